@@ -1,0 +1,46 @@
+"""The MDEM classifier and the IPPM noise filter, and fair comparisons of them with Weka."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mdem_ref.core.errors import DataError, DataWarning, SetupError
+    from mdem_ref.data.dataset import Dataset
+    from mdem_ref.data.reading import read_dataset
+    from mdem_ref.evaluation.comparison import compare
+    from mdem_ref.ippm.estimator import IPPM
+    from mdem_ref.mdem.estimator import MDEM
+
+__version__ = "0.1.0"
+__all__ = [
+    "IPPM",
+    "MDEM",
+    "DataError",
+    "DataWarning",
+    "Dataset",
+    "SetupError",
+    "compare",
+    "read_dataset",
+]
+
+# Loaded on first use, so that `mdem --help` and work on arrays never pay for pandas.
+_HOMES = {
+    "IPPM": "ippm.estimator",
+    "MDEM": "mdem.estimator",
+    "DataError": "core.errors",
+    "DataWarning": "core.errors",
+    "Dataset": "data.dataset",
+    "SetupError": "core.errors",
+    "compare": "evaluation.comparison",
+    "read_dataset": "data.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

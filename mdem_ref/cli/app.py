@@ -1,0 +1,63 @@
+"""The list of commands. Each module imports what is slow to load inside its function."""
+
+from importlib import import_module
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from mdem_ref import __version__
+from mdem_ref.cli.groups import with_groups
+
+# A command is the function, or the typer.Typer, of that name in the module of that name.
+COMMANDS = (
+    "compare",
+    "stream",
+    "calibrate",
+    "clean",
+    "train",
+    "predict",
+    "info",
+    "convert",
+    "run",
+    "report",
+    "reproduce",
+    "doctor",
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"mdem-ref {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """The MDEM classifier and the IPPM noise filter, compared with Weka's learners."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in COMMANDS:
+        if find_spec(f"mdem_ref.cli.{name}") is None:
+            continue
+        command = getattr(import_module(f"mdem_ref.cli.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(with_groups(command))
+    for entry in entry_points(group="mdem_ref.commands"):
+        app.add_typer(entry.load(), name=entry.name)
+    return app

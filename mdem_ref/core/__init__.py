@@ -1,0 +1,1 @@
+"""Groundwork that every layer shares. Nothing here imports pandas, SciPy or Java."""

@@ -1,0 +1,1 @@
+"""Datasets: reading, writing, preprocessing and noise."""

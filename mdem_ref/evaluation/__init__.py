@@ -1,0 +1,1 @@
+"""Folds, metrics, cross-validation, test-then-train, calibration and statistics."""

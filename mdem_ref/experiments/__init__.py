@@ -1,0 +1,1 @@
+"""Job grids, the results store, executors and the papers' experiments."""

@@ -1,0 +1,1 @@
+"""The Learner protocol, learner specs and baselines."""

@@ -1,0 +1,1 @@
+"""MDEM and IPPM as their definitions read."""
