@@ -1,0 +1,146 @@
+"""Takes apart the arrays, lists and DataFrames that callers pass, without importing pandas."""
+
+from collections import Counter
+from collections.abc import Mapping, Set
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.labels import is_missing
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "iloc") and hasattr(X, "columns")
+
+
+def column_names(frame: Any) -> tuple[str, ...]:
+    names = tuple(map(str, frame.columns))
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise DataError(f"X has more than one column named {repeated!r}. Rename them.")
+    return names
+
+
+def as_matrix(X: Any, width: int) -> NDArray[Any]:
+    """Rows as a 2-D array: of objects, unless they came as an array. `width` shapes no rows."""
+    if hasattr(X, "toarray"):
+        raise DataError("X is a sparse matrix. Pass X.toarray().")
+    matrix = _unmasked(X) if hasattr(X, "__array__") else _as_objects(X)
+    if matrix.shape == (0,):
+        return matrix.reshape(0, width)
+    if matrix.ndim == 1 and any(isinstance(row, list | tuple | np.ndarray) for row in matrix):
+        raise DataError("the rows of X differ in length. Use NaN or None for a missing value.")
+    if matrix.ndim != 2:
+        raise DataError(
+            f"X must be a table of rows by attributes, but its shape is {matrix.shape}. "
+            "For a single row, pass [row]."
+        )
+    return matrix
+
+
+def _as_objects(X: Any) -> NDArray[Any]:
+    try:
+        return np.array(X, object)
+    except ValueError:
+        raise DataError("the rows of X differ in shape.") from None
+
+
+def _unmasked(array: Any) -> NDArray[Any]:
+    if hasattr(array, "filled") and hasattr(array, "mask"):
+        return np.where(array.mask, np.nan if array.dtype.kind in "iuf" else None, array.data)
+    return np.asarray(array)
+
+
+def as_column(values: Any, name: str, rows: int) -> Any:
+    """One value per row, as a 1-D array or pandas column."""
+    if is_frame(values) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if hasattr(values, "isna") and values.ndim == 1:
+        column = values
+    elif hasattr(values, "__array__"):
+        column = _unmasked(values)
+        column = column[:, 0] if column.shape[1:] == (1,) else column
+    elif hasattr(values, "__iter__") and not isinstance(values, str | bytes | Mapping | Set):
+        column = np.fromiter(values, object)
+    else:
+        raise DataError(f"{name} must hold one value per row, but it is {values!r:.60}.")
+    if column.shape != (rows,):
+        raise DataError(
+            f"X has {rows:,} rows, but {name} has shape {column.shape}. Give one value per row."
+        )
+    return column
+
+
+def as_numbers(column: Any, name: str) -> Floats | None:
+    """A column's numbers with NaN for missing, or None if it holds labels.
+
+    A date is milliseconds since 1970, as in Weka.
+    """
+    kind, from_pandas = column.dtype.kind, hasattr(column, "to_numpy")
+    if hasattr(column.dtype, "categories") or kind in "bUST":
+        return None
+    if kind in "iuf":
+        if isinstance(column.dtype, np.dtype):
+            return np.asarray(column, np.float64)
+        return np.asarray(column.to_numpy(np.float64, na_value=np.nan))
+    if kind in "mM":
+        unit = f"{kind}8[us]"
+        times = column.to_numpy(unit) if from_pandas else column.astype(unit)
+        return np.where(np.isnat(times), np.nan, times.astype(np.int64) / 1000)
+    if kind != "O":
+        raise DataError(f"{name} is of type {column.dtype}. Use real numbers or labels.")
+    cells = column.tolist()
+    try:
+        if set(map(type, cells)) <= {float, int, type(None)}:
+            return np.array(cells, np.float64)
+        return _numbers_among(cells, name)
+    except OverflowError:
+        raise DataError(f"{name} holds a number too large for a float. Rescale it.") from None
+
+
+def _numbers_among(cells: list[Any], name: str) -> Floats | None:
+    for cell in cells:
+        if isinstance(cell, list | dict | set | np.ndarray | complex):
+            raise DataError(f"{name} holds {cell!r:.60}. Use real numbers or labels.")
+    examples = {_is_number(cell): cell for cell in cells if not is_missing(cell)}
+    if len(examples) == 2:
+        raise DataError(
+            f"{name} mixes numbers such as {examples[True]} with labels such as "
+            f"{examples[False]!r}. Use NaN or None for a missing value."
+        )
+    if False in examples:
+        return None
+    return np.array([np.nan if is_missing(cell) else cell for cell in cells], np.float64)
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats:
+    """A weight per row; all 1 for None."""
+    if sample_weight is None:
+        return np.ones(rows) if rows < 1000 else np.broadcast_to(1.0, rows)
+    column = as_column(sample_weight, "sample_weight", rows)
+    weights = column.astype(float) if column.dtype == bool else as_numbers(column, "sample_weight")
+    if weights is None:
+        raise DataError("sample_weight must hold numbers.")
+    weights = np.asarray(weights)
+    if rows and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+        raise DataError(
+            f"sample_weight[{row}] is {weights[row]}. A weight must be finite and not negative."
+        )
+    return weights
+
+
+def as_mask(values: Any, name: str, rows: int) -> Bools:
+    column = np.asarray(as_column(values, name, rows))
+    if column.dtype != bool and not all(isinstance(v, bool | np.bool_) for v in column):
+        raise DataError(f"{name} must hold True or False for each row.")
+    return column.astype(bool, copy=False)

@@ -1,0 +1,87 @@
+"""What all estimators share: parameters, their checks, a repr, and saving."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.files import StrPath
+from mdem_ref.core.layout import Layout
+from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
+
+
+class Estimator(ABC):
+    """A subclass keeps each argument of its constructor in an attribute of the same name."""
+
+    _kind: ClassVar[str]  # Names it in saved files, so it can never change.
+
+    def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
+        self._declared = self._layout = Layout.declare(classes, nominal)
+        self.classes = None if classes is None else self._layout.classes.values
+        self.nominal = None if nominal is None else dict(self._layout.coded)
+
+    @property
+    def classes_(self) -> Any:
+        """The classes known so far, as an array in the order of the score columns."""
+        return self._layout.classes.array.copy()
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        given = (f"{k}={v!r}" for k, v in self._parameters().items() if v != defaults[k].default)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def to_state(self) -> State:
+        """The parameters and all that was learned, in JSON's types."""
+        parameters = self._parameters()
+        del parameters["classes"], parameters["nominal"]  # The layout has them.
+        learned = self._learned_state() if self._layout.width else None
+        return {"parameters": parameters, "layout": self._layout.to_state(), "learned": learned}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The estimator that gave this state. It goes on exactly where that one stopped."""
+        with refusing_damage():
+            layout = Layout.from_state(state["layout"])
+            classes = layout.classes.values if layout.classes.closed else None
+            estimator = cls(**state["parameters"], classes=classes, nominal=layout.coded or None)
+            estimator._layout = layout
+            if layout.width:
+                estimator._restore(state["learned"])
+            return estimator
+
+    def save(self, path: StrPath) -> None:
+        """Write the state to a JSON file."""
+        save_state(path, self._kind, self.to_state())
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a file that `save` wrote."""
+        return load_state(path, {cls._kind: cls.from_state})
+
+    @abstractmethod
+    def _learned_state(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, learned: State) -> None:
+        """Take up what `_learned_state` gave, checking it against `self._layout`."""
+
+
+def whole_number(name: str, value: Any, low: int, high: int = 10**15) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value):
+        raise DataError(f"{name} must be a whole number of at least {low}, not {value!r}.")
+    if int(value) > high:
+        raise DataError(f"{name} can be at most {high:,}, not {int(value):,}.")
+    return int(value)
+
+
+def one_of(name: str, value: Any, *choices: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        options = " or ".join(map(repr, choices))
+        hint = did_you_mean(str(value), choices)
+        raise DataError(f"{name} must be {options}, not {value!r}.{hint}")
+    return value
