@@ -1,0 +1,58 @@
+package mdemref;
+
+import weka.core.Option;
+import weka.core.Utils;
+
+/** Reads and describes options, with messages that name the option at fault. */
+public final class Options {
+  private Options() {}
+
+  /** Removes a flag and its value from the options. */
+  public static String text(String flag, String[] options, String fallback) throws Exception {
+    String value = Utils.getOption(flag, options);
+    return value.isEmpty() ? fallback : value;
+  }
+
+  public static int integer(String flag, String[] options, int fallback) throws Exception {
+    String value = text(flag, options, String.valueOf(fallback));
+    try {
+      return Integer.parseInt(value);
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException(
+          "-" + flag + " takes a whole number, not '" + value + "'.");
+    }
+  }
+
+  /** Whether the flag chooses the second of its two words. */
+  public static boolean chooses(String flag, String[] options, String usual, String other)
+      throws Exception {
+    String value = text(flag, options, usual);
+    if (!value.equalsIgnoreCase(usual) && !value.equalsIgnoreCase(other)) {
+      throw new IllegalArgumentException(
+          "-" + flag + " takes " + usual + " or " + other + ", not '" + value + "'.");
+    }
+    return value.equalsIgnoreCase(other);
+  }
+
+  public static int atLeast(int least, int value, String name) {
+    if (value < least) {
+      throw new IllegalArgumentException(
+          name + " must be at least " + least + ", not " + value + ".");
+    }
+    return value;
+  }
+
+  public static Option valued(String flag, String value, String tip, Object fallback) {
+    String help = indented(tip) + "\n\t(default: " + fallback + ")";
+    return new Option(help, flag, 1, "-" + flag + " <" + value + ">");
+  }
+
+  public static Option flag(String flag, String tip) {
+    return new Option(indented(tip), flag, 0, "-" + flag);
+  }
+
+  /** A tool tip as lines of help that fit a terminal. */
+  private static String indented(String tip) {
+    return "\t" + tip.replaceAll("(.{1,70})( |$)", "$1\n\t").trim();
+  }
+}
