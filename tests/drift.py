@@ -33,7 +33,9 @@ def drift_arff():
         shift = int(generator.random() * len(SHIFTS))
         plane = PLANES[row * len(PLANES) // ROWS]
         side = sum(w * (v - 0.5) for w, v in zip(plane, values, strict=False)) + 0.1 * (shift - 1)
-        lines.append(",".join([*map(str, values), SHIFTS[shift], "alert" if side > 1e-9 else "normal"]))
+        lines.append(
+            ",".join([*map(str, values), SHIFTS[shift], "alert" if side > 1e-9 else "normal"])
+        )
     return HEADER + "\n".join(lines) + "\n"
 
 

@@ -9,7 +9,7 @@ from mdem_ref.data.examples import Examples, Schema
 
 class Model(Protocol):
     def predict(self, X: Floats) -> Ints:
-        """A class code per row, or NO_CLASS. Calling it leaves the model as it was."""
+        """A class code per row, or NO_CLASS."""
 
 
 class Learner(Protocol):
@@ -49,3 +49,9 @@ class Provider(Protocol):
 
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
         """The learner, or None for a name that is not its own. Bad options raise DataError."""
+
+
+@runtime_checkable
+class DiagnosingProvider(Protocol):
+    def diagnose(self) -> dict[str, str]:
+        """Lines for `mdem doctor`. Raises SetupError if its learners cannot run."""

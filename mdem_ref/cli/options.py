@@ -1,0 +1,43 @@
+"""Single options that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+FILTER_HELP = (
+    "none, local, global or auto. The published filters take window=, admit=all|kept, "
+    'neighbours=, bins=, horizon= and min_class=, as in "local horizon=50".'
+)
+
+Learners = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--learner",
+        "-l",
+        metavar="SPEC",
+        help="mdem1 to mdem4, mdem-auto, or a classifier of Weka or scikit-learn with its "
+        'options, as in "IBk -K 5". Repeatable. By default MDEM and eight of Weka\'s.',
+    ),
+]
+Filters = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--filter", metavar="SPEC", help=f"{FILTER_HELP} Repeatable: each learner runs with each."
+    ),
+]
+Window = Annotated[int, typer.Option(min=1, metavar="ROWS", help="The filter's window.")]
+Noise = Annotated[
+    float, typer.Option(metavar="SHARE", help="Flip this share of the training labels, as in 0.3.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", metavar="N", help="Tasks to run at once. By default one a core."),
+]
+Against = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LEARNER", help="Test the others against this one. By default the first learner."
+    ),
+]
+Alpha = Annotated[float, typer.Option(metavar="LEVEL", help="The significance level.")]

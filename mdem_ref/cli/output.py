@@ -1,0 +1,59 @@
+"""The options of every command that prints tables, and the printing."""
+
+import shlex
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mdem_ref.cli.groups import Group
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.files import StrPath, check_output, write_text
+from mdem_ref.reporting.document import Document
+from mdem_ref.reporting.formats import ENDINGS, choose_format, render
+
+
+@dataclass(frozen=True)
+class Destination:
+    format: str = "table"
+    path: Path | None = None
+
+    def check(self, inputs: Iterable[StrPath], *other_outputs: Path | None) -> None:
+        """Refuses, before any work, outputs that would replace an input or each other."""
+        inputs, seen = list(inputs), set()
+        for path in filter(None, [self.path, *other_outputs]):
+            check_output(path, inputs)
+            if path.resolve() in seen:
+                raise DataError("two outputs have this name. Give each its own.", str(path))
+            seen.add(path.resolve())
+
+    def show(self, document: Document) -> None:
+        rerun = document.rerun or shlex.join(["mdem", *sys.argv[1:]])
+        text = render(replace(document, rerun=rerun), self.format)
+        if self.path:
+            write_text(self.path, text)
+        else:
+            sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
+def _destination(
+    format_name: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help=f"One of {', '.join(ENDINGS)}. By default it follows the ending of --output.",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
+    ] = None,
+) -> Destination:
+    path = None if output == Path("-") else output
+    return Destination(choose_format(format_name, path), path)
+
+
+Output = Annotated[Destination, Group(_destination)]

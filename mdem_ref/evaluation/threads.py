@@ -1,0 +1,74 @@
+"""Runs tasks side by side while the calling thread stays free to hear Ctrl-C."""
+
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from mdem_ref.core.errors import DataError
+
+T = TypeVar("T")
+
+
+def job_count(jobs: int | None) -> int:
+    """`jobs`, or one for each core that this process may use."""
+    if jobs is None:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+    if jobs < 1:
+        raise DataError(f"jobs must be at least 1, not {jobs}.")
+    return jobs
+
+
+def run_in_threads(tasks: Iterable[Iterable[T]], jobs: int | None = None) -> Iterator[T]:
+    """Yields what the tasks yield, as it comes. A task is a generator, run by one thread.
+
+    Java cannot be interrupted, so the threads are daemons, which an executor's are not. When the
+    caller stops listening, each ends at its task's next yield.
+    """
+    waiting = queue.SimpleQueue[Iterable[T]]()
+    for task in tasks:
+        waiting.put(task)
+    finished = queue.SimpleQueue[tuple[T] | BaseException | None]()
+    abandoned = threading.Event()
+
+    def work() -> None:
+        try:
+            for task in _drained(waiting):
+                for result in task:
+                    if abandoned.is_set():
+                        return
+                    finished.put((result,))
+        except BaseException as error:
+            finished.put(error)
+        finally:
+            finished.put(None)
+
+    running = min(job_count(jobs), waiting.qsize())
+    try:
+        for _ in range(running):
+            threading.Thread(target=work, daemon=True).start()
+        while running:
+            try:
+                # On Windows, a wait with no time limit is deaf to Ctrl-C.
+                outcome = finished.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            if isinstance(outcome, BaseException):
+                raise outcome
+            if outcome is None:
+                running -= 1
+            else:
+                yield outcome[0]
+    finally:
+        abandoned.set()
+
+
+def _drained(waiting: "queue.SimpleQueue[T]") -> Iterator[T]:
+    while True:
+        try:
+            yield waiting.get_nowait()
+        except queue.Empty:
+            return

@@ -1,0 +1,76 @@
+"""What a command has to show, before any format is chosen. All text in it is plain text."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Best(str):
+    """A cell that a format may set in bold."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    text_columns: Sequence[int] = (0,)  # Set left. The others hold figures, and are set right.
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Drawn only on demand, so matplotlib is needed only then."""
+
+    title: str
+    draw: Callable[["Figure"], None]
+    size: tuple[float, float] = (8.0, 4.5)  # Inches.
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    tables: Sequence[Table]
+    records: Sequence[dict[str, Any]] = ()  # For CSV and JSON: one per row, unrounded.
+    # The rest is for the HTML report.
+    conclusion: Sequence[str] = ()
+    charts: Sequence[Chart] = ()
+    appendix: Sequence[Table] = ()
+    rerun: str = ""
+
+
+def fixed(value: float | None, decimals: int) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    return f"{value:z.{decimals}f}"
+
+
+def brief(value: float | None) -> str:
+    """About three significant digits and no exponent, for times and ratios of any size."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    if value == 0:
+        return "0"
+    return fixed(value, min(4, max(0, 2 - math.floor(math.log10(abs(value))))))
+
+
+def count(value: float) -> str:
+    """A number of rows, which weights or a mean over repeats can make fractional."""
+    return fixed(value, 2).rstrip("0").removesuffix(".")
+
+
+def plural(number: int, noun: str, nouns: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def visible(text: str) -> str:
+    """Control characters spelt out, so that a name can break no line and steer no terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -1,0 +1,38 @@
+"""One line a record, unrounded. Nested fields become columns such as `per_class.yes.recall`."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from mdem_ref.data.spreadsheet import as_text
+from mdem_ref.reporting.document import Document
+
+
+def render(document: Document) -> str:
+    records = [dict(_flattened(record)) for record in document.records]
+    header = list(dict.fromkeys(name for record in records for name in record))
+    return csv_text(header, ([record.get(name) for name in header] for record in records))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in record.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_text(value)
+    return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,0 +1,106 @@
+"""Floating tables to paste into a paper. They need booktabs and nothing else."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from mdem_ref.reporting.document import Best, Document, Table, visible
+
+_SYMBOLS = {
+    **{special: f"\\{special}" for special in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    # After \\ or a rule, these would be read as its options.
+    "[": "{[}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "−": "$-$",
+    "–": "--",
+    "≤": r"$\le$",
+}
+# The accents and letters that pdfLaTeX sets with no further package.
+_ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
+_LETTERS = set("ßæÆøØœŒłŁ°µ§£€")
+# What fits an article's page.
+_LINE_CHARACTERS, _PAGE_ROWS, _LONGEST_TEXT = 90, 40, 32
+
+
+def render(document: Document) -> str:
+    return "\n".join(["% Needs \\usepackage{booktabs}.", *map(_table, document.tables)])
+
+
+def _table(table: Table) -> str:
+    parts = [
+        (columns, table.rows[start : start + _PAGE_ROWS])
+        for columns in _column_blocks(table)
+        for start in range(0, max(len(table.rows), 1), _PAGE_ROWS)
+    ]
+    lines = []
+    for number, (columns, rows) in enumerate(parts, 1):
+        title = table.title if len(parts) == 1 else f"{table.title} ({number} of {len(parts)})"
+        lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines += [rf"\caption{{{_escape(title)}}}", r"\smallskip"]
+        lines += [rf"\begin{{tabular}}{{{''.join(_alignment(table, c) for c in columns)}}}"]
+        lines += [r"\toprule", _row(table.header, columns), r"\midrule"]
+        lines += [_row(row, columns) for row in rows]
+        lines += [r"\bottomrule", r"\end{tabular}"]
+        if table.notes and number == len(parts):
+            notes = " ".join(map(_escape, table.notes))
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{notes}}}"]
+        lines += [r"\end{table}", ""]
+    return "\n".join(lines)
+
+
+def _width(table: Table, column: int) -> int:
+    return max(len(row[column]) for row in [table.header, *table.rows])
+
+
+def _alignment(table: Table, column: int) -> str:
+    if _width(table, column) > _LONGEST_TEXT:
+        return r"p{0.3\linewidth}"
+    return "l" if column in table.text_columns else "r"
+
+
+def _column_blocks(table: Table) -> Iterator[list[int]]:
+    widths = [min(_width(table, c), _LONGEST_TEXT) + 2 for c in range(len(table.header))]
+    block = [0]
+    for column in range(1, len(widths)):
+        if len(block) > 1 and sum(widths[c] for c in [*block, column]) > _LINE_CHARACTERS:
+            yield block
+            block = [0]
+        block.append(column)
+    yield block
+
+
+def _row(cells: Sequence[str], columns: Sequence[int]) -> str:
+    return " & ".join(_cell(cells[column]) for column in columns) + r" \\"
+
+
+def _cell(text: str) -> str:
+    escaped = re.sub(r"^-(?=[\d.]*$)", "$-$", _escape(text).strip())
+    escaped = re.sub(r"^\(", "{(}", escaped)
+    return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
+
+
+def _escape(text: str) -> str:
+    text = unicodedata.normalize("NFC", visible(text))
+    return "".join(map(_character, re.sub(r"-(?=-)", "-\0", text)))
+
+
+def _character(character: str) -> str:
+    if character == "\0":  # Keeps two hyphens from becoming a dash.
+        return "{}"
+    if character in _SYMBOLS:
+        return _SYMBOLS[character]
+    base, *marks = unicodedata.normalize("NFD", character)
+    accented = base.isascii() and set(marks) <= _ACCENTS and ord(character) < 0x17F
+    if character.isascii() or accented or character in _LETTERS:
+        return character
+    return f"{{[}}U+{ord(character):04X}]"  # It would stop pdfLaTeX.
