@@ -30,9 +30,7 @@ _REBUILD = "Run python -m weka_bridge.plugin.build"
 def sources(folder: Path = FOLDER) -> dict[str, bytes]:
     """What the zip is made from, by entry name, with the line ends of no particular system."""
     files = [*folder.glob("*.props"), *folder.glob("src/**/*.java")]
-    return {
-        file.relative_to(folder).as_posix(): file.read_text("utf-8").encode() for file in files
-    }
+    return {file.relative_to(folder).as_posix(): file.read_text("utf-8").encode() for file in files}
 
 
 def outdated(folder: Path = FOLDER) -> list[str]:

@@ -118,14 +118,17 @@ public final class Judge implements Serializable {
     return ((long) -pair.total() << 32) + partner;
   }
 
-  /** The rank of the last partner that is still a neighbour of the value. */
+  /**
+   * The rank of the value's last neighbour. Under global memory a partner stays in the running
+   * after it has left the window, with a count of 0.
+   */
   private long lastNeighbour(int value) {
     if (neighbours == 0) {
       return Long.MAX_VALUE;
     }
     long[] ranks =
         partners(value).entrySet().stream()
-            .filter(other -> other.getKey() != value && other.getValue().total() > 0)
+            .filter(other -> other.getKey() != value)
             .mapToLong(other -> rank(other.getValue(), other.getKey()))
             .sorted()
             .limit(neighbours - 1)

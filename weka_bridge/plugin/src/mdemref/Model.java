@@ -11,8 +11,8 @@ import weka.core.Instances;
 public final class Model implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** A class lighter than this barely moves, and so would capture every row. */
-  private static final double LEAST_WEIGHT = 3;
+  /** A lighter class barely moves, and so would capture every row. Weights may be rounded. */
+  private static final double LEAST_WEIGHT = 3 - 1e-9;
 
   private static final double RELATIVE_TIE = 1e-9;
   private static final double ABSOLUTE_TIE = 1e-12;

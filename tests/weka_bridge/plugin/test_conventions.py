@@ -1,0 +1,94 @@
+"""What Weka expects of any scheme, and that stored models go on opening."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.weka_bridge.plugin.helpers import singly
+from weka_bridge.jvm import java_class
+from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
+
+pytestmark = pytest.mark.weka
+SAVED = Path(__file__).with_name("saved")
+UNUSUAL_OPTIONS = {
+    MDEM_CLASS: "-M 3 -S none -F -batch-size 100",
+    IPPM_CLASS: "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept",
+    STREAM_CLASS: '-F "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept" -R 7 -U '
+    "-W weka.classifiers.misc.MDEM -- -M 2 -S range",
+}
+
+
+def findings(check_name, scheme_name, *options):
+    """Each 'question...answer' that a check prints. Its exit code is 0 whatever it finds."""
+    system, sink = java_class("java.lang.System"), java_class("java.io.ByteArrayOutputStream")()
+    check, usual = java_class(check_name)(), system.out
+    check.setOptions(["-W", scheme_name, "--", *options])
+    system.setOut(java_class("java.io.PrintStream")(sink, True))
+    try:
+        check.doTests()
+    finally:
+        system.setOut(usual)
+    return dict(line.split("...") for line in str(sink.toString()).splitlines() if "..." in line)
+
+
+@pytest.mark.parametrize("name", [MDEM_CLASS, STREAM_CLASS])
+def test_check_classifier(make, name):
+    found = findings("weka.classifiers.CheckClassifier", name)
+    assert found.pop("multi-instance classifier") == "no"
+    assert sum(answer == "yes" for answer in found.values()) > 15
+    for question, answer in found.items():
+        if question.startswith("basic predict") and answer != "yes":
+            # The check's labels are random, so losing to ZeroR on them is chance.
+            supported = "(nominal class, " in question and "warning: performs worse" in answer
+            assert supported or answer == "no (OK error message)", question
+        else:
+            assert answer == "yes", question
+
+
+@pytest.mark.parametrize("name", UNUSUAL_OPTIONS)
+def test_check_option_handler_and_check_goe(make, name):
+    options = java_class("weka.core.Utils").splitOptions(UNUSUAL_OPTIONS[name])
+    for found in (
+        findings("weka.core.CheckOptionHandler", name, *map(str, options)),
+        findings("weka.core.CheckGOE", name),
+    ):
+        assert len(found) >= 2
+        assert set(found.values()) == {"yes"}, found
+
+
+@pytest.mark.parametrize(("name", "options"), UNUSUAL_OPTIONS.items())
+def test_options_round_trip_and_the_paper_is_cited(make, name, options):
+    scheme = make(name, options)
+    assert java_class("weka.core.Utils").joinOptions(scheme.getOptions()) == options
+    assert "https://doi.org/10." in str(scheme.getTechnicalInformation().toBibTex())
+    assert str(scheme.getTechnicalInformation()) in str(scheme.globalInfo())
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        (MDEM_CLASS, "-M 0", r"order \(-M\) must be"),
+        (MDEM_CLASS, "-M two", "-M takes a whole number, not 'two'"),
+        (MDEM_CLASS, "-S z", "-S takes range or none"),
+        (IPPM_CLASS, "-W 0", r"window \(-W\) must be at least 1"),
+        (IPPM_CLASS, "-Q", "Illegal options: -Q"),
+        (STREAM_CLASS, '-F "-M both"', "-M takes local or global"),
+    ],
+)
+def test_bad_options_are_named(make, name, options, message):
+    with pytest.raises(Exception, match=message):
+        make(name, options)
+
+
+@pytest.mark.parametrize("file", sorted(SAVED.glob("*.model")), ids=lambda file: file.stem)
+def test_saved_models_open_and_go_on_learning(make, read, file):
+    """Never make these files anew: they stand for the models that users have saved."""
+    expected = json.loads(file.with_suffix(".json").read_text())
+    model = java_class("weka.core.SerializationHelper").read(str(file))
+    data = read("labor")
+    assert "".join(map(str, singly(model, data))) == expected["predictions"]
+    if "after learning labor again" in expected:
+        for row in data:
+            model.updateClassifier(row)
+        assert "".join(map(str, singly(model, data))) == expected["after learning labor again"]

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+from mdem_ref import reference
+from tests.weka_bridge.plugin.helpers import (
+    awkward_rows,
+    part,
+    shuffled,
+    singly,
+    trained,
+    verdicts,
+)
+from weka_bridge.instances import to_instances
+from weka_bridge.jvm import java_class
+from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
+
+pytestmark = pytest.mark.weka
+J48 = "weka.classifiers.trees.J48"
+
+
+def filtered(ippm, data):
+    return java_class("weka.filters.Filter").useFilter(data, ippm)
+
+
+def kept_rows(make, options, data):
+    ippm = make(IPPM_CLASS, options)
+    ippm.setInputFormat(data)
+    return filtered(ippm, data)
+
+
+@pytest.mark.parametrize("neighbours", [None, 1, 3, 9])
+@pytest.mark.parametrize("admit", ["all", "kept"])
+@pytest.mark.parametrize("memory", ["local", "global"])
+def test_agrees_with_the_reference(make, memory, admit, neighbours):
+    rows = awkward_rows(neighbours or 0, 90)
+    exact = reference.IPPM(
+        12,
+        memory=memory,
+        admit=admit,
+        neighbours=neighbours,
+        bins=3,
+        horizon=20,
+        min_class=2,
+        nominal=rows.schema.nominal,
+    ).filter(rows.X.tolist(), rows.labels.tolist())
+    options = f"-W 12 -M {memory} -A {admit} -K {neighbours or 0} -B 3 -H 20 -C 2"
+    assert verdicts(make(IPPM_CLASS, options), to_instances(rows)) == exact
+    assert not all(exact)
+
+
+def test_only_the_first_batch_is_filtered_and_a_new_format_starts_afresh(make, read):
+    data, ippm = read("diabetes"), make(IPPM_CLASS)
+    ippm.setInputFormat(data)
+    first = filtered(ippm, data)
+    assert len(first) < len(filtered(ippm, data)) == 768
+    ippm.setInputFormat(data)
+    assert str(filtered(ippm, data)) == str(first)
+
+
+def test_kept_rows_keep_their_text_and_weight(make):
+    lines = [f"'row {i}',{i % 2},{'ab'[(i % 2) ^ (i == 50)]},{{{i + 2}}}" for i in range(60)]
+    header = "@relation r\n@attribute id string\n@attribute x {0,1}\n@attribute c {a,b}\n@data\n"
+    reader = java_class("java.io.StringReader")(header + "\n".join(lines))
+    data = java_class("weka.core.Instances")(reader)
+    data.setClassIndex(2)
+    assert [str(row) for row in kept_rows(make, "", data)] == lines[:50] + lines[51:]
+
+
+def test_filtered_classifier_learns_from_the_kept_rows_and_scores_all(make, read):
+    data = read("diabetes")
+    for i, row in enumerate(data):
+        row.setWeight(1 + i % 3)
+    both = make("weka.classifiers.meta.FilteredClassifier", f'-F "{IPPM_CLASS} -W 99" -W {J48}')
+    alone = trained(make(J48), kept_rows(make, "-W 99", data))
+    assert singly(trained(both, data), data) == singly(alone, data)
+
+
+def test_the_stream_learner_refits_on_the_latest_kept_rows(make, read):
+    data = read("diabetes")
+    kept = np.flatnonzero(verdicts(make(IPPM_CLASS, "-W 80"), data))
+    learner = trained(make(STREAM_CLASS, f'-F "-W 80" -R 50 -W {J48}'), part(data, 0, 0))
+    predicted = []
+    for row in data:
+        predicted.append(learner.classifyInstance(row))
+        learner.updateClassifier(row)
+    assert np.isnan(predicted[0])
+    for start in range(50, 750, 50):
+        window = part(data, 0, 0)
+        window.addAll([data[i] for i in kept[kept < start][-80:].tolist()])
+        expected = singly(trained(make(J48), window), part(data, start, 50))
+        assert predicted[start : start + 50] == expected
+
+
+def test_the_stream_learner_can_update_its_base(make, read):
+    data = shuffled(read("vote"))
+    learner = trained(make(STREAM_CLASS, f'-F "-W 50" -U -W {MDEM_CLASS} -- -M 2'), data)
+    kept = kept_rows(make, "-W 50", data)
+    assert f"purged {435 - len(kept)} of 435 rows" in str(learner)
+    assert str(learner).endswith(str(trained(make(MDEM_CLASS, "-M 2"), kept)))
+    with pytest.raises(Exception, match="J48 is not updateable"):
+        trained(make(STREAM_CLASS, "-U"), data)

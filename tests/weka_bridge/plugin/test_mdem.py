@@ -1,0 +1,116 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mdem_ref import reference
+from tests.weka_bridge.plugin.helpers import (
+    awkward_rows,
+    in_batch,
+    part,
+    shuffled,
+    singly,
+    stored,
+    trained,
+)
+from weka_bridge.instances import to_instances
+from weka_bridge.jvm import java_class
+from weka_bridge.plugin import MDEM_CLASS
+
+pytestmark = pytest.mark.weka
+
+
+@pytest.mark.parametrize("scale", ["range", "none"])
+@pytest.mark.parametrize("order", [1, 2, 3, 4, 6])
+def test_agrees_with_the_reference(make, order, scale):
+    rows = awkward_rows(order, 45)
+    train, test = rows.take(slice(30)), rows.take(slice(30, None))
+    exact = reference.MDEM(order, scale=scale, classes=range(4), nominal=rows.schema.nominal)
+    exact.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
+    model = trained(make(MDEM_CLASS, f"-M {order} -S {scale}"), to_instances(train))
+
+    shares = np.array([model.distributionForInstance(row) for row in to_instances(test)])
+    inverse = 1 / (np.array(exact.displacement(test.X.tolist())) + 1e-12 * (scale == "range"))
+    assert shares == pytest.approx(inverse / inverse.sum(axis=1, keepdims=True), rel=1e-6)
+    assert singly(model, to_instances(test)) == exact.predict(test.X.tolist())
+    assert in_batch(model, to_instances(test)) == exact.predict_evolving(test.X.tolist())
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_an_attributes_unit_does_not_matter(make, unit):
+    rows = awkward_rows(0, 80)
+    predictions = [
+        in_batch(trained(make(MDEM_CLASS, "-M 4"), data), data)
+        for data in map(to_instances, (rows, replace(rows, X=rows.X * [unit, 1, 1, unit, unit])))
+    ]
+    assert predictions[0] == predictions[1]
+    assert len(set(predictions[0])) > 1
+
+
+def test_updates_equal_one_batch(make, read):
+    data = read("labor")
+    model = trained(make(MDEM_CLASS, "-M 3"), part(data, 0, 0))
+    assert list(model.distributionForInstance(data[0])) == [0, 0]
+    for row in data:
+        model.updateClassifier(row)
+    assert stored(model) == stored(trained(make(MDEM_CLASS, "-M 3"), data))
+
+
+def test_only_batches_evolve_and_the_model_stays_as_it_was(make, read):
+    data = read("diabetes")
+    model, frozen = (trained(make(MDEM_CLASS, o), part(data, 0, 60)) for o in ("-M 2", "-M 2 -F"))
+    before = stored(model)
+    assert in_batch(model, data) != singly(model, data) == in_batch(frozen, data)
+    assert stored(model) == before
+
+
+def test_the_command_line_gives_one_accuracy_however_it_is_asked(make, read, tmp_path):
+    data = read("diabetes")
+    train, test = part(data, 0, 100), part(data, 100, 668)
+    files = {name: str(tmp_path / f"{name}.arff") for name in ("train", "test")}
+    for name, rows in (("train", train), ("test", test)):
+        java_class("weka.core.converters.ConverterUtils$DataSink").write(files[name], rows)
+    truth = np.array(test.attributeToDoubleArray(8))
+    model = trained(make(MDEM_CLASS, "-M 2"), train)
+    right = (in_batch(model, test) == truth).sum()
+    in_hundreds = [
+        c for s in range(0, 668, 100) for c in in_batch(model, part(test, s, min(100, 668 - s)))
+    ]
+    assert right not in ((singly(model, test) == truth).sum(), (in_hundreds == truth).sum())
+
+    def run(*options):
+        evaluate = java_class("weka.classifiers.Evaluation").evaluateModel
+        return str(evaluate(make(MDEM_CLASS), [*options, "-T", files["test"]]))
+
+    saved = str(tmp_path / "mdem.model")
+    training = ("-M", "2", "-t", files["train"])
+    for report in (run(*training, "-d", saved), run(*training, "-v"), run("-l", saved)):
+        assert int(re.findall(r"Correctly Classified Instances +(\d+)", report)[-1]) == right
+    assert run(*training, "-p", "0").count("+") == 668 - right
+
+
+def test_the_printout_gives_each_classs_moments(make, read):
+    data = read("iris")
+    text = str(trained(make(MDEM_CLASS, "-M 2 -num-decimal-places 4"), data))
+    lengths = np.array(data.attributeToDoubleArray(0)).reshape(3, 50)
+    title, means, variances = text.split("\n\n")[2].splitlines()
+    assert title == "sepallength (range 3.6000)"
+    assert means.split() == ["mean", *(f"{x:.4f}" for x in lengths.mean(axis=1))]
+    assert variances.split() == ["variance", *(f"{x:.4f}" for x in lengths.var(axis=1))]
+
+
+def test_the_printout_says_what_is_left_out(make):
+    text = str(trained(make(MDEM_CLASS), to_instances(awkward_rows(1, 60))))
+    assert "d (constant: left out)" in text
+    assert "Class z is too small to be predicted." in text
+
+
+def test_infinite_values_and_negative_weights_are_refused(make, read):
+    data = shuffled(read("iris"))
+    data[3].setWeight(-1)
+    with pytest.raises(Exception, match=r"weight -1\.0"):
+        trained(make(MDEM_CLASS), data)
+    data[0].setValue(1, np.inf)
+    with pytest.raises(Exception, match="'sepalwidth' has an infinite value"):
+        trained(make(MDEM_CLASS), data)

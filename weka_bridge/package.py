@@ -1,0 +1,89 @@
+"""Puts the shipped Weka package into a Weka home, offline, and takes it out again."""
+
+import os
+import subprocess
+import zipfile
+from pathlib import Path
+
+from mdem_ref.core.errors import SetupError
+from weka_bridge.jvm import java_command
+from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, NAME, STREAM_CLASS, ZIP
+
+
+def installed_folder() -> Path:
+    return Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles") / "packages" / NAME
+
+
+def is_current() -> bool:
+    """Whether the installed files are those of the shipped zip."""
+    folder = installed_folder()
+    with zipfile.ZipFile(ZIP) as archive:
+        return all(
+            (folder / name).is_file() and (folder / name).read_bytes() == archive.read(name)
+            for name in archive.namelist()
+        )
+
+
+def install() -> bool:
+    """Installs or updates the package, and checks that Weka loads it. False if it was there."""
+    needed = not is_current()
+    if needed:
+        uninstall()
+        said = _manage("-install-package", str(ZIP))
+        if not is_current():  # The package manager exits with 0 whatever happens.
+            raise SetupError(
+                f"Weka did not install the package in {installed_folder()}. Check that the folder "
+                f"can be written, or set WEKA_HOME to another. Weka said: {_gist(said)}"
+            )
+    for name in (MDEM_CLASS, IPPM_CLASS, STREAM_CLASS):
+        said = _run("weka.Run", "-no-scan", name, "-h")
+        if "(default: " not in said:
+            raise SetupError(
+                f"the package is in {installed_folder()}, but Weka does not load {name}. If it is "
+                f"switched off, use Toggle load in Weka's package manager. Weka said: {_gist(said)}"
+            )
+    return needed
+
+
+def uninstall() -> bool:
+    """Removes the package. False if it was not there."""
+    folder = installed_folder()
+    if not folder.exists():
+        return False
+    said = _manage("-uninstall-package", NAME)
+    if folder.exists():
+        raise SetupError(
+            f"Weka did not remove {folder}. Close Weka and try again, or delete that folder. "
+            f"Weka said: {_gist(said)}"
+        )
+    return True
+
+
+def use_private_home(folder: Path) -> None:
+    """Makes the shipped package the only one that a Weka started from now on sees."""
+    os.environ["WEKA_HOME"] = str(folder)
+    with zipfile.ZipFile(ZIP) as archive:
+        archive.extractall(installed_folder())
+
+
+def _manage(*arguments: str) -> str:
+    return _run("weka.core.WekaPackageManager", "-offline", *arguments)
+
+
+def _run(*arguments: str) -> str:
+    done = subprocess.run(
+        [*java_command(), *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    return done.stdout
+
+
+def _gist(output: str) -> str:
+    """Java's output without its stack frames."""
+    lines = [line for line in output.splitlines() if line and not line[0].isspace()]
+    return " ".join(lines[:3]) or "nothing."
