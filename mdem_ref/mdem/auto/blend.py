@@ -1,0 +1,92 @@
+"""Weighs the experts by how well they predict each row of the sample without having learned it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.mdem.auto.discriminant import Discriminant
+from mdem_ref.mdem.auto.evidence import Evidence, log_softmax
+from mdem_ref.mdem.auto.kernel import KernelRidge
+from mdem_ref.mdem.auto.naive import NaiveBayes
+from mdem_ref.mdem.auto.summary import Summary
+
+EQUAL_SAY = 5.0  # The pull toward equal weights, which decides while rows are few.
+_ROWS_AT_ONCE = 256
+
+
+class Expert(Protocol):
+    left_out: Floats  # Its votes on each row of the sample, had it not learned that row.
+
+    def votes(self, X: Floats) -> Floats:
+        """(rows, classes), on about the scale of log probabilities."""
+
+
+class Blend:
+    def __init__(self, summary: Summary) -> None:
+        evidence = Evidence.of(summary)
+        self._classes, self._width = evidence.classes, len(summary.margins.weight)
+        self.experts: dict[str, Expert] = {"naive": NaiveBayes(evidence)}
+        if summary.comoments is not None:
+            self.experts["linear"] = Discriminant(evidence, summary.comoments, quadratic=False)
+            self.experts["quadratic"] = Discriminant(evidence, summary.comoments, quadratic=True)
+        self.experts["kernel"] = KernelRidge(evidence)
+        votes = np.stack([expert.left_out for expert in self.experts.values()])
+        fair = evidence.totals[evidence.y] > 2 * evidence.held  # A lone row cannot be left out.
+        self.weights = likeliest_weights(votes[:, fair], evidence.y[fair], evidence.weights[fair])
+        self._prior_shift = np.log(evidence.totals) - evidence.log_prior
+
+    def probabilities(self, X: Floats) -> Floats:
+        probabilities = np.zeros((len(X), self._width))
+        for start in range(0, len(X), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            scores = self._prior_shift + sum(
+                weight * expert.votes(X[rows])
+                for weight, expert in zip(self.weights, self.experts.values(), strict=True)
+                if weight
+            )
+            probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
+        return probabilities
+
+    def predict(self, X: Floats) -> Ints:
+        """Classes that differ only by rounding tie, and the first wins."""
+        probabilities = self.probabilities(X)
+        best = probabilities.max(axis=1, keepdims=True)
+        return np.asarray((probabilities >= best * (1 - 1e-9)).argmax(axis=1), np.int64)
+
+
+def likeliest_weights(votes: Floats, y: Ints, row_weights: Floats) -> Floats:
+    """The weights, none negative, under which softmax(weights · votes) best predicts y.
+
+    `votes` is (experts, rows, classes). The loss is convex, and Newton's method needs few steps.
+    """
+    equal = np.full(len(votes), 1 / len(votes))
+    votes = votes - votes[:, np.arange(len(y)), y, None]  # The right class now has the score 0.
+
+    def loss_at(weights: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(np.tensordot(weights, votes, 1))
+        penalty = EQUAL_SAY / 2 * ((weights - equal) ** 2).sum()
+        return penalty - row_weights @ logs[np.arange(len(y)), y], np.exp(logs)
+
+    weights = equal
+    loss, chances = loss_at(weights)
+    for _ in range(50):
+        expected = np.vecdot(votes, chances)
+        gradient = expected @ row_weights + EQUAL_SAY * (weights - equal)
+        spread = (votes - expected[..., None]) * np.sqrt(chances * row_weights[:, None])
+        free = (weights > 0) | (gradient < 0)
+        spread = spread[free].reshape(free.sum(), chances.size)
+        step = np.zeros(len(votes))
+        curvature = spread @ spread.T + EQUAL_SAY * np.eye(free.sum())
+        step[free] = np.linalg.lstsq(curvature, gradient[free])[0]
+        if step @ gradient < 1e-3:
+            break
+        for length in 0.5 ** np.arange(30):
+            trial = np.maximum(weights - length * step, 0)
+            trial_loss, trial_chances = loss_at(trial)
+            if trial_loss < loss:
+                weights, loss, chances = trial, trial_loss, trial_chances
+                break
+        else:
+            break
+    return weights

@@ -1,0 +1,205 @@
+"""AutoMDEM as users call it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.columns import as_mask, as_weights
+from mdem_ref.core.compiled import blocks
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.estimator import Estimator, whole_number
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.layout import Layout
+from mdem_ref.core.saving import State
+from mdem_ref.mdem.auto.blend import Blend
+from mdem_ref.mdem.auto.recoding import Recoding
+from mdem_ref.mdem.auto.sample import Sample
+from mdem_ref.mdem.auto.state import restored_sample, restored_summary, sample_state, summary_state
+from mdem_ref.mdem.auto.summary import Summary
+
+SAMPLE_SIZE = 512
+_CELLS_AT_ONCE = 500_000
+_LARGEST = 1e300  # The difference of any two values must be a float too.
+
+
+class AutoMDEM(Estimator):
+    """A classifier with MDEM's bounded state and linear training, which needs no tuning.
+
+    It blends regularised discriminant analysis and naive Bayes, from the moments of all rows, with
+    kernel ridge regression on a bounded sample of them. It is not from the MDEM paper.
+
+    half_life: a row's weight halves with every so many later rows. None forgets nothing.
+    sample_size: the most rows that it keeps. The time to blend grows with the cube of this.
+    classes, nominal: as for MDEM.
+
+    >>> model = AutoMDEM().fit([[1.0], [1.2], [3.0], [3.1]], ["low", "low", "high", "high"])
+    >>> model.predict([[1.1], [2.9]]).tolist()
+    ['low', 'high']
+    """
+
+    _kind = "AutoMDEM"
+
+    def __init__(
+        self,
+        *,
+        half_life: float | None = None,
+        sample_size: int = SAMPLE_SIZE,
+        classes: Iterable[Any] | None = None,
+        nominal: Mapping[int, int] | None = None,
+    ) -> None:
+        super().__init__(classes, nominal)
+        self.half_life = _checked_half_life(half_life)
+        self.sample_size = whole_number("sample_size", sample_size, 2, 8192)
+        self._keep(self._layout, *self._moved_to(self._layout))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these rows alone. X is (rows, attributes); NaN or None is missing, in y too."""
+        layout, matrix, codes = self._declared.read_labelled(X, y)
+        weights = as_weights(sample_weight, len(codes))
+        if not _learnable(codes, weights).any():
+            raise DataError("there is nothing to learn: no row has both a class and a weight.")
+        return self._learn(layout, self._empty(layout), matrix, codes, weights)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these rows too. They may bring new classes and labels."""
+        layout, matrix, codes = self._layout.read_labelled(X, y)
+        weights = as_weights(sample_weight, len(codes))
+        summary, waiting = self._moved_to(layout)
+        return self._learn(layout, summary.learned(waiting), matrix, codes, weights)
+
+    def merge(self, other: "AutoMDEM") -> Self:
+        """Take in what `other` has learned, as if its rows had come after this model's."""
+        if not isinstance(other, AutoMDEM):
+            raise DataError(f"an AutoMDEM can merge only another, not {type(other).__name__}.")
+        for name in "half_life", "sample_size":
+            if (mine := getattr(self, name)) != (theirs := getattr(other, name)):
+                raise DataError(f"{name} is {mine} in one model and {theirs} in the other.")
+        if other._layout.width:
+            layout, places = self._layout.union(other._layout)
+            summary, waiting = self._moved_to(layout)
+            later = Recoding(other._layout, layout, places).summary(other._whole())
+            self._keep(layout, summary.learned(waiting).merged(later))
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row. The model does not change."""
+        matrix = self._layout.read(X)
+        labels: NDArray[Any] = self.classes_[self._blend().predict(matrix)]
+        return labels
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
+        matrix = self._layout.read(X)
+        return self._blend().probabilities(matrix)
+
+    def test_then_train(
+        self, X: Any, y: Any, sample_weight: Any = None, *, learn: Any = None
+    ) -> NDArray[Any]:
+        """Predict each row from earlier rows alone, and then learn it unless `learn` is False there.
+
+        Blending anew after each row would be slow, so rows wait and take effect in batches. Where a
+        batch ends depends only on how many rows were learned, and not on the calls that brought them.
+        The result holds None where nothing had been learned yet.
+        """
+        layout, matrix, codes = self._layout.read_labelled(X, y)
+        weights = as_weights(sample_weight, len(codes))
+        chosen = _learnable(codes, weights)
+        if learn is not None:
+            chosen &= as_mask(learn, "learn", len(codes))
+        if layout is not self._layout:
+            self._keep(layout, *self._moved_to(layout))
+        predicted = self._follow(matrix, codes, weights, chosen)
+        if (predicted == NO_LABEL).any():
+            return np.append(self.classes_.astype(object), None)[predicted]
+        labels: NDArray[Any] = self.classes_[predicted]
+        return labels
+
+    def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools) -> Ints:
+        predicted = np.full(len(y), NO_LABEL)
+        remaining, start = np.flatnonzero(chosen), 0
+        while start < len(y):
+            room = max(self._batch_size() - len(self._waiting), 1)
+            batch, remaining = remaining[:room], remaining[room:]
+            end = batch[-1] + 1 if len(batch) == room else len(y)
+            if self._summary.rows:
+                predicted[start:end] = self._blend(waiting=False).predict(X[start:end])
+            waiting = self._waiting.joined(_rows(X, y, weights, batch, self._layout))
+            if len(batch) == room:
+                self._keep(self._layout, self._summary.learned(waiting))
+            else:
+                self._waiting = waiting
+            start = end
+        return predicted
+
+    def _batch_size(self) -> int:
+        most = min(self.sample_size, (self.half_life or math.inf) / 2)
+        return max(int(min(self._summary.rows / 8, most)), 1)
+
+    def _learn(self, layout: Layout, summary: Summary, X: Floats, y: Ints, weights: Floats) -> Self:
+        chosen = np.flatnonzero(_learnable(y, weights))
+        for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, self.sample_size)):
+            summary = summary.learned(_rows(X, y, weights, chosen[block], layout))
+        self._keep(layout, summary)
+        return self
+
+    def _keep(self, layout: Layout, summary: Summary, waiting: Sample | None = None) -> None:
+        self._layout, self._summary = layout, summary
+        self._waiting = waiting or Sample.empty(layout.width)
+        self._blends: dict[int, Blend] = {}  # By how many of the waiting rows each has learned.
+
+    def _empty(self, layout: Layout) -> Summary:
+        return Summary.empty(layout, self.sample_size, self.half_life)
+
+    def _moved_to(self, layout: Layout) -> tuple[Summary, Sample]:
+        if not self._layout.width:
+            return self._empty(layout), Sample.empty(layout.width)
+        if layout is self._layout:
+            return self._summary, self._waiting
+        recoding = Recoding(self._layout, layout)
+        return recoding.summary(self._summary), recoding.sample(self._waiting)
+
+    def _whole(self) -> Summary:
+        return self._summary.learned(self._waiting)
+
+    def _blend(self, *, waiting: bool = True) -> Blend:
+        """Built when first needed, so that learning in many small steps stays cheap."""
+        key = len(self._waiting) if waiting else 0
+        if (blend := self._blends.get(key)) is None:
+            summary = self._whole() if waiting else self._summary
+            if not summary.rows:
+                raise DataError("the model has learned no row with both a class and a weight.")
+            blend = Blend(summary)
+            self._blends = {k: each for k, each in self._blends.items() if k == 0} | {key: blend}
+        return blend
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_blends": {}}
+
+    def _learned_state(self) -> State:
+        return summary_state(self._summary) | {"waiting": sample_state(self._waiting)}
+
+    def _restore(self, learned: State) -> None:
+        summary = restored_summary(learned, self._layout, self._empty(self._layout))
+        self._keep(self._layout, summary, restored_sample(learned["waiting"], self._layout))
+
+
+def _learnable(y: Ints, weights: Floats) -> Bools:
+    learnable: Bools = (y != NO_LABEL) & (weights > 0)
+    return learnable
+
+
+def _rows(X: Floats, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
+    return Sample.of(X[chosen].clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
+
+
+def _checked_half_life(half_life: Any) -> float | None:
+    if half_life is None or half_life == math.inf:
+        return None
+    if isinstance(half_life, bool) or not isinstance(half_life, Real) or not float(half_life) >= 1:
+        raise DataError(f"half_life must be a number of rows, at least 1, not {half_life!r}.")
+    return float(half_life)

@@ -1,0 +1,107 @@
+"""A bounded sample of the rows, in which the classes get equal room as far as they can fill it.
+
+A row's claim to a place comes from a hash of its values, so neither the order of the rows nor a
+seed plays a part, and two samples merge into the sample of all their rows. Repeated rows become one
+heavier row, with a stronger claim: this is priority sampling (Duffield, Lund and Thorup, 2007).
+A model that forgets keeps the latest rows instead.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.layout import Layout
+
+LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
+
+
+@dataclass(frozen=True)
+class Sample:
+    X: Floats
+    y: Ints
+    weights: Floats
+    hashes: Ints
+
+    @classmethod
+    def empty(cls, attributes: int) -> Self:
+        none = np.zeros(0, np.int64)
+        return cls(np.zeros((0, attributes)), none, np.zeros(0), none)
+
+    @classmethod
+    def of(cls, X: Floats, y: Ints, weights: Floats, layout: Layout) -> Self:
+        return cls(X, y, weights, _hashed(X, layout))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return type(self)(*(array[rows] for array in vars(self).values()))
+
+    def joined(self, later: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(later).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+    def latest(self, size: int) -> Self:
+        """Cut down to `size` rows by age. The oldest come first, before and after."""
+        newest_first = np.argsort(self.y[::-1], kind="stable")
+        places = _first_of_each_class(self.y[::-1][newest_first], size)
+        return self.take(np.sort(len(self) - 1 - newest_first[places]))
+
+    def drawn(self, size: int) -> Self:
+        """Cut down to `size` distinct rows by their claims."""
+        order = np.lexsort((self.hashes, self.y))
+        new = np.diff(self.hashes[order], prepend=-1) | np.diff(self.y[order], prepend=-1)
+        starts = np.flatnonzero(new)
+        first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
+        claims = np.log(weights) - np.log(self.hashes[first] + 1.0)
+        best_first = np.lexsort((-claims, self.y[first]))
+        kept = best_first[_first_of_each_class(self.y[first], size)]
+        return replace(self.take(first[kept]), weights=weights[kept])
+
+    def evened(self, totals: Floats) -> Floats:
+        """Weights under which the sample stands for classes whose whole weights are `totals`.
+
+        A light row was lucky to be kept and speaks for those that were not, while a heavy row
+        speaks for itself. Each class keeps the weight that it has in the sample.
+        """
+        evened = self.weights.copy()
+        for label in np.unique(self.y):
+            own = self.y == label
+            rising = np.sort(self.weights[own])
+            left_out = max(totals[label] - rising.sum(), 0)
+            level = ((left_out + rising.cumsum()) / np.arange(1, len(rising) + 1)).min()
+            raised = np.maximum(self.weights[own], level)
+            evened[own] = raised * (rising.sum() / raised.sum())
+        return evened
+
+
+def _first_of_each_class(sorted_y: Ints, size: int) -> Bools:
+    """As many leading rows of every class as `size` has room for, and at least one."""
+    ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
+    room = np.searchsorted(np.bincount(ranks).cumsum(), size, side="right")
+    return ranks < max(int(room), 1)
+
+
+def _hashed(X: Floats, layout: Layout) -> Ints:
+    values = np.where(np.isnan(X), np.inf, X + 0.0)  # One NaN, and one zero.
+    for attribute, labels in enumerate(layout.labels):
+        if labels is not None and not labels.closed:  # Its codes may change as labels arrive.
+            known = np.isfinite(values[:, attribute])
+            codes, places = np.unique(values[known, attribute], return_inverse=True)
+            texts = (ascii(labels.values[int(code)]).encode() for code in codes)
+            values[known, attribute] = np.fromiter(map(zlib.crc32, texts), np.float64)[places]
+    salts = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
+    hashes = _mixed(_mixed(values.view(np.uint64) + salts).sum(axis=1))
+    return hashes.view(np.int64) & LARGEST_HASH
+
+
+def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """SplitMix64's finaliser, in place."""
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits

@@ -1,0 +1,74 @@
+"""A summary in JSON's types, and back. Saved files must open for ever: only ever add to this."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mdem_ref.core.layout import Layout
+from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.mdem.auto.comoments import CoMoments, features_of
+from mdem_ref.mdem.auto.margins import Margins
+from mdem_ref.mdem.auto.sample import LARGEST_HASH, Sample
+from mdem_ref.mdem.auto.summary import Summary
+
+
+def summary_state(summary: Summary) -> State:
+    arrays = "weight", "low", "high", "count", "mean", "variance"
+    margins = {name: pack(getattr(summary.margins, name)) for name in arrays}
+    margins["gaps"] = pack(summary.margins.gaps.astype(np.int64))
+    tables = {str(attribute): pack(table) for attribute, table in summary.margins.labels.items()}
+    comoments = None
+    if summary.comoments is not None:
+        comoments = {
+            name: pack(getattr(summary.comoments, name)) for name in ("mean", "covariance")
+        }
+    return {
+        "rows": summary.rows,
+        "margins": margins | {"labels": tables},
+        "comoments": comoments,
+        "sample": sample_state(summary.sample),
+    }
+
+
+def sample_state(sample: Sample) -> State:
+    return {name: pack(array) for name, array in vars(sample).items()}
+
+
+def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
+    rows, margins = state["rows"], _restored_margins(state["margins"], layout)
+    sample, comoments = restored_sample(state["sample"], layout), None
+    if type(rows) is not int or rows < len(sample) or (rows and not sample.weights.any()):
+        raise ValueError("its count of rows does not fit its sample")
+    if (margins.weight[sample.y] < sample.weights / 2).any():
+        raise ValueError("its sample outweighs its classes")
+    if state["comoments"] is not None:
+        features = features_of(margins)
+        shape = len(layout.classes), len(features)
+        mean = unpack_floats(state["comoments"], "mean", shape)
+        covariance = unpack_floats(state["comoments"], "covariance", (*shape, len(features)))
+        comoments = CoMoments(features, mean, covariance)
+    return replace(empty, rows=rows, margins=margins, comoments=comoments, sample=sample)
+
+
+def restored_sample(state: State, layout: Layout) -> Sample:
+    y = unpack_ints(state, "y", (-1,), 0, len(layout.classes) - 1)
+    X = unpack_floats(state, "X", (len(y), layout.width), finite=False)
+    weights = unpack_floats(state, "weights", y.shape)
+    codes = X[:, list(layout.nominal)]
+    if (codes < 0).any() or (codes >= list(layout.nominal.values())).any() or (weights < 0).any():
+        raise ValueError("its sample holds a number out of range")
+    return Sample(X, y, weights, unpack_ints(state, "hashes", y.shape, 0, LARGEST_HASH))
+
+
+def _restored_margins(state: State, layout: Layout) -> Margins:
+    classes, numeric = len(layout.classes), layout.width - len(layout.nominal)
+    return Margins(
+        unpack_floats(state, "weight", (classes,)),
+        unpack_ints(state, "gaps", (layout.width,), 0, 1).astype(bool),
+        {
+            attribute: unpack_floats(state["labels"], str(attribute), (classes, size))
+            for attribute, size in layout.nominal.items()
+        },
+        *(unpack_floats(state, name, (numeric,), finite=False) for name in ("low", "high")),
+        *(unpack_floats(state, name, (classes, numeric)) for name in ("count", "mean", "variance")),
+    )
