@@ -1,0 +1,106 @@
+"""What the filter has learned since the stream last changed. It learns a block of rows at once."""
+
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.estimator import whole_number
+from mdem_ref.core.saving import State, pack, unpack_floats
+from mdem_ref.ippm.auto import experts
+from mdem_ref.ippm.auto.blend import Blend
+from mdem_ref.ippm.auto.noise_rate import TrackRecord
+from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows, grown
+
+_MEMORY = 5  # Windows, for all that is kept as sums and so costs nothing to keep longer.
+
+
+class Model:
+    def __init__(self, window: int, width: int) -> None:
+        self.window = window
+        self.rows = Rows.none(width)
+        self.features = self.classes = 0  # How many it has met.
+        self.counts: Ints = np.empty(0, np.int64)  # Of each class in the window.
+        self.noise_rate = 0.0
+        self.blend = Blend()
+        self._record = TrackRecord()
+        self._squares: Floats = np.zeros((HORIZONS, 1, 1))
+        self._products: Floats = np.zeros((HORIZONS, 1, 0))
+
+    @property
+    def block(self) -> int:
+        """How many rows to gather before learning again. Early rows have the most to teach."""
+        return max(len(self.rows) // 10, 5)
+
+    def votes(self, rows: Rows, labels: Ints, before: Ints) -> Floats:
+        """(experts, rows, classes). Row i comes after `before[i]` of the latest `labels`."""
+        points = rows.points(self.features)
+        return np.concatenate(
+            [
+                self._least_squares.votes(points),
+                self._neighbours.votes(points),
+                self._naive_bayes.votes(rows),
+                experts.recent_votes(labels, before, self.classes),
+            ]
+        )
+
+    def review(self, votes: Floats, labels: Ints) -> None:
+        """Learn how far to believe each expert, and the labels, from votes on unseen rows."""
+        known = labels < self.classes
+        votes, labels = votes[:, known], labels[known]
+        self._record.add(self.blend.probabilities(votes), labels, _MEMORY * self.window)
+        self.noise_rate = self._record.noise_rate(self.classes)
+        self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
+
+    def learn(self, block: Rows) -> None:
+        self.features = max(self.features, int(block.features.max()) + 1)
+        self.classes = max(self.classes, int(block.labels.max()) + 1)
+        self.rows = Rows.joined(self.rows, block)[-self.window :]
+        points = experts.with_constant(block.points(self.features))
+        squares = points.mT @ points
+        products = points.mT @ experts.one_hot(block.labels, self.classes)
+        fading = self._fading(len(block))
+        self._squares = fading * grown(self._squares, *squares.shape) + squares
+        self._products = fading * grown(self._products, *products.shape) + products
+        self._fit_experts()
+
+    def _fading(self, rows: int) -> float:
+        return float(np.exp(-rows / (_MEMORY * self.window)))
+
+    def _fit_experts(self) -> None:
+        self.counts = np.bincount(self.rows.labels, minlength=self.classes)
+        self.shares = (self.counts + 1) / (len(self.rows) + self.classes)
+        self._least_squares = experts.LeastSquares(self._squares, self._products)
+        self._neighbours = experts.Neighbours(self.rows, self.features, self.classes)
+        self._naive_bayes = experts.NaiveBayes(self.rows, self.shares)
+
+    def to_state(self) -> State:
+        return {
+            "features": self.features,
+            "classes": self.classes,
+            "noise_rate": self.noise_rate,
+            "rows": self.rows.to_state(),
+            "blend": self.blend.to_state(),
+            "record": self._record.to_state(),
+            "squares": pack(self._squares),
+            "products": pack(self._products),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, window: int, width: int, features: int, classes: int) -> Self:
+        """`features` and `classes` are how many have arrived; it may have met fewer."""
+        model = cls(window, width)
+        model.features = whole_number("features", state["features"], 0, features)
+        model.classes = whole_number("classes", state["classes"], 0, classes)
+        model.noise_rate = float(state["noise_rate"])
+        if not 0 <= model.noise_rate < 0.5:
+            raise ValueError("'noise_rate' is out of range")
+        model.rows = Rows.from_state(state["rows"], width, model.features, model.classes)
+        model.blend = Blend.from_state(state["blend"])
+        model._record = TrackRecord.from_state(state["record"], model.classes)
+        size = 1 + min(model.features, MOST_COORDINATES)
+        model._squares = unpack_floats(state, "squares", [HORIZONS, size, size])
+        model._products = unpack_floats(state, "products", [HORIZONS, size, model.classes])
+        if model.classes:
+            model._fit_experts()
+        return model

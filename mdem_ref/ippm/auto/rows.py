@@ -1,0 +1,82 @@
+"""Labelled rows as the experts see them, in whole numbers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.saving import State, pack, unpack_ints
+
+HORIZONS = 4  # Each is a quarter of the one before, starting with the window.
+RANKS = 32
+SPAN = 2 * RANKS  # From the lowest level of a numeric attribute to the highest.
+NOMINAL_LEVEL = SPAN // 2
+MOST_COORDINATES = 128
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A feature is a numeric attribute or one label of a nominal one.
+
+    Features and classes are numbered as they first arrive, so that no number depends on a later
+    row, nor on how the stream was cut into calls.
+    """
+
+    features: Ints  # (rows, attributes), or MISSING.
+    levels: NDArray[np.int8]  # (rows, horizons, attributes): a centred rank; 0 if missing.
+    labels: Ints  # MISSING for none.
+
+    @classmethod
+    def none(cls, width: int) -> Self:
+        features = np.empty((0, width), np.int64)
+        return cls(features, np.empty((0, HORIZONS, width), np.int8), np.empty(0, np.int64))
+
+    @classmethod
+    def joined(cls, *parts: "Rows") -> Self:
+        return cls(
+            np.concatenate([part.features for part in parts]),
+            np.concatenate([part.levels for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, rows: slice | Bools) -> Self:
+        return type(self)(self.features[rows], self.levels[rows], self.labels[rows])
+
+    def points(self, known: int, horizons: int = HORIZONS) -> Floats:
+        """(horizons, rows, coordinates), of the first `known` features.
+
+        Features beyond MOST_COORDINATES share coordinates, which bounds the cost of wide data.
+        """
+        size = min(known, MOST_COORDINATES)
+        used = (self.features != MISSING) & (self.features < known)
+        places = (self.features % max(size, 1) + size * np.arange(len(self))[:, None])[used]
+        sums = [
+            np.bincount(places, self.levels[:, horizon][used], len(self) * size)
+            for horizon in range(horizons)
+        ]
+        return np.array(sums, np.float64).reshape(horizons, len(self), size)
+
+    def to_state(self) -> State:
+        return {name: pack(array) for name, array in vars(self).items()}
+
+    @classmethod
+    def from_state(cls, state: State, width: int, features: int, classes: int) -> Self:
+        labels = unpack_ints(state, "labels", [-1], 0, classes - 1)
+        levels = unpack_ints(state, "levels", [len(labels), HORIZONS, width], -RANKS, RANKS)
+        numbers = unpack_ints(state, "features", [len(labels), width], MISSING, features - 1)
+        return cls(numbers, levels.astype(np.int8), labels)
+
+
+def grown(array: NDArray[Any], *shape: int) -> NDArray[Any]:
+    """The array, with zeros for the features and classes that have arrived since."""
+    if array.shape == shape:
+        return array
+    larger = np.zeros(shape, array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
+    return larger
