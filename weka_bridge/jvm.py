@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import threading
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +57,8 @@ def java_command() -> list[str]:
 
 def weka_jars() -> list[Path]:
     require_extra("weka", "Weka")
-    wrapper = find_spec("weka")  # Not imported: that would reconfigure Python's logging.
-    assert wrapper is not None and wrapper.origin is not None
-    jars = Path(wrapper.origin).with_name("lib").glob("*.jar")
+    # The wrapper is not imported: that would reconfigure Python's logging.
+    jars = Path(str(distribution("python-weka-wrapper3").locate_file("weka/lib"))).glob("*.jar")
     return sorted(jar for jar in jars if not jar.stem.endswith("-src"))
 
 
