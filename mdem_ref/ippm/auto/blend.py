@@ -15,15 +15,20 @@ from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto.experts import ATTRIBUTE_EXPERTS, RECENT
 
 # Recent labels have no say until they earn it.
-_START = np.array([3 / ATTRIBUTE_EXPERTS] * ATTRIBUTE_EXPERTS + [0.0] * len(RECENT))
+_START = np.array([1.5 / ATTRIBUTE_EXPERTS] * ATTRIBUTE_EXPERTS + [0.0] * len(RECENT))
 _FIRMNESS = 4.0  # The precision of a normal prior around the starting weights.
 _EXPERTS = len(_START)
 
 
 def as_seen(true: Floats, noise_rate: float, classes: int) -> Floats:
     """The probability of seeing a label, from that of its being true."""
-    stray = noise_rate / max(classes - 1, 1)
-    return stray + (1 - noise_rate - stray) * true + 1e-12
+    signal = _signal(noise_rate, classes)
+    return signal * true + (1 - signal) / classes + 1e-12
+
+
+def _signal(noise_rate: float, classes: int) -> float:
+    """The factor by which flips shrink every difference between probabilities."""
+    return 1 - noise_rate * classes / max(classes - 1, 1)
 
 
 @dataclass
@@ -34,21 +39,22 @@ class Blend:
     pull: Floats = field(default_factory=lambda: np.zeros(_EXPERTS))
     weights: Floats = field(default_factory=_START.copy)
 
-    def probabilities(self, votes: Floats) -> Floats:
+    def probabilities(self, votes: Floats, noise_rate: float) -> Floats:
         total = np.zeros(votes.shape[1:])
         for weight, vote in zip(self.weights, votes, strict=True):  # The same order for any shape.
             total += weight * vote
+        total /= _signal(noise_rate, total.shape[1])  # So the weights hold when the rate changes.
         odds = np.exp(total - total.max(axis=1, keepdims=True))
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares
 
     def learn(self, votes: Floats, labels: Ints, noise_rate: float, fading: float) -> None:
         """One step of Fisher scoring."""
-        true = self.probabilities(votes)
+        true = self.probabilities(votes, noise_rate)
         classes = true.shape[1]
         seen = as_seen(true, noise_rate, classes)
         centred = votes - np.einsum("erc,rc->er", votes, true)[:, :, None]
-        gradients = centred * ((seen - as_seen(0 * true, noise_rate, classes)) / seen)
+        gradients = centred * (true / seen)
         weighted = (gradients * np.sqrt(seen)).reshape(_EXPERTS, -1)
         curvature = weighted @ weighted.T
         gradient = gradients[:, np.arange(len(labels)), labels].sum(axis=1)

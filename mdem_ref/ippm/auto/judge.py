@@ -16,6 +16,7 @@ from mdem_ref.ippm.auto.model import Model
 from mdem_ref.ippm.auto.rows import MISSING, Rows
 
 _MIN_CLASS = 10  # As in IPPM.
+_FIRST_TRUST = math.log(20)
 _FULL_TRUST = math.log(1000)
 _MOST_AT_ONCE = 256  # Rows; it bounds the working memory.
 
@@ -57,7 +58,7 @@ class Judge:
         before = len(earlier) + np.cumsum(labelled) - labelled
         votes = model.votes(rows, np.append(earlier, rows.labels[labelled]), before)
         self._votes.append(votes[:, labelled])
-        probabilities = model.blend.probabilities(votes)
+        probabilities = model.blend.probabilities(votes, model.noise_rate)
 
         known = np.flatnonzero(labelled & (rows.labels < model.classes))
         labels = rows.labels[known]
@@ -77,12 +78,14 @@ class Judge:
         """
         trust, trusted = self._trust, []
         for gain in np.maximum(gains, -_FULL_TRUST / 2).tolist():
-            trusted.append(trust > 0)
+            trusted.append(trust > (0 if self._was_trusted else _FIRST_TRUST))
             trust += gain
             if trust >= _FULL_TRUST:
                 trust, self._was_trusted = _FULL_TRUST, True
+            elif not self._was_trusted:
+                trust = max(trust, 0.0)  # The mistakes of a beginner are not held against it.
             elif trust <= -_FULL_TRUST:
-                trust, self._changed = -_FULL_TRUST, self._was_trusted
+                trust, self._changed = -_FULL_TRUST, True
         self._trust = trust
         return np.array(trusted, bool)
 

@@ -48,7 +48,7 @@ class Model:
         """Learn how far to believe each expert, and the labels, from votes on unseen rows."""
         known = labels < self.classes
         votes, labels = votes[:, known], labels[known]
-        self._record.add(self.blend.probabilities(votes), labels, _MEMORY * self.window)
+        self._record.add(self.blend.probabilities(votes, self.noise_rate), labels, _MEMORY * self.window)
         self.noise_rate = self._record.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 

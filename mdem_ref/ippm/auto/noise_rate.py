@@ -14,6 +14,7 @@ from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 
 _EVIDENCE = 2.0  # Standard errors.
 _SEARCH = 5.0  # Likewise. Thousands of cuts are tried, and a lucky one must not win.
+_FEWEST_RIGHT = 5
 _HIGHEST = 0.49  # From one half on, no label would be likelier right than wrong.
 
 
@@ -47,7 +48,7 @@ class TrackRecord:
         return min(float(wrong / (wrong + 1 - share)), _HIGHEST)
 
     def _recognised(self, classes: int) -> Bools:
-        """The classes that, when predicted, turn up clearly more often than any other.
+        """The classes that, when predicted, turn up as often as any other, give or take chance.
 
         A class that the attributes do not reveal is scattered among the rest just as flips are.
         Its rows must not pass for noise.
@@ -57,8 +58,8 @@ class TrackRecord:
         right = confusion.diagonal().copy()
         np.fill_diagonal(confusion, 0)
         rival = confusion.max(axis=1)
-        clear: Bools = right - rival > _EVIDENCE * np.sqrt(right + rival)
-        return clear
+        recognised: Bools = (right >= _FEWEST_RIGHT) & (right > rival - np.sqrt(right + rival))
+        return recognised
 
     def to_state(self) -> State:
         return {name: pack(array) for name, array in vars(self).items()}
