@@ -8,13 +8,17 @@ if TYPE_CHECKING:
     from mdem_ref.data.dataset import Dataset
     from mdem_ref.data.reading import read_dataset
     from mdem_ref.evaluation.comparison import compare
+    from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
+    from mdem_ref.mdem.auto.estimator import AutoMDEM
     from mdem_ref.mdem.estimator import MDEM
 
 __version__ = "0.1.0"
 __all__ = [
     "IPPM",
     "MDEM",
+    "AutoIPPM",
+    "AutoMDEM",
     "DataError",
     "DataWarning",
     "Dataset",
@@ -27,6 +31,8 @@ __all__ = [
 _HOMES = {
     "IPPM": "ippm.estimator",
     "MDEM": "mdem.estimator",
+    "AutoIPPM": "ippm.auto.estimator",
+    "AutoMDEM": "mdem.auto.estimator",
     "DataError": "core.errors",
     "DataWarning": "core.errors",
     "Dataset": "data.dataset",

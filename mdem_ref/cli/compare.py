@@ -55,6 +55,10 @@ def compare(
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write every prediction to this CSV file.")
     ] = None,
+    experimenter: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write each fold's results for Weka's Experimenter."),
+    ] = None,
     reading: Reading,
     jobs: options.Jobs = None,
     java: Java,
@@ -62,10 +66,11 @@ def compare(
     """Cross-validate learners and print the comparison table."""
     from mdem_ref.evaluation.comparison import load_datasets, run_comparison
     from mdem_ref.evaluation.lineup import Lineup
+    from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.reporting.comparison import comparison_document
     from mdem_ref.reporting.formats.csv import csv_text
 
-    output.check(data, predictions)
+    output.check(data, predictions, experimenter)
     datasets = load_datasets(list(dict.fromkeys(data)), reading)
     lineup = Lineup.parse(learners, filters, window, freeze)
     with progress_bar("Cross-validating") as progress:
@@ -80,10 +85,13 @@ def compare(
             progress=progress,
         )
     output.show(comparison_document(comparison, confusion, per_class))
-    if predictions:
+    results = [standing.result for standing in comparison.standings]
+    if experimenter:
+        write_text(experimenter, results_arff(r for result in results for r in result.records))
+    if predictions and not all(result.error for result in results):
         made = comparison.predictions
         write_text(predictions, csv_text(list(made), made.itertuples(index=False)))
-    if failed := [s.result for s in comparison.standings if s.result.error]:
+    if failed := [result for result in results if result.error]:
         for result in failed:
             note(f"{result.label} failed on {result.dataset}: {result.error}")
         raise typer.Exit(1)
