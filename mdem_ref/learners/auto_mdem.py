@@ -15,8 +15,9 @@ from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
 
 class AutoMdemLearner:
     def __init__(self, options: Sequence[str] = ()) -> None:
-        readers = {"half_life": _half_life, "sample_size": int}
-        self._settings = parse_settings("mdem-auto", options, readers)
+        self._settings = parse_settings(
+            "mdem-auto", options, {"half_life": _half_life, "sample_size": int}
+        )
         with one_thread():  # Finds the thread pools, and refuses bad settings, before the job.
             AutoMDEM(**self._settings)
 
@@ -32,8 +33,8 @@ class AutoMdemLearner:
 
     def start(self, schema: Schema, window: int) -> "_Online":
         """It forgets at about the pace of the learners that are refitted on the window."""
-        sample_size = min(max(window // 2, 2), SAMPLE_SIZE)  # As many rows again may be waiting.
-        half_life = max(window / 4, 1)
+        half_life = max(window // 4, 2)
+        sample_size = min(half_life, SAMPLE_SIZE)
         return _Online(self.estimator(schema, half_life=half_life, sample_size=sample_size))
 
 

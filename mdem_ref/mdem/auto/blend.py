@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.mdem.auto.discriminant import Discriminant
+from mdem_ref.mdem.auto.discriminant import Discriminant, Standardised
 from mdem_ref.mdem.auto.evidence import Evidence, log_softmax
 from mdem_ref.mdem.auto.kernel import KernelRidge
 from mdem_ref.mdem.auto.naive import NaiveBayes
@@ -28,8 +28,9 @@ class Blend:
         self._classes, self._width = evidence.classes, len(summary.margins.weight)
         self.experts: dict[str, Expert] = {"naive": NaiveBayes(evidence)}
         if summary.comoments is not None:
-            self.experts["linear"] = Discriminant(evidence, summary.comoments, quadratic=False)
-            self.experts["quadratic"] = Discriminant(evidence, summary.comoments, quadratic=True)
+            moments = Standardised(evidence, summary.comoments)
+            self.experts["linear"] = Discriminant(evidence, moments, quadratic=False)
+            self.experts["quadratic"] = Discriminant(evidence, moments, quadratic=True)
         self.experts["kernel"] = KernelRidge(evidence)
         votes = np.stack([expert.left_out for expert in self.experts.values()])
         fair = evidence.totals[evidence.y] > 2 * evidence.held  # A lone row cannot be left out.

@@ -1,8 +1,8 @@
 """How the attributes vary together within each class. Every row counts, and merging is exact.
 
-The co-moments are those of features: a numeric attribute's value, a 0/1 flag for each attribute that
-has had a missing number, and a 0/1 flag for each label. A missing number stands at the overall mean.
-That mean moves as rows arrive, but the flag's co-moments say how to move the old rows with it.
+The co-moments are those of features: each number, a 0/1 flag for its being missing if it ever was,
+and a 0/1 flag for each label. A missing number stands at the overall mean. That mean moves as rows
+arrive, but the flag's co-moments say how to move the old rows with it.
 """
 
 from dataclasses import dataclass, replace
@@ -57,9 +57,10 @@ class CoMoments:
         features = features_of(margins)
         mean = np.zeros((len(margins.weight), len(features)))
         covariance = np.zeros((*mean.shape, len(features)))
+        all_values = feature_values(X, margins, features)
         for label in np.unique(y):
             own = y == label
-            values = feature_values(X[own], margins, features)
+            values = all_values[own]
             share = ratio(weights[own], weights[own].sum())
             mean[label] = share @ values
             residuals = (values - mean[label]) * np.sqrt(share)[:, None]

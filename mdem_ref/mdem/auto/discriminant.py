@@ -18,75 +18,86 @@ PRIOR_ROWS = 0.1
 RIDGE = 1e-6  # Keeps duplicated columns apart, however many rows there are.
 
 
-class Discriminant:
-    def __init__(self, evidence: Evidence, comoments: CoMoments, *, quadratic: bool) -> None:
+class Standardised:
+    """The co-moments of the features that vary, each scaled to a variance of 1."""
+
+    def __init__(self, evidence: Evidence, comoments: CoMoments) -> None:
         self._margins, self._features = evidence.margins, comoments.features
-        self._log_prior = evidence.log_prior
         totals, total = evidence.totals, evidence.totals.sum()
         mean, covariance = comoments.mean[evidence.classes], comoments.covariance[evidence.classes]
         self._centre = totals @ mean / total
         spread = covariance.diagonal(axis1=1, axis2=2) + (mean - self._centre) ** 2
         variance = totals @ spread / total
         # Rounding leaves a trace of variance in a flag that is always 1.
-        self._used = np.flatnonzero(variance > LEAST_VARIANCE + 1e-20 * self._centre**2)
-        self._deviation = np.sqrt(variance[self._used])
-        self._mean = (mean - self._centre)[:, self._used] / self._deviation
-        scatter = covariance[:, self._used][:, :, self._used] * totals[:, None, None]
-        scatter /= np.outer(self._deviation, self._deviation)
+        used = self._used = np.flatnonzero(variance > LEAST_VARIANCE + 1e-20 * self._centre**2)
+        self._deviation = np.sqrt(variance[used])
 
-        prior = PRIOR_ROWS * max(len(self._used), 1)
-        pooled = scatter.sum(axis=0) + (prior + RIDGE * total) * np.eye(len(self._used))
-        if quadratic:
-            self._own_part, self._pooled_part = 1.0, prior / (total + prior)
-            self._whiteners = [whitener(each + self._pooled_part * pooled) for each in scatter]
-            self._rows = totals + prior
-        else:
-            self._own_part, self._pooled_part = 0.0, 1.0
-            self._whiteners = [whitener(pooled)] * len(totals)
-            self._rows = np.full(len(totals), total + prior)
-        self.left_out = self._left_out(evidence)
+        self.mean = (mean - self._centre)[:, used] / self._deviation
+        self.scatter = covariance.take(used, axis=1).take(used, axis=2)
+        self.scatter /= np.outer(self._deviation, self._deviation)
+        self.scatter *= totals[:, None, None]
+        self.prior = PRIOR_ROWS * max(len(used), 1)
+        self.pooled = self.scatter.sum(axis=0) + (self.prior + RIDGE * total) * np.eye(len(used))
+        self.residuals = self.values(evidence.X) - self.mean[evidence.y]
 
-    def votes(self, X: Floats) -> Floats:
-        values = self._standardised(X)
-        densities = np.empty((len(X), len(self._mean)))
-        for label, white in enumerate(self._whiteners):
-            displacement = (values - self._mean[label]) @ white
-            distance = np.vecdot(displacement, displacement)
-            densities[:, label] = self._log_density(label, distance, self._rows[label])
-        return as_votes(densities, self._log_prior)
-
-    def _left_out(self, evidence: Evidence) -> Floats:
-        y, held = evidence.y, evidence.held
-        residuals = self._standardised(evidence.X) - self._mean[y]
-        recoil = evidence.totals[y] / (evidence.totals[y] - held)  # Its class's mean moves away.
-        densities = np.empty((len(y), len(self._mean)))
-        for label, white in enumerate(self._whiteners):
-            own = y == label
-            if label == 0 or self._own_part:
-                residual, means = residuals @ white, self._mean @ white
-                length = np.vecdot(residual, residual)
-            steps = means - means[label]
-            along = (residual @ steps.T)[np.arange(len(y)), y]
-            distance = length + 2 * along + np.vecdot(steps, steps)[y]
-            stretch = np.where(own, recoil, 1)
-            lost = held * recoil * (self._pooled_part + self._own_part * own)
-            volume = np.maximum(1 - lost * length, 1e-12)
-            distance = stretch**2 * (distance.clip(0) + lost * (length + along) ** 2 / volume)
-            rows = self._rows[label] - held * self._own_part * own
-            densities[:, label] = self._log_density(label, distance, rows) - np.log(volume) / 2
-        return as_votes(densities, self._log_prior)
-
-    def _log_density(self, label: int, distance: Floats, rows: Floats) -> Floats:
-        width = len(self._used)
-        scale = np.log(self._whiteners[label].diagonal()).sum() + width / 2 * np.log(rows)
-        tail = (DEGREES_OF_FREEDOM + width) / 2 * np.log1p(distance * rows / DEGREES_OF_FREEDOM)
-        result: Floats = scale - tail
-        return result
-
-    def _standardised(self, X: Floats) -> Floats:
+    def values(self, X: Floats) -> Floats:
         values = feature_values(X, self._margins, self._features) - self._centre
         # A gap in an attribute that never had one tells nothing: its flags stand at their means.
         attributes = [attribute for attribute, _ in self._features]
         values[(np.isnan(X) & ~self._margins.gaps)[:, attributes]] = 0
         result: Floats = values[:, self._used] / self._deviation
+        return result
+
+
+class Discriminant:
+    """A class's scatter matrix is `_own_part` of its own plus `_pooled_part` of the pooled one."""
+
+    def __init__(self, evidence: Evidence, moments: Standardised, *, quadratic: bool) -> None:
+        self._moments, self._log_prior = moments, evidence.log_prior
+        all_rows = evidence.totals.sum() + moments.prior
+        if quadratic:
+            self._own_part, self._pooled_part = 1.0, moments.prior / all_rows
+            shared = self._pooled_part * moments.pooled
+            self._whiteners = [whitener(own + shared) for own in moments.scatter]
+            self._rows = evidence.totals + moments.prior
+        else:
+            self._own_part, self._pooled_part = 0.0, 1.0
+            self._whiteners = [whitener(moments.pooled)] * len(moments.mean)
+            self._rows = np.full(len(moments.mean), all_rows)
+        self.left_out = self._left_out(evidence)
+
+    def votes(self, X: Floats) -> Floats:
+        values = self._moments.values(X)
+        distances = np.empty((len(X), len(self._whiteners)))
+        for label, white in enumerate(self._whiteners):
+            displacement = (values - self._moments.mean[label]) @ white
+            distances[:, label] = np.vecdot(displacement, displacement)
+        return as_votes(self._log_densities(distances, self._rows), self._log_prior)
+
+    def _left_out(self, evidence: Evidence) -> Floats:
+        """In each class's units: a row is its own class's mean, a step away, plus a residual."""
+        y, own, held = evidence.y, evidence.membership, evidence.held[:, None]
+        residual_squared, product, step_squared = np.empty((3, *own.shape))
+        for label, white in enumerate(self._whiteners):
+            if label == 0 or self._own_part:
+                residuals, means = self._moments.residuals @ white, self._moments.mean @ white
+                lengths = np.vecdot(residuals, residuals)
+            steps = means - means[label]
+            residual_squared[:, label] = lengths
+            product[:, label] = np.vecdot(residuals, steps[y])
+            step_squared[:, label] = np.vecdot(steps, steps)[y]
+        recoil = 1 / (1 - held / evidence.totals[y, None])  # Its class's mean moves away from it.
+        lost = held * recoil * (self._pooled_part + self._own_part * own)
+        volume = np.maximum(1 - lost * residual_squared, 1e-12)
+        distances = (residual_squared + 2 * product + step_squared).clip(0)
+        distances += lost * (residual_squared + product) ** 2 / volume
+        distances *= np.where(own, recoil**2, 1)
+        densities = self._log_densities(distances, self._rows - held * self._own_part * own)
+        return as_votes(densities - np.log(volume) / 2, self._log_prior)
+
+    def _log_densities(self, distances: Floats, rows: Floats) -> Floats:
+        width = len(self._moments.pooled)
+        peaks = [np.log(white.diagonal()).sum() for white in self._whiteners]
+        tails = (DEGREES_OF_FREEDOM + width) * np.log1p(distances * rows / DEGREES_OF_FREEDOM)
+        result: Floats = (width * np.log(rows) - tails) / 2 + peaks
         return result

@@ -59,12 +59,16 @@ class Distance:
         self._axes = [(axes[each], round(worths[each] / total * LONGEST / 2)) for each in best]
         self._sample, self._rows = self._coordinates(evidence.X), len(evidence.X)
 
+    def within_sample(self) -> NDArray[np.int16]:
+        return self._between(self._sample, self._rows)
+
     def to_sample(self, X: Floats) -> NDArray[np.int16]:
         """(rows, rows of the sample)."""
-        distances, part = np.zeros((2, len(X), self._rows), np.int16)
-        for (axis, length), these, those in zip(
-            self._axes, self._coordinates(X), self._sample, strict=True
-        ):
+        return self._between(self._coordinates(X), len(X))
+
+    def _between(self, coordinates: list[NDArray[np.int16]], rows: int) -> NDArray[np.int16]:
+        distances, part = np.zeros((2, rows, self._rows), np.int16)
+        for (axis, length), these, those in zip(self._axes, coordinates, self._sample, strict=True):
             if axis.nominal:
                 np.multiply(these[:, None] != those, np.int16(length), out=part)
             else:

@@ -43,6 +43,8 @@ class AutoMDEM(Estimator):
     """
 
     _kind = "AutoMDEM"
+    _summary: Summary
+    _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
     def __init__(
         self,
@@ -100,10 +102,10 @@ class AutoMDEM(Estimator):
     def test_then_train(
         self, X: Any, y: Any, sample_weight: Any = None, *, learn: Any = None
     ) -> NDArray[Any]:
-        """Predict each row from earlier rows alone, and then learn it unless `learn` is False there.
+        """Predict each row from earlier rows alone; then learn it, unless `learn` is False there.
 
-        Blending anew after each row would be slow, so rows wait and take effect in batches. Where a
-        batch ends depends only on how many rows were learned, and not on the calls that brought them.
+        Blending anew after each row would be slow, so rows wait and take effect in batches. Where
+        a batch ends depends on how many rows were learned, and not on the calls that brought them.
         The result holds None where nothing had been learned yet.
         """
         layout, matrix, codes = self._layout.read_labelled(X, y)
@@ -114,10 +116,10 @@ class AutoMDEM(Estimator):
         if layout is not self._layout:
             self._keep(layout, *self._moved_to(layout))
         predicted = self._follow(matrix, codes, weights, chosen)
+        labels: NDArray[Any] = self.classes_
         if (predicted == NO_LABEL).any():
-            return np.append(self.classes_.astype(object), None)[predicted]
-        labels: NDArray[Any] = self.classes_[predicted]
-        return labels
+            labels = np.append(labels.astype(object), np.array([None]))
+        return labels[predicted]
 
     def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools) -> Ints:
         predicted = np.full(len(y), NO_LABEL)

@@ -47,7 +47,8 @@ class Evidence:
     def log_prior(self) -> Floats:
         """Of the classes in the sample, which is more even than the data."""
         weight = np.bincount(self.y, self.weights)
-        return np.log(weight / weight.sum())
+        logs: Floats = np.log(weight / weight.sum())
+        return logs
 
 
 def log_softmax(scores: Floats) -> Floats:

@@ -4,6 +4,7 @@ Each row of the sample acts as a small sub-class, whose pull falls off exponenti
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.mdem.auto.distance import Distance
@@ -18,9 +19,9 @@ GAIN = 4.0  # Turns a fitted probability near one half into log odds.
 class KernelRidge:
     def __init__(self, evidence: Evidence) -> None:
         self._distance = Distance(evidence)
-        distances = self._distance.to_sample(evidence.X)
+        distances = self._distance.within_sample()
         self._slope = -FALLOFF / (float(distances.mean()) or 1)
-        pulls = np.exp(distances * self._slope)
+        pulls = self._pulls(distances)
         weights = np.minimum(evidence.weights, 1e6)  # Or equal rows of two classes are singular.
         noise = RIDGE / weights
         pulls[np.diag_indices_from(pulls)] += noise
@@ -33,4 +34,9 @@ class KernelRidge:
         self.left_out = targets - self._coefficients * (noise / (1 - leverage))[:, None]
 
     def votes(self, X: Floats) -> Floats:
-        return np.exp(self._distance.to_sample(X) * self._slope) @ self._coefficients
+        votes: Floats = self._pulls(self._distance.to_sample(X)) @ self._coefficients
+        return votes
+
+    def _pulls(self, distances: NDArray[np.int16]) -> Floats:
+        pulls: Floats = np.multiply(distances, self._slope)
+        return np.exp(pulls, out=pulls)

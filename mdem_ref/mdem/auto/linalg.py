@@ -10,12 +10,17 @@ def whitener(matrix: Floats) -> Floats:
 
     Working by halves turns most of it into matrix products, several times quicker than `inv`.
     """
-    if len(matrix) <= 32:
-        return np.linalg.inv(np.linalg.cholesky(matrix).T).astype(np.float64, copy=False)
-    half = len(matrix) // 2
-    white = np.zeros_like(matrix)
-    first = white[:half, :half] = whitener(matrix[:half, :half])
-    link = first.T @ matrix[:half, half:]
-    second = white[half:, half:] = whitener(matrix[half:, half:] - link.T @ link)
-    white[:half, half:] = -(first @ link) @ second
+    white = np.zeros(matrix.shape)
+    _fill(white, matrix)
     return white
+
+
+def _fill(white: Floats, matrix: Floats) -> None:
+    if len(matrix) <= 32:
+        white[:] = np.linalg.inv(np.linalg.cholesky(matrix).T)
+        return
+    top, bottom = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
+    _fill(white[top, top], matrix[top, top])
+    link = white[top, top].T @ matrix[top, bottom]
+    _fill(white[bottom, bottom], matrix[bottom, bottom] - link.T @ link)
+    white[top, bottom] = white[top, top] @ -link @ white[bottom, bottom]

@@ -1,6 +1,6 @@
-"""What each class has shown of each attribute on its own. Every row counts, and merging is exact."""
+"""What each class has shown of each attribute alone. Every row counts, and merging is exact."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -78,9 +78,6 @@ class Margins:
         """Numeric attributes as spans from the centre. A constant one is 0; missing stays NaN."""
         with np.errstate(over="ignore"):
             return ratio(values - self.centre, self.span).clip(-FARTHEST, FARTHEST)
-
-    def __getstate__(self) -> dict[str, object]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # No caches.
 
     def faded(self, factor: float) -> Self:
         labels = {attribute: table * factor for attribute, table in self.labels.items()}

@@ -1,4 +1,4 @@
-"""Naive Bayes, from the margins of all rows. It stays cheap at any width and any number of labels."""
+"""Naive Bayes, from the margins of all rows. It is cheap at any width and any number of labels."""
 
 import numpy as np
 
@@ -13,7 +13,11 @@ class NaiveBayes:
     def __init__(self, evidence: Evidence) -> None:
         margins, classes = evidence.margins, evidence.classes
         self._margins, self._log_prior = margins, evidence.log_prior
-        self._tables = {key: each[classes] / evidence.unit for key, each in margins.labels.items()}
+        self._tables = {
+            attribute: margins.labels[attribute][classes] / evidence.unit
+            for attribute, labels in margins.seen_labels.items()
+            if len(labels) > 1
+        }
         count, mean = margins.count[classes] / evidence.unit, margins.scaled(margins.mean[classes])
         mean[count == 0] = 0
         overall = ratio((count * (margins.variance[classes] + mean**2)).sum(0), count.sum(0))
@@ -53,13 +57,13 @@ class NaiveBayes:
         return result
 
     def _of_labels(self, X: Floats, held: Floats) -> Floats:
-        densities = np.zeros(held.shape)
+        densities, everyone = np.zeros(held.shape), np.ones(held.shape[1])
         for attribute, table in self._tables.items():
-            rows = np.flatnonzero(~np.isnan(X[:, attribute]))
-            counts = (table.T[X[rows, attribute].astype(np.int64)] - held[rows]).clip(0)
-            totals = (table.sum(axis=1) - held[rows]).clip(0)
-            common = ratio(counts.sum(axis=1, keepdims=True), totals.sum(axis=1, keepdims=True))
-            chances = (counts + PRIOR_ROWS * common) / (totals + PRIOR_ROWS)
-            # A label that no other row has had favours no class.
-            densities[rows] += np.log(np.where(common > 1e-12, chances, 1))
+            known = ~np.isnan(X[:, attribute])
+            counts = table.T[np.where(known, X[:, attribute], 0).astype(np.int64)] - held
+            totals = table.sum(axis=1) - held
+            common = ratio(counts @ everyone, totals @ everyone) * known
+            chances = (counts + PRIOR_ROWS * common[:, None]) / (totals + PRIOR_ROWS)
+            # A missing label favours no class, and nor does one that no other row has had.
+            densities += np.log(chances.clip(1e-300)) * (common > 1e-12)[:, None]
         return densities

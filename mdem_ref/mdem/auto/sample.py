@@ -3,7 +3,7 @@
 A row's claim to a place comes from a hash of its values, so neither the order of the rows nor a
 seed plays a part, and two samples merge into the sample of all their rows. Repeated rows become one
 heavier row, with a stronger claim: this is priority sampling (Duffield, Lund and Thorup, 2007).
-A model that forgets keeps the latest rows instead.
+In a model that forgets, claims fade with the weights.
 """
 
 import zlib
@@ -45,12 +45,6 @@ class Sample:
         pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
-    def latest(self, size: int) -> Self:
-        """Cut down to `size` rows by age. The oldest come first, before and after."""
-        newest_first = np.argsort(self.y[::-1], kind="stable")
-        places = _first_of_each_class(self.y[::-1][newest_first], size)
-        return self.take(np.sort(len(self) - 1 - newest_first[places]))
-
     def drawn(self, size: int) -> Self:
         """Cut down to `size` distinct rows by their claims."""
         order = np.lexsort((self.hashes, self.y))
@@ -59,7 +53,7 @@ class Sample:
         first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
         claims = np.log(weights) - np.log(self.hashes[first] + 1.0)
         best_first = np.lexsort((-claims, self.y[first]))
-        kept = best_first[_first_of_each_class(self.y[first], size)]
+        kept = best_first[_taken_in_turns(self.y[first], size)]
         return replace(self.take(first[kept]), weights=weights[kept])
 
     def evened(self, totals: Floats) -> Floats:
@@ -79,11 +73,12 @@ class Sample:
         return evened
 
 
-def _first_of_each_class(sorted_y: Ints, size: int) -> Bools:
-    """As many leading rows of every class as `size` has room for, and at least one."""
+def _taken_in_turns(sorted_y: Ints, size: int) -> Bools:
+    """The classes take turns to keep their next row, until `size` are kept and each has one."""
     ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
-    room = np.searchsorted(np.bincount(ranks).cumsum(), size, side="right")
-    return ranks < max(int(room), 1)
+    kept: Bools = ranks == 0
+    kept[np.argsort(ranks, kind="stable")[:size]] = True
+    return kept
 
 
 def _hashed(X: Floats, layout: Layout) -> Ints:

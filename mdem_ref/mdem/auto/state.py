@@ -37,7 +37,7 @@ def sample_state(sample: Sample) -> State:
 def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
     rows, margins = state["rows"], _restored_margins(state["margins"], layout)
     sample, comoments = restored_sample(state["sample"], layout), None
-    if type(rows) is not int or rows < len(sample) or (rows and not sample.weights.any()):
+    if type(rows) is not int or rows < len(sample) or (rows and not len(sample)):
         raise ValueError("its count of rows does not fit its sample")
     if (margins.weight[sample.y] < sample.weights / 2).any():
         raise ValueError("its sample outweighs its classes")
@@ -55,7 +55,7 @@ def restored_sample(state: State, layout: Layout) -> Sample:
     X = unpack_floats(state, "X", (len(y), layout.width), finite=False)
     weights = unpack_floats(state, "weights", y.shape)
     codes = X[:, list(layout.nominal)]
-    if (codes < 0).any() or (codes >= list(layout.nominal.values())).any() or (weights < 0).any():
+    if (codes < 0).any() or (codes >= list(layout.nominal.values())).any() or (weights <= 0).any():
         raise ValueError("its sample holds a number out of range")
     return Sample(X, y, weights, unpack_ints(state, "hashes", y.shape, 0, LARGEST_HASH))
 

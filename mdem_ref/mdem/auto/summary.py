@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.layout import Layout
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.margins import Margins, ratio
@@ -46,17 +46,18 @@ class Summary:
     def merged(self, later: Self) -> Self:
         """With the rows of `later` too, as if they had come after these."""
         fading = float(self._fading(np.array(later.rows)))
-        margins = self.margins.faded(fading).merged(later.margins)
-        comoments = None
-        if self.comoments is not None and later.comoments is not None and not too_wide(margins):
-            comoments = self.comoments.moved(self.margins, margins).merged(
-                later.comoments.moved(later.margins, margins),
-                ratio(later.margins.weight, margins.weight),
-            )
+        margins, comoments = later.margins, later.comoments
+        if self.rows:
+            margins, comoments = self.margins.faded(fading).merged(later.margins), None
+            if self.comoments and later.comoments and not too_wide(margins):
+                comoments = self.comoments.moved(self.margins, margins).merged(
+                    later.comoments.moved(later.margins, margins),
+                    ratio(later.margins.weight, margins.weight),
+                )
         both = replace(self.sample, weights=self.sample.weights * fading).joined(later.sample)
-        cut = both.drawn if self.half_life is None else both.latest
-        sample, rows = cut(self.sample_size), self.rows + later.rows
+        sample = both.take(both.weights > 0).drawn(self.sample_size)
+        rows = self.rows + later.rows
         return replace(self, rows=rows, margins=margins, comoments=comoments, sample=sample)
 
-    def _fading(self, age: Floats) -> Floats:
+    def _fading(self, age: Ints) -> Floats:
         return np.exp2(-age / (self.half_life or np.inf))
