@@ -1,0 +1,183 @@
+"""scikit-learn's classifiers as learners: "RandomForestClassifier n_estimators=50"."""
+
+import ast
+import inspect
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
+from mdem_ref.data.examples import NO_CLASS, Examples
+from mdem_ref.learners.baselines import Majority
+from mdem_ref.learners.one_thread import one_thread
+from mdem_ref.learners.protocol import Learner, Model
+
+SEED = 1
+MOST_LABELS = 100  # A nominal attribute's most frequent labels get a column each.
+
+# Listed, so that telling a name from another family's costs no import.
+_MODULES = {
+    "calibration": "CalibratedClassifierCV",
+    "discriminant_analysis": "LinearDiscriminantAnalysis QuadraticDiscriminantAnalysis",
+    "dummy": "DummyClassifier",
+    "ensemble": "AdaBoostClassifier BaggingClassifier ExtraTreesClassifier RandomForestClassifier "
+    "GradientBoostingClassifier HistGradientBoostingClassifier",
+    "gaussian_process": "GaussianProcessClassifier",
+    "linear_model": "LogisticRegression LogisticRegressionCV PassiveAggressiveClassifier "
+    "Perceptron RidgeClassifier RidgeClassifierCV SGDClassifier",
+    "naive_bayes": "BernoulliNB CategoricalNB ComplementNB GaussianNB MultinomialNB",
+    "neighbors": "KNeighborsClassifier NearestCentroid RadiusNeighborsClassifier",
+    "neural_network": "MLPClassifier",
+    "semi_supervised": "LabelPropagation LabelSpreading",
+    "svm": "LinearSVC NuSVC SVC",
+    "tree": "DecisionTreeClassifier ExtraTreeClassifier",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+
+
+class _Provider:
+    def names(self) -> Sequence[str]:
+        return tuple(_HOMES) if has_extra("sklearn") else ()
+
+    def create(self, name: str, options: Sequence[str]) -> Learner | None:
+        prefixed = re.fullmatch(r"sklearn[.:](?:.*\.)?(.*)", name, re.IGNORECASE)
+        wanted = (prefixed[1] if prefixed else name).lower()
+        listed = next((known for known in _HOMES if known.lower() == wanted), None)
+        if not (listed or prefixed):
+            return None
+        require_extra("sklearn", f"the learner {name}")
+        if listed and (kind := getattr(import_module(f"sklearn.{_HOMES[listed]}"), listed, None)):
+            return ScikitLearner(kind, options)
+        return ScikitLearner(_searched(wanted, name), options)
+
+
+provider = _Provider()
+
+
+def _searched(wanted: str, typed: str) -> Any:
+    from sklearn.utils import all_estimators
+
+    classifiers = dict(all_estimators("classifier"))
+    for name, kind in classifiers.items():
+        if name.lower() == wanted:
+            return kind
+    raise DataError(f"scikit-learn has no classifier {typed!r}.{did_you_mean(wanted, classifiers)}")
+
+
+class ScikitLearner:
+    def __init__(self, kind: Any, options: Sequence[str]) -> None:
+        from sklearn.utils import get_tags
+        from sklearn.utils.validation import has_fit_parameter
+
+        self._kind, self._settings = kind, _settings(kind, options)
+        estimator = kind(**self._settings)
+        with one_thread():
+            _check_values(estimator)
+        self._takes_gaps = get_tags(estimator).input_tags.allow_nan
+        self._takes_weights = has_fit_parameter(estimator, "sample_weight")
+
+    def fit(self, train: Examples) -> Model:
+        train = train.take((train.y != NO_CLASS) & (train.weights > 0))
+        if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
+            return Majority().fit(train)
+        with one_thread():
+            encoding = _Encoding(train, self._takes_gaps)
+            weighted = (train.weights != 1).any()
+            if weighted and not self._takes_weights:
+                train = train.take(_repeated(train.weights))
+            weights = {"sample_weight": train.weights} if weighted and self._takes_weights else {}
+            estimator = self._kind(**self._settings).fit(encoding(train.X), train.y, **weights)
+        return _Fitted(estimator, encoding, len(train.schema.classes))
+
+
+def _settings(kind: Any, options: Sequence[str]) -> dict[str, Any]:
+    name, parameters = kind.__name__, inspect.signature(kind).parameters
+    if any(parameter.default is parameter.empty for parameter in parameters.values()):
+        raise DataError(f"{name} wraps other estimators, which cannot be typed. Use it in Python.")
+    settings: dict[str, Any] = {"random_state": SEED} if "random_state" in parameters else {}
+    for option in options:
+        key, equals, text = option.partition("=")
+        if not equals:
+            raise DataError(f"{name} takes options as key=value, with no spaces, not {option!r}.")
+        if key not in parameters:
+            raise DataError(f"{name} has no option {key!r}.{did_you_mean(key, parameters)}")
+        settings[key] = _value(text)
+    if settings.get("n_jobs") not in (None, 1):
+        raise DataError(f"{name} is timed on one thread. Drop n_jobs; --jobs runs folds at once.")
+    return settings
+
+
+def _value(text: str) -> Any:
+    """A Python literal, or else a bare word such as rbf."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        constant = text.lower() in ("true", "false", "none")
+        return ast.literal_eval(text.capitalize() if constant else text)
+    return text
+
+
+def _check_values(estimator: Any) -> None:
+    """`fit` checks the parameters before it looks at the data, and nothing else that is public."""
+    try:
+        estimator.fit(None, None)
+    except Exception as error:
+        if type(error).__name__ == "InvalidParameterError":
+            raise DataError(str(error)) from None
+
+
+def _repeated(weights: Floats) -> Ints:
+    """Rows in proportion to their weights: 1 to 10 times as many, and a row per unit if it can."""
+    rows = np.clip(weights.sum(), len(weights), 10 * len(weights))
+    ends = np.floor(weights.cumsum() * (rows / weights.sum()) + 0.5).astype(np.int64)
+    return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))
+
+
+class _Encoding:
+    """Numbers, with the training mean for a missing one, and then a 0/1 column for each label."""
+
+    def __init__(self, train: Examples, keep_gaps: bool) -> None:
+        nominal = train.schema.nominal
+        self._numeric = [column for column in range(train.X.shape[1]) if column not in nominal]
+        values = train.X[:, self._numeric]
+        known = train.weights @ ~np.isnan(values)
+        self._fill = train.weights @ np.nan_to_num(values) / np.where(known > 0, known, 1)
+        if keep_gaps:
+            self._fill[known > 0] = np.nan
+        self._labels = {}
+        for column, size in nominal.items():
+            codes = train.X[:, column]
+            counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=size)
+            self._labels[column] = np.sort(np.argsort(-counts, kind="stable")[:MOST_LABELS])
+
+    def __call__(self, X: Floats) -> Floats:
+        values = X[:, self._numeric]
+        flags = [X[:, [column]] == labels for column, labels in self._labels.items()]
+        return np.hstack([np.where(np.isnan(values), self._fill, values), *flags])
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    estimator: Any
+    encoding: _Encoding
+    classes: int
+
+    def predict(self, X: Floats) -> Ints:
+        if not len(X):
+            return np.zeros(0, np.int64)
+        with one_thread():
+            return np.asarray(self.estimator.predict(self.encoding(X)), dtype=np.int64)
+
+    def scores(self, X: Floats) -> Floats:
+        method = getattr(self.estimator, "predict_proba", None) or self.estimator.decision_function
+        with one_thread():
+            known = method(self.encoding(X))
+        if known.ndim == 1:
+            known = np.column_stack([-known, known])
+        scores = np.full((len(X), self.classes), min(known.min(), 0.0))
+        scores[:, self.estimator.classes_] = known
+        return scores
