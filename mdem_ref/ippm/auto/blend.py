@@ -2,7 +2,7 @@
 
 With p the true class's probabilities, K classes and a noise rate r, a label is seen with
 probability (1 - r) p + r (1 - p) / (K - 1). The weights are fitted to that, so they need not
-shrink to account for the flips.
+shrink to account for the flips. No weight is negative.
 """
 
 from dataclasses import dataclass, field

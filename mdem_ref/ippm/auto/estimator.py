@@ -35,7 +35,7 @@ class AutoIPPM(Estimator):
 
     @property
     def noise_rate_(self) -> float:
-        return self._judge.model.noise_rate if self._layout.width else 0.0
+        return self._judge.noise_rate if self._layout.width else 0.0
 
     def filter(self, X: Any, y: Any) -> Bools:
         return self.judge(X, y).keep

@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.estimator import whole_number
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
@@ -48,7 +47,9 @@ class Model:
         """Learn how far to believe each expert, and the labels, from votes on unseen rows."""
         known = labels < self.classes
         votes, labels = votes[:, known], labels[known]
-        self._record.add(self.blend.probabilities(votes, self.noise_rate), labels, _MEMORY * self.window)
+        self._record.add(
+            self.blend.probabilities(votes, self.noise_rate), labels, _MEMORY * self.window
+        )
         self.noise_rate = self._record.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 
@@ -90,8 +91,8 @@ class Model:
     def from_state(cls, state: State, window: int, width: int, features: int, classes: int) -> Self:
         """`features` and `classes` are how many have arrived; it may have met fewer."""
         model = cls(window, width)
-        model.features = whole_number("features", state["features"], 0, features)
-        model.classes = whole_number("classes", state["classes"], 0, classes)
+        model.features = range(features + 1).index(state["features"])
+        model.classes = range(classes + 1).index(state["classes"])
         model.noise_rate = float(state["noise_rate"])
         if not 0 <= model.noise_rate < 0.5:
             raise ValueError("'noise_rate' is out of range")

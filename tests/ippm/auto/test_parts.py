@@ -1,0 +1,102 @@
+"""Each part against a slow and obvious version, or another library's."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from mdem_ref.core.layout import Layout
+from mdem_ref.ippm.auto import experts
+from mdem_ref.ippm.auto.blend import Blend
+from mdem_ref.ippm.auto.encoder import Encoder
+from mdem_ref.ippm.auto.noise_rate import TrackRecord
+from tests.ippm.auto.streams import flip
+
+
+def encode(X, y, window):
+    layout, matrix, codes = Layout().read_labelled(X, y)
+    return Encoder(window, layout).encode(matrix, codes)
+
+
+@pytest.fixture
+def rows():
+    """With many ties and some gaps."""
+    random = np.random.default_rng(0)
+    X = np.where(random.random((200, 2)) < 0.1, np.nan, random.integers(4, size=(200, 2)))
+    return encode(X, random.integers(3, size=200), 64)
+
+
+def test_a_level_is_a_rank_among_the_latest_values_at_each_horizon():
+    values = np.random.default_rng(0).integers(20, size=300).astype(float)
+    values[::7] = np.nan
+    levels = encode(values[:, None], [0] * 300, 128).levels[:, :, 0]
+    for row, value in enumerate(values):
+        earlier = values[:row][~np.isnan(values[:row])]
+        latest = [earlier[-horizon:] for horizon in (128, 32, 8, 2)]
+        ranks = [32 * (each < value).sum() // (len(each) + 1) for each in latest]
+        assert levels[row].tolist() == [0 if np.isnan(value) else 2 * r - 31 for r in ranks]
+
+
+def test_neighbours(rows):
+    points = rows.points(2)
+    votes = experts.Neighbours(rows[:150], 2, 3).votes(points[:, 150:])
+    for row in range(150, 200):
+        distances = ((points[0, :150] - points[0, row]) ** 2).sum(axis=1)
+        nearest = rows.labels[sorted(range(150), key=lambda other: (distances[other], -other))]
+        for vote, k in zip(votes[:, row - 150], (2, 8, 32), strict=True):
+            assert vote == pytest.approx(4 * np.bincount(nearest[:k], minlength=3) / (k + 4))
+
+
+def test_naive_bayes(rows):
+    shares = np.array([0.5, 0.3, 0.2])
+    votes = experts.NaiveBayes(rows[:150], shares).votes(rows[150:])[0]
+    bins = np.where(rows.features < 0, np.nan, (rows.levels[:, 0] + 31) // 8)
+    for row in range(150, 200):
+        expected = np.zeros(3)
+        for column in bins.T:
+            counts = np.bincount(rows.labels[:150][column[:150] == column[row]], minlength=3)
+            expected += np.log((counts + 15 * shares) / (counts.sum() + 15) / shares)
+        assert votes[row - 150] == pytest.approx(expected / np.sqrt(2), abs=1e-6)
+
+
+def test_least_squares(rows):
+    ridge = pytest.importorskip("sklearn.linear_model").Ridge(alpha=2)
+    points, targets = rows.points(2), np.eye(3)[rows.labels]
+    design = experts.with_constant(points)
+    votes = experts.LeastSquares(design.mT @ design, design.mT @ targets).votes(points)
+    for vote, ranks in zip(votes, points / 64, strict=True):
+        assert vote == pytest.approx(4 * ridge.fit(ranks, targets).predict(ranks), abs=1e-5)
+
+
+def test_recent_labels():
+    votes = experts.recent_votes(np.array([0, 0, 1, 0, 1, 1]), np.array([0, 5]), 2)
+    assert not votes[:, 0].any()
+    assert votes[:, 1].tolist() == [[0, 2], [1, 1], [6 / 16, 4 / 16], [6 / 64, 4 / 64]]
+
+
+def test_the_blend_nears_the_likeliest_weights():
+    random = np.random.default_rng(0)
+    votes = random.normal(size=(12, 6000, 3))
+    odds = np.exp(1.5 * votes[0] + 0.7 * votes[9] - 0.5 * votes[3])
+    true = (odds.cumsum(axis=1) < random.random((6000, 1)) * odds.sum(axis=1)[:, None]).sum(axis=1)
+    labels, _ = flip(true, 0.2, 3)
+    blend = Blend()
+    for block in np.split(np.arange(6000), 60):
+        blend.learn(votes[:, block], labels[block], 0.2, fading=1)
+
+    def cost(weights):
+        odds = np.exp(np.tensordot(weights, votes, 1) / 0.7)
+        right = odds[np.arange(6000), labels] / odds.sum(axis=1)
+        return -np.log(0.8 * right + 0.1 * (1 - right)).sum()
+
+    best = optimize.minimize(cost, np.zeros(12), bounds=[(0, 5)] * 12).x
+    assert blend.weights == pytest.approx(best, abs=0.1)
+    assert blend.weights[3] == 0
+
+
+def test_the_noise_rate_is_a_lower_bound_from_the_surest_rows():
+    predicted = np.arange(2000) // 10 % 2
+    missed = np.where(np.arange(2000) < 1000, np.arange(2000) % 10 == 0, np.arange(2000) % 2 == 0)
+    record = TrackRecord(np.linspace(1, 0.5, 2000), predicted, predicted ^ missed)
+    level = 2 * stats.norm.cdf(2) - 1
+    lower = stats.binomtest(100, 1000).proportion_ci(level, method="wilson").low
+    assert record.noise_rate(2) == pytest.approx(lower)
