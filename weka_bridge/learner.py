@@ -11,6 +11,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.learners.protocol import OnlineModel
 from mdem_ref.learners.timing import untimed
 from weka_bridge.instances import to_instances, unlabelled_instances
 from weka_bridge.jvm import java_class
@@ -47,6 +48,11 @@ class WekaLearner:
                 classifier, instances = self.new_classifier(), to_instances(train)
             classifier.buildClassifier(instances)
         return WekaModel(classifier, train.schema)
+
+    def start(self, schema: Schema, window: int) -> OnlineModel | None:
+        from weka_bridge.online import start_online
+
+        return start_online(self, schema, window)
 
 
 @dataclass(frozen=True)

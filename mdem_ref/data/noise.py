@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import NO_CLASS, Examples
+
+_DONOR_ROWS = 1000
 
 
 def check_noise(share: float) -> None:
@@ -38,3 +40,32 @@ class LabelNoise:
 def shift_labels(rows: Examples, shifts: Ints) -> Examples:
     shifted = (rows.y + shifts) % len(rows.schema.classes)
     return replace(rows, y=np.where(rows.y == NO_CLASS, NO_CLASS, shifted))
+
+
+class AttributeNoise:
+    """Scrambles each row with a given chance, and leaves its label.
+
+    Every value of a scrambled row is taken from the same attribute of a recent row, drawn anew for
+    each. So the values look like the stream's own, and no later row is needed to know their range.
+    """
+
+    def __init__(self, share: float, seed: int) -> None:
+        check_noise(share)
+        self._share = share
+        self._generator = np.random.default_rng([seed % 2**64, 1])  # Apart from the labels'.
+        self._recent: Floats | None = None
+
+    def apply(self, rows: Examples) -> tuple[Examples, Bools]:
+        """The next rows with their noise, and which of them were scrambled."""
+        if not self._share:
+            return rows, np.zeros(len(rows), dtype=np.bool_)
+        known = rows.X if self._recent is None else np.concatenate([self._recent, rows.X])
+        self._recent = known[-_DONOR_ROWS:].copy()
+        places = np.arange(len(known) - len(rows), len(known))
+        draws = self._generator.random((len(rows), 1 + known.shape[1]))
+        scrambled = (draws[:, 0] < self._share) & (places > 0)
+        chosen = places[scrambled, np.newaxis]
+        back = 1 + (draws[scrambled, 1:] * np.minimum(chosen, _DONOR_ROWS)).astype(np.int64)
+        X = rows.X.copy()
+        X[scrambled] = np.take_along_axis(known, chosen - back, axis=0)
+        return replace(rows, X=X), scrambled

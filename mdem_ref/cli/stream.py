@@ -1,0 +1,117 @@
+"""`mdem stream`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mdem_ref.cli import options
+from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.data_options import Reading
+from mdem_ref.cli.groups import Group
+from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.output import Output
+from mdem_ref.core.errors import DataError
+from mdem_ref.evaluation.stream_design import AUTO, StreamDesign
+
+if TYPE_CHECKING:
+    from mdem_ref.evaluation.stream_result import StreamComparison
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
+]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the plot, as .png, .svg or .pdf.")
+]
+AttributeNoise = Annotated[
+    float,
+    typer.Option(metavar="SHARE", help="Scramble the attributes of this share of training rows."),
+]
+
+
+def _design(
+    window: Annotated[
+        str,
+        typer.Option(
+            metavar="ROWS|auto",
+            help="The rows that the filter, and a lazy or refitted learner, hold. "
+            "auto calibrates on the first 1,000 rows, and again when accuracy drops.",
+        ),
+    ] = str(StreamDesign.window),
+    refit: Annotated[
+        int,
+        typer.Option(
+            metavar="N", help="Refit a learner that cannot update every N rows. The paper has 1."
+        ),
+    ] = StreamDesign.refit,
+    noise: options.Noise = 0.0,
+    attribute_noise: AttributeNoise = 0.0,
+    seed: options.Seed = StreamDesign.seed,
+    warm_up: Annotated[
+        int | None,
+        typer.Option(
+            metavar="ROWS",
+            help="The first rows, which are not scored. By default 1,000, or a fifth of a short "
+            "stream.",
+        ),
+    ] = None,
+) -> StreamDesign:
+    if window.lower() == AUTO:
+        return StreamDesign(AUTO, refit, noise, attribute_noise, seed, warm_up)
+    if not window.isdecimal():
+        raise DataError(f"window must be a whole number from 1, or auto, not {window!r}.")
+    return StreamDesign(int(window), refit, noise, attribute_noise, seed, warm_up)
+
+
+def stream(
+    data: Data,
+    *,
+    learners: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--learner",
+            "-l",
+            metavar="SPEC",
+            help="As for compare. Repeatable. By default mdem1 to mdem4, J48, NB, IBk, "
+            "DecisionTable and SMO. KStar, LWL and MLP are slow, and run when named.",
+        ),
+    ] = None,
+    filters: options.Filters = None,
+    design: Annotated[StreamDesign, Group(_design)],
+    output: Output,
+    plot: Plot = None,
+    confusion: Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")] = False,
+    reading: Reading,
+    jobs: options.Jobs = None,
+    java: Java,
+) -> None:
+    """Test learners on each row in file order, then train them on it."""
+    from mdem_ref.evaluation.streaming import open_stream, run_stream, stream_lineup
+    from mdem_ref.reporting.charts import check_chart_file, save_chart
+    from mdem_ref.reporting.stream import stream_document
+
+    output.check([data], plot)
+    if plot:
+        check_chart_file(plot)
+    chunks, total = open_stream(data, reading)
+    lineup = stream_lineup(learners, filters)
+    with progress_bar("Streaming") as progress:
+        outcome = run_stream(
+            chunks, lineup, design, jobs=jobs, total=total, progress=progress, interrupted=_so_far
+        )
+    document = stream_document(outcome, confusion)
+    output.show(document)
+    if plot:
+        save_chart(document.charts[0], plot)
+    if failed := [record for record in outcome.records if record.error]:
+        for record in failed:
+            note(f"{record.label} failed on {record.dataset}: {record.error}")
+        raise typer.Exit(1)
+
+
+def _so_far(outcome: "StreamComparison") -> None:
+    """Ctrl-C is the only end of an endless stream. No script can take this for a whole result."""
+    from mdem_ref.reporting.formats import render
+    from mdem_ref.reporting.stream import stream_document
+
+    note(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")

@@ -1,0 +1,36 @@
+"""What the models that follow a stream have in common."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools
+from mdem_ref.data.examples import NO_CLASS, Examples
+
+ROW_BY_ROW = "row by row"
+
+
+@runtime_checkable
+class CatchingUpModel(Protocol):
+    """An online model whose predictions are costly, so it offers to learn without them."""
+
+    def train(self, rows: Examples, learn: Bools) -> None: ...
+
+
+def learnable(rows: Examples) -> Bools:
+    return np.asarray((rows.y != NO_CLASS) & (rows.weights > 0))
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(
+        parts[0].schema,
+        np.concatenate([part.X for part in parts]),
+        np.concatenate([part.y for part in parts]),
+        np.concatenate([part.weights for part in parts]),
+    )
+
+
+def latest(held: Examples | None, new: Examples, count: int) -> Examples:
+    """The last `count` rows of the two."""
+    return joined([new] if held is None else [held, new]).take(slice(-count, None))

@@ -1,0 +1,82 @@
+"""Any learner on a stream, by fitting it afresh on a sliding window."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.learners.baselines import Majority
+from mdem_ref.learners.online import latest, learnable
+from mdem_ref.learners.protocol import Learner, Model, OnlineLearner, OnlineModel
+from mdem_ref.learners.timing import untimed
+
+_FEW_ROWS = 50  # Below this many, a learner may refuse a window and be none the worse for it.
+
+
+def start_online(learner: Learner, schema: Schema, window: int, refit: int) -> OnlineModel:
+    own = learner.start(schema, window) if isinstance(learner, OnlineLearner) else None
+    return own or Refitting(learner, window, refit)
+
+
+class Refitting:
+    """Fits on the last `window` learned rows after every `every` labelled rows, learned or not.
+
+    Before the first such fit it fits after 1, 2, 4, ... rows, so there is a model from the start.
+    """
+
+    def __init__(self, learner: Learner, window: int, every: int) -> None:
+        self.method = f"refit every {every:,}"
+        self.refusal: Exception | None = None  # Why the majority class is standing in, if it is.
+        self._learner, self._window, self._every = learner, window, every
+        self._seen = 0
+        self._held: Examples | None = None
+        self._due: Examples | None = None  # The fit waits until a prediction needs it.
+        self._model: Model | None = None
+
+    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
+        predicted = np.empty(len(rows), dtype=np.int64)
+        for span in self._spans(rows, learn):
+            predicted[span] = self._predict(rows.X[span])
+        return predicted
+
+    def train(self, rows: Examples, learn: Bools) -> None:
+        for _ in self._spans(rows, learn):
+            pass
+
+    def _spans(self, rows: Examples, learn: Bools) -> Iterator[slice]:
+        """The runs of rows that share a model. Each is learned after it has been yielded."""
+        counts = self._seen + np.cumsum(rows.y != NO_CLASS)
+        learn, start = learn & learnable(rows), 0
+        while start < len(rows):
+            turn = self._next_turn()
+            span = slice(start, min(int(counts.searchsorted(turn)) + 1, len(rows)))
+            yield span
+            with untimed():
+                self._held = latest(self._held, rows.take(span).take(learn[span]), self._window)
+            start, self._seen = span.stop, int(counts[span.stop - 1])
+            if self._seen == turn and len(self._held):
+                self._due = self._held
+
+    def _next_turn(self) -> int:
+        regular = (self._seen // self._every + 1) * self._every
+        return min(regular, 1 << self._seen.bit_length()) if self._seen < self._every else regular
+
+    def _predict(self, X: Floats) -> Ints:
+        if self._due is not None:
+            self._model, self._due = self._fit(self._due), None
+        return self._model.predict(X) if self._model else np.full(len(X), NO_CLASS)
+
+    def _fit(self, train: Examples) -> Model:
+        if (train.y == train.y[0]).all():
+            return Majority().fit(train)
+        self.refusal = None
+        if len(train) >= min(_FEW_ROWS, self._window):
+            return self._learner.fit(train)
+        try:
+            model = self._learner.fit(train)
+            model.predict(train.X[:1])  # k-NN with fewer than k rows fails only here.
+        except Exception as error:
+            self.refusal = error
+            return Majority().fit(train)
+        return model
