@@ -1,6 +1,6 @@
 """One column's declaration, as an ARFF header gives it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["numeric", "nominal", "string", "date"]
@@ -13,3 +13,5 @@ class Attribute:
     labels: tuple[str, ...] = ()
     date_format: str | None = None  # A Java SimpleDateFormat pattern.
     weight: float = 1.0
+    # A numeric type as the header spells it, such as "integer [0,8]".
+    declared_as: str = field(default="numeric", compare=False, repr=False)

@@ -8,3 +8,11 @@ class DataOptions:
     class_column: str = "last"  # A name, a 1-based index, "first" or "last".
     ignore: tuple[str, ...] = ()
     encoding: str | None = None
+    keep_ids: bool = False
+    # The rest is for CSV, where None means that the file shows it.
+    delimiter: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None  # The line of the names; 0 if there are none.
+    nominal: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    date_format: str | None = None

@@ -1,0 +1,122 @@
+"""A table with what a DataFrame lacks: declared types, row weights and each row's line."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.survey import Survey
+
+Texts = NDArray[np.object_]  # Each a str, or None for missing.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """The rows of an ARFF or CSV file.
+
+    Attributes:
+        frame: Numbers are float64, nominals Categoricals, dates datetime64 in UTC, strings objects.
+        attributes: Each column's name, kind and labels.
+        weights: One per row; 1 unless the file gives another.
+        relation: ARFF's @relation, or else the name.
+        name: The file's stem.
+        lines: The line of the file on which each row starts, from 1.
+    """
+
+    frame: pd.DataFrame
+    attributes: tuple[Attribute, ...]
+    weights: Floats
+    relation: str
+    name: str
+    lines: Ints
+    # The rest is internal.
+    source: str | None = None  # As messages name the file. Without one, `lines` counts rows.
+    comment: str = ""  # The comment lines of an ARFF header.
+    sparse: bool = False
+    # The text of the dates, and of numbers such as 007 that a float would not give back.
+    spelling: Mapping[str, Texts] = field(default_factory=dict)
+    # Where types were inferred and not declared: what is known of each whole column.
+    surveys: Mapping[str, Survey] | None = None
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def names(self) -> list[str]:
+        return [attribute.name for attribute in self.attributes]
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return replace(
+            self,
+            frame=self.frame.iloc[rows].reset_index(drop=True),
+            weights=self.weights[rows],
+            lines=self.lines[rows],
+            spelling={name: texts[rows] for name, texts in self.spelling.items()},
+        )
+
+    def with_columns(self, attributes: Sequence[Attribute], columns: Sequence[Any]) -> Self:
+        """The same rows with other columns."""
+        return replace(self, frame=build_frame(attributes, columns), attributes=tuple(attributes))
+
+    def numbers(self, column: int) -> Floats:
+        """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""
+        values, kind = self.frame.iloc[:, column], self.attributes[column].kind
+        if kind == "nominal":
+            codes = values.cat.codes.to_numpy()
+            return np.where(codes < 0, np.nan, codes)
+        if kind == "date":
+            return np.where(values.isna(), np.nan, values.to_numpy("M8[ms]").view(np.int64))
+        return values.to_numpy(np.float64)
+
+    def _title(self) -> str:
+        return f"{self.relation}: {len(self):,} rows, {len(self.attributes):,} columns"
+
+    def __repr__(self) -> str:
+        return f"{self._title()}\n{self.frame.to_string(max_rows=10, max_cols=12)}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self._title())}</p>{self.frame.to_html(max_rows=10, max_cols=20)}"
+
+
+def build_frame(attributes: Sequence[Attribute], columns: Sequence[Any]) -> pd.DataFrame:
+    """Columns come as Series, or else as numbers, label indices (-1 if missing), ms or texts."""
+    return pd.DataFrame(
+        {a.name: _typed(a, values) for a, values in zip(attributes, columns, strict=True)},
+        copy=False,
+    )
+
+
+def _typed(attribute: Attribute, values: Any) -> Any:
+    if isinstance(values, pd.Series):
+        return values
+    if attribute.kind == "nominal":
+        return pd.Categorical.from_codes(values, pd.Index(attribute.labels, dtype=object))
+    if attribute.kind == "date":
+        missing = np.isnan(values)
+        dates = np.where(missing, 0, values).astype(np.int64).view("M8[ms]")
+        dates[missing] = np.datetime64("NaT", "ms")
+        return dates
+    return pd.Series(values, dtype=object) if attribute.kind == "string" else values
+
+
+def concatenate(chunks: Sequence[Dataset]) -> Dataset:
+    """Chunks that share a header, as one dataset."""
+    first = chunks[0]
+    if len(chunks) == 1:
+        return first
+    return replace(
+        first,
+        frame=pd.concat([chunk.frame for chunk in chunks], ignore_index=True),
+        weights=np.concatenate([chunk.weights for chunk in chunks]),
+        lines=np.concatenate([chunk.lines for chunk in chunks]),
+        spelling={
+            name: np.concatenate([chunk.spelling[name] for chunk in chunks])
+            for name in first.spelling
+        },
+    )

@@ -1,0 +1,130 @@
+"""Dates written to a pattern of Java's SimpleDateFormat, as ARFF declares them."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+DEFAULT_PATTERN = "yyyy-MM-dd'T'HH:mm:ss"
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_ZONE_HOURS = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+}
+_ZONE = r"(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]+"
+_WORDS = {"M": "[A-Z]+", "E": "[A-Z]+", "a": "[AP]M", "G": "AD", "z": _ZONE}
+_NUMBERS = "yMdDHkKhmsSu"
+_SAME_AS = {"L": "M", "Z": "z", "X": "z"}
+_PIECE = re.compile(r"([A-Za-z])\1*|''|'(?:[^']|'')+'|.", re.DOTALL)
+_EPOCH = datetime(1970, 1, 1)
+_GREGORIAN_START = datetime(1582, 10, 15)
+
+
+class DatePattern:
+    """Raises ValueError, with the cause, for a pattern that it cannot follow."""
+
+    def __init__(self, pattern: str) -> None:
+        pieces = [match[0] for match in _PIECE.finditer(pattern)]
+        self._short_year = "yy" in pieces or "y" in pieces
+        self._letters: list[str] = []
+        regex = ""
+        for piece, following in zip(pieces, [*pieces[1:], " "], strict=False):
+            letter = _SAME_AS.get(piece[0], piece[0])
+            if piece == "'":
+                raise ValueError("it has a quote that is never closed")
+            if not (letter.isascii() and letter.isalpha()):
+                literal = piece[1:-1] if len(piece) > 2 else piece
+                regex += re.escape(literal.replace("''", "'"))
+                continue
+            if letter in self._letters:
+                raise ValueError(f"it has the field {letter} twice")
+            if _is_number(piece):  # As in Java, the width only parts fields that touch.
+                regex += rf"(\d{{{len(piece)}}})" if _is_number(following) else r" *(\d{1,9})"
+            elif letter in _WORDS:
+                regex += f"({_WORDS[letter]})"
+            else:
+                raise ValueError(f"its letter {letter} is not supported")
+            self._letters.append(letter)
+        self._regex = re.compile(regex, re.IGNORECASE | re.ASCII)
+
+    def milliseconds(self, text: str) -> float | None:
+        """Since 1970 in UTC, or None if `text` is not such a date."""
+        if not (match := self._regex.fullmatch(text) or self._regex.fullmatch(text.strip())):
+            return None
+        fields = dict(zip(self._letters, match.groups(), strict=True))
+        try:
+            moment = self._moment(fields)
+            offset = _zone_minutes(fields.get("z", "Z"))
+        except (ValueError, KeyError, OverflowError):
+            return None
+        elapsed = moment - _EPOCH + _julian_shift(moment) - timedelta(minutes=offset)
+        return float(elapsed // timedelta(milliseconds=1))
+
+    def _moment(self, fields: dict[str, str]) -> datetime:
+        year = int(fields.get("y", 1970))
+        if self._short_year and len(fields["y"]) == 2:
+            earliest = datetime.now(UTC).year - 80
+            year = earliest + (year - earliest) % 100
+        month = fields.get("M", "1")
+        moment = datetime(
+            year,
+            int(month) if month.isdigit() else _name_number(month, _MONTHS),
+            int(fields.get("d", 1)),
+            _hour(fields),
+            int(fields.get("m", 0)),
+            int(fields.get("s", 0)),
+            int(fields.get("S", 0)) * 1000,
+        )
+        if "D" in fields:
+            moment = moment.replace(month=1, day=1) + timedelta(days=int(fields["D"]) - 1)
+        weekday = _name_number(fields["E"], _DAYS) if "E" in fields else int(fields.get("u", 0))
+        if moment.year != year or weekday not in (0, moment.isoweekday()):
+            raise ValueError
+        return moment
+
+
+@lru_cache(maxsize=256)
+def date_pattern(pattern: str | None) -> DatePattern:
+    return DatePattern(pattern or DEFAULT_PATTERN)
+
+
+def _is_number(piece: str) -> bool:
+    letter = _SAME_AS.get(piece[0], piece[0])
+    return letter in _NUMBERS and not (letter == "M" and len(piece) > 2)
+
+
+def _name_number(word: str, names: tuple[str, ...]) -> int:
+    return [word.lower() in (name, name[:3]) for name in names].index(True) + 1
+
+
+def _hour(fields: dict[str, str]) -> int:
+    afternoon = 12 * (fields.get("a", "").upper() == "PM")
+    for letter, lowest, span in (("H", 0, 24), ("k", 1, 24), ("K", 0, 12), ("h", 1, 12)):
+        if letter in fields:
+            hour = int(fields[letter])
+            if not lowest <= hour < lowest + span:
+                raise ValueError
+            if span == 12:
+                return hour % 12 + afternoon
+            if "a" in fields and (hour % 24 >= 12) != bool(afternoon):
+                raise ValueError
+            return hour % 24
+    return afternoon
+
+
+def _zone_minutes(zone: str) -> int:
+    if not (match := re.search(r"([+-])(\d\d?):?(\d\d)?$", zone)):
+        return 60 * _ZONE_HOURS[zone.upper()]
+    return int(f"{match[1]}1") * (60 * int(match[2]) + int(match[3] or 0))
+
+
+def _julian_shift(moment: datetime) -> timedelta:
+    """Java reads a date before October 1582 in the Julian calendar."""
+    if moment >= _GREGORIAN_START:
+        return timedelta()
+    centuries = (moment.year - (moment.month < 3)) // 100
+    return timedelta(days=centuries - centuries // 4 - 2)

@@ -1,0 +1,68 @@
+"""A user's DataFrame as a Dataset."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.core.errors import DataError
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.dataset import Dataset, build_frame
+from mdem_ref.data.limits import MAX_INFERRED_LABELS
+from mdem_ref.data.names import first_repeat, shown
+from mdem_ref.data.survey import Survey
+
+_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+def from_frame(frame: pd.DataFrame, name: str = "data") -> Dataset:
+    """Categoricals keep their order of labels; other texts get theirs as first seen."""
+    names = [str(column) for column in frame.columns]
+    if (repeat := first_repeat(names)) is not None:
+        raise DataError(f"two columns have the name {shown(repeat)}. Rename one.")
+    if not names:
+        raise DataError("the DataFrame has no columns.")
+    typed = [_column(column, frame.iloc[:, j]) for j, column in enumerate(names)]
+    attributes = tuple(attribute for attribute, _ in typed)
+    surveys: dict[str, Survey] = {}
+    dataset = Dataset(
+        build_frame(attributes, [values for _, values in typed]),
+        attributes,
+        np.ones(len(frame)),
+        name,
+        name,
+        np.arange(1, len(frame) + 1),
+        surveys=surveys,
+    )
+    surveys.update(survey_columns(dataset))
+    return dataset
+
+
+def survey_columns(dataset: Dataset) -> dict[str, Survey]:
+    surveys = {}
+    for column, attribute in enumerate(dataset.attributes):
+        if attribute.kind in ("numeric", "nominal"):
+            surveys[attribute.name] = Survey(is_text=attribute.kind == "nominal")
+            surveys[attribute.name].add(dataset.numbers(column))
+    return surveys
+
+
+def _column(name: str, values: "pd.Series[Any]") -> tuple[Attribute, Any]:
+    held = pd.api.types.infer_dtype(values)
+    if held in _NUMBERS:
+        return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
+    if held in ("datetime64", "datetime", "date"):
+        dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("ms")
+        return Attribute(name, "date"), dates.reset_index(drop=True)
+    if held in ("timedelta64", "timedelta"):
+        return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy()
+    if held == "categorical":
+        labels = tuple(str(label) for label in values.cat.categories)
+        if first_repeat(labels) is None:
+            return Attribute(name, "nominal", labels), values.cat.codes.to_numpy()
+    known = values.notna().to_numpy()
+    texts = np.array([str(v) if k else None for v, k in zip(values, known, strict=True)], object)
+    codes, distinct = pd.factorize(texts)
+    if len(distinct) > MAX_INFERRED_LABELS:
+        return Attribute(name, "string"), texts
+    return Attribute(name, "nominal", tuple(distinct)), codes

@@ -1,0 +1,43 @@
+"""Finding a column by what the user typed, and quoting values in messages."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from mdem_ref.core.errors import DataError, did_you_mean
+
+
+def find_column(names: Sequence[str], spec: str | int, source: str | None = None) -> int:
+    """The index of the column given by name, by number from 1, or as first or last."""
+    text = str(spec)
+    if text in names:
+        return list(names).index(text)
+    if names and text.lower() in ("first", "last"):
+        return 0 if text.lower() == "first" else len(names) - 1
+    if text.isdecimal() and len(text) < 10:
+        if 1 <= int(text) <= len(names):
+            return int(text) - 1
+        raise DataError(f"there is no column {text}: they run from 1 to {len(names)}.", source)
+    hint = did_you_mean(text, names) or f" The columns are {listed(names)}."
+    raise DataError(f"there is no column {shown(text)}.{hint}", source)
+
+
+def shown(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def listed(texts: Iterable[str], at_most: int = 8) -> str:
+    first = [shown(text) for text in islice(texts, at_most + 1)]
+    return ", ".join(first[:at_most]) + (" and more" if len(first) > at_most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_repeat(texts: Iterable[str]) -> str | None:
+    seen: set[str] = set()
+    for text in texts:
+        if text in seen:
+            return text
+        seen.add(text)
+    return None

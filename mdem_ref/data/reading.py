@@ -1,0 +1,87 @@
+"""Reading ARFF and CSV files, whole or in chunks."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
+
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.files import StrPath
+from mdem_ref.data import limits
+from mdem_ref.data.arff_reader import read_arff
+from mdem_ref.data.dataset import Dataset, concatenate
+from mdem_ref.data.lines import STANDARD_INPUT, Lines, open_lines
+from mdem_ref.data.options import DataOptions
+
+_ARFF_KEYWORD = re.compile(r"\W*@(relation|attribute)\s", re.IGNORECASE)
+_LINES_TO_TELL_THE_FORMAT = 20
+
+
+def read_dataset(
+    path: StrPath,
+    *,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header_row: int | None = None,
+    nominal: str | Sequence[str] = (),
+    missing: str | Sequence[str] = (),
+    date_format: str | None = None,
+) -> Dataset:
+    """Read an ARFF, CSV or TSV file, gzipped or not. The path "-" is standard input.
+
+    The options are needed only where a file leaves doubt. All but `encoding` are for CSV.
+
+    Args:
+        encoding: Needed unless it is UTF-8, UTF-16 or Windows-1252.
+        delimiter: The character between values.
+        decimal: "." or ",".
+        header_row: The line that holds the names, from 1; or 0 if there is none.
+        nominal: Columns to read as labels, whatever they hold.
+        missing: Further texts that mean a missing value.
+        date_format: The Java pattern of dates that are not ISO 8601, such as "dd/MM/yyyy".
+
+    Raises:
+        DataError: With the file, the line and the cause.
+    """
+    options = DataOptions(
+        encoding=encoding,
+        delimiter=delimiter,
+        decimal=decimal,
+        header_row=header_row,
+        nominal=(nominal,) if isinstance(nominal, str) else tuple(nominal),
+        missing=(missing,) if isinstance(missing, str) else tuple(missing),
+        date_format=date_format,
+    )
+    return concatenate(list(within_memory(read_chunks(path, options))))
+
+
+def read_chunks(
+    source: StrPath, options: DataOptions, chunk_rows: int = limits.CHUNK_ROWS
+) -> Iterator[Dataset]:
+    """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes."""
+    name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
+    with open_lines(source, options.encoding) as lines:
+        if not any(line.strip() for line in lines.peek(_LINES_TO_TELL_THE_FORMAT)):
+            if len(lines.peek(_LINES_TO_TELL_THE_FORMAT)) < _LINES_TO_TELL_THE_FORMAT:
+                raise DataError("the file is empty.", lines.source)
+        yield from read_arff(lines, name, chunk_rows)
+
+
+def without_gz(path: StrPath) -> PurePath:
+    file = PurePath(path)
+    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+
+
+def within_memory(chunks: Iterable[Dataset]) -> Iterator[Dataset]:
+    """The chunks of a file that will be held whole, refused once they pass the limit."""
+    cells = 0
+    for chunk in chunks:
+        cells += len(chunk) * len(chunk.attributes)
+        limit = limits.MAX_SPARSE_CELLS_IN_MEMORY if chunk.sparse else limits.MAX_CELLS_IN_MEMORY
+        if cells > limit:
+            raise DataError(
+                f"{'made dense, ' if chunk.sparse else ''}it has more than {limit:,} cells, the "
+                "limit for a file held in memory. train, predict, clean and stream take any size.",
+                chunk.source,
+            )
+        yield chunk

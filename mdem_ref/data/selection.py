@@ -1,0 +1,219 @@
+"""From a file or table to Examples: which column is the class, and which ones a learner may use."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.files import StrPath
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.frames import from_frame, survey_columns
+from mdem_ref.data.limits import CHUNK_ROWS
+from mdem_ref.data.names import find_column, listed, shown
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_chunks, within_memory
+from mdem_ref.data.survey import MAX_CLASS_CODES
+
+__all__ = [
+    "Selection",
+    "Source",
+    "checked_numbers",
+    "checked_weights",
+    "class_column",
+    "example_chunks",
+    "find_column",
+    "load_examples",
+    "select",
+    "with_coded_class",
+]
+
+Source = StrPath | Dataset | pd.DataFrame
+
+
+def load_examples(source: Source, options: DataOptions) -> Examples:
+    chunks = list(_examples(within_memory(_chunks(source, options, CHUNK_ROWS)), options))
+    return Examples(
+        chunks[0].schema,
+        np.concatenate([chunk.X for chunk in chunks]),
+        np.concatenate([chunk.y for chunk in chunks]),
+        np.concatenate([chunk.weights for chunk in chunks]),
+    )
+
+
+def example_chunks(
+    source: Source, options: DataOptions, chunk_rows: int = CHUNK_ROWS
+) -> Iterator[Examples]:
+    """At least one chunk, each of at most `chunk_rows` rows, all with the same schema."""
+    return _examples(_chunks(source, options, chunk_rows), options)
+
+
+def _examples(chunks: Iterable[Dataset], options: DataOptions) -> Iterator[Examples]:
+    selection = None
+    for chunk in chunks:
+        selection = selection or select(chunk, options)
+        yield selection.examples(chunk)
+
+
+def _chunks(source: Source, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
+    if isinstance(source, pd.DataFrame):
+        dataset = from_frame(source)
+    elif isinstance(source, Dataset):
+        dataset = _as_it_stands(source)
+    else:
+        return read_chunks(source, options, chunk_rows)
+    starts = range(0, max(len(dataset), 1), chunk_rows)
+    return (dataset.take(slice(start, start + chunk_rows)) for start in starts)
+
+
+def _as_it_stands(dataset: Dataset) -> Dataset:
+    """Users edit `frame` in place, so it decides the columns and their types."""
+    current = from_frame(dataset.frame, dataset.name)
+    if len(current) != len(dataset.weights):
+        if (dataset.weights != 1).any():
+            raise DataError("the frame and the weights no longer have the same number of rows.")
+        return current
+    declared = {attribute.name: attribute for attribute in dataset.attributes}
+    attributes, columns = [], []
+    for attribute in current.attributes:
+        was = declared.get(attribute.name, attribute)
+        attributes.append(was if was.kind == "string" else replace(attribute, weight=was.weight))
+        columns.append(current.frame[attribute.name])
+    unchanged = [a.kind for a in attributes] == [a.kind for a in dataset.attributes]
+    surveys = None if dataset.surveys is None and unchanged else current.surveys
+    return replace(dataset.with_columns(attributes, columns), surveys=surveys)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The choice of columns, made on a file's first chunk and applied to each."""
+
+    schema: Schema
+    columns: tuple[int, ...]
+    target: int
+
+    def examples(self, chunk: Dataset) -> Examples:
+        X = checked_numbers(chunk, self.columns)
+        return Examples(self.schema, X, self._classes(chunk), checked_weights(chunk))
+
+    def _classes(self, chunk: Dataset) -> Ints:
+        codes = with_coded_class(chunk, self.target).numbers(self.target)
+        return np.where(np.isnan(codes), NO_CLASS, codes).astype(np.int64)
+
+
+def select(first_chunk: Dataset, options: DataOptions) -> Selection:
+    """Applies --class and --ignore, and announces whatever else is left out or converted."""
+    source, attributes = first_chunk.source, first_chunk.attributes
+    target = class_column(first_chunk, options)
+    target_attribute = _class_attribute(first_chunk, target)
+    ignored = {find_column(first_chunk.names, spec, source) for spec in options.ignore}
+    columns = [j for j in range(len(attributes)) if j != target and j not in ignored]
+    if strings := [attributes[j].name for j in columns if attributes[j].kind == "string"]:
+        warn(f"free text is left out: {listed(strings)}.", source)
+    if dates := [attributes[j].name for j in columns if attributes[j].kind == "date"]:
+        warn(f"dates are used as numbers (milliseconds since 1970): {listed(dates)}.", source)
+    columns = [j for j in columns if attributes[j].kind != "string"]
+    if not options.keep_ids:
+        columns = _without_ids(first_chunk, columns)
+    if not columns:
+        raise DataError(
+            f"there is no numeric, nominal or date column to learn {shown(target_attribute.name)} "
+            "from. Check --ignore, --keep-ids and, for CSV, --delimiter.",
+            source,
+        )
+    used = tuple(
+        replace(a, kind="numeric", date_format=None) if a.kind == "date" else a
+        for a in (attributes[j] for j in columns)
+    )
+    schema = Schema(first_chunk.name, used, target_attribute, sum(j < target for j in columns))
+    return Selection(schema, tuple(columns), target)
+
+
+def class_column(dataset: Dataset, options: DataOptions) -> int:
+    """First and last count among the columns that are not ignored, as after Weka's Remove."""
+    names, spec = dataset.names, options.class_column
+    ignored = {find_column(names, each, dataset.source) for each in options.ignore}
+    left = [name for j, name in enumerate(names) if j not in ignored]
+    if left and spec not in names and str(spec).lower() in ("first", "last"):
+        spec = left[find_column(left, spec)]
+    target = find_column(names, spec, dataset.source)
+    if target in ignored:
+        raise DataError(f"{shown(names[target])} is both the class and ignored.", dataset.source)
+    return target
+
+
+def with_coded_class(dataset: Dataset, target: int) -> Dataset:
+    """`dataset`, with a class that is undeclared and holds a few whole numbers made nominal."""
+    attribute = dataset.attributes[target]
+    survey = (dataset.surveys or {}).get(attribute.name)
+    if attribute.kind != "numeric" or survey is None or not survey.holds_codes:
+        return dataset
+    attributes, columns = list(dataset.attributes), [values for _, values in dataset.frame.items()]
+    labels = tuple(str(int(code)) for code in survey.codes)
+    attributes[target] = Attribute(attribute.name, "nominal", labels)
+    codes = pd.Index(survey.codes, dtype=float).get_indexer(pd.Index(dataset.numbers(target)))
+    return dataset.with_columns(attributes, [*columns[:target], codes, *columns[target + 1 :]])
+
+
+def _class_attribute(dataset: Dataset, target: int) -> Attribute:
+    attribute = with_coded_class(dataset, target).attributes[target]
+    name = shown(attribute.name)
+    if attribute.kind == "nominal":
+        if not attribute.labels:
+            cause = f"the class {name} is empty" if len(dataset) else "there are no rows"
+            raise DataError(f"{cause}. Choose the class with --class.", dataset.source)
+        if dataset.attributes[target].kind == "numeric":
+            cause = f"the numbers in the class {name} are taken as labels"
+            warn(f"{cause}: {listed(attribute.labels)}.", dataset.source)
+        return attribute
+    nominal = [each.name for each in dataset.attributes if each.kind == "nominal"]
+    fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")
+    if dataset.surveys is None:
+        fix += ", or declare its labels in the header, as in {0,1}"
+    else:
+        fix += f", or take more than {MAX_CLASS_CODES} or fractional codes as labels with --nominal"
+    held = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
+    raise DataError(f"the class {name} is {held}, but it must be nominal. {fix}.", dataset.source)
+
+
+def _without_ids(dataset: Dataset, columns: list[int]) -> list[int]:
+    surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
+    ids = [j for j in columns if names[j] in surveys and surveys[names[j]].is_row_id(names[j])]
+    if not ids:
+        return columns
+    found = f"{listed(names[j] for j in ids)} {'looks' if len(ids) == 1 else 'look'} like a row id"
+    if dataset.surveys is None or ids == columns:  # Weka uses all that an ARFF header declares.
+        warn(f"{found}, which can inflate accuracy. Leave it out with --ignore.", dataset.source)
+        return columns
+    warn(f"{found} and is left out. Use it with --keep-ids.", dataset.source)
+    return [j for j in columns if j not in ids]
+
+
+def checked_numbers(chunk: Dataset, columns: Sequence[int]) -> Floats:
+    X = np.empty((len(chunk), len(columns)))
+    for position, column in enumerate(columns):
+        X[:, position] = chunk.numbers(column)
+    if np.isinf(X).any():
+        row, position = np.argwhere(np.isinf(X))[0]
+        name = shown(chunk.attributes[columns[position]].name)
+        _refuse(chunk, row, f"the value of {name} is infinite. Correct it, or mark it as missing.")
+    return X
+
+
+def checked_weights(chunk: Dataset) -> Floats:
+    bad = np.flatnonzero(~(np.isfinite(chunk.weights) & (chunk.weights >= 0)))
+    if len(bad):
+        weight = chunk.weights[bad[0]]
+        _refuse(chunk, bad[0], f"the weight is {weight:g}, but it must be finite and 0 or more.")
+    return chunk.weights
+
+
+def _refuse(chunk: Dataset, row: int, cause: str) -> NoReturn:
+    if chunk.source is None:
+        raise DataError(cause, f"row {chunk.lines[row]}")
+    raise DataError(cause, chunk.source, int(chunk.lines[row]))
