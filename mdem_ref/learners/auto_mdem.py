@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.one_thread import one_thread
 from mdem_ref.learners.settings import parse_settings
 from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
@@ -63,5 +63,5 @@ class _Online:
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
         with one_thread():
-            labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn=learn)
-        return np.array([NO_CLASS if label is None else label for label in labels], np.int64)
+            labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn)
+        return np.asarray(labels, dtype=np.int64)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.examples import NO_CLASS
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.auto_mdem import AutoMdemLearner
@@ -25,7 +24,6 @@ def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
     for learner in AutoMdemLearner([]), AutoMdemLearner(["half_life=none"]):
         assert isinstance(learner, OnlineLearner)
         predicted = learner.start(data.schema, 400).test_then_train(data, np.ones(3000, bool))
-        assert predicted[0] == NO_CLASS
         scores.append((predicted == data.y)[2500:].mean())
     assert scores[0] > 0.9 > scores[1] + 0.1
 

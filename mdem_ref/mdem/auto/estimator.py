@@ -33,9 +33,10 @@ class AutoMDEM(Estimator):
     It blends regularised discriminant analysis and naive Bayes, from the moments of all rows, with
     kernel ridge regression on a bounded sample of them. It is not from the MDEM paper.
 
-    half_life: a row's weight halves with every so many later rows. None forgets nothing.
-    sample_size: the most rows that it keeps. The time to blend grows with the cube of this.
-    classes, nominal: as for MDEM.
+    Args:
+        half_life: A row's weight halves with every so many later rows. None forgets nothing.
+        sample_size: The rows in the sample. The time to blend grows with the cube of this.
+        classes, nominal: As for MDEM, whose rules for X, y and weights hold here too.
 
     >>> model = AutoMDEM().fit([[1.0], [1.2], [3.0], [3.1]], ["low", "low", "high", "high"])
     >>> model.predict([[1.1], [2.9]]).tolist()
@@ -63,8 +64,6 @@ class AutoMDEM(Estimator):
         """Learn these rows alone. X is (rows, attributes); NaN or None is missing, in y too."""
         layout, matrix, codes = self._declared.read_labelled(X, y)
         weights = as_weights(sample_weight, len(codes))
-        if not _learnable(codes, weights).any():
-            raise DataError("there is nothing to learn: no row has both a class and a weight.")
         return self._learn(layout, self._empty(layout), matrix, codes, weights)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -91,8 +90,7 @@ class AutoMDEM(Estimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row. The model does not change."""
         matrix = self._layout.read(X)
-        labels: NDArray[Any] = self.classes_[self._blend().predict(matrix)]
-        return labels
+        return self._layout.classes.decode(self._blend().predict(matrix))
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
@@ -100,14 +98,16 @@ class AutoMDEM(Estimator):
         return self._blend().probabilities(matrix)
 
     def test_then_train(
-        self, X: Any, y: Any, sample_weight: Any = None, *, learn: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
     ) -> NDArray[Any]:
         """Predict each row from earlier rows alone; then learn it, unless `learn` is False there.
 
         Blending anew after each row would be slow, so rows wait and take effect in batches. Where
         a batch ends depends on how many rows were learned, and not on the calls that brought them.
-        The result holds None where nothing had been learned yet.
+        A model that has learned nothing yet needs `classes`, and predicts the first of them.
         """
+        if not (self._summary.rows or self.classes):
+            raise DataError("to start a stream, name the classes: AutoMDEM(classes=[...]).")
         layout, matrix, codes = self._layout.read_labelled(X, y)
         weights = as_weights(sample_weight, len(codes))
         chosen = _learnable(codes, weights)
@@ -115,14 +115,10 @@ class AutoMDEM(Estimator):
             chosen &= as_mask(learn, "learn", len(codes))
         if layout is not self._layout:
             self._keep(layout, *self._moved_to(layout))
-        predicted = self._follow(matrix, codes, weights, chosen)
-        labels: NDArray[Any] = self.classes_
-        if (predicted == NO_LABEL).any():
-            labels = np.append(labels.astype(object), np.array([None]))
-        return labels[predicted]
+        return layout.classes.decode(self._follow(matrix, codes, weights, chosen))
 
     def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools) -> Ints:
-        predicted = np.full(len(y), NO_LABEL)
+        predicted = np.zeros(len(y), np.int64)
         remaining, start = np.flatnonzero(chosen), 0
         while start < len(y):
             room = max(self._batch_size() - len(self._waiting), 1)

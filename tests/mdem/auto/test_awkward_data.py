@@ -124,7 +124,7 @@ def test_gaps_and_labels_that_training_never_showed():
         (lambda: AutoMDEM(sample_size=1), "sample_size must be"),
         (lambda: AutoMDEM(sample_size=10**6), "sample_size can be at most"),
         (lambda: AutoMDEM().predict([[1]]), "not been fitted"),
-        (lambda: AutoMDEM().fit([[1]], [None]), "nothing to learn"),
+        (lambda: AutoMDEM().test_then_train([[1]], [0]), "name the classes"),
         (lambda: AutoMDEM().partial_fit([[1]], [0], [0]).predict([[1]]), "learned no row"),
         (lambda: AutoMDEM().merge(AutoMDEM(half_life=9)), "half_life is None in one"),
         (lambda: AutoMDEM().merge("model"), "not str"),

@@ -13,7 +13,7 @@ from tests.mdem.auto.rows import as_objects, mixed, model
 @pytest.mark.parametrize("half_life", [None, 50])
 def test_a_loaded_model_goes_on_exactly_where_it_stopped(tmp_path, half_life):
     X, y = mixed(400)
-    table, original = as_objects(X), AutoMDEM(half_life=half_life, sample_size=40)
+    table, original = as_objects(X), AutoMDEM(half_life=half_life, sample_size=40, classes=range(3))
     original.test_then_train(table[:207], y[:207])
     assert original.to_state()["learned"]["waiting"]["y"]
     original.save(tmp_path / "model.json")

@@ -11,7 +11,9 @@ def test_the_chunks_do_not_matter_even_as_labels_and_classes_arrive(half_life):
     X[:30, 3], y[:150] = np.nan, y[:150].clip(1)
     X[:200, 3][X[:200, 3] == 3] = 0  # The label that sorts first comes last.
     table, learn = as_objects(X), np.random.default_rng(0).random(500) < 0.8
-    whole, chunked = (AutoMDEM(half_life=half_life, sample_size=30) for _ in range(2))
+    whole, chunked = (
+        AutoMDEM(half_life=half_life, sample_size=30).fit(table[:1], y[:1]) for _ in range(2)
+    )
     expected = whole.test_then_train(table, y, learn=learn)
     found = [
         chunked.test_then_train(table[rows], y[rows], learn=learn[rows])
@@ -25,14 +27,15 @@ def test_the_chunks_do_not_matter_even_as_labels_and_classes_arrive(half_life):
 def test_a_prediction_knows_neither_its_own_label_nor_later_rows(row):
     (X, y), (other_X, other_y) = mixed(200), mixed(200, 1)
     other_X[: row + 1], other_y[:row], other_y[row] = X[: row + 1], y[:row], 7
-    first, second = model().test_then_train(X, y), model().test_then_train(other_X, other_y)
+    first = model(classes=range(8)).test_then_train(X, y)
+    second = model(classes=range(8)).test_then_train(other_X, other_y)
     assert first[: row + 1].tolist() == second[: row + 1].tolist()
 
 
 def test_it_learns_the_chosen_rows_and_no_others():
     X, y = mixed(333, gaps=0)
     learn, weights = np.arange(333) % 4 > 0, np.linspace(1, 2, 333)
-    streamed = model()
+    streamed = model(classes=range(3))
     predicted = streamed.test_then_train(X, y, weights, learn=learn)
     assert (predicted[100:] == y[100:]).mean() > 0.75
     fitted = model().fit(X[learn], y[learn], weights[learn])
@@ -44,10 +47,8 @@ def test_it_learns_the_chosen_rows_and_no_others():
 def test_forgetting_follows_a_change_of_concept():
     X = np.random.default_rng(0).normal(size=(3000, 3))
     y = (X[:, 0] > 0) != (np.arange(3000) >= 2000)
-    scores = [
-        (AutoMDEM(half_life=life, sample_size=60).test_then_train(X, y) == y)[2400:].mean()
-        for life in (None, 100)
-    ]
+    learners = (AutoMDEM(half_life=life, sample_size=60, classes=[0, 1]) for life in (None, 100))
+    scores = [(learner.test_then_train(X, y) == y)[2400:].mean() for learner in learners]
     assert scores[0] < 0.3
     assert scores[1] > 0.9
 
