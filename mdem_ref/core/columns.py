@@ -52,7 +52,8 @@ def _as_objects(X: Any) -> NDArray[Any]:
 
 def _unmasked(array: Any) -> NDArray[Any]:
     if hasattr(array, "filled") and hasattr(array, "mask"):
-        return np.where(array.mask, np.nan if array.dtype.kind in "iuf" else None, array.data)
+        gap: Any = np.nan if array.dtype.kind in "iuf" else None
+        array = np.where(array.mask, gap, array.data)
     return np.asarray(array)
 
 

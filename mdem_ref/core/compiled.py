@@ -78,7 +78,7 @@ class Kernel:
             numba.extending.register_jitable(_nrt=False, forceinline=True, error_model="numpy")(
                 _new_helpers.pop()
             )
-        options = {"nogil": True, "error_model": "numpy", "_nrt": not self._scalar}
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": not self._scalar}
         try:
             return numba.njit(cache=True, **options)(self._source)
         except RuntimeError:  # Neither the install nor the user's cache folder is writable.

@@ -41,6 +41,14 @@ class Labels:
                 return array
         return np.fromiter(self.values, object, len(self))
 
+    def decode(self, codes: Ints) -> NDArray[Any]:
+        """The labels of these codes, none of which is NO_LABEL. It may be the same array."""
+        return codes if self._are_codes else self.array.take(codes)
+
+    @cached_property
+    def _are_codes(self) -> bool:
+        return self.array.dtype == np.int64 and self.values == tuple(range(len(self)))
+
     def including(self, other: "Labels") -> Self:
         """These labels and the other's. The same object if that adds none."""
         new = tuple(value for value in other.values if value not in self.codes)
@@ -86,9 +94,9 @@ def factorize(column: Any) -> tuple[Labels, Ints]:
         categorical = getattr(column, "array", column)
         values = tuple(map(plain, categorical.categories.tolist()))
         return Labels(values, declared=True), categorical.codes.astype(np.int64)
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf" and len(column) > 32:
-        if found := _factorize_small_integers(np.asarray(column)):
-            return found
+    numbers = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+    if numbers and len(column) > 32 and (found := _factorize_small_integers(np.asarray(column))):
+        return found
     cells = list(column) if column.dtype.kind in "mM" else column.tolist()
     try:
         distinct = [plain(value) for value in dict.fromkeys(cells) if not is_missing(value)]

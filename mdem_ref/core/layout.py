@@ -201,7 +201,7 @@ class Layout:
             places = self._places_among(other.names, "the other model", exactly=True)
         elif self.width != other.width:
             raise DataError(f"one model has {self.width} columns and the other {other.width}.")
-        labels = []
+        labels: list[Labels | None] = []
         for j, place in enumerate(places):
             mine, theirs = self.labels[j], other.labels[place]
             if mine is not None and theirs is not None:

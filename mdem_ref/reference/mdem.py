@@ -94,6 +94,7 @@ class MDEM:
         """Predict each row, then learn it with its true label unless `learn` says not to."""
         predictions = []
         for i, row in enumerate(X):
+            self.partial_fit([row], [None])  # From here on, the row's nominal labels are known.
             predictions += self.predict([row])
             if learn is None or learn[i]:
                 self.partial_fit([row], [y[i]], [1 if sample_weight is None else sample_weight[i]])

@@ -1,0 +1,141 @@
+"""MDEM: a row belongs to the class whose moment it would displace least.
+
+Each class keeps, per attribute, its count, mean and central moments. A row is added to every
+class on trial, and the class whose moment of the chosen order moves least wins. Training is one
+pass over the rows, and the model's size does not depend on their number.
+"""
+
+import copy
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Floats
+from mdem_ref.core.columns import as_mask, as_weights
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.estimator import Estimator, one_of, whole_number
+from mdem_ref.core.layout import Layout
+from mdem_ref.core.saving import State
+from mdem_ref.mdem.indicators import Indicators
+from mdem_ref.mdem.model import Model
+from mdem_ref.mdem.moments import Moments
+
+HIGHEST_ORDER = 20
+
+
+class MDEM(Estimator):
+    """The Minimum Displacement in Existing Moment classifier.
+
+    X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and
+    boolean columns are nominal. NaN or None is a missing value in X, and no label in y. A call
+    that raises DataError leaves the model as it was.
+
+    Args:
+        order: The moment to watch: 1 for the mean, 2 for the variance, and so on up to 20.
+        scale: "range" scales each attribute by its range in training; "none" does not.
+        classes: All the classes, in the order that breaks ties. By default they are those of
+            y: a Categorical's in their order, others sorted.
+        nominal: For columns that hold codes 0, 1, …: their number of labels, by column index.
+
+    >>> model = MDEM().fit([[1], [2], [3], [7], [8], [9]], ["low"] * 3 + ["high"] * 3)
+    >>> model.predict([[4], [6]]).tolist()
+    ['low', 'high']
+    """
+
+    _kind = "MDEM"
+    _model: Model  # Exists once the layout has columns.
+
+    def __init__(
+        self,
+        order: int = 1,
+        *,
+        scale: str = "range",
+        classes: Iterable[Any] | None = None,
+        nominal: Mapping[int, int] | None = None,
+    ) -> None:
+        self.order = whole_number("order", order, 1, HIGHEST_ORDER)
+        self.scale = one_of("scale", scale, "range", "none")
+        super().__init__(classes, nominal)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows. A row of weight w counts as w rows."""
+        return self._learn(self._declared, X, y, sample_weight)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn more rows. They may bring new classes and labels."""
+        return self._learn(self._layout, X, y, sample_weight)
+
+    def merge(self, other: "MDEM") -> Self:
+        """Add what `other` has learned to this model, as if it had seen those rows too."""
+        if not isinstance(other, MDEM) or (other.order, other.scale) != (self.order, self.scale):
+            raise DataError(f"only an MDEM of the same order and scale merges, not {other!r:.80}.")
+        if not other._layout.width:
+            return self
+        layout, places = self._layout.union(other._layout)
+        mine = self._model_for(layout, self._layout)
+        return self._adopt(mine.plus(other._model.moved(layout, places)))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class. The model does not change."""
+        rows = self._layout.read(X, check_finite=False)
+        return self._layout.classes.decode(self._model.classify(rows))
+
+    def displacement(self, X: Any) -> Floats:
+        """The scores, (rows, classes) in the order of `classes_`. The lowest wins.
+
+        A class with too few rows to be predicted scores infinity.
+        """
+        rows = self._layout.read(X, check_finite=False)
+        scores = np.full((len(rows), len(self._layout.classes)), np.inf)
+        self._model.classify(rows, scores)
+        return scores
+
+    def predict_evolving(self, X: Any) -> NDArray[Any]:
+        """The paper's rule: each row joins the class predicted for it, and the model changes."""
+        rows = self._layout.read(X, check_finite=False)
+        self._model, winners = self._model.evolve(rows)
+        return self._layout.classes.decode(winners)
+
+    def test_then_train(
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
+    ) -> NDArray[Any]:
+        """Predict each row from the earlier ones alone; then learn it, if the mask `learn` allows.
+
+        A model that has learned nothing yet needs `classes`, and predicts the first of them.
+        """
+        if not self._layout.classes:
+            raise DataError("to start a stream, name the classes: MDEM(classes=[...]).")
+        layout, rows, codes = self._layout.read_labelled(X, y, check_finite=False)
+        weights = as_weights(sample_weight, len(rows))
+        if learn is not None:
+            weights = weights * as_mask(learn, "learn", len(rows))
+        model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights)
+        self._adopt(model)
+        return layout.classes.decode(winners)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return copy.copy(self)  # What it has learned is replaced, never changed.
+
+    def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
+        layout, rows, codes = known.read_labelled(X, y, check_finite=False)
+        weights = as_weights(sample_weight, len(rows))
+        return self._adopt(self._model_for(layout, known).with_rows(rows, codes, weights))
+
+    def _model_for(self, layout: Layout, known: Layout) -> Model:
+        if known.width:
+            return self._model.moved(layout)
+        return Model.empty(layout, self.order, self.scale == "range")
+
+    def _adopt(self, model: Model) -> Self:
+        self._model, self._layout = model, model.indicators.layout
+        return self
+
+    def _learned_state(self) -> State:
+        return self._model.moments.to_state()
+
+    def _restore(self, learned: State) -> None:
+        indicators, classes = Indicators(self._layout), len(self._layout.classes)
+        moments = Moments.from_state(learned, classes, self.order, indicators.width)
+        self._model = Model(indicators, moments, self.scale == "range")

@@ -1,0 +1,53 @@
+"""MDEM's columns: a numeric attribute is one, and a nominal one is a 0/1 column per label."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.compiled import kernel_input
+from mdem_ref.core.layout import Layout
+
+
+class Indicators:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        spans = [1 if labels is None else len(labels) for labels in layout.labels]
+        self.width = sum(spans)
+        self.starts = np.cumsum([0, *spans])
+
+    def attribute_of(self, column: int) -> int:
+        return int(np.searchsorted(self.starts, column, side="right")) - 1
+
+    def expand(self, X: Floats) -> Floats:
+        """Ready for a kernel. A block at a time keeps the memory small."""
+        if not self.layout.nominal:
+            return kernel_input(X)
+        nominal = list(self.layout.nominal)
+        codes, zeroed = X[:, nominal], X.copy()
+        zeroed[:, nominal] *= 0  # NaN stays.
+        expanded = np.repeat(zeroed, np.diff(self.starts), axis=1)
+        places = codes + self.starts[nominal] + self.width * np.arange(len(X))[:, None]
+        expanded.put(places[codes == codes].astype(np.int64), 1.0)
+        return kernel_input(expanded)
+
+    def block(self, rows: slice, X: Floats, y: Ints, w: Floats) -> tuple[NDArray[Any], ...]:
+        return self.expand(X[rows]), kernel_input(y[rows]), kernel_input(w[rows])
+
+    def sources(self, old: "Indicators", places: list[int]) -> tuple[Ints, Ints]:
+        """For each column, the same one in `old`, and any one of its attribute there; or -1.
+
+        `places` says which attribute of `old` each attribute is.
+        """
+        same, sibling = np.full((2, self.width), -1)
+        for j, place in enumerate(places):
+            now, before = self.layout.labels[j], old.layout.labels[place]
+            start, end = old.starts[place : place + 2]
+            if start < end:
+                sibling[self.starts[j] : self.starts[j + 1]] = start
+            if now is None and before is None:
+                same[self.starts[j]] = start
+            elif now is not None and before is not None:
+                same[self.starts[j] + before.positions_in(now)] = np.arange(start, end)
+        return same, sibling

@@ -1,0 +1,286 @@
+"""MDEM's inner loops.
+
+`sums[c, :, j]` describes column j of class c: the count, the mean, the central sums of orders
+2 to p, and an origin. The origin is the first value seen and the mean is measured from it, so
+data such as timestamps loses no digits. The last c pools all labelled rows.
+
+n · Δ is a polynomial in δ = x − mean. `terms[c, j]` holds its p + 1 coefficients, then the
+origin and the mean. `factors[j]` is 1 / r^p. A winner of UNSCORED says that a score overflowed.
+"""
+
+import math
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.compiled import helper, kernel
+from mdem_ref.mdem import vectorised
+from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED
+
+TILE = 128  # Rows scored side by side, in vector registers.
+
+
+@kernel(plain=vectorised.summarise, scalar=True)
+def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+    """Fill empty moments, all but the pooled ones, from a block of labelled rows."""
+    rows, width = X.shape
+    order = sums.shape[1] - 2
+    for i in range(rows):
+        c, weight = y[i], w[i]
+        sizes[c] += weight
+        for j in range(width):
+            x = X[i, j]
+            if x == x:
+                if sums[c, 0, j] == 0:
+                    sums[c, order + 1, j] = x
+                sums[c, 0, j] += weight
+                sums[c, 1, j] += weight * (x - sums[c, order + 1, j])
+                bounds[0, j] = min(bounds[0, j], x)
+                bounds[1, j] = max(bounds[1, j], x)
+    for c in range(len(sizes)):
+        for j in range(width):
+            if sums[c, 0, j] > 0:
+                sums[c, 1, j] /= sums[c, 0, j]
+    for i in range(rows if order > 1 else 0):
+        c, weight = y[i], w[i]
+        for j in range(width):
+            x = X[i, j]
+            if x == x:
+                delta = x - sums[c, order + 1, j] - sums[c, 1, j]
+                power = weight * delta
+                for k in range(2, order + 1):
+                    power *= delta
+                    sums[c, k, j] += power
+
+
+@kernel(plain=vectorised.classify)
+def classify(
+    X: Floats,
+    terms: Floats,
+    factors: Floats,
+    candidates: Ints,
+    slack: float,
+    winners: Ints,
+    scores: Floats,
+) -> None:
+    """Write each row's winner and, unless `scores` is empty, the candidates' scores."""
+    rows, width = X.shape
+    order = terms.shape[2] - 3
+    tile = min(rows, TILE)
+    totals = np.empty((len(candidates), tile))
+    column, term, limit = np.empty(tile), np.empty(tile), np.empty(tile)
+    for start in range(0, rows, TILE):
+        block, chosen = X[start : start + TILE], winners[start : start + TILE]
+        size = len(block)
+        totals.fill(0.0)
+        for j in range(width):
+            for i in range(size):
+                column[i] = block[i, j]
+            factor = factors[j]
+            for place in range(len(candidates)):
+                c = candidates[place]
+                top, origin, mean = (
+                    terms[c, j, order],
+                    terms[c, j, order + 1],
+                    terms[c, j, order + 2],
+                )
+                if order == 1:
+                    for i in range(size):
+                        scaled = top * (column[i] - origin - mean) * factor
+                        totals[place, i] += scaled * scaled if column[i] == column[i] else 0.0
+                    continue
+                for i in range(size):
+                    term[i] = top
+                for k in range(order - 1, -1, -1):
+                    coefficient = terms[c, j, k]
+                    for i in range(size):
+                        term[i] = term[i] * (column[i] - origin - mean) + coefficient
+                for i in range(size):
+                    scaled = term[i] * factor
+                    totals[place, i] += scaled * scaled if column[i] == column[i] else 0.0
+        limit.fill(math.inf)
+        term.fill(0.0)
+        for place in range(len(candidates)):
+            for i in range(size):
+                score = totals[place, i] = math.sqrt(totals[place, i])
+                limit[i] = score if score < limit[i] else limit[i]
+                term[i] += score
+        for place in range(len(candidates) - 1, -1, -1):
+            c = candidates[place]
+            for i in range(size):
+                chosen[i] = c if totals[place, i] <= limit[i] * TIE + slack else chosen[i]
+            for i in range(size if len(scores) else 0):
+                scores[start + i, c] = totals[place, i]
+        for i in range(size):
+            chosen[i] = chosen[i] if term[i] < math.inf else UNSCORED
+
+
+@kernel(scalar=True)
+def prepare(sums: Floats, bounds: Floats, scaled: bool, terms: Floats, factors: Floats) -> None:
+    """Work out `terms` and `factors`."""
+    for j in range(len(factors)):
+        factors[j] = _factor(bounds, j, sums.shape[1] - 2) if scaled else 1.0
+        for c in range(len(terms)):
+            _refresh(sums, terms, c, j)
+
+
+@kernel(scalar=True)
+def evolve(
+    X: Floats,
+    sums: Floats,
+    sizes: Floats,
+    terms: Floats,
+    factors: Floats,
+    slack: float,
+    winners: Ints,
+    scores: Floats,
+) -> None:
+    """Predict each row, and add it to the class that won."""
+    for i in range(len(X)):
+        c = winners[i] = _winner(X, i, sizes, terms, factors, slack, scores)
+        if c == UNSCORED:
+            return
+        sizes[c] += 1.0
+        for j in range(X.shape[1]):
+            if X[i, j] == X[i, j]:
+                _add(sums, c, j, X[i, j], 1.0)
+                _refresh(sums, terms, c, j)
+
+
+@kernel(scalar=True)
+def follow(
+    X: Floats,
+    y: Ints,
+    w: Floats,
+    sums: Floats,
+    sizes: Floats,
+    bounds: Floats,
+    scaled: bool,
+    terms: Floats,
+    factors: Floats,
+    slack: float,
+    winners: Ints,
+    scores: Floats,
+) -> None:
+    """Predict each row, then learn it if it has a label and a weight."""
+    for i in range(len(X)):
+        winners[i] = _winner(X, i, sizes, terms, factors, slack, scores)
+        if y[i] < 0 or w[i] == 0:
+            continue
+        _learn(X, i, y[i], w[i], sums, sizes, bounds)
+        for j in range(X.shape[1]):
+            x = X[i, j]
+            if x == x:
+                if scaled and (x == bounds[0, j] or x == bounds[1, j]):
+                    factors[j] = _factor(bounds, j, sums.shape[1] - 2)
+                for c in range(len(sizes)):
+                    if c == y[i] or sums[c, 0, j] == 0:
+                        _refresh(sums, terms, c, j)
+
+
+@kernel(scalar=True)
+def learn(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+    """Add labelled rows one by one."""
+    for i in range(len(X)):
+        _learn(X, i, y[i], w[i], sums, sizes, bounds)
+
+
+@helper
+def _learn(
+    X: Floats, i: int, c: int, weight: float, sums: Floats, sizes: Floats, bounds: Floats
+) -> None:
+    sizes[c] += weight
+    for j in range(X.shape[1]):
+        x = X[i, j]
+        if x == x:
+            _add(sums, c, j, x, weight)
+            _add(sums, len(sizes), j, x, weight)
+            bounds[0, j] = min(bounds[0, j], x)
+            bounds[1, j] = max(bounds[1, j], x)
+
+
+@helper
+def _add(sums: Floats, c: int, j: int, x: float, weight: float) -> None:
+    """Pébay's update: move the sums to the new mean, then add the value's own powers."""
+    order = sums.shape[1] - 2
+    n, mean = sums[c, 0, j], sums[c, 1, j]
+    if n == 0:
+        sums[c, order + 1, j] = x
+    delta = x - sums[c, order + 1, j] - mean
+    shift = delta * (weight / (n + weight))
+    if order > 1:
+        sums[c, 1, j] = 0.0  # The central sum of order 1.
+        for lowest in range(order):
+            for k in range(order, lowest, -1):
+                sums[c, k, j] -= shift * sums[c, k - 1, j]
+        rest = delta * (n / (n + weight))
+        power = weight * rest
+        for k in range(2, order + 1):
+            power *= rest
+            sums[c, k, j] += power
+    sums[c, 0, j], sums[c, 1, j] = n + weight, mean + shift
+
+
+@helper
+def _refresh(sums: Floats, terms: Floats, c: int, j: int) -> None:
+    """With s = 1 / (n + 1) and central sums M, of which M₀ = n and M₁ = 0:
+
+    n · Δ = n·s · ((n·s·δ)^p + Σ_{k=1..p} C(p, k) · M_{p−k} · (−s·δ)^k) − s · M_p
+    """
+    order = sums.shape[1] - 2
+    source = c if sums[c, 0, j] > 0 else len(terms)
+    n = sums[source, 0, j]
+    s = 1 / (n + 1)
+    terms[c, j, order + 1], terms[c, j, order + 2] = sums[source, order + 1, j], sums[source, 1, j]
+    if order == 1:
+        terms[c, j, 0], terms[c, j, 1] = 0.0, n * s
+        return
+    terms[c, j, 0] = -s * sums[source, order, j]
+    multiple = leading = n * s
+    for k in range(1, order + 1):
+        multiple *= -s * ((order - k + 1) / k)
+        leading *= n * s
+        terms[c, j, k] = 0.0 if k == order - 1 else multiple * sums[source, order - k, j]
+    terms[c, j, order] += leading
+
+
+@helper
+def _factor(bounds: Floats, j: int, order: int) -> float:
+    span, power = bounds[1, j] - bounds[0, j], 1.0
+    if not span > 0:
+        return 0.0
+    for _ in range(order):
+        power *= span
+    return 1 / power if 1 / LARGEST_POWER < power < LARGEST_POWER else math.nan
+
+
+@helper
+def _winner(
+    X: Floats, i: int, sizes: Floats, terms: Floats, factors: Floats, slack: float, scores: Floats
+) -> int:
+    order, largest = terms.shape[2] - 3, 0.0
+    for c in range(len(sizes)):
+        largest = max(largest, sizes[c])
+    lowest = math.inf
+    for c in range(len(sizes)):
+        scores[c] = math.inf
+        if sizes[c] >= SMALLEST_CLASS or (sizes[c] > 0 and largest < SMALLEST_CLASS):
+            total = 0.0
+            for j in range(X.shape[1]):
+                if X[i, j] == X[i, j]:
+                    delta = X[i, j] - terms[c, j, order + 1] - terms[c, j, order + 2]
+                    term = terms[c, j, order] * delta
+                    if order > 1:
+                        for k in range(order - 1, 0, -1):
+                            term = (term + terms[c, j, k]) * delta
+                        term += terms[c, j, 0]
+                    term *= factors[j]
+                    total += term * term
+            if not total < math.inf:
+                return UNSCORED
+            scores[c] = math.sqrt(total)
+            lowest = min(lowest, scores[c])
+    limit, winner = lowest * TIE + slack, 0
+    for c in range(len(sizes) - 1, -1, -1):
+        winner = c if scores[c] <= limit else winner
+    return winner

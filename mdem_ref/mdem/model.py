@@ -1,0 +1,161 @@
+"""A fitted MDEM, on codes. It never changes: learning gives another, so an error loses nothing."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn, Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.compiled import blocks, in_threads
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.layout import Layout
+from mdem_ref.mdem import kernels
+from mdem_ref.mdem.indicators import Indicators
+from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
+from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED
+
+_NO_SCORES = np.empty((0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    indicators: Indicators
+    moments: Moments
+    scaled: bool
+
+    @classmethod
+    def empty(cls, layout: Layout, order: int, scaled: bool) -> Self:
+        indicators = Indicators(layout)
+        return cls(indicators, Moments.empty(len(layout.classes), order, indicators.width), scaled)
+
+    def moved(self, layout: Layout, places: list[int] | None = None) -> "Model":
+        """The same knowledge under a layout with more labels or classes."""
+        old = self.indicators
+        if layout is old.layout:
+            return self
+        model = Model.empty(layout, self.moments.order, self.scaled)
+        same, sibling = model.indicators.sources(old, places or list(range(layout.width)))
+        classes = old.layout.classes.positions_in(layout.classes)
+        sums, sizes, bounds = model.moments
+        slots = np.append(classes, len(sizes))
+        kept, new = np.flatnonzero(same >= 0), np.flatnonzero((same < 0) & (sibling >= 0))
+        sizes[classes] = self.moments.sizes
+        sums[np.ix_(slots, np.arange(sums.shape[1]), kept)] = self.moments.sums[:, :, same[kept]]
+        bounds[:, kept] = self.moments.bounds[:, same[kept]]
+        # A new label's column was 0 in every row where its attribute had a value.
+        sums[slots[:, None], 0, new] = self.moments.sums[:, 0, sibling[new]]
+        bounds[:, new[sums[-1, 0, new] > 0]] = 0.0
+        return model
+
+    def with_rows(self, X: Floats, y: Ints, w: Floats) -> "Model":
+        rows = X
+        if len(X) and (y.min() < 0 or w.min() == 0):
+            self.indicators.layout.refuse_infinite(X)
+            used = (y >= 0) & (w > 0)
+            rows, y, w = X[used], y[used], w[used]
+        return self._checked(self.moments.with_rows(self.indicators, rows, y, w), X)
+
+    def plus(self, other: "Model") -> "Model":
+        return self._checked(total([self.moments, other.moments]), _NO_SCORES)
+
+    def classify(self, X: Floats, scores: Floats = _NO_SCORES) -> Ints:
+        """Each row's class. `scores`, if given, gets those of the classes that can win."""
+        terms, factors, candidates, slack = self._scoring
+        winners = np.zeros(len(X), np.int64)
+        if not len(candidates):
+            self.indicators.layout.refuse_infinite(X)
+            return winners
+        expand, columns = self.indicators.expand, len(factors)
+        run = kernels.classify.choose(len(X) * terms.size // 16 + 50 * columns)
+        size = max(BLOCK_CELLS // max(columns, len(candidates)), kernels.TILE)
+        if len(X) <= size:
+            run(expand(X), terms, factors, candidates, slack, winners, scores)
+        else:
+            in_threads(
+                lambda rows: run(
+                    expand(X[rows]), terms, factors, candidates, slack, winners[rows], scores[rows]
+                ),
+                blocks(len(X), size),
+            )
+        self._check_scored(X, winners)
+        return winners
+
+    def evolve(self, X: Floats) -> tuple["Model", Ints]:
+        terms, factors, candidates, slack = self._scoring
+        if not len(candidates):
+            self.indicators.layout.refuse_infinite(X)
+        terms, moments = terms.copy(), self.moments.copy()
+        winners, scratch = np.zeros(len(X), np.int64), np.empty(len(terms))
+        run = kernels.evolve.choose(len(X) * terms.size)
+        for rows in self._serial_blocks(X):
+            block = self.indicators.expand(X[rows])
+            run(block, moments.sums, moments.sizes, terms, factors, slack, winners[rows], scratch)
+        self._check_scored(X, winners)
+        return self._checked(moments, X), winners
+
+    def follow(self, X: Floats, y: Ints, w: Floats) -> tuple["Model", Ints]:
+        self.indicators.layout.refuse_infinite(X)
+        terms, factors, _, slack = self._scoring
+        terms, factors, moments = terms.copy(), factors.copy(), self.moments.copy()
+        winners, scratch = np.zeros(len(X), np.int64), np.empty(len(terms))
+        run = kernels.follow.choose(2 * len(X) * terms.size)
+        for rows in self._serial_blocks(X):
+            block = self.indicators.block(rows, X, y, w)
+            run(*block, *moments, self.scaled, terms, factors, slack, winners[rows], scratch)
+        model = self._checked(moments, X)
+        model._check_narrow_ranges()
+        model._check_scored(X, winners)
+        return model, winners
+
+    def _serial_blocks(self, X: Floats) -> list[slice]:
+        return blocks(len(X), 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
+
+    @cached_property
+    def _scoring(self) -> tuple[Floats, Floats, Ints, float]:
+        sums, sizes, bounds = self.moments
+        if not len(sizes):
+            raise DataError("the model has seen no labelled row, so it has no class to predict.")
+        self._check_narrow_ranges()
+        terms = np.empty((len(sizes), self.indicators.width, self.moments.order + 3))
+        factors = np.empty(self.indicators.width)
+        kernels.prepare.choose(2 * terms.size)(sums, bounds, self.scaled, terms, factors)
+        candidates = sizes >= SMALLEST_CLASS if sizes.max() >= SMALLEST_CLASS else sizes > 0
+        return terms, factors, np.flatnonzero(candidates), SLACK if self.scaled else 0.0
+
+    def _checked(self, moments: Moments, X: Floats) -> "Model":
+        """An infinite value in X shows in the moments, which saves a pass to look for one."""
+        model = replace(self, moments=moments)
+        wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
+        if wide.any() or not (np.isfinite(moments.sums).all() and moments.sizes.sum() < np.inf):
+            self.indicators.layout.refuse_infinite(X)
+            overflowed = wide if wide.any() else ~np.isfinite(moments.sums).all(axis=(0, 1))
+            self._refuse_scale(int(overflowed.argmax()), "values or weights too large")
+        return model
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.fmax(np.diff(self.moments.bounds, axis=0)[0], np.zeros(1))
+
+    def _check_narrow_ranges(self) -> None:
+        """Unscaled, what counts is that the square of the widest column's term has digits."""
+        ranges, power = self._ranges, self.moments.order * (1 if self.scaled else 2)
+        narrow = (ranges > 0) & (ranges <= LARGEST_POWER ** (-1 / power))
+        if narrow.any() and (self.scaled or narrow[ranges.argmax()]):
+            self._refuse_scale(int(narrow.argmax()), "values too close together")
+
+    def _refuse_scale(self, column: int, fault: str) -> NoReturn:
+        name = self.indicators.layout.describe(self.indicators.attribute_of(column))
+        raise DataError(
+            f"{name} has {fault} for moments of order {self.moments.order} in floating point. "
+            "Rescale it."
+        )
+
+    def _check_scored(self, X: Floats, winners: Ints) -> None:
+        if len(X) and winners[row := winners.argmin()] == UNSCORED:
+            self.indicators.layout.refuse_infinite(X)
+            raise DataError(
+                f"the scores of row index {row} overflow at order {self.moments.order}: its values "
+                "are too large, or too far outside the training rows' range. Rescale or drop them."
+            )

@@ -1,0 +1,109 @@
+"""What MDEM learns: each class's moments, which add up across blocks of rows and models."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.compiled import blocks, in_threads
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.saving import State, pack, unpack_floats
+from mdem_ref.mdem import kernels
+from mdem_ref.mdem.indicators import Indicators
+
+MOST_CELLS = 50_000_000
+BLOCK_CELLS = 2**17
+_BLOCKS_AT_ONCE = 64
+_FEW_ROWS = 4
+
+
+class Moments(NamedTuple):
+    """Never changed once a model holds it, so copies of the model can share it."""
+
+    sums: Floats  # (classes + 1, order + 2, columns), as kernels.py describes.
+    sizes: Floats  # The weight of each class.
+    bounds: Floats  # (2, columns): the lowest and highest labelled value.
+
+    @classmethod
+    def empty(cls, classes: int, order: int, columns: int) -> Self:
+        if (cells := (classes + 1) * (order + 2) * columns) > MOST_CELLS:
+            raise DataError(
+                f"{classes:,} classes and {columns:,} columns (a nominal attribute has one per "
+                f"label) need {cells:,} moments, over MDEM's limit of {MOST_CELLS:,}. "
+                "Leave out attributes with very many labels, such as row ids."
+            )
+        bounds = np.full((2, columns), np.inf)
+        bounds[1] = -np.inf
+        return cls(np.zeros((classes + 1, order + 2, columns)), np.zeros(classes), bounds)
+
+    @property
+    def order(self) -> int:
+        return int(self.sums.shape[1]) - 2
+
+    def copy(self) -> "Moments":
+        return Moments(self.sums.copy(), self.sizes.copy(), self.bounds.copy())
+
+    def with_rows(self, indicators: Indicators, X: Floats, y: Ints, w: Floats) -> "Moments":
+        """These moments plus those of rows that each have a label and a weight."""
+        classes, order, columns = len(self.sizes), self.order, indicators.width
+        if len(X) <= _FEW_ROWS:
+            moments = self.copy()
+            learn = kernels.learn.choose(4 * len(X) * columns * order)
+            learn(*indicators.block(slice(None), X, y, w), *moments)
+            return moments
+        summarise = kernels.summarise.choose(len(X) * columns * order // 2)
+
+        def of_block(rows: slice) -> Moments:
+            moments = Moments.empty(classes, order, columns)
+            summarise(*indicators.block(rows, X, y, w), *moments)
+            return moments
+
+        # Blocks are the same whatever the number of threads, and so is the result.
+        pieces = blocks(len(X), max(BLOCK_CELLS // (columns or 1), 8 * classes))
+        moments = self
+        for group in blocks(len(pieces), _BLOCKS_AT_ONCE):
+            added = total(in_threads(of_block, pieces[group]))
+            added.sums[-1] = _combined(added.sums[:-1])
+            moments = total([moments, added]) if moments.sizes.any() else added
+        return moments
+
+    def to_state(self) -> State:
+        return {name: pack(array) for name, array in self._asdict().items()}
+
+    @classmethod
+    def from_state(cls, state: State, classes: int, order: int, columns: int) -> Self:
+        moments = cls(
+            unpack_floats(state, "sums", (classes + 1, order + 2, columns)),
+            unpack_floats(state, "sizes", (classes,)),
+            unpack_floats(state, "bounds", (2, columns), finite=False),
+        )
+        if (moments.sums[:, 0] < 0).any() or (moments.sizes < 0).any():
+            raise ValueError("a count is negative")
+        return moments
+
+
+@np.errstate(over="ignore")
+def total(parts: Sequence[Moments]) -> Moments:
+    if len(parts) == 1:
+        return parts[0]
+    sums, sizes, bounds = map(np.array, zip(*parts, strict=True))
+    extremes = np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)])
+    return Moments(_combined(sums), sizes.sum(axis=0), extremes)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _combined(parts: Floats) -> Floats:
+    """Join sums along their first axis: move each part's to the common mean, and add them."""
+    order = parts.shape[-2] - 2
+    sums = np.moveaxis(parts, -2, 0).copy()
+    counts, seen = sums[0], sums[0] > 0
+    origin = np.take_along_axis(sums[-1], seen.argmax(axis=0)[None], axis=0)[0]
+    means = np.where(seen, sums[-1] - origin + sums[1], 0.0)
+    count = counts.sum(axis=0)
+    mean = (counts * means).sum(axis=0) / np.where(count > 0, count, 1.0)
+    shift = mean - means
+    sums[1] = 0.0  # The central sum of order 1.
+    for lowest in range(order):
+        sums[lowest + 1 : -1] -= shift * sums[lowest:-2]
+    return np.stack([count, mean, *sums[2:-1].sum(axis=1), origin], axis=-2)

@@ -1,0 +1,81 @@
+"""NumPy twins of the kernels whose rows are independent.
+
+They do the same operations in the same order, so they give the same bits.
+"""
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.mdem.rules import TIE, UNSCORED
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+    classes, order = len(sizes), sums.shape[1] - 2
+    sizes[:] = np.bincount(y, w, classes)
+    columns = np.ascontiguousarray(X.T)
+    bounds[0] = np.fmin.reduce(columns, axis=1, initial=np.inf)
+    bounds[1] = np.fmax.reduce(columns, axis=1, initial=-np.inf)
+    missing, first_rows = np.isnan(columns), _first_rows(y, classes)
+    weighted = bool((w != 1).any())
+    for j, x in enumerate(columns):
+        labels, weights, counts, firsts = y, w, sizes, first_rows
+        if missing[j].any():
+            known = ~missing[j]
+            x, labels, weights = x[known], y[known], w[known]
+            counts = np.bincount(labels, weights, classes).astype(float)
+            firsts = _first_rows(labels, classes)
+        if not len(x):
+            continue
+        seen = counts > 0
+        origins = np.where(seen, x[firsts], 0.0)
+        delta = x - origins.take(labels)
+        totals = np.bincount(labels, weights * delta if weighted else delta, classes)
+        means = totals / np.where(seen, counts, 1.0)
+        sums[:classes, 0, j], sums[:classes, 1, j], sums[:classes, -1, j] = counts, means, origins
+        if order > 1:
+            delta -= means.take(labels)
+            power = weights * delta
+            for k in range(2, order + 1):
+                power *= delta
+                sums[:classes, k, j] = np.bincount(labels, power, classes)
+
+
+def _first_rows(y: Ints, classes: int) -> Ints:
+    rows = np.full(classes, len(y) - 1)
+    np.minimum.at(rows, y, np.arange(len(y)))
+    return rows
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def classify(
+    X: Floats,
+    terms: Floats,
+    factors: Floats,
+    candidates: Ints,
+    slack: float,
+    winners: Ints,
+    scores: Floats,
+) -> None:
+    order = terms.shape[2] - 3
+    columns = np.ascontiguousarray(X.T)
+    missing = np.isnan(columns)
+    totals = np.zeros((len(candidates), len(X)))
+    for j, x in enumerate(columns):
+        *coefficients, origin, mean = terms[candidates, j].T[:, :, None]
+        delta = x - origin
+        delta -= mean
+        term = np.multiply(delta, coefficients[order], out=delta if order == 1 else None)
+        if order > 1:
+            for k in range(order - 1, 0, -1):
+                term += coefficients[k]
+                term *= delta
+            term += coefficients[0]
+        term *= factors[j]
+        term *= term
+        totals += np.where(missing[j], 0.0, term) if missing[j].any() else term
+    np.sqrt(totals, out=totals)
+    tied = totals <= totals.min(axis=0) * TIE + slack
+    winners[:] = np.where(totals.max(axis=0) < np.inf, candidates[tied.argmax(axis=0)], UNSCORED)
+    if len(scores):
+        scores[:, candidates] = totals.T
