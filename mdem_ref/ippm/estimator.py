@@ -1,0 +1,129 @@
+"""IPPM: purge the rows of a stream whose labels the recent rows contradict.
+
+A window slides along the stream, counting how often each pair of values occurs with each class.
+The pairs of a new row vote with those counts, and the row is kept if its label wins. The cost of
+a row does not depend on the window's length, and memory does not grow with the stream.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.estimator import Estimator, one_of, whole_number
+from mdem_ref.core.labels import NO_LABEL, Labels
+from mdem_ref.core.layout import Layout
+from mdem_ref.core.saving import State
+from mdem_ref.ippm.binning import Binner
+from mdem_ref.ippm.window import Window
+
+
+class Verdicts(NamedTuple):
+    keep: Bools
+    scores: Floats  # (rows, classes) in the order of `classes_`. The highest wins.
+    suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
+
+
+class IPPM(Estimator):
+    """The label-noise filter of Incremental Pre-Processing with a pair-wise classifier.
+
+    X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and
+    boolean columns are nominal. NaN or None is a missing value in X, and no label in y. The state
+    carries from call to call, and how the stream is cut into calls makes no difference. A call
+    that raises DataError leaves the filter as it was.
+
+    Args:
+        window: How many of the latest rows are counted.
+        memory: "local" votes with the window as it is; "global" with all its positions so far.
+        admit: "all" counts purged rows too; "kept" is the paper's rule.
+        neighbours: A value pairs only with this many of its most frequent companions, itself
+            included. None for all.
+        bins: A number becomes one of this many bins, by its rank…
+        horizon: …among this many of the attribute's latest values.
+        min_class: A row is kept while its class has fewer rows than this in the window.
+        classes: All the classes, in order. By default they are those of y: a Categorical's in
+            their order, others sorted.
+        nominal: For columns that hold codes 0, 1, …: their number of labels, by column index.
+
+    >>> X, y = [["sun"], ["rain"]] * 3, ["dry", "wet", "dry", "wet", "wet", "wet"]
+    >>> IPPM(min_class=2).filter(X, y).tolist()
+    [True, True, True, True, False, True]
+    """
+
+    _kind = "IPPM"
+    _binner: Binner  # Both exist once the layout has columns.
+    _window: Window
+
+    def __init__(
+        self,
+        window: int = 1000,
+        *,
+        memory: str = "local",
+        admit: str = "all",
+        neighbours: int | None = None,
+        bins: int = 10,
+        horizon: int = 1000,
+        min_class: int = 10,
+        classes: Iterable[Any] | None = None,
+        nominal: Mapping[int, int] | None = None,
+    ) -> None:
+        self.window = whole_number("window", window, 1, 2_000_000_000)
+        self.memory = one_of("memory", memory, "local", "global")
+        self.admit = one_of("admit", admit, "all", "kept")
+        self.neighbours = None if neighbours is None else whole_number("neighbours", neighbours, 1)
+        self.bins = whole_number("bins", bins, 1, 10_000)
+        self.horizon = whole_number("horizon", horizon, 1, 1_000_000)
+        self.min_class = whole_number("min_class", min_class, 0)
+        super().__init__(classes, nominal)
+
+    def filter(self, X: Any, y: Any) -> Bools:
+        """True for each row to keep. A row with no label is always kept."""
+        return self._judge(X, y)[0]
+
+    def filter_one(self, row: Any, label: Any) -> bool:
+        """Whether to keep this row, given as a sequence of values."""
+        rows = row[None] if isinstance(row, np.ndarray) else [row]
+        return bool(self.filter(rows, [label])[0])
+
+    def judge(self, X: Any, y: Any) -> Verdicts:
+        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`."""
+        keep, scores, codes = self._judge(X, y)
+        labels = self._layout.classes.array
+        if (codes == NO_LABEL).any():
+            labels = np.append(labels.astype(object), np.array([None]))
+        return Verdicts(keep, scores, labels[codes])
+
+    def _judge(self, X: Any, y: Any) -> tuple[Bools, Floats, Ints]:
+        layout, rows, codes = self._layout.read_labelled(X, y)
+        if layout is not self._layout:
+            self._move_to(layout)
+        values = self._binner.values(rows, layout)
+        admit_all = self.admit == "all"
+        return self._window.judge(values, codes, admit_all, self.neighbours, self.min_class)
+
+    def _move_to(self, layout: Layout) -> None:
+        old = self._layout
+        binner = self._binner if old.width else Binner(layout.width, self.bins, self.horizon)
+        window = self._empty_window(binner, layout)
+        if old.width:
+            codes = [
+                np.arange(self.bins) if now is None else (before or Labels()).positions_in(now)
+                for before, now in zip(old.labels, layout.labels, strict=True)
+            ]
+            window.take_over(self._window, codes, old.classes.positions_in(layout.classes))
+        self._layout, self._binner, self._window = layout, binner, window
+
+    def _empty_window(self, binner: Binner, layout: Layout) -> Window:
+        remembers = self.memory == "global"
+        return Window(self.window, binner.sizes(layout), len(layout.classes), remembers)
+
+    def _learned_state(self) -> State:
+        return {"horizon": self._binner.to_state(), "window": self._window.to_state()}
+
+    def _restore(self, learned: State) -> None:
+        width = self._layout.width
+        self._binner = Binner.from_state(learned["horizon"], width, self.bins, self.horizon)
+        self._window = self._empty_window(self._binner, self._layout)
+        self._window.restore(learned["window"])
