@@ -38,8 +38,9 @@ def results_arff(records: Iterable[FoldRecord]) -> str:
     """
     results = collect_results(records)
     folds: dict[tuple[str, float], dict[tuple[int, int], FoldRecord]] = defaultdict(dict)
-    for result in results:
-        folds[result.dataset, result.noise] |= {(r.repeat, r.fold): r for r in result.records}
+    # Any learner's record gives a fold's sizes, but a blank one has none.
+    for record in sorted((r for each in results for r in each.records), key=lambda r: r.test_rows):
+        folds[record.dataset, record.noise][record.repeat, record.fold] = record
     rows = [row for r in results for row in _rows(r, folds[r.dataset, r.noise])]
     lines = ["@relation mdem-ref", ""]
     for column, name in enumerate(_TEXTS):
@@ -50,17 +51,17 @@ def results_arff(records: Iterable[FoldRecord]) -> str:
 
 
 def _rows(result: Result, folds: dict[tuple[int, int], FoldRecord]) -> Iterator[Sequence[str]]:
-    own = {(record.repeat, record.fold): record for record in result.records}
-    error = result.error or ("" if len(own) == len(folds) else "some folds were not run")
+    own = {(record.repeat, record.fold): record for record in result.records if record.confusion}
+    whole = len(own) == len(folds)
     dataset = f"{result.dataset} (noise {result.noise})" if result.noise else result.dataset
     for repeat, fold in sorted(folds):
         record = own.get((repeat, fold), folds[repeat, fold])
         texts = (
             *(dataset, str(repeat), str(fold), result.label, "", __version__),
-            *(result.dataset, result.learner, result.filter, error),
+            *(result.dataset, result.learner, result.filter, result.error or ""),
         )
         measures = [
-            math.nan if error or record.confusion is None else measure(record, record.confusion)
+            measure(record, record.confusion) if whole and record.confusion else math.nan
             for measure in _MEASURES.values()
         ]
         numbers = (result.noise, record.train_rows, record.test_rows, *measures)

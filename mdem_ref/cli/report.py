@@ -1,0 +1,79 @@
+"""`mdem report`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mdem_ref.cli import options
+from mdem_ref.cli.console import note
+from mdem_ref.cli.output import Output
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.files import write_text
+from mdem_ref.evaluation.design import Design
+
+
+def report(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR", help="The folder of mdem run, or a results file of Weka's Experimenter."
+        ),
+    ],
+    *,
+    against: options.Against = None,
+    alpha: options.Alpha = 0.05,
+    output: Output,
+    confusion: Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")] = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Draw the critical-difference diagram, as .png, .svg or .pdf."
+        ),
+    ] = None,
+    experimenter: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write each fold's results for Weka's Experimenter."),
+    ] = None,
+) -> None:
+    """Report on a run, finished or not, with tests across its datasets."""
+    from mdem_ref.experiments import store
+    from mdem_ref.experiments.experimenter import results_arff
+    from mdem_ref.experiments.stored_grid import read_run
+    from mdem_ref.reporting.charts import check_chart_file, save_chart
+    from mdem_ref.reporting.grid import grid_document, rank_diagram
+    from mdem_ref.reporting.ranks import withheld
+
+    if source.name == store.FILE_NAME:
+        source = source.parent
+    output.check([source, source / store.FILE_NAME], plot, experimenter)
+    if plot:
+        check_chart_file(plot)
+    commands = [["mdem", *sys.argv[1:]]]
+    if source.is_dir():
+        grid, folds = read_run(source)
+        commands.insert(0, ["mdem", "run", str(grid.job), "-o", str(source)])
+    elif source.exists():
+        from mdem_ref.experiments.experimenter_reader import read_experimenter
+
+        grid, folds = read_experimenter(source), []
+    else:
+        raise DataError("there is no such folder or file.", str(source))
+    if experimenter and not isinstance(grid.design, Design):
+        raise DataError("--experimenter needs the folder of a run of cross-validation.")
+    levels = list(grid.levels(against, alpha))
+    output.show(grid_document(grid, levels, confusion, " && ".join(map(shlex.join, commands))))
+    if experimenter:
+        write_text(experimenter, results_arff(folds))
+    if plot and (diagram := rank_diagram(levels)):
+        save_chart(diagram, plot)
+    elif plot:
+        warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
+    if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
+        warn(f"{lacking:,} of {len(grid.cells):,} cells are unfinished.", str(source))
+    if failed := [cell for cell in grid.cells if cell.error]:
+        for cell in failed:
+            note(f"{cell.label} failed on {cell.dataset}: {cell.error}")
+        raise typer.Exit(1)

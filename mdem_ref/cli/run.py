@@ -1,0 +1,99 @@
+"""`mdem run`."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mdem_ref.cli import options
+from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.output import Destination
+from mdem_ref.core.errors import DataError, require_extra
+from mdem_ref.reporting.document import Document, Table, plural
+
+if TYPE_CHECKING:
+    from mdem_ref.experiments.plan import Plan
+    from mdem_ref.experiments.runner import Status
+
+
+def run(
+    job_file: Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")],
+    *,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="The folder that keeps the results."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check the job and list the work, but run nothing.")
+    ] = False,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Also run the tasks that failed before.")
+    ] = False,
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="For one task, in place of the job's time_limit."),
+    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    java: Java,
+) -> None:
+    """Run a job's grid of datasets and learners. Run it again to do only what is lacking."""
+    from mdem_ref.evaluation.threads import job_count
+    from mdem_ref.experiments.job import check_time_limit, read_job
+    from mdem_ref.experiments.plan import make_plan
+    from mdem_ref.experiments.runner import run_plan, survey
+
+    job = read_job(job_file)
+    if time_limit is not None:
+        check_time_limit(time_limit)
+        job = replace(job, time_limit=time_limit)
+    if folder is None and not dry_run:
+        raise DataError("name a folder for the results with -o DIR.")
+    if folder and folder.exists() and not folder.is_dir():
+        raise DataError("this is a file. Name a folder for the results.", str(folder))
+    if scheduler is not None:
+        require_extra("cluster", "--scheduler")
+        if jobs is not None:
+            raise DataError("--jobs is for local workers. On a cluster, Dask's threads decide.")
+    jobs = job_count(jobs)
+    plan = make_plan(job)
+    if dry_run or folder is None:
+        Destination().show(_listing(plan, survey(plan, folder, retry_failed)))
+        return
+    with progress_bar("Running") as progress:
+        ran, statuses = run_plan(
+            plan,
+            folder,
+            jobs=jobs,
+            scheduler=scheduler,
+            retry_failed=retry_failed,
+            progress=progress,
+        )
+    done = sum(status.done for status in statuses.values())
+    note(
+        f"Ran {plural(ran, 'task')}; {done:,} of {len(statuses) * len(plan.parts):,} are done. "
+        f"For the results: {shlex.join(['mdem', 'report', str(folder)])}"
+    )
+    if failed := [(c, error) for c in plan.cells if (error := statuses[c.recipe.key].error)]:
+        for cell, error in failed:
+            note(f"{cell.recipe.label} failed on {cell.place}: {error}")
+        note("What failed is not tried again unless you add --retry-failed.")
+        raise typer.Exit(1)
+
+
+def _listing(plan: "Plan", statuses: "dict[str, Status]") -> Document:
+    rows = [
+        [cell.place, cell.recipe.label, str(status.done), left]
+        for cell in plan.cells
+        for status in [statuses[cell.recipe.key]]
+        for left in ["failed" if status.error else str(len(status.lacking))]
+    ]
+    lacking = sum(len(status.lacking) for status in statuses.values())
+    title = f"{plural(lacking, 'task')} to run, of {len(statuses) * len(plan.parts):,}"
+    table = Table(title, ["Dataset", "Learner", "Done", "To run"], rows, text_columns=(0, 1))
+    return Document(title, [table])

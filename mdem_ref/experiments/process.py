@@ -1,0 +1,114 @@
+"""A child process that answers requests, that can be given a time limit, and that never lingers."""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import IO, Any, cast
+
+# Its input closes when we end, however we end. It is a process of its own because a thread
+# could not act while the child is stuck in code that holds Python's lock.
+_GUARD = "import os, sys; sys.stdin.buffer.read(); os.kill(int(sys.argv[1]), 9)"
+_POLL_SECONDS = 0.2
+_ENDED = object()
+
+
+class Died(Exception):
+    """The process ended unasked. The message says how."""
+
+
+class Abandoned(Exception):
+    """Nobody waits for the answer any more."""
+
+
+class Process:
+    """Runs `module`, which calls `serve`."""
+
+    def __init__(self, module: str, environment: Mapping[str, str]) -> None:
+        self._messages = queue.SimpleQueue[Any]()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (`close` closes it.)
+        # In sessions of their own, so that a signal to our group does not look like their fault.
+        self._child = subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **environment},
+            start_new_session=True,
+        )
+        self._guard = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _GUARD, str(self._child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def ask(self, request: object, seconds: float, abandoned: Callable[[], bool]) -> Any:
+        """The answer. Raises TimeoutError, Died or Abandoned; the process is then of no use."""
+        with suppress(OSError):  # If it is dead, the listener says so.
+            _send(cast(IO[bytes], self._child.stdin), request)
+        # Counted in polls, so that a laptop's sleep does not use up the limit.
+        waited = 0.0
+        while waited < seconds:
+            if abandoned():
+                raise Abandoned
+            start = time.monotonic()
+            try:
+                answer = self._messages.get(timeout=min(_POLL_SECONDS, seconds - waited))
+            except queue.Empty:
+                waited += min(time.monotonic() - start, 5 * _POLL_SECONDS)
+                continue
+            if answer is _ENDED:
+                raise Died(self._cause_of_death())
+            return answer
+        raise TimeoutError
+
+    def close(self) -> None:
+        for process in (self._guard, self._child):  # The guard first, while the id is the child's.
+            process.kill()
+            process.wait()
+            with suppress(OSError):
+                cast(IO[bytes], process.stdin).close()
+        self._log.close()
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._child.stdout) as answers:
+            try:
+                while True:
+                    self._messages.put(pickle.load(answers))
+            except Exception:
+                self._messages.put(_ENDED)
+
+    def _cause_of_death(self) -> str:
+        self._guard.kill()
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(5)
+        if (code := self._child.returncode) == -9:
+            return "it was killed, most likely for lack of memory"
+        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 300, 0))
+        last_words = self._log.read().decode(errors="replace").strip().splitlines()[-1:]
+        return ": ".join([f"exit code {code}", *last_words])
+
+
+def serve(answer: Callable[[Any], object]) -> None:
+    """The child's side. Whatever a learner prints goes to the log, not among the answers."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    with suppress(EOFError):
+        while True:
+            _send(answers, answer(pickle.load(requests)))
+    os._exit(0)
+
+
+def _send(stream: IO[bytes], message: object) -> None:
+    pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
+    stream.flush()

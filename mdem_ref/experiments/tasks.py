@@ -1,0 +1,75 @@
+"""The unit of work, and the key under which its result is kept."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdem_ref import __version__
+from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.results import row_label
+from mdem_ref.evaluation.stream_design import StreamDesign
+from mdem_ref.experiments.store import Part
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.settings import split_spec
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a cell's results."""
+
+    data: str  # A hash of the content.
+    design: Design | StreamDesign
+    filter: FilterSpec
+    learner: str  # As typed.
+    frozen: bool
+    versions: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        return row_label(self.learner, self.filter.name)
+
+    def description(self) -> dict[str, Any]:
+        """It leaves out the seed and the repeats, so that more repeats keep those already run."""
+        name, options = split_spec(self.learner)
+        return {
+            "data": self.data,
+            "design": {
+                k: v for k, v in asdict(self.design).items() if k not in ("seed", "repeats")
+            },
+            "filter": [self.filter.name, dict(self.filter.settings)],
+            "learner": [name.lower(), *options],
+            "frozen": self.frozen,
+            "versions": self.versions,
+        }
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.description(), sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fold, or one pass along a stream."""
+
+    recipe: Recipe
+    part: Part
+
+
+def parts_of(design: Design | StreamDesign, repeats: int) -> list[Part]:
+    folds = design.folds if isinstance(design, Design) else 1
+    return [(design.seed + repeat, 1 + fold) for repeat in range(repeats) for fold in range(folds)]
+
+
+def versions_behind(learner: Learner, design: Design | StreamDesign) -> dict[str, str]:
+    versions = {"mdem-ref": __version__}
+    if own := getattr(learner, "version", None):
+        versions["learner"] = str(own)
+    # NumPy does not promise the same random numbers in every release.
+    if design.noise if isinstance(design, Design) else design.noisy:
+        versions["numpy"] = np.__version__
+    return versions
