@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.groups import Group
+from mdem_ref.core.errors import DataError
 from mdem_ref.data.options import DataOptions
 
 
@@ -25,8 +26,59 @@ def _data_options(
         str | None,
         typer.Option(help="The file's encoding, if it is not detected."),
     ] = None,
+    keep_ids: Annotated[
+        bool, typer.Option("--keep-ids", help="Use a CSV column that looks like a row id.")
+    ] = False,
+    delimiter: Annotated[
+        str | None, typer.Option(metavar="SIGN", help="CSV: what parts values, such as ';' or tab.")
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="CSV: the decimal mark, point or comma.")
+    ] = None,
+    header_row: Annotated[
+        int | None, typer.Option(min=0, metavar="LINE", help="CSV: the line of the names.")
+    ] = None,
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="CSV: the columns have no names.")
+    ] = False,
+    nominal: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="CSV: read a column as labels. Repeatable."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="CSV: a further text that means missing. Repeatable."),
+    ] = None,
+    date_format: Annotated[
+        str | None,
+        typer.Option(metavar="PATTERN", help="CSV: the dates' Java pattern, such as dd/MM/yyyy."),
+    ] = None,
 ) -> DataOptions:
-    return DataOptions(class_column, tuple(ignore or ()), encoding)
+    if no_header and header_row:
+        raise DataError("--no-header and --header-row contradict each other. Give one.")
+    return DataOptions(
+        class_column=class_column,
+        ignore=tuple(ignore or ()),
+        encoding=encoding,
+        keep_ids=keep_ids,
+        delimiter=delimiter,
+        decimal=decimal,
+        header_row=0 if no_header else header_row,
+        nominal=tuple(nominal or ()),
+        missing=tuple(missing or ()),
+        date_format=date_format,
+    )
 
 
 Reading = Annotated[DataOptions, Group(_data_options)]
+DataFile = Annotated[
+    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
+]
+DataFormat = Annotated[
+    str | None,
+    typer.Option("--to", metavar="FORMAT", help="arff, csv or tsv, if the ending does not say."),
+]
+KeepFormulas = Annotated[
+    bool,
+    typer.Option("--keep-formulas", help="In CSV, do not quote text that starts like a formula."),
+]

@@ -128,3 +128,26 @@ def _julian_shift(moment: datetime) -> timedelta:
         return timedelta()
     centuries = (moment.year - (moment.month < 3)) // 100
     return timedelta(days=centuries - centuries // 4 - 2)
+
+
+_LOOKS_LIKE_A_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d|[A-Za-z]{3,9} \d\d?, \d")
+_DAY_FORMS = (
+    *("dd.MM.{}", "dd/MM/{}", "MM/dd/{}", "dd-MM-{}", "MM-dd-{}"),
+    *("dd-MMM-{}", "dd MMM {}", "MMM dd, {}"),
+)
+_TIME_FORMS = ("HH:mm", "HH:mm:ss", "HH:mm:ss.SSS", "HH:mm:ssXXX", "HH:mm:ss.SSSXXX")
+
+
+def likely_patterns(text: str) -> list[str]:
+    """The common patterns that a date written like `text` could have."""
+    odd_fraction = re.search(r":\d\d\.(?!\d{3}(?!\d))", text)  # To Java, .5 is 5 milliseconds.
+    if odd_fraction or not _LOOKS_LIKE_A_DATE.match(text):
+        return []
+    if re.match(r"\d{4}", text):
+        days = ["yyyy-MM-dd", "yyyy/MM/dd", "yyyy.MM.dd"]
+    elif re.search(r"\d{4}", text):
+        days = [form.format("yyyy") for form in _DAY_FORMS]
+    else:  # With dots or dashes, such a text is as likely a version or a code.
+        days = ["dd/MM/yy", "MM/dd/yy", "dd-MMM-yy"]
+    times = [joint + time for joint in (" ", "'T'") for time in _TIME_FORMS]
+    return [day + time for day in days for time in ("", *times, " hh:mm a", " hh:mm:ss a")]

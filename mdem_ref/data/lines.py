@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +21,7 @@ from mdem_ref.data.limits import MAX_LINE_BYTES
 
 STANDARD_INPUT = "-"
 _FIRST_BLOCK = 2**16
+_LINES_AT_ONCE = 100
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or a workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
@@ -54,9 +56,17 @@ class Lines:
         self._ahead.insert(0, line)
         self.number -= 1
 
-    @property
-    def can_rewind(self) -> bool:
-        return self._text.seekable()
+    @contextmanager
+    def rewindable(self) -> Iterator["Lines"]:
+        """These lines, before any is taken. Those of a pipe go to a temporary file first."""
+        if self._text.seekable():
+            yield self
+            return
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as copy:
+            while block := self.take(_LINES_AT_ONCE):
+                copy.write("".join(block))
+            copy.seek(0)
+            yield Lines(copy, self.source)
 
     def rewind(self) -> None:
         self._text.seek(0)

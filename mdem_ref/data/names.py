@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.data.options import DataOptions
 
 
 def find_column(names: Sequence[str], spec: str | int, source: str | None = None) -> int:
@@ -41,3 +42,16 @@ def first_repeat(texts: Iterable[str]) -> str | None:
             return text
         seen.add(text)
     return None
+
+
+def find_class(names: Sequence[str], options: DataOptions, source: str | None = None) -> int:
+    """First and last count among the columns that are not ignored, as after Weka's Remove."""
+    spec = options.class_column
+    ignored = {find_column(names, each, source) for each in options.ignore}
+    left = [name for j, name in enumerate(names) if j not in ignored]
+    if left and spec not in names and str(spec).lower() in ("first", "last"):
+        spec = left[find_column(left, spec)]
+    target = find_column(names, spec, source)
+    if target in ignored:
+        raise DataError(f"{shown(names[target])} is both the class and ignored.", source)
+    return target

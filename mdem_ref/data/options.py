@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mdem_ref.data.attribute import Attribute
+
 
 @dataclass(frozen=True)
 class DataOptions:
@@ -16,3 +18,4 @@ class DataOptions:
     nominal: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     date_format: str | None = None
+    known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.

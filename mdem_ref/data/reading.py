@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.data import limits
 from mdem_ref.data.arff_reader import read_arff
+from mdem_ref.data.csv_reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.lines import STANDARD_INPUT, Lines, open_lines
 from mdem_ref.data.options import DataOptions
 
-_ARFF_KEYWORD = re.compile(r"\W*@(relation|attribute)\s", re.IGNORECASE)
+_ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _LINES_TO_TELL_THE_FORMAT = 20
+_MAX_LINES_ABOVE_A_HEADER = 10_000
 
 
 def read_dataset(
@@ -61,10 +63,33 @@ def read_chunks(
     """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes."""
     name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
     with open_lines(source, options.encoding) as lines:
-        if not any(line.strip() for line in lines.peek(_LINES_TO_TELL_THE_FORMAT)):
-            if len(lines.peek(_LINES_TO_TELL_THE_FORMAT)) < _LINES_TO_TELL_THE_FORMAT:
+        if _is_arff(lines, without_gz(source).suffix.lower()):
+            _warn_of_csv_options(options, lines.source)
+            yield from read_arff(lines, name, chunk_rows)
+        else:
+            with lines.rewindable() as rewindable:
+                yield from read_csv(rewindable, name, options, chunk_rows)
+
+
+def _is_arff(lines: Lines, ending: str) -> bool:
+    """The content decides, since files are misnamed and pipes have no name."""
+    count = texts = 0
+    while texts < _LINES_TO_TELL_THE_FORMAT and count < _MAX_LINES_ABOVE_A_HEADER:
+        count += 1
+        if len(head := lines.peek(count)) < count:
+            if not "".join(head).strip():
                 raise DataError("the file is empty.", lines.source)
-        yield from read_arff(lines, name, chunk_rows)
+            break
+        if _ARFF_KEYWORD.match(head[-1]):
+            return True
+        texts += head[-1].strip()[:1] not in ("", "%")
+    return ending == ".arff"
+
+
+def _warn_of_csv_options(options: DataOptions, source: str) -> None:
+    for name in ("delimiter", "decimal", "header_row", "nominal", "missing", "date_format"):
+        if getattr(options, name) != getattr(DataOptions, name):
+            warn(f"--{name.replace('_', '-')} is for CSV, and has no effect on ARFF.", source)
 
 
 def without_gz(path: StrPath) -> PurePath:

@@ -62,6 +62,9 @@ def read_regular(
     if b"\0" in data or lines[0].startswith("\ufeff"):
         return None
 
+    if decimal != "." and (delimiter == decimal or b"." in data):  # Points may group thousands.
+        numeric, decimal = [False] * len(numeric), "."
+
     def parse(as_numbers: Sequence[bool]) -> pd.DataFrame:
         frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(data),

@@ -15,17 +15,15 @@ from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import NO_CLASS, Examples, Schema
 from mdem_ref.data.frames import from_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.names import find_column, listed, shown
+from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks, within_memory
-from mdem_ref.data.survey import MAX_CLASS_CODES
 
 __all__ = [
     "Selection",
     "Source",
     "checked_numbers",
     "checked_weights",
-    "class_column",
     "example_chunks",
     "find_column",
     "load_examples",
@@ -109,7 +107,7 @@ class Selection:
 def select(first_chunk: Dataset, options: DataOptions) -> Selection:
     """Applies --class and --ignore, and announces whatever else is left out or converted."""
     source, attributes = first_chunk.source, first_chunk.attributes
-    target = class_column(first_chunk, options)
+    target = find_class(first_chunk.names, options, source)
     target_attribute = _class_attribute(first_chunk, target)
     ignored = {find_column(first_chunk.names, spec, source) for spec in options.ignore}
     columns = [j for j in range(len(attributes)) if j != target and j not in ignored]
@@ -132,19 +130,6 @@ def select(first_chunk: Dataset, options: DataOptions) -> Selection:
     )
     schema = Schema(first_chunk.name, used, target_attribute, sum(j < target for j in columns))
     return Selection(schema, tuple(columns), target)
-
-
-def class_column(dataset: Dataset, options: DataOptions) -> int:
-    """First and last count among the columns that are not ignored, as after Weka's Remove."""
-    names, spec = dataset.names, options.class_column
-    ignored = {find_column(names, each, dataset.source) for each in options.ignore}
-    left = [name for j, name in enumerate(names) if j not in ignored]
-    if left and spec not in names and str(spec).lower() in ("first", "last"):
-        spec = left[find_column(left, spec)]
-    target = find_column(names, spec, dataset.source)
-    if target in ignored:
-        raise DataError(f"{shown(names[target])} is both the class and ignored.", dataset.source)
-    return target
 
 
 def with_coded_class(dataset: Dataset, target: int) -> Dataset:
@@ -176,7 +161,7 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     if dataset.surveys is None:
         fix += ", or declare its labels in the header, as in {0,1}"
     else:
-        fix += f", or take more than {MAX_CLASS_CODES} or fractional codes as labels with --nominal"
+        fix += ", or take its values as labels with --nominal"
     held = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
     raise DataError(f"the class {name} is {held}, but it must be nominal. {fix}.", dataset.source)
 

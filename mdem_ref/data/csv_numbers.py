@@ -1,0 +1,58 @@
+"""Numbers as people write them: with either decimal mark, and perhaps in groups of thousands."""
+
+import re
+from collections.abc import Iterable
+
+# These mean missing only among numbers or dates. Among labels, None or NA may well be one.
+_MISSING_MARKERS = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none"}
+    | {"nil", "missing", "\\n", ".", "..", "-", "--", "–", "\N{EM DASH}"}
+)
+_SPACERS = " \xa0\u202f\u2009'\u2019"
+
+
+def _number_pattern(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}([{grouping}{_SPACERS}])\d{{3}}(?:\1\d{{3}})*|\d++"
+    mantissa = rf"(?:{whole})(?:[{decimal}]\d*+)?|[{decimal}]\d++"
+    return re.compile(rf"[+−-]?(?:(?:{mantissa})(?:e[+−-]?\d++)?|inf|infinity)", re.I | re.ASCII)
+
+
+_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PLAIN = {
+    mark: str.maketrans({"−": "-", mark: "."} | dict.fromkeys(other + _SPACERS))
+    for mark, other in (".,", ",.")
+}
+_DECORATED = re.compile(
+    r"[-+(<>~=≤≥$€£¥ ]{0,3}(?:[A-Z]{3} )?[.,]?\d[\d.,' \xa0]*+(?:[%$€£¥°)*-]|[A-Za-zµ°/]{1,5})?"
+)
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    text = text.strip()
+    return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
+
+
+def is_number(text: str | None) -> bool:
+    return text is not None and any(parse_number(text, mark) is not None for mark in ".,")
+
+
+def is_missing_marker(text: str) -> bool:
+    return text.strip().lower() in _MISSING_MARKERS
+
+
+def resembles_number(text: str) -> bool:
+    """Such as 12%, $5, <0.1 or 3 kg."""
+    return _DECORATED.fullmatch(text) is not None
+
+
+def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
+    """The mark that most of these numbers need, if any; and one that reads both ways, if any."""
+    votes, doubtful = {".": 0, ",": 0}, None
+    for text in texts:
+        by_point, by_comma = parse_number(text, "."), parse_number(text, ",")
+        if by_point != by_comma:
+            if by_point is None or by_comma is None:
+                votes["," if by_point is None else "."] += 1
+            elif doubtful is None or "," in text:
+                doubtful = text
+    return (max(votes, key=votes.__getitem__) if any(votes.values()) else None), doubtful
