@@ -1,5 +1,119 @@
 """`mdem weka`: the Weka package."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from mdem_ref.cli import options
+from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.data_options import Reading
+from mdem_ref.cli.groups import with_groups
+from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.output import Output
+from mdem_ref.core.errors import require_extra
+from mdem_ref.core.files import check_output, replacing
+from mdem_ref.evaluation.design import Design
+from weka_bridge.plugin import ZIP
+
 app = typer.Typer(help="Use MDEM and IPPM inside Weka.", no_args_is_help=True)
+
+
+@app.command()
+def package(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="ZIP", help="Where to write it.")
+    ] = Path(ZIP.name),
+) -> None:
+    """Write the package's zip, to install in any Weka 3.8 or 3.9."""
+    check_output(output, [ZIP])
+    with replacing(output) as stream:
+        stream.write(ZIP.read_bytes())
+    note(f"Wrote {output}. In Weka, open Tools > Package manager > File/URL and choose it.")
+
+
+@app.command()
+@with_groups
+def install(
+    *,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the package.")] = False,
+    java: Java,
+) -> None:
+    """Install the package, offline, in WEKA_HOME or else ~/wekafiles."""
+    from weka_bridge import installation
+
+    folder = installation.installed_folder()
+    if remove:
+        typer.echo(f"Removed {folder}" if installation.uninstall() else f"There is no {folder}")
+    else:
+        done = "Installed" if installation.install() else "Already installed"
+        typer.echo(f"{done} in {folder}. Weka loads MDEM, IPPM and IPPMClassifier.")
+
+
+@app.command()
+@with_groups
+def explorer(
+    data: Annotated[
+        str | None, typer.Argument(metavar="[DATA]", help="An ARFF or CSV file to open.")
+    ] = None,
+    *,
+    reading: Reading,
+    java: Java,
+) -> None:
+    """Open Weka's Explorer, installing the package first if need be."""
+    require_extra("weka", "the Explorer")
+    from weka_bridge import installation
+    from weka_bridge.explorer import data_to_open, open_explorer, require_display
+
+    require_display()
+    opened = data_to_open(data, reading) if data else None
+    if not installation.is_current():
+        installation.install()
+        note(f"Installed the package in {installation.installed_folder()}.")
+    note("Opening the Explorer. MDEM is under Classify > Choose > misc.")
+    open_explorer(opened)
+
+
+@app.command()
+@with_groups
+def crosscheck(
+    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="ARFF or CSV files.")],
+    *,
+    reference_rows: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Rows for the slow reference. 0 leaves it out.")
+    ] = 50,
+    weka_rows: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Rows for Weka's learners. 0 leaves them out.")
+    ] = 1000,
+    learners: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--learner",
+            "-l",
+            metavar="SPEC",
+            help="A Weka classifier to check in place of the usual eight. Repeatable.",
+        ),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = Design.folds,
+    seed: options.Seed = Design.seed,
+    output: Output,
+    reading: Reading,
+    java: Java,
+) -> None:
+    """Check that the reference, Python and Weka give the same answers. Exits 1 if not."""
+    require_extra("weka", "crosscheck")
+    from weka_bridge.crosscheck.agreement import crosscheck_document
+    from weka_bridge.crosscheck.checks import DEFAULT_LEARNERS, Crosscheck
+    from weka_bridge.crosscheck.sample import DataFile
+    from weka_bridge.installation import private_home
+
+    output.check(data)
+    job = Crosscheck(
+        Design(folds, seed=seed), learners or DEFAULT_LEARNERS, reference_rows, weka_rows
+    )
+    files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
+    with private_home(), progress_bar("Crosschecking") as progress:
+        agreements = job.run(files, progress)
+    output.show(crosscheck_document(agreements, job.method()))
+    if any(agreement.problem for agreement in agreements):
+        raise typer.Exit(1)

@@ -68,7 +68,8 @@ def test_options_round_trip_and_the_paper_is_cited(make, name, options):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        (MDEM_CLASS, "-M 0", r"order \(-M\) must be"),
+        (MDEM_CLASS, "-M 0", r"order \(-M\) must be from 1 to 20"),
+        (MDEM_CLASS, "-M 21", "not 21"),
         (MDEM_CLASS, "-M two", "-M takes a whole number, not 'two'"),
         (MDEM_CLASS, "-S z", "-S takes range or none"),
         (IPPM_CLASS, "-W 0", r"window \(-W\) must be at least 1"),

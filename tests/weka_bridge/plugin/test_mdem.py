@@ -48,6 +48,14 @@ def test_an_attributes_unit_does_not_matter(make, unit):
     assert len(set(predictions[0])) > 1
 
 
+@pytest.mark.parametrize(("unit", "message"), [(1e-150, "too narrow"), (1e150, "overflow")])
+def test_unscaled_scores_beyond_floating_point_are_refused(make, unit, message):
+    rows = awkward_rows(0, 80)
+    data = to_instances(replace(rows, X=rows.X * [unit, 1, 1, 1, 1]))
+    with pytest.raises(Exception, match=message):
+        in_batch(trained(make(MDEM_CLASS, "-M 4 -S none"), data), data)
+
+
 def test_updates_equal_one_batch(make, read):
     data = read("labor")
     model = trained(make(MDEM_CLASS, "-M 3"), part(data, 0, 0))

@@ -69,9 +69,9 @@ final class Column implements Serializable {
   }
 
   /** Adds a self-labelled row, which changes neither the range nor the pooled moments. */
-  void absorb(Instance row, int c, boolean scaled) {
+  void absorb(Instance row, int c) {
     double x = valueIn(row);
-    if (!Double.isNaN(x) && counts(scaled)) {
+    if (!Double.isNaN(x)) {
       classes[c].add(internal(x), 1);
     }
   }
@@ -79,15 +79,23 @@ final class Column implements Serializable {
   /** Adds each class's squared displacement by the row. */
   void addSquares(Instance row, boolean scaled, double[] squares) {
     double x = valueIn(row);
-    if (Double.isNaN(x) || !counts(scaled)) {
+    if (Double.isNaN(x) || (scaled && !(range() > 0))) {
       return;
     }
     double factor = Moments.power(scaled ? unit / range() : unit, order);
     double value = internal(x);
     for (int c = 0; c < classes.length; c++) {
-      double moved = factor * (classes[c].count() > 0 ? classes[c] : pooled).displacement(value);
-      squares[c] += moved * moved;
+      Moments moments = classes[c].count() > 0 ? classes[c] : pooled;
+      if (moments.count() > 0) {
+        double moved = factor * moments.displacement(value);
+        squares[c] += moved * moved;
+      }
     }
+  }
+
+  /** Whether its squared displacements, in its own unit, would round to 0. */
+  boolean vanishesUnscaled() {
+    return Moments.power(unit, order) < 1e-140;
   }
 
   double range() {
@@ -100,10 +108,6 @@ final class Column implements Serializable {
 
   double moment(int c) {
     return classes[c].moment() * Moments.power(unit, order);
-  }
-
-  private boolean counts(boolean scaled) {
-    return scaled ? high > low : pooled.count() > 0;
   }
 
   private double valueIn(Instance row) {

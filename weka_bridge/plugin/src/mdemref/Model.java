@@ -73,7 +73,7 @@ public final class Model implements Serializable {
   public void absorb(Instance row, int c) {
     weights[c]++;
     for (Column column : columns) {
-      column.absorb(row, c, scaled);
+      column.absorb(row, c);
     }
   }
 
@@ -109,11 +109,20 @@ public final class Model implements Serializable {
     requireFinite(row);
     double[] scores = new double[weights.length];
     for (Column column : columns) {
+      if (!scaled && column.vanishesUnscaled()) {
+        throw new ArithmeticException(
+            "The attribute '" + header.attribute(column.attribute).name() + "' has too narrow a"
+                + " range for order " + order + ". Rescale it, or use -S range.");
+      }
       column.addSquares(row, scaled, scores);
     }
     for (int c = 0; c < scores.length; c++) {
-      // Only a row absurdly far out overflows, and infinity minus infinity gives the NaN.
-      scores[c] = Double.isNaN(scores[c]) ? Double.POSITIVE_INFINITY : Math.sqrt(scores[c]);
+      if (!Double.isFinite(scores[c])) {
+        throw new ArithmeticException(
+            "The scores overflow at order " + order + ": a row's values are too large, or too far"
+                + " outside the training rows' range. Rescale or remove them.");
+      }
+      scores[c] = Math.sqrt(scores[c]);
     }
     return scores;
   }

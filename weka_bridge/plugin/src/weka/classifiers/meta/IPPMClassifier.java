@@ -78,7 +78,10 @@ public class IPPMClassifier extends SingleClassifierEnhancer
               || kind == Capability.BINARY_CLASS
               || kind == Capability.UNARY_CLASS
               || kind == Capability.EMPTY_NOMINAL_CLASS;
-      if (kind.isClass() && !nominal) {
+      // A stream's loader overwrites these values, so a window cannot hold on to them.
+      boolean fleeting =
+          kind == Capability.STRING_ATTRIBUTES || kind == Capability.RELATIONAL_ATTRIBUTES;
+      if ((kind.isClass() && !nominal) || fleeting) {
         result.disable(kind);
         result.disableDependency(kind);
       }

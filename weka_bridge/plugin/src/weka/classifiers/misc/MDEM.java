@@ -34,6 +34,7 @@ public class MDEM extends AbstractClassifier
   public static final Tag[] TAGS_SCALE = {new Tag(0, "range"), new Tag(1, "none")};
 
   private static final int ORDER = 1;
+  private static final int HIGHEST_ORDER = 20;
   private static final String BATCH_FLAG = "batch-size";
 
   /** The Explorer cuts a test set into batches, and each would restart the evolution. */
@@ -174,7 +175,7 @@ public class MDEM extends AbstractClassifier
   }
 
   public String orderTipText() {
-    return "The moment to displace: 1 is the mean, 2 the variance, and 3 and up the higher"
+    return "The moment to displace: 1 is the mean, 2 the variance, and 3 to 20 the higher"
         + " central moments.";
   }
 
@@ -183,7 +184,11 @@ public class MDEM extends AbstractClassifier
   }
 
   public void setOrder(int moment) {
-    order = Options.atLeast(1, moment, "The order (-M)");
+    if (moment < 1 || moment > HIGHEST_ORDER) {
+      throw new IllegalArgumentException(
+          "The order (-M) must be from 1 to " + HIGHEST_ORDER + ", not " + moment + ".");
+    }
+    order = moment;
   }
 
   public String frozenTipText() {

@@ -2,7 +2,10 @@
 
 import os
 import subprocess
+import tempfile
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mdem_ref.core.errors import SetupError
@@ -33,14 +36,14 @@ def install() -> bool:
         if not is_current():  # The package manager exits with 0 whatever happens.
             raise SetupError(
                 f"Weka did not install the package in {installed_folder()}. Check that the folder "
-                f"can be written, or set WEKA_HOME to another. Weka said: {_gist(said)}"
+                f"can be written, or set WEKA_HOME to another. Weka said: {gist(said)}"
             )
     for name in (MDEM_CLASS, IPPM_CLASS, STREAM_CLASS):
         said = _run("weka.Run", "-no-scan", name, "-h")
         if "(default: " not in said:
             raise SetupError(
                 f"the package is in {installed_folder()}, but Weka does not load {name}. If it is "
-                f"switched off, use Toggle load in Weka's package manager. Weka said: {_gist(said)}"
+                f"switched off, use Toggle load in Weka's package manager. Weka said: {gist(said)}"
             )
     return needed
 
@@ -54,16 +57,25 @@ def uninstall() -> bool:
     if folder.exists():
         raise SetupError(
             f"Weka did not remove {folder}. Close Weka and try again, or delete that folder. "
-            f"Weka said: {_gist(said)}"
+            f"Weka said: {gist(said)}"
         )
     return True
 
 
-def use_private_home(folder: Path) -> None:
-    """Makes the shipped package the only one that a Weka started from now on sees."""
-    os.environ["WEKA_HOME"] = str(folder)
-    with zipfile.ZipFile(ZIP) as archive:
-        archive.extractall(installed_folder())
+@contextmanager
+def private_home() -> Iterator[None]:
+    """A JVM that starts inside this block sees the shipped package, and none of the user's."""
+    usual = os.environ.get("WEKA_HOME")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ["WEKA_HOME"] = scratch
+        try:
+            with zipfile.ZipFile(ZIP) as archive:
+                archive.extractall(installed_folder())
+            yield
+        finally:
+            del os.environ["WEKA_HOME"]
+            if usual is not None:
+                os.environ["WEKA_HOME"] = usual
 
 
 def _manage(*arguments: str) -> str:
@@ -83,7 +95,7 @@ def _run(*arguments: str) -> str:
     return done.stdout
 
 
-def _gist(output: str) -> str:
+def gist(output: str) -> str:
     """Java's output without its stack frames."""
     lines = [line for line in output.splitlines() if line and not line[0].isspace()]
     return " ".join(lines[:3]) or "nothing."

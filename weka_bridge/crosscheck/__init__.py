@@ -1,0 +1,1 @@
+"""`mdem weka crosscheck`: the reference, Python and Java must give the same answers."""

@@ -1,0 +1,104 @@
+"""The same rows twice: as mdem-ref read them, and as Weka did."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.data.bundled import locate
+from mdem_ref.data.dataset import concatenate
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_chunks, within_memory, without_gz
+from mdem_ref.data.selection import Selection, select
+from mdem_ref.evaluation.folds import Folds
+from weka_bridge.crosscheck.agreement import Agreement
+from weka_bridge.instances import to_instances
+from weka_bridge.jvm import java_class
+from weka_bridge.learner import plain_errors
+
+
+@dataclass(frozen=True)
+class Sample:
+    examples: Examples
+    instances: Any
+    file_rows: Ints  # Where each row is among the file's, from 0.
+
+    def take(self, rows: Ints) -> Self:
+        instances = java_class("weka.core.Instances")(self.instances, len(rows))
+        for row in rows.tolist():
+            instances.add(self.instances.instance(row))
+        return type(self)(self.examples.take(rows), instances, self.file_rows[rows])
+
+    def leading(self, count: int, seed: int) -> Self:
+        """The first rows after Weka's shuffle, since a sorted file starts with a single class."""
+        if count >= len(self.examples):
+            return self
+        halves = Folds(self.examples.y, 2, seed, stratify=False)
+        return self.take(np.concatenate([test for _, test in halves])[:count])
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file that mdem-ref has read. Making one needs no Java, so bad input is refused at once."""
+
+    path: str
+    selection: Selection
+    examples: Examples
+
+    @classmethod
+    def read(cls, path: str, options: DataOptions) -> Self:
+        dataset = concatenate(list(within_memory(read_chunks(path, options))))
+        selection = select(dataset, options)
+        return cls(path, selection, selection.examples(dataset))
+
+    def with_weka(self) -> tuple[Sample, Agreement | None]:
+        """Weka reads an ARFF file itself. It is given our rows if it reads them otherwise, so that
+        one fault shows once, and for CSV, whose types and labels each reader has to guess."""
+        rows = self.examples
+        ours = Sample(rows, to_instances(rows), np.arange(len(rows)))
+        if without_gz(self.path).suffix.lower() != ".arff":
+            return ours, None
+        blank = Agreement(rows.schema.name, "reading", "reading", "Python, Weka", len(rows))
+        try:
+            with plain_errors():
+                theirs = self._read_by_weka()
+        except RuntimeError as error:
+            return ours, replace(blank, problem=f"Weka cannot read it: {str(error).rstrip('.')}")
+        if len(theirs) != len(rows):
+            return ours, replace(blank, problem=f"Weka finds {len(theirs):,} rows")
+        agreement = _compare_cells(ours.instances, theirs, replace(blank, answers=len(rows)))
+        # Many of Weka's learners refuse dates, which `mdem compare` hands them as numbers.
+        has_dates = theirs.checkForAttributeType(java_class("weka.core.Attribute").DATE)
+        usable = not (agreement.problem or has_dates)
+        return replace(ours, instances=theirs) if usable else ours, agreement
+
+    def _read_by_weka(self) -> Any:
+        loader = java_class("weka.core.converters.ArffLoader")()
+        loader.setSource(java_class("java.io.File")(str(locate(self.path).resolve())))
+        instances = loader.getDataSet()
+        instances.setClassIndex(self.selection.target)
+        used = {*self.selection.columns, self.selection.target}
+        for column in sorted(set(range(instances.numAttributes())) - used, reverse=True):
+            instances.deleteAttributeAt(column)
+        return instances
+
+
+def _compare_cells(ours: Any, theirs: Any, blank: Agreement) -> Agreement:
+    a, b = _cells(ours), _cells(theirs)
+    differ = (a != b) & ~(np.isnan(a) & np.isnan(b))
+    if not differ.any():
+        return blank
+    row, column = np.argwhere(differ)[0].tolist()
+    name = ours.attribute(column).name() if column < ours.numAttributes() else "the weight"
+    problem = (
+        f"row {row + 1} is the first to differ: for {name}, "
+        f"Python reads {a[row, column]} and Weka {b[row, column]}"
+    )
+    return replace(blank, differing=int(differ.any(axis=1).sum()), problem=problem)
+
+
+def _cells(instances: Any) -> Floats:
+    columns = map(instances.attributeToDoubleArray, range(instances.numAttributes()))
+    return np.column_stack([*map(np.array, columns), [row.weight() for row in instances]])
