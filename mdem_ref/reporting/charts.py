@@ -1,6 +1,7 @@
 """Draws a Chart in the project's style, with no window and no global state left changed."""
 
 import io
+import textwrap
 import warnings
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def chart_bytes(chart: Chart, kind: str) -> bytes:
         matplotlib.rc("legend", frameon=False)
         matplotlib.rc("svg", hashsalt="mdem-ref")
         figure = Figure(figsize=chart.size, layout="constrained")
-        figure.suptitle(visible(chart.title), fontweight="bold", wrap=True)
+        # matplotlib's own wrapping would read the title as mathematics.
+        title = textwrap.fill(visible(chart.title), int(9.5 * chart.size[0]))
+        figure.suptitle(title, fontweight="bold")
         chart.draw(figure)
         picture = io.BytesIO()
         figure.savefig(picture, format=kind, dpi=120)

@@ -68,7 +68,7 @@ def _main_table(data: Examples, standings: Sequence[Standing], comparison: Compa
     notes = [
         f"{describe_design(comparison.design)}.",
         f"Marks + and -: significantly better and worse than {standings[0].against} "
-        f"(corrected t-test, p ≤ {comparison.alpha:g}). SD is between folds. F1 is the macro "
+        f"(corrected t-test at {comparison.alpha:g}). SD is between folds. F1 is the macro "
         "average. Times are CPU seconds for one pass over the folds"
         f"{', with the filter in Train' if filtered else ''}. Gain is accuracy per second.",
         *(f"{s.result.label} failed: {s.result.error}" for s in standings if s.result.error),

@@ -1,0 +1,85 @@
+"""Nothing that is fitted, and no noise, may see a test row."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mdem_ref import IPPM
+from mdem_ref.evaluation import cross_validation
+from mdem_ref.evaluation.comparison import run_comparison
+from mdem_ref.evaluation.cross_validation import CrossValidation
+from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.folds import Folds
+from mdem_ref.evaluation.lineup import Entry, Lineup
+from mdem_ref.learners.baselines import Majority
+from mdem_ref.learners.filters import FilterSpec
+from tests.examples import make_examples
+
+ROWS = 240
+
+
+@pytest.fixture
+def data():
+    """The first attribute is the row's number."""
+    generator = np.random.default_rng(3)
+    y = generator.integers(0, 3, ROWS)
+    X = np.column_stack([np.arange(ROWS), generator.normal(y[:, None], 1, (ROWS, 2))])
+    X[::17, 1], X[::40, 2] = np.nan, 50
+    return make_examples(X, y)
+
+
+@pytest.mark.parametrize("filter_name", ["none", "local", "global", "auto"])
+def test_changing_the_test_rows_changes_no_training_row(data, filter_name):
+    design = Design(4, stratify=False, noise=0.3, preprocess=("outliers", "impute", "scale"))
+    spec = FilterSpec.parse(filter_name)
+    for number in range(1, 5):
+        fold = CrossValidation(data, design).fold(1, number, spec)
+        X, y = data.X.copy(), data.y.copy()
+        X[fold.test_rows], y[fold.test_rows] = -1000, 0
+        other = CrossValidation(replace(data, X=X, y=y), design).fold(1, number, spec)
+        assert np.array_equal(fold.train.X, other.train.X)
+        assert np.array_equal(fold.train.y, other.train.y)
+        assert np.array_equal(fold.test.y, data.y[fold.test_rows])
+        assert len(fold.test) == ROWS / 4
+
+
+def test_each_stage_is_shown_the_training_rows_in_wekas_order(data, monkeypatch):
+    shown = []
+
+    def watch(owner, name, rows_of):
+        real = getattr(owner, name)
+
+        def watched(*arguments):
+            shown.append(rows_of(arguments)[:, 0].tolist())
+            return real(*arguments)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    watch(cross_validation, "shift_labels", lambda arguments: arguments[0].X)
+    watch(cross_validation, "preprocess", lambda arguments: arguments[0].X)
+    watch(IPPM, "filter", lambda arguments: arguments[1])
+    validation = CrossValidation(data, Design(4, noise=0.3, preprocess=("impute",)))
+    for number, (train, _) in enumerate(Folds(data.y, 4), 1):
+        shown.clear()
+        validation.fold(1, number, FilterSpec.parse("local"))
+        assert shown == [train.tolist()] * 3
+
+
+def test_all_learners_and_folds_of_a_repeat_get_the_same_flips(data):
+    class Watcher(Majority):
+        def __init__(self):
+            self.seen = []
+
+        def fit(self, train):
+            self.seen.append(dict(zip(train.X[:, 0].astype(int), train.y, strict=True)))
+            return super().fit(train)
+
+    first, second = Watcher(), Watcher()
+    lineup = Lineup((Entry("a", first, FilterSpec()), Entry("b", second, FilterSpec())))
+    run_comparison([data], lineup, Design(4, repeats=2, noise=0.3), jobs=1)
+    assert first.seen == second.seen
+    repeats = [{pair for fold in first.seen[r : r + 4] for pair in fold.items()} for r in (0, 4)]
+    assert [len(labels) for labels in repeats] == [ROWS, ROWS]
+    assert repeats[0] != repeats[1]
+    assert 0.2 < np.mean([label != data.y[row] for row, label in repeats[0]]) < 0.4
