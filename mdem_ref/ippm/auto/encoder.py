@@ -3,12 +3,13 @@
 from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.core.saving import State, pack, unpack_ints
 from mdem_ref.ippm.auto.rows import HORIZONS, MISSING, NOMINAL_LEVEL, RANKS, Rows
+from mdem_ref.ippm.binning import Binner
 
 
 class Arrivals:
@@ -51,23 +52,18 @@ def _sizes(layout: Layout) -> list[int]:
 
 
 class Encoder:
-    def __init__(self, window: int, layout: Layout) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._horizons = [max(window // 4**step, 1) for step in range(HORIZONS)]
-        self._earlier: list[Floats] = [np.empty(0)] * layout.width
+        self._binners = [Binner(layout.width, RANKS, horizon) for horizon in HORIZONS]
         self.features = Arrivals(_sizes(layout))
         self.classes = Arrivals([len(layout.classes)])
 
-    def follow(self, layout: Layout) -> None:
+    def move_to(self, layout: Layout) -> None:
         """Take up a layout that has more labels or classes."""
         old, self._layout = self._layout, layout
-        if layout is old:
-            return
         new_codes = [
-            np.arange(int(after is None))
-            if before is None or after is None
-            else before.positions_in(after)
-            for before, after in zip(old.labels, layout.labels, strict=True)
+            np.arange(1) if now is None else (before or Labels()).positions_in(now)
+            for before, now in zip(old.labels, layout.labels, strict=True)
         ]
         self.features = self.features.recoded(_sizes(layout), new_codes)
         self.classes = self.classes.recoded(
@@ -76,41 +72,28 @@ class Encoder:
 
     def encode(self, X: Floats, y: Ints) -> Rows:
         nominal = np.array([labels is not None for labels in self._layout.labels])
-        missing = np.isnan(X)
-        codes = np.where(missing, MISSING, np.where(nominal, X, 0)).astype(np.int64)
-        levels = np.full((len(X), HORIZONS, len(nominal)), NOMINAL_LEVEL, np.int8)
-        for j in np.flatnonzero(~nominal):
-            levels[~missing[:, j], :, j] = 2 * self._ranks(j, X[~missing[:, j], j]) - (RANKS - 1)
-        levels *= ~missing[:, None]
+        present = ~np.isnan(X)
+        levels = np.empty((len(X), len(HORIZONS), len(nominal)), np.int8)
+        for place, binner in enumerate(self._binners):
+            centred = 2 * binner.values(X, self._layout) - (RANKS - 1)
+            levels[:, place] = present * np.where(nominal, NOMINAL_LEVEL, centred)
+        codes = np.where(present, X * nominal, MISSING).astype(np.int64)
         return Rows(self.features.number(codes), levels, self.classes.number(y[:, None])[:, 0])
-
-    def _ranks(self, column: int, values: Floats) -> Ints:
-        known = len(self._earlier[column])
-        series = np.append(self._earlier[column], values)
-        self._earlier[column] = series[-self._horizons[0] :]
-        ranks = np.empty((len(values), HORIZONS), np.int64)
-        for place, horizon in enumerate(self._horizons):
-            padded = np.append(np.full(horizon, np.inf), series)
-            earlier = sliding_window_view(padded, horizon)[known : len(series)]
-            below = (earlier < values[:, None]).sum(axis=1)
-            ranks[:, place] = (
-                RANKS * below // (np.minimum(np.arange(known, len(series)), horizon) + 1)
-            )
-        return ranks
 
     def to_state(self) -> State:
         return {
             "features": pack(self.features.numbers),
             "classes": pack(self.classes.numbers),
-            "earlier": [pack(values) for values in self._earlier],
+            "horizons": [binner.to_state() for binner in self._binners],
         }
 
     @classmethod
-    def from_state(cls, state: State, window: int, layout: Layout) -> Self:
-        encoder = cls(window, layout)
+    def from_state(cls, state: State, layout: Layout) -> Self:
+        encoder = cls(layout)
         encoder.features.restore(state, "features")
         encoder.classes.restore(state, "classes")
-        encoder._earlier = [
-            unpack_floats({"earlier": v}, "earlier", [-1]) for v in state["earlier"]
+        encoder._binners = [
+            Binner.from_state(saved, layout.width, RANKS, horizon)
+            for saved, horizon in zip(state["horizons"], HORIZONS, strict=True)
         ]
         return encoder

@@ -1,27 +1,55 @@
-"""The filter that users call."""
+"""AutoIPPM: purge a row only when a wrong label is the likelier explanation for it.
+
+Cheap experts predict each row's class from the earlier rows, and a blend weighs them by how well
+they have done. The labels that contradict its surest predictions give the noise rate. Bayes' rule
+then says whether a row's label is more probably flipped than right. This is not from the paper.
+"""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.arrays import Bools
 from mdem_ref.core.compiled import blocks
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator, whole_number
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
 from mdem_ref.ippm.auto.rows import MISSING
+from mdem_ref.ippm.estimator import Verdicts
 
-
-class Verdicts(NamedTuple):
-    keep: Bools
-    scores: Floats
-    suggested: Any
+_MOST_ATTRIBUTES = 10_000
+_MOST_CLASSES = 1000
+_MOST_ATTRIBUTES_BY_CLASSES = 1_000_000
+_MOST_WINDOW_CELLS = 20_000_000
+_CELLS_AT_ONCE = 2**20
 
 
 class AutoIPPM(Estimator):
+    """A label-noise filter that needs no tuning and leaves clean data almost alone.
+
+    It takes the same X and y as IPPM. The state carries from call to call, and how the stream is
+    cut into calls makes no difference. A call that raises DataError leaves the filter as it was.
+
+    Args:
+        window: How many of the latest labelled rows it stores. Its sums reach five times as far.
+        classes: All the classes, in order, as for IPPM.
+        nominal: For columns that hold codes 0, 1, …: their number of labels, by column index.
+
+    >>> X, y = [["sun"], ["rain"]] * 500, ["dry", "wet"] * 500
+    >>> y[::10] = ["wet"] * 100
+    >>> auto = AutoIPPM()
+    >>> auto.filter(X, y)[-10:].tolist()
+    [False, True, True, True, True, True, True, True, True, True]
+    """
+
     _kind = "AutoIPPM"
+    _encoder: Encoder  # Both exist once the layout has columns.
+    _judge: Judge
 
     def __init__(
         self,
@@ -30,36 +58,74 @@ class AutoIPPM(Estimator):
         classes: Iterable[Any] | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
-        super().__init__(classes, nominal)
         self.window = whole_number("window", window, 1)
+        super().__init__(classes, nominal)
 
     @property
     def noise_rate_(self) -> float:
+        """The estimated share of wrong labels among recent rows; 0 until there is evidence."""
         return self._judge.noise_rate if self._layout.width else 0.0
 
     def filter(self, X: Any, y: Any) -> Bools:
+        """True for each row to keep. A row with no label is always kept."""
         return self.judge(X, y).keep
 
+    def filter_one(self, row: Any, label: Any) -> bool:
+        """Whether to keep this row, given as a sequence of values."""
+        return bool(self.filter(row[None] if isinstance(row, np.ndarray) else [row], [label])[0])
+
     def judge(self, X: Any, y: Any) -> Verdicts:
+        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`.
+
+        A score is the probability of a class before the row's own label is seen. All are 0 for
+        the first rows, when nothing has been learned.
+        """
         layout, matrix, codes = self._layout.read_labelled(X, y)
-        if not self._layout.width:
-            self._encoder = Encoder(self.window, layout)
-            self._judge = Judge(self.window, layout.width)
-        self._encoder.follow(layout)
-        self._layout = layout
+        if layout is not self._layout:
+            self._move_to(layout)
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(layout.classes)))
-        for span in blocks(len(codes), 2**17 // layout.width):
+        for span in blocks(len(codes), _CELLS_AT_ONCE // (layout.width + len(layout.classes))):
             rows, classes = self._encoder.encode(matrix[span], codes[span]), self._encoder.classes
             keep[span], probabilities = self._judge.run(rows, classes.count)
             arrived = classes.numbers != MISSING
             scores[span, arrived] = probabilities[:, classes.numbers[arrived]]
-        labels = np.append(layout.classes.array.astype(object), None)
-        return Verdicts(keep, scores, labels[np.where(keep, codes, scores.argmax(axis=1))])
+        if not keep.all():
+            codes = np.where(keep, codes, scores.argmax(axis=1))
+        labels = layout.classes.array
+        if NO_LABEL in codes:
+            labels = np.append(labels.astype(object), np.array([None]))
+        return Verdicts(keep, scores, labels[codes])
+
+    def _move_to(self, layout: Layout) -> None:
+        _check_size(self.window, layout.width, len(layout.classes))
+        if self._layout.width:
+            self._encoder.move_to(layout)
+        else:
+            self._encoder, self._judge = Encoder(layout), Judge(self.window, layout.width)
+        self._layout = layout
 
     def _learned_state(self) -> State:
         return {"encoder": self._encoder.to_state(), "judge": self._judge.to_state()}
 
     def _restore(self, learned: State) -> None:
-        self._encoder = Encoder.from_state(learned["encoder"], self.window, self._layout)
+        self._encoder = Encoder.from_state(learned["encoder"], self._layout)
         arrived = self._encoder.features.count, self._encoder.classes.count
         self._judge = Judge.from_state(learned["judge"], self.window, self._layout.width, *arrived)
+
+
+def _check_size(window: int, width: int, classes: int) -> None:
+    if width > _MOST_ATTRIBUTES:
+        raise DataError(
+            f"the auto filter takes at most {_MOST_ATTRIBUTES:,} attributes, not {width:,}. "
+            "Leave some out."
+        )
+    if classes > (most := min(_MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES // width)):
+        raise DataError(
+            f"with {width:,} attributes the auto filter takes at most {most:,} classes, "
+            f"not {classes:,}. Check that the right column is the class."
+        )
+    if window > (most := _MOST_WINDOW_CELLS // (width + classes)):
+        raise DataError(
+            f"with {width:,} attributes and {classes:,} classes the auto filter takes a window "
+            f"of at most {most:,} rows, not {window:,}. Shorten it."
+        )

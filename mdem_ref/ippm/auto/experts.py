@@ -12,7 +12,7 @@ from mdem_ref.ippm.auto.rows import HORIZONS, MISSING, RANKS, SPAN, Rows
 
 RECENT = np.array([1, 4, 16, 64])
 NEAREST = np.array([2, 8, 32])
-ATTRIBUTE_EXPERTS = HORIZONS + len(NEAREST) + 1
+ATTRIBUTE_EXPERTS = len(HORIZONS) + len(NEAREST) + 1
 
 _LOG_ODDS = 4.0  # Their slope against a probability, at one half.
 _RIDGE = 2.0 * SPAN**2

@@ -16,7 +16,7 @@ from mdem_ref.ippm.auto.rows import MISSING, Rows
 from mdem_ref.ippm.auto.trust import Trust
 
 _MIN_CLASS = 10  # As in IPPM.
-_MOST_AT_ONCE = 256  # Rows; it bounds the working memory.
+_MOST_ROWS, _MOST_CELLS = 256, 2**22  # Judged at once. They bound the working memory.
 
 
 class Judge:
@@ -40,9 +40,14 @@ class Judge:
     def run(self, rows: Rows, classes: int) -> tuple[Bools, Floats]:
         """Which rows to keep, and the probabilities of the classes, by order of arrival."""
         keep, probabilities = np.ones(len(rows), bool), np.zeros((len(rows), classes))
+        labelled = np.flatnonzero(rows.labels != MISSING)
+        most = np.clip(_MOST_CELLS // (self._width * max(classes, 1)), 1, _MOST_ROWS)
         start = 0
         while start < len(rows):
-            span = slice(start, start + min(self._model.block - len(self._block), _MOST_AT_ONCE))
+            coming = labelled[labelled.searchsorted(start) :]
+            room = self._model.block - len(self._block)
+            block_end = coming[room - 1] + 1 if room <= len(coming) else len(rows)
+            span = slice(start, min(block_end, start + most))
             piece = rows[span]
             if self._model.classes:
                 keep[span], probabilities[span, : self._model.classes] = self._judge(piece)

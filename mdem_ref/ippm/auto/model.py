@@ -20,11 +20,12 @@ class Model:
         self.rows = Rows.none(width)
         self.features = self.classes = 0  # How many it has met.
         self.counts: Ints = np.empty(0, np.int64)  # Of each class in the window.
+        self.shares: Floats = np.empty(0)
         self.noise_rate = 0.0
         self.blend = Blend()
         self._record = TrackRecord()
-        self._squares: Floats = np.zeros((HORIZONS, 1, 1))
-        self._products: Floats = np.zeros((HORIZONS, 1, 0))
+        self._squares: Floats = np.zeros((len(HORIZONS), 1, 1))
+        self._products: Floats = np.zeros((len(HORIZONS), 1, 0))
 
     @property
     def block(self) -> int:
@@ -100,8 +101,8 @@ class Model:
         model.blend = Blend.from_state(state["blend"])
         model._record = TrackRecord.from_state(state["record"], model.classes)
         size = 1 + min(model.features, MOST_COORDINATES)
-        model._squares = unpack_floats(state, "squares", [HORIZONS, size, size])
-        model._products = unpack_floats(state, "products", [HORIZONS, size, model.classes])
+        model._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])
+        model._products = unpack_floats(state, "products", [len(HORIZONS), size, model.classes])
         if model.classes:
             model._fit_experts()
         return model

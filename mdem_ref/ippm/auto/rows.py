@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.saving import State, pack, unpack_ints
 
-HORIZONS = 4  # Each is a quarter of the one before, starting with the window.
+HORIZONS = (1000, 250, 62, 15)  # IPPM's default, then a quarter of the one before.
 RANKS = 32
 SPAN = 2 * RANKS  # From the lowest level of a numeric attribute to the highest.
 NOMINAL_LEVEL = SPAN // 2
@@ -32,7 +32,7 @@ class Rows:
     @classmethod
     def none(cls, width: int) -> Self:
         features = np.empty((0, width), np.int64)
-        return cls(features, np.empty((0, HORIZONS, width), np.int8), np.empty(0, np.int64))
+        return cls(features, np.empty((0, len(HORIZONS), width), np.int8), np.empty(0, np.int64))
 
     @classmethod
     def joined(cls, *parts: "Rows") -> Self:
@@ -48,7 +48,7 @@ class Rows:
     def __getitem__(self, rows: slice | Bools) -> Self:
         return type(self)(self.features[rows], self.levels[rows], self.labels[rows])
 
-    def points(self, known: int, horizons: int = HORIZONS) -> Floats:
+    def points(self, known: int, horizons: int = len(HORIZONS)) -> Floats:
         """(horizons, rows, coordinates), of the first `known` features.
 
         Features beyond MOST_COORDINATES share coordinates, which bounds the cost of wide data.
@@ -68,7 +68,7 @@ class Rows:
     @classmethod
     def from_state(cls, state: State, width: int, features: int, classes: int) -> Self:
         labels = unpack_ints(state, "labels", [-1], 0, classes - 1)
-        levels = unpack_ints(state, "levels", [len(labels), HORIZONS, width], -RANKS, RANKS)
+        levels = unpack_ints(state, "levels", [len(labels), len(HORIZONS), width], -RANKS, RANKS)
         numbers = unpack_ints(state, "features", [len(labels), width], MISSING, features - 1)
         return cls(numbers, levels.astype(np.int8), labels)
 

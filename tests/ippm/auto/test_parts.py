@@ -12,9 +12,9 @@ from mdem_ref.ippm.auto.noise_rate import TrackRecord
 from tests.ippm.auto.streams import flip
 
 
-def encode(X, y, window):
+def encode(X, y):
     layout, matrix, codes = Layout().read_labelled(X, y)
-    return Encoder(window, layout).encode(matrix, codes)
+    return Encoder(layout).encode(matrix, codes)
 
 
 @pytest.fixture
@@ -22,16 +22,16 @@ def rows():
     """With many ties and some gaps."""
     random = np.random.default_rng(0)
     X = np.where(random.random((200, 2)) < 0.1, np.nan, random.integers(4, size=(200, 2)))
-    return encode(X, random.integers(3, size=200), 64)
+    return encode(X, random.integers(3, size=200))
 
 
 def test_a_level_is_a_rank_among_the_latest_values_at_each_horizon():
-    values = np.random.default_rng(0).integers(20, size=300).astype(float)
+    values = np.random.default_rng(0).integers(20, size=1400).astype(float)
     values[::7] = np.nan
-    levels = encode(values[:, None], [0] * 300, 128).levels[:, :, 0]
+    levels = encode(values[:, None], [0] * 1400).levels[:, :, 0]
     for row, value in enumerate(values):
         earlier = values[:row][~np.isnan(values[:row])]
-        latest = [earlier[-horizon:] for horizon in (128, 32, 8, 2)]
+        latest = [earlier[-horizon:] for horizon in (1000, 250, 62, 15)]
         ranks = [32 * (each < value).sum() // (len(each) + 1) for each in latest]
         assert levels[row].tolist() == [0 if np.isnan(value) else 2 * r - 31 for r in ranks]
 
