@@ -68,7 +68,7 @@ def _classifiers() -> list[str]:
     """Read from the jars' listings, which needs no JVM."""
     if not has_extra("weka"):
         return []
-    names = set()
+    names: set[str] = set()
     for jar in filter(zipfile.is_zipfile, [*weka_jars(), *_package_jars()]):
         with zipfile.ZipFile(jar) as archive:
             found = filter(None, map(_CLASSIFIER_FILE.fullmatch, archive.namelist()))

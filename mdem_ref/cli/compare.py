@@ -90,7 +90,7 @@ def compare(
         write_text(experimenter, results_arff(r for result in results for r in result.records))
     if predictions and not all(result.error for result in results):
         made = comparison.predictions
-        write_text(predictions, csv_text(list(made), made.itertuples(index=False)))
+        write_text(predictions, csv_text(list(made.columns), made.itertuples(index=False)))
     if failed := [result for result in results if result.error]:
         for result in failed:
             note(f"{result.label} failed on {result.dataset}: {result.error}")

@@ -30,7 +30,7 @@ def warn(cause: str, source: str | None = None, line: int | None = None) -> None
 
 
 def _located(cause: str, source: str | None, line: int | None) -> str:
-    place = ", ".join(filter(None, [source, line and f"line {line}"]))
+    place = ", ".join(filter(None, [source, f"line {line}" if line else None]))
     return f"{place}: {cause}" if place else cause
 
 

@@ -70,7 +70,7 @@ class Confusion:
     def macro_f1(self) -> float:
         """Over the classes that occur or are predicted. One that is never found counts as 0."""
         f1 = self.f1
-        return ratio(np.nansum(f1), np.count_nonzero(~np.isnan(f1)))
+        return ratio(np.nansum(f1), int((~np.isnan(f1)).sum()))
 
     def per_class(self, classes: Sequence[str]) -> dict[str, dict[str, float]]:
         names = ("precision", "recall", "f1", "support")

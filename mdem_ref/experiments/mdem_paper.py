@@ -54,7 +54,7 @@ _PIMA_UNMEASURED = {1: 5, 2: 35, 3: 227, 4: 374, 5: 11}  # Zeros, by column.
 
 def run_mdem_paper(data: Examples, seed: int, jobs: int | None, progress: Progress) -> MdemStudy:
     """Runs each setting the paper's way, and again with preprocessing fitted on training folds."""
-    cleaning = ("impute",)
+    cleaning: tuple[str, ...] = ("impute",)
     if _is_pima(data):
         names = (data.schema.attributes[column].name for column in _PIMA_UNMEASURED)
         cleaning = (f"zeros={','.join(names)}", *cleaning)

@@ -21,9 +21,9 @@ class MdemLearner:
 
     @classmethod
     def parse(cls, order: int, options: Sequence[str]) -> Self:
-        readers = {"scale": str, "evolve": boolean}
-        learner = cls(order, **parse_settings(f"mdem{order}", options, readers))
-        MDEM(order, scale=learner.scale).fit([[0.0]], [0])  # Refuses bad settings before the job.
+        settings = parse_settings(f"mdem{order}", options, {"scale": str, "evolve": boolean})
+        learner = cls(order, **settings)
+        MDEM(order, scale=learner.scale)  # Refuses bad settings before the job.
         return learner
 
     def estimator(self, schema: Schema) -> MDEM:

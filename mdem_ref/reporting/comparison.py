@@ -18,7 +18,8 @@ _MOST_CLASSES_UNASKED = 30
 def comparison_document(
     comparison: Comparison, confusion: bool = False, per_class: bool = False
 ) -> Document:
-    tables, appendix, conclusion, charts = [], [], [], []
+    tables, conclusion, charts = [], [], []
+    appendix: list[Table] = []
     for data in comparison.datasets:
         name = data.schema.name
         standings = [each for each in comparison.standings if each.result.dataset == name]

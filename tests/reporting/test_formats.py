@@ -25,7 +25,7 @@ NAMES = [
     "[link](http://example.org)",
     r"\input{x} $a^b$ #1",
     "&amp; \"quoted\" 'too'",
-    "(chêne) größe 数据 α ą",
+    "(chêne) größe 数据 λ ą",
     "1. item",
 ]
 DOCUMENT = Document(

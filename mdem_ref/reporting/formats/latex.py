@@ -99,8 +99,8 @@ def _character(character: str) -> str:
         return "{}"
     if character in _SYMBOLS:
         return _SYMBOLS[character]
-    base, *marks = unicodedata.normalize("NFD", character)
-    accented = base.isascii() and set(marks) <= _ACCENTS and ord(character) < 0x17F
+    parts = unicodedata.normalize("NFD", character)
+    accented = parts[0].isascii() and set(parts[1:]) <= _ACCENTS and ord(character) < 0x17F
     if character.isascii() or accented or character in _LETTERS:
         return character
     return f"{{[}}U+{ord(character):04X}]"  # It would stop pdfLaTeX.
