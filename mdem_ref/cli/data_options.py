@@ -1,10 +1,12 @@
 """The options of every command that reads a data file."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mdem_ref.cli.groups import Group
+from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.options import DataOptions
 
@@ -76,9 +78,23 @@ DataFile = Annotated[
 ]
 DataFormat = Annotated[
     str | None,
-    typer.Option("--to", metavar="FORMAT", help="arff, csv or tsv, if the ending does not say."),
+    typer.Option(
+        "--to", "--format", metavar="FORMAT", help="arff, csv or tsv, if the ending does not say."
+    ),
 ]
 KeepFormulas = Annotated[
     bool,
     typer.Option("--keep-formulas", help="In CSV, do not quote text that starts like a formula."),
 ]
+
+
+def input_path(data: str) -> str:
+    """Standard input may be a redirected file, which no output may replace either."""
+    return "/dev/stdin" if data == "-" else data
+
+
+def check_outputs(inputs: list[str], *outputs: str | None) -> None:
+    if outputs.count("-") > 1:
+        raise DataError("only one output can go to standard output.")
+    files = (Path(output) for output in outputs if output is not None and output != "-")
+    Destination().check(map(input_path, inputs), *files)

@@ -64,6 +64,23 @@ class Dataset:
         """The same rows with other columns."""
         return replace(self, frame=build_frame(attributes, columns), attributes=tuple(attributes))
 
+    def arranged(self, columns: Sequence[int | tuple[Attribute, Any]]) -> Self:
+        """Own columns by index, among new ones. A new name that is taken gets an underscore."""
+        taken = {self.attributes[each].name for each in columns if isinstance(each, int)}
+        spelling = {name: texts for name, texts in self.spelling.items() if name in taken}
+        attributes, values = [], []
+        for each in columns:
+            if isinstance(each, int):
+                attribute, column = self.attributes[each], self.frame.iloc[:, each]
+            else:
+                attribute, column = each
+                while attribute.name in taken:
+                    attribute = replace(attribute, name=f"{attribute.name}_")
+                taken.add(attribute.name)
+            attributes.append(attribute)
+            values.append(column)
+        return replace(self.with_columns(attributes, values), spelling=spelling)
+
     def numbers(self, column: int) -> Floats:
         """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""
         values, kind = self.frame.iloc[:, column], self.attributes[column].kind

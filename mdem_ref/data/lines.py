@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from pathlib import Path
 from typing import IO, Any
 
 import chardet
@@ -172,7 +171,7 @@ def _detect_encoding(first_block: bytes) -> str:
 
 
 def _open_file(path: StrPath) -> IO[bytes]:
-    file = locate(Path(path).expanduser())
+    file = locate(os.path.expanduser(path))  # noqa: PTH111 (Path raises for an unknown user.)
     if file.is_dir():
         raise DataError("this is a folder. Name an ARFF or CSV file.", os.fspath(path))
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from mdem_ref.data.reading import read_chunks, within_memory
 __all__ = [
     "Selection",
     "Source",
+    "announce_coded_class",
     "checked_numbers",
     "checked_weights",
     "example_chunks",
@@ -138,11 +139,21 @@ def with_coded_class(dataset: Dataset, target: int) -> Dataset:
     survey = (dataset.surveys or {}).get(attribute.name)
     if attribute.kind != "numeric" or survey is None or not survey.holds_codes:
         return dataset
-    attributes, columns = list(dataset.attributes), [values for _, values in dataset.frame.items()]
+    attributes = list(dataset.attributes)
+    columns: list[Any] = [values for _, values in dataset.frame.items()]
     labels = tuple(str(int(code)) for code in survey.codes)
     attributes[target] = Attribute(attribute.name, "nominal", labels)
     codes = pd.Index(survey.codes, dtype=float).get_indexer(pd.Index(dataset.numbers(target)))
-    return dataset.with_columns(attributes, [*columns[:target], codes, *columns[target + 1 :]])
+    spelling = {name: texts for name, texts in dataset.spelling.items() if name != attribute.name}
+    columns = [*columns[:target], codes, *columns[target + 1 :]]
+    return replace(dataset.with_columns(attributes, columns), spelling=spelling)
+
+
+def announce_coded_class(dataset: Dataset, target: int) -> None:
+    attribute = with_coded_class(dataset, target).attributes[target]
+    if attribute.labels and dataset.attributes[target].kind == "numeric":
+        cause = f"the numbers in the class {shown(attribute.name)} are taken as labels"
+        warn(f"{cause}: {listed(attribute.labels)}.", dataset.source)
 
 
 def _class_attribute(dataset: Dataset, target: int) -> Attribute:
@@ -152,9 +163,7 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
         if not attribute.labels:
             cause = f"the class {name} is empty" if len(dataset) else "there are no rows"
             raise DataError(f"{cause}. Choose the class with --class.", dataset.source)
-        if dataset.attributes[target].kind == "numeric":
-            cause = f"the numbers in the class {name} are taken as labels"
-            warn(f"{cause}: {listed(attribute.labels)}.", dataset.source)
+        announce_coded_class(dataset, target)
         return attribute
     nominal = [each.name for each in dataset.attributes if each.kind == "nominal"]
     fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")

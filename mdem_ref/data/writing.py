@@ -2,15 +2,17 @@
 
 import gzip
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import IO, Any
 
-import arff
 import numpy as np
 import pandas as pd
 
+import arff
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, replacing
@@ -60,12 +62,17 @@ def choose_format(path: StrPath, asked: str | None, otherwise: str | None = None
 
 @contextmanager
 def open_writer(
-    path: StrPath, format_name: str, *, keep_formulas: bool = False
+    path: StrPath, format_name: str, *, keep_formulas: bool = False, hold_back: bool = False
 ) -> Iterator[Callable[[Dataset], None]]:
-    """Yields a function that appends a chunk. A file appears only if the block ends well."""
+    """Yields a function that appends a chunk. A file appears only if the block ends well.
+
+    With `hold_back`, a pipe likewise gets nothing until then.
+    """
     with ExitStack() as stack:
         piped = str(path) == STANDARD_OUTPUT
         stream: Any = sys.stdout.buffer if piped else stack.enter_context(replacing(path))
+        if hold_back and (piped or not stream.seekable()):
+            stream = stack.enter_context(_held_back(stream))
         if str(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         header, rows = _arff_header, _arff_rows
@@ -82,6 +89,15 @@ def open_writer(
             started = True
 
         yield write
+
+
+@contextmanager
+def _held_back(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as draft:
+        yield draft
+        draft.seek(0)
+        shutil.copyfileobj(draft, stream)
+        stream.flush()
 
 
 def number_text(value: float) -> str:

@@ -1,0 +1,49 @@
+from typing import Annotated
+
+import typer
+
+from mdem_ref.cli.console import note
+from mdem_ref.cli.data_options import DataFile, Reading, check_outputs
+from mdem_ref.core.errors import DataError
+
+DEFAULT_LEARNER = "mdem1"
+
+
+def train(
+    data: DataFile,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="MODEL", help="The JSON file to save.")
+    ],
+    reading: Reading,
+    learner: Annotated[
+        str | None,
+        typer.Option(
+            "--learner",
+            "-l",
+            metavar="SPEC",
+            help=f"mdem1, mdem2, ... or mdem-auto. By default {DEFAULT_LEARNER}.",
+        ),
+    ] = None,
+    update: Annotated[
+        bool, typer.Option("--update", help="Add the rows to the model that is saved in MODEL.")
+    ] = False,
+) -> None:
+    """Train a model on a file of any size, and save it."""
+    from mdem_ref.evaluation.batch import train_model
+    from mdem_ref.learners.saved_model import load_model
+    from mdem_ref.reporting.document import plural
+
+    if output == "-":
+        raise DataError("a model is saved in a file. Name one, such as -o model.json.")
+    check_outputs([data], output)
+    saved = load_model(output) if update else None
+    if saved and learner and learner.lower().split() != saved.spec.lower().split():
+        cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
+        raise DataError(cause, output)
+    model, rows = train_model(data, reading, saved or learner or DEFAULT_LEARNER)
+    model.save(output)
+    note(
+        f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
+        f"{plural(len(model.columns.attributes), 'attribute')} and {len(model.class_weights):,} "
+        f"classes of {model.columns.target.name!r}. Saved in {output}."
+    )

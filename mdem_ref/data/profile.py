@@ -1,0 +1,111 @@
+"""What a file holds, gathered chunk by chunk: each column's values and the order of the classes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.frames import survey_columns
+from mdem_ref.data.names import find_class, find_column
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.selection import with_coded_class
+
+_ROWS_TO_TELL_AN_ORDER = 20
+
+
+@dataclass
+class ClassOrder:
+    """Counts the rows of each class, and how often the class changes from row to row."""
+
+    counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    changes: int = 0
+    _last: int = -1
+
+    def add(self, codes: Ints, classes: int) -> None:
+        codes = codes[codes >= 0]
+        self.counts = grown(self.counts, classes) + np.bincount(codes, minlength=classes)
+        if len(codes):
+            self.changes += int(np.count_nonzero(np.diff(codes)))
+            self.changes += self._last not in (-1, codes[0])
+            self._last = int(codes[-1])
+
+    @property
+    def looks_sorted(self) -> bool:
+        """The class changes no more than it must, or a tenth as often as in a shuffled file."""
+        rows, classes = int(self.counts.sum()), np.count_nonzero(self.counts)
+        if rows < _ROWS_TO_TELL_AN_ORDER or classes < 2:
+            return False
+        if_shuffled = rows * (1 - float(np.sum((self.counts / rows) ** 2)))
+        return self.changes <= if_shuffled / (3 if self.changes < classes else 10)
+
+
+def grown(counts: Ints, length: int) -> Ints:
+    return np.pad(counts, (0, length - len(counts)))
+
+
+@dataclass
+class ColumnProfile:
+    attribute: Attribute
+    is_row_id: bool = False
+    missing: int = 0
+    infinite: int = 0
+    finite: int = 0
+    lowest: float = np.inf
+    highest: float = -np.inf
+    mean: float = 0.0
+    label_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def add(self, values: Floats) -> None:
+        self.missing += int(np.isnan(values).sum())
+        self.infinite += int(np.isinf(values).sum())
+        values = values[np.isfinite(values)]
+        if labels := len(self.attribute.labels):
+            counts = np.bincount(values.astype(np.int64), minlength=labels)
+            self.label_counts = grown(self.label_counts, labels) + counts
+        if len(values):
+            earlier, self.finite = self.finite, self.finite + len(values)
+            self.mean = self.mean * (earlier / self.finite) + float(np.sum(values / self.finite))
+            self.lowest = min(self.lowest, float(values.min()))
+            self.highest = max(self.highest, float(values.max()))
+
+
+@dataclass
+class Profile:
+    relation: str
+    columns: list[ColumnProfile]
+    target: ColumnProfile
+    rows: int = 0
+    weighted_rows: int = 0  # Those whose weight is not 1.
+    bad_weights: int = 0
+    order: ClassOrder = field(default_factory=ClassOrder)
+
+
+def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
+    profile = None
+    for read in chunks:
+        target = find_class(read.names, options, read.source)
+        ignored = {find_column(read.names, spec, read.source) for spec in options.ignore}
+        used = [j for j in range(len(read.attributes)) if j not in ignored]
+        chunk = with_coded_class(read, target)
+        if profile is None:
+            surveys = chunk.surveys or survey_columns(chunk)
+            columns = [
+                ColumnProfile(a, a.name in surveys and surveys[a.name].is_row_id(a.name))
+                for a in (chunk.attributes[j] for j in used)
+            ]
+            profile = Profile(chunk.relation, columns, columns[used.index(target)])
+        for j, column in zip(used, profile.columns, strict=True):
+            if column.attribute.kind == "string":
+                column.missing += int(chunk.frame.iloc[:, j].isna().sum())
+            else:
+                column.add(chunk.numbers(j))
+        if classes := len(profile.target.attribute.labels):
+            profile.order.add(chunk.frame.iloc[:, target].cat.codes.to_numpy(np.int64), classes)
+        profile.rows += len(chunk)
+        profile.weighted_rows += int(np.count_nonzero(chunk.weights != 1))
+        profile.bad_weights += int(np.sum(~np.isfinite(chunk.weights) | (chunk.weights < 0)))
+    assert profile is not None
+    return profile

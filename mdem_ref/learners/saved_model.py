@@ -1,0 +1,81 @@
+"""An estimator with the columns that it learned from, as `mdem train` and `mdem clean` save it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.estimator import Estimator
+from mdem_ref.core.files import StrPath
+from mdem_ref.core.saving import State, load_state, save_state
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.examples import Schema
+from mdem_ref.data.matching import KnownColumns
+from mdem_ref.ippm.auto.estimator import AutoIPPM
+from mdem_ref.ippm.estimator import IPPM
+from mdem_ref.learners.settings import split_spec
+from mdem_ref.learners.specs import create_learner
+from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.mdem.estimator import MDEM
+
+E = TypeVar("E", bound=Estimator)
+Classifier = MDEM | AutoMDEM
+Filter = IPPM | AutoIPPM
+
+# These names are in saved files, so they can never change.
+_ESTIMATORS: dict[str, dict[str, Any]] = {
+    "model": {"MDEM": MDEM, "AutoMDEM": AutoMDEM},
+    "filter": {"IPPM": IPPM, "AutoIPPM": AutoIPPM},
+}
+
+
+@dataclass
+class Saved(Generic[E]):
+    spec: str  # The learner or filter, as typed.
+    estimator: E
+    columns: KnownColumns
+    class_weights: dict[str, float] = field(default_factory=dict)  # What a model has learned.
+
+    def save(self, path: StrPath) -> None:
+        name = type(self.estimator).__name__
+        state = {
+            "spec": self.spec,
+            "columns": self.columns.to_state(),
+            "class_weights": self.class_weights,
+            "estimator": {"kind": name, "state": self.estimator.to_state()},
+        }
+        save_state(path, "model" if name in _ESTIMATORS["model"] else "filter", state)
+
+
+def load_model(path: StrPath) -> Saved[Classifier]:
+    return _load(path, "model")
+
+
+def load_filter(path: StrPath) -> Saved[Filter]:
+    return _load(path, "filter")
+
+
+def _load(path: StrPath, kind: str) -> Saved[Any]:
+    def build(state: State) -> Saved[Any]:
+        inner = state["estimator"]
+        return Saved(
+            str(state["spec"]),
+            _ESTIMATORS[kind][inner["kind"]].from_state(inner["state"]),
+            KnownColumns.from_state(state["columns"]),
+            {str(label): float(weight) for label, weight in state["class_weights"].items()},
+        )
+
+    return load_state(path, {kind: build})
+
+
+def new_classifier(spec: str) -> Classifier:
+    """An empty estimator that takes its labels and classes from the rows, so more can come."""
+    if not split_spec(spec)[0].lower().startswith("mdem"):
+        raise DataError(
+            f"only mdem1, mdem2, ... and mdem-auto can be saved, not {spec!r}. "
+            "Evaluate other learners with mdem compare, and save Weka's from Weka."
+        )
+    learner: Any = create_learner(spec)
+    if not hasattr(learner, "estimator"):
+        raise DataError(f"{spec!r} cannot be saved. Use mdem1, mdem2, ... or mdem-auto.")
+    example: Classifier = learner.estimator(Schema("", (), Attribute("", "nominal", ("",)), 0))
+    return type(example)(**example.to_state()["parameters"])

@@ -1,0 +1,111 @@
+"""A file's columns, class balance and whatever may spoil a result."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.data.names import listed, shown
+from mdem_ref.data.profile import ColumnProfile, Profile
+from mdem_ref.mdem.rules import SMALLEST_CLASS
+from mdem_ref.reporting.document import Document, Table, fixed, plural
+
+_MOST_CLASSES_SHOWN = 50
+
+
+def info_document(profile: Profile) -> Document:
+    size = f"{plural(profile.rows, 'row')}, {plural(len(profile.columns), 'column')}"
+    title = f"{profile.relation}: {size}"
+    rows = [
+        (c.attribute.name, c.attribute.kind, f"{c.missing:,}", _values(c)) for c in profile.columns
+    ]
+    notes = list(_notes(profile))
+    header = "Column", "Type", "Missing", "Values"
+    classes = _class_table(profile, notes)
+    columns = Table(title, header, rows, () if classes else notes, text_columns=(0, 1, 3))
+    records = [_record(column, profile) for column in profile.columns]
+    return Document(title, [columns, *classes], records)
+
+
+def _values(column: ColumnProfile) -> str:
+    attribute = column.attribute
+    if attribute.kind == "nominal":
+        first = ", ".join(label[:30] for label in attribute.labels[:4])
+        more = ", ..." if len(attribute.labels) > 4 else ""
+        return f"{plural(len(attribute.labels), 'label')}: {first}{more}"
+    if not column.finite:
+        return ""
+    if attribute.kind == "date":
+        return f"{_date(column.lowest)} to {_date(column.highest)}"
+    return f"{column.lowest:.10g} to {column.highest:.10g}, mean {column.mean:.5g}"
+
+
+def _date(milliseconds: float) -> str:
+    return str(np.datetime_as_string(np.datetime64(int(milliseconds), "ms"), "auto"))
+
+
+def _class_table(profile: Profile, notes: list[str]) -> list[Table]:
+    target, counts = profile.target.attribute, profile.order.counts
+    if not counts.sum():
+        return []
+    rows = [
+        (label, f"{count:,}", fixed(100 * count / counts.sum(), 1))
+        for label, count in zip(target.labels, counts.tolist(), strict=True)
+    ]
+    title = f"Class balance of {target.name}"
+    if len(rows) > _MOST_CLASSES_SHOWN:
+        title += f", the first {_MOST_CLASSES_SHOWN} of {len(rows):,}"
+    return [Table(title, ("Class", "Rows", "Per cent"), rows[:_MOST_CLASSES_SHOWN], notes)]
+
+
+def _notes(profile: Profile) -> Iterator[str]:
+    if not profile.rows:
+        yield "Warning: there are no rows."
+        return
+    yield from (f"Warning: {doubt}" for doubt in _class_doubts(profile))
+    others = [column for column in profile.columns if column is not profile.target]
+    for what, columns in {
+        "like a row id": [c for c in others if c.is_row_id],
+        "no values": [c for c in others if c.missing == profile.rows],
+        "over half missing": [c for c in others if profile.rows / 2 < c.missing < profile.rows],
+        "only one value": [c for c in others if c.lowest == c.highest],
+        "infinite values, which learners refuse": [c for c in others if c.infinite],
+        "free text, which learners leave out": [c for c in others if c.attribute.kind == "string"],
+    }.items():
+        if columns:
+            yield f"Warning: {what}: {listed(column.attribute.name for column in columns)}."
+    if profile.bad_weights:
+        yield f"Warning: a negative or infinite weight in {plural(profile.bad_weights, 'row')}."
+    if profile.weighted_rows:
+        yield f"A weight other than 1 in {plural(profile.weighted_rows, 'row')}, not counted above."
+
+
+def _class_doubts(profile: Profile) -> Iterator[str]:
+    target, counts = profile.target.attribute, profile.order.counts
+    if target.kind != "nominal":
+        yield f"the class {shown(target.name)} is not nominal. Choose one that is, with --class."
+        return
+    if np.count_nonzero(counts) < 2:
+        yield "fewer than two classes have rows."
+    if profile.target.missing:
+        yield f"no class in {plural(profile.target.missing, 'row')}."
+    if tiny := [target.labels[c] for c in np.flatnonzero(counts < SMALLEST_CLASS)]:
+        yield f"under {SMALLEST_CLASS:g} rows, too few for MDEM to predict: {listed(tiny)}."
+    if profile.order.looks_sorted:
+        yield "the rows look sorted by class, which misleads stream and clean."
+
+
+def _record(column: ColumnProfile, profile: Profile) -> dict[str, Any]:
+    attribute = column.attribute
+    record: dict[str, Any] = {
+        "column": attribute.name,
+        "type": attribute.kind,
+        "is_class": column is profile.target,
+        "rows": profile.rows,
+        "missing": column.missing,
+    }
+    if attribute.kind == "nominal":
+        record["counts"] = dict(zip(attribute.labels, column.label_counts.tolist(), strict=True))
+    elif column.finite:
+        record |= {"min": column.lowest, "max": column.highest, "mean": column.mean}
+    return record
