@@ -62,23 +62,27 @@ def likeliest_weights(votes: Floats, y: Ints, row_weights: Floats) -> Floats:
     `votes` is (experts, rows, classes). The loss is convex, and Newton's method needs few steps.
     """
     equal = np.full(len(votes), 1 / len(votes))
-    votes = votes - votes[:, np.arange(len(y)), y, None]  # The right class now has the score 0.
+    # Less the right class's votes, and with the rows last, along which NumPy is quickest.
+    votes = np.ascontiguousarray((votes - votes[:, np.arange(len(y)), y, None]).mT)
 
     def loss_at(weights: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(np.tensordot(weights, votes, 1))
+        scores = np.einsum("e,ecr->cr", weights, votes)
+        top = scores.max(axis=0)
+        odds = np.exp(scores - top)
+        total = odds.sum(axis=0)
         penalty = EQUAL_SAY / 2 * ((weights - equal) ** 2).sum()
-        return penalty - row_weights @ logs[np.arange(len(y)), y], np.exp(logs)
+        return penalty + row_weights @ (top + np.log(total)), odds / total
 
     weights = equal
     loss, chances = loss_at(weights)
     for _ in range(50):
-        expected = np.vecdot(votes, chances)
+        expected = np.einsum("ecr,cr->er", votes, chances)
         gradient = expected @ row_weights + EQUAL_SAY * (weights - equal)
-        spread = (votes - expected[..., None]) * np.sqrt(chances * row_weights[:, None])
         free = (weights > 0) | (gradient < 0)
-        spread = spread[free].reshape(free.sum(), chances.size)
+        spread = (votes[free] - expected[free, None]) * np.sqrt(chances * row_weights)
+        spread = spread.reshape(len(spread), chances.size)
+        curvature = spread @ spread.T + EQUAL_SAY * np.eye(len(spread))
         step = np.zeros(len(votes))
-        curvature = spread @ spread.T + EQUAL_SAY * np.eye(free.sum())
         step[free] = np.linalg.lstsq(curvature, gradient[free])[0]
         if step @ gradient < 1e-3:
             break

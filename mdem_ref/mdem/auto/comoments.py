@@ -53,19 +53,23 @@ class CoMoments:
     covariance: Floats  # (classes, features, features)
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats, margins: Margins) -> Self:
+    def empty(cls, margins: Margins) -> Self:
         features = features_of(margins)
-        mean = np.zeros((len(margins.weight), len(features)))
-        covariance = np.zeros((*mean.shape, len(features)))
-        all_values = feature_values(X, margins, features)
+        shape = len(margins.weight), len(features)
+        return cls(features, np.zeros(shape), np.zeros((*shape, len(features))))
+
+    @classmethod
+    def of(cls, X: Floats, y: Ints, weights: Floats, margins: Margins) -> Self:
+        comoments = cls.empty(margins)
+        all_values = feature_values(X, margins, comoments.features)
         for label in np.unique(y):
             own = y == label
             values = all_values[own]
             share = ratio(weights[own], weights[own].sum())
-            mean[label] = share @ values
-            residuals = (values - mean[label]) * np.sqrt(share)[:, None]
-            covariance[label] = residuals.T @ residuals
-        return cls(features, mean, covariance)
+            comoments.mean[label] = share @ values
+            residuals = (values - comoments.mean[label]) * np.sqrt(share)[:, None]
+            comoments.covariance[label] = residuals.T @ residuals
+        return comoments
 
     def moved(self, old: Margins, new: Margins) -> Self:
         """The same rows, in the features, centres and spans of `new`."""

@@ -5,8 +5,6 @@ attribute, plus their share of its range, which keeps the gaps between clusters.
 16-bit whole numbers: exact on every machine, and quick.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,74 +15,92 @@ MOST_ATTRIBUTES = 64
 BINS = 8  # In which a numeric attribute's information is measured.
 LONGEST = 32_000
 
+Shorts = NDArray[np.int16]
 
-@dataclass(frozen=True)
-class _Axis:
-    attribute: int
-    seen: Floats  # Its values in the sample, sorted.
-    nominal: bool
 
-    def ranks(self, values: Floats) -> Floats:
-        below, up_to = self.seen.searchsorted(values), self.seen.searchsorted(values, "right")
-        return (below + up_to) / (2 * len(self.seen))
+class _Numbers:
+    """An attribute, as the sample shows it. `bins` has 0 for a missing value."""
 
-    def bins(self, values: Floats) -> Ints:
-        """0 for a missing value. All labels that the sample lacks share the bin 1."""
-        if self.nominal:
-            places = self.seen.searchsorted(values).clip(max=len(self.seen) - 1)
-            bins = np.where(self.seen[places] == values, places + 2, 1)
-        else:
-            bins = (self.ranks(values) * BINS).astype(np.int64) + 1
-        return np.where(np.isnan(values), 0, bins)
+    def __init__(self, values: Floats, seen: Floats) -> None:
+        self._seen = seen
+        filled, ranks = self._ranked(values)
+        self.bins = np.where(np.isnan(values), 0, (ranks * BINS).astype(np.int64) + 1)
+        self._own = self._positions(filled, ranks)
 
-    def positions(self, values: Floats) -> Floats:
-        """From 0 to 2. A missing number stands at the median."""
-        low, median, high = self.seen[[0, len(self.seen) // 2, -1]]
-        values = np.where(np.isnan(values), median, values.clip(low, high))
-        positions: Floats = self.ranks(values) + (values - low) / (high - low or 1)
+    def coordinates(self, length: int, values: Floats | None = None) -> Shorts:
+        """Of `values`, or of the sample's own. From 0 to twice `length`."""
+        positions = self._own if values is None else self._positions(*self._ranked(values))
+        return np.rint(positions * length).astype(np.int16)
+
+    def _ranked(self, values: Floats) -> tuple[Floats, Floats]:
+        """A missing number stands at the median."""
+        seen = self._seen
+        values = np.where(np.isnan(values), seen[len(seen) // 2], values.clip(seen[0], seen[-1]))
+        ranks = (seen.searchsorted(values) + seen.searchsorted(values, "right")) / (2 * len(seen))
+        return values, ranks
+
+    def _positions(self, values: Floats, ranks: Floats) -> Floats:
+        positions: Floats = ranks + (values - self._seen[0]) / (self._seen[-1] - self._seen[0])
         return positions
+
+
+class _Labels:
+    """Likewise. All labels that the sample lacks share the bin 1."""
+
+    def __init__(self, values: Floats, seen: Floats) -> None:
+        self._seen = np.append(seen[:-1][seen[:-1] < seen[1:]], [seen[-1], np.inf])
+        self.bins = self._binned(values)
+
+    def coordinates(self, length: int, values: Floats | None = None) -> Shorts:
+        return (self.bins if values is None else self._binned(values)).astype(np.int16)
+
+    def _binned(self, values: Floats) -> Ints:
+        missing = np.isnan(values)
+        places = self._seen.searchsorted(np.where(missing, 0, values))
+        return np.where(self._seen[places] == values, places + 2, ~missing)
 
 
 class Distance:
     def __init__(self, evidence: Evidence) -> None:
-        axes, worths = [], []
-        for attribute, values in enumerate(evidence.X.T):
+        axes: list[tuple[int, _Numbers | _Labels]] = []
+        for attribute, values in enumerate(np.ascontiguousarray(evidence.X.T)):
             seen = np.sort(values[~np.isnan(values)])
-            nominal = attribute in evidence.margins.labels
-            if len(seen) and (seen[0] < seen[-1] or (nominal and len(seen) < len(values))):
-                axes.append(_Axis(attribute, np.unique(seen) if nominal else seen, nominal))
-                worths.append(_worth(axes[-1].bins(values), evidence))
-        best = np.argsort(-np.round(worths, 9), kind="stable")[:MOST_ATTRIBUTES]
-        total = sum(worths[each] for each in best)
-        self._axes = [(axes[each], round(worths[each] / total * LONGEST / 2)) for each in best]
-        self._sample, self._rows = self._coordinates(evidence.X), len(evidence.X)
+            varies = len(seen) and seen[0] < seen[-1]
+            if attribute not in evidence.margins.labels:
+                if varies:
+                    axes.append((attribute, _Numbers(values, seen)))
+            elif varies or 0 < len(seen) < len(values):
+                axes.append((attribute, _Labels(values, seen)))
+        worths = np.array([_worth(axis.bins, evidence) for _, axis in axes])
+        best = np.argsort(-worths.round(9), kind="stable")[:MOST_ATTRIBUTES]
+        lengths = worths[best] / worths[best].sum() * LONGEST / 2
+        self._axes = [
+            (*axes[each], round(length)) for each, length in zip(best, lengths, strict=True)
+        ]
+        self._sample = [axis.coordinates(length) for _, axis, length in self._axes]
+        self._rows = len(evidence.X)
 
-    def within_sample(self) -> NDArray[np.int16]:
+    def within_sample(self) -> Shorts:
         return self._between(self._sample, self._rows)
 
-    def to_sample(self, X: Floats) -> NDArray[np.int16]:
+    def to_sample(self, X: Floats) -> Shorts:
         """(rows, rows of the sample)."""
-        return self._between(self._coordinates(X), len(X))
+        coordinates = [
+            axis.coordinates(length, X[:, column]) for column, axis, length in self._axes
+        ]
+        return self._between(coordinates, len(X))
 
-    def _between(self, coordinates: list[NDArray[np.int16]], rows: int) -> NDArray[np.int16]:
+    def _between(self, coordinates: list[Shorts], rows: int) -> Shorts:
         distances, part = np.zeros((2, rows, self._rows), np.int16)
-        for (axis, length), these, those in zip(self._axes, coordinates, self._sample, strict=True):
-            if axis.nominal:
+        for (_, axis, length), these, those in zip(
+            self._axes, coordinates, self._sample, strict=True
+        ):
+            if isinstance(axis, _Labels):
                 np.multiply(these[:, None] != those, np.int16(length), out=part)
             else:
                 np.abs(np.subtract(these[:, None], those, out=part), out=part)
             distances += part
         return distances
-
-    def _coordinates(self, X: Floats) -> list[NDArray[np.int16]]:
-        return [
-            (
-                axis.bins(X[:, axis.attribute])
-                if axis.nominal
-                else np.rint(axis.positions(X[:, axis.attribute]) * length)
-            ).astype(np.int16)
-            for axis, length in self._axes
-        ]
 
 
 def _worth(bins: Ints, evidence: Evidence) -> float:

@@ -4,10 +4,9 @@ Each row of the sample acts as a small sub-class, whose pull falls off exponenti
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.mdem.auto.distance import Distance
+from mdem_ref.mdem.auto.distance import Distance, Shorts
 from mdem_ref.mdem.auto.evidence import Evidence
 from mdem_ref.mdem.auto.linalg import whitener
 
@@ -37,6 +36,6 @@ class KernelRidge:
         votes: Floats = self._pulls(self._distance.to_sample(X)) @ self._coefficients
         return votes
 
-    def _pulls(self, distances: NDArray[np.int16]) -> Floats:
+    def _pulls(self, distances: Shorts) -> Floats:
         pulls: Floats = np.multiply(distances, self._slope)
         return np.exp(pulls, out=pulls)

@@ -28,6 +28,13 @@ class Margins:
     variance: Floats  # In squared spans, so that no unit of measure overflows or vanishes.
 
     @classmethod
+    def empty(cls, attributes: int, classes: int, nominal: dict[int, int]) -> Self:
+        labels = {attribute: np.zeros((classes, size)) for attribute, size in nominal.items()}
+        bounds = np.full((2, attributes - len(nominal)), np.nan)
+        moments = np.zeros((3, classes, attributes - len(nominal)))
+        return cls(np.zeros(classes), np.zeros(attributes, bool), labels, *bounds, *moments)
+
+    @classmethod
     def of(cls, X: Floats, y: Ints, weights: Floats, classes: int, nominal: dict[int, int]) -> Self:
         missing = np.isnan(X)
         labels = {}

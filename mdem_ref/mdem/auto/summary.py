@@ -23,12 +23,9 @@ class Summary:
 
     @classmethod
     def empty(cls, layout: Layout, sample_size: int, half_life: float | None) -> Self:
-        rows = Sample.empty(layout.width)
-        margins = Margins.of(rows.X, rows.y, rows.weights, len(layout.classes), layout.nominal)
-        comoments = None
-        if not too_wide(margins):
-            comoments = CoMoments.of(rows.X, rows.y, rows.weights, margins)
-        return cls(sample_size, half_life, 0, margins, comoments, rows)
+        margins = Margins.empty(layout.width, len(layout.classes), layout.nominal)
+        comoments = None if too_wide(margins) else CoMoments.empty(margins)
+        return cls(sample_size, half_life, 0, margins, comoments, Sample.empty(layout.width))
 
     def learned(self, rows: Sample) -> Self:
         """With these rows too. All have a class and a positive weight."""
