@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.metrics import ratio
 from mdem_ref.evaluation.pipeline import Block, Pipeline, Step
@@ -42,7 +42,13 @@ class AutoWindow:
     def predict(self, rows: Examples) -> Ints:
         return self._pipeline.predict(rows)
 
+    def train(self, block: Block) -> tuple[Bools, float]:
+        """The predictions are still made, since they tell when accuracy drops."""
+        return self.step(block)[1:]
+
     def step(self, block: Block) -> Step:
+        if not len(block):
+            return self._pipeline.step(block)
         steps, start, calibrating = [], 0, 0.0
         while start < len(block):
             piece = block.take(slice(start, start + _CHECK_EVERY - self._seen % _CHECK_EVERY))
@@ -73,7 +79,7 @@ class AutoWindow:
         for window in WINDOWS:
             pipeline = self._build(window)
             earlier = history.take(slice(max(split - window, 0), split))
-            seconds += pipeline.catch_up(Block.of(earlier))
+            seconds += pipeline.train(Block.of(earlier))[1]
             step = pipeline.step(Block.of(trial))
             seconds += step.seconds
             tried.append((_accuracy(trial, step.predicted), window, pipeline))

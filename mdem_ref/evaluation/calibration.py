@@ -1,7 +1,6 @@
 """`calibrate`: how accuracy and time change with the number of training rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from mdem_ref.core.compiled import expect_work
 from mdem_ref.core.errors import DataError, has_extra
@@ -10,7 +9,7 @@ from mdem_ref.data.noise import AttributeNoise, LabelNoise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.evaluation.calibration_design import FEWEST_ROWS, STEPS, CalibrationDesign
-from mdem_ref.evaluation.calibration_measures import Measure, find_measure
+from mdem_ref.evaluation.calibration_measures import find_measure
 from mdem_ref.evaluation.calibration_result import Calibration, Curve, Point
 from mdem_ref.evaluation.comparison import Progress
 from mdem_ref.evaluation.cross_validation import describe_failure
@@ -18,7 +17,7 @@ from mdem_ref.evaluation.lineup import as_list
 from mdem_ref.evaluation.reservoir import draw_reservoir
 from mdem_ref.evaluation.streaming import check_classes
 from mdem_ref.evaluation.threads import run_in_threads
-from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.filters import FilterSpec, RowFilter
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.specs import create_learner, default_learners
 from mdem_ref.learners.timing import Stopwatch
@@ -26,8 +25,8 @@ from mdem_ref.learners.timing import Stopwatch
 DEFAULT_LEARNERS = ("J48", "NB", "IBk", "DecisionTable")
 _SHRINK = 0.8
 _SMALLEST_WINDOW = 10
-_TRUSTED_SECONDS = 0.2  # A quicker run is repeated, and its best time is taken.
-_MOST_RUNS = 3
+_SECONDS_FOR_SWEEPS = 5.0
+_MOST_SWEEPS = 5
 
 
 def calibrate(
@@ -79,9 +78,9 @@ def run_calibration(
     tasks = (bench.trace(name, learner) for name, learner in learners.items())
     curves: dict[str, Curve] = {}
     total = len(learners) * len(bench.sizes) if design.floor is None else None
-    for done, curve in enumerate(run_in_threads(tasks, jobs), 1):
+    for curve in run_in_threads(tasks, jobs):
         curves[curve.learner] = curve
-        progress(done, total)
+        progress(sum(len(each.points) for each in curves.values()), total)
     return bench.calibration([curves[name] for name in learners])
 
 
@@ -90,7 +89,7 @@ class Bench:
 
     def __init__(self, chunks: Iterable[Examples], design: CalibrationDesign) -> None:
         self.design, self._measure = design, find_measure(design.measure)
-        FilterSpec.parse(design.filter)
+        FilterSpec.parse(design.filter)  # Refused before a long stream is read.
         labels = LabelNoise(design.noise, design.seed)
         attributes = AttributeNoise(design.attribute_noise, design.seed)
         reservoir = draw_reservoir(chunks, design.rows + design.test_rows, design.seed)
@@ -101,7 +100,7 @@ class Bench:
         _check_rows(rows, len(self._positions))
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
-        self._filter(len(self._pool)).start(rows.schema).keep(rows.take(slice(1)))
+        self._filter(len(self._pool)).keep(rows.take(slice(1)))
         expect_work(rows.X.size * len(self.sizes))
 
     def calibration(self, curves: Sequence[Curve]) -> Calibration:
@@ -109,45 +108,46 @@ class Bench:
         return Calibration(name, self.design, len(self._pool), len(self._test), curves)
 
     def trace(self, name: str, learner: Learner) -> Iterator[Curve]:
-        """The curve as it grows. A learner's failure is recorded, not raised."""
-        floor, points = self.design.floor, tuple[Point, ...]()
+        """The curve after each measurement. A learner's failure is recorded, not raised."""
+        floor = self.design.floor
         try:
-            # Java compiles as it goes, which would make the first point the slowest by far.
-            self._point(learner, self.sizes[len(self.sizes) * 3 // 4 if floor is None else 0])
-            for size in self.sizes:
-                points += (self._point(learner, size),)
-                yield Curve(name, self._seen, points)
-                if floor is not None and not points[-1].score >= floor:
-                    return
+            for points in self._timed(learner) if floor is None else self._down_to(floor, learner):
+                yield Curve(name, self._seen, tuple(points))
         except Exception as error:
             yield Curve(name, self._seen, error=describe_failure(error))
 
+    def _timed(self, learner: Learner) -> Iterator[Sequence[Point]]:
+        """Java speeds up as it runs, so a quick curve is swept again, and the best times count."""
+        self._point(learner, self.sizes[len(self.sizes) * 3 // 4])
+        points: dict[int, Point] = {}
+        spent = 0.0
+        for _ in range(_MOST_SWEEPS):
+            for size in self.sizes:
+                point = self._point(learner, size)
+                first, spent = points.get(size, point), spent + point.seconds
+                points[size] = first._replace(seconds=min(first.seconds, point.seconds))
+                yield list(points.values())
+            if spent > _SECONDS_FOR_SWEEPS:
+                return
+
+    def _down_to(self, floor: float, learner: Learner) -> Iterator[Sequence[Point]]:
+        points = []
+        for size in self.sizes:
+            points.append(self._point(learner, size))
+            yield points
+            if not points[-1].score >= floor:
+                return
+
     def _point(self, learner: Learner, size: int) -> Point:
         sample = self._pool.take(self._positions[:size].argsort())  # A filter expects file order.
-        trial = _Trial(learner, self._filter(size), sample, self._test, self._measure)
-        runs = [trial.run()]
-        while len(runs) < _MOST_RUNS and runs[-1].seconds < _TRUSTED_SECONDS:
-            runs.append(trial.run())
-        return runs[0]._replace(seconds=min(run.seconds for run in runs))
-
-    def _filter(self, window: int) -> FilterSpec:
-        return FilterSpec.parse(self.design.filter, window)
-
-
-@dataclass(frozen=True)
-class _Trial:
-    learner: Learner
-    filter: FilterSpec
-    sample: Examples
-    test: Examples
-    measure: Measure
-
-    def run(self) -> Point:
         watch = Stopwatch()
         with watch.running():
-            kept = self.sample.take(self.filter.start(self.sample.schema).keep(self.sample))
-            score = self.measure.of(self.learner.fit(kept), self.test)
-        return Point(len(self.sample), score, watch.seconds)
+            kept = sample.take(self._filter(size).keep(sample))
+            score = self._measure.of(learner.fit(kept), self._test)
+        return Point(size, score, watch.seconds)
+
+    def _filter(self, window: int) -> RowFilter:
+        return FilterSpec.parse(self.design.filter, window).start(self._pool.schema)
 
 
 def _sizes(largest: int, absolute: bool) -> list[int]:

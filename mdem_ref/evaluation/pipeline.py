@@ -1,7 +1,7 @@
 """One learner behind one filter, moved along a stream a block of rows at a time."""
 
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,20 +82,19 @@ class Pipeline:
             predicted = self._model.test_then_train(rows, learn)
         return Step(checked_predictions(predicted, rows)[asked], keep, filtering + watch.seconds)
 
-    def catch_up(self, block: Block) -> float:
-        """Learns rows whose predictions nobody wants. Returns the seconds taken."""
+    def train(self, block: Block) -> tuple[Bools, float]:
+        """A step whose predictions nobody wants."""
         if not isinstance(self._model, CatchingUpModel):
-            return self.step(block).seconds
+            return self.step(block)[1:]
         keep, filtering = self._screen.judge(block)
         watch = Stopwatch()
         with watch.running():
             self._model.train(block.train, keep)
-        return filtering + watch.seconds
+        return keep, filtering + watch.seconds
 
     def predict(self, rows: Examples) -> Ints:
-        """Shows the model no label, and teaches it nothing."""
-        blind = replace(rows, y=np.full(len(rows), NO_CLASS))
-        predicted = self._model.test_then_train(blind, np.zeros(len(rows), dtype=np.bool_))
+        """For rows with no labels, which teach the model nothing."""
+        predicted = self._model.test_then_train(rows, np.zeros(len(rows), dtype=np.bool_))
         return checked_predictions(predicted, rows)
 
 

@@ -10,6 +10,8 @@ from mdem_ref.reporting.calibration_chart import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, listed
 from mdem_ref.reporting.stream import describe_noise
 
+CROSSING_HEADER = ("Crossing", "Share %", "Score", "EOQ window", "K", "h")
+
 
 def calibration_document(calibration: Calibration, points: bool = False) -> Document:
     curves, floor = calibration.curves, calibration.design.floor
@@ -58,7 +60,6 @@ def _rows(rows: float | None) -> str:
 
 
 def crossing_cells(curve: Curve) -> list[str]:
-    """Crossing, share, score there, EOQ window, K and h."""
     if curve.error:
         return ["failed", *[""] * 5]
     crossing, there = curve.crossing, ["", ""]
@@ -71,7 +72,7 @@ def crossing_cells(curve: Curve) -> list[str]:
 
 def _crossing_table(calibration: Calibration) -> Table:
     measure = find_measure(calibration.design.measure).title
-    header = ["Learner", "Crossing", "Share %", "Score", "EOQ window", "K", "h"]
+    header = ["Learner", *CROSSING_HEADER]
     note = (
         f"Crossing: the rows at which the trend lines of {measure} (Score) and time efficiency "
         f"meet. EOQ window: sqrt(2DK/h), with D = {calibration.curves[0].stream_rows:,} rows, K "

@@ -63,7 +63,7 @@ def _draw_floor(axes: "Axes", curve: Curve, measure: str, floor: float) -> str:
     axes.axhline(floor, color=COLOURS[1], label="floor")
     axes.set(xscale="log", ylabel="Points out of 100")
     axes.set_xlim(min(curve.sizes) / 2, max(curve.sizes) * 2)
-    is_narrow = max(curve.sizes) < 100 * min(curve.sizes)
+    is_narrow = max(curve.sizes) < 20 * min(curve.sizes)
     axes.locator_params(axis="x", subs=(1, 2, 5) if is_narrow else (1,))
     axes.tick_params(axis="x", which="minor", labelbottom=False)
     if (last := curve.smallest_above(floor)) is None:

@@ -110,7 +110,10 @@ def _window_tables(outcome: StreamComparison) -> list[Table]:
             cut = ["…"] * (len(changes) > _MOST_WINDOWS_LISTED)
             chosen = " → ".join(cut + changes[-_MOST_WINDOWS_LISTED:])
             rows.append([record.label, f"{len(record.windows):,}", chosen])
-    note = f"The window is {WARM_UP:,} until the first calibration, after row {WARM_UP:,}."
+    note = (
+        f"The window is {WARM_UP:,} until the first calibration, after row {WARM_UP:,}. When it "
+        "changes, the filter and the learner start afresh from the latest rows."
+    )
     title = f"{outcome.schema.name}: automatic windows"
     return [Table(title, ["Learner", "Calibrations", "Windows chosen"], rows, [note], (0, 2))]
 

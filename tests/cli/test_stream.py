@@ -1,0 +1,83 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from mdem_ref.core.errors import has_extra
+
+needs_charts = pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
+NOISY = ("-l", "mdem1", "--filter", "none", "--filter", "local", "--noise", "0.2")
+
+
+def figures(done):
+    varying = ("dataset", "seconds", "gain_ratio")
+    return [{k: v for k, v in row.items() if k not in varying} for row in json.loads(done.stdout)]
+
+
+def test_standard_input_gives_the_figures_of_the_file(mdem, arff_folder):
+    path = arff_folder / "diabetes.arff"
+    named = figures(mdem("stream", path, *NOISY, "--format", "json"))
+    assert figures(mdem("stream", "-", *NOISY, "--format", "json", input=path.read_text())) == named
+    assert [(row["learner"], row["filter"], "noise_f1" in row) for row in named] == [
+        ("majority", "none", False),
+        ("no-change", "none", False),
+        ("mdem1", "none", False),
+        ("mdem1", "local", True),
+    ]
+    assert (named[1]["kappa_temporal"], named[3]["warm_up"]) == (0, 153)
+
+
+@needs_charts
+def test_the_report_and_the_plot(mdem, arff_folder, tmp_path):
+    data, page, plot = tmp_path / "$a_b$ & 5%.arff", tmp_path / "r.html", tmp_path / "p.png"
+    data.write_bytes((arff_folder / "drift.arff").read_bytes())
+    mdem("stream", data, *NOISY, "--window", "auto", "-o", page, "--plot", plot)
+    html = page.read_text(encoding="utf-8")
+    parts = [
+        "On $a_b$ &amp; 5%, mdem1",
+        "Kappa-t",
+        "Windows chosen",
+        "<img",
+        "confusion",
+        "--noise",
+    ]
+    assert sorted(parts, key=html.index) == parts
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.weka
+def test_a_failed_learner_is_marked_and_sorted_classes_fail_no_other(mdem, arff_folder):
+    learners = [f"--learner={name}" for name in ("SGD", "DecisionTable", "SMO", "LWL", "Logistic")]
+    options = ("--filter", "global", "--window", "20", "--refit", "10")
+    lines = mdem("stream", arff_folder / "iris.arff", *learners, *options, code=1).stdout.split(
+        "\n"
+    )
+    assert {line.split()[0] for line in lines if "failed" in line} == {"SGD"}
+    assert max(map(len, lines)) <= 80
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_ends_an_endless_stream_with_the_table_so_far(arff_folder):
+    header, rows = (arff_folder / "drift.arff").read_text().split("@data\n")
+    command = [sys.executable, "-m", "mdem_ref", "stream", "-", "-l", "mdem1"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+        process.stdin.write(f"{header}@data\n{rows * 3}")  # Returns once most has been read.
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130
+        assert process.stdout.read() == ""
+        assert "no-change" in process.stderr.read()
+
+
+@needs_charts
+def test_calibrate_prints_its_points_and_draws_them(mdem, arff_folder, tmp_path):
+    options = ("-l", "mdem1", "--measure", "kappa", "--plot", tmp_path / "c.svg", "--points")
+    done = mdem("calibrate", arff_folder / "diabetes.arff", *options, "--format", "json")
+    points = json.loads(done.stdout)
+    assert [points[0]["point_rows"], points[-1]["point_rows"], len(points)] == [512, 26, 20]
+    assert min(point["point_efficiency"] for point in points) == 0
+    assert 30 < points[0]["point_score"] < 60
+    assert "kappa" in (tmp_path / "c.svg").read_text(encoding="utf-8")
