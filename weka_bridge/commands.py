@@ -47,7 +47,7 @@ def install(
         typer.echo(f"Removed {folder}" if installation.uninstall() else f"There is no {folder}")
     else:
         done = "Installed" if installation.install() else "Already installed"
-        typer.echo(f"{done} in {folder}. Weka loads MDEM, IPPM and IPPMClassifier.")
+        typer.echo(f"{done} in {folder}. Weka runs MDEM, IPPM and IPPMClassifier.")
 
 
 @app.command()

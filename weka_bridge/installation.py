@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mdem_ref.core.errors import SetupError
+from mdem_ref.data.bundled import examples_folder
 from weka_bridge.jvm import java_command
-from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, NAME, STREAM_CLASS, ZIP
+from weka_bridge.plugin import MDEM_CLASS, NAME, STREAM_CLASS, ZIP
 
 
 def installed_folder() -> Path:
@@ -38,13 +39,14 @@ def install() -> bool:
                 f"Weka did not install the package in {installed_folder()}. Check that the folder "
                 f"can be written, or set WEKA_HOME to another. Weka said: {gist(said)}"
             )
-    for name in (MDEM_CLASS, IPPM_CLASS, STREAM_CLASS):
-        said = _run("weka.Run", "-no-scan", name, "-h")
-        if "(default: " not in said:
-            raise SetupError(
-                f"the package is in {installed_folder()}, but Weka does not load {name}. If it is "
-                f"switched off, use Toggle load in Weka's package manager. Weka said: {gist(said)}"
-            )
+    # One run that takes all three schemes: the stream learner holds the filter.
+    iris = str(examples_folder() / "iris.arff")
+    said = _run("weka.Run", "-no-scan", STREAM_CLASS, "-t", iris, "-no-cv", "-W", MDEM_CLASS)
+    if "MDEM of order" not in said:
+        raise SetupError(
+            f"the package is in {installed_folder()}, but Weka does not run it. If it is "
+            f"switched off, use Toggle load in Weka's package manager. Weka said: {gist(said)}"
+        )
     return needed
 
 

@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.weka
+
+# Runs the real command with faults planted in it.
+PLANTED = """
+import dataclasses, sys
+import numpy as np
+from mdem_ref import reference
+from mdem_ref.cli import main
+from mdem_ref.data.selection import Selection
+from mdem_ref.evaluation.metrics import Confusion
+from mdem_ref.learners.filters import RowFilter
+from mdem_ref.learners.mdem import _Fitted
+
+def spoil(owner, name, change):
+    sound = getattr(owner, name)
+    setattr(owner, name, lambda self, rows, *more: change(sound(self, rows, *more), rows))
+
+{}
+main()
+"""
+# Row 7 of iris alone starts with these three values.
+FAULTS = """
+spoil(_Fitted, "predict", lambda y, X: np.where((X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1), 2, y))
+spoil(RowFilter, "keep", lambda keep, rows: keep ^ (rows.X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1))
+"""
+
+
+def planted(faults, *arguments):
+    command = [sys.executable, "-c", PLANTED.format(faults), "weka", "crosscheck"]
+    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
+    return done.stdout
+
+
+def test_all_agree_and_the_users_packages_are_left_alone(mdem, arff_folder, tmp_path):
+    awkward = tmp_path / "awkward.arff"
+    lines = [
+        f"{'?' if i % 11 == 0 else 'ab'[i % 3 % 2]},'no. {i}',2020-01-{1 + i % 28:02},"
+        f"{'?' if i % 7 == 0 else i % 3 + i / 50},{{{1 + i % 4}}}"
+        for i in range(60)
+    ]
+    awkward.write_text(
+        "@relation r\n@attribute c {a,b}\n@attribute id string\n@attribute d date yyyy-MM-dd\n"
+        "@attribute x numeric\n@data\n" + "\n".join(lines)
+    )
+    home = tmp_path / "home"
+    options = ("--reference-rows", 16, "--folds", 3, "--format", "json")
+    records = []
+    for data in ([arff_folder / "labor.arff"], [awkward, "--class", "c", "-l", "NB"]):
+        done = mdem("weka", "crosscheck", *data, *options, env={"WEKA_HOME": str(home)})
+        records += json.loads(done.stdout)
+    assert len(records) == 2 * (1 + 2 * 8 + 2 * 4 + 2) + 8 + 1
+    assert all(each["answers"] >= each["rows"] > 0 == each["differing"] for each in records)
+    assert {each["rows"] for each in records if "reference" in each["between"]} == {16}
+    assert not home.exists()
+
+
+def test_planted_predictions_and_verdicts_are_caught_and_the_row_is_named(arff_folder):
+    options = ("--reference-rows", 0, "--weka-rows", 0, "--folds", 2)
+    text = " ".join(planted(FAULTS, arff_folder / "iris.arff", *options).split())
+    first = "row 7 is the first to differ: Python says"
+    assert f"iris, mdem1: {first} 'Iris-virginica', Java says 'Iris-setosa'." in text
+    assert f"iris, global: {first} purge, Java says keep." in text
+    assert "answers agree" not in text
+
+
+def test_faults_in_the_reader_the_reference_and_a_metric_are_caught(arff_folder):
+    faults = """
+spoil(Selection, "examples", lambda e, _: dataclasses.replace(e, X=np.where(e.X == 7.9, 8, e.X)))
+spoil(reference.MDEM, "predict", lambda y, _: [0] * len(y))
+Confusion.kappa = 0.5
+"""
+    options = ("--reference-rows", 20, "--folds", 2, "-l", "J48", "--format", "json")
+    records = json.loads(planted(faults, arff_folder / "iris.arff", *options))
+    problems = {(each["setting"], each["rows"]): each["problem"] for each in records}
+    assert problems["reading", 150] == (
+        "row 132 is the first to differ: for sepallength, Python reads 8.0 and Weka 7.9"
+    )
+    assert "reference says 'Iris-setosa', Python says" in problems["mdem1", 20]
+    assert "our kappa is 0.5" in problems["J48", 150]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["-l", "mdem1"], "not a Weka classifier"), (["--reference-rows", 5], "Raise --reference")],
+)
+def test_bad_calls(mdem, arff_folder, options, message):
+    assert message in mdem("weka", "crosscheck", arff_folder / "iris.arff", *options, code=2).stderr
