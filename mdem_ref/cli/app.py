@@ -2,7 +2,6 @@
 
 from importlib import import_module
 from importlib.metadata import entry_points
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -51,8 +50,6 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        if find_spec(f"mdem_ref.cli.{name}") is None:
-            continue
         command = getattr(import_module(f"mdem_ref.cli.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -3,13 +3,9 @@
 import typer
 
 from mdem_ref.cli.groups import with_groups
+from mdem_ref.cli.reproduce_ippm import ippm
 from mdem_ref.cli.reproduce_mdem import mdem
 
 reproduce = typer.Typer(help="Run a paper's experiment, and see what holds.", no_args_is_help=True)
 reproduce.command("mdem")(with_groups(mdem))
-try:
-    from mdem_ref.cli.reproduce_ippm import ippm
-except ImportError:
-    pass
-else:
-    reproduce.command("ippm")(with_groups(ippm))
+reproduce.command("ippm")(with_groups(ippm))

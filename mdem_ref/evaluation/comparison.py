@@ -128,4 +128,4 @@ def run_comparison(
 
     found = {(result.dataset, result.label): result for result in collect_results(records)}
     results = [found[data.schema.name, e.label] for data in datasets for e in lineup.entries]
-    return Comparison(datasets, results, design, reference, alpha)
+    return Comparison(datasets, results, design, reference, alpha, lineup.evolving)

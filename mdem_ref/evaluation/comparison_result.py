@@ -52,8 +52,9 @@ class Comparison:
         design: Design,
         reference: str,
         alpha: float,
+        evolving: bool,
     ) -> None:
-        self.datasets, self.design, self.alpha = datasets, design, alpha
+        self.datasets, self.design, self.alpha, self.evolving = datasets, design, alpha, evolving
         self.standings: list[Standing] = []
         for data in datasets:
             rivals = [result for result in results if result.dataset == data.schema.name]

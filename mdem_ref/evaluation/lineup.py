@@ -8,6 +8,7 @@ from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.results import row_label
 from mdem_ref.learners.filters import DEFAULT_WINDOW, NO_FILTER, FilterSpec
+from mdem_ref.learners.mdem import MdemLearner
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.specs import MAJORITY, create_learner, default_learners
 
@@ -51,6 +52,11 @@ class Lineup:
     @property
     def filters(self) -> list[FilterSpec]:
         return list(dict.fromkeys(entry.filter for entry in self.entries))
+
+    @property
+    def evolving(self) -> bool:
+        """Whether some result depends on the order of the test rows."""
+        return any(isinstance(e.learner, MdemLearner) and e.learner.evolve for e in self.entries)
 
     def check_filters(self, data: Examples) -> None:
         """Refuses bad settings, and data that is too wide for a filter, before any work."""

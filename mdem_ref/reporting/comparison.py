@@ -67,7 +67,8 @@ def _main_table(data: Examples, standings: Sequence[Standing], comparison: Compa
     )
     filtered = any(standing.result.purge for standing in standings)
     notes = [
-        f"{describe_design(comparison.design)}.",
+        f"{describe_design(comparison.design)}."
+        + (" MDEM learns from its own predictions, as in its paper." * comparison.evolving),
         f"Marks + and -: significantly better and worse than {standings[0].against} "
         f"(corrected t-test at {comparison.alpha:g}). SD is between folds. F1 is the macro "
         "average. Times are CPU seconds for one pass over the folds"

@@ -81,6 +81,11 @@ def _accuracy_table(study: MdemStudy, stratified: bool) -> Table:
         "made, so no outlier is tested. NN 2×5, 100 has two layers of 5 units and 100 epochs.",
         *(f"{name} failed: {error}" for name, error in study.failures.items()),
     ]
+    if stratified:
+        notes.append(
+            "Weka's stratified test folds come grouped by class. MDEM learns from its own "
+            "predictions, so that order can help or harm it."
+        )
     return _table(study, f"accuracy scored on kept rows, {_KINDS[stratified]} folds", rows, notes)
 
 
@@ -151,7 +156,7 @@ def _chart(study: MdemStudy, stratified: bool) -> Chart:
             places = [group + (order - 1.5) * 0.2 for group in range(len(settings))]
             ours = [share_of_best(accuracies[setting], name) for setting in settings]
             bars = axes.bar(places, ours, 0.19, color=COLOURS[order], label=f"{name}: {moment}")
-            axes.bar_label(bars, fmt="%.1f", label_type="center", color="white", fontsize=9)
+            axes.bar_label(bars, fmt="%.1f", label_type="center", color="white", fontsize=8)
             if study.published.accuracies:
                 theirs = [_paper_share(study, setting, name) for setting in settings]
                 label = "the paper" if name == MDEM_LEARNERS[0] else None
