@@ -43,7 +43,7 @@ class Blend:
         total = np.zeros(votes.shape[1:])
         for weight, vote in zip(self.weights, votes, strict=True):  # The same order for any shape.
             total += weight * vote
-        total /= _signal(noise_rate, total.shape[1])  # So the weights hold when the rate changes.
+        total /= _signal(noise_rate, votes.shape[2])  # So the weights hold when the rate changes.
         odds = np.exp(total - total.max(axis=1, keepdims=True))
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares

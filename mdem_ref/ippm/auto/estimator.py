@@ -41,10 +41,10 @@ class AutoIPPM(Estimator):
         nominal: For columns that hold codes 0, 1, …: their number of labels, by column index.
 
     >>> X, y = [["sun"], ["rain"]] * 500, ["dry", "wet"] * 500
-    >>> y[::10] = ["wet"] * 100
+    >>> y[::20], y[1::20] = ["wet"] * 50, ["dry"] * 50
     >>> auto = AutoIPPM()
-    >>> auto.filter(X, y)[-10:].tolist()
-    [False, True, True, True, True, True, True, True, True, True]
+    >>> auto.filter(X, y)[980:984].tolist(), round(auto.noise_rate_, 1)
+    ([False, False, True, True], 0.1)
     """
 
     _kind = "AutoIPPM"

@@ -39,7 +39,8 @@ def recent_votes(labels: Ints, before: Ints, classes: int) -> Floats:
     totals = np.zeros((len(labels) + 1, classes))
     np.cumsum(one_hot(labels, classes), axis=0, out=totals[1:])
     counts = totals[before] - totals[np.maximum(before - RECENT[:, None], 0)]
-    return _LOG_ODDS / 2 * counts / RECENT[:, None, None]
+    votes: Floats = _LOG_ODDS / 2 * counts / RECENT[:, None, None]
+    return votes
 
 
 class LeastSquares:
@@ -75,7 +76,8 @@ class Neighbours:
         keys.partition(counts[-1] - 1)
         ages = np.sort(keys[:, : counts[-1]]).astype(np.int64) % _MOST_NEIGHBOURS
         totals = np.array([self._labels[ages.T[:count]].sum(axis=0) for count in counts])
-        return _LOG_ODDS * totals / (NEAREST[:, None, None] + 4)  # A few rows prove little.
+        votes: Floats = _LOG_ODDS * totals / (NEAREST[:, None, None] + 4)  # Few rows prove little.
+        return votes
 
 
 class NaiveBayes:

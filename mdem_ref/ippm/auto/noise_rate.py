@@ -5,15 +5,15 @@ rate of such differences among the surest predictions is the noise rate, or a li
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 
-_EVIDENCE = 2.0  # Standard errors.
-_SEARCH = 5.0  # Likewise. Thousands of cuts are tried, and a lucky one must not win.
+_SEARCH = 7.0  # Standard errors. Thousands of cuts are tried, and a short lucky one must not win.
+_ASSUMED_RIGHT = 100  # Rows counted as right beforehand, so that little evidence gives a low rate.
 _FEWEST_RIGHT = 5
 _HIGHEST = 0.49  # From one half on, no label would be likelier right than wrong.
 
@@ -39,10 +39,8 @@ class TrackRecord:
         order = np.argsort(-self.sureness[usable], kind="stable")
         misses = np.cumsum((self.predicted != self.labels)[usable][order])
         rows = np.arange(1.0, len(misses) + 1)
-        cut = _wilson_bound(misses, rows, _SEARCH).argmin()
-        if not misses[cut]:
-            return 0.0
-        share = _wilson_bound(misses[cut], rows[cut], -_EVIDENCE)
+        cut = _upper_bound(misses, rows).argmin()
+        share = misses[cut] / (rows[cut] + _ASSUMED_RIGHT)
         # Flips to the other classes were not counted, and are taken to be as common.
         wrong = share * (classes - 1) / (recognised.sum() - 1)
         return min(float(wrong / (wrong + 1 - share)), _HIGHEST)
@@ -74,7 +72,8 @@ class TrackRecord:
         )
 
 
-def _wilson_bound(hits: Any, trials: Any, errors: float) -> Any:
-    """The share that lies this many standard errors above the observed one."""
-    spread = np.sqrt(hits * (trials - hits) / trials + errors**2 / 4)
-    return (hits + errors**2 / 2 + errors * spread) / (trials + errors**2)
+def _upper_bound(misses: Ints, rows: Floats) -> Floats:
+    """Wilson's bound on the share of misses."""
+    spread = np.sqrt(misses * (rows - misses) / rows + _SEARCH**2 / 4)
+    bound: Floats = (misses + _SEARCH**2 / 2 + _SEARCH * spread) / (rows + _SEARCH**2)
+    return bound

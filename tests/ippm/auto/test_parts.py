@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize
 
 from mdem_ref.core.layout import Layout
 from mdem_ref.ippm.auto import experts
@@ -93,10 +93,8 @@ def test_the_blend_nears_the_likeliest_weights():
     assert blend.weights[3] == 0
 
 
-def test_the_noise_rate_is_a_lower_bound_from_the_surest_rows():
+def test_the_noise_rate_comes_from_the_surest_rows():
     predicted = np.arange(2000) // 10 % 2
     missed = np.where(np.arange(2000) < 1000, np.arange(2000) % 10 == 0, np.arange(2000) % 2 == 0)
     record = TrackRecord(np.linspace(1, 0.5, 2000), predicted, predicted ^ missed)
-    level = 2 * stats.norm.cdf(2) - 1
-    lower = stats.binomtest(100, 1000).proportion_ci(level, method="wilson").low
-    assert record.noise_rate(2) == pytest.approx(lower)
+    assert record.noise_rate(2) == pytest.approx(100 / (1000 + 100))

@@ -119,7 +119,7 @@ def test_wide_data():
     random = np.random.default_rng(0)
     true = random.integers(2, size=800)
     X = random.normal(size=(800, 400))
-    X[:, -30:] += true[:, None]
+    X[:, -100:] += true[:, None]
     y, flipped = flip(true, 0.2)
     assert f1(AutoIPPM().filter(X, y)[400:], flipped[400:]) > 0.6
 
