@@ -118,11 +118,11 @@ class _Reader:
         found, wanted = len(tokens), len(self.attributes)
         if "{" in tokens or "}" in tokens:
             raise ValueError("a brace is out of place. Put a value that holds one in quotes.")
+        if tokens[0].lower() == "@relation":
+            raise ValueError("a second header starts here. A file holds one dataset.")
         if found == wanted:
             return list(map(value_of, tokens))
         counts = f"{counted(found, 'value')} for {counted(wanted, 'attribute')}"
-        if tokens[0].lower() in ("@relation", "@attribute", "@data"):
-            raise ValueError("a second header starts here. A file holds one dataset.")
         if found > wanted:
             raise ValueError(
                 f"the row has more values than attributes: {counts}. Put a value with "

@@ -156,7 +156,7 @@ def _names(header: _Record, sample: list[Row], source: str) -> tuple[str, ...]:
         if any(len(row) >= len(cells) and row[len(cells) - 1] is not None for row in sample):
             break
         cells.pop()
-    names = tuple((cell or "").strip() or f"column {j}" for j, cell in enumerate(cells, 1))
+    names = tuple(cell or f"column {j}" for j, cell in enumerate(cells, 1))
     if (repeat := first_repeat(names)) is not None:
         cause = f"two columns have the name {shown(repeat)}. Rename one."
         raise DataError(cause, source, header.first_line)

@@ -113,7 +113,7 @@ class _Bytes(io.RawIOBase):
         return self._position
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = self._stream.seek(offset, whence)
+        self._position = int(self._stream.seek(offset, whence))
         self._unread, self._line_bytes = b"", 0
         return self._position
 

@@ -103,7 +103,7 @@ def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
             else:
                 column.add(chunk.numbers(j))
         if classes := len(profile.target.attribute.labels):
-            profile.order.add(chunk.frame.iloc[:, target].cat.codes.to_numpy(np.int64), classes)
+            profile.order.add(np.asarray(chunk.frame.iloc[:, target].cat.codes, np.int64), classes)
         profile.rows += len(chunk)
         profile.weighted_rows += int(np.count_nonzero(chunk.weights != 1))
         profile.bad_weights += int(np.sum(~np.isfinite(chunk.weights) | (chunk.weights < 0)))

@@ -66,14 +66,16 @@ def read_regular(
         numeric, decimal = [False] * len(numeric), "."
 
     def parse(as_numbers: Sequence[bool]) -> pd.DataFrame:
+        markers: Any = {j: list(missing) for j, number in enumerate(as_numbers) if number}
         frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(data),
             sep=delimiter,
             decimal=decimal,
             header=None,
             dtype={j: object for j, number in enumerate(as_numbers) if not number},
-            na_values={j: list(missing) for j, number in enumerate(as_numbers) if number},
+            na_values=markers,
             keep_default_na=False,
+            na_filter=any(marker.encode() in data for marker in missing),
             quoting=csv.QUOTE_NONE,
             skipinitialspace=True,
             skip_blank_lines=False,

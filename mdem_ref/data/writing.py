@@ -33,7 +33,8 @@ _ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | str.maketrans(
 # No spreadsheet may cut a cell inside Weka's quotes, where the rest could start a formula.
 _CSV_ESCAPES = _ESCAPES | {ord(mark): f"\\{ord(mark):03o}" for mark in ',;"'}
 _CSV_NEEDS_QUOTES = re.compile(r"[,;|'\t]|^\s|\s$|^[#\ufeff]")
-_CSV_READERS_DIFFER = re.compile(r'["\x00-\x08\n-\x1f]')
+_CSV_READERS_DIFFER = re.compile(r'["\n\r]')
+_BEYOND_WEKAS_CSV = re.compile(r"\A(\?|[ \t\n\r]*)\Z|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _FORMULA_AFTER_A_CUT = re.compile(r"[;\t]\s*[=+@-]")
 
 Quote = Callable[[str], str]
@@ -108,7 +109,7 @@ def number_text(value: float) -> str:
 def _arff_quoted(text: str) -> str:
     if _BEYOND_LIAC_ARFF.search(text):
         return f"'{text.translate(_ESCAPES)}'"
-    return str(arff.encode_string(text))
+    return str(arff.encode_string(text))  # type: ignore[attr-defined]
 
 
 def _arff_header(dataset: Dataset) -> str:
@@ -190,12 +191,10 @@ class _Csv:
         return "\n".join([*(marked if row == empty else row for row in rows), ""])
 
     def _quoted(self, text: str) -> str:
-        if text in ("", "?"):
-            self._warn_once(
-                "Weka reads the text {} in CSV as missing. Write ARFF to keep it.", text
-            )
-            return f"'{text}'"
         in_wekas_quotes = f"'{text.translate(_CSV_ESCAPES)}'"
+        if _BEYOND_WEKAS_CSV.search(text):
+            self._warn_once("Weka cannot read text such as {} from CSV. Write ARFF for it.", text)
+            return in_wekas_quotes
         if looks_like_formula(text) or _FORMULA_AFTER_A_CUT.search(text):
             if not self._keep_formulas:
                 self._warn_once(

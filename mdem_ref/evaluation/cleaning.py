@@ -37,7 +37,7 @@ class Cleaner:
         """The kept rows, and the rejected ones with their lines and the filter's reasons."""
         columns = self.saved.columns
         X, y = columns.features(chunk, learn=True), columns.classes(chunk)
-        labels, codes = columns.target.labels, y.cat.codes.to_numpy(np.int64)
+        labels, codes = columns.target.labels, np.asarray(y.cat.codes, np.int64)
         keep, scores, suggested = self.saved.estimator.judge(X, y)
         out = np.flatnonzero(~keep)
         self.rows += len(chunk)

@@ -1,0 +1,37 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def test_a_spreadsheets_file_becomes_arff_through_pipes(mdem):
+    text = "Note;Größe;sick\na;1,5;1\nb;NA;0\n"
+    done = mdem("convert", "-", "-", "--to", "arff", "--ignore", "Note", input=text)
+    assert done.stdout.endswith(
+        "@attribute Größe numeric\n@attribute sick {1,0}\n\n@data\n1.5,1\n?,0\n"
+    )
+
+
+def test_neither_an_input_nor_an_old_output_is_lost(mdem, tmp_path):
+    source, output = tmp_path / "in.arff", tmp_path / "out.csv"
+    source.write_text("@attribute a real\n@data\n" + "1\n" * 50_000 + "x\n")
+    output.write_text("old")
+    assert "replace an input" in mdem("convert", source, source, code=2).stderr
+    assert "line 50003" in mdem("convert", source, output, code=2).stderr
+    assert output.read_text() == "old"
+    assert sorted(tmp_path.iterdir()) == [source, output]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_one_message(mdem, arff_folder):
+    done = mdem("convert", arff_folder / "drift.arff", "/dev/full", "--to", "csv", code=2)
+    assert "No space left" in done.stderr
+
+
+def test_a_closed_pipe_ends_in_silence(arff_folder):
+    command = [sys.executable, "-m", "mdem_ref", "convert", arff_folder / "drift.arff", "-"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*command, "--to", "csv"], **pipes) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -1,0 +1,125 @@
+import io
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mdem_ref import MDEM, DataError, DataWarning, read_dataset
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_chunks
+from mdem_ref.evaluation import batch
+from mdem_ref.evaluation.batch import Predictor, train_model
+from mdem_ref.learners.saved_model import load_model
+
+pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
+
+SAVED = Path(__file__).parent / "saved"
+PLAIN = DataOptions()
+FIRST = "mass,fin,fish\n1,red,carp\n2,red,carp\n1.5,,carp\n7,grey,eel\n8,grey,eel\n9,red,eel\n"
+LATER = "fish,fin,mass\npike,green,20\npike,green,22\npike,grey,21\ncarp,green,2\n"
+
+
+@pytest.fixture
+def file(tmp_path):
+    def save(text):
+        (path := tmp_path / f"{len(list(tmp_path.iterdir()))}.csv").write_text(text)
+        return path
+
+    return save
+
+
+def predictions(model, path, chunk_rows=1000, **options):
+    predictor = Predictor(model, **options)
+    chunks = read_chunks(path, model.columns.reading(PLAIN), chunk_rows)
+    return pd.concat([predictor.predict(chunk).frame for chunk in chunks]), predictor
+
+
+def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_path):
+    source, model = arff_folder / "labor.arff", tmp_path / "model.json"
+    frame = read_dataset(source).frame
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    mdem("train", "-", "-o", model, "-l", "mdem2", input=source.read_text())
+    saved = model.read_bytes()
+    done = mdem("predict", model, source, "--carry", "class", "--evolve")
+    expected = MDEM(2).fit(X, y).predict_evolving(X)
+    shown = pd.read_csv(io.StringIO(done.stdout))
+    assert shown.to_dict("list") == {"class": y.tolist(), "predicted": expected.tolist()}
+    assert f"Accuracy: {100 * np.mean(expected == y):.2f}% on 57" in done.stderr
+    assert model.read_bytes() == saved
+    refusal = mdem("train", source, "-o", model, "--update", "-l", "mdem1", code=2)
+    assert "this model is mdem2" in refusal.stderr
+
+
+def test_chunks_change_nothing(arff_folder, monkeypatch):
+    source = arff_folder / "diabetes.arff"
+    whole = predictions(train_model(source, PLAIN, "mdem3")[0], source, evolve=True)[0]
+    monkeypatch.setattr(batch, "read_chunks", partial(read_chunks, chunk_rows=50))
+    pieces = predictions(train_model(source, PLAIN, "mdem3")[0], source, 70, evolve=True)[0]
+    assert pieces["predicted"].tolist() == whole["predicted"].tolist()
+
+
+@pytest.mark.parametrize("learner", ["mdem2", "mdem-auto"])
+def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
+    train_model(file(FIRST), PLAIN, learner)[0].save(tmp_path / "model.json")
+    updated, rows = train_model(file(LATER), PLAIN, load_model(tmp_path / "model.json"))
+    both = file(FIRST + "20,green,pike\n22,green,pike\n21,grey,pike\n2,green,carp\n")
+    at_once = train_model(both, PLAIN, learner)[0]
+    assert (rows, updated.class_weights) == (4, {"carp": 4, "eel": 3, "pike": 3})
+    pd.testing.assert_frame_equal(
+        *(predictions(m, both, scores=True)[0] for m in (updated, at_once))
+    )
+
+
+def test_an_unseen_label_counts_as_missing(file):
+    model = train_model(file(FIRST), PLAIN, "mdem1")[0]
+    with pytest.warns(DataWarning, match="line 2: 'Red' in 'fin' was not seen.*mean 'red'"):
+        frame, predictor = predictions(model, file("fin,mass\nRed,3\n,3\nred,3\n"), scores=True)
+    scores = frame["displacement_eel"].tolist()
+    assert scores[0] == scores[1] != scores[2]
+    assert predictor.accuracy is None
+
+
+def test_labels_that_look_like_numbers_match_by_their_text(file):
+    model = train_model(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), PLAIN, "mdem1")[0]
+    frame, predictor = predictions(model, file("key,doors,y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
+    assert frame["predicted"].tolist() == ["1", "0", "0"]
+    assert (predictor.accuracy, predictor.labelled_rows) == (100, 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Mass,fin\n1,red\n", "no column 'mass'.*Did you mean 'Mass'"),
+        ("mass,fin\n1,red\nheavy,red\n", "line 3: 'heavy' is not a plain number"),
+        ("mass,fin\ninf,red\n", "line 2: the value of 'mass' is infinite"),
+    ],
+)
+def test_rows_that_do_not_fit_are_refused(file, text, cause):
+    with pytest.raises(DataError, match=cause):
+        predictions(train_model(file(FIRST), PLAIN, "mdem1")[0], file(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "learner", "cause"),
+    [(FIRST, "J48", "can be saved"), ("a,b\n1,x\n2,x\n", "mdem1", "needs two")],
+)
+def test_what_cannot_be_trained(file, text, learner, cause):
+    with pytest.raises(DataError, match=cause):
+        train_model(file(text), PLAIN, learner)
+
+
+def test_a_model_of_format_version_1_still_predicts(file):
+    rows = file("mass,fin\n1,red\n8,grey\n")
+    saved, fresh = load_model(SAVED / "model-v1.json"), train_model(file(FIRST), PLAIN, "mdem2")[0]
+    pd.testing.assert_frame_equal(*(predictions(m, rows, scores=True)[0] for m in (saved, fresh)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [('"version":1', '"version":2', "newer"), ("grey", "gray", "damaged"), ("}\n", "", "damaged")],
+)
+def test_a_newer_or_damaged_model_is_refused(file, old, new, cause):
+    with pytest.raises(DataError, match=cause):
+        load_model(file((SAVED / "model-v1.json").read_text().replace(old, new)))

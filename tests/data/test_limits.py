@@ -1,0 +1,41 @@
+import gzip
+import tracemalloc
+
+import pytest
+
+from mdem_ref import DataError, read_dataset
+from mdem_ref.data import limits
+from mdem_ref.data.limits import MAX_ATTRIBUTES, MAX_LABELS, MAX_LINE_BYTES
+
+
+def test_an_endless_line_is_refused_before_it_is_held(tmp_path):
+    block = gzip.compress(b"1" * 2**22)
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(b"a\n") + block * 250)
+    tracemalloc.start()
+    try:
+        with pytest.raises(DataError, match=r"line 2: .* limit of 32 MB"):
+            read_dataset(path)
+        assert tracemalloc.get_traced_memory()[1] < 4 * MAX_LINE_BYTES
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "end", "limit"),
+    [
+        ("", "@attribute a{} real\n", "", MAX_ATTRIBUTES),
+        ("@attribute a {", "x{},", "}", MAX_LABELS),
+        ("", "a{},", "b\n", MAX_ATTRIBUTES),
+    ],
+)
+def test_too_many_attributes_or_labels(tmp_path, start, piece, end, limit):
+    (path := tmp_path / "a").write_text(start + "".join(map(piece.format, range(limit + 1))) + end)
+    with pytest.raises(DataError, match=f"the limit, {limit:,}"):
+        read_dataset(path)
+
+
+def test_sparse_rows_are_refused_once_too_many_are_dense(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SPARSE_CELLS_IN_MEMORY", 100)
+    (path := tmp_path / "a.arff").write_text("@attribute a real\n@data\n" + "{}\n" * 101)
+    with pytest.raises(DataError, match="made dense, it has more than 100 cells"):
+        read_dataset(path)

@@ -1,0 +1,125 @@
+"""What is written is read back, by us, by Weka and by liac-arff; and both paths read alike."""
+
+import csv
+import io
+
+import numpy as np
+import pytest
+
+import arff
+from mdem_ref import DataError, DataWarning, read_dataset
+from mdem_ref.data import arff_reader, csv_reader
+from mdem_ref.data.dataset import concatenate
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_chunks
+from mdem_ref.data.regular import read_regular
+from mdem_ref.data.spreadsheet import looks_like_formula
+from mdem_ref.data.writing import arff_text, choose_format, open_writer
+from tests.data.cells import rows_of, weka_instances, weka_rows
+from tests.data.generated import generated_dataset
+
+pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
+
+
+def written(dataset, path, **options):
+    with open_writer(path, choose_format(path, None), **options) as write:
+        write(dataset.take(slice(3)))
+        write(dataset.take(slice(3, None)))
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.arff", "a.arff.gz", "a.csv", "a.tsv", "a.csv.gz"])
+def test_generated_datasets_come_back(tmp_path, name):
+    for seed in range(15):
+        data = generated_dataset(seed, for_csv="arff" not in name)
+        back = read_dataset(written(data, tmp_path / name))
+        assert (back.names, rows_of(back)) == (data.names, rows_of(data)), seed
+        assert back.weights.tolist() == data.weights.tolist()
+        if "arff" in name:
+            assert back.relation == data.relation
+            declared = [[(a.kind, a.labels, a.weight) for a in d.attributes] for d in (back, data)]
+            assert declared[0] == declared[1]
+
+
+@pytest.mark.weka
+@pytest.mark.parametrize("name", ["a.arff", "a.csv"])
+def test_weka_reads_back_every_cell(tmp_path, name):
+    for seed in range(40):
+        data = generated_dataset(seed, for_csv=name == "a.csv")
+        wekas = weka_instances(written(data, tmp_path / name))
+        attributes = list(wekas.enumerateAttributes())
+        assert [str(each.name()) for each in attributes] == data.names, seed
+        assert [each.weight() for each in attributes] == [a.weight for a in data.attributes]
+        assert weka_rows(wekas) == rows_of(data), seed
+        assert [row.weight() for row in wekas] == data.weights.tolist()
+
+
+@pytest.mark.parametrize("name", ["labor", "vote", "diabetes"])
+def test_liac_arff_reads_back_the_examples(arff_folder, name):
+    data = read_dataset(arff_folder / f"{name}.arff")
+    assert arff.loads(arff_text(data))["data"] == rows_of(data)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_cell_is_a_formula_wherever_a_spreadsheet_cuts(tmp_path, delimiter):
+    source = tmp_path / "in.csv"
+    source.write_text('=name,b\n=1+1,x\n"=SUM(1,-2*A1)",x\n@cmd,x\na;=1+1,x\n-2,x\n"a\n=b",x\n')
+    data = read_dataset(source)
+    with pytest.warns(DataWarning, match="no spreadsheet runs it"):
+        text = written(data, tmp_path / "out.csv").read_text()
+    cells = [cell for row in csv.reader(io.StringIO(text), delimiter=delimiter) for cell in row]
+    assert not [cell for cell in cells if looks_like_formula(cell) and not cell.startswith("-2")]
+    assert rows_of(read_dataset(tmp_path / "out.csv")) == rows_of(data)
+    with pytest.warns(DataWarning, match="may run"):
+        kept = written(data, tmp_path / "kept.csv", keep_formulas=True).read_text()
+    assert kept.startswith("=name,b\n=1+1,x\n")
+
+
+def test_what_csv_cannot_hold_is_announced(tmp_path):
+    source = tmp_path / "in.arff"
+    source.write_text("@relation r\n@attribute a {'?',b} {2}\n@data\n'?',{3}\n")
+    with pytest.warns(DataWarning) as caught:
+        written(read_dataset(source), tmp_path / "out.csv")
+    said = " ".join(str(each.message) for each in caught)
+    assert all(part in said for part in ("rows' weights", "attributes' weights", "cannot read"))
+
+
+NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", "1e-7", "0.30000000000000004", "9007199254740993", "+4."]
+ODD = ["inf", "NaN", "True", "", "'7'", '"8"', "1d", "1_0", "% c", "x y", "1e999", "NA", "'a,b'"]
+
+
+@pytest.mark.parametrize("ending", ["arff", "csv"])
+def test_the_fast_path_equals_the_tokenizer_at_any_chunk_boundary(tmp_path, monkeypatch, ending):
+    header = {
+        "arff": "@attribute a numeric\n@attribute b {01,1,1.0,NA,'?','a,b'}\n@data\n",
+        "csv": "a,b\n",
+    }[ending]
+    path, random, fast_chunks, read = tmp_path / f"a.{ending}", np.random.default_rng(1), [], 0
+
+    def counting(*arguments, **options):
+        columns = read_regular(*arguments, **options)
+        fast_chunks.append(columns is not None)
+        return columns
+
+    def outcome(fast_path, chunk_rows):
+        for module in arff_reader, csv_reader:
+            monkeypatch.setattr(module, "read_regular", fast_path)
+        try:
+            data = concatenate(list(read_chunks(path, DataOptions(), chunk_rows)))
+        except DataError as error:
+            return error.line
+        return data.attributes, rows_of(data), data.lines.tolist()
+
+    for _ in range(24):
+        labels = ["01", "1", "1.0", "NA", "'?'", "?", " '01' ", '"1"']
+        rows = [[str(random.choice(NUMBERS)), str(random.choice(labels))] for _ in range(6)]
+        rows[random.integers(6)][random.integers(2)] = str(random.choice(ODD))
+        lines = [",".join(row) for row in rows]
+        lines.insert(random.integers(7), "")
+        path.write_text(header + "\n".join(lines))
+        expected = outcome(lambda *_, **__: None, 100)
+        read += isinstance(expected, tuple)
+        for chunk_rows in range(1, 8):
+            assert outcome(counting, chunk_rows) == expected, lines
+    assert read > 5
+    assert np.mean(fast_chunks) > 0.5

@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mdem_ref import DataError, DataWarning, read_dataset
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.selection import example_chunks, find_column, load_examples
+
+pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
+
+HEADER = """@attribute note string
+@attribute day date yyyy-MM-dd
+@attribute fish {carp,eel}
+@attribute mass numeric
+@data
+"""
+
+
+def load(tmp_path, text, name="a.arff", **options):
+    (tmp_path / name).write_text(text)
+    return load_examples(tmp_path / name, DataOptions(**options))
+
+
+def names(examples):
+    return [attribute.name for attribute in examples.schema.attributes]
+
+
+def test_columns_are_found_by_name_number_or_end():
+    assert [find_column(["a", "1", "c"], spec) for spec in ("c", "1", "3", "FIRST")] == [2, 1, 2, 0]
+
+
+def test_strings_are_left_out_and_dates_become_numbers(tmp_path):
+    with pytest.warns(DataWarning) as caught:
+        rows = load(tmp_path, HEADER + "a,1970-01-02,eel,2,{3}\nb,?,?,4", class_column="fish")
+    np.testing.assert_array_equal(rows.X, [[86_400_000, 2], [np.nan, 4]])
+    assert (rows.y.tolist(), rows.weights.tolist()) == ([1, -1], [3, 1])
+    assert (rows.schema.target_position, len(caught), rows.X.flags.c_contiguous) == (1, 2, True)
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "cause"),
+    [
+        ("a,?,eel,1", {}, "'mass' is numeric.*'fish'"),
+        ("a,?,eel,1", {"class_column": "Fsh"}, "Did you mean 'fish'"),
+        ("a,?,eel,1", {"class_column": "5"}, "from 1 to 4"),
+        ("a,?,eel,1", {"class_column": "3", "ignore": ("fish",)}, "both the class and ignored"),
+        ("a,?,eel,1", {"ignore": ("day", "mass")}, "no numeric, nominal or date column"),
+        ("a,?,eel,-Infinity", {"class_column": "3"}, "line 6: the value of 'mass' is infinite"),
+        ("a,?,eel,1,{-1}", {"class_column": "3"}, "line 6: the weight is -1"),
+    ],
+)
+def test_refusals(tmp_path, row, options, cause):
+    with pytest.raises(DataError, match=cause):
+        load(tmp_path, HEADER + row, **options)
+
+
+def test_a_coded_class_has_the_same_labels_in_every_chunk(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b\n.5,1\n.6,1.0\n.7,NA\n.8,0\n")
+    for source in path, pd.read_csv(path), read_dataset(path):
+        with pytest.warns(DataWarning, match="taken as labels"):
+            chunks = list(example_chunks(source, DataOptions(), 2))
+        assert [chunk.schema.classes for chunk in chunks] == [("1", "0")] * 2
+        assert [chunk.y.tolist() for chunk in chunks] == [[0, 0], [-1, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_id"),
+    [
+        ("n", range(1, 41), True),
+        ("PatientID", range(9000, 5000, -100), True),
+        ("name", [f"fish {n}" for n in range(40)], True),
+        ("year", range(1980, 2020), False),
+        ("acid", range(0, 120, 3), False),
+        ("index", np.linspace(0, 1, 40), False),
+        ("site_id", [1, 2, 3, 4] * 10, False),
+    ],
+)
+def test_only_a_row_id_is_left_out(name, values, is_id):
+    frame = pd.DataFrame({name: values, "mass": 0.5, "fish": ["carp", "eel"] * 20})
+    assert (name not in names(load_examples(frame, DataOptions()))) == is_id
+    assert name in names(load_examples(frame, DataOptions(keep_ids=True)))
+
+
+def test_arff_keeps_its_id_as_weka_does(tmp_path):
+    text = "@attribute id numeric\n@attribute a numeric\n@attribute c {x}\n@data\n"
+    with pytest.warns(DataWarning, match="row id.*--ignore"):
+        assert names(load(tmp_path, text + "1,0,x\n2,0,x\n3,0,x")) == ["id", "a"]
+
+
+def test_a_datasets_frame_counts_as_the_user_left_it(arff_folder):
+    data = read_dataset(arff_folder / "labor.arff")
+    whole = load_examples(arff_folder / "labor.arff", DataOptions())
+    assert load_examples(data, DataOptions()).schema == whole.schema
+    del data.frame["duration"]
+    np.testing.assert_array_equal(load_examples(data, DataOptions()).X, whole.X[:, 1:])
