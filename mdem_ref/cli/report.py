@@ -43,7 +43,7 @@ def report(
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
     from mdem_ref.reporting.charts import check_chart_file, save_chart
-    from mdem_ref.reporting.grid import grid_document, rank_diagram
+    from mdem_ref.reporting.grid import failures, grid_document, rank_diagram
     from mdem_ref.reporting.ranks import withheld
 
     if source.name == store.FILE_NAME:
@@ -73,7 +73,6 @@ def report(
         warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
     if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
         warn(f"{lacking:,} of {len(grid.cells):,} cells are unfinished.", str(source))
-    if failed := [cell for cell in grid.cells if cell.error]:
-        for cell in failed:
-            note(f"{cell.label} failed on {cell.dataset}: {cell.error}")
+    if failed := failures((cell.label, cell.dataset, cell.error) for cell in grid.cells):
+        note("\n".join(failed))
         raise typer.Exit(1)

@@ -47,6 +47,7 @@ def run(
     from mdem_ref.experiments.job import check_time_limit, read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runner import run_plan, survey
+    from mdem_ref.reporting.grid import failures
 
     job = read_job(job_file)
     if time_limit is not None:
@@ -58,6 +59,8 @@ def run(
         raise DataError("this is a file. Name a folder for the results.", str(folder))
     if scheduler is not None:
         require_extra("cluster", "--scheduler")
+        if not scheduler.strip():
+            raise DataError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
         if jobs is not None:
             raise DataError("--jobs is for local workers. On a cluster, Dask's threads decide.")
     jobs = job_count(jobs)
@@ -65,24 +68,28 @@ def run(
     if dry_run or folder is None:
         Destination().show(_listing(plan, survey(plan, folder, retry_failed)))
         return
-    with progress_bar("Running") as progress:
-        ran, statuses = run_plan(
-            plan,
-            folder,
-            jobs=jobs,
-            scheduler=scheduler,
-            retry_failed=retry_failed,
-            progress=progress,
-        )
+    try:
+        with progress_bar("Running") as progress:
+            ran, statuses = run_plan(
+                plan,
+                folder,
+                jobs=jobs,
+                scheduler=scheduler,
+                retry_failed=retry_failed,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        note("Interrupted. Finished tasks are kept: run the same command to go on.")
+        raise
     done = sum(status.done for status in statuses.values())
     note(
         f"Ran {plural(ran, 'task')}; {done:,} of {len(statuses) * len(plan.parts):,} are done. "
         f"For the results: {shlex.join(['mdem', 'report', str(folder)])}"
     )
-    if failed := [(c, error) for c in plan.cells if (error := statuses[c.recipe.key].error)]:
-        for cell, error in failed:
-            note(f"{cell.recipe.label} failed on {cell.place}: {error}")
-        note("What failed is not tried again unless you add --retry-failed.")
+    if lines := failures(
+        (c.recipe.label, c.place, statuses[c.recipe.key].error) for c in plan.cells
+    ):
+        note("\n".join([*lines, "What failed is not tried again unless you add --retry-failed."]))
         raise typer.Exit(1)
 
 

@@ -34,9 +34,9 @@ class Bench:
         recipe, design = task.recipe, task.recipe.design
         if recipe.key in self._learners:
             return
+        expect_work(task.work)
         if isinstance(design, Design):
             learner = create_learner(recipe.learner, freeze=recipe.frozen)
-            expect_work(self._data.X.size * design.folds * design.repeats)
         else:
             from mdem_ref.evaluation.streaming import stream_learner  # It loads pandas.
 

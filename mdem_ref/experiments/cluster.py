@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mdem_ref.core.errors import SetupError, require_extra, warn
+from mdem_ref.core.errors import SetupError, warn
 from mdem_ref.data.examples import Examples
 from mdem_ref.experiments.process import Abandoned
 from mdem_ref.experiments.store import Outcome
@@ -60,7 +60,7 @@ def run_on_cluster(
                     running[client.submit(_run_parcel, parcel, sent[name], pure=False)] = tasks
             if not running and not waiting:
                 return
-            for future in _finished(client, list(running)):
+            for future in _finished(list(running)):
                 for task, outcome in zip(running.pop(future), _result(future), strict=True):
                     if outcome.error:
                         failed.add(task.recipe.key)
@@ -74,7 +74,6 @@ def _parcelled(batch: Sequence[Task]) -> Sequence[Sequence[Task]]:
 
 @contextmanager
 def _connected(address: str, run: str) -> Iterator[Any]:
-    require_extra("cluster", "--scheduler")
     import distributed
 
     try:
@@ -91,7 +90,7 @@ def _connected(address: str, run: str) -> Iterator[Any]:
     finally:
         if client.status == "running":
             with suppress(Exception):
-                client.sync(client._run, _end_run, run, on_error="ignore", callback_timeout=5)
+                client.run(_end_run, run, on_error="ignore")
         client.close(timeout=5)
 
 
@@ -116,7 +115,7 @@ def _send(client: Any, data: Examples) -> Any:
         return client.submit(bytes, pickle.dumps(data), pure=False)
 
 
-def _finished(client: Any, futures: Sequence[Any]) -> list[Any]:
+def _finished(futures: Sequence[Any]) -> list[Any]:
     if not (done := [future for future in futures if future.done()]):
         time.sleep(0.005)
     return done

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 from mdem_ref.core.errors import DataError, require_extra
@@ -23,11 +24,8 @@ def fit_on_cluster(model: MDEM, partitions: Iterable[Any], client: Any) -> MDEM:
 
     if not (fits := [delayed(_fit)(model, partition) for partition in partitions]):
         raise DataError("there is no partition to learn from.")
-    merged: MDEM
-    merged, *others = client.gather(client.compute(fits))
-    for other in others:
-        merged.merge(other)
-    return merged
+    models: list[MDEM] = client.gather(client.compute(fits))
+    return reduce(MDEM.merge, models)
 
 
 def _fit(model: MDEM, partition: Any) -> MDEM:

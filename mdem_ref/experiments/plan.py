@@ -104,12 +104,13 @@ class Plan:
 
     def batches(self, lacking: Mapping[str, set[Part]]) -> Iterator[list[Task]]:
         """The lacking tasks, a dataset at a time. Those of a batch share a filtered fold."""
+        work = sum(source.data.X.size for source in self.sources) * len(self.parts)
         groups: dict[tuple[Any, ...], list[Recipe]] = {}
         for recipe in self.recipes.values():
             groups.setdefault((recipe.data, recipe.design, recipe.filter), []).append(recipe)
         for recipes in groups.values():
             for part in self.parts:
-                if batch := [Task(r, part) for r in recipes if part in lacking[r.key]]:
+                if batch := [Task(r, part, work) for r in recipes if part in lacking[r.key]]:
                     yield batch
 
     def manifest(self) -> dict[str, Any]:

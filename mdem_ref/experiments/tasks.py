@@ -58,6 +58,7 @@ class Task:
 
     recipe: Recipe
     part: Part
+    work: int  # Values that the whole job reads, which decides whether compiling pays.
 
 
 def parts_of(design: Design | StreamDesign, repeats: int) -> list[Part]:

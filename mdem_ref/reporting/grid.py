@@ -1,7 +1,7 @@
 """The report on a grid of learners and datasets."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,7 +11,7 @@ from mdem_ref.evaluation.grid import Cell, Grid, Level
 from mdem_ref.reporting import ranks
 from mdem_ref.reporting.comparison import MARKS, confusion_table, describe_design
 from mdem_ref.reporting.critical_difference import critical_difference_chart
-from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, plural
+from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, listed, plural
 from mdem_ref.reporting.speed_chart import speed_chart
 from mdem_ref.reporting.stream import describe_stream
 
@@ -29,9 +29,13 @@ _MOST_CONFUSION_CELLS = 20_000  # More would make the page slow to open.
 def grid_document(
     grid: Grid, levels: Sequence[Level], confusion: bool = False, rerun: str = ""
 ) -> Document:
-    tables, details, charts, conclusion = [], [], [], _unfinished(grid)
+    tables, details, charts, conclusion = [], [], [], []
     for level in levels:
-        tables += [_accuracy_table(grid, level), ranks.summary_table(level)]
+        accuracy, summary = _accuracy_table(grid, level), ranks.summary_table(level)
+        if summary.rows:
+            tables += [accuracy, summary]
+        else:
+            tables.append(replace(accuracy, notes=[*accuracy.notes, *summary.notes]))
         details += [*ranks.pair_tables(level), *_figure_tables(level)]
         charts += _speed_charts(level)
         conclusion.append(ranks.conclusion(level))
@@ -43,7 +47,7 @@ def grid_document(
         title=" on ".join(sizes),
         tables=[*tables, *(_confusion_tables(grid.cells) if confusion else [])],
         records=[records[id(cell)] for cell in grid.cells],
-        conclusion=conclusion,
+        conclusion=[*conclusion, *_unfinished(grid)],
         charts=charts,
         appendix=[*details, *_provenance(grid), *([] if confusion else _unasked_confusions(grid))],
         rerun=rerun,
@@ -61,6 +65,18 @@ def rank_diagram(levels: Sequence[Level]) -> Chart | None:
     return critical_difference_chart(rankings) if rankings else None
 
 
+def failures(cells: Iterable[tuple[str, str, str | None]]) -> list[str]:
+    """From each cell's label, dataset and error: a line for each learner and cause."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for label, dataset, error in cells:
+        if error:
+            places.setdefault((label, error), []).append(dataset)
+    return [
+        f"{label} failed on {listed(list(dict.fromkeys(datasets)))}: {error}"
+        for (label, error), datasets in places.items()
+    ]
+
+
 def _unfinished(grid: Grid) -> list[str]:
     sentences = []
     if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
@@ -68,7 +84,7 @@ def _unfinished(grid: Grid) -> list[str]:
             f"The run is unfinished: {lacking:,} of {len(grid.cells):,} cells lack results."
         )
     if failed := sum(cell.status == "failed" for cell in grid.cells):
-        sentences.append(f"{plural(failed, 'cell')} of {len(grid.cells):,} failed.")
+        sentences.append(f"Of the {len(grid.cells):,} cells, {failed:,} failed.")
     return [" ".join([*sentences, "Such a cell counts in no figure."])] if sentences else []
 
 
@@ -112,7 +128,7 @@ def _accuracy_table(grid: Grid, level: Level) -> Table:
         )
     if any(cell.status in ("partial", "missing") for cell in cells):
         notes.append("A partial or missing cell lacks some or all of its tasks, and has no figure.")
-    notes += [f"{c.label} failed on {c.dataset}: {c.error}" for c in cells if c.error]
+    notes += failures((cell.label, cell.dataset, cell.error) for cell in cells)
     table = _matrix(level, "Accuracy, %", shown, *notes)
     return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
 

@@ -30,6 +30,7 @@ def withheld(level: Level) -> str | None:
 
 
 def summary_table(level: Level) -> Table:
+    """It has notes but no rows if there is nothing to count."""
     ranking = level.ranking
     means = ranking.mean_ranks if ranking else {}
     adjusted = ranking.holm_against(level.reference) if ranking else {}
@@ -52,7 +53,7 @@ def summary_table(level: Level) -> Table:
             f"Wins, ties and losses count datasets, by the corrected t-test against "
             f"{level.reference}."
         )
-    rows = list(zip(*columns.values(), strict=True))
+    rows = [row for row in zip(*columns.values(), strict=True) if means or any(tallies.values())]
     title = f"Across datasets{at_noise(level.noise)}"
     return Table(title, list(columns), rows, notes, text_columns=(0, 3) if adjusted else (0,))
 
@@ -85,9 +86,11 @@ def conclusion(level: Level) -> str:
     else:
         sentences.append(f"The learners do differ (Friedman's test, {_p_is(ranking)}).")
         verdicts = _verdicts(level)
-        for word in ("better", "worse") if verdicts else ():
-            found = listed([label for label in verdicts if verdicts[label] == word]) or "none"
-            sentences.append(f"Significantly {word} than {level.reference}: {found}.")
+        for word in ("better", "worse"):
+            if found := listed([label for label in verdicts if verdicts[label] == word]):
+                sentences.append(f"Significantly {word} than {level.reference}: {found}.")
+        if set(verdicts.values()) == {"unproven"}:
+            sentences.append(f"But none is shown to be better or worse than {level.reference}.")
     return " ".join([*sentences, *_left_out(level, ranking)])
 
 
@@ -114,6 +117,7 @@ def _ranking_notes(level: Level) -> Iterator[str]:
             f"Friedman's test: chi-squared {ranking.friedman[0]:.2f} with "
             f"{plural(len(ranking.learners) - 1, 'degree')} of freedom, {_p_is(ranking)}"
             f"{f' (rough below {_FEW_DATASETS} datasets)' * rough}. "
+            f"{'The learners differ' if ranking.differs else 'The order could be chance'}. "
             f"The critical difference in mean rank is {ranking.critical_difference:.2f}."
         )
         if level.reference not in ranking.learners:

@@ -1,0 +1,66 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from mdem_ref import DataError
+from mdem_ref.experiments import store
+from mdem_ref.experiments.stored_grid import read_run
+from tests.experiments.helpers import query
+
+
+def restore(folder, dump="store-1-folds.sql"):
+    with closing(sqlite3.connect(folder / store.FILE_NAME)) as connection:
+        connection.executescript(Path(__file__).with_name(dump).read_text(encoding="utf-8"))
+    return folder / store.FILE_NAME
+
+
+def test_version_1_opens(tmp_path):
+    restore(tmp_path)
+    majority, plain, filtered = read_run(tmp_path)[0].cells
+    assert (majority.label, majority.accuracy) == ("majority", pytest.approx(100 / 3))
+    assert (plain.status, plain.done, plain.planned) == ("partial", 1, 2)
+    assert filtered.figures["noise_recall"] > 0.5
+
+
+def test_version_1_of_a_stream_opens(tmp_path):
+    restore(tmp_path, "store-1-stream.sql")
+    no_change = read_run(tmp_path)[0].cells[1]
+    assert (no_change.label, no_change.accuracy) == ("no-change", pytest.approx(100 * 118 / 120))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("PRAGMA user_version = 2", "a newer mdem-ref"),
+        ("PRAGMA application_id = 0", "not made by mdem run"),
+        ("DROP TABLE results", "damaged"),
+        ("UPDATE runs SET manifest = '[]'", "damaged"),
+        ("UPDATE results SET figures = '{\"confusion\": 1'", "damaged"),
+        ("UPDATE results SET figures = '{}'", "damaged"),
+    ],
+)
+def test_a_newer_foreign_or_altered_store_is_refused(tmp_path, change, message):
+    restore(tmp_path)
+    query(tmp_path, change)
+    with pytest.raises(DataError, match=message):
+        read_run(tmp_path)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"not a database" * 99])
+def test_a_damaged_file_is_refused_and_left_alone(tmp_path, damage):
+    path = restore(tmp_path)
+    path.write_bytes(content := damage(path.read_bytes()))
+    for opening in (store.reading, store.writing):
+        with pytest.raises(DataError, match="damaged"), opening(tmp_path):
+            pass
+    assert path.read_bytes() == content
+
+
+def test_a_store_whose_making_was_cut_short_is_new(tmp_path):
+    (tmp_path / store.FILE_NAME).touch()
+    with pytest.raises(DataError, match="no run has begun"):
+        read_run(tmp_path)
+    with store.writing(tmp_path) as results:
+        assert results.latest_manifest() is None
