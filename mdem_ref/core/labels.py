@@ -119,7 +119,7 @@ def _factorize_small_integers(column: NDArray[Any]) -> tuple[Labels, Ints] | Non
     if kind is float:
         missing = np.isnan(column)
         if gaps := bool(missing.any()):
-            column = np.where(missing, low + span, column)
+            column = np.where(missing, np.float64(low + span), column)
     offsets = column.astype(np.int64, copy=False)
     if kind is float and (offsets != column).any():
         return None

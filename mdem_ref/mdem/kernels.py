@@ -20,37 +20,70 @@ from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED
 TILE = 128  # Rows scored side by side, in vector registers.
 
 
-@kernel(plain=vectorised.summarise, scalar=True)
+@kernel(plain=vectorised.summarise)
 def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
-    """Fill empty moments, all but the pooled ones, from a block of labelled rows."""
+    """Fill empty moments, all but the pooled ones, from a block of labelled rows.
+
+    The loops that every block runs have no branch, so they use vector instructions.
+    """
     rows, width = X.shape
-    order = sums.shape[1] - 2
+    order, lanes = sums.shape[1] - 2, width * (1 + TILE // max(width, 1))
+    gaps = _find_bounds(X.reshape(X.size), np.empty((2, lanes)), bounds)
     for i in range(rows):
         c, weight = y[i], w[i]
+        if gaps or sizes[c] == 0:
+            for j in range(width):
+                if X[i, j] == X[i, j]:
+                    if sums[c, 0, j] == 0:
+                        sums[c, order + 1, j] = X[i, j]
+                    sums[c, 0, j] += weight
         sizes[c] += weight
         for j in range(width):
-            x = X[i, j]
-            if x == x:
-                if sums[c, 0, j] == 0:
-                    sums[c, order + 1, j] = x
-                sums[c, 0, j] += weight
-                sums[c, 1, j] += weight * (x - sums[c, order + 1, j])
-                bounds[0, j] = min(bounds[0, j], x)
-                bounds[1, j] = max(bounds[1, j], x)
+            x, origin = X[i, j], sums[c, order + 1, j]
+            sums[c, 1, j] += weight * ((x if x == x else origin) - origin)
     for c in range(len(sizes)):
         for j in range(width):
-            if sums[c, 0, j] > 0:
-                sums[c, 1, j] /= sums[c, 0, j]
-    for i in range(rows if order > 1 else 0):
+            count = sums[c, 0, j] = sums[c, 0, j] if gaps else sizes[c]
+            sums[c, 1, j] /= count if count > 0 else 1.0
+    if order > 1:
+        _sum_powers(X, y, w, sums, np.empty(width), np.empty(width))
+
+
+@helper
+def _find_bounds(values: Floats, lanes: Floats, bounds: Floats) -> bool:
+    """Takes several rows at a stride, to fill the registers. Returns whether a value is missing."""
+    width, stride, gaps = bounds.shape[1], lanes.shape[1], 0
+    for lane in range(stride):
+        lanes[0, lane], lanes[1, lane] = math.inf, -math.inf
+    for start in range(0, len(values), max(stride, 1)):
+        part = values[start : start + stride]
+        for lane in range(len(part)):
+            x, low, high = part[lane], lanes[0, lane], lanes[1, lane]
+            lanes[0, lane], lanes[1, lane] = x if x < low else low, x if x > high else high
+            gaps += x != x
+    for lane in range(stride):
+        j = lane % width
+        bounds[0, j] = min(bounds[0, j], lanes[0, lane])
+        bounds[1, j] = max(bounds[1, j], lanes[1, lane])
+    return gaps > 0
+
+
+@helper
+def _sum_powers(
+    X: Floats, y: Ints, w: Floats, sums: Floats, deltas: Floats, powers: Floats
+) -> None:
+    order = sums.shape[1] - 2
+    for i in range(len(X)):
         c, weight = y[i], w[i]
-        for j in range(width):
-            x = X[i, j]
-            if x == x:
-                delta = x - sums[c, order + 1, j] - sums[c, 1, j]
-                power = weight * delta
-                for k in range(2, order + 1):
-                    power *= delta
-                    sums[c, k, j] += power
+        for j in range(X.shape[1]):
+            delta = X[i, j] - sums[c, order + 1, j] - sums[c, 1, j]
+            deltas[j] = delta = delta if delta == delta else 0.0
+            powers[j] = power = weight * delta * delta
+            sums[c, 2, j] += power
+        for k in range(3, order + 1):
+            for j in range(X.shape[1]):
+                powers[j] = power = powers[j] * deltas[j]
+                sums[c, k, j] += power
 
 
 @kernel(plain=vectorised.classify)
@@ -141,6 +174,9 @@ def evolve(
         if c == UNSCORED:
             return
         sizes[c] += 1.0
+        if sums.shape[1] == 3:
+            _move_mean(X, i, sums, terms, c)
+            continue
         for j in range(X.shape[1]):
             if X[i, j] == X[i, j]:
                 _add(sums, c, j, X[i, j], 1.0)
@@ -222,6 +258,23 @@ def _add(sums: Floats, c: int, j: int, x: float, weight: float) -> None:
 
 
 @helper
+def _move_mean(X: Floats, i: int, sums: Floats, terms: Floats, c: int) -> None:
+    """`_add` and `_refresh` at order 1. Most columns have the same count, and share divisions."""
+    count, share, slope = -1.0, 0.0, 0.0
+    for j in range(X.shape[1]):
+        x = X[i, j]
+        if x == x:
+            if sums[c, 0, j] != count:
+                count = sums[c, 0, j]
+                share, slope = 1 / (count + 1), (count + 1) * (1 / (count + 1 + 1))
+            if count == 0:
+                sums[c, 2, j] = terms[c, j, 2] = x
+            mean = sums[c, 1, j] + (x - sums[c, 2, j] - sums[c, 1, j]) * share
+            sums[c, 0, j], sums[c, 1, j] = count + 1, mean
+            terms[c, j, 1], terms[c, j, 3] = slope, mean
+
+
+@helper
 def _refresh(sums: Floats, terms: Floats, c: int, j: int) -> None:
     """With s = 1 / (n + 1) and central sums M, of which M₀ = n and M₁ = 0:
 
@@ -265,17 +318,10 @@ def _winner(
     for c in range(len(sizes)):
         scores[c] = math.inf
         if sizes[c] >= SMALLEST_CLASS or (sizes[c] > 0 and largest < SMALLEST_CLASS):
-            total = 0.0
-            for j in range(X.shape[1]):
-                if X[i, j] == X[i, j]:
-                    delta = X[i, j] - terms[c, j, order + 1] - terms[c, j, order + 2]
-                    term = terms[c, j, order] * delta
-                    if order > 1:
-                        for k in range(order - 1, 0, -1):
-                            term = (term + terms[c, j, k]) * delta
-                        term += terms[c, j, 0]
-                    term *= factors[j]
-                    total += term * term
+            if order == 1:  # As a constant, it compiles to a much shorter loop.
+                total = _squared_score(X, i, terms, factors, c, 1)
+            else:
+                total = _squared_score(X, i, terms, factors, c, order)
             if not total < math.inf:
                 return UNSCORED
             scores[c] = math.sqrt(total)
@@ -284,3 +330,19 @@ def _winner(
     for c in range(len(sizes) - 1, -1, -1):
         winner = c if scores[c] <= limit else winner
     return winner
+
+
+@helper
+def _squared_score(X: Floats, i: int, terms: Floats, factors: Floats, c: int, order: int) -> float:
+    total = 0.0
+    for j in range(X.shape[1]):
+        if X[i, j] == X[i, j]:
+            delta = X[i, j] - terms[c, j, order + 1] - terms[c, j, order + 2]
+            term = terms[c, j, order] * delta
+            if order > 1:
+                for k in range(order - 1, 0, -1):
+                    term = (term + terms[c, j, k]) * delta
+                term += terms[c, j, 0]
+            term *= factors[j]
+            total += term * term
+    return total

@@ -145,7 +145,7 @@ class _Scorer:
         columns: dict[Column, Fraction] = {}
         for j, value in enumerate(row):
             if value in self.labels.get(j, ()):
-                columns |= {(j, label): Fraction(label == value) for label in self.labels[j]}
+                columns |= {(j, label): exact(label == value) for label in self.labels[j]}
             elif not is_missing(value) and not is_label(value):
                 columns[j, None] = exact(value)
         return columns

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
+from threadpoolctl import threadpool_limits
 
 from mdem_ref import MDEM
 from mdem_ref.core.compiled import single_threaded
@@ -70,7 +71,8 @@ def measure():
     jobs = lambda: copy.deepcopy(ours).predict_evolving(X), lambda: theirs.predict(X)
     yield race("predict_evolving", f"{CENTROID} predict", *jobs, 1)
     jobs = lambda: ours.predict(row), lambda: theirs.predict(row)
-    yield race("predict, one row per call", f"{CENTROID} predict", *jobs, 30, calls=300)
+    with threadpool_limits(1):  # Threads only slow the peer down on one row.
+        yield race("predict, one row per call", f"{CENTROID} predict", *jobs, 30, calls=200)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         yield from pool.submit(without_numba).result()
     yield from fit_and_predict(*gaussian_rows(100_000, 100, 26), "100,000 × 100, 26 classes")

@@ -8,6 +8,8 @@ import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
+from mdem_ref.core.compiled import expect_work
+
 
 class Unavailable(Exception):
     """The benchmark cannot run here; the message says what it needs."""
@@ -66,6 +68,7 @@ def race(work, peer, ours, theirs, target=None, *, rounds=7, calls=1, memory=Tru
 
         return run
 
+    expect_work(10**9)  # Kernels are timed compiled, as they are in any long job.
     times = best_times(repeated(ours), repeated(theirs), rounds=rounds)
     peaks = map(peak_memory, (ours, theirs)) if memory else ()
     return Race(work, peer, *(seconds / calls for seconds in times), target, *peaks)

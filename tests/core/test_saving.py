@@ -1,0 +1,119 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mdem_ref import IPPM, MDEM, DataError
+from mdem_ref.core.saving import save_state
+from tests.random_rows import worded_rows
+
+SAVED = Path(__file__).parents[1] / "saved"
+X, y = worded_rows(0)
+
+
+def mdem_step(model, rows):
+    return model.partial_fit(X[rows], y[rows]).displacement(X[rows]).tolist()
+
+
+def ippm_step(ippm, rows):
+    return ippm.judge(X[rows], y[rows]).scores.tolist()
+
+
+def started(kind, rows=20):
+    """What tests/saved holds, in each version of the format."""
+    estimator = MDEM(3) if kind is MDEM else IPPM(8, memory="global", bins=3, horizon=6)
+    STEPS[kind](estimator, slice(rows))
+    return estimator
+
+
+STEPS = {MDEM: mdem_step, IPPM: ippm_step}
+each_kind = pytest.mark.parametrize("kind", STEPS)
+
+
+@each_kind
+@pytest.mark.parametrize("rows", [1, 5, 20])
+def test_a_saved_estimator_resumes_exactly(kind, rows, tmp_path):
+    original, path = started(kind, rows), tmp_path / "état.json"
+    original.save(path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    loaded = kind.load(path)
+    assert STEPS[kind](loaded, slice(rows, None)) == STEPS[kind](original, slice(rows, None))
+    assert loaded.to_state() == original.to_state()
+
+
+@each_kind
+def test_files_of_version_1_still_open(kind):
+    loaded = kind.load(SAVED / f"{kind.__name__.lower()}-v1.json")
+    resumed, afresh = (STEPS[kind](each, slice(20, None)) for each in (loaded, started(kind)))
+    np.testing.assert_allclose(resumed, afresh, rtol=1e-9)
+
+
+@each_kind
+def test_parameters_survive_before_any_rows(kind):
+    fresh = kind(2, classes=np.array(["b", "a"]), nominal={1: 3})
+    assert repr(kind.from_state(json.loads(json.dumps(fresh.to_state())))) == repr(fresh)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:-40], "damaged: it is not complete JSON"),
+        (lambda text: text.replace('"order":3', '"order":2'), "checksum does not match"),
+        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"MDEM"', '"IPPM"'), "holds a saved IPPM, not MDEM"),
+        (lambda text: "@relation iris", "not a model or filter"),
+        (lambda text: "{}", "not a model or filter"),
+        (lambda text: "", "not a model or filter"),
+    ],
+)
+def test_a_wrong_file_is_refused_by_name(change, message, tmp_path):
+    path = tmp_path / "model.json"
+    path.write_text(change((SAVED / "mdem-v1.json").read_text()))
+    with pytest.raises(DataError, match=rf"model\.json: .*{message}"):
+        MDEM.load(path)
+
+
+def test_a_missing_file_is_refused(tmp_path):
+    with pytest.raises(DataError, match="cannot read it"):
+        MDEM.load(tmp_path / "none.json")
+
+
+def test_reformatting_a_file_is_no_damage(tmp_path):
+    envelope = json.loads((SAVED / "mdem-v1.json").read_text())
+    (tmp_path / "m.json").write_text(json.dumps(envelope, indent=2, sort_keys=True))
+    assert MDEM.load(tmp_path / "m.json").to_state() == envelope["state"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "keys", "change"),
+    [
+        (MDEM, ["parameters", "order"], lambda order: 4),
+        (MDEM, ["learned", "sums"], lambda sums: sums[1:]),
+        (MDEM, ["learned", "sizes"], lambda sizes: [None] * len(sizes)),
+        (MDEM, ["layout", "labels"], lambda labels: labels[1:]),
+        (MDEM, ["layout", "coded"], lambda coded: [[0, 99]]),
+        (MDEM, ["learned"], lambda learned: {}),
+        (IPPM, ["parameters", "window"], lambda window: 7),
+        (IPPM, ["learned", "window", "labels"], lambda labels: [9] * len(labels)),
+        (IPPM, ["learned", "window", "values"], lambda values: [99, *values[1:]]),
+        (IPPM, ["learned", "window", "values"], lambda values: values[::-1]),
+        (IPPM, ["learned", "window", "pairs"], lambda pairs: pairs[::-1]),
+        (IPPM, ["learned", "horizon", "seen"], lambda seen: [-1] * len(seen)),
+    ],
+)
+def test_a_state_that_does_not_fit_reaches_no_kernel(kind, keys, change, tmp_path):
+    state = holder = started(kind).to_state()
+    for key in keys[:-1]:
+        holder = holder[key]
+    holder[keys[-1]] = change(holder[keys[-1]])
+    save_state(tmp_path / "state.json", kind.__name__, state)
+    with pytest.raises(DataError, match="damaged"):
+        kind.load(tmp_path / "state.json")
+
+
+def test_a_label_that_json_would_alter_is_refused_and_the_old_file_stays(tmp_path):
+    (path := tmp_path / "model.json").write_text("old")
+    with pytest.raises(DataError, match="cannot be saved"):
+        MDEM().fit([[1]], [(1, 2)]).save(path)
+    assert path.read_text() == "old"

@@ -1,0 +1,84 @@
+import copy
+import doctest
+import pickle
+
+import numpy as np
+import pytest
+
+from mdem_ref import IPPM, DataError
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.selection import load_examples
+from mdem_ref.ippm import estimator
+from tests.kernel_paths import forced
+from tests.random_rows import awkward_rows
+
+
+def test_the_example_in_the_docstring():
+    assert doctest.testmod(estimator) == (0, 2)
+
+
+@pytest.mark.parametrize("memory", ["local", "global"])
+def test_numba_changes_no_bit(memory):
+    X, y, _, options = awkward_rows(0, 1500)
+    scores = []
+    for path in "plain", "compiled":
+        with forced(path):
+            scores.append(IPPM(memory=memory, **options).judge(X, y).scores.tobytes())
+    assert scores[0] == scores[1]
+
+
+def test_memory_does_not_grow_with_the_stream():
+    X, y, _, options = awkward_rows(0, 300)
+    ippm, sizes = IPPM(50, memory="global", horizon=50, **options), []
+    for _ in range(4):
+        ippm.filter(X, y)
+        sizes.append(len(pickle.dumps(ippm)))
+    assert sizes[-1] == sizes[1]
+
+
+def test_a_window_longer_than_the_stream_takes_no_memory():
+    ippm = IPPM(2_000_000_000, horizon=5)
+    ippm.filter([[1], [2]], ["a", "b"])
+    assert len(pickle.dumps(ippm)) < 10_000
+
+
+def test_copies_go_their_own_way():
+    X, y, _, options = awkward_rows(0, 200)
+    ippm = IPPM(40, memory="global", **options)
+    ippm.filter(X, y)
+    twins = copy.deepcopy(ippm), pickle.loads(pickle.dumps(ippm)), ippm
+    assert len({twin.judge(X, y).scores.tobytes() for twin in twins}) == 1
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ([[1, "a"], [np.inf, "new"]], [0, 1], "column 0 of X is infinite at row index 1"),
+        ([[1, "a"]], [0, 1], "one value per row"),
+        ([[1, f"id{n}"] for n in range(12_000)], [0] * 12_000, "limit of 100,000,000"),
+    ],
+)
+def test_a_refusal_changes_nothing(X, y, message):
+    ippm = IPPM()
+    ippm.filter([[0, "a"]], [0])
+    state = ippm.to_state()
+    with pytest.raises(DataError, match=message):
+        ippm.filter(X, y)
+    assert ippm.to_state() == state
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"window": 0}, {"window": 2.5}, {"memory": "lokal"}, {"admit": None}, {"neighbours": 0},
+     {"bins": True}, {"horizon": 10**9}, {"min_class": -1}],
+)  # fmt: skip
+def test_bad_parameters(wrong):
+    with pytest.raises(DataError, match=next(iter(wrong))):
+        IPPM(**wrong)
+
+
+def test_it_finds_flipped_labels_in_electricity(public_data):
+    rows = load_examples(public_data / "electricity.arff", DataOptions())
+    flipped = np.random.default_rng(1).random(len(rows)) < 0.3
+    purged = ~IPPM(nominal=rows.schema.nominal).filter(rows.X, rows.y ^ flipped)
+    assert 2 * (purged & flipped).sum() / (purged.sum() + flipped.sum()) >= 0.67
