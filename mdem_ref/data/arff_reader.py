@@ -7,23 +7,28 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.data import limits
 from mdem_ref.data.arff_header import read_header
 from mdem_ref.data.arff_tokens import java_number, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.dates import date_pattern
-from mdem_ref.data.limits import rows_per_chunk
 from mdem_ref.data.lines import Lines
 from mdem_ref.data.names import counted, listed, shown
 from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
 
 Row = list[str | None]
 
+_EPOCH = "\nepoch"  # Stands for a date that a sparse row leaves out.
+_LINES_TO_TELL_SPARSE = 20
 
-def read_arff(lines: Lines, name: str, chunk_rows: int) -> Iterator[Dataset]:
+
+def read_arff(lines: Lines, name: str, chunk_rows: int, whole: bool) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
     reader = _Reader(lines, name)
-    size = rows_per_chunk(chunk_rows, len(reader.attributes))
+    if whole:
+        _check_dense_size(lines, len(reader.attributes))
+    size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
     found_rows = False
     while block := lines.take(size):
         chunk = reader.chunk(block, lines.number - len(block) + 1)
@@ -32,6 +37,17 @@ def read_arff(lines: Lines, name: str, chunk_rows: int) -> Iterator[Dataset]:
             yield chunk
     if not found_rows:
         yield reader.chunk([], 0)
+
+
+def _check_dense_size(lines: Lines, width: int) -> None:
+    """Sparse rows are small as text, so they can be counted before any is made dense."""
+
+    def sparse_rows(count: int) -> int:
+        return sum(line.lstrip().startswith("{") for line in lines.peek(count))
+
+    if sparse_rows(_LINES_TO_TELL_SPARSE):
+        most_rows = limits.MAX_SPARSE_CELLS_IN_MEMORY // width
+        limits.check_size(sparse_rows(2 * most_rows + 1) * width, True, lines.source)
 
 
 def _lone_value(piece: str) -> Row | None:
@@ -43,13 +59,10 @@ def _lone_value(piece: str) -> Row | None:
 
 
 def _left_out_value(attribute: Attribute) -> str | None:
-    """What a sparse row means by leaving a value out. Dates are filled in later."""
+    """What a sparse row means by leaving a value out."""
     if attribute.kind == "nominal":
         return attribute.labels[0] if attribute.labels else None
     return {"numeric": "0", "string": "", "date": _EPOCH}[attribute.kind]
-
-
-_EPOCH = "\nepoch"
 
 
 class _Reader:

@@ -1,6 +1,7 @@
 """A CSV column's type, settled by all of its values, and their conversion to it."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ _FEW = 10
 class CsvColumn:
     """`add` sees every chunk, `settle` then gives the type, and `convert` follows it."""
 
-    def __init__(self, name: str, source: str, decimal: str, options: DataOptions) -> None:
+    def __init__(self, name: str, source: str, decimal: str | None, options: DataOptions) -> None:
         self.attribute = Attribute(name)
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
         self.is_unused = self.keeps_spelling = False
@@ -123,6 +124,8 @@ class CsvColumn:
         self.survey, self.keeps_spelling = self._label_survey, False
         if len(self._labels) <= self._most_labels:
             self.attribute = Attribute(self.name, "nominal", tuple(self._labels))
+            if not self.is_unused:
+                self._question_twins()
         elif self.expected == "nominal":
             cause = f"{shown(self.name)} has more labels than the limit, {MAX_LABELS:,}."
             raise DataError(cause, self._source)
@@ -166,6 +169,16 @@ class CsvColumn:
         elif doubtful := [each for each in self.markers if each.upper() in ("NA", "N/A", "#N/A")]:
             cause = f"{listed(doubtful)} in {name} is read as a label."
             warn(f"{cause} If it means missing, name it with --missing.", self._source)
+
+    def _question_twins(self) -> None:
+        """Labels that differ only in case, spacing, a full stop or Unicode form."""
+        first_spelling: dict[str, str] = {}
+        for label in self._labels:
+            plain = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+            if (twin := first_spelling.setdefault(plain, label)) != label:
+                cause = f"{shown(twin)} and {shown(label)} in {shown(self.name)} are two labels."
+                warn(f"{cause} If they mean one, spell them alike.", self._source)
+                return
 
     def convert(self, column: Column) -> Any:
         """As `build_frame` takes it."""

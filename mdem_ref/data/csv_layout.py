@@ -22,7 +22,7 @@ _SAMPLE_CHARACTERS = 200_000
 class CsvLayout:
     tokenizer: Tokenizer
     names: tuple[str, ...]
-    decimal: str
+    decimal: str | None  # None if the first lines do not show it.
     lines_before_rows: int
     sample: list[Row]
 
@@ -163,7 +163,9 @@ def _names(header: _Record, sample: list[Row], source: str) -> tuple[str, ...]:
     return names
 
 
-def _decimal(records: list[_Record], delimiter: str, options: DataOptions, source: str) -> str:
+def _decimal(
+    records: list[_Record], delimiter: str, options: DataOptions, source: str
+) -> str | None:
     if options.decimal is not None:
         mark = {"point": ".", "comma": ","}.get(options.decimal, options.decimal)
         if mark not in (".", ","):
@@ -181,4 +183,4 @@ def _decimal(records: list[_Record], delimiter: str, options: DataOptions, sourc
     if needed == "," and doubtful is not None and "." in doubtful:
         cause = f"with decimal commas, the point in {shown(doubtful)} marks thousands."
         warn(f"{cause} --decimal point overrides that.", source, texts[doubtful])
-    return needed or "."
+    return needed

@@ -27,8 +27,11 @@ _DECORATED = re.compile(
 )
 
 
-def parse_number(text: str, decimal: str) -> float | None:
-    text = text.strip()
+def parse_number(text: str, decimal: str | None) -> float | None:
+    """Where the decimal mark is not known it is a point, and a comma is not guessed at."""
+    if decimal is None and "," in text:
+        return None
+    text, decimal = text.strip(), decimal or "."
     return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
 
 

@@ -57,6 +57,8 @@ def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> l
         _feed(lines, layout, columns)
     for column in columns:
         column.settle()
+    if len(columns) > 1 and all(column.name in column.attribute.labels for column in columns):
+        warn("the header seems to come again among the rows, and is read as one.", lines.source)
     if marked := [c for c in columns if c.markers and c.attribute.kind in ("numeric", "date")]:
         markers = dict.fromkeys(chain.from_iterable(column.markers for column in marked))
         names = listed(column.name for column in marked)
@@ -121,7 +123,7 @@ def _blocks(
             [not column.needs_text for column in columns],
             tokenizer.lone_value,
             delimiter=tokenizer.delimiter,
-            decimal=layout.decimal,
+            decimal=layout.decimal or ".",
             missing=("", "?"),
         )
         if values is None:

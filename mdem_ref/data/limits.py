@@ -1,5 +1,7 @@
 """Bounds far above real use. Past one, a job is refused before the memory is taken."""
 
+from mdem_ref.core.errors import DataError
+
 MAX_LINE_BYTES = 32 * 2**20
 MAX_ATTRIBUTES = 100_000
 MAX_LABELS = 100_000
@@ -9,9 +11,22 @@ MAX_CELLS_IN_MEMORY = 500_000_000
 MAX_SPARSE_CELLS_IN_MEMORY = 100_000_000
 
 CHUNK_ROWS = 20_000
+WHOLE_FILE_CHUNK_ROWS = 50_000
 CHUNK_CELLS = 1_000_000
+_FEWEST_ROWS = 100  # With fewer, the cost of each column would swamp that of the cells.
+
+
+def check_size(cells: int, sparse: bool, source: str | None) -> None:
+    """For a file that will be held whole."""
+    limit = MAX_SPARSE_CELLS_IN_MEMORY if sparse else MAX_CELLS_IN_MEMORY
+    if cells > limit:
+        raise DataError(
+            f"{'made dense, ' if sparse else ''}it has more than {limit:,} cells, the limit for a "
+            "file held in memory. train, predict, clean and stream take any number of rows.",
+            source,
+        )
 
 
 def rows_per_chunk(wanted: int, columns: int) -> int:
     """Wide data comes in fewer rows, so that a chunk's memory stays bounded."""
-    return max(1, min(wanted, CHUNK_CELLS // max(columns, 1)))
+    return max(1, min(wanted, max(CHUNK_CELLS // max(columns, 1), _FEWEST_ROWS)))

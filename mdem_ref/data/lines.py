@@ -1,5 +1,6 @@
 """A file or a pipe, perhaps gzipped, as numbered lines of text."""
 
+import codecs
 import gzip
 import io
 import os
@@ -81,8 +82,9 @@ class Lines:
             line = self.number + len(self._ahead) + 1
             if isinstance(error, UnicodeDecodeError):
                 line += error.object[: error.start].count(b"\n")
+            encoding = getattr(self._text, "encoding", "").removesuffix("-sig")
             cause = (
-                f"this is not valid {getattr(self._text, 'encoding', '')} text. "
+                f"this is not valid {encoding} text. "
                 "Name the file's encoding with --encoding, such as cp1252 or utf-8."
             )
             raise DataError(cause, self.source, line) from None
@@ -154,6 +156,8 @@ def open_lines(path: StrPath, encoding: str | None = None) -> Iterator[Lines]:
                 raise DataError(f"this is {advice}.", source)
         encoding = encoding or _detect_encoding(raw.first_block)
         try:
+            if codecs.lookup(encoding).name == "utf-8":
+                encoding = "utf-8-sig"
             text = io.TextIOWrapper(io.BufferedReader(raw, _FIRST_BLOCK), encoding)
         except LookupError:
             raise DataError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None

@@ -54,18 +54,27 @@ def read_dataset(
         missing=(missing,) if isinstance(missing, str) else tuple(missing),
         date_format=date_format,
     )
-    return concatenate(list(within_memory(read_chunks(path, options))))
+    return concatenate(list(read_whole(path, options)))
+
+
+def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:
+    """The chunks of a file that the caller will hold all at once."""
+    return within_memory(read_chunks(source, options, limits.WHOLE_FILE_CHUNK_ROWS, whole=True))
 
 
 def read_chunks(
-    source: StrPath, options: DataOptions, chunk_rows: int = limits.CHUNK_ROWS
+    source: StrPath,
+    options: DataOptions,
+    chunk_rows: int = limits.CHUNK_ROWS,
+    *,
+    whole: bool = False,
 ) -> Iterator[Dataset]:
     """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes."""
     name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
     with open_lines(source, options.encoding) as lines:
         if _is_arff(lines, without_gz(source).suffix.lower()):
             _warn_of_csv_options(options, lines.source)
-            yield from read_arff(lines, name, chunk_rows)
+            yield from read_arff(lines, name, chunk_rows, whole)
         else:
             with lines.rewindable() as rewindable:
                 yield from read_csv(rewindable, name, options, chunk_rows)
@@ -98,15 +107,9 @@ def without_gz(path: StrPath) -> PurePath:
 
 
 def within_memory(chunks: Iterable[Dataset]) -> Iterator[Dataset]:
-    """The chunks of a file that will be held whole, refused once they pass the limit."""
+    """The same chunks, refused once together they pass the limit."""
     cells = 0
     for chunk in chunks:
         cells += len(chunk) * len(chunk.attributes)
-        limit = limits.MAX_SPARSE_CELLS_IN_MEMORY if chunk.sparse else limits.MAX_CELLS_IN_MEMORY
-        if cells > limit:
-            raise DataError(
-                f"{'made dense, ' if chunk.sparse else ''}it has more than {limit:,} cells, the "
-                "limit for a file held in memory. train, predict, clean and stream take any size.",
-                chunk.source,
-            )
+        limits.check_size(cells, chunk.sparse, chunk.source)
         yield chunk

@@ -17,7 +17,7 @@ from mdem_ref.data.frames import from_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.reading import read_chunks, within_memory
+from mdem_ref.data.reading import read_chunks, read_whole
 
 __all__ = [
     "Selection",
@@ -36,7 +36,10 @@ Source = StrPath | Dataset | pd.DataFrame
 
 
 def load_examples(source: Source, options: DataOptions) -> Examples:
-    chunks = list(_examples(within_memory(_chunks(source, options, CHUNK_ROWS)), options))
+    if isinstance(source, Dataset | pd.DataFrame):
+        chunks = list(example_chunks(source, options))
+    else:
+        chunks = list(_examples(read_whole(source, options), options))
     return Examples(
         chunks[0].schema,
         np.concatenate([chunk.X for chunk in chunks]),

@@ -70,9 +70,11 @@ def test_doubt_is_refused_with_the_option_that_settles_it(read, text, line, caus
         ("a,b\n1,x\n2,x\n2,5,y\n", 4, "more values"),
         ('a,b\n1,x\n2,"y\n3,z\n', 3, "never closed"),
         ('a,b\n1,"x\ny"\n2,"z"z\n', 4, "follows a closing quote"),
+        ("a;b\n" + "".join(f"{n};x\n" for n in range(400)) + "1,234;x\n", 402, "--decimal"),
         ("a,a\n1,2\n", 1, "two columns"),
         ("a,b\n" + "".join(f"{n}%,x\n" for n in range(20)), 2, "not a plain number"),
     ],
+    ids=lambda value: str(value)[-20:],
 )
 def test_refusals_name_the_line_and_the_cause(read, text, line, cause):
     with pytest.raises(DataError, match=cause) as refusal:
@@ -86,6 +88,8 @@ def test_refusals_name_the_line_and_the_cause(read, text, line, cause):
         ("Title\na,b\n1,x\n", "line 2: taken as the header"),
         ("a,b\n1,x\nnone,y\n", "'none' is read as missing in 'a'"),
         ("a,b\n1,x\n2,NA\n", "'NA' in 'b' is read as a label"),
+        ("a,b\n1,oak\n2,Oak.\n", "'oak' and 'Oak.' in 'b' are two labels"),
+        ("a,b\n" + "x,y\n" * 60 + "a,b\n", "header seems to come again"),
         ("a,b\n2,x\n4,x\nmore,y\n", "line 4: 'a' is read as labels"),
         ("a,b\n2024-02-01,x\n2024-02-30,y\n", "line 3: 'a' is read as text"),
     ],
@@ -101,6 +105,17 @@ def test_a_plain_file_is_read_in_silence(read):
         data = read(',a,b\n0,True,"2"" ""\nx"\n1,False,it\'s\n')
     assert rows_of(data) == [[0, "True", '2" "\nx'], [1, "False", "it's"]]
     assert data.lines.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_utf_8_is_right_wherever_the_first_block_ends(read, padding):
+    for filler in "ash", "木木":
+        data = read("a" + "b" * padding + "\n" + f"{filler}\n" * 20_000 + "é\n")
+        assert data.attributes[0].labels == (filler, "é")
+
+
+def test_a_named_encoding_drops_the_byte_order_mark(read):
+    assert read('\ufeff"a",b\n1,x\n', encoding="utf-8").names == ["a", "b"]
 
 
 def test_a_missing_code_is_matched_as_a_number(read):

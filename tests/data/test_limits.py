@@ -34,8 +34,14 @@ def test_too_many_attributes_or_labels(tmp_path, start, piece, end, limit):
         read_dataset(path)
 
 
-def test_sparse_rows_are_refused_once_too_many_are_dense(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SPARSE_CELLS_IN_MEMORY", 100)
-    (path := tmp_path / "a.arff").write_text("@attribute a real\n@data\n" + "{}\n" * 101)
-    with pytest.raises(DataError, match="made dense, it has more than 100 cells"):
+def test_sparse_rows_are_refused_before_they_are_made_dense(tmp_path):
+    header = "".join(f"@attribute a{j} real\n" for j in range(5000))
+    (path := tmp_path / "a.arff").write_text(header + "@data\n" + "{0 oops}\n" * 20_001)
+    with pytest.raises(DataError, match="made dense, it has more than 100,000,000 cells"):
         read_dataset(path)
+
+
+def test_a_file_too_large_to_hold_is_refused(arff_folder, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS_IN_MEMORY", 749)
+    with pytest.raises(DataError, match="more than 749 cells"):
+        read_dataset(arff_folder / "iris.arff")
