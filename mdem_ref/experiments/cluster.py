@@ -4,6 +4,7 @@ Each of a Dask worker's threads hands its tasks to a Worker process, as a local 
 could not be stopped at a time limit, and a crash would take the Dask worker with it.
 """
 
+import logging
 import os
 import pickle
 import threading
@@ -11,6 +12,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -76,6 +78,8 @@ def _parcelled(batch: Sequence[Task]) -> Sequence[Sequence[Task]]:
 def _connected(address: str, run: str) -> Iterator[Any]:
     import distributed
 
+    # It would print tracebacks for what gets one message here.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError, distributed.TimeoutError):
@@ -85,7 +89,7 @@ def _connected(address: str, run: str) -> Iterator[Any]:
         ) from None
     try:
         yield client
-    except OSError:
+    except (OSError, CancelledError):
         raise _stopped("the connection to the scheduler was lost") from None
     finally:
         if client.status == "running":
@@ -124,7 +128,7 @@ def _finished(futures: Sequence[Any]) -> list[Any]:
 def _result(future: Any) -> list[Outcome]:
     try:
         return list(future.result())
-    except SetupError:
+    except (SetupError, CancelledError):
         raise
     except Exception as error:  # A learner's own failure is an Outcome, so this is the cluster's.
         raise _stopped(f"the cluster failed ({type(error).__name__}: {error})") from None

@@ -169,6 +169,8 @@ def _files(entry: str | dict[str, Any], job: dict[str, Any], folder: Path) -> It
     own = _checked({"path": entry} if isinstance(entry, str) else entry, _DATASET_KEYS)
     if not own.get("path"):
         raise DataError('a dataset needs a path, as in { path = "a.csv", class = "label" }.')
+    options = DataOptions(**_fields_of(DataOptions, job | own))
+    check_whole("header_row", options.header_row or 0, 0)
     pattern = str(Path(own["path"]).expanduser())
     found = [pattern]
     if glob.escape(pattern) != pattern and not (folder / pattern).exists():
@@ -176,6 +178,4 @@ def _files(entry: str | dict[str, Any], job: dict[str, Any], folder: Path) -> It
         if not (found := sorted(each for each in matches if (folder / each).is_file())):
             raise DataError(f"no file matches {own['path']!r}. Paths are relative to the job file.")
     for name in found:
-        yield DataFile(
-            folder / name, DataOptions(**_fields_of(DataOptions, job | own)), own.get("name")
-        )
+        yield DataFile(folder / name, options, own.get("name"))

@@ -19,16 +19,16 @@ class Logged:
         return os.environ.get("ODD_VERSION", "1")
 
     def fit(self, train):
-        with (self.folder / "fits").open("a") as log:
-            log.write(f"{os.getpid()}\n")
+        with (self.folder / "fits").open("ab", buffering=0) as log:
+            length = log.write(b"%20d\n" % os.getpid())
+            self.place = log.tell() // length  # Exact, even if another process logs at once.
         self.misbehave()
         return MdemLearner(1).fit(train)
 
     def misbehave(self):
-        place = len((self.folder / "fits").read_text().split())
         limit = self.folder / "limit"
-        allowed = int(limit.read_text()) if limit.exists() else place
-        while place > allowed and limit.exists():
+        allowed = int(limit.read_text()) if limit.exists() else self.place
+        while self.place > allowed and limit.exists():
             time.sleep(0.02)
 
 

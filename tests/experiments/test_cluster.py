@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
@@ -22,6 +23,7 @@ from tests.experiments.helpers import (
 )
 
 distributed = pytest.importorskip("distributed")
+IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
@@ -39,15 +41,22 @@ def dask_worker(plugin, tmp_path_factory):
     return start
 
 
+@contextmanager
+def dask_scheduler(folder, env):
+    """Its process and its address."""
+    card = folder / "scheduler.json"
+    with started(
+        "dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", card, env=env
+    ) as it:
+        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
+        yield it, json.loads(card.read_text())["address"]
+
+
 @pytest.fixture(scope="module")
 def cluster(plugin, dask_worker, tmp_path_factory):
     """A client of a scheduler with one worker, and that worker's process."""
-    card = tmp_path_factory.mktemp("scheduler") / "scheduler.json"
     with ExitStack() as stack:
-        options = ("--port", 0, "--scheduler-file", card)
-        stack.enter_context(started("dask", "scheduler", *LOOPBACK, *options, env=plugin))
-        wait_until(lambda: card.exists() and card.read_text().rstrip().endswith("}"))
-        address = json.loads(card.read_text())["address"]
+        _, address = stack.enter_context(dask_scheduler(tmp_path_factory.mktemp("dask"), plugin))
         worker = stack.enter_context(dask_worker(address))
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(1, timeout=120)
@@ -108,13 +117,24 @@ def test_workers_with_other_versions_are_refused(mdem, plugin, cluster, tmp_path
     assert not fits(tmp_path)
 
 
+def test_a_scheduler_that_has_no_workers_and_then_dies(tmp_path):
+    job = write_job(tmp_path, learners=["mdem1"])
+    with dask_scheduler(tmp_path, {}) as (scheduler, address):
+        arguments = ("run", job, "-o", tmp_path, "--scheduler", address)
+        with started("mdem_ref", *arguments, env=IMPATIENT, stderr=subprocess.PIPE) as run:
+            assert b"no workers" in run.stderr.readline()
+            scheduler.kill()
+            (message,) = run.communicate(timeout=120)[1].splitlines()
+    assert b"the connection to the scheduler was lost" in message
+    assert run.returncode == 2
+
+
 def test_a_scheduler_that_does_not_answer(mdem, tmp_path):
     job = write_job(tmp_path, learners=["mdem1"])
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
-        patience = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
-        done = mdem("run", job, "-o", tmp_path, "--scheduler", address, env=patience, code=2)
+        done = mdem("run", job, "-o", tmp_path, "--scheduler", address, env=IMPATIENT, code=2)
     assert f"no Dask scheduler answers at '{address}'" in done.stderr
 
 
