@@ -16,7 +16,7 @@ from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.dates import date_pattern
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
 from mdem_ref.data.lines import Lines
-from mdem_ref.data.names import counted, find_column, listed
+from mdem_ref.data.names import counted, find_column, listed, match_names
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
 
@@ -82,9 +82,10 @@ def _new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[C
         for column, text in zip(columns, row, strict=False):
             column.note_spelling(text)
     if options.known:
-        known = {attribute.name: attribute for attribute in options.known}
-        for column in columns:
-            _follow(column, known.get(column.name))
+        places = match_names([attribute.name for attribute in options.known], layout.names)
+        known = {places[each.name]: each for each in options.known if each.name in places}
+        for j, column in enumerate(columns):
+            _follow(column, known.get(j))
     for spec in options.ignore:
         columns[find_column(layout.names, spec, source)].is_unused = True
     for spec in options.nominal:

@@ -8,10 +8,11 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.saving import State
+from mdem_ref.data.arff_tokens import java_number
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
-from mdem_ref.data.names import listed, shown
+from mdem_ref.data.names import listed, match_names, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_numbers, select
 from mdem_ref.data.writing import number_text
@@ -40,7 +41,7 @@ class KnownColumns:
 
     def features(self, chunk: Dataset, *, learn: bool) -> pd.DataFrame:
         """With `learn`, a new label becomes known. Without, it counts as missing."""
-        places = {name: j for j, name in enumerate(chunk.names)}
+        places = self._places(chunk)
         columns: list[Any] = []
         for position, known in enumerate(self.attributes):
             column = self._find(known, chunk, places)
@@ -54,15 +55,21 @@ class KnownColumns:
 
     def classes(self, chunk: Dataset) -> "pd.Series[Any]":
         """Each row's class. A new one becomes known."""
-        column = self._find(self.target, chunk, {name: j for j, name in enumerate(chunk.names)})
+        column = self._find(self.target, chunk, self._places(chunk))
         self.target, codes = self._recoded(self.target, chunk, column, True)
         return build_frame([self.target], [codes]).iloc[:, 0]
+
+    def class_column(self, chunk: Dataset) -> int | None:
+        return self._places(chunk).get(self.target.name)
+
+    def _places(self, chunk: Dataset) -> dict[str, int]:
+        return match_names([each.name for each in (*self.attributes, self.target)], chunk.names)
 
     def _find(self, known: Attribute, chunk: Dataset, places: dict[str, int]) -> int:
         if known.name in places:
             return places[known.name]
-        others = set(places).difference(each.name for each in (*self.attributes, self.target))
-        hint = did_you_mean(known.name, sorted(others)) or f" It has {listed(places)}."
+        others = set(chunk.names).difference(places)
+        hint = did_you_mean(known.name, sorted(others)) or f" It has {listed(chunk.names)}."
         cause = f"there is no column {shown(known.name)}, which was learned from.{hint}"
         raise DataError(cause, chunk.source)
 
@@ -114,6 +121,10 @@ def _numbers(known: Attribute, chunk: Dataset, column: int) -> Any:
     found = chunk.attributes[column]
     if found.kind == known.kind:
         return checked_numbers(chunk, [column])[:, 0]
+    if (known.kind, found.kind) == ("numeric", "nominal"):  # ARFF may declare numbers as labels.
+        values = np.array([*map(java_number, found.labels), np.nan], np.float64)
+        if np.isfinite(values[:-1]).all():
+            return values[chunk.frame.iloc[:, column].cat.codes.to_numpy()]
     if chunk.frame.iloc[:, column].notna().any():
         raise _other_kind(known, found, chunk)
     return np.full(len(chunk), np.nan)

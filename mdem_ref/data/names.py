@@ -1,5 +1,6 @@
 """Finding a column by what the user typed, and quoting values in messages."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -20,6 +21,17 @@ def find_column(names: Sequence[str], spec: str | int, source: str | None = None
         raise DataError(f"there is no column {text}: they run from 1 to {len(names)}.", source)
     hint = did_you_mean(text, names) or f" The columns are {listed(names)}."
     raise DataError(f"there is no column {shown(text)}.{hint}", source)
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where each wanted name is among `names`, if at all. Case counts only to settle doubt."""
+    exact = {name: j for j, name in enumerate(names)}
+    places = {name: exact.pop(name) for name in wanted if name in exact}
+    lacking = [name for name in wanted if name not in places]
+    uses = Counter(name.strip().casefold() for name in [*lacking, *exact])
+    loose = {name.strip().casefold(): j for name, j in exact.items()}
+    keys = {name: name.strip().casefold() for name in lacking}
+    return places | {n: loose[key] for n, key in keys.items() if key in loose and uses[key] == 2}
 
 
 def shown(text: str) -> str:

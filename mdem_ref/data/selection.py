@@ -162,12 +162,13 @@ def announce_coded_class(dataset: Dataset, target: int) -> None:
 def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     attribute = with_coded_class(dataset, target).attributes[target]
     name = shown(attribute.name)
-    if attribute.kind == "nominal":
-        if not attribute.labels:
-            cause = f"the class {name} is empty" if len(dataset) else "there are no rows"
-            raise DataError(f"{cause}. Choose the class with --class.", dataset.source)
+    if attribute.labels:
         announce_coded_class(dataset, target)
         return attribute
+    if not len(dataset):
+        raise DataError("there are no rows.", dataset.source)
+    if dataset.frame.iloc[:, target].isna().all():
+        raise DataError(f"the class {name} is empty. Choose another with --class.", dataset.source)
     nominal = [each.name for each in dataset.attributes if each.kind == "nominal"]
     fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")
     if dataset.surveys is None:
@@ -183,11 +184,12 @@ def _without_ids(dataset: Dataset, columns: list[int]) -> list[int]:
     ids = [j for j in columns if names[j] in surveys and surveys[names[j]].is_row_id(names[j])]
     if not ids:
         return columns
-    found = f"{listed(names[j] for j in ids)} {'looks' if len(ids) == 1 else 'look'} like a row id"
+    found = listed(names[j] for j in ids)
     if dataset.surveys is None or ids == columns:  # Weka uses all that an ARFF header declares.
-        warn(f"{found}, which can inflate accuracy. Leave it out with --ignore.", dataset.source)
+        cause = f"what looks like a row id can inflate accuracy: {found}."
+        warn(f"{cause} Leave it out with --ignore.", dataset.source)
         return columns
-    warn(f"{found} and is left out. Use it with --keep-ids.", dataset.source)
+    warn(f"what looks like a row id is left out: {found}. Use it with --keep-ids.", dataset.source)
     return [j for j in columns if j not in ids]
 
 

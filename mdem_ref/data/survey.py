@@ -43,7 +43,7 @@ class Survey:
 
     @property
     def holds_codes(self) -> bool:
-        return self.whole and len(self.codes) <= MAX_CLASS_CODES
+        return self.whole and 0 < len(self.codes) <= MAX_CLASS_CODES
 
     def is_row_id(self, name: str) -> bool:
         """Sorted or distinct numbers are not enough: years and timestamps are both."""

@@ -159,7 +159,10 @@ def _cells(dataset: Dataset, column: int, quoted: Quote, missing: str) -> list[s
     if attribute.kind == "numeric":
         numbers: Floats = dataset.numbers(column)
         codes, distinct = pd.factorize(numbers)
-        cells = np.array([*map(number_text, distinct.tolist()), missing], object)[codes]
+        cells = np.array([*map(repr, distinct.tolist()), missing], object)
+        whole = np.flatnonzero(distinct == np.floor(distinct))  # repr spells only these otherwise.
+        cells[whole] = [number_text(value) for value in distinct[whole].tolist()]
+        cells = cells[codes]
         if spelling is not None:
             cells = np.where(pd.isna(spelling) | (codes < 0), cells, spelling)
         return list(cells.tolist())

@@ -95,7 +95,7 @@ class Predictor:
         else:
             labels = estimator.predict(X)
         codes = pd.Index(self._classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        if self.model.columns.target.name in names:
+        if self.model.columns.class_column(chunk) is not None:
             self._score(chunk, codes)
         added: list[tuple[Attribute, Any]] = [
             (Attribute("predicted", "nominal", self._classes), codes)

@@ -51,7 +51,8 @@ class Cleaner:
             (Attribute("suggested_score"), scores[out, better]),
         ]
         line = Attribute("line"), chunk.lines[out].astype(np.float64)
-        chunk = with_coded_class(chunk, chunk.names.index(columns.target.name))
+        if (target := columns.class_column(chunk)) is not None:
+            chunk = with_coded_class(chunk, target)
         rejected = replace(chunk.take(out), sparse=False)
         return chunk.take(keep), rejected.arranged([line, *range(len(chunk.attributes)), *reasons])
 

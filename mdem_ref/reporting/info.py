@@ -32,7 +32,7 @@ def _values(column: ColumnProfile) -> str:
     if attribute.kind == "nominal":
         first = ", ".join(label[:30] for label in attribute.labels[:4])
         more = ", ..." if len(attribute.labels) > 4 else ""
-        return f"{plural(len(attribute.labels), 'label')}: {first}{more}"
+        return f"{plural(len(attribute.labels), 'label')}: {first}{more}".removesuffix(": ")
     if not column.finite:
         return ""
     if attribute.kind == "date":

@@ -81,9 +81,15 @@ def test_an_unseen_label_counts_as_missing(file):
     assert predictor.accuracy is None
 
 
+def test_numbers_may_come_declared_as_labels(file):
+    model = train_model(file(FIRST), PLAIN, "mdem1")[0]
+    rows = file("@attribute mass {8,1}\n@attribute fin {red}\n@data\n1,?\n8,?\n")
+    assert predictions(model, rows)[0]["predicted"].tolist() == ["carp", "eel"]
+
+
 def test_labels_that_look_like_numbers_match_by_their_text(file):
     model = train_model(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), PLAIN, "mdem1")[0]
-    frame, predictor = predictions(model, file("key,doors,y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
+    frame, predictor = predictions(model, file("key,DOORS,Y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
     assert frame["predicted"].tolist() == ["1", "0", "0"]
     assert (predictor.accuracy, predictor.labelled_rows) == (100, 2)
 
@@ -91,7 +97,8 @@ def test_labels_that_look_like_numbers_match_by_their_text(file):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("Mass,fin\n1,red\n", "no column 'mass'.*Did you mean 'Mass'"),
+        ("mas,fin\n1,red\n", "no column 'mass'.*Did you mean 'mas'"),
+        ("Mass,MASS,fin\n1,2,red\n", "no column 'mass'"),
         ("mass,fin\n1,red\nheavy,red\n", "line 3: 'heavy' is not a plain number"),
         ("mass,fin\ninf,red\n", "line 2: the value of 'mass' is infinite"),
     ],
