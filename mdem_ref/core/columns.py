@@ -1,7 +1,9 @@
 """Takes apart the arrays, lists and DataFrames that callers pass, without importing pandas."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Set
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -10,8 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.labels import is_missing
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.labels import Labels, is_missing
+
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 
 
 def is_frame(X: Any) -> bool:
@@ -38,7 +42,7 @@ def as_matrix(X: Any, width: int) -> NDArray[Any]:
     if matrix.ndim != 2:
         raise DataError(
             f"X must be a table of rows by attributes, but its shape is {matrix.shape}. "
-            "For a single row, pass [row]."
+            "For one row pass [row], and for one attribute a table of one column."
         )
     return matrix
 
@@ -108,6 +112,8 @@ def _numbers_among(cells: list[Any], name: str) -> Floats | None:
     for cell in cells:
         if isinstance(cell, list | dict | set | np.ndarray | complex):
             raise DataError(f"{name} holds {cell!r:.60}. Use real numbers or labels.")
+        if isinstance(cell, date) and not is_missing(cell):
+            raise DataError(f"{name} holds dates as objects. Convert it to datetime64.")
     examples = {_is_number(cell): cell for cell in cells if not is_missing(cell)}
     if len(examples) == 2:
         raise DataError(
@@ -121,6 +127,16 @@ def _numbers_among(cells: list[Any], name: str) -> Floats | None:
 
 def _is_number(cell: Any) -> bool:
     return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
+    """One stray "?" turns a whole column of numbers into text, and so into labels."""
+    numbers = sum(isinstance(v, str) and bool(_NUMBER.fullmatch(v)) for v in labels.values)
+    if not labels.declared and 2 * numbers > len(labels):
+        warn(
+            f"{name} holds numbers as text, and each counts as a label. Convert it to numbers, "
+            "or to a Categorical if labels are meant."
+        )
 
 
 def as_weights(sample_weight: Any, rows: int) -> Floats:

@@ -64,7 +64,7 @@ class Labels:
 
     def to_state(self) -> State:
         for value in self.values:
-            if type(value) not in (bool, int, float, str):
+            if type(value) not in (bool, int, float, str) or value in (math.inf, -math.inf):
                 raise DataError(
                     f"the label {value!r} cannot be saved. Use text, numbers or True and False."
                 )

@@ -15,7 +15,14 @@ from typing import Any, Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.columns import as_column, as_matrix, as_numbers, column_names, is_frame
+from mdem_ref.core.columns import (
+    as_column,
+    as_matrix,
+    as_numbers,
+    column_names,
+    is_frame,
+    warn_of_numbers_as_text,
+)
 from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, is_missing, plain
 from mdem_ref.core.saving import State
@@ -173,8 +180,11 @@ class Layout:
                 continue
             try:
                 found, codes = factorize(column)
-                if learning and (known is not None or j in self.blank):
-                    known = labels[j] = found if known is None else known.including(found)
+                if learning and known is not None:
+                    known = labels[j] = known.including(found)
+                elif learning and j in self.blank:
+                    warn_of_numbers_as_text(found, self.describe(j))
+                    known = labels[j] = found
             except DataError as error:
                 raise DataError(f"in {self.describe(j)}, {error}") from None
             codes, unknown = _recode(codes, found, known or Labels())

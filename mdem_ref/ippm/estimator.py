@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator, one_of, whole_number
 from mdem_ref.core.labels import NO_LABEL, Labels
 from mdem_ref.core.layout import Layout
@@ -83,8 +84,13 @@ class IPPM(Estimator):
         return self._judge(X, y)[0]
 
     def filter_one(self, row: Any, label: Any) -> bool:
-        """Whether to keep this row, given as a sequence of values."""
-        rows = row[None] if isinstance(row, np.ndarray) else [row]
+        """Whether to keep this row, given as a sequence of values or a pandas Series."""
+        if isinstance(row, Mapping):
+            raise DataError("give the row as a list of values or a pandas Series, not a dict.")
+        if hasattr(row, "to_frame"):
+            rows = row.to_frame().T
+        else:
+            rows = row[None] if isinstance(row, np.ndarray) else [row]
         return bool(self.filter(rows, [label])[0])
 
     def judge(self, X: Any, y: Any) -> Verdicts:

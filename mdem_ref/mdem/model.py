@@ -10,7 +10,7 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.compiled import blocks, in_threads
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.layout import Layout
-from mdem_ref.mdem import kernels
+from mdem_ref.mdem import block_kernels, kernels
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
 from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED
@@ -67,8 +67,8 @@ class Model:
             self.indicators.layout.refuse_infinite(X)
             return winners
         expand, columns = self.indicators.expand, len(factors)
-        run = kernels.classify.choose(len(X) * terms.size // 16 + 50 * columns)
-        size = max(BLOCK_CELLS // max(columns, len(candidates)), kernels.TILE)
+        run = block_kernels.classify.choose(len(X) * terms.size // 16 + 50 * columns)
+        size = max(BLOCK_CELLS // max(columns, len(candidates)), block_kernels.TILE)
         if len(X) <= size:
             run(expand(X), terms, factors, candidates, slack, winners, scores)
         else:
@@ -136,14 +136,18 @@ class Model:
     @cached_property
     def _ranges(self) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.fmax(np.diff(self.moments.bounds, axis=0)[0], np.zeros(1))
+            ranges: Floats = np.fmax(self.moments.bounds[1] - self.moments.bounds[0], 0.0)
+        return ranges
 
     def _check_narrow_ranges(self) -> None:
         """Unscaled, what counts is that the square of the widest column's term has digits."""
         ranges, power = self._ranges, self.moments.order * (1 if self.scaled else 2)
-        narrow = (ranges > 0) & (ranges <= LARGEST_POWER ** (-1 / power))
+        least = LARGEST_POWER ** (-1 / power)
+        if not self.scaled and 0 < (weight := float(self.moments.sizes.max())) < 1:
+            least /= weight ** (1 / self.moments.order)
+        narrow = (ranges > 0) & (ranges <= least)
         if narrow.any() and (self.scaled or narrow[ranges.argmax()]):
-            self._refuse_scale(int(narrow.argmax()), "values too close together")
+            self._refuse_scale(int(narrow.argmax()), "values or weights too small")
 
     def _refuse_scale(self, column: int, fault: str) -> NoReturn:
         name = self.indicators.layout.describe(self.indicators.attribute_of(column))

@@ -9,12 +9,12 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.compiled import blocks, in_threads
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.saving import State, pack, unpack_floats
-from mdem_ref.mdem import kernels
+from mdem_ref.mdem import block_kernels, kernels
 from mdem_ref.mdem.indicators import Indicators
 
 MOST_CELLS = 50_000_000
 BLOCK_CELLS = 2**17
-_BLOCKS_AT_ONCE = 64
+_MOST_BLOCK_CELLS = 2**22
 _FEW_ROWS = 4
 
 
@@ -52,17 +52,19 @@ class Moments(NamedTuple):
             learn = kernels.learn.choose(4 * len(X) * columns * order)
             learn(*indicators.block(slice(None), X, y, w), *moments)
             return moments
-        summarise = kernels.summarise.choose(len(X) * columns * order // 2)
+        summarise = block_kernels.summarise.choose(len(X) * columns * order // 2)
 
         def of_block(rows: slice) -> Moments:
             moments = Moments.empty(classes, order, columns)
             summarise(*indicators.block(rows, X, y, w), *moments)
             return moments
 
-        # Blocks are the same whatever the number of threads, and so is the result.
-        pieces = blocks(len(X), max(BLOCK_CELLS // (columns or 1), 8 * classes))
+        # A block should dwarf its own moments. The number of threads changes no block, and so
+        # no result.
+        cells = min(max(BLOCK_CELLS, 64 * self.sums.size), _MOST_BLOCK_CELLS)
+        pieces = blocks(len(X), cells // (columns or 1))
         moments = self
-        for group in blocks(len(pieces), _BLOCKS_AT_ONCE):
+        for group in blocks(len(pieces), min(64, _MOST_BLOCK_CELLS // (self.sums.size or 1))):
             added = total(in_threads(of_block, pieces[group]))
             added.sums[-1] = _combined(added.sums[:-1])
             moments = total([moments, added]) if moments.sizes.any() else added

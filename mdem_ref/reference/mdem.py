@@ -82,10 +82,13 @@ class MDEM:
 
     def predict_evolving(self, X: Sequence[Row]) -> list[Any]:
         """The paper's testing phase: each row joins the class predicted for it, for good."""
-        predictions = []
+        predictions, known = [], _Scorer(self).labels
         for row in X:
             predictions += self.predict([row])
-            self._examples.append(Example(list(row), predictions[-1], Fraction(1), True))
+            row = [
+                None if is_label(v) and v not in known.get(j, ()) else v for j, v in enumerate(row)
+            ]
+            self._examples.append(Example(row, predictions[-1], Fraction(1), True))
         return predictions
 
     def test_then_train(
@@ -118,7 +121,7 @@ class _Scorer:
         self.labels: dict[int, set[Any]] = {j: set(range(n)) for j, n in model.nominal.items()}
         for example in model._examples:
             for j, value in enumerate(example.row):
-                if is_label(value) and not example.self_labelled:
+                if is_label(value):
                     self.labels.setdefault(j, set()).add(value)
 
         examples = [e for e in model._examples if e.weight and not is_missing(e.label)]

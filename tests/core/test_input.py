@@ -60,6 +60,11 @@ def test_an_unseen_label_is_missing():
         assert_array_equal(layout.read([["b", 2]]), [[nan, 2]])
 
 
+def test_numbers_that_came_as_text_get_a_warning():
+    with pytest.warns(DataWarning, match="column 'age' holds numbers as text"):
+        MDEM().fit(pd.DataFrame({"age": ["31", "?", "4.5"]}), [0, 1, 0])
+
+
 @pytest.mark.parametrize(
     "X",
     [
@@ -128,6 +133,7 @@ def test_codes_are_not_copied():
         (lambda: MDEM().fit([[1]], [np.inf]), "label is infinite"),
         (lambda: MDEM().fit([[1], [2]], [1, "1"]), "different types"),
         (lambda: MDEM().fit([[1], ["?"]], [0, 1]), "mixes numbers such as 1 with labels"),
+        (lambda: MDEM().fit([[pd.Timestamp(0)]], [0]), "datetime64"),
         (lambda: MDEM().fit([[1j]], [0]), "real numbers"),
         (lambda: MDEM().fit([[10**400]], [0]), "too large"),
         (lambda: MDEM().fit(pd.DataFrame([[1, 2]], columns=["a", "a"]), [0]), "named 'a'"),

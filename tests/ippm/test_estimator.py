@@ -3,6 +3,7 @@ import doctest
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mdem_ref import IPPM, DataError
@@ -40,6 +41,13 @@ def test_a_window_longer_than_the_stream_takes_no_memory():
     ippm = IPPM(2_000_000_000, horizon=5)
     ippm.filter([[1], [2]], ["a", "b"])
     assert len(pickle.dumps(ippm)) < 10_000
+
+
+def test_a_series_is_matched_by_name():
+    X, y, _, _ = awkward_rows(0)
+    frame, singly = pd.DataFrame(X, columns=list("abcde")), IPPM(min_class=1)
+    keep = [singly.filter_one(row.iloc[:: (-1) ** i], y[i]) for i, row in frame.iterrows()]
+    assert keep == IPPM(min_class=1).filter(frame, y).tolist()
 
 
 def test_copies_go_their_own_way():

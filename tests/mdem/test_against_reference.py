@@ -1,4 +1,5 @@
 import copy
+from itertools import product
 
 import numpy as np
 import pytest
@@ -88,6 +89,21 @@ def test_an_exact_tie_goes_to_the_first_class(order, offset):
         model = MDEM(order, classes=list(classes)).fit(X, list("aaabbb"))
         assert model.predict([[offset + 5]])[0] == classes[0]
         assert model.predict_evolving([[offset + 5]])[0] == classes[0]
+
+
+@pytest.mark.parametrize(
+    ("means", "x", "winner"),
+    [
+        ((-1, 1), 4e-10, "a"),
+        ((-1, 1), 6e-10, "b"),
+        ((0, 2e-12), 2e-12, "a"),
+        ((0, 3e-12), 3e-12, "b"),
+    ],
+)
+def test_the_edges_of_a_tie(means, x, winner):
+    X, y = [[means[0]], [means[1]], [-1], [1]], list("abcd")
+    for kind, method in product([MDEM, reference.MDEM], ["predict", "predict_evolving"]):
+        assert getattr(kind().fit(X, y, [3, 3, 1, 1]), method)([[x]])[0] == winner
 
 
 @pytest.mark.parametrize("scale", ["range", "none"])

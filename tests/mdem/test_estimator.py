@@ -34,7 +34,7 @@ def test_numba_and_threads_change_no_bit(order):
 
 
 def test_many_blocks_give_the_moments_that_numpy_does(monkeypatch):
-    monkeypatch.setattr("mdem_ref.mdem.moments.BLOCK_CELLS", 40)
+    monkeypatch.setattr("mdem_ref.mdem.moments._MOST_BLOCK_CELLS", 120)
     random = np.random.default_rng(0)
     X, y, row = random.exponential(size=(3000, 2)), random.integers(2, size=3000), [4.0, 0.5]
 
@@ -112,6 +112,7 @@ def test_a_bad_value_is_refused_and_changes_nothing(path, rows, value, column):
         (lambda: MDEM(classes=[0, 1]).predict([[1]]), "not been fitted"),
         (lambda: MDEM().fit([[1]], [None]).predict([[1]]), "no labelled row"),
         (lambda: MDEM().fit([[np.inf], [1]], [None, 1]), "infinite"),
+        (lambda: MDEM(scale="none").fit([[0], [1]], [0, 1], [1e-200] * 2).predict([[1]]), "small"),
         (lambda: MDEM().test_then_train([[1]], [0]), "name the classes"),
         (lambda: MDEM(classes=[0]).test_then_train([[1]], [0], learn=[2]), "True or False"),
         (lambda: MDEM(1).merge(MDEM(2)), "same order and scale"),
