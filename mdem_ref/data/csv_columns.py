@@ -27,7 +27,7 @@ class CsvColumn:
     def __init__(self, name: str, source: str, decimal: str | None, options: DataOptions) -> None:
         self.attribute = Attribute(name)
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
-        self.is_unused = self.keeps_spelling = False
+        self.is_unused = self.keeps_spelling = self.read_as_text = False
         self.survey = Survey()
         self.has_all_texts = True
         self.markers: dict[str, None] = {}
@@ -48,7 +48,8 @@ class CsvColumn:
 
     @property
     def needs_text(self) -> bool:
-        return self.expected == "nominal" or self.keeps_spelling or self._words > 0
+        asked = self.expected == "nominal" or self.read_as_text
+        return asked or self.keeps_spelling or self._words > 0
 
     def note_spelling(self, text: str | None) -> None:
         self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None

@@ -53,7 +53,7 @@ def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> l
     if late := [j for j, each in enumerate(columns) if each.needs_text and not each.has_all_texts]:
         columns = _new_columns(lines.source, layout, options)
         for j in late:
-            columns[j].keeps_spelling = True
+            columns[j].read_as_text = True
         _feed(lines, layout, columns)
     for column in columns:
         column.settle()

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from html import escape
 from typing import Any, Self
 
@@ -113,13 +114,19 @@ def _typed(attribute: Attribute, values: Any) -> Any:
     if isinstance(values, pd.Series):
         return values
     if attribute.kind == "nominal":
-        return pd.Categorical.from_codes(values, pd.Index(attribute.labels, dtype=object))
+        return pd.Categorical.from_codes(values, dtype=_categories(attribute.labels))
     if attribute.kind == "date":
         missing = np.isnan(values)
         dates = np.where(missing, 0, values).astype(np.int64).view("M8[ms]")
         dates[missing] = np.datetime64("NaT", "ms")
         return dates
     return pd.Series(values, dtype=object) if attribute.kind == "string" else values
+
+
+@lru_cache(maxsize=256)
+def _categories(labels: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Chunks that share one dtype object are built and joined faster."""
+    return pd.CategoricalDtype(pd.Index(labels, dtype=object))
 
 
 def concatenate(chunks: Sequence[Dataset]) -> Dataset:
