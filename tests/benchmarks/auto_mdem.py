@@ -47,10 +47,11 @@ def print_row(name, figures, digits):
     print(f"| {name} |", *(f"{figure:.{digits}f} |" for figure in figures), flush=True)
 
 
-def print_group(title, sets):
+def print_group(title, sets, folds=10):
     accuracies, seconds = [], []
     for name, source in sets.items():
-        table = compare(source, LEARNERS, jobs=1).table.set_index("learner").loc[LEARNERS]
+        table = compare(source, LEARNERS, folds=folds, jobs=1).table
+        table = table.set_index("learner").loc[LEARNERS]
         accuracies.append(table["accuracy"])
         seconds.append(table["seconds"])
         print_row(name, table["accuracy"], 1)
@@ -64,7 +65,7 @@ def main(data, *more):
     print("|---|" + "--:|" * len(LEARNERS))
     print_group("Development", {path.stem: path for path in sorted(data.glob("uci/*.arff"))})
     print_group("Held out", held_out(data, more))
-    print_group("KEEL, held out", keel())
+    print_group("KEEL, held out", keel(), folds=3)  # The forest is slow on these.
 
 
 if __name__ == "__main__":

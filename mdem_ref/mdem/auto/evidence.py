@@ -27,6 +27,7 @@ class Evidence:
     y: Ints
     weights: Floats  # What each row of the sample stands for.
     held: Floats  # What leaving it out takes from its class: one row, and at most half the class.
+    share_out: Floats  # The share of its weight that leaving it out takes from the sample.
 
     @classmethod
     def of(cls, summary: Summary) -> Self:
@@ -36,7 +37,10 @@ class Evidence:
         unit = min(float(heaviest), 1)  # Weights that sum to 1 are shares, and not tiny counts.
         totals, weights = margins.weight[classes] / unit, sample.evened(margins.weight) / unit
         held = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))
-        return cls(margins, classes, unit, totals, sample.X, y, weights, held)
+        # Its other copies would stay, but in a thinned class only if there were enough of them.
+        thinning = totals / np.bincount(y, weights)
+        share_out = np.minimum(thinning[y] * unit / sample.weights, 1)
+        return cls(margins, classes, unit, totals, sample.X, y, weights, held, share_out)
 
     @property
     def membership(self) -> Bools:

@@ -28,8 +28,7 @@ class KernelRidge:
         targets = GAIN * (evidence.membership - 1 / len(evidence.totals))
         self._coefficients = white @ (white.T @ targets)
 
-        # A heavy row loses one row's worth of its weight, and so only that share of its leverage.
-        leverage = (1 - noise * np.vecdot(white, white)) / np.maximum(weights, 1)
+        leverage = (1 - noise * np.vecdot(white, white)) * evidence.share_out
         self.left_out = targets - self._coefficients * (noise / (1 - leverage))[:, None]
 
     def votes(self, X: Floats) -> Floats:

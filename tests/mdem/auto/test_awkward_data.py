@@ -74,6 +74,13 @@ def test_one_row_that_is_half_of_the_data_is_in_the_sample():
     assert AutoMDEM().fit(X, y).predict_proba([[0] * 5])[0, 1] < 0.1
 
 
+def test_scattered_repeats_do_not_make_the_kernel_look_better_than_it_is():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(3000, 6)), random.integers(0, 4, 3000)
+    rows = np.concatenate([np.arange(3000), np.arange(400)])
+    assert AutoMDEM().fit(X[rows], y[rows])._blend().weights[-1] < 0.3
+
+
 def test_thousands_of_labels_are_learned_from_all_rows():
     X = np.random.default_rng(0).integers(0, 3000, (40_000, 2))
     assert held_out_accuracy(X, X[:, 0] % 2, nominal={0: 3000, 1: 3000}) > 0.98
