@@ -2,8 +2,8 @@
 
     python tests/benchmarks/filter_auto.py DATA
 
-DATA is a folder with electricity.arff, weather.csv and the UCI files in uci/. It needs the weka
-extra and the benchmark group.
+DATA is a folder with electricity.arff, weather.csv, diabetes.arff, breast-w.arff and the UCI files
+in uci/. It needs the weka extra and the benchmark group.
 """
 
 import sys
@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import mean
 
 import numpy as np
+import pandas as pd
 from cleanlab.filter import find_label_issues
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -84,6 +85,15 @@ def seconds(rows, kept):
     return f"{min(times):.2f}"
 
 
+def barely_separable():
+    """Two equal classes with true labels, which no rule gets right more than 58% of the time."""
+    random = np.random.default_rng(1)
+    frame = pd.DataFrame(random.normal(size=(5000, 5)), columns=list("abcde"))
+    y = random.integers(2, size=5000)
+    frame["a"] += 0.4 * y
+    return load_examples(frame.assign(label=pd.Categorical(y)), DataOptions())
+
+
 def show(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -116,9 +126,13 @@ def main(folder):
         for name, rows in streams.items():
             show_measure(f"F1, {name}, {noise:.0%} flips", f1_over_seeds, rows, noise)
     show_measure("F1, UCI, 30% flips", f1_over_files, uci.values(), 0.3)
+    for name in ("diabetes", "breast-w"):
+        rows = load_examples(folder / f"{name}.arff", DataOptions())
+        show_measure(f"F1, {name}, 30% flips", f1_over_seeds, rows, 0.3)
     for name, rows in streams.items():
         show_measure(f"Rows kept, clean {name}", share_kept, [rows])
     show_measure("Rows kept, clean UCI", share_kept, uci.values())
+    show_measure("Rows kept, clean, barely separable", share_kept, [barely_separable()])
     for name in ("credit-g", "hypothyroid", "iris"):
         show_measure(f"Least kept class, clean {name}", least_kept_class, uci[name])
     show_j48("J48, clean UCI: points", paths, 0)
