@@ -1,13 +1,16 @@
 """`stream`: tests learners on each row in file order, and then trains them on it."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Literal
 
 from mdem_ref.core.compiled import blocks, expect_work
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.files import StrPath
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.lines import STANDARD_INPUT
@@ -93,11 +96,15 @@ def stream_lineup(
 
 def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples], int | None]:
     """The chunks, and how many rows they hold if a short look ahead can tell."""
-    if isinstance(source, str) and source == STANDARD_INPUT:
+    if isinstance(source, str | os.PathLike) and _is_pipe(source):
         return example_chunks(source, options, _PIPE_CHUNK_ROWS), None
     chunks = example_chunks(source, options)
     ahead = list(islice(chunks, _CHUNKS_AHEAD))
     return chain(iter(ahead), chunks), sum(map(len, ahead)) if len(ahead) < _CHUNKS_AHEAD else None
+
+
+def _is_pipe(path: StrPath) -> bool:
+    return os.fspath(path) == STANDARD_INPUT or Path(path).is_fifo()
 
 
 def run_stream(
