@@ -8,19 +8,21 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
-from weka_bridge.jvm import java_class
+from weka_bridge.jvm import java_class, one_at_a_time
 
 
 def to_instances(rows: Examples) -> Any:
     """The rows as a weka.core.Instances, with the class where the file had it."""
-    instances = _instances(rows.schema, rows.X, rows.labels)
-    for row in np.flatnonzero(rows.weights != 1).tolist():
-        instances.instance(row).setWeight(float(rows.weights[row]))
+    with one_at_a_time:
+        instances = _instances(rows.schema, rows.X, rows.labels)
+        for row in np.flatnonzero(rows.weights != 1).tolist():
+            instances.instance(row).setWeight(float(rows.weights[row]))
     return instances
 
 
 def unlabelled_instances(schema: Schema, X: Floats) -> Any:
-    return _instances(schema, X, np.full(len(X), np.nan))
+    with one_at_a_time:
+        return _instances(schema, X, np.full(len(X), np.nan))
 
 
 def _instances(schema: Schema, X: Floats, labels: Floats) -> Any:

@@ -14,7 +14,7 @@ from mdem_ref.data.examples import NO_CLASS, Examples, Schema
 from mdem_ref.learners.protocol import OnlineModel
 from mdem_ref.learners.timing import untimed
 from weka_bridge.instances import to_instances, unlabelled_instances
-from weka_bridge.jvm import java_class
+from weka_bridge.jvm import java_class, one_at_a_time
 
 
 class WekaLearner:
@@ -37,10 +37,18 @@ class WekaLearner:
 
     @property
     def version(self) -> str:
-        return f"Weka {java_class('weka.core.Version').VERSION}"
+        """Weka's, and that of the package that the classifier comes from, if any."""
+        version = f"Weka {java_class('weka.core.Version').VERSION}"
+        loader = self.template.getClass().getClassLoader()
+        if isinstance(loader, java_class("weka.core.WekaPackageLibIsolatingClassLoader")):
+            name = loader.getPackageName()
+            package = java_class("weka.core.WekaPackageManager").getInstalledPackageInfo(name)
+            version += f", {name} {package.getPackageMetaDataElement('Version')}"
+        return version
 
     def new_classifier(self) -> Any:
-        return java_class("weka.classifiers.AbstractClassifier").makeCopy(self.template)
+        with one_at_a_time:
+            return java_class("weka.classifiers.AbstractClassifier").makeCopy(self.template)
 
     def fit(self, train: Examples) -> "WekaModel":
         with plain_errors():
@@ -92,7 +100,8 @@ def plain_errors() -> Iterator[None]:
     except java_class("java.lang.OutOfMemoryError") as error:
         raise MemoryError("Java ran out of memory. Raise --heap or lower --jobs.") from error
     except java_class("java.lang.Throwable") as error:
-        raise RuntimeError(_first_line(error)) from error
+        with one_at_a_time:
+            raise RuntimeError(_first_line(error)) from error
 
 
 def _first_line(error: Any) -> str:
