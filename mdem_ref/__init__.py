@@ -7,7 +7,11 @@ if TYPE_CHECKING:
     from mdem_ref.core.errors import DataError, DataWarning, SetupError
     from mdem_ref.data.dataset import Dataset
     from mdem_ref.data.reading import read_dataset
+    from mdem_ref.evaluation.calibration import calibrate
     from mdem_ref.evaluation.comparison import compare
+    from mdem_ref.evaluation.stream_model import StreamModel
+    from mdem_ref.evaluation.streaming import stream
+    from mdem_ref.experiments.partitions import fit_on_cluster
     from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
     from mdem_ref.mdem.auto.estimator import AutoMDEM
@@ -23,8 +27,12 @@ __all__ = [
     "DataWarning",
     "Dataset",
     "SetupError",
+    "StreamModel",
+    "calibrate",
     "compare",
+    "fit_on_cluster",
     "read_dataset",
+    "stream",
 ]
 
 # Loaded on first use, so that `mdem --help` and work on arrays never pay for pandas.
@@ -37,8 +45,12 @@ _HOMES = {
     "DataWarning": "core.errors",
     "Dataset": "data.dataset",
     "SetupError": "core.errors",
+    "StreamModel": "evaluation.stream_model",
+    "calibrate": "evaluation.calibration",
     "compare": "evaluation.comparison",
+    "fit_on_cluster": "experiments.partitions",
     "read_dataset": "data.reading",
+    "stream": "evaluation.streaming",
 }
 
 

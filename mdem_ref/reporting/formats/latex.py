@@ -59,7 +59,9 @@ def _table(table: Table) -> str:
 
 
 def _width(table: Table, column: int) -> int:
-    return max(len(row[column]) for row in [table.header, *table.rows])
+    """In digits. Capitals and most symbols are about half as wide again."""
+    cells = (row[column] for row in [table.header, *table.rows])
+    return max(len(cell) + len(re.findall(r"[A-Zmw#%&@+=<>±]", cell)) // 2 for cell in cells)
 
 
 def _alignment(table: Table, column: int) -> str:
