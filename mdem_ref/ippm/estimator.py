@@ -28,7 +28,7 @@ class Verdicts(NamedTuple):
 
 
 class IPPM(Estimator):
-    """The label-noise filter of Incremental Pre-Processing with a pair-wise classifier.
+    """The Incremental Preprocessing Model, a filter of label noise.
 
     X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and
     boolean columns are nominal. NaN or None is a missing value in X, and no label in y. The state

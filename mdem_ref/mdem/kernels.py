@@ -156,11 +156,12 @@ def _refresh(sums: Floats, terms: Floats, c: int, j: int) -> None:
         terms[c, j, 0], terms[c, j, 1] = 0.0, n * s
         return
     terms[c, j, 0] = -s * sums[source, order, j]
-    multiple = leading = n * s
+    binomial, power, leading = 1.0, n * s, n * s
     for k in range(1, order + 1):
-        multiple *= -s * ((order - k + 1) / k)
+        binomial = binomial * (order - k + 1) / k
+        power *= -s
         leading *= n * s
-        terms[c, j, k] = 0.0 if k == order - 1 else multiple * sums[source, order - k, j]
+        terms[c, j, k] = 0.0 if k == order - 1 else binomial * power * sums[source, order - k, j]
     terms[c, j, order] += leading
 
 

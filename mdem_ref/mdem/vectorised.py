@@ -58,14 +58,16 @@ def classify(
     scores: Floats,
 ) -> None:
     order = terms.shape[2] - 3
-    columns = np.ascontiguousarray(X.T)
-    missing = np.isnan(columns)
+    gaps = bool(np.isnan(X).any())
     totals = np.zeros((len(candidates), len(X)))
-    for j, x in enumerate(columns):
-        *coefficients, origin, mean = terms[candidates, j].T[:, :, None]
-        delta = x - origin
+    x, delta = np.empty(len(X)), np.empty_like(totals)
+    term = delta if order == 1 else np.empty_like(totals)
+    by_column = terms[candidates].transpose(1, 2, 0)[..., None]
+    for j, (*coefficients, origin, mean) in enumerate(by_column):
+        x[:] = X[:, j]
+        np.subtract(x, origin, out=delta)
         delta -= mean
-        term = np.multiply(delta, coefficients[order], out=delta if order == 1 else None)
+        np.multiply(delta, coefficients[order], out=term)
         if order > 1:
             for k in range(order - 1, 0, -1):
                 term += coefficients[k]
@@ -73,9 +75,16 @@ def classify(
             term += coefficients[0]
         term *= factors[j]
         term *= term
-        totals += np.where(missing[j], 0.0, term) if missing[j].any() else term
+        if gaps:
+            term[:, np.isnan(x)] = 0.0
+        totals += term
     np.sqrt(totals, out=totals)
-    tied = totals <= totals.min(axis=0) * TIE + slack
-    winners[:] = np.where(totals.max(axis=0) < np.inf, candidates[tied.argmax(axis=0)], UNSCORED)
+    limit = totals.min(axis=0) * TIE + slack
+    first, undecided = np.zeros(len(X), np.int32), np.ones(len(X), bool)
+    for total in totals[:-1]:  # Counts the classes before the first that ties; argmax is slower.
+        undecided &= total > limit
+        first += undecided
+    winners[:] = candidates.take(first)
+    winners[~(totals.max(axis=0) < np.inf)] = UNSCORED
     if len(scores):
         scores[:, candidates] = totals.T

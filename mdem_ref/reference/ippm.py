@@ -1,4 +1,4 @@
-"""IPPM: incremental pre-processing with a pair-wise classifier (Fong et al., 2015).
+"""IPPM: the incremental preprocessing model, with its pair-wise classifier (Fong et al., 2015).
 
 A window slides along the stream. Each pair of a new row's values votes for the classes that it
 has had in the window, and a row whose label loses the vote is purged. For each row, in order:

@@ -106,6 +106,12 @@ def test_the_edges_of_a_tie(means, x, winner):
         assert getattr(kind().fit(X, y, [3, 3, 1, 1]), method)([[x]])[0] == winner
 
 
+@pytest.mark.parametrize("order", [3, 5, 7, 19])
+def test_a_single_row_scores_exactly_0_at_odd_orders(order):
+    model = MDEM(order, scale="none").fit([[0.1], [0.7]], ["a", "b"])
+    assert model.displacement([[0.7]]).tolist() == [[0, 0]]
+
+
 @pytest.mark.parametrize("scale", ["range", "none"])
 @pytest.mark.parametrize("order", [1, 2, 4, 20])
 def test_extreme_units_give_the_right_answer_or_a_refusal(order, scale):
