@@ -22,7 +22,7 @@ from mdem_ref.mdem.auto.sample import Sample
 from mdem_ref.mdem.auto.state import restored_sample, restored_summary, sample_state, summary_state
 from mdem_ref.mdem.auto.summary import Summary
 
-SAMPLE_SIZE = 512
+SAMPLE_SIZE = 400
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
 
