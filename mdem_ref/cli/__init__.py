@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from functools import cache
 from typing import NoReturn
 
 from mdem_ref.cli.app import build_app
@@ -15,7 +16,7 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 def main() -> None:
     warnings.simplefilter("default", DataWarning)
-    warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: _warn_once(str(message))
     # Unwinding removes half-written outputs and stops workers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -38,6 +39,12 @@ def main() -> None:
         _fail(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
     except MemoryError:
         _fail("there is not enough memory for this job.")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    """A learner may have the same complaint on every fold."""
+    note(f"Warning: {message}")
 
 
 def _fail(message: str) -> NoReturn:

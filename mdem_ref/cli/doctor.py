@@ -11,7 +11,7 @@ from mdem_ref import __version__
 from mdem_ref.cli.java_options import Java
 from mdem_ref.core.errors import EXTRAS, SetupError, has_extra, install_hint
 
-_BASE = ("numpy", "pandas", "scipy", "liac-arff", "chardet", "typer", "rich")
+_BASE = ("numpy", "pandas", "scipy", "liac-arff", "chardet", "threadpoolctl", "typer", "rich")
 _DISTRIBUTIONS = {"weka": "python-weka-wrapper3", "jpype": "jpype1", "sklearn": "scikit-learn"}
 _BROKEN = "broken: "
 

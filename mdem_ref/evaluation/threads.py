@@ -4,9 +4,11 @@ import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from mdem_ref.core.errors import DataError
+from mdem_ref.learners.one_thread import one_thread
 
 T = TypeVar("T")
 
@@ -47,23 +49,27 @@ def run_in_threads(tasks: Iterable[Iterable[T]], jobs: int | None = None) -> Ite
             finished.put(None)
 
     running = min(job_count(jobs), waiting.qsize())
-    try:
-        for _ in range(running):
-            threading.Thread(target=work, daemon=True).start()
-        while running:
-            try:
-                # On Windows, a wait with no time limit is deaf to Ctrl-C.
-                outcome = finished.get(timeout=0.2)
-            except queue.Empty:
-                continue
-            if isinstance(outcome, BaseException):
-                raise outcome
-            if outcome is None:
-                running -= 1
-            else:
-                yield outcome[0]
-    finally:
-        abandoned.set()
+    with one_thread():
+        try:
+            for _ in range(running):
+                threading.Thread(target=work, daemon=True).start()
+            while running:
+                outcome = _awaited(finished)
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                if outcome is None:
+                    running -= 1
+                else:
+                    yield outcome[0]
+        finally:
+            abandoned.set()
+
+
+def _awaited(finished: "queue.SimpleQueue[T]") -> T:
+    """On Windows, a wait with no time limit is deaf to Ctrl-C."""
+    while True:
+        with suppress(queue.Empty):
+            return finished.get(timeout=0.2)
 
 
 def _drained(waiting: "queue.SimpleQueue[T]") -> Iterator[T]:

@@ -72,9 +72,11 @@ def _searched(wanted: str, typed: str) -> Any:
 
 class ScikitLearner:
     def __init__(self, kind: Any, options: Sequence[str]) -> None:
+        from sklearn import __version__
         from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
+        self.version = f"scikit-learn {__version__}"
         self._kind, self._settings = kind, _settings(kind, options)
         estimator = kind(**self._settings)
         with one_thread():

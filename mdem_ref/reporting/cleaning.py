@@ -25,6 +25,9 @@ def cleaning_document(cleaner: Cleaner) -> Document:
     ]
     notes = []
     if (rate := cleaner.noise_rate) is not None:
-        notes.append(f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows.")
+        notes.append(
+            f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows. "
+            "Classes that overlap raise this figure."
+        )
     header = "Class", "Rows", "Kept", "Rejected", "Rejected %"
     return Document(title, [Table(title, header, rows, notes)])
