@@ -6,28 +6,21 @@ a row does not depend on the window's length, and memory does not grow with the 
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import Estimator, one_of, whole_number
-from mdem_ref.core.labels import NO_LABEL, Labels
+from mdem_ref.core.estimator import one_of, whole_number
+from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.binning import Binner
+from mdem_ref.ippm.filter import Filter
 from mdem_ref.ippm.window import Window
 
 
-class Verdicts(NamedTuple):
-    keep: Bools
-    scores: Floats  # (rows, classes) in the order of `classes_`. The highest wins.
-    suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
-
-
-class IPPM(Estimator):
+class IPPM(Filter):
     """The Incremental Preprocessing Model, a filter of label noise.
 
     X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and
@@ -79,33 +72,8 @@ class IPPM(Estimator):
         self.min_class = whole_number("min_class", min_class, 0)
         super().__init__(classes, nominal)
 
-    def filter(self, X: Any, y: Any) -> Bools:
-        """True for each row to keep. A row with no label is always kept."""
-        return self._judge(X, y)[0]
-
-    def filter_one(self, row: Any, label: Any) -> bool:
-        """Whether to keep this row, given as a sequence of values or a pandas Series."""
-        if isinstance(row, Mapping):
-            raise DataError("give the row as a list of values or a pandas Series, not a dict.")
-        if hasattr(row, "to_frame"):
-            rows = row.to_frame().T
-        else:
-            rows = row[None] if isinstance(row, np.ndarray) else [row]
-        return bool(self.filter(rows, [label])[0])
-
-    def judge(self, X: Any, y: Any) -> Verdicts:
-        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`."""
-        keep, scores, codes = self._judge(X, y)
-        labels = self._layout.classes.array
-        if (codes == NO_LABEL).any():
-            labels = np.append(labels.astype(object), np.array([None]))
-        return Verdicts(keep, scores, labels[codes])
-
-    def _judge(self, X: Any, y: Any) -> tuple[Bools, Floats, Ints]:
-        layout, rows, codes = self._layout.read_labelled(X, y)
-        if layout is not self._layout:
-            self._move_to(layout)
-        values = self._binner.values(rows, layout)
+    def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
+        values = self._binner.values(rows, self._layout)
         admit_all = self.admit == "all"
         return self._window.judge(values, codes, admit_all, self.neighbours, self.min_class)
 

@@ -10,17 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.compiled import blocks
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import Estimator, whole_number
-from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.estimator import whole_number
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
 from mdem_ref.ippm.auto.rows import MISSING
-from mdem_ref.ippm.estimator import Verdicts
+from mdem_ref.ippm.filter import Filter
 
 _MOST_ATTRIBUTES = 10_000
 _MOST_CLASSES = 1000
@@ -29,11 +28,13 @@ _MOST_WINDOW_CELLS = 20_000_000
 _CELLS_AT_ONCE = 2**20
 
 
-class AutoIPPM(Estimator):
+class AutoIPPM(Filter):
     """A label-noise filter that needs no tuning and leaves clean data almost alone.
 
     It takes the same X and y as IPPM. The state carries from call to call, and how the stream is
     cut into calls makes no difference. A call that raises DataError leaves the filter as it was.
+    A score from `judge` is a class's probability before the row's own label is seen. All are 0 for
+    the first rows, when nothing has been learned.
 
     Args:
         window: How many of the latest labelled rows it stores. Its sums reach five times as far.
@@ -66,35 +67,17 @@ class AutoIPPM(Estimator):
         """The estimated share of wrong labels among recent rows; 0 until there is evidence."""
         return self._judge.noise_rate if self._layout.width else 0.0
 
-    def filter(self, X: Any, y: Any) -> Bools:
-        """True for each row to keep. A row with no label is always kept."""
-        return self.judge(X, y).keep
-
-    def filter_one(self, row: Any, label: Any) -> bool:
-        """Whether to keep this row, given as a sequence of values."""
-        return bool(self.filter(row[None] if isinstance(row, np.ndarray) else [row], [label])[0])
-
-    def judge(self, X: Any, y: Any) -> Verdicts:
-        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`.
-
-        A score is the probability of a class before the row's own label is seen. All are 0 for
-        the first rows, when nothing has been learned.
-        """
-        layout, matrix, codes = self._layout.read_labelled(X, y)
-        if layout is not self._layout:
-            self._move_to(layout)
+    def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
+        layout = self._layout
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(layout.classes)))
         for span in blocks(len(codes), _CELLS_AT_ONCE // (layout.width + len(layout.classes))):
-            rows, classes = self._encoder.encode(matrix[span], codes[span]), self._encoder.classes
-            keep[span], probabilities = self._judge.run(rows, classes.count)
+            encoded, classes = self._encoder.encode(rows[span], codes[span]), self._encoder.classes
+            keep[span], probabilities = self._judge.run(encoded, classes.count)
             arrived = classes.numbers != MISSING
             scores[span, arrived] = probabilities[:, classes.numbers[arrived]]
         if not keep.all():
             codes = np.where(keep, codes, scores.argmax(axis=1))
-        labels = layout.classes.array
-        if NO_LABEL in codes:
-            labels = np.append(labels.astype(object), np.array([None]))
-        return Verdicts(keep, scores, labels[codes])
+        return keep, scores, codes
 
     def _move_to(self, layout: Layout) -> None:
         _check_size(self.window, layout.width, len(layout.classes))
