@@ -1,0 +1,58 @@
+"""What the published and the automatic filter offer alike."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.estimator import Estimator
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.layout import Layout
+
+
+class Verdicts(NamedTuple):
+    keep: Bools
+    scores: Floats  # (rows, classes) in the order of `classes_`. The highest wins.
+    suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
+
+
+class Filter(Estimator):
+    def filter(self, X: Any, y: Any) -> Bools:
+        """True for each row to keep. A row with no label is always kept."""
+        return self._judge_rows(*self._read(X, y))[0]
+
+    def filter_one(self, row: Any, label: Any) -> bool:
+        """Whether to keep this row, given as a sequence of values or a pandas Series."""
+        if isinstance(row, Mapping):
+            raise DataError("give the row as a list of values or a pandas Series, not a dict.")
+        if hasattr(row, "to_frame"):
+            rows = row.to_frame().T
+        else:
+            rows = row[None] if isinstance(row, np.ndarray) else [row]
+        return bool(self.filter(rows, [label])[0])
+
+    def judge(self, X: Any, y: Any) -> Verdicts:
+        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`."""
+        keep, scores, codes = self._judge_rows(*self._read(X, y))
+        labels = self._layout.classes.array
+        if (codes == NO_LABEL).any():
+            labels = np.append(labels.astype(object), np.array([None]))
+        return Verdicts(keep, scores, labels[codes])
+
+    def _read(self, X: Any, y: Any) -> tuple[Floats, Ints]:
+        layout, rows, codes = self._layout.read_labelled(X, y)
+        if layout is not self._layout:
+            self._move_to(layout)
+        return rows, codes
+
+    @abstractmethod
+    def _move_to(self, layout: Layout) -> None:
+        """Take up the first layout, or one with more labels or classes."""
+
+    @abstractmethod
+    def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
+        """Each row's verdict, scores and suggested class code."""
