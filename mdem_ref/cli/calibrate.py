@@ -22,7 +22,7 @@ def _design(
         int, typer.Option(metavar="N", help="The most rows in the largest sample.")
     ] = CalibrationDesign.rows,
     test_rows: Annotated[
-        int, typer.Option(metavar="N", help="Rows held out for testing; a third of a short file.")
+        int, typer.Option(metavar="N", help="Rows held out for testing; fewer of a short file.")
     ] = CalibrationDesign.test_rows,
     floor: Annotated[
         float | None,

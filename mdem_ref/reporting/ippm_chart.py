@@ -36,6 +36,8 @@ def accuracy_time_chart(study: IppmStudy) -> Chart:
     ]
     learners = dict.fromkeys(cell.learner for cell, _, _ in points)
     colours = dict(zip(learners, cycle(COLOURS)))
+    most = {mode: max(p.rows for p in study.parts if p.mode == mode) for mode, _ in _WAYS}
+    cut = {cell.learner for p in study.parts if p.rows < most[p.mode] for cell in p.cells}
 
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(1, 2, sharex=True, sharey=True)
@@ -51,7 +53,8 @@ def accuracy_time_chart(study: IppmStudy) -> Chart:
         first.invert_xaxis()
         first.set_ylabel("Accuracy, %")
         for name, colour in colours.items():
-            first.plot([], [], color=colour, linewidth=6, label=visible(name[:30]))
+            label = visible(name[:30]) + " (fewer rows)" * (name in cut)
+            first.plot([], [], color=colour, linewidth=6, label=label)
         for name, marker, fill in _WAYS.values():
             first.plot([], [], marker, color="#555555", fillstyle=fill, label=name)
         figure.legend(loc="outside right center")

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 from mdem_ref.evaluation.ippm_study import BATCH, INCREMENTAL, PAPERS_ADMISSION, Cell, IppmStudy
 from mdem_ref.learners.baselines import NO_CHANGE
@@ -13,7 +14,11 @@ GAIN_RATIOS = {
     "J48": {NO_FILTER: 4.7, "local": 13.4, "global": 5.5},
     "DecisionTable": {NO_FILTER: 6.1, "local": 15.3, "global": 7.7},
 }
-_CROSSINGS = {"J48": "20–30%", "DecisionTable": "20–30%", "IBk": "about 60%"}
+_CROSSINGS = {
+    **dict.fromkeys(("J48", "DecisionTable"), "20–30%"),
+    "IBk": "about 60%",
+    **dict.fromkeys(("MLP", "SMO", "KStar", "LWL"), "almost 100%"),
+}
 
 
 def claims_table(study: IppmStudy) -> Table:
@@ -53,7 +58,9 @@ def _mean(cells: Mapping[str, Cell]) -> float:
 
 
 def _best(study: IppmStudy) -> str:
-    cells = [c for part in study.parts for c in part.cells if not (c.is_baseline or c.error)]
+    """Under our admission rule. The paper's can keep one class, and score 99% on that."""
+    ways = product((BATCH, INCREMENTAL), (NO_FILTER, "local", "global"))
+    cells = [cell for way in ways for cell in study.cells(*way).values()]
     fair = max(cell.accuracy for cell in cells)
     kept = max(cell.kept_rows_accuracy for cell in cells)
     return f"{fair:.1f}% fair, {kept:.1f}% scored on kept rows"
@@ -65,7 +72,7 @@ def _ahead(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], figure: str) ->
     behind = [name for name in both if name not in ahead]
     if not (ahead and behind):
         return "all" if ahead else "none"
-    return f"all but {listed(behind)}" if len(behind) < len(ahead) else f"only {listed(ahead)}"
+    return f"{len(ahead)} of {len(both)}: not {listed(behind)}"
 
 
 def conclusion(study: IppmStudy) -> list[str]:

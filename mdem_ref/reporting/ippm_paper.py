@@ -88,7 +88,8 @@ def _part_table(study: IppmStudy, part: Part) -> Table:
     refit = f", refit every {study.refit:,}" if part.mode == INCREMENTAL else ""
     title = f"{_TITLES[part.mode]}: {part.rows:,} rows, window {part.window:,}{refit}"
     header = ["Learner", "Fair", "Kept rows", "Seconds", "Gain", "Fair*", "Kept rows*"]
-    return Table(title, header, rows, [_KEY])
+    is_first = part is next(each for each in study.parts if each.mode == part.mode)
+    return Table(title, header, rows, [_KEY] if is_first else [])
 
 
 def _accuracies(cell: Cell) -> list[str]:

@@ -95,6 +95,8 @@ def _draw_purges(
     for record in {r.label if r.windows else r.filter: r for r in records}.values():
         _plot(axes, record, "purged", colours[record.filter])
     title, design = "Rows that the filter purged", outcome.design
+    if any(record.windows for record in records):
+        title = "Purged, for each learner"
     if design.noisy:
         share = 100 * (1 - (1 - design.noise) * (1 - design.attribute_noise))
         axes.axhline(share, color="black", linewidth=0.8)
