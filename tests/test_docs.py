@@ -1,0 +1,79 @@
+"""Runs what the manual tells its readers to run."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import mdem_ref
+from mdem_ref.core.errors import EXTRAS, has_extra
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SLOW = ("mdem reproduce",)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(page):
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    return [
+        line for line in lines if line.startswith(("mdem ", "cat ")) and not line.startswith(SLOW)
+    ]
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    if not all(map(has_extra, EXTRAS)):
+        pytest.skip("needs all the extras")
+    for folder in ("arff", "docs"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+def test_commands_run(page, checkout, mdem):
+    for line in commands(page):
+        piped, _, command = line.rpartition(" | ")
+        text = (checkout / piped.removeprefix("cat ")).read_text() if piped else ""
+        home = {"WEKA_HOME": str(checkout / "wekafiles")}
+        mdem(*shlex.split(command, comments=True)[1:], input=text, cwd=checkout, env=home)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page, checkout):
+    script = checkout / "example.py"
+    script.write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    done = subprocess.run([sys.executable, script], cwd=checkout, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
+@pytest.mark.parametrize("name", mdem_ref.__all__)
+def test_public_names_are_documented_and_their_examples_hold(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert f"`{name}" in (ROOT / "docs/api.md").read_text("utf-8")
+    public = getattr(mdem_ref, name)
+    for example in doctest.DocTestFinder().find(
+        public, globs=vars(import_module(public.__module__))
+    ):
+        assert not doctest.DocTestRunner().run(example).failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), os.fspath(path)
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
