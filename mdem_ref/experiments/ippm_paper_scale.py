@@ -61,7 +61,8 @@ class Scale:
                 found.append(f"{names}: Table 2 uses the first {tier.stream_rows:,} rows.")
         sizes = (size for tier in tiers for size in (tier.sample_rows, tier.stream_rows))
         if (windows := {self.window_for(size) for size in sizes}) != {_papers_window(rows)}:
-            shown = " or ".join(f"{window:,}" for window in sorted(windows))
+            *smaller, largest = (f"{window:,}" for window in sorted(windows))
+            shown = f"{', '.join(smaller)} or {largest}" if smaller else largest
             found.append(
                 f"The window is {shown} rows, as each table says. The paper's is a quarter of the "
                 f"data, {_papers_window(rows):,}."
