@@ -10,12 +10,12 @@ from pathlib import Path
 
 from mdem_ref.core.errors import SetupError
 from mdem_ref.data.bundled import examples_folder
-from weka_bridge.jvm import java_command
+from weka_bridge.jvm import java_command, weka_home
 from weka_bridge.plugin import MDEM_CLASS, NAME, STREAM_CLASS, ZIP
 
 
 def installed_folder() -> Path:
-    return Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles") / "packages" / NAME
+    return weka_home() / "packages" / NAME
 
 
 def is_current() -> bool:

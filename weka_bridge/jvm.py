@@ -65,6 +65,10 @@ def weka_jars() -> list[Path]:
     return sorted(jar for jar in jars if not jar.stem.endswith("-src"))
 
 
+def weka_home() -> Path:
+    return Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles")
+
+
 def java_home() -> Path:
     require_extra("weka", "Weka")
     if not (chosen := os.environ.get("MDEM_JAVA")):
@@ -89,11 +93,12 @@ def _library(home: Path) -> Path:
 
 
 def _flags() -> list[str]:
+    flags = [*_FLAGS, f"-DWEKA_HOME={weka_home()}"]  # Java's idea of ~ can differ from Python's.
     if not (heap := os.environ.get("MDEM_HEAP")):
-        return list(_FLAGS)
+        return flags
     if not (size := re.fullmatch(r"(\d+)\s*([mg])b?", heap.strip().lower())):
         raise SetupError(f"{heap!r} is no heap size. Write it as 512m or 4g.")
-    return [*_FLAGS, f"-Xmx{size[1]}{size[2]}"]
+    return [*flags, f"-Xmx{size[1]}{size[2]}"]
 
 
 def _try_apart(home: Path) -> None:

@@ -30,8 +30,10 @@ def test_package_writes_the_shipped_zip(mdem, tmp_path):
 
 @pytest.mark.weka
 def test_install_repair_use_and_remove(mdem, arff_folder, tmp_path):
-    env = {"WEKA_HOME": str(tmp_path / "weka home")}
-    folder = tmp_path / "weka home/packages" / NAME
+    home = tmp_path / "my home"  # Left to itself, Java would ask the system for another.
+    env = {"WEKA_HOME": "", "HOME": str(home), "USERPROFILE": str(home)}
+    home.mkdir()
+    folder = home / "wekafiles/packages" / NAME
     assert mdem("weka", "install", env=env).stdout.startswith("Installed")
     assert mdem("weka", "install", env=env).stdout.startswith("Already installed")
 
