@@ -1,5 +1,8 @@
 """The options of every command that reads a data file."""
 
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -93,8 +96,20 @@ def input_path(data: str) -> str:
     return "/dev/stdin" if data == "-" else data
 
 
+def _is_standard_output(name: str) -> bool:
+    """As after `>> name`, where reading would meet the rows just written."""
+    with suppress(OSError):
+        return Path(name).is_file() and os.path.samestat(
+            Path(name).stat(), os.fstat(sys.stdout.fileno())
+        )
+    return False
+
+
 def check_outputs(inputs: list[str], *outputs: str | None) -> None:
     if outputs.count("-") > 1:
         raise DataError("only one output can go to standard output.")
+    if "-" in outputs:
+        for name in filter(_is_standard_output, map(input_path, inputs)):
+            raise DataError("standard output goes to this input. Send it elsewhere.", name)
     files = (Path(output) for output in outputs if output is not None and output != "-")
     Destination().check(map(input_path, inputs), *files)

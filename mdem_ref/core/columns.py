@@ -16,6 +16,7 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.labels import Labels, is_missing
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
+_MOST_FRACTIONAL_CLASSES = 10
 
 
 def is_frame(X: Any) -> bool:
@@ -34,6 +35,8 @@ def as_matrix(X: Any, width: int) -> NDArray[Any]:
     """Rows as a 2-D array: of objects, unless they came as an array. `width` shapes no rows."""
     if hasattr(X, "toarray"):
         raise DataError("X is a sparse matrix. Pass X.toarray().")
+    if is_frame(getattr(X, "frame", None)):
+        raise DataError("X is a Dataset. Pass its .frame, without the class column.")
     matrix = _unmasked(X) if hasattr(X, "__array__") else _as_objects(X)
     if matrix.shape == (0,):
         return matrix.reshape(0, width)
@@ -137,6 +140,12 @@ def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
             f"{name} holds numbers as text, and each counts as a label. Convert it to numbers, "
             "or to a Categorical if labels are meant."
         )
+
+
+def warn_of_measurements(classes: Labels) -> None:
+    fractions = sum(isinstance(v, float) and not v.is_integer() for v in classes.values)
+    if not classes.declared and fractions > _MOST_FRACTIONAL_CLASSES:
+        warn("y looks like measurements, but each distinct value counts as a class. Bin it first.")
 
 
 def as_weights(sample_weight: Any, rows: int) -> Floats:

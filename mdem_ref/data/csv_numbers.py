@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable
 
 # These mean missing only among numbers or dates. Among labels, None or NA may well be one.
-_MISSING_MARKERS = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none"}
-    | {"nil", "missing", "\\n", ".", "..", "-", "--", "–", "\N{EM DASH}"}
+_PROGRAMS_MARKERS = frozenset(
+    {"na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "\\n"}
+    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+_MISSING_MARKERS = _PROGRAMS_MARKERS.union(
+    {"", "?", "n.a.", "none", "nil", "missing", ".", "..", "-", "--", "–", "\N{EM DASH}"}
 )
 _SPACERS = " \xa0\u202f\u2009'\u2019"
 
@@ -41,6 +44,11 @@ def is_number(text: str | None) -> bool:
 
 def is_missing_marker(text: str) -> bool:
     return text.strip().lower() in _MISSING_MARKERS
+
+
+def is_doubtful_label(text: str) -> bool:
+    """What programs write for a missing value, and few people choose as a label."""
+    return text.strip().lower() in _PROGRAMS_MARKERS
 
 
 def resembles_number(text: str) -> bool:

@@ -1,5 +1,6 @@
 """A CSV file in two passes: one settles the columns' types, the next yields the rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -16,9 +17,11 @@ from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.dates import date_pattern
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
 from mdem_ref.data.lines import Lines
-from mdem_ref.data.names import counted, find_column, listed, match_names
+from mdem_ref.data.names import counted, find_class, find_column, listed, match_names
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
+
+_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
 
 
 def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
@@ -48,13 +51,18 @@ def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> 
 
 def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
     columns = _new_columns(lines.source, layout, options)
-    _feed(lines, layout, columns)
-    # A column that showed its first word late was parsed as numbers until then: read it again.
+    last_line = _feed(lines, layout, columns)
+    # A column whose first word or 007 came late was read as numbers until then. Redo it.
     if late := [j for j, each in enumerate(columns) if each.needs_text and not each.has_all_texts]:
         columns = _new_columns(lines.source, layout, options)
         for j in late:
             columns[j].read_as_text = True
         _feed(lines, layout, columns)
+    if layout.header_recurs:
+        warn("the header comes again among the rows, and is skipped there.", lines.source)
+    if _ends_in_a_footer(columns):
+        cause = "the last line looks like totals or a note, but is read as a row."
+        warn(f"{cause} If it is none, remove it.", lines.source, last_line)
     for column in columns:
         column.settle()
     if len(columns) > 1 and all(column.name in column.attribute.labels for column in columns):
@@ -66,10 +74,34 @@ def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> l
     return columns
 
 
-def _feed(lines: Lines, layout: CsvLayout, columns: list[CsvColumn]) -> None:
-    for block, numbers in _blocks(lines, layout, columns, CHUNK_ROWS):
+def _feed(lines: Lines, layout: CsvLayout, columns: list[CsvColumn]) -> int:
+    """Returns the line of the last row."""
+    for block, numbers in _blocks(lines, layout, columns, CHUNK_ROWS, surveying=True):
         for column, values in zip(columns, block, strict=True):
             column.add(values, numbers)
+    return int(numbers.max(initial=0))
+
+
+def _ends_in_a_footer(columns: list[CsvColumn]) -> bool:
+    words = [column.closing_word for column in columns if column.closing_word]
+    sums = [column.ends_in_its_sum for column in columns]
+    is_note = len(columns) > 2 and columns[0].closing_word is not None
+    return (
+        any(_TOTAL.fullmatch(word.rstrip(": ")) for word in words)
+        or sums.count(True) > sums.count(False)
+        or (is_note and all(column.ends_empty for column in columns[1:]))
+    )
+
+
+def _note_leading_zeros(rows: list[str], delimiter: str, columns: list[CsvColumn]) -> None:
+    """The fast path gives 007 as a number, with no sign that it was spelled so."""
+    text, mark = "".join(rows).replace("\n", delimiter), re.escape(delimiter)
+    cells = position = 0
+    for match in re.finditer(rf"0(?<![^{mark} ]0)\d++ *+(?![^{mark}])", text):
+        cells += text.count(delimiter, position, match.start())
+        position = match.start()
+        column = columns[cells % len(columns)]
+        column.keeps_spelling |= not column.needs_text
 
 
 def _new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
@@ -86,6 +118,8 @@ def _new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[C
         known = {places[each.name]: each for each in options.known if each.name in places}
         for j, column in enumerate(columns):
             _follow(column, known.get(j))
+    else:
+        columns[find_class(layout.names, options, source)].is_class = True
     for spec in options.ignore:
         columns[find_column(layout.names, spec, source)].is_unused = True
     for spec in options.nominal:
@@ -110,25 +144,31 @@ def _are_codes(labels: Sequence[str]) -> bool:
 
 
 def _blocks(
-    lines: Lines, layout: CsvLayout, columns: list[CsvColumn], chunk_rows: int
+    lines: Lines,
+    layout: CsvLayout,
+    columns: list[CsvColumn],
+    chunk_rows: int,
+    surveying: bool = False,
 ) -> Iterator[tuple[list[Column], Ints]]:
     lines.rewind()
     lines.take(layout.lines_before_rows)
     tokenizer, found_rows = layout.tokenizer, False
     while block := lines.take(rows_per_chunk(chunk_rows, len(columns))):
         first = lines.number - len(block) + 1
-        filled = [i for i, line in enumerate(block) if not tokenizer.is_empty(line)]
-        numbers = np.array(filled, np.int64) + first
+        filled = [i for i, line in enumerate(block) if not layout.skips(line)]
+        rows, numbers = [block[i] for i in filled], np.array(filled, np.int64) + first
         values = read_regular(
-            [block[i] for i in filled],
+            rows,
             [not column.needs_text for column in columns],
             tokenizer.lone_value,
             delimiter=tokenizer.delimiter,
             decimal=layout.decimal or ".",
-            missing=("", "?"),
+            missing=tokenizer.plain_missing,
         )
         if values is None:
             values, numbers = _tokenize(block, first, lines, layout)
+        elif surveying:
+            _note_leading_zeros(rows, tokenizer.delimiter, columns)
         if len(numbers):
             found_rows = True
             yield values, numbers
@@ -143,7 +183,7 @@ def _tokenize(
     following = chain(remaining, lines)  # A quoted cell may run past the end of the block.
     for line in remaining:
         span = 1
-        if not layout.tokenizer.is_empty(line):
+        if not layout.skips(line):
             try:
                 row, span = layout.tokenizer.row(line, following)
                 rows.append(_fitted(row, layout))

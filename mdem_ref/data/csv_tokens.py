@@ -11,9 +11,11 @@ _MAX_LINES_IN_A_CELL = 1000
 
 
 class Tokenizer:
-    def __init__(self, delimiter: str, missing: Sequence[str] = ()) -> None:
+    def __init__(self, delimiter: str, missing: Sequence[str] = (), from_r: bool = False) -> None:
         self.delimiter = delimiter
-        self._missing = {"", "?", *missing}
+        self.plain_missing = ("", "?", "NA") if from_r else ("", "?")  # R quotes a label "NA".
+        self._missing_in_quotes = {"", "?", *missing}
+        self._missing = {*self.plain_missing, *missing}
         self._nothing = f'{_PADDING}{delimiter}"'
         mark, pad = re.escape(delimiter), "[ \xa0]*+" if delimiter == "\t" else "[ \t\xa0]*+"
         self._cell = re.compile(
@@ -58,5 +60,8 @@ class Tokenizer:
     def _value(self, double: str | None, single: str | None, bare: str | None) -> str | None:
         if single is not None:
             return unquoted(single)
-        text = (bare or "").strip(_PADDING) if double is None else double.replace('""', '"')
+        if double is not None:
+            text = double.replace('""', '"')
+            return None if text in self._missing_in_quotes else text
+        text = (bare or "").strip(_PADDING)
         return None if text in self._missing else text

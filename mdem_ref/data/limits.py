@@ -9,6 +9,7 @@ MAX_INFERRED_LABELS = 1000  # An undeclared column with more distinct texts is a
 # For a file that is held whole, with sparse rows made dense: 4 GB of numbers.
 MAX_CELLS_IN_MEMORY = 500_000_000
 MAX_SPARSE_CELLS_IN_MEMORY = 100_000_000
+CELLS_TO_COUNT_AHEAD = 20_000_000  # With so many held, the remaining rows are counted first.
 
 CHUNK_ROWS = 20_000
 WHOLE_FILE_CHUNK_ROWS = 50_000

@@ -1,5 +1,7 @@
 """The columns that a saved model or filter learned from, found again by name in a later file."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -10,9 +12,10 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.saving import State
 from mdem_ref.data.arff_tokens import java_number
 from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.csv_numbers import is_doubtful_label, parse_number
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
-from mdem_ref.data.names import listed, match_names, shown
+from mdem_ref.data.names import gist, listed, match_names, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_numbers, select
 from mdem_ref.data.writing import number_text
@@ -24,7 +27,7 @@ class KnownColumns:
 
     attributes: list[Attribute]
     target: Attribute
-    _warned: set[str] = field(default_factory=set)
+    _warned: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod
     def choose(cls, first_chunk: Dataset, options: DataOptions) -> Self:
@@ -59,6 +62,19 @@ class KnownColumns:
         self.target, codes = self._recoded(self.target, chunk, column, True)
         return build_frame([self.target], [codes]).iloc[:, 0]
 
+    def given_classes(self, chunk: Dataset) -> "pd.Series[Any]":
+        """The classes of rows to predict, where programs fill the gaps with NA and the like."""
+        column = self._find(self.target, chunk, self._places(chunk))
+        found = chunk.attributes[column]
+        gaps = [t for t in found.labels if is_doubtful_label(t) and t not in self.target.labels]
+        if not gaps:
+            return self.classes(chunk)
+        if self._is_news("gaps", self.target):
+            warn(f"{listed(gaps)} is read as missing in {shown(found.name)}.", chunk.source)
+        labels = tuple(label for label in found.labels if label not in gaps)
+        values = chunk.frame.iloc[:, column].cat.set_categories(labels)
+        return self.classes(chunk.with_columns([replace(found, labels=labels)], [values]))
+
     def class_column(self, chunk: Dataset) -> int | None:
         return self._places(chunk).get(self.target.name)
 
@@ -87,7 +103,13 @@ class KnownColumns:
         if texts == known.labels:
             return known, codes
         index = {label: code for code, label in enumerate(known.labels)}
+        if respelled := _respelled(texts, known.labels):
+            texts = tuple(respelled.get(text, text) for text in texts)
+            if found.kind != "numeric" and self._is_news("respelled", known):
+                text, label = map(shown, next(iter(respelled.items())))
+                warn(f"{text} in {shown(known.name)} is taken as the label {label}.", chunk.source)
         if learn:
+            self._question([text for text in texts if text not in index], known, chunk)
             for text in texts:
                 index.setdefault(text, len(index))
             if len(index) > MAX_LABELS:
@@ -95,8 +117,7 @@ class KnownColumns:
                 raise DataError(cause, chunk.source)
         recoded = np.array([*(index.get(text, -1) for text in texts), -1])[codes]
         unseen = np.flatnonzero((recoded < 0) & (codes >= 0))
-        if len(unseen) and known.name not in self._warned:
-            self._warned.add(known.name)
+        if len(unseen) and self._is_news("unseen", known):
             text = texts[codes[unseen[0]]]
             warn(
                 f"{shown(text)} in {shown(known.name)} was not seen in training. Such labels "
@@ -105,6 +126,24 @@ class KnownColumns:
                 int(chunk.lines[unseen[0]]),
             )
         return replace(known, labels=tuple(index)), recoded
+
+    def _question(self, new: list[str], known: Attribute, chunk: Dataset) -> None:
+        twins = {gist(label): label for label in known.labels} if new else {}
+        for text in new:
+            if gist(text) in twins:
+                fix = f"If it means {shown(twins[gist(text)])}, spell them alike."
+            elif is_doubtful_label(text):
+                fix = "If it means missing, name it with --missing."
+            else:
+                continue
+            if self._is_news("new", known):
+                warn(f"{shown(text)} in {shown(known.name)} is a new label. {fix}", chunk.source)
+
+    def _is_news(self, matter: str, known: Attribute) -> bool:
+        """Each matter gets one warning for a column, however many chunks it comes up in."""
+        is_news = (matter, known.name) not in self._warned
+        self._warned.add((matter, known.name))
+        return is_news
 
     def to_state(self) -> State:
         return {
@@ -115,6 +154,23 @@ class KnownColumns:
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(list(map(_attribute, state["attributes"])), _attribute(state["class"]))
+
+
+def _respelled(texts: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
+    """The label that a text stands for, where another program wrote 1.0 as 1 or True as TRUE."""
+    if not (new := set(texts).difference(labels)):
+        return {}
+    absent = {_value(label): label for label in set(labels).difference(texts)}
+    uses = Counter(map(_value, new.union(labels)))
+    values = {text: _value(text) for text in texts if text in new}
+    return {t: absent[value] for t, value in values.items() if value in absent and uses[value] == 2}
+
+
+def _value(label: str) -> float | str:
+    if label.lower() in ("true", "false"):
+        return label.lower()
+    number = parse_number(label, None)
+    return number if number is not None and abs(number) < 2**53 else label
 
 
 def _numbers(known: Attribute, chunk: Dataset, column: int) -> Any:

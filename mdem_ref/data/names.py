@@ -1,5 +1,6 @@
 """Finding a column by what the user typed, and quoting values in messages."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -32,6 +33,11 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     loose = {name.strip().casefold(): j for name, j in exact.items()}
     keys = {name: name.strip().casefold() for name in lacking}
     return places | {n: loose[key] for n, key in keys.items() if key in loose and uses[key] == 2}
+
+
+def gist(label: str) -> str:
+    """The same for labels that differ only in case, spacing, a full stop or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 
 
 def shown(text: str) -> str:

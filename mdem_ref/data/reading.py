@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
@@ -16,6 +16,7 @@ from mdem_ref.data.options import DataOptions
 _ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
+_LINES_TO_COUNT_AT_ONCE = 200
 
 
 def read_dataset(
@@ -59,7 +60,28 @@ def read_dataset(
 
 def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:
     """The chunks of a file that the caller will hold all at once."""
-    return within_memory(read_chunks(source, options, limits.WHOLE_FILE_CHUNK_ROWS, whole=True))
+    rows, counted = 0, False
+    chunks = read_chunks(source, options, limits.WHOLE_FILE_CHUNK_ROWS, whole=True)
+    for chunk in within_memory(chunks):
+        rows, width = rows + len(chunk), len(chunk.attributes)
+        if not counted and rows * width > limits.CELLS_TO_COUNT_AHEAD and _is_file(source):
+            counted, later = True, _rows_after(int(chunk.lines[-1]), source, options)
+            limits.check_size((rows + later) * width, chunk.sparse, chunk.source)
+        yield chunk
+
+
+def _is_file(source: StrPath) -> bool:
+    return str(source) != STANDARD_INPUT and Path(source).is_file()
+
+
+def _rows_after(line: int, source: StrPath, options: DataOptions) -> int:
+    """Counting lines is quick, so a file too large to hold need not fill the memory first."""
+    rows = 0
+    with open_lines(source, options.encoding) as lines:
+        while block := lines.take(_LINES_TO_COUNT_AT_ONCE):
+            later = block[max(line - (lines.number - len(block)), 0) :]
+            rows += sum(text.lstrip(" \t,;")[:1] not in "%\n" for text in later)
+    return rows
 
 
 def read_chunks(

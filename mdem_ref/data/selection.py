@@ -19,19 +19,6 @@ from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks, read_whole
 
-__all__ = [
-    "Selection",
-    "Source",
-    "announce_coded_class",
-    "checked_numbers",
-    "checked_weights",
-    "example_chunks",
-    "find_column",
-    "load_examples",
-    "select",
-    "with_coded_class",
-]
-
 Source = StrPath | Dataset | pd.DataFrame
 
 
@@ -144,7 +131,7 @@ def with_coded_class(dataset: Dataset, target: int) -> Dataset:
         return dataset
     attributes = list(dataset.attributes)
     columns: list[Any] = [values for _, values in dataset.frame.items()]
-    labels = tuple(str(int(code)) for code in survey.codes)
+    labels = tuple(survey.spellings.get(code, str(int(code))) for code in survey.codes)
     attributes[target] = Attribute(attribute.name, "nominal", labels)
     codes = pd.Index(survey.codes, dtype=float).get_indexer(pd.Index(dataset.numbers(target)))
     spelling = {name: texts for name, texts in dataset.spelling.items() if name != attribute.name}

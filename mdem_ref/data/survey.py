@@ -9,11 +9,12 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats
 
 MAX_CLASS_CODES = 30
+UNNAMED_INDEX = "Unnamed: 0"  # As pandas calls a first column that has no name.
 _ID_SAMPLE = 1000
 _ROWS_TO_TELL_AN_ID = 20
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|record|case|sample|serial)[\W_]?(id|no|nr|number)\.?"
-    r"|row|row[\W_]?names?|index|idx|no\.?|nr\.?|#|unnamed: 0)|.*[a-z](Id|ID)"
+    r"|row|row[\W_]?names?|index|idx|no\.?|nr\.?|#)|.*[a-z](Id|ID)"
 )
 
 
@@ -24,15 +25,18 @@ class Survey:
     is_text: bool = False
     rows: int = 0
     whole: bool = True
-    counts_rows: bool = True  # It runs 0, 1, 2, ... or 1, 2, 3, ...
+    rises: bool = True
+    last: float = -1.0
     codes: list[float] = field(default_factory=list)  # The first distinct values.
+    spellings: dict[float, str] = field(default_factory=dict)  # Of codes such as 01.
     sample: list[float] = field(default_factory=list)
 
     def add(self, values: Floats) -> None:
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
-        if self.counts_rows and len(values):
-            expected = self.sample[0] + self.rows + np.arange(len(values))
-            self.counts_rows = self.sample[0] in (0, 1) and bool((values == expected).all())
+        if len(values):
+            self.rises = self.rises and bool(values[0] > self.last)
+            self.rises = self.rises and bool((values[1:] > values[:-1]).all())
+            self.last = float(values[-1])
         self.rows += len(values)
         if self.whole:
             known = values[~np.isnan(values)]
@@ -45,11 +49,18 @@ class Survey:
     def holds_codes(self) -> bool:
         return self.whole and 0 < len(self.codes) <= MAX_CLASS_CODES
 
+    @property
+    def _counts_rows(self) -> bool:
+        """It runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
+        return self.whole and self.rises and self.last <= 1.5 * self.rows
+
     def is_row_id(self, name: str) -> bool:
         """Sorted or distinct numbers are not enough: years and timestamps are both."""
         distinct = len({value for value in self.sample if not np.isnan(value)})
+        if name == UNNAMED_INDEX:
+            return distinct > 1
         if self.whole and _ID_NAME.fullmatch(name):
             return distinct > 2 and distinct >= 0.9 * len(self.sample)
         if self.rows < _ROWS_TO_TELL_AN_ID:
             return False
-        return distinct == len(self.sample) if self.is_text else self.counts_rows
+        return distinct == len(self.sample) if self.is_text else self._counts_rows

@@ -70,6 +70,7 @@ def open_writer(
     With `hold_back`, a pipe likewise gets nothing until then.
     """
     with ExitStack() as stack:
+        stack.enter_context(_naming(path))
         piped = str(path) == STANDARD_OUTPUT
         stream: Any = sys.stdout.buffer if piped else stack.enter_context(replacing(path))
         if hold_back and (piped or not stream.seekable()):
@@ -85,11 +86,22 @@ def open_writer(
 
         def write(chunk: Dataset) -> None:
             nonlocal started
-            stream.write((("" if started else header(chunk)) + rows(chunk)).encode())
-            stream.flush()
+            with _naming(path):
+                stream.write((("" if started else header(chunk)) + rows(chunk)).encode())
+                stream.flush()
             started = True
 
         yield write
+
+
+@contextmanager
+def _naming(path: StrPath) -> Iterator[None]:
+    """A failed write names no file, and another open output would claim it."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or ("standard output" if path == STANDARD_OUTPUT else path)
+        raise
 
 
 @contextmanager

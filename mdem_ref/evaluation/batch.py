@@ -116,7 +116,7 @@ class Predictor:
         return [(Attribute(f"{prefix}_{c}"), scores[:, j]) for j, c in enumerate(self._classes)]
 
     def _score(self, chunk: Dataset, predicted: Any) -> None:
-        actual = self.model.columns.classes(chunk).cat.codes.to_numpy()
+        actual = self.model.columns.given_classes(chunk).cat.codes.to_numpy()
         weights = checked_weights(chunk)
         self.labelled_rows += int(np.sum(actual >= 0))
         self._weight += float(weights[actual >= 0].sum())

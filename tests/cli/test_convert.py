@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from mdem_ref import DataError
+from mdem_ref.cli.data_options import check_outputs
+
 
 def test_a_spreadsheets_file_becomes_arff_through_pipes(mdem):
     text = "Note;Größe;sick\na;1,5;1\nb;NA;0\n"
@@ -23,10 +26,18 @@ def test_neither_an_input_nor_an_old_output_is_lost(mdem, tmp_path):
     assert sorted(tmp_path.iterdir()) == [source, output]
 
 
+def test_standard_output_may_not_add_to_an_input(tmp_path, monkeypatch):
+    (source := tmp_path / "in.csv").write_text("a,b\n1,x\n")
+    with source.open("a") as stream, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stream)
+        with pytest.raises(DataError, match="standard output goes to this input"):
+            check_outputs([str(source)], "-")
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk_is_one_message(mdem, arff_folder):
     done = mdem("convert", arff_folder / "drift.arff", "/dev/full", "--to", "csv", code=2)
-    assert "No space left" in done.stderr
+    assert "/dev/full: No space left" in done.stderr
 
 
 def test_a_closed_pipe_ends_in_silence(arff_folder):

@@ -130,3 +130,41 @@ def test_a_model_of_format_version_1_still_predicts(file):
 def test_a_newer_or_damaged_model_is_refused(file, old, new, cause):
     with pytest.raises(DataError, match=cause):
         load_model(file((SAVED / "model-v1.json").read_text().replace(old, new)))
+
+
+def two_classes(header, low, high):
+    return header + "".join(f"{x},{c},{c}\n" for x, c in [(1, low), (2, low), (8, high), (9, high)])
+
+
+CSV = "x,k,c\n"
+ARFF = "@attribute x real\n@attribute k {0.0,1.0}\n@attribute c {0.0,1.0}\n@data\n"
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        (two_classes(ARFF, "0.0", "1.0"), two_classes(CSV, "0", "1")),
+        (two_classes(CSV, "01", "02"), two_classes(CSV, "1", "2")),
+        (two_classes(CSV, "False", "True"), two_classes(CSV, "FALSE", "TRUE")),
+    ],
+    ids=["floats", "zeros", "truth"],
+)
+def test_labels_match_as_other_programs_respell_them(file, texts, step):
+    first, later = map(file, texts[::step])
+    model, _ = train_model(first, PLAIN, "mdem1")
+    assert predictions(model, later)[1].accuracy == 100
+    assert list(train_model(later, PLAIN, model)[0].class_weights.values()) == [4, 4]
+
+
+def test_na_in_place_of_a_class_is_not_scored(file):
+    model, _ = train_model(file(FIRST), PLAIN, "mdem1")
+    _, predictor = predictions(model, file("mass,fin,fish\n1,red,NA\n9,grey,eel\n"))
+    assert (predictor.labelled_rows, predictor.accuracy) == (1, 100)
+
+
+@pytest.mark.parametrize(("label", "said"), [("Eel", "means 'eel'"), ("NA", "means missing")])
+def test_an_update_questions_a_doubtful_new_class(file, label, said):
+    model, _ = train_model(file(FIRST), PLAIN, "mdem1")
+    with pytest.warns(DataWarning, match=f"is a new label. If it {said}"):
+        train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model)

@@ -155,3 +155,8 @@ def test_codes_are_not_copied():
 def test_refusals(call, message):
     with pytest.raises(DataError, match=message):
         call()
+
+
+def test_measurements_as_classes_are_questioned():
+    with pytest.warns(DataWarning, match="y looks like measurements"):
+        MDEM().fit(np.zeros((20, 1)), np.linspace(0, 1, 20))

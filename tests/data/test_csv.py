@@ -33,6 +33,8 @@ def read(tmp_path):
         "mass | fish\n1 234,5 | sea eel\n- | carp\n−0,25 | sea eel\n",
         '"mass","fish"\n"1,234.5","sea eel"\n"","carp"\n"-0.25","sea eel"\n',
         'mass,fish\n"1234,5",sea eel\n?,carp\n"-0,25",sea eel\n',
+        '"mass","fish"\n1234.5,"sea eel"\nNA,"carp"\n"mass","fish"\n-0.25,"sea eel"\n',
+        "\ufeffmass,fish\n1234.5,sea eel\n\ufeffmass,fish\n#DIV/0!,carp\n-.25,sea eel\nmass,fish",
         "mass,fish\n1234.5,'sea eel'\n?,carp\n-0.25,'sea eel'\n",
         "Pond survey,,\n,,\nmass,fish,\n1234.5,sea eel,\n,,\n,carp,\n\n-0.25,sea eel,\n,,\n",
         "# by boat, at dawn, twice\n mass , fish \n 1234.5 , sea eel\nnull,carp,\n-0.25,sea eel\n",
@@ -89,7 +91,14 @@ def test_refusals_name_the_line_and_the_cause(read, text, line, cause):
         ("a,b\n1,x\nnone,y\n", "'none' is read as missing in 'a'"),
         ("a,b\n1,x\n2,NA\n", "'NA' in 'b' is read as a label"),
         ("a,b\n1,oak\n2,Oak.\n", "'oak' and 'Oak.' in 'b' are two labels"),
-        ("a,b\n" + "x,y\n" * 60 + "a,b\n", "header seems to come again"),
+        ("a,b\n" + "x,y\n" * 60 + '"a","b"\n', "header seems to come again"),
+        ("a,b\n1,x\na,b\n2,y\n", "header comes again among the rows, and is skipped"),
+        ("a,b,c\nx,1,y\nTotal:,1,\n", "line 3: the last line looks like totals"),
+        ("a,b,c\nx,1,y\n,,\nSource: our survey,,\n", "line 4: the last line looks like"),
+        ("a,b,c\n" + "1.5,2,x\n" * 20 + "30,40,\n", "line 22: the last line looks like"),
+        ("a,b\n1,x\n2,NaN\n", "'NaN' in 'b' is read as a label"),
+        ("a,b\n1,x\n01,y\n", "'1' and '01' in 'a' are one number"),
+        ("a,b\n1,1\n2,01\n", "'1' and '01' in 'b' are two labels"),
         ("a,b\n2,x\n4,x\nmore,y\n", "line 4: 'a' is read as labels"),
         ("a,b\n2024-02-01,x\n2024-02-30,y\n", "line 3: 'a' is read as text"),
     ],
@@ -137,3 +146,34 @@ def test_a_late_word_changes_the_type_of_every_chunk(tmp_path, monkeypatch):
 def test_codes_that_a_float_would_change_are_written_as_they_were(read):
     rows = "007,12345678901234567891\n8,12345678901234567892\n"
     assert arff_text(read("zip,key\n" + rows)).endswith(rows)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_late_leading_zero_is_kept_too(read, delimiter):
+    rows = "0.05,10,12345\n" * 400 + "1.5,100,01234\n"
+    data = read(f"a,b,zip\n{rows}".replace(",", delimiter))
+    assert arff_text(data).endswith(rows)
+    assert list(data.spelling) == ["zip"]
+
+
+def test_the_decimal_mark_may_show_late(read):
+    start = "a;b\n" + "1;x\n" * 700
+    assert rows_of(read(start + "1,5;y\n"))[-1] == [1.5, "y"]
+    with pytest.raises(DataError, match=r"line 702: .*--decimal"):
+        read(start + "1.500;y\n")
+
+
+@pytest.mark.parametrize("corner", ['"",', ""])
+def test_a_file_from_r_tells_missing_from_the_label_na(read, corner):
+    data = read(corner + '"ok","region"\n"1",TRUE,"NA"\n"2",NA,NA\n"3",TRUE,"EU"\n')
+    assert data.names == ["Unnamed: 0", "ok", "region"]
+    assert rows_of(data) == [[1, "TRUE", "NA"], [2, None, None], [3, "TRUE", "EU"]]
+
+
+def test_na_is_a_label_where_other_labels_are_bare_too(read):
+    assert rows_of(read('"a","b"\n"x",NA\n"y",EU\n')) == [["x", "NA"], ["y", "EU"]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_excels_first_line_names_the_delimiter(read):
+    assert rows_of(read("sep=,\na;b,c\nx;y,z\n")) == [["x;y", "z"]]

@@ -1,9 +1,10 @@
 import gzip
 import tracemalloc
 
+import numpy as np
 import pytest
 
-from mdem_ref import DataError, read_dataset
+from mdem_ref import AutoMDEM, DataError, read_dataset
 from mdem_ref.data import limits
 from mdem_ref.data.limits import MAX_ATTRIBUTES, MAX_LABELS, MAX_LINE_BYTES
 
@@ -45,3 +46,23 @@ def test_a_file_too_large_to_hold_is_refused(arff_folder, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS_IN_MEMORY", 749)
     with pytest.raises(DataError, match="more than 749 cells"):
         read_dataset(arff_folder / "iris.arff")
+
+
+def test_rows_are_counted_before_most_are_held(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "WHOLE_FILE_CHUNK_ROWS", 10)
+    monkeypatch.setattr(limits, "CELLS_TO_COUNT_AHEAD", 15)
+    monkeypatch.setattr(limits, "MAX_CELLS_IN_MEMORY", 500)
+    start = "@attribute a real\n@data\n" + "1\n" * 30 + "% note\n\n"
+    (path := tmp_path / "a.arff").write_text(start + "1\n" * 470)
+    assert len(read_dataset(path)) == 500
+    path.write_text(start + "never parsed\n" * 471)
+    with pytest.raises(DataError, match="more than 500 cells"):
+        read_dataset(path)
+
+
+def test_auto_mdem_refuses_too_many_labels_by_classes():
+    X, y = np.zeros((100, 1)), np.arange(100)
+    model = AutoMDEM(nominal={0: 250_000}).fit(X[:2], y[:2])
+    for learn in model.fit, model.partial_fit:
+        with pytest.raises(DataError, match="limit of 20,000,000"):
+            learn(X, y)

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
+from mdem_ref.data.names import find_column
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import example_chunks, find_column, load_examples
+from mdem_ref.data.selection import example_chunks, load_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
@@ -67,6 +68,8 @@ def test_a_coded_class_has_the_same_labels_in_every_chunk(tmp_path):
     ("name", "values", "is_id"),
     [
         ("n", range(1, 41), True),
+        ("n", [n for n in range(50) if n % 5], True),
+        ("Unnamed: 0", [3, 9, 1, 2] * 10, True),
         ("PatientID", range(9000, 5000, -100), True),
         ("name", [f"fish {n}" for n in range(40)], True),
         ("year", range(1980, 2020), False),
@@ -79,6 +82,19 @@ def test_only_a_row_id_is_left_out(name, values, is_id):
     frame = pd.DataFrame({name: values, "mass": 0.5, "fish": ["carp", "eel"] * 20})
     assert (name not in names(load_examples(frame, DataOptions()))) == is_id
     assert name in names(load_examples(frame, DataOptions(keep_ids=True)))
+
+
+def test_the_index_that_pandas_saves_is_left_out(tmp_path):
+    frame = pd.DataFrame({"mass": 0.5, "fish": ["carp", "eel"] * 2}, index=[70, 2, 31, 8])
+    frame.to_csv(path := tmp_path / "a.csv")
+    assert names(load_examples(path, DataOptions())) == ["mass"]
+
+
+@pytest.mark.parametrize("labels", [("01", "02"), ("1", "01")])
+def test_class_codes_keep_their_spelling(tmp_path, labels):
+    (path := tmp_path / "a.csv").write_text("a,b\n.5,{}\n.7,{}\n".format(*labels))
+    examples = load_examples(path, DataOptions())
+    assert (examples.schema.classes, examples.y.tolist()) == (labels, [0, 1])
 
 
 def test_arff_keeps_its_id_as_weka_does(tmp_path):

@@ -20,7 +20,7 @@ from mdem_ref.mdem.auto.blend import Blend
 from mdem_ref.mdem.auto.recoding import Recoding
 from mdem_ref.mdem.auto.sample import Sample
 from mdem_ref.mdem.auto.state import restored_sample, restored_summary, sample_state, summary_state
-from mdem_ref.mdem.auto.summary import Summary
+from mdem_ref.mdem.auto.summary import Summary, check_size
 
 SAMPLE_SIZE = 400
 _CELLS_AT_ONCE = 500_000
@@ -158,6 +158,7 @@ class AutoMDEM(Estimator):
             return self._empty(layout), Sample.empty(layout.width)
         if layout is self._layout:
             return self._summary, self._waiting
+        check_size(layout)
         recoding = Recoding(self._layout, layout)
         return recoding.summary(self._summary), recoding.sample(self._waiting)
 

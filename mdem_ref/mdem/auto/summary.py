@@ -6,10 +6,23 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.layout import Layout
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.margins import Margins, ratio
 from mdem_ref.mdem.auto.sample import Sample
+
+MOST_CELLS = 20_000_000
+
+
+def check_size(layout: Layout) -> None:
+    columns = layout.width - len(layout.nominal) + sum(layout.nominal.values())
+    if len(layout.classes) * columns > MOST_CELLS:
+        raise DataError(
+            f"{len(layout.classes):,} classes by {columns:,} columns (a nominal attribute has one "
+            f"per label) are over AutoMDEM's limit of {MOST_CELLS:,}. Use fewer attributes, labels "
+            "or classes."
+        )
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Summary:
 
     @classmethod
     def empty(cls, layout: Layout, sample_size: int, half_life: float | None) -> Self:
+        check_size(layout)
         margins = Margins.empty(layout.width, len(layout.classes), layout.nominal)
         comoments = None if too_wide(margins) else CoMoments.empty(margins)
         return cls(sample_size, half_life, 0, margins, comoments, Sample.empty(layout.width))
