@@ -58,7 +58,8 @@ def _header(schema: Schema) -> Any:
     attributes = list(schema.attributes)
     attributes.insert(schema.target_position, schema.target)
     declared = java_class("java.util.ArrayList")([_attribute(each) for each in attributes])
-    header = java_class("weka.core.Instances")(schema.name, declared, 0)
+    relation = schema.name.encode(errors="replace").decode()  # Java takes only valid Unicode.
+    header = java_class("weka.core.Instances")(relation, declared, 0)
     header.setClassIndex(schema.target_position)
     return header
 

@@ -117,6 +117,11 @@ def _set_options(classifier: Any, options: Sequence[str]) -> None:
     try:
         classifier.setOptions(unused)
         java_class("weka.core.Utils").checkForRemainingOptions(unused)
+    except java_class("java.lang.ClassNotFoundException") as error:
+        raise DataError(
+            f"the options of {name} name {_first_line(error)!r}, which is no class of Weka's. "
+            'Write a nested classifier as "Bagging -W J48 -- -M 5", and any other class in full.'
+        ) from None
     except java_class("java.lang.Exception") as error:
         synopses = (str(option.synopsis()).strip() for option in classifier.listOptions())
         known = dict.fromkeys(text.split()[0] for text in synopses if text.startswith("-"))

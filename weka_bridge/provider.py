@@ -1,14 +1,14 @@
 """Finds Weka's classifiers by name, for the `mdem_ref.learners` entry point."""
 
-import os
 import re
 import zipfile
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from mdem_ref.core.errors import DataError, has_extra, require_extra
 from mdem_ref.learners.protocol import Learner
-from weka_bridge.jvm import java_class, weka_jars
+from weka_bridge.jvm import java_class, weka_home, weka_jars
 from weka_bridge.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -22,6 +22,7 @@ _PAPERS_NAMES = {
     "MLP": "weka.classifiers.functions.MultilayerPerceptron",
 }
 _CLASSIFIER_FILE = re.compile(r"(weka/classifiers/(?!evaluation|pmml|xml)\w+/\w+)\.class")
+_NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
 
 
 class WekaProvider:
@@ -32,7 +33,7 @@ class WekaProvider:
         if (class_name := _full_name(name)) is None:
             return None
         require_extra("weka", f"the learner {name}")
-        return WekaLearner.find(class_name, options)
+        return WekaLearner.find(class_name, _with_full_names(options))
 
     def diagnose(self) -> dict[str, str]:
         if not has_extra("weka"):
@@ -46,6 +47,16 @@ class WekaProvider:
             "Java heap": f"{heap / 2**30:.1f} GB",
             "Weka packages": ", ".join(sorted({j.parent.name for j in _package_jars()})) or "none",
         }
+
+
+def _with_full_names(options: Sequence[str]) -> list[str]:
+    """A nested classifier may be named as an outer one is: "Bagging -W nb"."""
+    spelt = list(options)
+    for place, (option, value) in enumerate(pairwise(options), 1):
+        name, space, rest = value.partition(" ")
+        if option in _NESTING_OPTIONS and name.isidentifier():
+            spelt[place] = (_full_name(name) or name) + space + rest
+    return spelt
 
 
 def _full_name(name: str) -> str | None:
@@ -77,8 +88,7 @@ def _classifiers() -> list[str]:
 
 
 def _package_jars() -> list[Path]:
-    home = Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles")
-    return sorted(home.glob("packages/*/*.jar"))
+    return sorted(weka_home().glob("packages/*/*.jar"))
 
 
 provider = WekaProvider()

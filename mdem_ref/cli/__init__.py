@@ -5,6 +5,7 @@ import signal
 import sys
 import warnings
 from functools import cache
+from pathlib import Path
 from typing import NoReturn
 
 from mdem_ref.cli.app import build_app
@@ -15,6 +16,9 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def main() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed by the caller.
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     warnings.simplefilter("default", DataWarning)
     warnings.showwarning = lambda message, *_, **__: _warn_once(str(message))
     # Unwinding removes half-written outputs and stops workers.
@@ -27,6 +31,8 @@ def main() -> None:
     except SystemExit as ending:
         if ending.code == INTERRUPTED:
             _leave_now(INTERRUPTED)
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer's 1 would blame a learner.
+            _leave_now(CLOSED_PIPE)
         raise
     except KeyboardInterrupt:
         _leave_now(INTERRUPTED)
@@ -54,5 +60,4 @@ def _fail(message: str) -> NoReturn:
 
 def _leave_now(code: int) -> NoReturn:
     """A normal exit would wait for threads still inside Weka, and retry a failed write."""
-    sys.stderr.flush()
     os._exit(code)

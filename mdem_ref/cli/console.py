@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+from mdem_ref.reporting.document import visible
 
 
 def note(message: str) -> None:
-    sys.stderr.write(f"{printable(message)}\n")
-
-
-def printable(text: str) -> str:
-    """Names from the data must not send control codes to the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    with suppress(OSError):  # A log that is full or closed must not cost the results.
+        sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
+        sys.stderr.flush()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import typer
 
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.files import StrPath, check_output, write_text
+from mdem_ref.core.files import StrPath, check_output, replacing
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 
@@ -25,6 +25,8 @@ class Destination:
         """Refuses, before any work, outputs that would replace an input or each other."""
         inputs, seen = list(inputs), set()
         for path in filter(None, [self.path, *other_outputs]):
+            if path == Path("-"):
+                raise DataError("only the table can go to standard output. Name a file, not -.")
             check_output(path, inputs)
             if path.resolve() in seen:
                 raise DataError("two outputs have this name. Give each its own.", str(path))
@@ -34,9 +36,16 @@ class Destination:
         rerun = document.rerun or shlex.join(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
-            write_text(self.path, text)
+            save_text(self.path, text)
         else:
-            sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+            encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+
+
+def save_text(path: Path, text: str) -> None:
+    """Datasets are named after files, and a file's name need not be valid Unicode."""
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
 
 
 def _destination(

@@ -9,11 +9,10 @@ import pandas as pd
 
 from mdem_ref.core.compiled import expect_work
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.files import StrPath
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import load_examples
+from mdem_ref.data.selection import Source, load_examples
 from mdem_ref.evaluation.comparison_result import Comparison
 from mdem_ref.evaluation.cross_validation import CrossValidation, FoldRecord
 from mdem_ref.evaluation.design import Design
@@ -23,8 +22,8 @@ from mdem_ref.evaluation.significance import DEFAULT_ALPHA, check_alpha
 from mdem_ref.evaluation.threads import run_in_threads
 from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
 
-Source = StrPath | Dataset | pd.DataFrame
 Progress = Callable[[int, int | None], None]
+_SOURCE_TYPES = (str, os.PathLike, Dataset, pd.DataFrame)
 
 
 def compare(
@@ -57,7 +56,12 @@ def compare(
     ['majority', 'mdem1', 'mdem2']
     """
     design = Design(folds, repeats, seed, stratify, noise, tuple(as_list(preprocess)))
-    sources = [data] if isinstance(data, str | os.PathLike | Dataset | pd.DataFrame) else data
+    sources = [data] if isinstance(data, _SOURCE_TYPES) else list(data)
+    if not all(isinstance(source, _SOURCE_TYPES) for source in sources):
+        raise DataError(
+            "the data must be a file, a Dataset or a DataFrame, or a list of them. "
+            "For arrays, pass pandas.DataFrame(X).assign(label=y)."
+        )
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
     return run_comparison(
         load_datasets(sources, options),
@@ -103,21 +107,31 @@ def run_comparison(
         lineup.check_filters(data)
     passes = design.repeats * design.folds
     expect_work(sum(data.X.size for data in datasets) * passes)
+    errors: dict[tuple[str, str], str] = {}
 
     def run_fold(
         validation: CrossValidation, repeat: int, number: int, spec: FilterSpec
     ) -> Iterator[FoldRecord]:
         fold = validation.fold(repeat, number, spec)  # Filtered once for all the learners.
         for entry in lineup.entries:
-            if entry.filter == spec:
-                yield fold.evaluate(entry.name, entry.learner, keep_predictions)
+            if entry.filter != spec:
+                continue
+            # One failed fold leaves a row with no figures, and running out of memory is slow.
+            if error := errors.get(row := (fold.blank.dataset, entry.label)):
+                yield replace(fold.blank, learner=entry.name, error=error)
+                continue
+            record = fold.evaluate(entry.name, entry.learner, keep_predictions)
+            if record.error:
+                errors[row] = record.error
+            yield record
 
+    # Filters take turns, so that warming up does not all count against the first one's times.
     tasks = (
         run_fold(validation, repeat, number, spec)
         for validation in validations
         for repeat in range(1, design.repeats + 1)
-        for spec in lineup.filters
         for number in range(1, design.folds + 1)
+        for spec in lineup.filters
     )
     records: list[FoldRecord] = []
     total = len(datasets) * len(lineup.entries) * passes

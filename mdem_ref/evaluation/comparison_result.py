@@ -15,6 +15,7 @@ from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import Confusion
 from mdem_ref.evaluation.results import Result, is_best
 from mdem_ref.evaluation.significance import Outcome
+from mdem_ref.evaluation.stream_result import ShownAsTable
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Standing:
         return {"dataset": result.dataset, "learner": result.learner, "filter": result.filter}
 
 
-class Comparison:
+class Comparison(ShownAsTable):
     """The outcome of `compare`, as DataFrames: table, folds, per_class, confusion, predictions."""
 
     def __init__(
@@ -71,11 +72,8 @@ class Comparison:
                         p_value=test.p_value if test else math.nan,
                     )
                 )
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per dataset, learner and filter, with the columns of `--format csv`."""
-        return pd.DataFrame([standing.fields() for standing in self.standings])
+        # A row per dataset, learner and filter, with the columns of `--format csv`.
+        self.table = pd.DataFrame([standing.fields() for standing in self.standings])
 
     @cached_property
     def folds(self) -> pd.DataFrame:
@@ -138,9 +136,3 @@ class Comparison:
         for standing in self.standings:
             if confusion := standing.result.confusion:
                 yield standing, confusion
-
-    def __repr__(self) -> str:
-        return self.table.dropna(axis=1, how="all").to_string(index=False)
-
-    def _repr_html_(self) -> str:
-        return self.table.dropna(axis=1, how="all").to_html(index=False, na_rep="")

@@ -17,10 +17,15 @@ from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.folds import Folds
 from mdem_ref.evaluation.metrics import Confusion, Purge
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
+from mdem_ref.learners.online import learnable
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.timing import Stopwatch
 
 MAX_CLASSES = 1000  # Every fold keeps a confusion matrix.
+# Many learners would answer all the same, and their guesses would pass for an accuracy.
+_NOTHING_LEFT = (
+    "a fold has no labelled training row left. Check the filter, --preprocess outliers and --folds."
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,8 @@ class Fold:
 
     def evaluate(self, name: str, learner: Learner, keep_predictions: bool = False) -> FoldRecord:
         """A learner's failure is recorded, not raised."""
+        if self.blank.error:
+            return replace(self.blank, learner=name)
         training, testing = Stopwatch(), Stopwatch()
         try:
             with training.running():
@@ -130,6 +137,7 @@ class CrossValidation:
             test_rows=len(test_rows),
             filter_seconds=filtering.seconds,
             purge=purge,
+            error=None if learnable(train).any() else _NOTHING_LEFT,
         )
         return Fold(train, replace(test, X=prepared.transform(test.X)), test_rows, blank)
 

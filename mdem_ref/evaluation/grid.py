@@ -13,7 +13,7 @@ from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.lineup import Entry, Lineup
 from mdem_ref.evaluation.ranking import Ranking
 from mdem_ref.evaluation.results import is_best, row_label
-from mdem_ref.evaluation.significance import Outcome, TTest, check_alpha, corrected_t_test
+from mdem_ref.evaluation.significance import Outcome, TTest, check_alpha, paired_t_test
 from mdem_ref.evaluation.stream_design import StreamDesign
 from mdem_ref.learners.baselines import NO_CHANGE, Majority
 from mdem_ref.learners.filters import FilterSpec
@@ -57,11 +57,9 @@ class Cell:
         return float(self.figures.get("accuracy", math.nan))
 
     def t_test(self, other: "Cell") -> TTest | None:
-        ours, theirs = self.fold_accuracies, other.fold_accuracies
-        differences = [ours[fold] - theirs[fold] for fold in ours if fold in theirs]
-        if len(differences) < 2 or other is self:
+        if other is self:
             return None
-        return corrected_t_test(differences, self.test_to_train)
+        return paired_t_test(self.fold_accuracies, other.fold_accuracies, self.test_to_train)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The rows of a table: the baseline, then each learner behind each filter."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,9 +13,11 @@ from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.specs import MAJORITY, create_learner, default_learners
 
 
-def as_list(given: str | Sequence[str]) -> list[str]:
-    """One name is a list of one, not of its letters."""
-    return [given] if isinstance(given, str) else list(given)
+def as_list(given: str | Sequence[str] | None) -> list[str]:
+    """One name or number is a list of one."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ class Lineup:
         window: int = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> Self:
-        specs = dict.fromkeys(FilterSpec.parse(f, window) for f in as_list(filters or NO_FILTER))
-        names = dict.fromkeys(as_list(learners or default_learners()))
+        kinds = as_list(filters) or [NO_FILTER]
+        specs = dict.fromkeys(FilterSpec.parse(kind, window) for kind in kinds)
+        names = dict.fromkeys(as_list(learners) or default_learners())
         made = {name: create_learner(name, freeze=freeze) for name in names}
         entries = [Entry(name, made[name], spec) for name in names for spec in specs]
         if not any(entry.label.lower() == MAJORITY for entry in entries):

@@ -11,7 +11,7 @@ from typing import Any
 
 from mdem_ref.evaluation.cross_validation import FoldRecord
 from mdem_ref.evaluation.metrics import Confusion, Purge, ratio
-from mdem_ref.evaluation.significance import TTest, corrected_t_test
+from mdem_ref.evaluation.significance import TTest, paired_t_test
 from mdem_ref.learners.filters import NO_FILTER
 
 
@@ -105,13 +105,13 @@ class Result:
     def _per_repeat(self, seconds: Iterable[float]) -> float:
         return ratio(math.fsum(seconds), len(self.repeats))
 
-    def t_test(self, other: "Result") -> TTest | None:
-        """On the folds that both have, if there are two."""
-        ours, theirs = self.fold_accuracies, other.fold_accuracies
-        if len(differences := [ours[fold] - theirs[fold] for fold in ours if fold in theirs]) < 2:
-            return None
+    @property
+    def test_to_train(self) -> float:
         test_rows = sum(record.test_rows for record in self.records)
-        return corrected_t_test(differences, test_rows / sum(r.train_rows for r in self.records))
+        return ratio(test_rows, sum(record.train_rows for record in self.records))
+
+    def t_test(self, other: "Result") -> TTest | None:
+        return paired_t_test(self.fold_accuracies, other.fold_accuracies, self.test_to_train)
 
     def fields(self) -> dict[str, Any]:
         """The figures under their names in CSV and JSON."""

@@ -2,9 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from mdem_ref.core.errors import DataError
 
@@ -26,6 +26,14 @@ class TTest:
         if self.p_value > alpha:
             return "tie"
         return "win" if self.difference > 0 else "loss"
+
+
+def paired_t_test(
+    ours: Mapping[Any, float], theirs: Mapping[Any, float], test_to_train: float
+) -> TTest | None:
+    """Of two learners' accuracies by fold, on the folds that both have, if there are two."""
+    differences = [ours[fold] - theirs[fold] for fold in ours if fold in theirs]
+    return corrected_t_test(differences, test_to_train) if len(differences) > 1 else None
 
 
 def corrected_t_test(differences: Sequence[float], test_to_train: float) -> TTest:

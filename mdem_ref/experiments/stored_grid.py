@@ -76,12 +76,11 @@ def _no_figures(identity: dict[str, Any], design: Design | StreamDesign) -> dict
 
 
 def _with_folds(cell: Cell, result: Result, classes: Sequence[str]) -> Cell:
-    test_rows = sum(record.test_rows for record in result.records)
     return replace(
         cell,
         figures=result.fields(),
         fold_accuracies=result.fold_accuracies,
-        test_to_train=test_rows / sum(record.train_rows for record in result.records),
+        test_to_train=result.test_to_train,
         confusion=result.confusion.by_label(classes) if result.confusion else None,
     )
 

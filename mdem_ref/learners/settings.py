@@ -1,20 +1,35 @@
 """A spec is a name and its options in one string: "IBk -K 5", "local admit=kept"."""
 
-import shlex
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean
 
+_QUOTED = re.compile(r""" "((?:\\.|[^"\\])*)" | '([^']*)' """, re.VERBOSE | re.DOTALL)
+_WORD = re.compile(rf"""(?: {_QUOTED.pattern} | [^\s"'] )+""", _QUOTED.flags)
+_ESCAPE = re.compile(r"""\\([\\"'%tnr])""")
+_CONTROLS = {"t": "\t", "n": "\n", "r": "\r"}
+
 
 def split_spec(spec: str) -> tuple[str, list[str]]:
-    try:
-        words = shlex.split(spec)
-    except ValueError as error:
-        raise DataError(f"cannot read {spec!r}: {str(error).lower()}.") from None
-    if not words:
+    """Quotes group words. A backslash escapes as in Weka: between double quotes alone."""
+    if not isinstance(spec, str):
+        raise DataError(
+            'a learner or filter is given as text, such as "mdem2" or "local", '
+            f"not as {type(spec).__name__}."
+        )
+    if _WORD.sub("", spec).strip():
+        raise DataError(f"cannot read {spec!r}: no closing quotation.")
+    if not (words := [_QUOTED.sub(_unquoted, word[0]) for word in _WORD.finditer(spec)]):
         raise DataError("a learner or filter needs a name, and this one is empty.")
     return words[0], words[1:]
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    if quoted[1] is None:
+        return quoted[2]
+    return _ESCAPE.sub(lambda escape: _CONTROLS.get(escape[1], escape[1]), quoted[1])
 
 
 def parse_settings(

@@ -46,7 +46,15 @@ def providers() -> Iterator[Provider]:
     entries = entry_points(group="mdem_ref.learners")
     # Weka's come next: a name that both it and scikit-learn know is Weka's.
     for entry in sorted(entries, key=lambda entry: (entry.name != "weka", entry.name)):
-        yield entry.load()
+        try:
+            provider = entry.load()
+        except Exception as error:  # Another package's fault must not hide the other learners.
+            warn(
+                f"the learners of {entry.value} are left out, as it does not load "
+                f"({type(error).__name__}: {error}). Reinstall or remove its package."
+            )
+        else:
+            yield provider
 
 
 class _OwnLearners:

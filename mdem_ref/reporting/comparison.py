@@ -8,7 +8,17 @@ from mdem_ref.evaluation.comparison_result import Comparison, Standing
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import Purge
 from mdem_ref.learners.specs import MAJORITY
-from mdem_ref.reporting.document import Best, Document, Table, brief, count, fixed, listed, plural
+from mdem_ref.reporting.document import (
+    Best,
+    BestMark,
+    Document,
+    Table,
+    brief,
+    count,
+    fixed,
+    listed,
+    plural,
+)
 from mdem_ref.reporting.speed_chart import speed_chart
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
@@ -59,6 +69,13 @@ def describe_design(design: Design) -> str:
     return "; ".join(parts)
 
 
+def describe_marks(against: str, alpha: float) -> str:
+    return (
+        f"Marks + and -: significantly better and worse than {against} "
+        f"(corrected t-test at {alpha:g})."
+    )
+
+
 def _main_table(data: Examples, standings: Sequence[Standing], comparison: Comparison) -> Table:
     schema = data.schema
     sizes = (
@@ -66,11 +83,16 @@ def _main_table(data: Examples, standings: Sequence[Standing], comparison: Compa
         f"{plural(len(schema.classes), 'class', 'classes')}"
     )
     filtered = any(standing.result.purge for standing in standings)
+    against = standings[0].against
+    marks = describe_marks(against, comparison.alpha)
+    if not any(standing.outcome for standing in standings):
+        marks = f"No row could be tested against {against}."
+        if any(s.result.error and s.result.label == against for s in standings):
+            marks = f"No row is tested: {against} failed. Choose another with --against."
     notes = [
         f"{describe_design(comparison.design)}."
         + (" MDEM learns from its own predictions, as in its paper." * comparison.evolving),
-        f"Marks + and -: significantly better and worse than {standings[0].against} "
-        f"(corrected t-test at {comparison.alpha:g}). SD is between folds. F1 is the macro "
+        f"{marks} Accuracy is in per cent, and its SD is between folds. F1 is the macro "
         "average. Times are CPU seconds for one pass over the folds"
         f"{', with the filter in Train' if filtered else ''}. Gain is accuracy per second.",
         *(f"{s.result.label} failed: {s.result.error}" for s in standings if s.result.error),
@@ -84,12 +106,12 @@ def _main_row(standing: Standing) -> list[str]:
     result = standing.result
     if result.error:
         return [result.label, "failed", *[""] * 7]
-    accuracy = fixed(result.accuracy, 2)
+    accuracy, mark = fixed(result.accuracy, 2), MARKS[standing.outcome]
     return [
         result.label,
         Best(accuracy) if standing.best else accuracy,
         fixed(result.accuracy_sd, 2),
-        f"{MARKS[standing.outcome]} {'best' if standing.best else ''}".strip(),
+        BestMark(f"{mark} {BestMark.WORD}".strip()) if standing.best else mark,
         fixed(result.kappa, 3),
         fixed(result.macro_f1, 3),
         brief(result.train_seconds),

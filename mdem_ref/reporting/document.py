@@ -13,6 +13,16 @@ class Best(str):
     """A cell that a format may set in bold."""
 
 
+class BestMark(str):
+    """A row's marks, ending in the word that a format with bold type can do without."""
+
+    WORD = "best"
+
+
+def beside_bold(cell: str) -> str:
+    return cell.removesuffix(BestMark.WORD) if isinstance(cell, BestMark) else cell
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -55,6 +65,8 @@ def brief(value: float | None) -> str:
         return "n/a"
     if value == 0:
         return "0"
+    if 0 < value < 0.00005:
+        return "<0.0001"
     return fixed(value, min(4, max(0, 2 - math.floor(math.log10(abs(value))))))
 
 

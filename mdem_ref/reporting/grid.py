@@ -9,7 +9,7 @@ from typing import Any
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.grid import Cell, Grid, Level
 from mdem_ref.reporting import ranks
-from mdem_ref.reporting.comparison import MARKS, confusion_table, describe_design
+from mdem_ref.reporting.comparison import MARKS, confusion_table, describe_design, describe_marks
 from mdem_ref.reporting.critical_difference import critical_difference_chart
 from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, listed, plural
 from mdem_ref.reporting.speed_chart import speed_chart
@@ -122,10 +122,14 @@ def _accuracy_table(grid: Grid, level: Level) -> Table:
 
     cells, notes = level.cells.values(), [_method(grid, level)]
     if any(cell.fold_accuracies for cell in cells):
-        notes.append(
-            f"Marks + and -: significantly better and worse than {level.reference} "
-            f"(corrected t-test, p ≤ {level.alpha:g})."
-        )
+        untested = [c.dataset for c in level.column(level.reference) if c.status != "done"]
+        if untested != level.datasets:
+            notes.append(describe_marks(level.reference, level.alpha))
+        if untested:
+            notes.append(
+                f"Nothing is tested on {listed(untested)}, where {level.reference} has no result. "
+                "--against names another learner."
+            )
     if any(cell.status in ("partial", "missing") for cell in cells):
         notes.append("A partial or missing cell lacks some or all of its tasks, and has no figure.")
     notes += failures((cell.label, cell.dataset, cell.error) for cell in cells)

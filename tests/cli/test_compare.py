@@ -116,6 +116,7 @@ def test_a_failed_learner_is_marked_and_a_talkative_one_is_silent(mdem, iris):
         ("1,a\n2,b\n" * 9, ["-o", "a.csv", "--predictions", "a.csv"], "two outputs"),
         ("1,a\n2,b\n" * 9, ["-o", "a.xlsx"], "--format"),
         ("1,a\n2,b\n" * 9, ["-o", "absent/a.csv"], "no folder"),
+        ("1,a\n2,b\n" * 9, ["--predictions", "-"], "name a file"),
         *(
             pytest.param("1,a\n2,b\n" * 9, ["-l", "J48", *java], message, marks=pytest.mark.weka)
             for java, message in [
@@ -153,6 +154,21 @@ def test_ctrl_c_ends_a_learner_that_would_run_for_hours(iris, tmp_path):
         finally:
             job.kill()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a name that is not UTF-8")
+def test_results_outlive_an_odd_name_a_full_log_and_a_closed_pipe(tmp_path):
+    data, table, folds = tmp_path / "caf\udce9.arff", tmp_path / "t.json", tmp_path / "f.arff"
+    dated = HEADER.replace("numeric", "date yyyy")  # For a warning.
+    data.write_text(dated + "2001,a\n2002,b\n" * 9)
+    command = [sys.executable, "-u", "-m", "mdem_ref", "compare", data, "-l", "mdem1"]
+    closed = ["sh", "-c", '"$@" >&- 2>/dev/full', "sh"]
+    subprocess.run([*closed, *command, "-o", table, "--experimenter", folds], check=True)
+    assert json.loads(table.read_text())[1]["dataset"] == data.stem
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe:
+        assert subprocess.run(command, stdout=pipe, stderr=pipe).returncode == 141
 
 
 @pytest.mark.weka

@@ -16,6 +16,7 @@ from mdem_ref.evaluation.threads import run_in_threads
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.timing import Stopwatch, untimed
+from mdem_ref.reporting.comparison import comparison_document
 from tests.examples import make_examples
 
 TIMES = ["train_seconds", "test_seconds", "seconds", "gain_ratio"]
@@ -80,17 +81,38 @@ def test_files_datasets_and_frames_give_the_same_figures(iris):
 
 def test_a_learner_that_predicts_nonsense_fails_alone():
     class Nonsense:
+        fits = 0
+
         def fit(self, train):
+            Nonsense.fits += 1
             return self
 
         def predict(self, X):
             return np.full(len(X), 2)
 
     lineup = Lineup((Entry("odd", Nonsense(), FilterSpec()), Entry("ok", Majority(), FilterSpec())))
-    table = run_comparison([make_examples(range(8), [0, 0, 0, 1] * 2)], lineup, Design(2)).table
+    result = run_comparison([make_examples(range(8), [0, 0, 0, 1] * 2)], lineup, Design(2), jobs=1)
+    table = result.table
+    assert Nonsense.fits == 1
+    assert "No row is tested: odd failed." in comparison_document(result).tables[0].notes[1]
     assert "class code" in table["error"][0]
     assert np.isnan(table["accuracy"][0])
     assert (table["accuracy"][1], table["best"][1]) == (75, True)
+
+
+def test_a_fold_with_nothing_to_learn_from_gives_no_accuracy():
+    every_row_an_outlier = pd.DataFrame(np.eye(20)).assign(label=list("ab") * 10)
+    table = compare(every_row_an_outlier, "mdem1", preprocess="outliers", folds=2).table
+    assert table["accuracy"].isna().all()
+    assert table["error"].str.contains("no labelled training row").all()
+
+
+def test_arguments_come_as_notebooks_have_them(iris):
+    table = compare(iter([iris]), pd.Series(["mdem1", "mdem2"]), ignore=1, folds=2).table
+    expected = compare(iris, ["mdem1", "mdem2"], ignore="sepallength", folds=2).table
+    assert list(table["accuracy"]) == list(expected["accuracy"])
+    with pytest.raises(DataError, match="For arrays"):
+        compare(np.zeros((20, 3)), "mdem1")
 
 
 @pytest.mark.parametrize(
@@ -117,6 +139,7 @@ def test_a_learner_that_predicts_nonsense_fails_alone():
         ({"learners": "mdem1 -K 5"}, "no option '-K'"),
         ({"learners": "mdem1 scale=z"}, "scale"),
         ({"learners": 'IBk "'}, "no closing quotation"),
+        ({"learners": [Majority()]}, "given as text"),
     ],
 )
 def test_bad_settings_are_refused(iris, settings, message):

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from mdem_ref.reporting.document import Best, Document, Table, brief, count
+from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.speed_chart import speed_chart
 
@@ -75,6 +75,18 @@ def test_csv_holds_no_formula_and_leaves_numbers_alone():
     assert rows[2]["in.=1+1"] == "1"
 
 
+def test_csv_keeps_apart_labels_with_dots():
+    matrix = {"5": {"5": 1, "5.5": 2}, "5.5": {"5": 3, "5.5": 4}}
+    text = render(Document("", [], [{"m": matrix}]), "csv")
+    assert text.split() == [r"m.5.5,m.5.5\.5,m.5\.5.5,m.5\.5.5\.5", "1,2,3,4"]
+
+
+def test_bold_type_replaces_the_word_best_but_no_name():
+    document = Document("", [Table("", ["a", "b"], [["my best", BestMark("+ best")]])])
+    assert "my best  + best" in render(document, "table")
+    assert r"my best & + \\" in render(document, "latex")
+
+
 def test_json_is_strict():
     records = json.loads(render(DOCUMENT, "json"), parse_constant=pytest.fail)
     assert [(record["name"], record["none"]) for record in records] == [(n, None) for n in NAMES]
@@ -84,7 +96,9 @@ def test_json_is_strict():
 def test_latex_compiles_and_fits_the_page(tmp_path):
     big = Table("big", ["name", *["Heading"] * 15], [["word " * 9, *["100.00"] * 15]] * 5)
     letters = Table("letters", ["all"], [[chr(code)] for code in range(1, 0x180)])
-    for number, tables in enumerate([DOCUMENT.tables, [big], [letters]]):
+    spec = 'Vote -B "weka.classifiers.functions.supportVector.PolyKernel -E 2" ' * 2
+    many = [Table("one of many", [spec, "x"], [[spec, "1.00 -"]], [spec])] * 90
+    for number, tables in enumerate([[*DOCUMENT.tables, big, *many], [letters]]):
         body = render(Document("", tables), "latex")
         source = tmp_path / f"{number}.tex"
         source.write_text(
@@ -111,4 +125,5 @@ def test_figures_are_shortened_without_an_exponent():
     assert [brief(x) for x in (0, 0.00012, 0.1234, 12.34, 123456.7, float("nan"))] == [
         *("0", "0.0001", "0.123", "12.3", "123457", "n/a")
     ]
+    assert brief(0.00002) == "<0.0001"
     assert [count(x) for x in (0, 100, 2.5, 1 / 3)] == ["0", "100", "2.5", "0.33"]

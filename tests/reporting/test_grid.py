@@ -141,3 +141,10 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout[-600:]
     assert b"Overfull \\hbox" not in done.stdout
+
+
+def test_no_marks_is_not_read_as_a_tie_where_the_reference_failed():
+    grid = cells()
+    grid[5] = unfinished(grid[5], 0, "no good")
+    notes = " ".join(document(grid).tables[0].notes)
+    assert "Nothing is tested on a_b & 5%, where good has no result." in notes

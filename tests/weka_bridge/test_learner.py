@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mdem_ref import DataError, compare
+from mdem_ref import DataError, DataWarning, compare
+from mdem_ref.learners.specs import create_learner
 from tests.real_weka import weka_cross_validate, weka_read
 from weka_bridge.jvm import java_class
 
@@ -57,8 +58,13 @@ def test_so_do_weights_unlabelled_rows_and_a_class_in_the_middle(tmp_path):
         lines.append(f"{a},{label},{generator.choice(list('pq?'))},{b},{{{weight}}}")
     path = tmp_path / "weighted.arff"
     path.write_text("\n".join(lines))
-    ours = compare(path, list(CLASSIFIERS), class_column="c", folds=7, seed=42)
-    assert_equal_to_weka(ours, weka_read(path, class_index=1), folds=7, seed=42)
+    data, others = weka_read(path, class_index=1), [name for name in CLASSIFIERS if name != "KStar"]
+    ours = compare(path, others, class_column="c", folds=7, seed=42)
+    assert_equal_to_weka(ours, data, folds=7, seed=42)
+    refusal = "weights are not equal to 1"
+    with pytest.raises(Exception, match=refusal):
+        weka_cross_validate(*CLASSIFIERS["KStar"], data)
+    assert refusal in compare(path, "KStar", class_column="c").table["error"][1]
 
 
 def test_attribute_weights_reach_weka(arff_folder, tmp_path):
@@ -70,6 +76,39 @@ def test_attribute_weights_reach_weka(arff_folder, tmp_path):
         weka_cross_validate(*CLASSIFIERS["NB"], weka_read(path)).pctCorrect()
     )
     assert ours < 90
+
+
+def test_an_explorer_configuration_with_nested_quotes_works_as_it_is(arff_folder):
+    path, meta = arff_folder / "iris.arff", "weka.classifiers.meta.FilteredClassifier"
+    subset = "SubsetByExpression -E \"not (CLASS is 'Iris-setosa')\""
+    options = ["-F", f"weka.filters.unsupervised.instance.{subset}", "-W", CLASSIFIERS["IBk"][0]]
+    copied = java_class("weka.classifiers.AbstractClassifier").forName(meta, options).getOptions()
+    spec = f"{meta} {java_class('weka.core.Utils').joinOptions(copied)}"
+    expected = weka_cross_validate(meta, options, weka_read(path), folds=3).pctCorrect()
+    assert compare(path, spec, folds=3).table["accuracy"][1] == pytest.approx(expected)
+
+
+def test_nested_classifiers_take_short_names():
+    vote = create_learner('Vote -B nb -B "ibk -K 3 -W 9" -B "Bagging -W J48"').template
+    members = [str(member.getClass().getSimpleName()) for member in vote.getClassifiers()]
+    assert members == ["NaiveBayes", "IBk", "Bagging"]
+    assert vote.getClassifier(1).getKNN() == 3
+
+
+def test_a_date_counts_as_the_number_that_weka_holds_for_it(tmp_path):
+    days = np.random.default_rng(3).permutation(28) + 1
+    header = "@relation r\n@attribute t {}\n@attribute c {{a,b}}\n@data\n"
+    dated, numbered = tmp_path / "dated.arff", tmp_path / "numbered.arff"
+    rows = [(day, "ab"[day // 7 % 2]) for day in days.tolist()]
+    dated.write_text(
+        header.format("date yyyy-MM-dd") + "".join(f"1970-01-{d:02},{c}\n" for d, c in rows)
+    )
+    numbered.write_text(
+        header.format("numeric") + "".join(f"{(d - 1) * 86_400_000},{c}\n" for d, c in rows)
+    )
+    with pytest.warns(DataWarning, match="dates are used as numbers"):
+        ours = compare(dated, ["IBk", "NB"])
+    assert_equal_to_weka(ours, weka_read(numbered))
 
 
 @pytest.mark.parametrize("name", ["breast-w", "glass", "colic"])
@@ -92,6 +131,7 @@ def test_recorded_accuracies(public_data, name):
         ("IBk -K five", "not a number"),
         ("IBk -K", "does not accept -K"),
         ("IBk 5", "does not accept 5"),
+        ("Bagging -W Nope", "'Nope', which is no class"),
     ],
 )
 def test_bad_specs_are_refused(arff_folder, spec, message):

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,7 +26,8 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 
 def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
+    for key, value in record.items():
+        name = re.sub(r"[.\\]", r"\\\g<0>", key)  # Or the labels 5 and 5.5 would share 5.5.5.
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}.")
         else:

@@ -8,7 +8,7 @@ from importlib.resources import files
 from mdem_ref import __version__
 from mdem_ref.core.errors import has_extra, install_hint
 from mdem_ref.reporting.charts import chart_bytes
-from mdem_ref.reporting.document import Best, Chart, Document, Table, visible
+from mdem_ref.reporting.document import Best, Chart, Document, Table, beside_bold, visible
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -60,7 +60,8 @@ def _table(table: Table) -> str:
         set_cells = []
         for column, cell in enumerate(cells):
             styles = ["text"] * (column in table.text_columns) + ["best"] * isinstance(cell, Best)
-            set_cells.append(_element(tag, cell, f' class="{" ".join(styles)}"' if styles else ""))
+            attributes = f' class="{" ".join(styles)}"' if styles else ""
+            set_cells.append(_element(tag, beside_bold(cell), attributes))
         return f"<tr>{''.join(set_cells)}</tr>"
 
     return "\n".join(

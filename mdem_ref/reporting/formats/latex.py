@@ -1,10 +1,11 @@
 """Floating tables to paste into a paper. They need booktabs and nothing else."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from mdem_ref.reporting.document import Best, Document, Table, visible
+from mdem_ref.reporting.document import Best, Document, Table, beside_bold, visible
 
 _SYMBOLS = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
@@ -30,44 +31,49 @@ _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u03
 _LETTERS = set("ßæÆøØœŒłŁ°µ§£€")
 # What fits an article's page.
 _LINE_CHARACTERS, _PAGE_ROWS, _LONGEST_TEXT = 90, 40, 32
+_MOST_FLOATS = 18  # An older LaTeX stops when more than this wait for a page.
 
 
 def render(document: Document) -> str:
-    return "\n".join(["% Needs \\usepackage{booktabs}.", *map(_table, document.tables)])
+    pieces = ["% Needs \\usepackage{booktabs}."]
+    for number, text in enumerate(text for table in document.tables for text in _floats(table)):
+        if number and number % _MOST_FLOATS == 0:
+            pieces.append(r"\clearpage")
+        pieces.append(text)
+    return "\n".join(pieces)
 
 
-def _table(table: Table) -> str:
+def _floats(table: Table) -> Iterator[str]:
     parts = [
         (columns, table.rows[start : start + _PAGE_ROWS])
         for columns in _column_blocks(table)
         for start in range(0, max(len(table.rows), 1), _PAGE_ROWS)
     ]
-    lines = []
     for number, (columns, rows) in enumerate(parts, 1):
         title = table.title if len(parts) == 1 else f"{table.title} ({number} of {len(parts)})"
-        lines += [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
+        lines = [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
         lines += [rf"\caption{{{_escape(title)}}}", r"\smallskip"]
         lines += [rf"\begin{{tabular}}{{{''.join(_alignment(table, c) for c in columns)}}}"]
         lines += [r"\toprule", _row(table.header, columns), r"\midrule"]
         lines += [_row(row, columns) for row in rows]
         lines += [r"\bottomrule", r"\end{tabular}"]
         if table.notes and number == len(parts):
-            notes = " ".join(map(_escape, table.notes))
-            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{notes}}}"]
-        lines += [r"\end{table}", ""]
-    return "\n".join(lines)
+            notes = " ".join(map(_escape, table.notes)).replace("+ and -:", "+ and $-$:")
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{{_breakable(notes)}}}"]
+        yield "\n".join([*lines, r"\end{table}", ""])
 
 
 def _width(table: Table, column: int) -> int:
+    return max(_length(row[column]) for row in [table.header, *table.rows])
+
+
+def _length(text: str) -> int:
     """In digits. Capitals and most symbols are about half as wide again."""
-    cells = (row[column] for row in [table.header, *table.rows])
-    return max(len(cell) + len(re.findall(r"[A-Zmw#%&@+=<>±]", cell)) // 2 for cell in cells)
+    return len(text) + math.ceil(len(re.findall(r"[A-Zmw#%&@+=<>±]|-$", text)) / 2)
 
 
 def _alignment(table: Table, column: int) -> str:
-    if _width(table, column) > _LONGEST_TEXT:
-        return r"p{0.3\linewidth}"
-    return "l" if column in table.text_columns else "r"
+    return "l" if column in table.text_columns or _width(table, column) > _LONGEST_TEXT else "r"
 
 
 def _column_blocks(table: Table) -> Iterator[list[int]]:
@@ -86,9 +92,16 @@ def _row(cells: Sequence[str], columns: Sequence[int]) -> str:
 
 
 def _cell(text: str) -> str:
-    escaped = re.sub(r"^-(?=[\d.]*$)", "$-$", _escape(text).strip())
+    escaped = re.sub(r"^-(?=[\d.]*$)|(?<=\d )-$", "$-$", _escape(beside_bold(text)).strip())
     escaped = re.sub(r"^\(", "{(}", escaped)
+    if _length(text) > _LONGEST_TEXT:
+        escaped = rf"\parbox[t]{{0.3\linewidth}}{{\raggedright {_breakable(escaped)}\strut}}"
     return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
+
+
+def _breakable(escaped: str) -> str:
+    """Lets a line end inside a long name such as weka.classifiers.trees.J48."""
+    return re.sub(r"(?<=[a-z][.,/])(?=[A-Za-z])|(?<=\\_)", r"\\allowbreak{}", escaped)
 
 
 def _escape(text: str) -> str:
