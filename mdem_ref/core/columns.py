@@ -142,9 +142,14 @@ def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
         )
 
 
-def warn_of_measurements(classes: Labels) -> None:
+def warn_of_doubtful_classes(classes: Labels) -> None:
+    if classes.declared:
+        return
+    for gap in ("?", "", "nan"):  # NumPy turns NaN among texts into "nan".
+        if gap in classes.codes:
+            warn(f"{gap!r} in y counts as a class. If it means missing, use None in its place.")
     fractions = sum(isinstance(v, float) and not v.is_integer() for v in classes.values)
-    if not classes.declared and fractions > _MOST_FRACTIONAL_CLASSES:
+    if fractions > _MOST_FRACTIONAL_CLASSES:
         warn("y looks like measurements, but each distinct value counts as a class. Bin it first.")
 
 

@@ -21,7 +21,7 @@ from mdem_ref.core.columns import (
     as_numbers,
     column_names,
     is_frame,
-    warn_of_measurements,
+    warn_of_doubtful_classes,
     warn_of_numbers_as_text,
 )
 from mdem_ref.core.errors import DataError, did_you_mean, warn
@@ -73,7 +73,7 @@ class Layout:
         found, codes = factorize(as_column(y, "y", len(matrix)))
         classes = self.classes.including(found)
         if classes is not self.classes:
-            warn_of_measurements(classes)
+            warn_of_doubtful_classes(classes)
         codes, unknown = _recode(codes, found, classes)
         if unknown:
             raise DataError(

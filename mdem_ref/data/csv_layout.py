@@ -33,11 +33,14 @@ class CsvLayout:
     header_lines: tuple[str, ...]  # The header as it comes again where files were joined.
     header_recurs: bool = False
 
-    def skips(self, line: str) -> bool:
-        if line in self.header_lines:
-            self.header_recurs = True
-            return True
-        return self.tokenizer.is_empty(line)
+    def rows_among(self, block: list[str]) -> list[int]:
+        """The places of the lines that are neither empty nor the header again."""
+        is_empty = self.tokenizer.is_empty
+        filled = [i for i, line in enumerate(block) if not is_empty(line)]
+        if not any(line in block for line in self.header_lines):
+            return filled
+        self.header_recurs = True
+        return [i for i in filled if block[i] not in self.header_lines]
 
 
 class _Record(NamedTuple):
@@ -52,8 +55,6 @@ class _Record(NamedTuple):
 
 def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
     source = lines.source
-    if options.header_row is not None and options.header_row < 0:
-        raise DataError("the header row is a line number from 1, or 0 for none.")
     hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1)))
     skipped = len(lines.take(max((options.header_row or 0) - 1, bool(hint))))
     head = _head(lines)

@@ -95,13 +95,15 @@ def _ends_in_a_footer(columns: list[CsvColumn]) -> bool:
 
 def _note_leading_zeros(rows: list[str], delimiter: str, columns: list[CsvColumn]) -> None:
     """The fast path gives 007 as a number, with no sign that it was spelled so."""
-    text, mark = "".join(rows).replace("\n", delimiter), re.escape(delimiter)
-    cells = position = 0
-    for match in re.finditer(rf"0(?<![^{mark} ]0)\d++ *+(?![^{mark}])", text):
-        cells += text.count(delimiter, position, match.start())
-        position = match.start()
-        column = columns[cells % len(columns)]
-        column.keeps_spelling |= not column.needs_text
+    text = f"\n{''.join(rows)}".replace("\n", delimiter).encode(errors="surrogatepass")
+    data, mark = np.frombuffer(text, np.uint8), ord(delimiter)
+    before, zero, after = data[:-2], data[1:-1], data[2:]
+    padded = (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))
+    padded &= (before == mark) | (before == ord(" "))
+    if padded.any():
+        cells = np.flatnonzero(data == mark).searchsorted(np.flatnonzero(padded), "right") - 1
+        for j in np.unique(cells % len(columns)):
+            columns[j].keeps_spelling |= not columns[j].needs_text
 
 
 def _new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
@@ -155,7 +157,7 @@ def _blocks(
     tokenizer, found_rows = layout.tokenizer, False
     while block := lines.take(rows_per_chunk(chunk_rows, len(columns))):
         first = lines.number - len(block) + 1
-        filled = [i for i, line in enumerate(block) if not layout.skips(line)]
+        filled = layout.rows_among(block)
         rows, numbers = [block[i] for i in filled], np.array(filled, np.int64) + first
         values = read_regular(
             rows,
@@ -183,7 +185,7 @@ def _tokenize(
     following = chain(remaining, lines)  # A quoted cell may run past the end of the block.
     for line in remaining:
         span = 1
-        if not layout.skips(line):
+        if layout.rows_among([line]):
             try:
                 row, span = layout.tokenizer.row(line, following)
                 rows.append(_fitted(row, layout))

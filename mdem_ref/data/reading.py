@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path, PurePath
 
 from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.estimator import whole_number
 from mdem_ref.core.files import StrPath
 from mdem_ref.data import limits
 from mdem_ref.data.arff_reader import read_arff
@@ -26,8 +28,8 @@ def read_dataset(
     delimiter: str | None = None,
     decimal: str | None = None,
     header_row: int | None = None,
-    nominal: str | Sequence[str] = (),
-    missing: str | Sequence[str] = (),
+    nominal: str | int | Sequence[str | int] = (),
+    missing: str | float | Sequence[str | float] = (),
     date_format: str | None = None,
 ) -> Dataset:
     """Read an ARFF, CSV or TSV file, gzipped or not. The path "-" is standard input.
@@ -39,23 +41,31 @@ def read_dataset(
         delimiter: The character between values.
         decimal: "." or ",".
         header_row: The line that holds the names, from 1; or 0 if there is none.
-        nominal: Columns to read as labels, whatever they hold.
-        missing: Further texts that mean a missing value.
+        nominal: Columns, by name or number from 1, to read as labels, whatever they hold.
+        missing: Further texts or numbers that mean a missing value.
         date_format: The Java pattern of dates that are not ISO 8601, such as "dd/MM/yyyy".
 
     Raises:
         DataError: With the file, the line and the cause.
     """
+    if not isinstance(path, str | PathLike):
+        raise DataError(f"give the name of a file to read, not a {type(path).__name__}.")
     options = DataOptions(
         encoding=encoding,
         delimiter=delimiter,
         decimal=decimal,
-        header_row=header_row,
-        nominal=(nominal,) if isinstance(nominal, str) else tuple(nominal),
-        missing=(missing,) if isinstance(missing, str) else tuple(missing),
+        header_row=None if header_row is None else whole_number("header_row", header_row, 0),
+        nominal=_texts(nominal),
+        missing=_texts(missing),
         date_format=date_format,
     )
     return concatenate(list(read_whole(path, options)))
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
 def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:

@@ -157,6 +157,13 @@ def test_refusals(call, message):
         call()
 
 
-def test_measurements_as_classes_are_questioned():
-    with pytest.warns(DataWarning, match="y looks like measurements"):
-        MDEM().fit(np.zeros((20, 1)), np.linspace(0, 1, 20))
+@pytest.mark.parametrize(
+    ("y", "said"),
+    [
+        (np.linspace(0, 1, 20), "y looks like measurements"),
+        (np.array(["eel", np.nan] * 10), "'nan' in y counts as a class"),
+    ],
+)
+def test_doubtful_classes_are_questioned(y, said):
+    with pytest.warns(DataWarning, match=said):
+        MDEM().fit(np.zeros((20, 1)), y)

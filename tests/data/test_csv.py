@@ -127,8 +127,9 @@ def test_a_named_encoding_drops_the_byte_order_mark(read):
     assert read('\ufeff"a",b\n1,x\n', encoding="utf-8").names == ["a", "b"]
 
 
-def test_a_missing_code_is_matched_as_a_number(read):
-    assert rows_of(read("a\n-999\n-999.0\n1\n", missing="-999")) == [[None], [None], [1]]
+@pytest.mark.parametrize("code", ["-999", -999, [-999.0]])
+def test_a_missing_code_is_matched_as_a_number(read, code):
+    assert rows_of(read("a\n-999\n-999.0\n1\n", missing=code)) == [[None], [None], [1]]
 
 
 def test_any_day_past_the_twelfth_settles_the_order(read):

@@ -66,3 +66,8 @@ def test_auto_mdem_refuses_too_many_labels_by_classes():
     for learn in model.fit, model.partial_fit:
         with pytest.raises(DataError, match="limit of 20,000,000"):
             learn(X, y)
+
+
+def test_auto_mdem_refuses_weights_that_would_overflow():
+    with pytest.raises(DataError, match="weight is over"):
+        AutoMDEM().fit([[0], [1]], [0, 1], [1e308, 1e308])

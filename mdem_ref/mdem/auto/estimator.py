@@ -25,6 +25,7 @@ from mdem_ref.mdem.auto.summary import Summary, check_size
 SAMPLE_SIZE = 400
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
+_HEAVIEST = 1e200  # Leaves room for sums of weights times squares.
 
 
 class AutoMDEM(Estimator):
@@ -193,6 +194,8 @@ def _learnable(y: Ints, weights: Floats) -> Bools:
 
 
 def _rows(X: Floats, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
+    if weights[chosen].max(initial=0) > _HEAVIEST:
+        raise DataError(f"a weight is over AutoMDEM's limit of {_HEAVIEST:g}. Scale them down.")
     return Sample.of(X[chosen].clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
 
 
