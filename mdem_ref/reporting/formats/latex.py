@@ -30,7 +30,7 @@ _SYMBOLS = {
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
 _LETTERS = set("ßæÆøØœŒłŁ°µ§£€")
 # What fits an article's page.
-_LINE_CHARACTERS, _PAGE_ROWS, _LONGEST_TEXT = 90, 40, 32
+_LINE_CHARACTERS, _PAGE_ROWS, _LONGEST_TEXT, _WRAPPED_TEXT = 90, 40, 32, 26
 _MOST_FLOATS = 18  # An older LaTeX stops when more than this wait for a page.
 
 
@@ -52,7 +52,7 @@ def _floats(table: Table) -> Iterator[str]:
     for number, (columns, rows) in enumerate(parts, 1):
         title = table.title if len(parts) == 1 else f"{table.title} ({number} of {len(parts)})"
         lines = [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
-        lines += [rf"\caption{{{_escape(title)}}}", r"\smallskip"]
+        lines += [rf"\caption{{{_breakable(_escape(title))}}}", r"\smallskip"]
         lines += [rf"\begin{{tabular}}{{{''.join(_alignment(table, c) for c in columns)}}}"]
         lines += [r"\toprule", _row(table.header, columns), r"\midrule"]
         lines += [_row(row, columns) for row in rows]
@@ -64,7 +64,8 @@ def _floats(table: Table) -> Iterator[str]:
 
 
 def _width(table: Table, column: int) -> int:
-    return max(_length(row[column]) for row in [table.header, *table.rows])
+    lengths = (_length(beside_bold(row[column])) for row in [table.header, *table.rows])
+    return max(length if length <= _LONGEST_TEXT else _WRAPPED_TEXT for length in lengths)
 
 
 def _length(text: str) -> int:
@@ -73,11 +74,11 @@ def _length(text: str) -> int:
 
 
 def _alignment(table: Table, column: int) -> str:
-    return "l" if column in table.text_columns or _width(table, column) > _LONGEST_TEXT else "r"
+    return "l" if column in table.text_columns else "r"
 
 
 def _column_blocks(table: Table) -> Iterator[list[int]]:
-    widths = [min(_width(table, c), _LONGEST_TEXT) + 2 for c in range(len(table.header))]
+    widths = [_width(table, c) + 2 for c in range(len(table.header))]
     block = [0]
     for column in range(1, len(widths)):
         if len(block) > 1 and sum(widths[c] for c in [*block, column]) > _LINE_CHARACTERS:
