@@ -96,7 +96,7 @@ def _cell(text: str) -> str:
     escaped = re.sub(r"^-(?=[\d.]*$)|(?<=\d )-$", "$-$", _escape(beside_bold(text)).strip())
     escaped = re.sub(r"^\(", "{(}", escaped)
     if _length(text) > _LONGEST_TEXT:
-        escaped = rf"\parbox[t]{{0.3\linewidth}}{{\raggedright {_breakable(escaped)}\strut}}"
+        escaped = rf"\parbox[t]{{0.26\linewidth}}{{\raggedright {_breakable(escaped)}\strut}}"
     return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
 
 
