@@ -11,6 +11,8 @@ from mdem_ref.core.errors import DataError
 
 StrPath = str | os.PathLike[str]
 
+_DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
 
 def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse, before any work is done, an output that is an input or has nowhere to go."""
@@ -27,12 +29,21 @@ def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 def replacing(output: StrPath) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `output` only if the block ends without error."""
     path = Path(output)
-    if path.exists() and not path.is_file():  # A device or a pipe cannot be swapped.
-        with path.open("wb") as stream:
-            yield stream
-        return
     target = path.resolve()
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
+    # A device or a pipe cannot be swapped, nor a file that the shell has opened for us.
+    in_place = path.exists() and (not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS)
+    try:
+        with path.open("ab") if in_place else _swapped_in(draft, target) as stream:
+            yield stream
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
+def _swapped_in(draft: Path, target: Path) -> Iterator[BinaryIO]:
     try:
         with draft.open("xb") as stream:
             yield stream
@@ -41,10 +52,6 @@ def replacing(output: StrPath) -> Iterator[BinaryIO]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(draft)):
-            error.filename = str(path)
-        raise
     finally:
         draft.unlink(missing_ok=True)
 
