@@ -32,6 +32,7 @@ _FLAGS = (
 _EMBEDDED_FLAGS = (
     "-Djava.awt.headless=true",
     "-Xrs",  # Signals stay Python's.
+    "-Xss8m",  # This caps Python's own main stack too, and NumPy's LAPACK needs more than 1 MB.
     "-XX:+UseParallelGC",
     "-XX:-UsePerfData",
     "-XX:+DisplayVMOutputToStderr",

@@ -8,6 +8,7 @@ import typer
 
 from mdem_ref import __version__
 from mdem_ref.cli.groups import with_groups
+from mdem_ref.core.errors import warn
 
 # A command is the function, or the typer.Typer, of that name in the module of that name.
 COMMANDS = (
@@ -56,5 +57,8 @@ def build_app() -> typer.Typer:
         else:
             app.command(name)(with_groups(command))
     for entry in entry_points(group="mdem_ref.commands"):
-        app.add_typer(entry.load(), name=entry.name)
+        try:
+            app.add_typer(entry.load(), name=entry.name)
+        except Exception as error:  # Another package's fault must not take our commands with it.
+            warn(f"the command {entry.name} is left out, as {entry.module} does not load: {error}")
     return app

@@ -10,7 +10,8 @@ from mdem_ref.cli.console import note, progress_bar
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
-from mdem_ref.cli.output import Output, save_text
+from mdem_ref.cli.output import Output
+from mdem_ref.core.files import write_text
 from mdem_ref.evaluation.design import Design
 
 
@@ -86,10 +87,10 @@ def compare(
     output.show(comparison_document(comparison, confusion, per_class))
     results = [standing.result for standing in comparison.standings]
     if experimenter:
-        save_text(experimenter, results_arff(r for result in results for r in result.records))
+        write_text(experimenter, results_arff(r for result in results for r in result.records))
     if predictions and not all(result.error for result in results):
         made = comparison.predictions
-        save_text(predictions, csv_text(list(made.columns), made.itertuples(index=False)))
+        write_text(predictions, csv_text(list(made.columns), made.itertuples(index=False)))
     if failed := [result for result in results if result.error]:
         for result in failed:
             note(f"{result.label} failed on {result.dataset}: {result.error}")

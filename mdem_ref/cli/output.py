@@ -11,7 +11,7 @@ import typer
 
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.files import StrPath, check_output, replacing
+from mdem_ref.core.files import StrPath, check_output, write_text
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 
@@ -36,16 +36,10 @@ class Destination:
         rerun = document.rerun or shlex.join(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
-            save_text(self.path, text)
+            write_text(self.path, text)
         else:
             encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
             sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
-
-
-def save_text(path: Path, text: str) -> None:
-    """Datasets are named after files, and a file's name need not be valid Unicode."""
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="backslashreplace"))
 
 
 def _destination(

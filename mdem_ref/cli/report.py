@@ -9,8 +9,9 @@ import typer
 
 from mdem_ref.cli import options
 from mdem_ref.cli.console import note
-from mdem_ref.cli.output import Output, save_text
+from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.files import write_text
 from mdem_ref.evaluation.design import Design
 
 
@@ -65,7 +66,7 @@ def report(
     levels = list(grid.levels(against, alpha))
     output.show(grid_document(grid, levels, confusion, " && ".join(map(shlex.join, commands))))
     if experimenter:
-        save_text(experimenter, results_arff(folds))
+        write_text(experimenter, results_arff(folds))
     if plot and (diagram := rank_diagram(levels)):
         save_chart(diagram, plot)
     elif plot:

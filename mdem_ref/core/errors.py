@@ -25,8 +25,13 @@ class DataWarning(UserWarning):
     """The job went on, but the user should know how."""
 
 
+_already_shown: dict[str | tuple[str, type[Warning], int], int] = {}
+
+
 def warn(cause: str, source: str | None = None, line: int | None = None) -> None:
-    warnings.warn(_located(cause, source, line), DataWarning, stacklevel=3)
+    """It is about the data, so it shows no path or line of this project's code."""
+    message = _located(cause, source, line)
+    warnings.warn_explicit(message, DataWarning, "mdem_ref", 0, "mdem_ref", _already_shown)
 
 
 def _located(cause: str, source: str | None, line: int | None) -> str:

@@ -57,5 +57,6 @@ def _swapped_in(draft: Path, target: Path) -> Iterator[BinaryIO]:
 
 
 def write_text(output: StrPath, text: str) -> None:
+    """The text may hold a file's name, which need not be valid Unicode."""
     with replacing(output) as stream:
-        stream.write(text.encode())
+        stream.write(text.encode(errors="backslashreplace"))

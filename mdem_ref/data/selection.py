@@ -105,7 +105,11 @@ def select(first_chunk: Dataset, options: DataOptions) -> Selection:
     if strings := [attributes[j].name for j in columns if attributes[j].kind == "string"]:
         warn(f"free text is left out: {listed(strings)}.", source)
     if dates := [attributes[j].name for j in columns if attributes[j].kind == "date"]:
-        warn(f"dates are used as numbers (milliseconds since 1970): {listed(dates)}.", source)
+        warn(
+            f"dates are used as numbers (milliseconds since 1970): {listed(dates)}. "
+            "Weka's learners may then differ from the Explorer's.",
+            source,
+        )
     columns = [j for j in columns if attributes[j].kind != "string"]
     if not options.keep_ids:
         columns = _without_ids(first_chunk, columns)

@@ -191,3 +191,12 @@ def test_help_loads_no_heavy_library():
     done = run_without(["numpy", "pandas", "scipy", "jpype"], "--help")
     assert done.returncode == 0, done.stderr
     assert "compare" in done.stdout
+
+
+def test_a_broken_command_of_another_package_leaves_ours_working(mdem, tmp_path):
+    (info := tmp_path / "other-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: other\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[mdem_ref.commands]\nextra = absent:app\n")
+    done = mdem("--help", env={"PYTHONPATH": str(tmp_path)})
+    assert "the command extra is left out" in done.stderr
+    assert "compare" in done.stdout

@@ -28,3 +28,13 @@ def test_threads_that_meet_new_java_classes_together_do_not_crash(arff_folder, t
     assert (done.returncode, done.stdout.split()) == (0, ["33.33", "96.0", "nan", "96.0"]), (
         done.stderr
     )
+
+
+@pytest.mark.weka
+def test_numpy_keeps_its_stack_once_java_has_started(tmp_path):
+    program = (
+        "import numpy as np; from weka_bridge.jvm import java_class;"
+        "java_class('java.lang.String'); print(np.linalg.inv(2 * np.eye(600)).trace())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, cwd=tmp_path)
+    assert (done.returncode, done.stdout.strip()) == (0, b"300.0")
