@@ -10,7 +10,6 @@ from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
-from mdem_ref.cli.stream import AttributeNoise, Data, Plot
 from mdem_ref.evaluation.calibration_design import CalibrationDesign
 
 
@@ -39,7 +38,7 @@ def _design(
         ),
     ] = CalibrationDesign.filter,
     noise: options.Noise = 0.0,
-    attribute_noise: AttributeNoise = 0.0,
+    attribute_noise: options.AttributeNoise = 0.0,
     seed: options.Seed = CalibrationDesign.seed,
 ) -> CalibrationDesign:
     return CalibrationDesign(
@@ -48,7 +47,7 @@ def _design(
 
 
 def calibrate(
-    data: Data,
+    data: options.Data,
     *,
     learners: Annotated[
         list[str] | None,
@@ -61,7 +60,7 @@ def calibrate(
     ] = None,
     design: Annotated[CalibrationDesign, Group(_design)],
     output: Output,
-    plot: Plot = None,
+    plot: options.Plot = None,
     points: Annotated[bool, typer.Option("--points", help="Add each measured point.")] = False,
     reading: Reading,
     jobs: options.Jobs = None,

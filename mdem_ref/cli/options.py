@@ -1,5 +1,6 @@
 """Single options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -41,3 +42,13 @@ Against = Annotated[
     ),
 ]
 Alpha = Annotated[float, typer.Option(metavar="LEVEL", help="The significance level.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
+]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the plot, as .png, .svg or .pdf.")
+]
+AttributeNoise = Annotated[
+    float,
+    typer.Option(metavar="SHARE", help="Scramble the attributes of this share of training rows."),
+]

@@ -1,6 +1,5 @@
 """`mdem stream`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,17 +15,6 @@ from mdem_ref.evaluation.stream_design import AUTO, StreamDesign
 
 if TYPE_CHECKING:
     from mdem_ref.evaluation.stream_result import StreamComparison
-
-Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
-]
-Plot = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Draw the plot, as .png, .svg or .pdf.")
-]
-AttributeNoise = Annotated[
-    float,
-    typer.Option(metavar="SHARE", help="Scramble the attributes of this share of training rows."),
-]
 
 
 def _design(
@@ -45,7 +33,7 @@ def _design(
         ),
     ] = StreamDesign.refit,
     noise: options.Noise = 0.0,
-    attribute_noise: AttributeNoise = 0.0,
+    attribute_noise: options.AttributeNoise = 0.0,
     seed: options.Seed = StreamDesign.seed,
     warm_up: Annotated[
         int | None,
@@ -64,7 +52,7 @@ def _design(
 
 
 def stream(
-    data: Data,
+    data: options.Data,
     *,
     learners: Annotated[
         list[str] | None,
@@ -79,7 +67,7 @@ def stream(
     filters: options.Filters = None,
     design: Annotated[StreamDesign, Group(_design)],
     output: Output,
-    plot: Plot = None,
+    plot: options.Plot = None,
     confusion: Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")] = False,
     reading: Reading,
     jobs: options.Jobs = None,
