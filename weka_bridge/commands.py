@@ -77,7 +77,7 @@ def explorer(
 @app.command()
 @with_groups
 def crosscheck(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="ARFF or CSV files.")],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help="ARFF or CSV files.")],
     *,
     reference_rows: Annotated[
         int, typer.Option(min=0, metavar="N", help="Rows for the slow reference. 0 leaves it out.")

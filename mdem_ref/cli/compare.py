@@ -36,7 +36,7 @@ def _design(
 
 
 def compare(
-    data: Annotated[list[str], typer.Argument(metavar="DATA...", help="ARFF or CSV files.")],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help="ARFF or CSV files.")],
     *,
     learners: options.Learners = None,
     filters: options.Filters = None,

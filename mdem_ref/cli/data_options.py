@@ -29,13 +29,14 @@ def _data_options(
     ] = None,
     encoding: Annotated[
         str | None,
-        typer.Option(help="The file's encoding, if it is not detected."),
+        typer.Option(metavar="NAME", help="The file's encoding, if it is not detected."),
     ] = None,
     keep_ids: Annotated[
         bool, typer.Option("--keep-ids", help="Use a CSV column that looks like a row id.")
     ] = False,
     delimiter: Annotated[
-        str | None, typer.Option(metavar="SIGN", help="CSV: what parts values, such as ';' or tab.")
+        str | None,
+        typer.Option(metavar="SIGN", help="CSV: what separates values, such as ';' or tab."),
     ] = None,
     decimal: Annotated[
         str | None, typer.Option(metavar="MARK", help="CSV: the decimal mark, point or comma.")

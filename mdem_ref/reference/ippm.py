@@ -51,8 +51,7 @@ class IPPM:
         self._seen: set[Any] = set()
         self._earlier: dict[int, deque[Any]] = defaultdict(lambda: deque(maxlen=horizon))
         self._rows: deque[tuple[list[Value], Any]] = deque(maxlen=window)
-        self._confidences: dict[Pair, dict[Any, Fraction]] = {}  # Those that score a row.
-        self._together: Counter[Pair] = Counter()
+        self._counts: dict[Pair, dict[Any, int]] = {}  # By class, over the window.
         self._sums: dict[Pair, dict[Any, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
 
     @property
@@ -105,42 +104,40 @@ class IPPM:
 
     def _scores(self, values: list[Value]) -> dict[Any, Fraction]:
         """Pairs are ordered, so with all neighbours (v, u) and (u, v) both vote; (v, v) once."""
+        memory = self._sums if self.memory == "global" else self._counts
         scores = dict.fromkeys(self.classes_, Fraction(0))
         for v in values:
-            neighbours = self._neighbours(v)
+            neighbours = self._neighbours(v, memory)
             for u in values:
                 if u in neighbours:
-                    for c, confidence in self._confidences[v, u].items():
+                    for c, confidence in _shares(memory[v, u]).items():
                         scores[c] += confidence
         return scores
 
-    def _neighbours(self, v: Value) -> list[Value]:
+    def _neighbours(self, v: Value, pairs: Iterable[Pair]) -> list[Value]:
         """v itself, which counts as one of the k, then the values most often with it.
 
         Only values whose pair with v has a confidence are ranked: those with it in the window
         or, under global memory, at any position so far. The rank always goes by the window's
         count, which may be 0 by now; ties go by attribute, then by bin or label order.
         """
-        known = [u for first, u in self._confidences if first == v]
-        return sorted(known, key=lambda u: (u != v, -self._together[v, u], u))[: self.neighbours]
+        together = {u: sum(self._counts.get((v, u), {}).values()) for w, u in pairs if w == v}
+        return sorted(together, key=lambda u: (u != v, -together[u], u))[: self.neighbours]
 
     def _slide(self, values: list[Value], label: Any) -> None:
         """Move the window on by one position. A row with no values takes a place all the same."""
         self._rows.append((values, label))
-        counts: dict[Pair, Counter[Any]] = defaultdict(Counter)
+        self._counts = defaultdict(Counter)
         for row, c in self._rows:
             for pair in product(row, row):
-                counts[pair][c] += 1
-        self._together = Counter({pair: by_class.total() for pair, by_class in counts.items()})
-        self._confidences = {pair: _shares(by_class) for pair, by_class in counts.items()}
+                self._counts[pair][c] += 1
         if self.memory == "global":
             # The sums take in this position too, and outlast a pair's stay in the window.
-            for pair, confidences in self._confidences.items():
-                for c, confidence in confidences.items():
+            for pair, by_class in self._counts.items():
+                for c, confidence in _shares(by_class).items():
                     self._sums[pair][c] += confidence
-            self._confidences = {pair: _shares(sums) for pair, sums in self._sums.items()}
 
 
 def _shares(amounts: Mapping[Any, int | Fraction]) -> dict[Any, Fraction]:
     total = sum(amounts.values())
-    return {c: Fraction(amount) / total for c, amount in amounts.items()}
+    return {c: Fraction(amount, total) for c, amount in amounts.items()}
