@@ -33,6 +33,8 @@ def main() -> None:
             _leave_now(INTERRUPTED)
         if isinstance(ending.__context__, BrokenPipeError):  # Typer's 1 would blame a learner.
             _leave_now(CLOSED_PIPE)
+        if "jpype" in sys.modules and isinstance(ending.code, int):  # Java is slow to shut down.
+            _leave_now(ending.code)
         raise
     except KeyboardInterrupt:
         _leave_now(INTERRUPTED)

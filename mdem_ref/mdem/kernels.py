@@ -35,19 +35,22 @@ def evolve(
     winners: Ints,
     scores: Floats,
 ) -> None:
-    """Predict each row, and add it to the class that won."""
-    for i in range(len(X)):
+    """Predict each row, and add it to the class that won. `winners` comes in with guesses."""
+    i = 0
+    while i < len(X):
+        if sums.shape[1] == 3 and _is_regular(sums, sizes):
+            i = _confirm_guesses(X, i, sums, sizes, terms, factors, slack, winners)
+            if i == len(X):
+                return
         c = winners[i] = _winner(X, i, sizes, terms, factors, slack, scores)
         if c == UNSCORED:
             return
         sizes[c] += 1.0
-        if sums.shape[1] == 3:
-            _move_mean(X, i, sums, terms, c)
-            continue
         for j in range(X.shape[1]):
             if X[i, j] == X[i, j]:
                 _add(sums, c, j, X[i, j], 1.0)
                 _refresh(sums, terms, c, j)
+        i += 1
 
 
 @kernel(scalar=True)
@@ -125,20 +128,59 @@ def _add(sums: Floats, c: int, j: int, x: float, weight: float) -> None:
 
 
 @helper
-def _move_mean(X: Floats, i: int, sums: Floats, terms: Floats, c: int) -> None:
-    """`_add` and `_refresh` at order 1. Most columns have the same count, and share divisions."""
-    count, share, slope = -1.0, 0.0, 0.0
-    for j in range(X.shape[1]):
-        x = X[i, j]
-        if x == x:
-            if sums[c, 0, j] != count:
-                count = sums[c, 0, j]
-                share, slope = 1 / (count + 1), (count + 1) * (1 / (count + 1 + 1))
-            if count == 0:
-                sums[c, 2, j] = terms[c, j, 2] = x
-            mean = sums[c, 1, j] + (x - sums[c, 2, j] - sums[c, 1, j]) * share
-            sums[c, 0, j], sums[c, 1, j] = count + 1, mean
-            terms[c, j, 1], terms[c, j, 3] = slope, mean
+def _is_regular(sums: Floats, sizes: Floats) -> bool:
+    """Whether every class can win, and has the same count in all its columns."""
+    for c in range(len(sizes)):
+        for j in range(sums.shape[2]):
+            if sizes[c] < SMALLEST_CLASS or sums[c, 0, j] != sizes[c]:
+                return False
+    return True
+
+
+@helper
+def _confirm_guesses(
+    X: Floats,
+    start: int,
+    sums: Floats,
+    sizes: Floats,
+    terms: Floats,
+    factors: Floats,
+    slack: float,
+    guesses: Ints,
+) -> int:
+    """`evolve` at order 1, up to the first row that has a gap or whose guess is no clear winner.
+
+    Knowing the class beforehand lets the processor learn a row while it is still checking it.
+    """
+    stop, width = len(X), X.shape[1]
+    for i in range(start, len(X)):
+        guess, own, rival = guesses[i], math.inf, math.inf
+        for c in range(len(sizes)):
+            slope, total = terms[c, 0, 1], 0.0
+            for j in range(width):
+                term = slope * (X[i, j] - sums[c, 2, j] - sums[c, 1, j]) * factors[j]
+                total += term * term
+            own = total if c == guess else own
+            rival = min(rival, math.inf if c == guess else total)
+        if guess < 0 or not own < math.inf or _is_near_tie(own, rival, slack):
+            stop = i
+            break
+        count = sizes[guess] + 1
+        share = 1 / count
+        for j in range(width):
+            sums[guess, 1, j] += (X[i, j] - sums[guess, 2, j] - sums[guess, 1, j]) * share
+        sizes[guess], terms[guess, 0, 1] = count, count * (1 / (count + 1))
+    for c in range(len(sizes)):
+        for j in range(width):
+            sums[c, 0, j] = sizes[c]
+            _refresh(sums, terms, c, j)
+    return stop
+
+
+@helper
+def _is_near_tie(lowest: float, second: float, slack: float) -> bool:
+    """Of squared scores. It is wider than a tie, and spares most rows the square roots."""
+    return second <= lowest * 1.001 + 1e4 * slack * slack
 
 
 @helper
@@ -197,8 +239,7 @@ def _winner(
                 lowest, second, winner = total, lowest, c
             elif total < second:
                 second = total
-    # This test is wider than a tie, and spares most rows the square roots.
-    if second <= lowest * 1.001 + 1e4 * slack * slack:
+    if _is_near_tie(lowest, second, slack):
         limit = math.sqrt(lowest) * TIE + slack
         for c in range(len(sizes) - 1, -1, -1):
             winner = c if math.sqrt(scores[c]) <= limit else winner

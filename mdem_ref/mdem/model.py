@@ -85,8 +85,9 @@ class Model:
         terms, factors, candidates, slack = self._scoring
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
-        terms, moments = terms.copy(), self.moments.copy()
-        winners, scratch = np.zeros(len(X), np.int64), np.empty(len(terms))
+        # At order 1 the kernel is quicker with the frozen model's answers to confirm.
+        winners = self.classify(X) if self.moments.order == 1 else np.zeros(len(X), np.int64)
+        terms, moments, scratch = terms.copy(), self.moments.copy(), np.empty(len(terms))
         run = kernels.evolve.choose(len(X) * terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.expand(X[rows])

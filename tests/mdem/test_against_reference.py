@@ -57,12 +57,36 @@ def test_evolving_equals_the_reference(seed, order, scale, offset):
     assert_same(ours, exact, X[:5])
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_evolving_means_get_past_wrong_guesses_ties_and_a_gap(seed):
+    random = np.random.default_rng(seed)
+    X, y = random.integers(4, size=(50, 2)) + 1e9 * (seed > 5), np.arange(12) % 3
+    X[40, 0] = np.nan
+    ours, exact = MDEM().fit(X[:12], y), reference.MDEM().fit(X[:12], y)
+    frozen, evolved = ours.predict(X[12:]), ours.predict_evolving(X[12:])
+    assert evolved.tolist() == exact.predict_evolving(X[12:])
+    assert (frozen != evolved).any()
+    assert_same(ours, exact, X[:5])
+
+
 @SETTINGS
 def test_test_then_train_equals_the_reference(seed, order, scale, offset):
     X, y, w, ours, exact = case(seed, order, scale, offset, 20)
     learn = np.arange(len(X)) % 5 != 1
     pieces = [ours.test_then_train(X[r], y[r], w[r], learn[r]) for r in cuts(seed, len(X))]
     assert np.concatenate(pieces).tolist() == exact.test_then_train(X, y, w, learn)
+    assert_same(ours, exact, X[:5])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_evolving_means_get_past_wrong_guesses_ties_and_a_gap(seed):
+    random = np.random.default_rng(seed)
+    X, y = random.integers(4, size=(50, 2)) + 1e9 * (seed > 5), np.arange(12) % 3
+    X[40, 0] = np.nan
+    ours, exact = MDEM().fit(X[:12], y), reference.MDEM().fit(X[:12], y)
+    frozen, evolved = ours.predict(X[12:]), ours.predict_evolving(X[12:])
+    assert evolved.tolist() == exact.predict_evolving(X[12:])
+    assert (frozen != evolved).any()
     assert_same(ours, exact, X[:5])
 
 
