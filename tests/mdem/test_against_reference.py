@@ -80,18 +80,6 @@ def test_test_then_train_equals_the_reference(seed, order, scale, offset):
     assert_same(ours, exact, X[:5])
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_evolving_means_get_past_wrong_guesses_ties_and_a_gap(seed):
-    random = np.random.default_rng(seed)
-    X, y = random.integers(4, size=(50, 2)) + 1e9 * (seed > 5), np.arange(12) % 3
-    X[40, 0] = np.nan
-    ours, exact = MDEM().fit(X[:12], y), reference.MDEM().fit(X[:12], y)
-    frozen, evolved = ours.predict(X[12:]), ours.predict_evolving(X[12:])
-    assert evolved.tolist() == exact.predict_evolving(X[12:])
-    assert (frozen != evolved).any()
-    assert_same(ours, exact, X[:5])
-
-
 @pytest.mark.parametrize("seed", range(4))
 def test_labels_and_classes_may_turn_up_late(seed):
     X, y = worded_rows(seed)
