@@ -40,7 +40,7 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", filter(commands, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
 def test_commands_run(page, checkout, mdem):
     for line in commands(page):
         piped, _, command = line.rpartition(" | ")

@@ -17,6 +17,8 @@ def make():
     loaders = java_class("weka.core.WekaPackageClassLoaderManager")
     manager = loaders.getWekaPackageClassLoaderManager()
     manager.addPackageToClassLoader(java_class("java.io.File")(str(folder)))
+    # Weka lists its classes once, and an earlier test may have made it do so.
+    java_class("weka.core.ClassDiscovery").clearClassCache()
 
     def build(name, options=""):
         scheme = loaders.objectForName(name)
@@ -25,6 +27,7 @@ def make():
 
     yield build
     manager.removeClassLoaderForPackage(NAME)
+    java_class("weka.core.ClassDiscovery").clearClassCache()
     shutil.rmtree(folder, ignore_errors=True)
 
 
