@@ -29,11 +29,11 @@ def predict(
     keep_formulas: KeepFormulas = False,
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
+    from mdem_ref.core.wording import plural
     from mdem_ref.data.reading import read_chunks
     from mdem_ref.data.writing import choose_format, open_writer
     from mdem_ref.evaluation.batch import Predictor
     from mdem_ref.learners.saved_model import load_model
-    from mdem_ref.reporting.document import plural
 
     check_outputs([model, data], output)
     format_name = choose_format(output, to, "csv")

@@ -12,7 +12,8 @@ from mdem_ref.cli.console import note, progress_bar
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, require_extra
-from mdem_ref.reporting.document import Document, Table, plural
+from mdem_ref.core.wording import plural
+from mdem_ref.reporting.document import Document, Table
 
 if TYPE_CHECKING:
     from mdem_ref.experiments.plan import Plan

@@ -224,6 +224,10 @@ def _setting_up() -> Iterator[None]:
         _end_setup()
 
 
-def _cores() -> int:
+def usable_cores() -> int:
     allowed = getattr(os, "sched_getaffinity", None)
-    return min(len(allowed(0)) if allowed else os.cpu_count() or 1, _MOST_THREADS)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def _cores() -> int:
+    return min(usable_cores(), _MOST_THREADS)

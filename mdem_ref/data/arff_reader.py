@@ -7,6 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.wording import plural
 from mdem_ref.data import limits
 from mdem_ref.data.arff_header import read_header
 from mdem_ref.data.arff_tokens import java_number, split, unquoted, value_of
@@ -14,7 +15,7 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.dates import date_pattern
 from mdem_ref.data.lines import Lines
-from mdem_ref.data.names import counted, listed, shown
+from mdem_ref.data.names import listed, shown
 from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
 
 Row = list[str | None]
@@ -135,7 +136,7 @@ class _Reader:
             raise ValueError("a second header starts here. A file holds one dataset.")
         if found == wanted:
             return list(map(value_of, tokens))
-        counts = f"{counted(found, 'value')} for {counted(wanted, 'attribute')}"
+        counts = f"{plural(found, 'value')} for {plural(wanted, 'attribute')}"
         if found > wanted:
             raise ValueError(
                 f"the row has more values than attributes: {counts}. Put a value with "

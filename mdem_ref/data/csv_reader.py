@@ -9,6 +9,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv_columns import CsvColumn
 from mdem_ref.data.csv_layout import CsvLayout, find_layout
@@ -17,7 +18,7 @@ from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.dates import date_pattern
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
 from mdem_ref.data.lines import Lines
-from mdem_ref.data.names import counted, find_class, find_column, listed, match_names
+from mdem_ref.data.names import find_class, find_column, listed, match_names
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
 
@@ -202,7 +203,7 @@ def _fitted(row: Row, layout: CsvLayout) -> Row:
     width = len(layout.names)
     if len(row) >= width and not any(row[width:]):
         return row[:width]
-    counts = f"the row has {counted(len(row), 'value')} for {counted(width, 'column')}"
+    counts = f"the row has {plural(len(row), 'value')} for {plural(width, 'column')}"
     if len(row) < width:
         raise ValueError(
             f"a value is lacking: {counts}. Leave a missing value's place empty, "

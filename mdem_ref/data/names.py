@@ -49,10 +49,6 @@ def listed(texts: Iterable[str], at_most: int = 8) -> str:
     return ", ".join(first[:at_most]) + (" and more" if len(first) > at_most else "")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def first_repeat(texts: Iterable[str]) -> str | None:
     seen: set[str] = set()
     for text in texts:

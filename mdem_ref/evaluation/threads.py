@@ -1,12 +1,12 @@
 """Runs tasks side by side while the calling thread stays free to hear Ctrl-C."""
 
-import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
+from mdem_ref.core.compiled import usable_cores
 from mdem_ref.core.errors import DataError
 from mdem_ref.learners.one_thread import one_thread
 
@@ -16,9 +16,7 @@ T = TypeVar("T")
 def job_count(jobs: int | None) -> int:
     """`jobs`, or one for each core that this process may use."""
     if jobs is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        return usable_cores()
     if jobs < 1:
         raise DataError(f"jobs must be at least 1, not {jobs}.")
     return jobs

@@ -1,7 +1,8 @@
 """What a filter did to each class."""
 
+from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.cleaning import ClassTally, Cleaner
-from mdem_ref.reporting.document import Document, Table, fixed, plural
+from mdem_ref.reporting.document import Document, Table, fixed
 
 
 def cleaning_document(cleaner: Cleaner) -> Document:

@@ -3,22 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from mdem_ref.core.wording import plural
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.comparison_result import Comparison, Standing
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import Purge
 from mdem_ref.learners.specs import MAJORITY
-from mdem_ref.reporting.document import (
-    Best,
-    BestMark,
-    Document,
-    Table,
-    brief,
-    count,
-    fixed,
-    listed,
-    plural,
-)
+from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count, fixed, listed
 from mdem_ref.reporting.speed_chart import speed_chart
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}

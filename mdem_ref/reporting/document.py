@@ -75,10 +75,6 @@ def count(value: float) -> str:
     return fixed(value, 2).rstrip("0").removesuffix(".")
 
 
-def plural(number: int, noun: str, nouns: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
-
-
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.grid import Cell, Grid, Level
 from mdem_ref.reporting import ranks
 from mdem_ref.reporting.comparison import MARKS, confusion_table, describe_design, describe_marks
 from mdem_ref.reporting.critical_difference import critical_difference_chart
-from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, listed, plural
+from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, listed
 from mdem_ref.reporting.speed_chart import speed_chart
 from mdem_ref.reporting.stream import describe_stream
 

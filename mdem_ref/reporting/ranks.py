@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.grid import Level
 from mdem_ref.evaluation.ranking import Ranking
 from mdem_ref.evaluation.significance import Outcome
-from mdem_ref.reporting.document import Best, Table, fixed, listed, plural
+from mdem_ref.reporting.document import Best, Table, fixed, listed
 
 _OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
 _FEW_DATASETS = 10

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.results import is_best
 from mdem_ref.evaluation.stream_design import AUTO, WARM_UP, StreamDesign
 from mdem_ref.evaluation.stream_record import StreamRecord
@@ -10,7 +11,7 @@ from mdem_ref.evaluation.stream_result import StreamComparison
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.comparison import confusion_table, purge_table
-from mdem_ref.reporting.document import Best, Document, Table, brief, fixed, listed, plural
+from mdem_ref.reporting.document import Best, Document, Table, brief, fixed, listed
 from mdem_ref.reporting.speed_chart import speed_chart
 from mdem_ref.reporting.stream_chart import is_baseline, stream_chart
 
