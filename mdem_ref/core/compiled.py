@@ -65,7 +65,7 @@ class Kernel:
         return self._compiled or self._load()
 
     def _load(self) -> Callable[..., Any]:
-        with _loading, _setting_up():
+        with _loading, setting_up():
             if self._compiled is None:
                 self._compiled = self._plain if _obstacle() else self._compile()
             return self._compiled
@@ -172,7 +172,7 @@ def setup_seconds() -> float:
 
 def status() -> str:
     """One line on whether kernels can be compiled."""
-    with _loading, _setting_up():
+    with _loading, setting_up():
         if obstacle := _obstacle():
             return f"not compiled: {obstacle}"
     import numba
@@ -216,7 +216,8 @@ def _end_setup() -> None:
 
 
 @contextmanager
-def _setting_up() -> Iterator[None]:
+def setting_up() -> Iterator[None]:
+    """For work that a process does once, which counts in `setup_seconds`."""
     _start_setup()
     try:
         yield

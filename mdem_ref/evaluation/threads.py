@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mdem_ref.core.compiled import usable_cores
 from mdem_ref.core.errors import DataError
-from mdem_ref.learners.one_thread import one_thread
+from mdem_ref.core.one_thread import one_thread
 
 T = TypeVar("T")
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.one_thread import one_thread
 from mdem_ref.learners.settings import parse_settings
 from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
 
@@ -18,17 +17,15 @@ class AutoMdemLearner:
         self._settings = parse_settings(
             "mdem-auto", options, {"half_life": _half_life, "sample_size": int}
         )
-        with one_thread():  # Finds the thread pools, and refuses bad settings, before the job.
-            AutoMDEM(**self._settings)
+        AutoMDEM(**self._settings)  # Refuses bad settings before the job.
 
     def estimator(self, schema: Schema, **defaults: Any) -> AutoMDEM:
         classes = range(len(schema.classes))
         return AutoMDEM(**defaults | self._settings, classes=classes, nominal=schema.nominal)
 
     def fit(self, train: Examples) -> "_Fitted":
-        with one_thread():
-            estimator = self.estimator(train.schema).fit(train.X, train.labels, train.weights)
-            estimator.predict(train.X[:0])  # It blends on first use, and that is training time.
+        estimator = self.estimator(train.schema).fit(train.X, train.labels, train.weights)
+        estimator.predict(train.X[:0])  # It blends on first use, and that is training time.
         return _Fitted(estimator)
 
     def start(self, schema: Schema, window: int) -> "_Online":
@@ -47,12 +44,10 @@ class _Fitted:
     estimator: AutoMDEM
 
     def predict(self, X: Floats) -> Ints:
-        with one_thread():
-            return np.asarray(self.estimator.predict(X), dtype=np.int64)
+        return np.asarray(self.estimator.predict(X), dtype=np.int64)
 
     def scores(self, X: Floats) -> Floats:
-        with one_thread():
-            return self.estimator.predict_proba(X)
+        return self.estimator.predict_proba(X)
 
 
 class _Online:
@@ -62,6 +57,5 @@ class _Online:
         self.method = f"in batches, half-life {half_life:,.0f}" if half_life else "in batches"
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
-        with one_thread():
-            labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn)
+        labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn)
         return np.asarray(labels, dtype=np.int64)

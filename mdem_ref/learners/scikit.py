@@ -13,9 +13,9 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
+from mdem_ref.core.one_thread import one_thread
 from mdem_ref.data.examples import NO_CLASS, Examples
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.one_thread import one_thread
 from mdem_ref.learners.protocol import Learner, Model
 
 SEED = 1

@@ -15,6 +15,7 @@ from mdem_ref.core.compiled import blocks
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import whole_number
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.one_thread import one_thread
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
@@ -67,6 +68,7 @@ class AutoIPPM(Filter):
         """The estimated share of wrong labels among recent rows; 0 until there is evidence."""
         return self._judge.noise_rate if self._layout.width else 0.0
 
+    @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
         layout = self._layout
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(layout.classes)))

@@ -15,6 +15,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator, whole_number
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.one_thread import one_thread
 from mdem_ref.core.saving import State
 from mdem_ref.mdem.auto.blend import Blend
 from mdem_ref.mdem.auto.recoding import Recoding
@@ -88,11 +89,13 @@ class AutoMDEM(Estimator):
             self._keep(layout, summary.learned(waiting).merged(later))
         return self
 
+    @one_thread()
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row. The model does not change."""
         matrix = self._layout.read(X)
         return self._layout.classes.decode(self._blend().predict(matrix))
 
+    @one_thread()
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
         matrix = self._layout.read(X)
@@ -118,6 +121,7 @@ class AutoMDEM(Estimator):
             self._keep(layout, *self._moved_to(layout))
         return layout.classes.decode(self._follow(matrix, codes, weights, chosen))
 
+    @one_thread()
     def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools) -> Ints:
         predicted = np.zeros(len(y), np.int64)
         remaining, start = np.flatnonzero(chosen), 0
@@ -139,6 +143,7 @@ class AutoMDEM(Estimator):
         most = min(self.sample_size, (self.half_life or math.inf) / 2)
         return max(int(min(self._summary.rows / 8, most)), 1)
 
+    @one_thread()
     def _learn(self, layout: Layout, summary: Summary, X: Floats, y: Ints, weights: Floats) -> Self:
         chosen = np.flatnonzero(_learnable(y, weights))
         for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, self.sample_size)):
