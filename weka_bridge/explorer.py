@@ -12,7 +12,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import without_gz
 from mdem_ref.data.selection import load_examples
-from weka_bridge.installation import gist
+from weka_bridge.installation import without_frames
 from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class, java_command
 
@@ -60,5 +60,5 @@ def open_explorer(data: Path | Examples | None) -> None:
         for symptom, cause in _SYMPTOMS.items():
             if symptom in done.stderr:
                 raise SetupError(_NO_DISPLAY.format(cause))
-        said = gist(done.stderr)
+        said = without_frames(done.stderr)
         raise SetupError(f"the Explorer ended with code {done.returncode}. Java said: {said}")

@@ -37,7 +37,7 @@ def install() -> bool:
         if not is_current():  # The package manager exits with 0 whatever happens.
             raise SetupError(
                 f"Weka did not install the package in {installed_folder()}. Check that the folder "
-                f"can be written, or set WEKA_HOME to another. Weka said: {gist(said)}"
+                f"can be written, or set WEKA_HOME to another. Weka said: {without_frames(said)}"
             )
     # One run that takes all three schemes: the stream learner holds the filter.
     iris = str(examples_folder() / "iris.arff")
@@ -45,7 +45,8 @@ def install() -> bool:
     if "MDEM of order" not in said:
         raise SetupError(
             f"the package is in {installed_folder()}, but Weka does not run it. If it is "
-            f"switched off, use Toggle load in Weka's package manager. Weka said: {gist(said)}"
+            f"switched off, use Toggle load in Weka's package manager. "
+            f"Weka said: {without_frames(said)}"
         )
     return needed
 
@@ -59,7 +60,7 @@ def uninstall() -> bool:
     if folder.exists():
         raise SetupError(
             f"Weka did not remove {folder}. Close Weka and try again, or delete that folder. "
-            f"Weka said: {gist(said)}"
+            f"Weka said: {without_frames(said)}"
         )
     return True
 
@@ -97,7 +98,7 @@ def _run(*arguments: str) -> str:
     return done.stdout
 
 
-def gist(output: str) -> str:
+def without_frames(output: str) -> str:
     """Java's output without its stack frames."""
     lines = [line for line in output.splitlines() if line and not line[0].isspace()]
     return " ".join(lines[:3]) or "nothing."

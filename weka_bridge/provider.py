@@ -3,6 +3,7 @@
 import re
 import zipfile
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -79,12 +80,21 @@ def _classifiers() -> list[str]:
     """Read from the jars' listings, which needs no JVM."""
     if not has_extra("weka"):
         return []
+    return sorted(_wekas_own() | _listed_in(_package_jars()))
+
+
+@cache
+def _wekas_own() -> frozenset[str]:
+    return _listed_in(weka_jars())
+
+
+def _listed_in(jars: Sequence[Path]) -> frozenset[str]:
     names: set[str] = set()
-    for jar in filter(zipfile.is_zipfile, [*weka_jars(), *_package_jars()]):
+    for jar in filter(zipfile.is_zipfile, jars):
         with zipfile.ZipFile(jar) as archive:
             found = filter(None, map(_CLASSIFIER_FILE.fullmatch, archive.namelist()))
             names.update(match[1].replace("/", ".") for match in found)
-    return sorted(names)
+    return frozenset(names)
 
 
 def _package_jars() -> list[Path]:

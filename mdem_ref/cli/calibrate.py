@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, progress_bar
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
@@ -82,7 +82,4 @@ def calibrate(
     output.show(document)
     if plot:
         save_chart(document.charts[0], plot)
-    if failed := [curve for curve in calibration.curves if curve.error]:
-        for curve in failed:
-            note(f"{curve.learner} failed on {calibration.dataset}: {curve.error}")
-        raise typer.Exit(1)
+    exit_if_any_failed((c.learner, calibration.dataset, c.error) for c in calibration.curves)

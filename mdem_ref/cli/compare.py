@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, progress_bar
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
@@ -91,7 +91,4 @@ def compare(
     if predictions and not all(result.error for result in results):
         made = comparison.predictions
         write_text(predictions, csv_text(list(made.columns), made.itertuples(index=False)))
-    if failed := [result for result in results if result.error]:
-        for result in failed:
-            note(f"{result.label} failed on {result.dataset}: {result.error}")
-        raise typer.Exit(1)
+    exit_if_any_failed((result.label, result.dataset, result.error) for result in results)

@@ -1,16 +1,25 @@
 """Messages and progress, all on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from mdem_ref.reporting.document import visible
+import typer
+
+from mdem_ref.reporting.document import failures, visible
 
 
 def note(message: str) -> None:
     with suppress(OSError):  # A log that is full or closed must not cost the results.
         sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
         sys.stderr.flush()
+
+
+def exit_if_any_failed(cells: Iterable[tuple[str, str, str | None]], *advice: str) -> None:
+    """Given each row's label, dataset and error."""
+    if lines := failures(cells):
+        note("\n".join([*lines, *advice]))
+        raise typer.Exit(1)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import exit_if_any_failed
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
@@ -43,7 +43,7 @@ def report(
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
     from mdem_ref.reporting.charts import check_chart_file, save_chart
-    from mdem_ref.reporting.grid import failures, grid_document, rank_diagram
+    from mdem_ref.reporting.grid import grid_document, rank_diagram
     from mdem_ref.reporting.ranks import withheld
 
     if source.name == store.FILE_NAME:
@@ -73,6 +73,4 @@ def report(
         warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
     if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
         warn(f"{lacking:,} of {len(grid.cells):,} cells are unfinished.", str(source))
-    if failed := failures((cell.label, cell.dataset, cell.error) for cell in grid.cells):
-        note("\n".join(failed))
-        raise typer.Exit(1)
+    exit_if_any_failed((cell.label, cell.dataset, cell.error) for cell in grid.cells)

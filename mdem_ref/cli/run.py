@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, require_extra
@@ -48,7 +48,6 @@ def run(
     from mdem_ref.experiments.job import check_time_limit, read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runner import run_plan, survey
-    from mdem_ref.reporting.grid import failures
 
     job = read_job(job_file)
     if time_limit is not None:
@@ -87,11 +86,10 @@ def run(
         f"Ran {plural(ran, 'task')}; {done:,} of {len(statuses) * len(plan.parts):,} are done. "
         f"For the results: {shlex.join(['mdem', 'report', str(folder)])}"
     )
-    if lines := failures(
-        (c.recipe.label, c.place, statuses[c.recipe.key].error) for c in plan.cells
-    ):
-        note("\n".join([*lines, "What failed is not tried again unless you add --retry-failed."]))
-        raise typer.Exit(1)
+    exit_if_any_failed(
+        ((c.recipe.label, c.place, statuses[c.recipe.key].error) for c in plan.cells),
+        "What failed is not tried again unless you add --retry-failed.",
+    )
 
 
 def _listing(plan: "Plan", statuses: "dict[str, Status]") -> Document:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
@@ -91,10 +91,7 @@ def stream(
     output.show(document)
     if plot:
         save_chart(document.charts[0], plot)
-    if failed := [record for record in outcome.records if record.error]:
-        for record in failed:
-            note(f"{record.label} failed on {record.dataset}: {record.error}")
-        raise typer.Exit(1)
+    exit_if_any_failed((each.label, each.dataset, each.error) for each in outcome.records)
 
 
 def _so_far(outcome: "StreamComparison") -> None:

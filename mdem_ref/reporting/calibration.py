@@ -7,7 +7,7 @@ from mdem_ref.evaluation.calibration_measures import find_measure
 from mdem_ref.evaluation.calibration_result import Calibration, Curve
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.calibration_chart import calibration_chart
-from mdem_ref.reporting.document import Document, Table, brief, fixed, listed
+from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
 from mdem_ref.reporting.stream import describe_noise
 
 CROSSING_HEADER = ("Crossing", "Share %", "Score", "EOQ window", "K", "h")
@@ -93,9 +93,9 @@ def crossing_findings(curves: Sequence[Curve], measure: str) -> list[str]:
         why = f"its {measure} is undefined on these test rows" if math.isnan(gap) else why
         findings.append(f"There is no crossing for {curve.learner}: {why}.")
     if lacking := [curve.learner for curve in curves if math.isnan(curve.eoq_window)]:
-        findings.append(f"There is no EOQ window for {listed(lacking)}: K or h is not positive.")
+        findings.append(f"There is no EOQ window for {in_words(lacking)}: K or h is not positive.")
     if beyond := [curve.learner for curve in curves if curve.eoq_window > curve.stream_rows]:
-        findings.append(f"The EOQ window is longer than the whole stream for {listed(beyond)}.")
+        findings.append(f"The EOQ window is longer than the whole stream for {in_words(beyond)}.")
     return findings
 
 
@@ -119,7 +119,7 @@ def _floor_table(calibration: Calibration, floor: float) -> Table:
 
 def _floor_findings(curves: Sequence[Curve], floor: float) -> list[str]:
     if below := [curve.learner for curve in curves if not curve.smallest_above(floor)]:
-        return [f"There is no window for {listed(below)}: the largest sample is below {floor:g}."]
+        return [f"There is no window for {in_words(below)}: the largest sample is below {floor:g}."]
     return []
 
 
@@ -127,7 +127,7 @@ def _choices(curves: Sequence[Curve], floor: float | None) -> list[str]:
     windows = {curve.learner: curve.figures(floor)["window"] for curve in curves}
     found = [f"{window:,} rows for {name}" for name, window in windows.items() if window]
     opening = "The trend lines cross at" if floor is None else f"A score of {floor:g} needs"
-    return [f"{opening} {listed(found)}."] if found else []
+    return [f"{opening} {in_words(found)}."] if found else []
 
 
 def _points_table(dataset: str, curve: Curve, measure: str) -> Table:

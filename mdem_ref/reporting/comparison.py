@@ -9,7 +9,16 @@ from mdem_ref.evaluation.comparison_result import Comparison, Standing
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import Purge
 from mdem_ref.learners.specs import MAJORITY
-from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count, fixed, listed
+from mdem_ref.reporting.document import (
+    Best,
+    BestMark,
+    Document,
+    Table,
+    brief,
+    count,
+    fixed,
+    in_words,
+)
 from mdem_ref.reporting.speed_chart import speed_chart
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
@@ -38,7 +47,7 @@ def comparison_document(
         points = [(result.label, result.seconds, result.accuracy) for result in results]
         charts.append(speed_chart(f"{name}: accuracy against time", points))
     names = [data.schema.name for data in comparison.datasets]
-    subject = listed(names) if len(names) < 4 else f"{len(names)} datasets"
+    subject = in_words(names) if len(names) < 4 else f"{len(names)} datasets"
     return Document(
         title=f"Learners compared on {subject}",
         tables=tables,
@@ -164,7 +173,7 @@ def _record(standing: Standing, with_confusion: bool, with_per_class: bool) -> d
 def _conclusion(dataset: str, standings: Sequence[Standing]) -> str:
     sentences = []
     if best := [standing.result for standing in standings if standing.best]:
-        names = listed([result.label for result in best])
+        names = in_words([result.label for result in best])
         sentences.append(
             f"On {dataset}, {names} {'is' if len(best) == 1 else 'are'} the most accurate, "
             f"at {best[0].accuracy:.2f}%."
@@ -176,7 +185,7 @@ def _conclusion(dataset: str, standings: Sequence[Standing]) -> str:
     if any(standing.outcome for standing in standings):
         for outcome, word in (("win", "better"), ("loss", "worse")):
             found = [standing.result.label for standing in standings if standing.outcome == outcome]
-            sentences.append(f"Significantly {word} than {against}: {listed(found) or 'none'}.")
+            sentences.append(f"Significantly {word} than {against}: {in_words(found) or 'none'}.")
     if failed := [standing.result.label for standing in standings if standing.result.error]:
-        sentences.append(f"There is no result for {listed(failed)}, which failed.")
+        sentences.append(f"There is no result for {in_words(failed)}, which failed.")
     return " ".join(sentences)

@@ -1,7 +1,7 @@
 """What a command has to show, before any format is chosen. All text in it is plain text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -75,8 +75,20 @@ def count(value: float) -> str:
     return fixed(value, 2).rstrip("0").removesuffix(".")
 
 
-def listed(names: Sequence[str]) -> str:
+def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def failures(cells: Iterable[tuple[str, str, str | None]]) -> list[str]:
+    """From each cell's label, dataset and error: a line for each learner and cause."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for label, dataset, error in cells:
+        if error:
+            places.setdefault((label, error), []).append(dataset)
+    return [
+        f"{label} failed on {in_words(list(dict.fromkeys(datasets)))}: {error}"
+        for (label, error), datasets in places.items()
+    ]
 
 
 def visible(text: str) -> str:

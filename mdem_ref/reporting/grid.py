@@ -1,7 +1,7 @@
 """The report on a grid of learners and datasets."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,16 @@ from mdem_ref.evaluation.grid import Cell, Grid, Level
 from mdem_ref.reporting import ranks
 from mdem_ref.reporting.comparison import MARKS, confusion_table, describe_design, describe_marks
 from mdem_ref.reporting.critical_difference import critical_difference_chart
-from mdem_ref.reporting.document import Best, Chart, Document, Table, brief, fixed, listed
+from mdem_ref.reporting.document import (
+    Best,
+    Chart,
+    Document,
+    Table,
+    brief,
+    failures,
+    fixed,
+    in_words,
+)
 from mdem_ref.reporting.speed_chart import speed_chart
 from mdem_ref.reporting.stream import describe_stream
 
@@ -66,18 +75,6 @@ def rank_diagram(levels: Sequence[Level]) -> Chart | None:
     return critical_difference_chart(rankings) if rankings else None
 
 
-def failures(cells: Iterable[tuple[str, str, str | None]]) -> list[str]:
-    """From each cell's label, dataset and error: a line for each learner and cause."""
-    places: dict[tuple[str, str], list[str]] = {}
-    for label, dataset, error in cells:
-        if error:
-            places.setdefault((label, error), []).append(dataset)
-    return [
-        f"{label} failed on {listed(list(dict.fromkeys(datasets)))}: {error}"
-        for (label, error), datasets in places.items()
-    ]
-
-
 def _unfinished(grid: Grid) -> list[str]:
     sentences = []
     if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
@@ -128,8 +125,8 @@ def _accuracy_table(grid: Grid, level: Level) -> Table:
             notes.append(describe_marks(level.reference, level.alpha))
         if untested:
             notes.append(
-                f"Nothing is tested on {listed(untested)}, where {level.reference} has no result. "
-                "--against names another learner."
+                f"Nothing is tested on {in_words(untested)}, where {level.reference} has no "
+                "result. --against names another learner."
             )
     if any(cell.status in ("partial", "missing") for cell in cells):
         notes.append("A partial or missing cell lacks some or all of its tasks, and has no figure.")

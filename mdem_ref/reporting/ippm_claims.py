@@ -8,7 +8,7 @@ from itertools import product
 from mdem_ref.evaluation.ippm_study import BATCH, INCREMENTAL, PAPERS_ADMISSION, Cell, IppmStudy
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
-from mdem_ref.reporting.document import Table, brief, fixed, listed
+from mdem_ref.reporting.document import Table, brief, fixed, in_words
 
 GAIN_RATIOS = {
     "J48": {NO_FILTER: 4.7, "local": 13.4, "global": 5.5},
@@ -72,7 +72,7 @@ def _ahead(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], figure: str) ->
     behind = [name for name in both if name not in ahead]
     if not (ahead and behind):
         return "all" if ahead else "none"
-    return f"{len(ahead)} of {len(both)}: not {listed(behind)}"
+    return f"{len(ahead)} of {len(both)}: not {in_words(behind)}"
 
 
 def conclusion(study: IppmStudy) -> list[str]:

@@ -7,7 +7,7 @@ from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.grid import Level
 from mdem_ref.evaluation.ranking import Ranking
 from mdem_ref.evaluation.significance import Outcome
-from mdem_ref.reporting.document import Best, Table, fixed, listed
+from mdem_ref.reporting.document import Best, Table, fixed, in_words
 
 _OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
 _FEW_DATASETS = 10
@@ -76,7 +76,7 @@ def conclusion(level: Level) -> str:
     datasets = ranking.datasets
     place = datasets[0] if len(datasets) == 1 else plural(len(datasets), "dataset")
     sentences = [
-        f"On {place}{at_noise(level.noise)}, {listed(first)} "
+        f"On {place}{at_noise(level.noise)}, {in_words(first)} "
         f"{'ranks' if len(first) == 1 else 'rank'} best of {len(means)} learners, "
         f"with a mean rank of {means[first[0]]:.2f}."
     ]
@@ -88,7 +88,7 @@ def conclusion(level: Level) -> str:
         sentences.append(f"The learners do differ (Friedman's test, {_p_is(ranking)}).")
         verdicts = _verdicts(level)
         for word in ("better", "worse"):
-            if found := listed([label for label in verdicts if verdicts[label] == word]):
+            if found := in_words([label for label in verdicts if verdicts[label] == word]):
                 sentences.append(f"Significantly {word} than {level.reference}: {found}.")
         if set(verdicts.values()) == {"unproven"}:
             sentences.append(f"But none is shown to be better or worse than {level.reference}.")
@@ -127,9 +127,9 @@ def _ranking_notes(level: Level) -> Iterator[str]:
 
 def _left_out(level: Level, ranking: Ranking) -> Iterator[str]:
     if learners := [label for label in level.rivals if label not in ranking.learners]:
-        yield f"Not ranked, having no result at all: {listed(learners)}."
+        yield f"Not ranked, having no result at all: {in_words(learners)}."
     if datasets := [name for name in level.datasets if name not in ranking.datasets]:
-        yield f"Left out of the ranks, as some learner has no result there: {listed(datasets)}."
+        yield f"Left out of the ranks, as some learner has no result there: {in_words(datasets)}."
 
 
 def _mean_rank(label: str, means: dict[str, float]) -> str:

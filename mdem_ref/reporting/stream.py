@@ -11,7 +11,7 @@ from mdem_ref.evaluation.stream_result import StreamComparison
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.comparison import confusion_table, purge_table
-from mdem_ref.reporting.document import Best, Document, Table, brief, fixed, listed
+from mdem_ref.reporting.document import Best, Document, Table, brief, fixed, in_words
 from mdem_ref.reporting.speed_chart import speed_chart
 from mdem_ref.reporting.stream_chart import is_baseline, stream_chart
 
@@ -125,7 +125,7 @@ def _conclusion(dataset: str, records: Sequence[StreamRecord]) -> list[str]:
     sentences = []
     if best := [r for r in learners if is_best(r.accuracy, (each.accuracy for each in learners))]:
         sentences.append(
-            f"On {dataset}, {listed([record.label for record in best])} "
+            f"On {dataset}, {in_words([record.label for record in best])} "
             f"{'is the most accurate learner' if len(best) == 1 else 'are the most accurate'}, "
             f"at {best[0].accuracy:.2f}%."
         )
@@ -136,7 +136,7 @@ def _conclusion(dataset: str, records: Sequence[StreamRecord]) -> list[str]:
         ending = ", which no learner beats" if unbeaten else ""
         sentences.append(f"{doing} scores {record.accuracy:.2f}%{ending}.")
     if failed := [record.label for record in records if record.error]:
-        sentences.append(f"There is no result for {listed(failed)}, which failed.")
+        sentences.append(f"There is no result for {in_words(failed)}, which failed.")
     return [" ".join(sentences), *_filter_effects(learners)]
 
 
@@ -148,6 +148,6 @@ def _filter_effects(learners: Sequence[StreamRecord]) -> list[str]:
             change = record.accuracy - plain[record.learner]
             changes.setdefault(record.filter, []).append(f"{change:+z.1f} for {record.learner}")
     return [
-        f"The filter {name} changes accuracy, in points, by {listed(each)}."
+        f"The filter {name} changes accuracy, in points, by {in_words(each)}."
         for name, each in changes.items()
     ]

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mdem_ref import reference
+from mdem_ref import StreamModel, reference
+from tests.streams import make_stream
 from tests.weka_bridge.plugin.helpers import (
     awkward_rows,
     part,
@@ -99,3 +100,18 @@ def test_the_stream_learner_can_update_its_base(make, read):
     assert str(learner).endswith(str(trained(make(MDEM_CLASS, "-M 2"), kept)))
     with pytest.raises(Exception, match="J48 is not updateable"):
         trained(make(STREAM_CLASS, "-U"), data)
+
+
+@pytest.mark.parametrize("memory", ["local", "global"])
+def test_the_stream_learner_predicts_as_mdem_stream_does(make, memory):
+    rows = make_stream(400, awkward=False)
+    ours = StreamModel("J48", filter=memory, window=80, refit=50, classes=range(3), nominal={2: 2})
+    expected = ours.test_then_train(rows.X, rows.y)
+    data = to_instances(rows)
+    learner = trained(make(STREAM_CLASS, f'-F "-W 80 -M {memory}" -R 50'), part(data, 0, 0))
+    predicted = []
+    for row in data:
+        predicted.append(learner.classifyInstance(row))
+        learner.updateClassifier(row)
+    assert not ours.kept_.all()
+    assert predicted[50:] == expected[50:].tolist()  # They start up differently.
