@@ -9,6 +9,8 @@ import time
 
 import pytest
 
+from tests.signals import heed_ctrl_c
+
 HEADER = "@relation r\n@attribute size numeric\n@attribute kind {a,b}\n@data\n"
 EXPLORER = {
     "J48": "73.83",
@@ -144,7 +146,7 @@ def test_ctrl_c_ends_a_learner_that_would_run_for_hours(iris, tmp_path):
     with subprocess.Popen(
         [sys.executable, "-m", "mdem_ref", *options],
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        preexec_fn=heed_ctrl_c,
     ) as job:
         try:
             while psutil.Process(job.pid).cpu_times().user < 3 and job.poll() is None:

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from mdem_ref.core.errors import has_extra
+from tests.signals import heed_ctrl_c
 
 needs_charts = pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
 NOISY = ("-l", "mdem1", "--filter", "none", "--filter", "local", "--noise", "0.2")
@@ -63,7 +64,7 @@ def test_ctrl_c_ends_an_endless_stream_with_the_table_so_far(arff_folder):
     header, rows = (arff_folder / "drift.arff").read_text().split("@data\n")
     command = [sys.executable, "-m", "mdem_ref", "stream", "-", "-l", "mdem1"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, encoding="utf-8", **pipes) as process:
+    with subprocess.Popen(command, encoding="utf-8", preexec_fn=heed_ctrl_c, **pipes) as process:
         process.stdin.write(f"{header}@data\n{rows * 3}")  # Returns once most has been read.
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
