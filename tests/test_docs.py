@@ -17,7 +17,8 @@ from mdem_ref.core.errors import EXTRAS, has_extra
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-SLOW = ("mdem reproduce",)
+NOT_RUN = ("mdem reproduce",)  # They take minutes.
+SLOW_PAGES = ("calibration.md", "experiments.md", "weka-package.md")
 
 
 def blocks(page, language):
@@ -27,7 +28,9 @@ def blocks(page, language):
 def commands(page):
     lines = (line for block in blocks(page, "sh") for line in block.splitlines())
     return [
-        line for line in lines if line.startswith(("mdem ", "cat ")) and not line.startswith(SLOW)
+        line
+        for line in lines
+        if line.startswith(("mdem ", "cat ")) and not line.startswith(NOT_RUN)
     ]
 
 
@@ -40,7 +43,14 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(p, id=p.name, marks=pytest.mark.slow if p.name in SLOW_PAGES else ())
+        for p in PAGES
+        if commands(p)
+    ],
+)
 def test_commands_run(page, checkout, mdem):
     for line in commands(page):
         piped, _, command = line.rpartition(" | ")
