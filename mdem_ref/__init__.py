@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from mdem_ref.core.errors import DataError, DataWarning, SetupError
     from mdem_ref.data.dataset import Dataset
     from mdem_ref.data.reading import read_dataset
-    from mdem_ref.evaluation.calibration import calibrate
-    from mdem_ref.evaluation.comparison import compare
-    from mdem_ref.evaluation.stream_model import StreamModel
-    from mdem_ref.evaluation.streaming import stream
-    from mdem_ref.experiments.partitions import fit_on_cluster
+    from mdem_ref.evaluation.calibration.run import calibrate
+    from mdem_ref.evaluation.crossval.run import compare
+    from mdem_ref.evaluation.stream.model import StreamModel
+    from mdem_ref.evaluation.stream.run import stream
+    from mdem_ref.experiments.workers.partitions import fit_on_cluster
     from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
     from mdem_ref.mdem.auto.estimator import AutoMDEM
@@ -45,12 +45,12 @@ _HOMES = {
     "DataWarning": "core.errors",
     "Dataset": "data.dataset",
     "SetupError": "core.errors",
-    "StreamModel": "evaluation.stream_model",
-    "calibrate": "evaluation.calibration",
-    "compare": "evaluation.comparison",
-    "fit_on_cluster": "experiments.partitions",
+    "StreamModel": "evaluation.stream.model",
+    "calibrate": "evaluation.calibration.run",
+    "compare": "evaluation.crossval.run",
+    "fit_on_cluster": "experiments.workers.partitions",
     "read_dataset": "data.reading",
-    "stream": "evaluation.streaming",
+    "stream": "evaluation.stream.run",
 }
 
 

@@ -5,16 +5,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from mdem_ref.core import compiled
+from mdem_ref.core import kernels
 
 
 @contextmanager
 def forced(path):
-    if path == "compiled" and not compiled.status().startswith("compiled"):
-        pytest.skip(compiled.status())
+    if path == "compiled" and not kernels.status().startswith("compiled"):
+        pytest.skip(kernels.status())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compiled, "_STEPS_THAT_PAY", 0 if path == "compiled" else math.inf)
-        patch.setattr(compiled, "_steps", 0)
+        patch.setattr(kernels, "_STEPS_THAT_PAY", 0 if path == "compiled" else math.inf)
+        patch.setattr(kernels, "_steps", 0)
         yield
 
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.compiled import blocks
+from mdem_ref.core.kernels import blocks
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.examples import Examples, Schema
 
 
 def make_stream(rows=400, seed=0, classes=3, awkward=True):
@@ -24,7 +25,7 @@ def make_stream(rows=400, seed=0, classes=3, awkward=True):
     weights = np.ones(rows)
     if awkward:
         X[generator.random(X.shape) < 0.03] = np.nan
-        y[generator.random(rows) < 0.05] = NO_CLASS
+        y[generator.random(rows) < 0.05] = NO_LABEL
         weights = generator.choice([0, 0.1, 0.7, 1, 1, 1, 2.3], rows)
     attributes = (Attribute("a"), Attribute("b"), Attribute("c", "nominal", ("p", "q")))
     target = Attribute("class", "nominal", tuple("uvwxyz"[:classes]))

@@ -13,7 +13,7 @@ from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import require_extra
 from mdem_ref.core.files import check_output, replacing
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(help="Use MDEM and IPPM inside Weka.", no_args_is_help=True)

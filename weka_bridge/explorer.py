@@ -13,8 +13,8 @@ from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import without_gz
 from mdem_ref.data.selection import load_examples
 from weka_bridge.installation import without_frames
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class, java_command
+from weka_bridge.learners.instances import to_instances
 
 _NO_DISPLAY = (
     "the Explorer needs a graphical display, and {}. Run it on a desktop or through ssh -X, "

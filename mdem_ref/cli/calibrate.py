@@ -10,7 +10,7 @@ from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
-from mdem_ref.evaluation.calibration_design import CalibrationDesign
+from mdem_ref.evaluation.calibration.design import CalibrationDesign
 
 
 def _design(
@@ -68,9 +68,9 @@ def calibrate(
 ) -> None:
     """Choose IPPM's window from accuracy and time on shrinking samples."""
     from mdem_ref.data.selection import example_chunks
-    from mdem_ref.evaluation.calibration import calibration_learners, run_calibration
-    from mdem_ref.reporting.calibration import calibration_document
-    from mdem_ref.reporting.charts import check_chart_file, save_chart
+    from mdem_ref.evaluation.calibration.run import calibration_learners, run_calibration
+    from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
+    from mdem_ref.reporting.tables.calibration import calibration_document
 
     output.check([data], plot)
     if plot:

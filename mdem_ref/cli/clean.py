@@ -15,7 +15,7 @@ from mdem_ref.data.options import DataOptions
 
 if TYPE_CHECKING:
     from mdem_ref.data.dataset import Dataset
-    from mdem_ref.evaluation.cleaning import Cleaner
+    from mdem_ref.jobs.clean import Cleaner
 
 DEFAULT_FILTER = "auto"
 
@@ -59,8 +59,8 @@ def clean(
 ) -> None:
     """Write the rows whose labels IPPM trusts, in their order."""
     from mdem_ref.data.writing import choose_format, open_writer
-    from mdem_ref.reporting.cleaning import cleaning_document
     from mdem_ref.reporting.formats import render
+    from mdem_ref.reporting.tables.cleaning import cleaning_document
 
     if state == "-":
         raise DataError("the state is kept in a file. Name one, such as --state filter.json.")
@@ -94,9 +94,9 @@ def _start(
 ) -> "tuple[Cleaner, Dataset, Iterator[Dataset]]":
     from mdem_ref.data.matching import KnownColumns
     from mdem_ref.data.reading import read_chunks
-    from mdem_ref.evaluation.cleaning import Cleaner
+    from mdem_ref.jobs.clean import Cleaner
+    from mdem_ref.jobs.saved import Saved, load_filter
     from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
-    from mdem_ref.learners.saved_model import Saved, load_filter
 
     saved = load_filter(state) if state and Path(state).exists() else None
     usual, usual_window = (

@@ -12,7 +12,7 @@ from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.core.files import write_text
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 
 
 def _design(
@@ -64,11 +64,11 @@ def compare(
     java: Java,
 ) -> None:
     """Cross-validate learners and print the comparison table."""
-    from mdem_ref.evaluation.comparison import load_datasets, run_comparison
+    from mdem_ref.evaluation.crossval.run import load_datasets, run_comparison
     from mdem_ref.evaluation.lineup import Lineup
     from mdem_ref.experiments.experimenter import results_arff
-    from mdem_ref.reporting.comparison import comparison_document
     from mdem_ref.reporting.formats.csv import csv_text
+    from mdem_ref.reporting.tables.comparison import comparison_document
 
     output.check(data, predictions, experimenter)
     datasets = load_datasets(list(dict.fromkeys(data)), reading)

@@ -27,7 +27,7 @@ def doctor(java: Java) -> None:
 
 
 def _findings() -> Iterator[tuple[str, str]]:
-    from mdem_ref.core.compiled import status
+    from mdem_ref.core.kernels import status
     from mdem_ref.learners.protocol import DiagnosingProvider
     from mdem_ref.learners.specs import providers
 

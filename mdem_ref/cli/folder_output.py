@@ -10,7 +10,7 @@ from mdem_ref.cli.groups import Group
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, has_extra, install_hint, warn
 from mdem_ref.core.files import check_output
-from mdem_ref.reporting.charts import save_chart
+from mdem_ref.reporting.charts.drawing import save_chart
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format
 

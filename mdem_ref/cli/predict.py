@@ -32,8 +32,8 @@ def predict(
     from mdem_ref.core.wording import plural
     from mdem_ref.data.reading import read_chunks
     from mdem_ref.data.writing import choose_format, open_writer
-    from mdem_ref.evaluation.batch import Predictor
-    from mdem_ref.learners.saved_model import load_model
+    from mdem_ref.jobs.batch import Predictor
+    from mdem_ref.jobs.saved import load_model
 
     check_outputs([model, data], output)
     format_name = choose_format(output, to, "csv")

@@ -12,7 +12,7 @@ from mdem_ref.cli.console import exit_if_any_failed
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 
 
 def report(
@@ -42,9 +42,9 @@ def report(
     from mdem_ref.experiments import store
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
-    from mdem_ref.reporting.charts import check_chart_file, save_chart
-    from mdem_ref.reporting.grid import grid_document, rank_diagram
-    from mdem_ref.reporting.ranks import withheld
+    from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
+    from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
+    from mdem_ref.reporting.tables.ranks import withheld
 
     if source.name == store.FILE_NAME:
         source = source.parent

@@ -47,9 +47,9 @@ def ippm(
 ) -> None:
     """The IPPM paper: calibration, then eight learners in batch and on a noisy stream."""
     from mdem_ref.data.selection import load_examples
-    from mdem_ref.experiments.ippm_paper import LEARNERS, run_ippm_paper
-    from mdem_ref.experiments.ippm_paper_scale import Scale
-    from mdem_ref.reporting.ippm_paper import CHART_NAMES, ippm_paper_document
+    from mdem_ref.papers.ippm.experiment import LEARNERS, run_ippm_paper
+    from mdem_ref.papers.ippm.report import CHART_NAMES, ippm_paper_document
+    from mdem_ref.papers.ippm.scale import Scale
 
     if not learners:
         require_extra("weka", "the IPPM paper's experiment")

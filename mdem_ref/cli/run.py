@@ -44,7 +44,7 @@ def run(
     java: Java,
 ) -> None:
     """Run a job's grid of datasets and learners. Run it again to do only what is lacking."""
-    from mdem_ref.evaluation.threads import job_count
+    from mdem_ref.core.threads import job_count
     from mdem_ref.experiments.job import check_time_limit, read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runner import run_plan, survey

@@ -11,10 +11,10 @@ from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError
-from mdem_ref.evaluation.stream_design import AUTO, StreamDesign
+from mdem_ref.evaluation.stream.design import AUTO, StreamDesign
 
 if TYPE_CHECKING:
-    from mdem_ref.evaluation.stream_result import StreamComparison
+    from mdem_ref.evaluation.stream.result import StreamComparison
 
 
 def _design(
@@ -74,9 +74,9 @@ def stream(
     java: Java,
 ) -> None:
     """Test learners on each row in file order, then train them on it."""
-    from mdem_ref.evaluation.streaming import open_stream, run_stream, stream_lineup
-    from mdem_ref.reporting.charts import check_chart_file, save_chart
-    from mdem_ref.reporting.stream import stream_document
+    from mdem_ref.evaluation.stream.run import open_stream, run_stream, stream_lineup
+    from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
+    from mdem_ref.reporting.tables.stream import stream_document
 
     output.check([data], plot)
     if plot:
@@ -97,6 +97,6 @@ def stream(
 def _so_far(outcome: "StreamComparison") -> None:
     """Ctrl-C is the only end of an endless stream. No script can take this for a whole result."""
     from mdem_ref.reporting.formats import render
-    from mdem_ref.reporting.stream import stream_document
+    from mdem_ref.reporting.tables.stream import stream_document
 
     note(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")

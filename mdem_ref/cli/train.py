@@ -30,8 +30,8 @@ def train(
 ) -> None:
     """Train a model on a file of any size, and save it."""
     from mdem_ref.core.wording import plural
-    from mdem_ref.evaluation.batch import train_model
-    from mdem_ref.learners.saved_model import load_model
+    from mdem_ref.jobs.batch import train_model
+    from mdem_ref.jobs.saved import load_model
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")

@@ -3,10 +3,8 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
-from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
@@ -69,19 +67,3 @@ class Estimator(ABC):
     @abstractmethod
     def _restore(self, learned: State) -> None:
         """Take up what `_learned_state` gave, checking it against `self._layout`."""
-
-
-def whole_number(name: str, value: Any, low: int, high: int = 10**15) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value):
-        raise DataError(f"{name} must be a whole number of at least {low}, not {value!r}.")
-    if int(value) > high:
-        raise DataError(f"{name} can be at most {high:,}, not {int(value):,}.")
-    return int(value)
-
-
-def one_of(name: str, value: Any, *choices: str) -> str:
-    if not isinstance(value, str) or value not in choices:
-        options = " or ".join(map(repr, choices))
-        hint = did_you_mean(str(value), choices)
-        raise DataError(f"{name} must be {options}, not {value!r}.{hint}")
-    return value

@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
-
-NO_CLASS = -1
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Examples:
 
     schema: Schema
     X: Floats  # (rows, attributes). A nominal value is its label's index; missing is NaN.
-    y: Ints  # Index into schema.classes, or NO_CLASS.
+    y: Ints  # Index into schema.classes, or NO_LABEL.
     weights: Floats
 
     def __len__(self) -> int:
@@ -52,4 +51,4 @@ class Examples:
     @property
     def labels(self) -> Floats:
         """`y` as the estimators and Weka take it, with NaN for no class."""
-        return np.where(self.y == NO_CLASS, np.nan, self.y)
+        return np.where(self.y == NO_LABEL, np.nan, self.y)

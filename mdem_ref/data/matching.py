@@ -10,9 +10,9 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.saving import State
-from mdem_ref.data.arff_tokens import java_number
+from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.csv_numbers import is_doubtful_label, parse_number
+from mdem_ref.data.csv.numbers import is_doubtful_label, parse_number
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import gist, listed, match_names, shown

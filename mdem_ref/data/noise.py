@@ -6,7 +6,8 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.examples import NO_CLASS, Examples
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples
 
 _DONOR_ROWS = 1000
 
@@ -39,7 +40,7 @@ class LabelNoise:
 
 def shift_labels(rows: Examples, shifts: Ints) -> Examples:
     shifted = (rows.y + shifts) % len(rows.schema.classes)
-    return replace(rows, y=np.where(rows.y == NO_CLASS, NO_CLASS, shifted))
+    return replace(rows, y=np.where(rows.y == NO_LABEL, NO_LABEL, shifted))
 
 
 class AttributeNoise:

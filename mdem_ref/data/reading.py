@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path, PurePath
 
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.estimator import whole_number
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.parameters import whole_number
 from mdem_ref.data import limits
-from mdem_ref.data.arff_reader import read_arff
-from mdem_ref.data.csv_reader import read_csv
+from mdem_ref.data.arff.reader import read_arff
+from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.lines import STANDARD_INPUT, Lines, open_lines
 from mdem_ref.data.options import DataOptions

@@ -10,9 +10,10 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.frames import from_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
@@ -92,7 +93,7 @@ class Selection:
 
     def _classes(self, chunk: Dataset) -> Ints:
         codes = with_coded_class(chunk, self.target).numbers(self.target)
-        return np.where(np.isnan(codes), NO_CLASS, codes).astype(np.int64)
+        return np.where(np.isnan(codes), NO_LABEL, codes).astype(np.int64)
 
 
 def select(first_chunk: Dataset, options: DataOptions) -> Selection:

@@ -17,10 +17,10 @@ from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, replacing
 from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.csv.spreadsheet import looks_like_formula
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import shown
 from mdem_ref.data.reading import without_gz
-from mdem_ref.data.spreadsheet import looks_like_formula
 
 STANDARD_OUTPUT = "-"
 FORMATS = ("arff", "csv", "tsv")

@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.lineup import Entry, Lineup
-from mdem_ref.evaluation.ranking import Ranking
 from mdem_ref.evaluation.results import is_best, row_label
-from mdem_ref.evaluation.significance import Outcome, TTest, check_alpha, paired_t_test
-from mdem_ref.evaluation.stream_design import StreamDesign
+from mdem_ref.evaluation.statistics.ranking import Ranking
+from mdem_ref.evaluation.statistics.t_test import Outcome, TTest, check_alpha, paired_t_test
+from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.learners.baselines import NO_CHANGE, Majority
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.specs import MAJORITY

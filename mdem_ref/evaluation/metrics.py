@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.data.examples import NO_CLASS, Examples
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples
 
 
 def ratio(part: float, whole: float) -> float:
@@ -24,8 +25,8 @@ class Confusion:
     @classmethod
     def of(cls, rows: Examples, predicted: Ints) -> Self:
         classes = len(rows.schema.classes)
-        labelled = rows.y != NO_CLASS
-        column = np.where(predicted == NO_CLASS, classes, predicted)
+        labelled = rows.y != NO_LABEL
+        column = np.where(predicted == NO_LABEL, classes, predicted)
         cells = (rows.y * (classes + 1) + column)[labelled]
         weights = np.bincount(cells, rows.weights[labelled], classes * (classes + 1))
         return cls(weights.astype(np.float64).reshape(classes, classes + 1))

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
-from mdem_ref.evaluation.cross_validation import FoldRecord
+from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.metrics import Confusion, Purge, ratio
-from mdem_ref.evaluation.significance import TTest, paired_t_test
+from mdem_ref.evaluation.statistics.t_test import TTest, paired_t_test
 from mdem_ref.learners.filters import NO_FILTER
 
 

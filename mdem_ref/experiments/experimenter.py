@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mdem_ref import __version__
-from mdem_ref.evaluation.cross_validation import FoldRecord
+from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.metrics import Confusion, ratio
 from mdem_ref.evaluation.results import Result, collect_results
 

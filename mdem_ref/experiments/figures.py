@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.evaluation.cross_validation import FoldRecord
+from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.metrics import Confusion, Purge
-from mdem_ref.evaluation.stream_record import StreamRecord
+from mdem_ref.evaluation.stream.record import StreamRecord
 from mdem_ref.experiments.store import Outcome
 
 _KEPT = {

@@ -10,8 +10,8 @@ from typing import Any
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.data.noise import check_noise
 from mdem_ref.data.options import DataOptions
-from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.stream_design import StreamDesign, check_whole
+from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.stream.design import StreamDesign, check_whole
 from mdem_ref.learners.filters import DEFAULT_WINDOW
 
 DEFAULT_TIME_LIMIT = 3600.0

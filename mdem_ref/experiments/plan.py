@@ -19,11 +19,11 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.cross_validation import CrossValidation
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.fold import CrossValidation
 from mdem_ref.evaluation.lineup import Lineup
-from mdem_ref.evaluation.stream_design import StreamDesign
-from mdem_ref.evaluation.streaming import stream_lineup, stream_one
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.run import stream_lineup, stream_one
 from mdem_ref.experiments.job import Job
 from mdem_ref.experiments.store import Part
 from mdem_ref.experiments.tasks import Recipe, Task, parts_of, versions_behind

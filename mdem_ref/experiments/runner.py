@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mdem_ref.core.errors import warn
 from mdem_ref.experiments import store
-from mdem_ref.experiments.cluster import run_on_cluster
-from mdem_ref.experiments.local import run_locally
 from mdem_ref.experiments.plan import Plan
 from mdem_ref.experiments.store import Part, Store
+from mdem_ref.experiments.workers.cluster import run_on_cluster
+from mdem_ref.experiments.workers.local import run_locally
 
 
 @dataclass(frozen=True)

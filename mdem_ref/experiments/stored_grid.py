@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.evaluation.cross_validation import FoldRecord
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.grid import Cell, Grid
 from mdem_ref.evaluation.metrics import Confusion
 from mdem_ref.evaluation.results import Result
-from mdem_ref.evaluation.stream_design import StreamDesign
-from mdem_ref.evaluation.stream_record import StreamRecord
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.record import StreamRecord
 from mdem_ref.experiments import store
 from mdem_ref.experiments.figures import record_fields
 from mdem_ref.experiments.job import MODES

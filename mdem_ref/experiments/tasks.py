@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mdem_ref import __version__
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.results import row_label
-from mdem_ref.evaluation.stream_design import StreamDesign
+from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.experiments.store import Part
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.protocol import Learner

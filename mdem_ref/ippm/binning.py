@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.compiled import blocks, kernel, kernel_input
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import blocks, kernel, kernel_input
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 

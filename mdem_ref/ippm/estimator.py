@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.estimator import one_of, whole_number
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.binning import Binner
 from mdem_ref.ippm.filter import Filter

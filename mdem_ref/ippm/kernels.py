@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.compiled import helper, kernel
+from mdem_ref.core.kernels import helper, kernel
 
 Counts = NDArray[np.int32]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.compiled import blocks, kernel_input
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import blocks, kernel_input
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 from mdem_ref.ippm import kernels
 from mdem_ref.ippm.kernels import FIRST, LABEL, LENGTH

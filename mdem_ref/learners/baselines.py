@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.compiled import blocks
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.core.kernels import blocks
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.online import ROW_BY_ROW, learnable
 
 NO_CHANGE = "no-change"
@@ -17,7 +18,7 @@ class Majority:
     """Always the heaviest class of the training rows, like Weka's ZeroR."""
 
     def fit(self, train: Examples) -> "_Constant":
-        labelled = train.y != NO_CLASS
+        labelled = train.y != NO_LABEL
         classes = len(train.schema.classes)
         totals = np.bincount(train.y[labelled], train.weights[labelled], classes)
         return _Constant(int(totals.argmax()))
@@ -31,7 +32,7 @@ class NoChange:
 
     def fit(self, train: Examples) -> "_Constant":
         labels = train.y[learnable(train)]
-        return _Constant(int(labels[-1]) if len(labels) else NO_CLASS)
+        return _Constant(int(labels[-1]) if len(labels) else NO_LABEL)
 
     def start(self, schema: Schema, window: int) -> "_LastLabel":
         return _LastLabel()
@@ -58,13 +59,13 @@ class _RunningMajority:
             added[np.arange(len(added)), rows.y[span]] = weights[span]
             totals = np.vstack([self.totals, added]).cumsum(axis=0)
             before, self.totals = totals[:-1], totals[-1].copy()
-            predicted[span] = np.where(before.any(axis=1), before.argmax(axis=1), NO_CLASS)
+            predicted[span] = np.where(before.any(axis=1), before.argmax(axis=1), NO_LABEL)
         return predicted
 
 
 @dataclass
 class _LastLabel:
-    label: int = NO_CLASS
+    label: int = NO_LABEL
     method: str = ROW_BY_ROW
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Ints:

@@ -6,7 +6,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from mdem_ref.core.arrays import Bools
-from mdem_ref.data.examples import NO_CLASS, Examples
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples
 
 ROW_BY_ROW = "row by row"
 
@@ -19,7 +20,7 @@ class CatchingUpModel(Protocol):
 
 
 def learnable(rows: Examples) -> Bools:
-    return np.asarray((rows.y != NO_CLASS) & (rows.weights > 0))
+    return np.asarray((rows.y != NO_LABEL) & (rows.weights > 0))
 
 
 def joined(parts: Sequence[Examples]) -> Examples:

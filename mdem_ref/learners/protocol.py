@@ -9,7 +9,7 @@ from mdem_ref.data.examples import Examples, Schema
 
 class Model(Protocol):
     def predict(self, X: Floats) -> Ints:
-        """A class code per row, or NO_CLASS."""
+        """A class code per row, or NO_LABEL."""
 
 
 class Learner(Protocol):

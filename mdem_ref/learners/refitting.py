@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.online import latest, learnable
 from mdem_ref.learners.protocol import Learner, Model, OnlineLearner, OnlineModel
@@ -46,7 +47,7 @@ class Refitting:
 
     def _spans(self, rows: Examples, learn: Bools) -> Iterator[slice]:
         """The runs of rows that share a model. Each is learned after it has been yielded."""
-        counts = self._seen + np.cumsum(rows.y != NO_CLASS)
+        counts = self._seen + np.cumsum(rows.y != NO_LABEL)
         learn, start = learn & learnable(rows), 0
         while start < len(rows):
             turn = self._next_turn()
@@ -65,7 +66,7 @@ class Refitting:
     def _predict(self, X: Floats) -> Ints:
         if self._due is not None:
             self._model, self._due = self._fit(self._due), None
-        return self._model.predict(X) if self._model else np.full(len(X), NO_CLASS)
+        return self._model.predict(X) if self._model else np.full(len(X), NO_LABEL)
 
     def _fit(self, train: Examples) -> Model:
         if (train.y == train.y[0]).all():

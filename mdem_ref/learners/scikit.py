@@ -13,8 +13,9 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
-from mdem_ref.core.one_thread import one_thread
-from mdem_ref.data.examples import NO_CLASS, Examples
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.threads import one_thread
+from mdem_ref.data.examples import Examples
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.protocol import Learner, Model
 
@@ -85,7 +86,7 @@ class ScikitLearner:
         self._takes_weights = has_fit_parameter(estimator, "sample_weight")
 
     def fit(self, train: Examples) -> Model:
-        train = train.take((train.y != NO_CLASS) & (train.weights > 0))
+        train = train.take((train.y != NO_LABEL) & (train.weights > 0))
         if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
             return Majority().fit(train)
         with one_thread():

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mdem_ref.core.compiled import setup_seconds, single_threaded
+from mdem_ref.core.kernels import setup_seconds
+from mdem_ref.core.threads import single_threaded
 
 
 class _LeftOut(threading.local):

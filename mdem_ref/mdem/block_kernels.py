@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.compiled import helper, kernel
+from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem import vectorised
 from mdem_ref.mdem.rules import TIE, UNSCORED
 

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.columns import as_mask, as_weights
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import Estimator, one_of, whole_number
+from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import Model

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.compiled import kernel_input
+from mdem_ref.core.kernels import kernel_input
 from mdem_ref.core.layout import Layout
 
 

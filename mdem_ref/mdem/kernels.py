@@ -11,7 +11,7 @@ origin and the mean. `factors[j]` is 1 / r^p. A winner of UNSCORED says that a s
 import math
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.compiled import helper, kernel
+from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED
 
 

@@ -7,9 +7,10 @@ from typing import NoReturn, Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.compiled import blocks, in_threads
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.threads import in_threads
 from mdem_ref.mdem import block_kernels, kernels
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total

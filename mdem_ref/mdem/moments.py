@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.compiled import blocks, in_threads
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import blocks
 from mdem_ref.core.saving import State, pack, unpack_floats
+from mdem_ref.core.threads import in_threads
 from mdem_ref.mdem import block_kernels, kernels
 from mdem_ref.mdem.indicators import Indicators
 

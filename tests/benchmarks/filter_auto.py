@@ -20,7 +20,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from mdem_ref import compare
-from mdem_ref.core.compiled import expect_work
+from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples

@@ -9,9 +9,9 @@ import pytest
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from mdem_ref.evaluation import batch
-from mdem_ref.evaluation.batch import Predictor, train_model
-from mdem_ref.learners.saved_model import load_model
+from mdem_ref.jobs import batch
+from mdem_ref.jobs.batch import Predictor, train_model
+from mdem_ref.jobs.saved import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data import csv_reader
+from mdem_ref.data.csv import reader as csv_reader
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.writing import arff_text

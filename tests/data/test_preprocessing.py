@@ -7,8 +7,8 @@ from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.selection import load_examples
 from tests.drift import drift_arff
 from tests.examples import make_examples
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.instances import to_instances
 
 PIMA_ZEROS = "zeros=plas,pres,skin,insu,mass"
 

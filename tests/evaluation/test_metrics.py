@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from mdem_ref.evaluation.metrics import Confusion, Purge
-from mdem_ref.evaluation.significance import corrected_t_test
+from mdem_ref.evaluation.statistics.t_test import corrected_t_test
 from tests.examples import make_examples
 from weka_bridge.jvm import java_class
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from mdem_ref import IPPM
-from mdem_ref.evaluation import cross_validation
-from mdem_ref.evaluation.comparison import run_comparison
-from mdem_ref.evaluation.cross_validation import CrossValidation
-from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.folds import Folds
+from mdem_ref.evaluation.crossval import fold as cross_validation
+from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.fold import CrossValidation
+from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.lineup import Entry, Lineup
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.filters import FilterSpec

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.experiments.job import read_job
 from mdem_ref.experiments.plan import make_plan
 from tests.experiments.helpers import ARFF, write_job

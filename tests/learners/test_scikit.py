@@ -8,8 +8,9 @@ import pytest
 
 from mdem_ref.core import errors
 from mdem_ref.core.errors import DataError, SetupError
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.scikit import provider
@@ -110,7 +111,7 @@ def test_a_weight_counts_as_that_many_rows(spec, direct, iris):
 
 
 def test_classes_that_the_training_rows_lack(iris):
-    two = learner("LinearSVC").fit(replace(iris, y=np.where(iris.y == 0, NO_CLASS, iris.y)))
+    two = learner("LinearSVC").fit(replace(iris, y=np.where(iris.y == 0, NO_LABEL, iris.y)))
     assert set(two.predict(iris.X)) == {1, 2}
     assert (two.scores(iris.X).argmax(axis=1) == two.predict(iris.X)).all()
     assert set(learner("SVC").fit(iris.take(iris.y == 2)).predict(iris.X)) == {2}

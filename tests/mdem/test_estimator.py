@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mdem_ref import MDEM, DataError
-from mdem_ref.core.compiled import single_threaded
+from mdem_ref.core.threads import single_threaded
 from mdem_ref.mdem import estimator
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows

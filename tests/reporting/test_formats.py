@@ -11,9 +11,9 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count
 from mdem_ref.reporting.formats import render
-from mdem_ref.reporting.speed_chart import speed_chart
 
 NAMES = [
     "<script>alert(1)</script>",

@@ -9,12 +9,12 @@ import pytest
 
 from mdem_ref import DataError
 from mdem_ref.core.errors import has_extra
-from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.grid import Cell, Grid
 from mdem_ref.learners.specs import MDEM_LEARNERS, WEKA_LEARNERS
-from mdem_ref.reporting.charts import chart_bytes
+from mdem_ref.reporting.charts.drawing import chart_bytes
 from mdem_ref.reporting.formats import render
-from mdem_ref.reporting.grid import grid_document, rank_diagram
+from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
 
 NAMES = ["<script>", "a_b & 5%", "=1+1", "$x$", "e", "f"]
 ACCURACIES = {"majority": 50.0, "good": 90.0, "fair": 80.0, "poor <b>": 70.0}

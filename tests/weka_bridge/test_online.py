@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from mdem_ref.data.examples import NO_CLASS
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.learners.refitting import Refitting, start_online
 from mdem_ref.learners.specs import create_learner
 from tests.streams import make_stream
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.instances import to_instances
 
 pytestmark = pytest.mark.weka
 
@@ -39,7 +39,7 @@ def test_it_agrees_with_wekas_own_updates(ours, wekas, first):
 def test_a_lazy_learner_knows_its_window_and_nothing_else(spec):
     data = make_stream(90, awkward=False)
     predicted, learner = follow(spec, data, 20), create_learner(spec)
-    assert predicted[0] == NO_CLASS
+    assert predicted[0] == NO_LABEL
     for row in range(20, 90):
         fresh = learner.fit(data.take(slice(row - 20, row)))
         assert predicted[row] == fresh.predict(data.X[row : row + 1])[0]

@@ -11,20 +11,21 @@ import numpy as np
 from mdem_ref import reference
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.examples import NO_CLASS, Examples
-from mdem_ref.evaluation.comparison import Progress, run_comparison
-from mdem_ref.evaluation.cross_validation import CrossValidation
-from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.folds import Folds
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.threads import ThreadPool
+from mdem_ref.data.examples import Examples
+from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.fold import CrossValidation
+from mdem_ref.evaluation.crossval.run import Progress, run_comparison
+from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.lineup import Lineup
 from mdem_ref.evaluation.results import Result
-from mdem_ref.evaluation.threads import run_in_threads
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.specs import WEKA_LEARNERS, create_learner
 from weka_bridge.crosscheck.agreement import Agreement, first_difference
 from weka_bridge.crosscheck.sample import DataFile, Sample
 from weka_bridge.jvm import java_class
-from weka_bridge.learner import WekaLearner, plain_errors
+from weka_bridge.learners.learner import WekaLearner, plain_errors
 from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS
 
 ORDERS = (1, 2, 3, 4)
@@ -56,9 +57,10 @@ class Crosscheck:
         tasks = [task for file in files for task in self._tasks(file)]
         agreements: list[Agreement] = []
         # A thread leaves this one free to hear Ctrl-C while Java works.
-        for agreement in run_in_threads([(task() for task in tasks)], jobs=1):
-            agreements.append(agreement)
-            progress(len(agreements), len(tasks))
+        with ThreadPool(1) as pool:
+            for agreement in pool.results([(task() for task in tasks)]):
+                agreements.append(agreement)
+                progress(len(agreements), len(tasks))
         return agreements
 
     def method(self) -> list[str]:
@@ -151,7 +153,7 @@ class Crosscheck:
         answers = {
             **others,
             our_side: np.concatenate([fold.predicted for fold in made]),
-            their_side: np.nan_to_num(predicted, nan=NO_CLASS).astype(np.int64),
+            their_side: np.nan_to_num(predicted, nan=NO_LABEL).astype(np.int64),
         }
         file_rows = sample.file_rows[np.concatenate([fold.rows for fold in made])]
         words = [*map(repr, sample.examples.schema.classes), "no class"]

@@ -12,11 +12,11 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks, within_memory, without_gz
 from mdem_ref.data.selection import Selection, select
-from mdem_ref.evaluation.folds import Folds
+from mdem_ref.evaluation.crossval.weka_folds import Folds
 from weka_bridge.crosscheck.agreement import Agreement
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class
-from weka_bridge.learner import plain_errors
+from weka_bridge.learners.instances import to_instances
+from weka_bridge.learners.learner import plain_errors
 
 
 @dataclass(frozen=True)

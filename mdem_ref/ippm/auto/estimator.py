@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.compiled import blocks
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import whole_number
+from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.one_thread import one_thread
+from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.threads import one_thread
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
 from mdem_ref.ippm.auto.rows import MISSING

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.columns import as_mask, as_weights
-from mdem_ref.core.compiled import blocks
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import Estimator, whole_number
+from mdem_ref.core.estimator import Estimator
+from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.one_thread import one_thread
+from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto.blend import Blend
 from mdem_ref.mdem.auto.recoding import Recoding
 from mdem_ref.mdem.auto.sample import Sample

@@ -1,7 +1,8 @@
 import numpy as np
 
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import NO_CLASS, Examples, Schema
+from mdem_ref.data.examples import Examples, Schema
 from weka_bridge.jvm import java_class
 
 
@@ -20,7 +21,7 @@ def awkward_rows(seed, count):
     )
     X[random.random(X.shape) < 0.15] = np.nan
     X[y == 1, 4] = np.nan
-    y[random.random(count) < 0.1] = NO_CLASS
+    y[random.random(count) < 0.1] = NO_LABEL
     attributes = [Attribute(name) for name in "abcde"]
     attributes[2] = Attribute("c", "nominal", tuple("pqrs"))
     schema = Schema("awkward", tuple(attributes), Attribute("class", "nominal", tuple("wxyz")), 1)

@@ -11,8 +11,8 @@ from tests.weka_bridge.plugin.helpers import (
     trained,
     verdicts,
 )
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.instances import to_instances
 from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
 
 pytestmark = pytest.mark.weka

@@ -14,8 +14,8 @@ from tests.weka_bridge.plugin.helpers import (
     stored,
     trained,
 )
-from weka_bridge.instances import to_instances
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.instances import to_instances
 from weka_bridge.plugin import MDEM_CLASS
 
 pytestmark = pytest.mark.weka

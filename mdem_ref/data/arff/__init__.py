@@ -1,0 +1,1 @@
+"""Reading ARFF as Weka reads it."""

@@ -1,0 +1,1 @@
+"""Choosing a window from accuracy and time on shrinking samples."""

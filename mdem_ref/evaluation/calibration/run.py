@@ -1,0 +1,176 @@
+"""`calibrate`: how accuracy and time change with the number of training rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from mdem_ref.core.errors import DataError, has_extra
+from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.threads import ThreadPool, one_thread
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.noise import AttributeNoise, LabelNoise
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.selection import Source, example_chunks
+from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, STEPS, CalibrationDesign
+from mdem_ref.evaluation.calibration.measures import find_measure
+from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
+from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
+from mdem_ref.evaluation.crossval.fold import describe_failure
+from mdem_ref.evaluation.crossval.run import Progress
+from mdem_ref.evaluation.lineup import as_list
+from mdem_ref.evaluation.stream.run import check_classes
+from mdem_ref.learners.filters import FilterSpec, RowFilter
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.specs import create_learner, default_learners
+from mdem_ref.learners.timing import Stopwatch
+
+DEFAULT_LEARNERS = ("J48", "NB", "IBk", "DecisionTable")
+_SHRINK = 0.8
+_SMALLEST_WINDOW = 10
+_SECONDS_FOR_SWEEPS = 5.0
+_MOST_SWEEPS = 5
+
+
+def calibrate(
+    data: Source,
+    learners: str | Sequence[str] | None = None,
+    *,
+    measure: str = CalibrationDesign.measure,
+    rows: int = CalibrationDesign.rows,
+    test_rows: int = CalibrationDesign.test_rows,
+    floor: float | None = None,
+    filter: str = CalibrationDesign.filter,
+    noise: float = 0.0,
+    attribute_noise: float = 0.0,
+    seed: int = CalibrationDesign.seed,
+    class_column: str | int = DataOptions.class_column,
+    ignore: str | Sequence[str] = (),
+    jobs: int | None = None,
+) -> Calibration:
+    """Choose a window for each learner, from its accuracy and time on shrinking samples.
+
+    `data` is a file, a Dataset or a DataFrame. The other arguments are the options of
+    `mdem calibrate`. A learner that fails gets its cause in the table's `error` column.
+
+    >>> len(calibrate("arff/diabetes.arff", "mdem1").points)
+    20
+    """
+    design = CalibrationDesign(
+        measure, rows, test_rows, floor, filter, noise, attribute_noise, seed
+    )
+    options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    chunks = example_chunks(data, options)
+    return run_calibration(chunks, calibration_learners(learners), design, jobs=jobs)
+
+
+def calibration_learners(specs: str | Sequence[str] | None) -> dict[str, Learner]:
+    names = specs or (DEFAULT_LEARNERS if has_extra("weka") else default_learners())
+    return {name: create_learner(name, freeze=True) for name in as_list(names)}
+
+
+def run_calibration(
+    chunks: Iterable[Examples],
+    learners: Mapping[str, Learner],
+    design: CalibrationDesign,
+    *,
+    jobs: int | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Calibration:
+    bench = Bench(chunks, design)
+    tasks = (bench.trace(name, learner) for name, learner in learners.items())
+    curves: dict[str, Curve] = {}
+    total = len(learners) * len(bench.sizes) if design.floor is None else None
+    with one_thread(), ThreadPool(jobs) as pool:
+        for curve in pool.results(tasks):
+            curves[curve.learner] = curve
+            progress(sum(len(each.points) for each in curves.values()), total)
+    return bench.calibration([curves[name] for name in learners])
+
+
+class Bench:
+    """The test rows, and the training samples, each of which holds the smaller ones."""
+
+    def __init__(self, chunks: Iterable[Examples], design: CalibrationDesign) -> None:
+        self.design, self._measure = design, find_measure(design.measure)
+        FilterSpec.parse(design.filter)  # Refused before a long stream is read.
+        labels = LabelNoise(design.noise, design.seed)
+        attributes = AttributeNoise(design.attribute_noise, design.seed)
+        reservoir = draw_reservoir(chunks, design.rows + design.test_rows, design.seed)
+        rows, self._seen = reservoir.rows, reservoir.seen
+        held_out = min(design.test_rows, max(len(rows) // 3, len(rows) - design.rows))
+        pool = slice(held_out, held_out + design.rows)
+        self._test, self._positions = rows.take(slice(held_out)), reservoir.positions[pool]
+        _check_rows(rows, len(self._positions))
+        self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
+        self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
+        self._filter(len(self._pool)).keep(rows.take(slice(1)))
+        expect_work(rows.X.size * len(self.sizes))
+
+    def calibration(self, curves: Sequence[Curve]) -> Calibration:
+        name = self._test.schema.name
+        return Calibration(name, self.design, len(self._pool), len(self._test), curves)
+
+    def trace(self, name: str, learner: Learner) -> Iterator[Curve]:
+        """The curve after each measurement. A learner's failure is recorded, not raised."""
+        floor = self.design.floor
+        try:
+            for points in self._timed(learner) if floor is None else self._down_to(floor, learner):
+                yield Curve(name, self._seen, tuple(points))
+        except Exception as error:
+            yield Curve(name, self._seen, error=describe_failure(error))
+
+    def _timed(self, learner: Learner) -> Iterator[Sequence[Point]]:
+        """Java speeds up as it runs, so a quick curve is swept again, and the best times count."""
+        self._point(learner, self.sizes[len(self.sizes) * 3 // 4])
+        points: dict[int, Point] = {}
+        spent = 0.0
+        for _ in range(_MOST_SWEEPS):
+            for size in self.sizes:
+                point = self._point(learner, size)
+                first, spent = points.get(size, point), spent + point.seconds
+                points[size] = first._replace(seconds=min(first.seconds, point.seconds))
+                yield list(points.values())
+            if spent > _SECONDS_FOR_SWEEPS:
+                return
+
+    def _down_to(self, floor: float, learner: Learner) -> Iterator[Sequence[Point]]:
+        points = []
+        for size in self.sizes:
+            points.append(self._point(learner, size))
+            yield points
+            if not points[-1].score >= floor:
+                return
+
+    def _point(self, learner: Learner, size: int) -> Point:
+        sample = self._pool.take(self._positions[:size].argsort())  # A filter expects file order.
+        watch = Stopwatch()
+        with watch.running():
+            kept = sample.take(self._filter(size).keep(sample))
+            score = self._measure.of(learner.fit(kept), self._test)
+        return Point(size, score, watch.seconds)
+
+    def _filter(self, window: int) -> RowFilter:
+        return FilterSpec.parse(self.design.filter, window).start(self._pool.schema)
+
+
+def _sizes(largest: int, absolute: bool) -> list[int]:
+    if not absolute:
+        return [round(largest * step / STEPS) for step in range(STEPS, 0, -1)]
+    sizes = [largest]
+    while (smaller := round(sizes[-1] * _SHRINK)) >= _SMALLEST_WINDOW:
+        sizes.append(smaller)
+    return sizes
+
+
+def _check_rows(rows: Examples, for_training: int) -> None:
+    check_classes(rows.schema)
+    if for_training < FEWEST_ROWS:
+        raise DataError(
+            f"a calibration needs {FEWEST_ROWS} labelled rows to train on, besides its test rows, "
+            f"and there are {for_training}.",
+            rows.schema.name,
+        )
+    if (rows.y == rows.y[0]).all():
+        raise DataError(
+            f"the column {rows.schema.target.name!r} has only one class. "
+            "Choose another column with --class.",
+            rows.schema.name,
+        )

@@ -1,0 +1,1 @@
+"""Comparisons on rows that are held out: cross-validation and other splits."""

@@ -1,0 +1,1 @@
+"""Whether differences between learners are more than chance."""

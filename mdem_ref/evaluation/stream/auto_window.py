@@ -1,0 +1,100 @@
+"""A pipeline that chooses its own window from the rows that it has already been tested on.
+
+A calibration replays the latest rows with each window, and takes the smallest that is about as
+accurate as the best. It uses no timings, so a run can be repeated exactly. Accuracy here is
+against the labels as they arrive, noise and all, since a real stream has no others.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.data.examples import Examples
+from mdem_ref.evaluation.metrics import ratio
+from mdem_ref.evaluation.stream.design import WARM_UP
+from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Step
+from mdem_ref.learners.online import latest, learnable
+
+WINDOWS = (125, 250, 500, 1000, 2000, 4000)
+_TRIAL_ROWS = 500  # Accuracy is taken over this many.
+_TOLERANCE = 0.01
+_CHECK_EVERY = 250
+_LEAST_GAP, _MOST_GAP = 500, 5000  # Rows between calibrations.
+_DROP = 2.5  # Standard errors.
+
+
+class AutoWindow:
+    def __init__(self, build: Callable[[int], Pipeline], window: int) -> None:
+        self._build, self._window, self._pipeline = build, window, build(window)
+        self.method = self._pipeline.method
+        self.windows: tuple[tuple[int, int], ...] = ()  # (rows seen, the window chosen then).
+        self._seen = self._calibrated_at = 0
+        self._history: Examples | None = None
+        self._predicted: Ints = np.empty(0, dtype=np.int64)
+        self._best = 0.0
+
+    @property
+    def refusal(self) -> Exception | None:
+        return self._pipeline.refusal
+
+    def predict(self, rows: Examples) -> Ints:
+        return self._pipeline.predict(rows)
+
+    def train(self, block: Block) -> tuple[Bools, float]:
+        """The predictions are still made, since they tell when accuracy drops."""
+        return self.step(block)[1:]
+
+    def step(self, block: Block) -> Step:
+        if not len(block):
+            return self._pipeline.step(block)
+        steps, start, calibrating = [], 0, 0.0
+        while start < len(block):
+            piece = block.take(slice(start, start + _CHECK_EVERY - self._seen % _CHECK_EVERY))
+            steps.append(step := self._pipeline.step(piece))
+            start, self._seen = start + len(piece), self._seen + len(piece)
+            self._history = latest(self._history, piece.train, WINDOWS[-1] + _TRIAL_ROWS)
+            self._predicted = np.append(self._predicted, step.predicted)[-_TRIAL_ROWS:]
+            if self._seen % _CHECK_EVERY == 0 and self._is_due(self._history):
+                calibrating += self._calibrate(self._history)
+        predicted, keep, seconds = zip(*steps, strict=True)
+        return Step(np.concatenate(predicted), np.concatenate(keep), sum(seconds) + calibrating)
+
+    def _is_due(self, history: Examples) -> bool:
+        if not self._calibrated_at:
+            return self._seen >= WARM_UP
+        if (gap := self._seen - self._calibrated_at) < _LEAST_GAP:
+            return False
+        accuracy = _accuracy(history.take(slice(-_TRIAL_ROWS, None)), self._predicted)
+        self._best = max(self._best, accuracy)
+        error = math.sqrt((self._best * (1 - self._best) + accuracy * (1 - accuracy)) / _TRIAL_ROWS)
+        return gap >= _MOST_GAP or self._best - accuracy > _DROP * error
+
+    def _calibrate(self, history: Examples) -> float:
+        """Returns the seconds taken."""
+        split = len(history) - min(_TRIAL_ROWS, len(history) // 3)
+        trial, seconds = history.take(slice(split, None)), 0.0
+        tried: list[tuple[float, int, Pipeline]] = []
+        for window in WINDOWS:
+            pipeline = self._build(window)
+            earlier = history.take(slice(max(split - window, 0), split))
+            seconds += pipeline.train(Block.of(earlier))[1]
+            step = pipeline.step(Block.of(trial))
+            seconds += step.seconds
+            tried.append((_accuracy(trial, step.predicted), window, pipeline))
+            if window >= split:  # Larger ones would have no more rows to show their worth on.
+                break
+        floor = max(accuracy for accuracy, _, _ in tried) - _TOLERANCE
+        self._best, window, pipeline = next(each for each in tried if each[0] >= floor)
+        if window != self._window:
+            self._window, self._pipeline = window, pipeline
+        self._calibrated_at = self._seen
+        self.windows += ((self._seen, window),)
+        return seconds
+
+
+def _accuracy(rows: Examples, predicted: Ints) -> float:
+    weights: Floats = rows.weights * learnable(rows)
+    share = ratio(weights[predicted == rows.y].sum(), weights.sum())
+    return 0.0 if math.isnan(share) else min(share, 1.0)

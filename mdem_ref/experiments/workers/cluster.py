@@ -1,0 +1,205 @@
+"""Runs tasks on a Dask cluster. Data and results travel through Dask, so no disk is shared.
+
+Each of a Dask worker's threads hands its tasks to a Worker process, as a local run does. A thread
+could not be stopped at a time limit, and a crash would take the Dask worker with it.
+"""
+
+import logging
+import os
+import pickle
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from mdem_ref.core.errors import SetupError, warn
+from mdem_ref.data.examples import Examples
+from mdem_ref.experiments.store import Outcome
+from mdem_ref.experiments.tasks import Task
+from mdem_ref.experiments.workers.process import Abandoned
+from mdem_ref.experiments.workers.worker import Worker, java_share
+from mdem_ref.learners.filters import NO_FILTER
+
+_IDLE_SECONDS = 10  # A killed run cannot say that it is over, so an unused process ends itself.
+_HEAP_SHARE = 0.6  # Of a Dask worker's memory limit.
+_AHEAD = 3  # Parcels in Dask's hands for each of its threads.
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """Tasks that one thread runs in a row."""
+
+    run: str
+    tasks: Sequence[Task]
+    time_limit: float
+    heap: str | None
+
+
+def run_on_cluster(
+    batches: Sequence[Sequence[Task]],
+    data: Mapping[str, Examples],
+    time_limit: float,
+    address: str,
+) -> Generator[tuple[Task, Outcome]]:
+    """As `run_locally`. Dask gives a lost worker's tasks to the others."""
+    run, heap = os.urandom(8).hex(), os.environ.get("MDEM_HEAP")
+    waiting = deque(tasks for batch in batches for tasks in _parcelled(batch))
+    failed: set[str] = set()
+    sent: dict[str, Any] = {}
+    running: dict[Any, Sequence[Task]] = {}
+    with _connected(address, run) as client:
+        for threads in _capacity(client):
+            while waiting and len(running) < _AHEAD * threads:
+                if tasks := [task for task in waiting.popleft() if task.recipe.key not in failed]:
+                    if (name := tasks[0].recipe.data) not in sent:
+                        sent = {name: _send(client, data[name])}  # Lets go of the last dataset.
+                    parcel = _Parcel(run, tasks, time_limit, heap)
+                    running[client.submit(_run_parcel, parcel, sent[name], pure=False)] = tasks
+            if not running and not waiting:
+                return
+            for future in _finished(list(running)):
+                for task, outcome in zip(running.pop(future), _result(future), strict=True):
+                    if outcome.error:
+                        failed.add(task.recipe.key)
+                    yield task, outcome
+
+
+def _parcelled(batch: Sequence[Task]) -> Sequence[Sequence[Task]]:
+    """Tasks travel together only where that saves filtering a fold again."""
+    return [[task] for task in batch] if batch[0].recipe.filter.kind == NO_FILTER else [batch]
+
+
+@contextmanager
+def _connected(address: str, run: str) -> Iterator[Any]:
+    import distributed
+
+    # It would print tracebacks for what gets one message here.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError, distributed.TimeoutError):
+        raise SetupError(
+            f"no Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
+            "prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    try:
+        yield client
+    except (OSError, CancelledError):
+        raise _stopped("the connection to the scheduler was lost") from None
+    finally:
+        if client.status == "running":
+            with suppress(Exception):
+                client.run(_end_run, run, on_error="ignore")
+        client.close(timeout=5)
+
+
+def _capacity(client: Any) -> Iterator[int]:
+    """The cluster's threads, without end. Workers may come and go."""
+    threads = None
+    while True:
+        if client.status != "running":
+            raise ConnectionError
+        before, threads = threads, sum(client.nthreads().values())
+        if not threads and before != 0:
+            warn("the cluster has no workers. Waiting for one: start it with `dask worker`.")
+        deadline = time.monotonic() + 1
+        while time.monotonic() < deadline:
+            yield threads
+
+
+def _send(client: Any, data: Examples) -> Any:
+    """As a task, which the scheduler keeps. Scattered data would be lost with its worker."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(bytes, pickle.dumps(data), pure=False)
+
+
+def _finished(futures: Sequence[Any]) -> list[Any]:
+    if not (done := [future for future in futures if future.done()]):
+        time.sleep(0.005)
+    return done
+
+
+def _result(future: Any) -> list[Outcome]:
+    try:
+        return list(future.result())
+    except (SetupError, CancelledError):
+        raise
+    except Exception as error:  # A learner's own failure is an Outcome, so this is the cluster's.
+        raise _stopped(f"the cluster failed ({type(error).__name__}: {error})") from None
+
+
+def _stopped(cause: str) -> SetupError:
+    return SetupError(f"{cause}. Finished tasks are kept: run the same command again.")
+
+
+# The rest runs on Dask's workers.
+
+_lock = threading.Lock()
+_workers: dict[Worker, str] = {}  # Each with its run.
+_idle: dict[Worker, threading.Timer] = {}
+
+
+def _run_parcel(parcel: _Parcel, data: bytes) -> list[Outcome]:
+    import distributed
+
+    host = distributed.get_worker()
+    state = host.state.tasks[host.get_current_task()]
+    worker = _borrow(parcel, host)
+    try:
+        outcomes = [
+            worker.run(
+                task,
+                lambda _: pickle.loads(data),
+                parcel.time_limit,
+                abandoned=lambda: state.state == "cancelled",
+            )
+            for task in parcel.tasks
+        ]
+    except Abandoned:
+        _retire(worker)
+        raise distributed.Reschedule from None  # Dask drops it, unless it is wanted after all.
+    except BaseException:
+        _retire(worker)
+        raise
+    with _lock:
+        _idle[worker] = timer = threading.Timer(_IDLE_SECONDS, _retire_if_idle, [worker])
+        timer.daemon = True
+        timer.start()
+    return outcomes
+
+
+def _borrow(parcel: _Parcel, host: Any) -> Worker:
+    with _lock:
+        for worker in _idle:
+            if _workers.get(worker) == parcel.run:
+                _idle.pop(worker).cancel()
+                return worker
+        threads, memory = host.state.nthreads, host.memory_manager.memory_limit
+        share = memory and f"{int(_HEAP_SHARE * memory / threads) >> 20}m"
+        heap = parcel.heap or os.environ.get("MDEM_HEAP") or share or ""
+        worker = Worker(java_share(threads) | {"MDEM_HEAP": heap})
+        _workers[worker] = parcel.run
+        return worker
+
+
+def _retire(worker: Worker) -> None:
+    _workers.pop(worker, None)
+    worker.close()
+
+
+def _retire_if_idle(worker: Worker) -> None:
+    with _lock:
+        if _idle.pop(worker, None):
+            _retire(worker)
+
+
+def _end_run(run: str) -> None:
+    with _lock:
+        for worker in [worker for worker, owner in list(_workers.items()) if owner == run]:
+            _retire(worker)

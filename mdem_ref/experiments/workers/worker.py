@@ -1,0 +1,96 @@
+"""Runs tasks in a process of its own, so that no learner can take the run down with it."""
+
+import math
+import os
+import threading
+from collections.abc import Callable, Mapping
+
+from mdem_ref.core.errors import SetupError
+from mdem_ref.data.examples import Examples
+from mdem_ref.experiments.store import Outcome
+from mdem_ref.experiments.tasks import Task
+from mdem_ref.experiments.workers.process import Abandoned, Died, Process
+
+_HEAP_PERCENT = 60  # Of the machine's memory, for all the workers' JVMs together.
+
+
+def java_share(workers: int) -> dict[str, str]:
+    """The environment of one of so many workers. Java itself finds the memory, and -Xmx wins."""
+    share = f"-XX:MaxRAMPercentage={_HEAP_PERCENT / workers:.2f} -XX:ParallelGCThreads=1"
+    return {"JAVA_TOOL_OPTIONS": f"{share} {os.environ.get('JAVA_TOOL_OPTIONS', '')}"}
+
+
+class Worker:
+    """One thread runs tasks on it. Any thread may close it."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment = environment
+        self._process: Process | None = None
+        self._loaded: str | None = None
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def run(
+        self,
+        task: Task,
+        data: Callable[[str], Examples],
+        time_limit: float,
+        abandoned: Callable[[], bool] = lambda: False,
+    ) -> Outcome:
+        """A death may be no fault of the task's, so the task gets a second process."""
+        for _ in range(2):
+            try:
+                outcome = self._attempt(task, data, time_limit, abandoned)
+            except TimeoutError:
+                self._stop()
+                return Outcome(error=f"it passed the time limit of {time_limit:g} s.")
+            except Died as death:
+                self._stop()
+                if self._closed:
+                    raise Abandoned from None
+                outcome = Outcome(error=f"its process died twice ({death}).")
+            else:
+                if "memory" in (outcome.error or "").lower():
+                    self._stop()  # A JVM that ran out of memory may be left in any state.
+                break
+        return outcome
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _attempt(
+        self,
+        task: Task,
+        data: Callable[[str], Examples],
+        time_limit: float,
+        abandoned: Callable[[], bool],
+    ) -> Outcome:
+        with self._lock:
+            if self._closed:
+                raise Abandoned
+            if self._process is None:
+                self._process = Process("mdem_ref.experiments.workers.child", self._environment)
+                self._loaded = None
+            process = self._process
+
+        def ask(step: str, argument: object, seconds: float = math.inf) -> Outcome:
+            answer: Outcome | SetupError = process.ask((step, argument), seconds, abandoned)
+            if isinstance(answer, SetupError):
+                raise answer
+            return answer
+
+        if self._loaded != task.recipe.data:
+            ask("load", data(task.recipe.data))
+            self._loaded = task.recipe.data
+        return (
+            ask("set_up", task)  # Starting Java is not the task's time.
+            or ask("prepare", task, time_limit)
+            or ask("evaluate", task, time_limit)
+        )
+
+    def _stop(self) -> None:
+        with self._lock:
+            if self._process is not None:
+                self._process.close()
+                self._process = None

@@ -1,0 +1,1 @@
+"""The IPPM paper's experiment."""

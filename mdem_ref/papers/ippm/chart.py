@@ -1,0 +1,62 @@
+"""The IPPM paper's last chart: accuracy against time, for each learner and way of learning."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+from mdem_ref.learners.filters import NO_FILTER
+from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, OUR_ADMISSION, IppmStudy
+from mdem_ref.reporting.charts.drawing import COLOURS
+from mdem_ref.reporting.document import Chart, visible
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The shape tells batch from incremental, and an empty marker has no filter.
+_WAYS = {
+    (BATCH, NO_FILTER): ("batch, no filter", "s", "none"),
+    (BATCH, "local"): ("batch, local", "s", "full"),
+    (INCREMENTAL, NO_FILTER): ("incremental, no filter", "o", "none"),
+    (INCREMENTAL, "local"): ("incremental, local", "o", "full"),
+    (INCREMENTAL, "global"): ("incremental, global", "^", "full"),
+}
+_PANELS = {
+    "accuracy": "Fair: every row, true labels",
+    "kept_rows_accuracy": "Scored on kept rows, noisy labels",
+}
+_SHORTEST = 1e-4  # Milliseconds. A log scale has no place for 0.
+
+
+def accuracy_time_chart(study: IppmStudy) -> Chart:
+    """Time is per row and on a log scale: as efficiency, all but three would sit at 100."""
+    points = [
+        (cell, _WAYS[part.mode, cell.filter], max(1000 * cell.seconds / part.rows, _SHORTEST))
+        for part in study.parts
+        for cell in part.cells
+        if cell.admit == OUR_ADMISSION and not (cell.is_baseline or cell.error)
+    ]
+    learners = dict.fromkeys(cell.learner for cell, _, _ in points)
+    colours = dict(zip(learners, cycle(COLOURS)))
+    most = {mode: max(p.rows for p in study.parts if p.mode == mode) for mode, _ in _WAYS}
+    cut = {cell.learner for p in study.parts if p.rows < most[p.mode] for cell in p.cells}
+
+    def draw(figure: "Figure") -> None:
+        panels = figure.subplots(1, 2, sharex=True, sharey=True)
+        for axes, (field, title) in zip(panels, _PANELS.items(), strict=True):
+            for cell, (_, marker, fill), time in points:
+                colour = colours[cell.learner]
+                axes.plot(time, getattr(cell, field), marker, color=colour, fillstyle=fill)
+            axes.set_title(title, loc="left", size="medium")
+            axes.set(xscale="log", xlabel="CPU ms a row, log scale (right is faster)")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.tick_params(axis="x", which="minor", labelbottom=False)
+        first = panels[0]
+        first.invert_xaxis()
+        first.set_ylabel("Accuracy, %")
+        for name, colour in colours.items():
+            label = visible(name[:30]) + " (fewer rows)" * (name in cut)
+            first.plot([], [], color=colour, linewidth=6, label=label)
+        for name, marker, fill in _WAYS.values():
+            first.plot([], [], marker, color="#555555", fillstyle=fill, label=name)
+        figure.legend(loc="outside right center")
+
+    return Chart(f"{study.dataset}: accuracy against time (upper right is best)", draw, (10.0, 4.8))

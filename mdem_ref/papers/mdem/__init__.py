@@ -1,0 +1,1 @@
+"""The MDEM paper's experiment."""

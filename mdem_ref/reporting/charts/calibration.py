@@ -1,0 +1,72 @@
+"""A calibration's curves, with a panel a learner."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from mdem_ref.evaluation.calibration.result import Curve
+from mdem_ref.reporting.charts.drawing import COLOURS
+from mdem_ref.reporting.document import Chart, visible
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def calibration_chart(
+    dataset: str, curves: Sequence[Curve], measure: str, floor: float | None = None
+) -> Chart:
+    columns = 1 if len(curves) < 2 else 2
+    rows = max(math.ceil(len(curves) / columns), 1)
+
+    def draw(figure: "Figure") -> None:
+        legend: dict[str, Any] = {}
+        for place, curve in enumerate(curves):
+            axes = figure.add_subplot(rows, columns, place + 1)
+            if floor is None:
+                finding = _draw_crossing(axes, curve, measure)
+            else:
+                finding = _draw_floor(axes, curve, measure, floor)
+            axes.set_title(f"{visible(curve.learner[:30])}: {finding}", loc="left", size="medium")
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            if place + columns >= len(curves):
+                axes.set_xlabel(f"Training rows{'' if floor is None else ', log scale'}")
+            handles, labels = axes.get_legend_handles_labels()
+            legend |= dict(zip(labels, handles, strict=True))
+        figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
+
+    subject = "and time efficiency" if floor is None else f"against a floor of {floor:g},"
+    title = f"{dataset}: {measure} {subject} by sample size"
+    return Chart(title, draw, (9.0 if columns > 1 else 8.0, 1.3 + (2.0 if rows > 1 else 3) * rows))
+
+
+def _draw_crossing(axes: "Axes", curve: Curve, measure: str) -> str:
+    ends = [min(curve.sizes), max(curve.sizes)]
+    series = (
+        (measure, [point.score for point in curve.points], curve.score_line),
+        ("time efficiency (0 is the slowest run)", curve.efficiencies, curve.efficiency_line),
+    )
+    for (name, values, line), colour, marker in zip(series, COLOURS, "os", strict=False):
+        axes.plot(curve.sizes, values, marker, color=colour, markersize=3.5, label=name)
+        axes.plot(ends, [line.at(end) for end in ends], color=colour, linewidth=1.2)
+    axes.plot([], [], color="#777777", linewidth=1.2, label="trend")
+    axes.set(xlim=(0, None), ylim=(min(0, *series[0][1]) - 4, 104), ylabel="Points out of 100")
+    axes.locator_params(axis="x", nbins=5)
+    if math.isnan(crossing := curve.crossing):
+        return "the lines do not cross"
+    axes.axvline(crossing, color="black", linestyle=":", label="crossing")
+    return f"crossing at {crossing:,.0f} rows ({100 * crossing / ends[1]:.0f}%)"
+
+
+def _draw_floor(axes: "Axes", curve: Curve, measure: str, floor: float) -> str:
+    axes.plot(curve.sizes, [p.score for p in curve.points], "o-", markersize=3.5, label=measure)
+    axes.axhline(floor, color=COLOURS[1], label="floor")
+    axes.set(xscale="log", ylabel="Points out of 100")
+    axes.set_xlim(min(curve.sizes) / 2, max(curve.sizes) * 2)
+    is_narrow = max(curve.sizes) < 20 * min(curve.sizes)
+    axes.locator_params(axis="x", subs=(1, 2, 5) if is_narrow else (1,))
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
+    if (last := curve.smallest_above(floor)) is None:
+        return "below the floor from the start"
+    axes.axvline(last.rows, color="black", linestyle=":", label="window")
+    return f"a window of {last.rows:,} rows"

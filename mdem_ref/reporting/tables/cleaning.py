@@ -1,0 +1,34 @@
+"""What a filter did to each class."""
+
+from mdem_ref.core.wording import plural
+from mdem_ref.jobs.clean import ClassTally, Cleaner
+from mdem_ref.reporting.document import Document, Table, fixed
+
+
+def cleaning_document(cleaner: Cleaner) -> Document:
+    tallies = cleaner.tallies
+    rejected = sum(tally.rejected for tally in tallies)
+    title = (
+        f"Filter {cleaner.saved.spec}: {cleaner.rows - rejected:,} of "
+        f"{plural(cleaner.rows, 'row')} kept, {rejected:,} rejected"
+    )
+    if unlabelled := cleaner.rows - sum(tally.rows for tally in tallies):
+        tallies.append(ClassTally("(no class)", unlabelled, 0))
+    rows = [
+        (
+            t.label,
+            f"{t.rows:,}",
+            f"{t.rows - t.rejected:,}",
+            f"{t.rejected:,}",
+            fixed(100 * t.loss, 1),
+        )
+        for t in tallies
+    ]
+    notes = []
+    if (rate := cleaner.noise_rate) is not None:
+        notes.append(
+            f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows. "
+            "Classes that overlap raise this figure."
+        )
+    header = "Class", "Rows", "Kept", "Rejected", "Rejected %"
+    return Document(title, [Table(title, header, rows, notes)])

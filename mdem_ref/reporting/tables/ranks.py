@@ -1,0 +1,151 @@
+"""How learners stand across datasets, as tables and in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from mdem_ref.core.wording import plural
+from mdem_ref.evaluation.grid import Level
+from mdem_ref.evaluation.statistics.ranking import Ranking
+from mdem_ref.evaluation.statistics.t_test import Outcome
+from mdem_ref.reporting.document import Best, Table, fixed, in_words
+
+_OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
+_FEW_DATASETS = 10
+
+
+def at_noise(noise: float) -> str:
+    return f" with {100 * noise:.10g}% noise" if noise else ""
+
+
+def withheld(level: Level) -> str | None:
+    """Why there is no test across datasets, if there is none."""
+    if (ranking := level.ranking) is None:
+        return "Nothing is ranked: that takes a dataset on which two or more learners all finished."
+    if ranking.testable:
+        return None
+    return (
+        "Friedman's test, Holm's comparisons and the critical-difference diagram are withheld: "
+        f"they need {ranking.datasets_needed} datasets with a result for every learner, and there "
+        f"{'is' if len(ranking.datasets) == 1 else 'are'} {len(ranking.datasets)}."
+    )
+
+
+def summary_table(level: Level) -> Table:
+    """It has notes but no rows if there is nothing to count."""
+    ranking = level.ranking
+    means = ranking.mean_ranks if ranking else {}
+    adjusted = ranking.holm_against(level.reference) if ranking else {}
+    verdicts = _verdicts(level)
+    labels = [*means, *(label for label in level.labels if label not in means)]
+    tallies = {label: level.tally(label) for label in labels}
+    columns = {"Learner": labels, "Mean rank": [_mean_rank(label, means) for label in labels]}
+    notes = list(_ranking_notes(level))
+    if adjusted:
+        columns["Holm p"] = [_p(adjusted[label]) if label in adjusted else "" for label in labels]
+        columns["Verdict"] = [verdicts.get(label, "") for label in labels]
+        notes.append(
+            f"Holm p is for the difference in mean rank from {level.reference}, adjusted for "
+            f"{plural(len(adjusted), 'comparison')}."
+        )
+    if any(tallies.values()):
+        for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
+            columns[heading] = [str(tally[outcome]) if tally else "" for tally in tallies.values()]
+        notes.append(
+            f"Wins, ties and losses count datasets, by the corrected t-test against "
+            f"{level.reference}."
+        )
+    rows = [row for row in zip(*columns.values(), strict=True) if means or any(tallies.values())]
+    title = f"Across datasets{at_noise(level.noise)}"
+    return Table(title, list(columns), rows, notes, text_columns=(0, 3) if adjusted else (0,))
+
+
+def pair_tables(level: Level) -> list[Table]:
+    tallies = {a: [level.tally(a, b) for b in level.rivals] for a in level.rivals}
+    if not any(map(any, tallies.values())):
+        return []
+    rows = [[label, *map(_triple, row)] for label, row in tallies.items()]
+    title = f"Wins/ties/losses of the row against the column{at_noise(level.noise)}"
+    return [Table(title, ["Learner", *level.rivals], rows)]
+
+
+def conclusion(level: Level) -> str:
+    if (ranking := level.ranking) is None:
+        return withheld(level) or ""
+    means = ranking.mean_ranks
+    first = [label for label in means if means[label] == min(means.values())]
+    datasets = ranking.datasets
+    place = datasets[0] if len(datasets) == 1 else plural(len(datasets), "dataset")
+    sentences = [
+        f"On {place}{at_noise(level.noise)}, {in_words(first)} "
+        f"{'ranks' if len(first) == 1 else 'rank'} best of {len(means)} learners, "
+        f"with a mean rank of {means[first[0]]:.2f}."
+    ]
+    if not ranking.testable:
+        sentences.append("That is too few datasets to say that the order would hold on others.")
+    elif not ranking.differs:
+        sentences.append(f"But the order could be chance (Friedman's test, {_p_is(ranking)}).")
+    else:
+        sentences.append(f"The learners do differ (Friedman's test, {_p_is(ranking)}).")
+        verdicts = _verdicts(level)
+        for word in ("better", "worse"):
+            if found := in_words([label for label in verdicts if verdicts[label] == word]):
+                sentences.append(f"Significantly {word} than {level.reference}: {found}.")
+        if set(verdicts.values()) == {"unproven"}:
+            sentences.append(f"But none is shown to be better or worse than {level.reference}.")
+    return " ".join([*sentences, *_left_out(level, ranking)])
+
+
+def _verdicts(level: Level) -> dict[str, str]:
+    if (ranking := level.ranking) is None:
+        return {}
+    means, verdicts = ranking.mean_ranks, {}
+    for label, p_value in ranking.holm_against(level.reference).items():
+        direction = "better" if means[label] < means[level.reference] else "worse"
+        verdicts[label] = direction if ranking.differs and p_value <= level.alpha else "unproven"
+    return verdicts
+
+
+def _ranking_notes(level: Level) -> Iterator[str]:
+    if ranking := level.ranking:
+        baselines = ", without the baselines" if level.rivals != level.labels else ""
+        yield f"Ranks are over {plural(len(ranking.datasets), 'dataset')}{baselines}; 1 is best."
+        yield from _left_out(level, ranking)
+    if reason := withheld(level):
+        yield reason
+    elif ranking:
+        rough = len(ranking.datasets) < _FEW_DATASETS
+        yield (
+            f"Friedman's test: chi-squared {ranking.friedman[0]:.2f} with "
+            f"{plural(len(ranking.learners) - 1, 'degree')} of freedom, {_p_is(ranking)}"
+            f"{f' (rough below {_FEW_DATASETS} datasets)' * rough}. "
+            f"{'The learners differ' if ranking.differs else 'The order could be chance'}. "
+            f"The critical difference in mean rank is {ranking.critical_difference:.2f}."
+        )
+        if level.reference not in ranking.learners:
+            yield f"There are no Holm comparisons, as {level.reference} is not ranked."
+
+
+def _left_out(level: Level, ranking: Ranking) -> Iterator[str]:
+    if learners := [label for label in level.rivals if label not in ranking.learners]:
+        yield f"Not ranked, having no result at all: {in_words(learners)}."
+    if datasets := [name for name in level.datasets if name not in ranking.datasets]:
+        yield f"Left out of the ranks, as some learner has no result there: {in_words(datasets)}."
+
+
+def _mean_rank(label: str, means: dict[str, float]) -> str:
+    if label not in means:
+        return ""
+    return (Best if means[label] == min(means.values()) else str)(fixed(means[label], 2))
+
+
+def _triple(tally: Counter[Outcome]) -> str:
+    return "/".join(str(tally[outcome]) for outcome in _OUTCOMES) if tally else ""
+
+
+def _p(value: float) -> str:
+    return "< 0.0001" if value < 0.0001 else fixed(value, 4)
+
+
+def _p_is(ranking: Ranking) -> str:
+    text = _p(ranking.friedman[1])
+    return f"p {text}" if text.startswith("<") else f"p = {text}"

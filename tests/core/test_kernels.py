@@ -1,0 +1,92 @@
+import os
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+from mdem_ref.core.errors import has_extra
+from mdem_ref.core.threads import in_threads, single_threaded
+
+needs_numba = pytest.mark.skipif(not has_extra("fast"), reason="needs the fast extra")
+
+PRELUDE = """
+import sys
+import numpy as np
+from mdem_ref import IPPM, MDEM
+from mdem_ref.core.kernels import *
+X, y = np.random.default_rng(0).normal(size=(300, 8)), np.arange(300) % 2
+
+@kernel()
+def double(x):
+    return 2 * x
+
+def is_compiled(steps=1):
+    run = double.choose(steps)
+    assert run(2) == 4
+    return hasattr(run, "signatures")
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    def run(source, **env):
+        (tmp_path / "job.py").write_text(PRELUDE + source)
+        env = os.environ | {"MDEM_NO_NUMBA": "0"} | env
+        done = subprocess.run([sys.executable, tmp_path / "job.py"], capture_output=True, env=env)
+        assert done.returncode == 0, done.stderr.decode()
+        return done.stdout.decode().strip()
+
+    return run
+
+
+def test_a_small_job_imports_nothing_heavy(script):
+    job = """
+expect_work(768 * 8 * 40)
+MDEM(4).fit(X, y).predict_evolving(X), IPPM().filter(X, y)
+print({"numba", "pandas", "scipy", "jpype"} & set(sys.modules))"""
+    assert script(job) == "set()"
+
+
+@needs_numba
+@pytest.mark.parametrize(
+    "work", ["expect_work(45312 * 8 * 10)", "for _ in range(10_000): double.choose(1)"]
+)
+def test_announced_or_accumulated_work_switches_to_numba(script, work):
+    job = f"""
+print(is_compiled(), setup_seconds() > 0)
+{work}
+print(is_compiled(), setup_seconds() > 0)
+before = setup_seconds()
+double.choose(1)(0.5)
+print(setup_seconds() > before)"""
+    assert script(job).split() == ["False", "False", "True", "True", "True"]
+
+
+def test_numba_can_be_turned_off(script):
+    job = "print(is_compiled(10**9), 'numba' in sys.modules, status())"
+    assert script(job, MDEM_NO_NUMBA="1") == "False False not compiled: MDEM_NO_NUMBA is set"
+
+
+@needs_numba
+def test_with_nowhere_to_cache_it_still_compiles(script, tmp_path):
+    (blocked := tmp_path / "__pycache__").touch()
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert script("print(is_compiled(10**9))", **folders) == "True"
+
+
+def test_threads_keep_the_order_and_can_be_forbidden(monkeypatch):
+    monkeypatch.setattr("mdem_ref.core.threads.usable_cores", lambda: 3)
+
+    def work(piece):
+        time.sleep(0.005)
+        return piece, threading.get_ident()
+
+    pieces, threads = zip(*in_threads(work, range(20)), strict=True)
+    assert pieces == tuple(range(20))
+    assert len(set(threads)) > 1
+    with single_threaded():
+        assert {who for _, who in in_threads(work, range(8))} == {threading.get_ident()}
+    with pytest.raises(ZeroDivisionError):
+        in_threads(lambda piece: 1 / piece, range(-9, 9))

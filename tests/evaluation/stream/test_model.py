@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from mdem_ref import DataError, read_dataset
+from mdem_ref.evaluation.stream.model import StreamModel
+from mdem_ref.evaluation.stream.run import stream
+
+WEKAS = [pytest.param(name, marks=pytest.mark.weka) for name in ("J48", "IBk", "NB")]
+
+
+@pytest.fixture(scope="module")
+def frame(arff_folder):
+    return read_dataset(arff_folder / "drift.arff").frame[:600]
+
+
+@pytest.mark.parametrize("learner", ["mdem1", "no-change", *WEKAS])
+def test_it_is_the_loop_of_stream_and_asking_changes_nothing(frame, learner):
+    X, y, settings = frame.iloc[:, :-1], frame.iloc[:, -1], {"window": 100, "refit": 30}
+    model = StreamModel(learner, filter="local", **settings).partial_fit(X[:120], y[:120])
+    far_out, predicted, kept = X[:3].assign(load=1e6), [], []
+    for start in range(120, 600, 48):
+        rows = slice(start, start + 48)
+        model.predict(far_out)
+        first = model.predict(X[rows][:1])[0]
+        predicted += model.test_then_train(X[rows], y[rows]).tolist()
+        kept += model.kept_.tolist()
+        assert first == predicted[start - 120]
+    expected = stream(frame, learner, filters="local", **settings).table.iloc[-1]
+    assert 100 * np.mean(predicted == y[120:].to_numpy()) == pytest.approx(expected["accuracy"])
+    assert 1 - np.mean(kept) == pytest.approx(expected["purged"])
+
+
+def test_there_is_no_prediction_before_the_first_row():
+    model = StreamModel("no-change", classes=["a", "b"])
+    with pytest.raises(DataError, match="no rows"):
+        model.predict([[1.0]])
+    assert model.test_then_train([[1.0], [2.0]], ["a", "a"]).tolist() == [None, "a"]
+
+
+def test_late_labels_are_refused_and_nothing_is_lost():
+    with pytest.raises(DataError, match="classes="):
+        StreamModel("mdem1").partial_fit([[1.0]], ["a"])
+    model = StreamModel("mdem1").partial_fit([[1.0, "p"], [9.0, "q"]], ["b", "c"])
+    with pytest.raises(DataError, match="the class 'a' was not"):
+        model.partial_fit([[1.0, "p"]], ["a"])
+    with pytest.raises(DataError, match="column 1 of X has a label"):
+        model.partial_fit([[1.0, "a"]], ["b"])
+    assert model.predict([[1.0, "p"], [9.0, "q"]]).tolist() == ["b", "c"]

@@ -1,0 +1,235 @@
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mdem_ref import DataError, reference
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.noise import LabelNoise
+from mdem_ref.evaluation.lineup import Entry, Lineup
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.loop import StreamRun
+from mdem_ref.evaluation.stream.run import run_stream, stream, stream_lineup, stream_one
+from mdem_ref.learners.baselines import NoChange
+from mdem_ref.learners.filters import FilterSpec
+from tests.streams import in_chunks, make_stream, untimed
+
+NOISY = StreamDesign(window=60, refit=25, noise=0.2, attribute_noise=0.1)
+OWN = ["mdem2", "mdem-auto", "majority", "no-change"]
+WEKAS = ["J48", "NB", "IBk", "LWL", "HoeffdingTree"]
+LEARNERS = [OWN, pytest.param(WEKAS, marks=pytest.mark.weka)]
+
+
+def predictions(data, lineup, design):
+    """(learners, rows)."""
+    steps = []
+
+    def run_all(tasks):
+        steps.extend(task() for task in tasks)
+        return steps
+
+    StreamRun(data.schema, lineup.entries, design).advance(data, run_all)
+    return np.array([step.predicted for step in steps])
+
+
+def with_other_future(data, row):
+    """Another label for `row`, and other rows after it."""
+    other = make_stream(len(data), seed=99)
+    other.X[: row + 1], other.y[:row] = data.X[: row + 1], data.y[:row]
+    other.weights[:row] = data.weights[:row]
+    other.y[row] = (data.y[row] + 1) % 3
+    return other
+
+
+@pytest.mark.parametrize("learners", LEARNERS)
+def test_no_prediction_depends_on_its_own_label_or_a_later_row(learners):
+    data, lineup = make_stream(160), stream_lineup(learners, ["none", "global"])
+    expected = predictions(data, lineup, NOISY)
+    for row in (0, 3, 77, 104):
+        found = predictions(with_other_future(data, row), lineup, NOISY)
+        assert np.array_equal(found[:, : row + 1], expected[:, : row + 1])
+        assert (found != expected).any(axis=1).mean() > 0.7  # The change was one that matters.
+
+
+@pytest.mark.parametrize("learners", LEARNERS)
+def test_chunks_and_threads_change_nothing(learners):
+    data, lineup = make_stream(220), stream_lineup(learners, ["none", "local"])
+    whole = run_stream([data], lineup, NOISY, jobs=1).records
+    assert not any(record.error for record in whole)
+    for size in (1, 37):
+        cut = run_stream(in_chunks(data, size), lineup, NOISY, jobs=3).records
+        assert untimed(cut) == untimed(whole)
+
+
+@pytest.mark.parametrize("window", [60, "auto"])
+def test_one_cell_has_the_figures_of_the_whole_table(window):
+    data, design = make_stream(5600), replace(NOISY, window=window)
+    lineup = stream_lineup(["mdem1", "mdem3"], ["none", "local"])
+    table = run_stream(in_chunks(data, 333), lineup, design).records
+    cells = [stream_one(data, record.learner, record.filter, design) for record in table]
+    assert untimed(cells) == untimed(table)
+    assert table[-1].accuracy > 40
+
+
+def test_the_figures_equal_a_plain_loop_over_the_reference():
+    data = make_stream(300, awkward=False)
+    data = replace(
+        data, X=data.X[:, :2], schema=replace(data.schema, attributes=data.schema.attributes[:2])
+    )
+    given = LabelNoise(0.2, 5).apply(data).y
+    keep = np.array(reference.IPPM(window=50).filter(data.X.tolist(), given.tolist()))
+    predicted = []
+    for row in range(60, 300):
+        model = reference.MDEM(1).fit(
+            data.X[:row][keep[:row]].tolist(), given[:row][keep[:row]].tolist()
+        )
+        predicted += model.predict([data.X[row].tolist()])
+    truth, purged, flipped = data.y[60:], ~keep[60:], (given != data.y)[60:]
+    accuracy, no_change = np.mean(predicted == truth), np.mean(given[59:-1] == truth)
+
+    record = stream_one(data, "mdem1", "local", StreamDesign(50, noise=0.2, seed=5))
+    found = record.fields()
+    assert found["accuracy"] == pytest.approx(100 * accuracy)
+    assert found["kappa_temporal"] == pytest.approx((accuracy - no_change) / (1 - no_change))
+    assert found["purged"] == pytest.approx(purged.mean())
+    assert found["noise_precision"] == pytest.approx(flipped[purged].mean())
+    assert found["noise_recall"] == pytest.approx(purged[flipped].mean())
+    on_kept = np.mean((predicted == given[60:])[~purged])
+    assert record.kept_rows_accuracy == pytest.approx(100 * on_kept)
+    assert record.history[0].end == 85
+    assert record.history[0].accuracy == pytest.approx(100 * np.mean((predicted == truth)[:25]))
+    assert record.history[-1].purged == pytest.approx(purged[225:].mean())
+
+
+def test_attribute_noise_reaches_training_rows_only():
+    data, trained = make_stream(200, awkward=False), []
+
+    class Spy:
+        method = "spying"
+
+        def start(self, schema, window):
+            return self
+
+        def test_then_train(self, rows, learn):
+            trained.extend(rows.X[learn].tolist())
+            clean = {tuple(x): y for x, y in zip(data.X.tolist(), data.y, strict=True)}
+            return np.array([clean.get(tuple(x), NO_LABEL) for x in rows.X.tolist()])
+
+    lineup = Lineup((Entry("spy", Spy(), FilterSpec()),))
+    assert run_stream([data], lineup, StreamDesign(attribute_noise=0.5)).records[0].accuracy == 100
+    assert 0.4 < (np.array(trained) != data.X).any(axis=1).mean() < 0.6
+
+
+@pytest.mark.parametrize(("rows", "warm_up"), [(4, 0), (150, 30), (4999, 999), (7000, 1000)])
+def test_the_warm_up(rows, warm_up):
+    data = make_stream(rows, awkward=False)
+    record = run_stream(in_chunks(data, 900), stream_lineup("no-change", None), NOISY).records[0]
+    assert (record.warm_up, record.confusion.weights.sum()) == (warm_up, rows - warm_up)
+
+
+def test_memory_and_the_plots_points_do_not_grow():
+    chunk, sizes = make_stream(4000), []
+
+    def chunks():
+        for _ in range(40):
+            yield chunk
+            sizes.append(tracemalloc.get_traced_memory()[0])
+
+    class Refitted:
+        fit = NoChange().fit
+
+    lineup = Lineup((Entry("refitted", Refitted(), FilterSpec()),))
+    tracemalloc.start()
+    try:
+        record = run_stream(chunks(), lineup, replace(NOISY, refit=1000), jobs=1).records[0]
+    finally:
+        tracemalloc.stop()
+    assert sizes[-1] - sizes[9] < 60_000  # One byte a row would be 120,000.
+    assert 40 <= len(record.history) <= 80
+    assert record.history[-1].end == 160_000
+
+
+def test_a_failure_marks_its_row_alone():
+    class Broken:
+        def fit(self, train):
+            raise RuntimeError("no\ngood")
+
+    lineup = Lineup(
+        (*stream_lineup("mdem1", None).entries, Entry("broken", Broken(), FilterSpec()))
+    )
+    for rows in (30, 300):  # The majority class may stand in for a while, but not to the end.
+        table = run_stream([make_stream(rows)], lineup, NOISY).table
+        assert table["error"].fillna("").tolist() == ["", "", "", "no good"]
+        assert table["accuracy"].isna().tolist() == [False, False, False, True]
+
+
+def test_ctrl_c_hands_over_the_rows_so_far():
+    data, lineup, partial = make_stream(300), stream_lineup("mdem1", "local"), []
+
+    def chunks():
+        yield data
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_stream(chunks(), lineup, NOISY, interrupted=partial.append)
+    assert untimed(partial[0].records) == untimed(run_stream([data], lineup, NOISY).records)
+
+
+def test_the_automatic_window_calibrates_after_a_drop_and_never_looks_ahead():
+    data = make_stream(3000, awkward=False)
+    data.y[2000:] = (data.y[2000:] + 1) % 3
+    design, lineup = StreamDesign("auto"), stream_lineup("mdem1", "local")
+    record = run_stream([data], lineup, design).records[-1]
+    calibrated = [row for row, _ in record.windows]
+    assert calibrated[0] == 1000
+    assert any(2000 < row <= 2500 for row in calibrated)
+    assert record.accuracy > stream_one(data, "mdem1", "local", StreamDesign()).accuracy
+
+    expected = predictions(data, lineup, design)
+    for row in (999, 1000, 2249):
+        found = predictions(with_other_future(data, row), lineup, design)
+        assert np.array_equal(found[:, : row + 1], expected[:, : row + 1])
+
+
+def test_stream_takes_a_frame_and_shows_as_a_table():
+    frame = pd.DataFrame({"x": np.arange(100) % 4, "y": list("aabb") * 25})
+    outcome = stream(frame, "mdem1", filters=["none", "local"], noise=0.1)
+    assert outcome.table["learner"].tolist() == ["majority", "no-change", "mdem1", "mdem1"]
+    assert outcome.confusion.groupby(["learner", "filter"])["weight"].sum().eq(80).all()
+    assert outcome.history["end"].max() == 100
+    assert "kappa_temporal" in outcome._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"window": 0}, "window must be"),
+        ({"window": "big"}, "or auto"),
+        ({"refit": 0.5}, "refit must be"),
+        ({"attribute_noise": 30}, "share from 0"),
+        ({"warm_up": 150}, "leaves none of the 150"),
+        ({"filters": "local bins=0"}, "the filter local bins=0"),
+    ],
+)
+def test_bad_settings_are_named(arff_folder, settings, cause):
+    with pytest.raises(DataError, match=cause):
+        stream(arff_folder / "iris.arff", "mdem1", **settings)
+
+
+def test_no_change_on_clean_electricity(public_data):
+    table = stream(public_data / "electricity.arff", "no-change").table.set_index("learner")
+    assert round(table.loc["no-change", "accuracy"], 1) == 85.3
+
+
+@pytest.mark.weka
+@pytest.mark.slow
+def test_the_local_filter_on_noisy_electricity(public_data):
+    path, filters = public_data / "electricity.arff", ["none", "local"]
+    table = stream(path, ["J48", "IBk"], filters=filters, noise=0.3).table
+    accuracy = table.pivot(index="learner", columns="filter", values="accuracy")
+    lift = accuracy["local"] - accuracy["none"]
+    assert table["noise_f1"].min() >= 0.67
+    assert lift["J48"] >= 2
+    assert lift["IBk"] >= 8

@@ -1,0 +1,102 @@
+"""Weka's updateable and lazy classifiers on a stream, a row at a time."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.learners.online import ROW_BY_ROW, learnable
+from mdem_ref.learners.protocol import OnlineModel
+from mdem_ref.learners.timing import untimed
+from weka_bridge.jvm import java_class
+from weka_bridge.learners.instances import to_instances, unlabelled_instances
+from weka_bridge.learners.learner import WekaLearner, chosen_classes, plain_errors
+
+_NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
+
+
+def start_online(learner: WekaLearner, schema: Schema, window: int) -> OnlineModel | None:
+    """None for a classifier that has to be refitted."""
+    with plain_errors():
+        with untimed():
+            classifier = learner.new_classifier()
+            empty = unlabelled_instances(schema, np.empty((0, len(schema.attributes))))
+        if isinstance(classifier, java_class(_NAIVE_BAYES)):
+            # Discretising needs all the rows at once, and a kernel estimator stores its values.
+            if classifier.getUseSupervisedDiscretization() or classifier.getUseKernelEstimator():
+                return None
+            classifier = java_class(f"{_NAIVE_BAYES}Updateable")()
+        if not isinstance(classifier, java_class("weka.classifiers.UpdateableClassifier")):
+            return None
+        if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
+            return _Lazy(classifier, empty, window)
+        classifier.buildClassifier(empty)
+        return _Updateable(classifier)
+
+
+class _RowByRow(ABC):
+    method = ROW_BY_ROW
+    _has_learned = False
+
+    @abstractmethod
+    def _distribution(self, row: Any) -> Any: ...
+
+    @abstractmethod
+    def _learn(self, row: Any) -> None: ...
+
+    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
+        distributions = np.zeros((len(rows), len(rows.schema.classes)))
+        with plain_errors():
+            with untimed():
+                questions = list(unlabelled_instances(rows.schema, rows.X))
+                answers = list(to_instances(rows))
+            for place, wanted in enumerate((learn & learnable(rows)).tolist()):
+                if self._has_learned:
+                    distributions[place] = self._distribution(questions[place])
+                if wanted:
+                    self._learn(answers[place])
+                    self._has_learned = True
+        return chosen_classes(distributions)
+
+    def train(self, rows: Examples, learn: Bools) -> None:
+        with plain_errors():
+            with untimed():
+                answers = list(to_instances(rows.take(learn & learnable(rows))))
+            for row in answers:
+                self._learn(row)
+                self._has_learned = True
+
+
+class _Updateable(_RowByRow):
+    def __init__(self, classifier: Any) -> None:
+        self._classifier = classifier
+
+    def _distribution(self, row: Any) -> Any:
+        return self._classifier.distributionForInstance(row)
+
+    def _learn(self, row: Any) -> None:
+        self._classifier.updateClassifier(row)
+
+
+class _Lazy(_RowByRow):
+    """Given its window anew for each prediction, which for a lazy learner is only a copy.
+
+    KStar and LWL cannot drop a row, and IBk and LWL widen their ranges with each row that they
+    predict. This way none of them grows, and a prediction leaves no trace.
+    """
+
+    method = f"{ROW_BY_ROW}, window"
+
+    def __init__(self, classifier: Any, empty: Any, window: int) -> None:
+        self._classifier, self._held, self._window = classifier, empty, window
+
+    def _distribution(self, row: Any) -> Any:
+        self._classifier.buildClassifier(self._held)
+        return self._classifier.distributionForInstance(row)
+
+    def _learn(self, row: Any) -> None:
+        self._held.add(row)
+        if self._held.numInstances() > self._window:
+            self._held.delete(0)

@@ -1,0 +1,104 @@
+"""Finds Weka's classifiers by name, for the `mdem_ref.learners` entry point."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from mdem_ref.core.errors import DataError, has_extra, require_extra
+from mdem_ref.learners.protocol import Learner
+from weka_bridge.jvm import java_class, weka_home, weka_jars
+from weka_bridge.learners.learner import WekaLearner
+
+_PAPERS_NAMES = {
+    "J48": "weka.classifiers.trees.J48",
+    "NB": "weka.classifiers.bayes.NaiveBayes",
+    "IBk": "weka.classifiers.lazy.IBk",
+    "KStar": "weka.classifiers.lazy.KStar",
+    "LWL": "weka.classifiers.lazy.LWL",
+    "DecisionTable": "weka.classifiers.rules.DecisionTable",
+    "SMO": "weka.classifiers.functions.SMO",
+    "MLP": "weka.classifiers.functions.MultilayerPerceptron",
+}
+_CLASSIFIER_FILE = re.compile(r"(weka/classifiers/(?!evaluation|pmml|xml)\w+/\w+)\.class")
+_NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
+
+
+class WekaProvider:
+    def names(self) -> list[str]:
+        return [*_PAPERS_NAMES, *(name.rpartition(".")[2] for name in _classifiers())]
+
+    def create(self, name: str, options: Sequence[str]) -> Learner | None:
+        if (class_name := _full_name(name)) is None:
+            return None
+        require_extra("weka", f"the learner {name}")
+        return WekaLearner.find(class_name, _with_full_names(options))
+
+    def diagnose(self) -> dict[str, str]:
+        if not has_extra("weka"):
+            return {}
+        setting = java_class("java.lang.System").getProperty
+        heap = int(java_class("java.lang.Runtime").getRuntime().maxMemory())
+        return {
+            "Weka": str(java_class("weka.core.Version").VERSION),
+            "Java": str(setting("java.version")),
+            "Java home": str(setting("java.home")),
+            "Java heap": f"{heap / 2**30:.1f} GB",
+            "Weka packages": ", ".join(sorted({j.parent.name for j in _package_jars()})) or "none",
+        }
+
+
+def _with_full_names(options: Sequence[str]) -> list[str]:
+    """A nested classifier may be named as an outer one is: "Bagging -W nb"."""
+    spelt = list(options)
+    for place, (option, value) in enumerate(pairwise(options), 1):
+        name, space, rest = value.partition(" ")
+        if option in _NESTING_OPTIONS and name.isidentifier():
+            spelt[place] = (_full_name(name) or name) + space + rest
+    return spelt
+
+
+def _full_name(name: str) -> str | None:
+    wanted = name.lower()
+    for short, full in _PAPERS_NAMES.items():
+        if wanted == short.lower():
+            return full
+    ending = "." + wanted.removeprefix(".")
+    matches = [full for full in _classifiers() if f".{full.lower()}".endswith(ending)]
+    if len(matches) > 1:
+        raise DataError(f"{name} could be {' or '.join(matches)}. Give the full name.")
+    if matches:
+        return matches[0]
+    # A package may keep its classes anywhere, so the JVM gets a look at any dotted name.
+    dotted = re.fullmatch(r"\w+(\.\w+)+", name) and not wanted.startswith("sklearn.")
+    return name if dotted and (has_extra("weka") or wanted.startswith("weka.")) else None
+
+
+def _classifiers() -> list[str]:
+    """Read from the jars' listings, which needs no JVM."""
+    if not has_extra("weka"):
+        return []
+    return sorted(_wekas_own() | _listed_in(_package_jars()))
+
+
+@cache
+def _wekas_own() -> frozenset[str]:
+    return _listed_in(weka_jars())
+
+
+def _listed_in(jars: Sequence[Path]) -> frozenset[str]:
+    names: set[str] = set()
+    for jar in filter(zipfile.is_zipfile, jars):
+        with zipfile.ZipFile(jar) as archive:
+            found = filter(None, map(_CLASSIFIER_FILE.fullmatch, archive.namelist()))
+            names.update(match[1].replace("/", ".") for match in found)
+    return frozenset(names)
+
+
+def _package_jars() -> list[Path]:
+    return sorted(weka_home().glob("packages/*/*.jar"))
+
+
+provider = WekaProvider()
