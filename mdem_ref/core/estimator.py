@@ -7,13 +7,15 @@ from typing import Any, ClassVar, Self
 
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
+from mdem_ref.core.saving import Migration, State, load_state, migrated, refusing_damage, save_state
 
 
 class Estimator(ABC):
     """A subclass keeps each argument of its constructor in an attribute of the same name."""
 
     _kind: ClassVar[str]  # Names it in saved files, so it can never change.
+    # To raise the version of a kind's state, add a function from the last version to the new one.
+    _migrations: ClassVar[tuple[Migration, ...]] = ()
 
     def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
         self._declared = self._layout = Layout.declare(classes, nominal)
@@ -38,12 +40,14 @@ class Estimator(ABC):
         parameters = self._parameters()
         del parameters["classes"], parameters["nominal"]  # The layout has them.
         learned = self._learned_state() if self._layout.width else None
-        return {"parameters": parameters, "layout": self._layout.to_state(), "learned": learned}
+        state = {"parameters": parameters, "layout": self._layout.to_state(), "learned": learned}
+        return state | ({"version": len(self._migrations) + 1} if self._migrations else {})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The estimator that gave this state. It goes on exactly where that one stopped."""
         with refusing_damage():
+            state = migrated(state, cls._migrations)
             layout = Layout.from_state(state["layout"])
             classes = layout.classes.values if layout.classes.closed else None
             estimator = cls(**state["parameters"], classes=classes, nominal=layout.coded or None)
@@ -58,7 +62,7 @@ class Estimator(ABC):
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a file that `save` wrote."""
+        """Read a file that `save`, `mdem train` or `mdem clean --state` wrote."""
         return load_state(path, {cls._kind: cls.from_state})
 
     @abstractmethod

@@ -1,9 +1,13 @@
-"""Saved state: strict JSON with a format name, a version, a kind and a checksum."""
+"""Saved state: strict JSON with a format name, a kind, that kind's version and a checksum.
 
+The state is an estimator's. What a command knows besides, such as the columns' types, is its "job".
+"""
+
+import copy
 import hashlib
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,9 +20,9 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, check_output, write_text
 
 FORMAT = "mdem-ref"
-VERSION = 1
 
 State = dict[str, Any]
+Migration = Callable[[State], State]
 T = TypeVar("T")
 
 _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
@@ -27,12 +31,12 @@ _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 def save_state(path: StrPath, kind: str, state: State) -> None:
     """Write `state`, made of JSON's types with text keys, whole or not at all."""
     check_output(path)
-    envelope = {"format": FORMAT, "version": VERSION, "kind": kind, "checksum": _checksum(state)}
-    text = json.dumps(envelope | {"state": state}, separators=(",", ":"), allow_nan=False)
-    write_text(path, text + "\n")
+    envelope = {"format": FORMAT, "version": state.get("version", 1), "kind": kind}
+    envelope |= {"checksum": _checksum(state), "state": state}
+    write_text(path, json.dumps(envelope, separators=(",", ":"), allow_nan=False) + "\n")
 
 
-def load_state(path: StrPath, builders: dict[str, Callable[[State], T]]) -> T:
+def load_state(path: StrPath, builders: Mapping[str, Callable[[State], T]]) -> T:
     """Check a saved file, and build its object with the function given for its kind."""
     try:
         envelope = _read_envelope(Path(path))
@@ -40,11 +44,29 @@ def load_state(path: StrPath, builders: dict[str, Callable[[State], T]]) -> T:
             kind, state = envelope["kind"], envelope["state"]
             if envelope["checksum"] != _checksum(state):
                 raise ValueError("its checksum does not match")
+            if kind in ("model", "filter"):  # Release 0.1's commands wrapped the estimator.
+                inner = state.pop("estimator")
+                kind, state = inner["kind"], inner["state"] | {"job": state}
             if kind not in builders:
                 raise DataError(f"this file holds a saved {kind}, not {' or '.join(builders)}.")
-            return builders[kind](state)
+            return builders[kind](state | {"version": envelope["version"]})
     except DataError as error:
         raise DataError(error.cause, str(path)) from None
+
+
+def migrated(state: State, migrations: Sequence[Migration]) -> State:
+    """`state` in its kind's latest version. The first migration leads from version 1 to 2."""
+    version, latest = state.get("version", 1), len(migrations) + 1
+    if type(version) is not int or version < 1:
+        raise _damaged("it has no format version")
+    if version > latest:
+        raise DataError(
+            f"a newer {FORMAT} saved this in format version {version}, and this one reads up to "
+            f"version {latest}. Upgrade {FORMAT}."
+        )
+    for migrate in migrations[version - 1 :]:
+        state = migrate(copy.deepcopy(state))
+    return state
 
 
 def _read_envelope(path: Path) -> State:
@@ -60,14 +82,6 @@ def _read_envelope(path: Path) -> State:
         envelope = None
     if not isinstance(envelope, dict) or envelope.get("format") != FORMAT:
         raise DataError(f"this is not a model or filter saved by {FORMAT}.")
-    version = envelope.get("version")
-    if type(version) is not int or version < 1:
-        raise _damaged("it has no format version")
-    if version > VERSION:
-        raise DataError(
-            f"a newer {FORMAT} saved this in format version {version}, and this one reads up to "
-            f"version {VERSION}. Upgrade {FORMAT}."
-        )
     return envelope
 
 
@@ -111,7 +125,7 @@ def unpack_floats(state: State, key: str, shape: Sequence[int], *, finite: bool 
 
 
 def unpack_ints(state: State, key: str, shape: Sequence[int], low: Any, high: Any) -> Ints:
-    """Likewise, for whole numbers from `low` to `high`. Kernels check no index themselves."""
+    """A packed array of whole numbers from `low` to `high`. Kernels check no index themselves."""
     array = _unpack(state[key], key, shape, {int}, np.int64)
     if ((array < low) | (array > high)).any():
         raise ValueError(f"{key!r} holds a number out of range")

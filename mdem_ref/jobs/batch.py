@@ -108,7 +108,7 @@ class Predictor:
 
     def _score_columns(self, X: pd.DataFrame) -> list[tuple[Attribute, Any]]:
         estimator = self.model.estimator
-        if isinstance(estimator, MDEM):
+        if not hasattr(estimator, "predict_proba"):
             prefix, measure = "displacement", estimator.displacement
         else:
             prefix, measure = "probability", estimator.predict_proba

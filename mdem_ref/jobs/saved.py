@@ -1,7 +1,8 @@
 """An estimator with the columns that it learned from, as `mdem train` and `mdem clean` save it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
@@ -21,11 +22,8 @@ E = TypeVar("E", bound=Estimator)
 Classifier = MDEM | AutoMDEM
 Filter = IPPM | AutoIPPM
 
-# These names are in saved files, so they can never change.
-_ESTIMATORS: dict[str, dict[str, Any]] = {
-    "model": {"MDEM": MDEM, "AutoMDEM": AutoMDEM},
-    "filter": {"IPPM": IPPM, "AutoIPPM": AutoIPPM},
-}
+# Every kind of estimator that the commands save and open.
+KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, IPPM, AutoIPPM)
 
 
 @dataclass
@@ -36,35 +34,28 @@ class Saved(Generic[E]):
     class_weights: dict[str, float] = field(default_factory=dict)  # What a model has learned.
 
     def save(self, path: StrPath) -> None:
-        name = type(self.estimator).__name__
-        state = {
-            "spec": self.spec,
-            "columns": self.columns.to_state(),
-            "class_weights": self.class_weights,
-            "estimator": {"kind": name, "state": self.estimator.to_state()},
-        }
-        save_state(path, "model" if name in _ESTIMATORS["model"] else "filter", state)
+        columns = self.columns.to_state()
+        job = {"spec": self.spec, "columns": columns, "class_weights": self.class_weights}
+        save_state(path, self.estimator._kind, self.estimator.to_state() | {"job": job})
+
+    @classmethod
+    def from_state(cls, kind: type[E], state: State) -> Self:
+        estimator, job = kind.from_state(state), state["job"]
+        weights = {str(label): float(weight) for label, weight in job["class_weights"].items()}
+        return cls(str(job["spec"]), estimator, KnownColumns.from_state(job["columns"]), weights)
 
 
 def load_model(path: StrPath) -> Saved[Classifier]:
-    return _load(path, "model")
+    return _load(path, "predict")
 
 
 def load_filter(path: StrPath) -> Saved[Filter]:
-    return _load(path, "filter")
+    return _load(path, "judge")
 
 
-def _load(path: StrPath, kind: str) -> Saved[Any]:
-    def build(state: State) -> Saved[Any]:
-        inner = state["estimator"]
-        return Saved(
-            str(state["spec"]),
-            _ESTIMATORS[kind][inner["kind"]].from_state(inner["state"]),
-            KnownColumns.from_state(state["columns"]),
-            {str(label): float(weight) for label, weight in state["class_weights"].items()},
-        )
-
-    return load_state(path, {kind: build})
+def _load(path: StrPath, method: str) -> Saved[Any]:
+    able = [kind for kind in KINDS if hasattr(kind, method)]
+    return load_state(path, {kind._kind: partial(Saved.from_state, kind) for kind in able})
 
 
 def new_classifier(spec: str) -> Classifier:

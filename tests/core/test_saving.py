@@ -117,3 +117,28 @@ def test_a_label_that_json_would_alter_is_refused_and_the_old_file_stays(tmp_pat
     with pytest.raises(DataError, match="cannot be saved"):
         MDEM().fit([[1]], [(1, 2)]).save(path)
     assert path.read_text() == "old"
+
+
+def test_each_kind_has_its_own_version_and_migrations(tmp_path):
+    def rename(state):
+        state["learned"] = {"moments": state["learned"]}
+        return state
+
+    class Later(MDEM):
+        _migrations = (rename,)
+
+        def _learned_state(self):
+            return {"moments": super()._learned_state()}
+
+        def _restore(self, learned):
+            super()._restore(learned["moments"])
+
+    old = started(MDEM).to_state()
+    Later.from_state(old).save(path := tmp_path / "later.json")
+    assert old == started(MDEM).to_state()
+    assert json.loads(path.read_text())["version"] == 2
+    for later in Later.load(path), Later.from_state(Later.load(path).to_state()):
+        assert later.to_state()["learned"] == {"moments": old["learned"]}
+    assert Later.load(SAVED / "mdem-v1.json").predict(X).tolist() == later.predict(X).tolist()
+    with pytest.raises(DataError, match=r"version 2.*up to version 1"):
+        MDEM.load(path)
