@@ -15,57 +15,68 @@ from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto.experts import ATTRIBUTE_EXPERTS, RECENT
 
 # Recent labels have no say until they earn it.
-_START = np.array([1.5 / ATTRIBUTE_EXPERTS] * ATTRIBUTE_EXPERTS + [0.0] * len(RECENT))
-_FIRMNESS = 4.0  # The precision of a normal prior around the starting weights.
-_EXPERTS = len(_START)
+_PRIOR_WEIGHTS = np.array([1.5 / ATTRIBUTE_EXPERTS] * ATTRIBUTE_EXPERTS + [0.0] * len(RECENT))
+_PRIOR_PRECISION = 4.0  # The precision of a normal prior around the starting weights.
+_EXPERTS = len(_PRIOR_WEIGHTS)
 
 
-def as_seen(true: Floats, noise_rate: float, classes: int) -> Floats:
+def label_probability(true: Floats, noise_rate: float, classes: int) -> Floats:
     """The probability of seeing a label, from that of its being true."""
-    signal = _signal(noise_rate, classes)
+    signal = _noise_shrinkage(noise_rate, classes)
     return signal * true + (1 - signal) / classes + 1e-12
 
 
-def _signal(noise_rate: float, classes: int) -> float:
+def _noise_shrinkage(noise_rate: float, classes: int) -> float:
     """The factor by which flips shrink every difference between probabilities."""
     return 1 - noise_rate * classes / max(classes - 1, 1)
 
 
 @dataclass
 class Blend:
-    """Past rows are summed up in a quadratic approximation of their log likelihood."""
+    """The experts' weights, and a quadratic approximation of past rows' log likelihood.
+
+    `curvature` is its Fisher information matrix, and `information` is that matrix times the
+    weights at which the approximation peaks.
+    """
 
     curvature: Floats = field(default_factory=lambda: np.zeros((_EXPERTS, _EXPERTS)))
-    pull: Floats = field(default_factory=lambda: np.zeros(_EXPERTS))
-    weights: Floats = field(default_factory=_START.copy)
+    information: Floats = field(default_factory=lambda: np.zeros(_EXPERTS))
+    weights: Floats = field(default_factory=_PRIOR_WEIGHTS.copy)
 
     def probabilities(self, votes: Floats, noise_rate: float) -> Floats:
+        """(rows, classes), from votes of (experts, rows, classes)."""
         total = np.zeros(votes.shape[1:])
         for weight, vote in zip(self.weights, votes, strict=True):  # The same order for any shape.
             total += weight * vote
-        total /= _signal(noise_rate, votes.shape[2])  # So the weights hold when the rate changes.
+        # So the weights hold when the rate changes.
+        total /= _noise_shrinkage(noise_rate, votes.shape[2])
         odds = np.exp(total - total.max(axis=1, keepdims=True))
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares
 
     def learn(self, votes: Floats, labels: Ints, noise_rate: float, fading: float) -> None:
-        """One step of Fisher scoring."""
+        """Take one step of Fisher scoring, after multiplying the past's weight by `fading`."""
         true = self.probabilities(votes, noise_rate)
         classes = true.shape[1]
-        seen = as_seen(true, noise_rate, classes)
+        seen = label_probability(true, noise_rate, classes)
         centred = votes - np.einsum("erc,rc->er", votes, true)[:, :, None]
         gradients = centred * (true / seen)
         weighted = (gradients * np.sqrt(seen)).reshape(_EXPERTS, -1)
         curvature = weighted @ weighted.T
         gradient = gradients[:, np.arange(len(labels)), labels].sum(axis=1)
         self.curvature = fading * self.curvature + curvature
-        self.pull = fading * self.pull + curvature @ self.weights + gradient
+        self.information = fading * self.information + curvature @ self.weights + gradient
         self.weights = _solve_without_negatives(
-            self.curvature + _FIRMNESS * np.eye(_EXPERTS), self.pull + _FIRMNESS * _START
+            self.curvature + _PRIOR_PRECISION * np.eye(_EXPERTS),
+            self.information + _PRIOR_PRECISION * _PRIOR_WEIGHTS,
         )
 
     def to_state(self) -> State:
-        return {name: pack(array) for name, array in vars(self).items()}
+        return {
+            "curvature": pack(self.curvature),
+            "pull": pack(self.information),
+            "weights": pack(self.weights),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:

@@ -12,7 +12,7 @@ from mdem_ref.ippm.auto.rows import HORIZONS, MISSING, NOMINAL_LEVEL, RANKS, Row
 from mdem_ref.ippm.binning import Binner
 
 
-class Arrivals:
+class ArrivalOrder:
     """Numbers the codes of some columns in the order in which they first arrive, row by row."""
 
     def __init__(self, sizes: list[int]) -> None:
@@ -21,6 +21,7 @@ class Arrivals:
         self.count = 0
 
     def number(self, codes: Ints) -> Ints:
+        """The number of each code in (rows, columns). Codes that are new get the next numbers."""
         present = codes != MISSING
         places = (codes + self._starts[:-1])[present]
         if len(new := places[self.numbers[places] == MISSING]):
@@ -40,6 +41,7 @@ class Arrivals:
         return arrivals
 
     def restore(self, state: State, key: str) -> None:
+        """Take up the numbers saved under `key`, checking that they run from 0 without a gap."""
         self.numbers = unpack_ints(state, key, self.numbers.shape, MISSING, len(self.numbers))
         given = np.sort(self.numbers[self.numbers != MISSING])
         self.count = len(given)
@@ -52,11 +54,13 @@ def _sizes(layout: Layout) -> list[int]:
 
 
 class Encoder:
+    """Ranks each number among its attribute's latest values, and numbers labels and classes."""
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._binners = [Binner(layout.width, RANKS, horizon) for horizon in HORIZONS]
-        self.features = Arrivals(_sizes(layout))
-        self.classes = Arrivals([len(layout.classes)])
+        self.features = ArrivalOrder(_sizes(layout))
+        self.classes = ArrivalOrder([len(layout.classes)])
 
     def move_to(self, layout: Layout) -> None:
         """Take up a layout that has more labels or classes."""
@@ -71,6 +75,7 @@ class Encoder:
         )
 
     def encode(self, X: Floats, y: Ints) -> Rows:
+        """The rows as the experts see them. Their numbers then join the latest values."""
         nominal = np.array([labels is not None for labels in self._layout.labels])
         present = ~np.isnan(X)
         levels = np.empty((len(X), len(HORIZONS), len(nominal)), np.int8)

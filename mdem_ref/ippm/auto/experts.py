@@ -22,15 +22,17 @@ _MOST_CELLS = 2**17
 _MOST_NEIGHBOURS = 4096
 
 
-def _summable(values: Floats) -> Floats:
+def _rounded_for_exact_sums(values: Floats) -> Floats:
     return np.rint(values * 2.0**24) / 2.0**24
 
 
 def one_hot(labels: Ints, classes: int) -> Floats:
+    """(rows, classes), with 1 at each row's label and 0 elsewhere."""
     return np.equal.outer(labels, np.arange(classes)).astype(np.float64)
 
 
 def with_constant(points: Floats) -> Floats:
+    """Points of (horizons, rows, coordinates) with a first coordinate of 1, for the intercept."""
     return np.concatenate([np.ones((*points.shape[:2], 1)), points], axis=2)
 
 
@@ -52,9 +54,12 @@ class LeastSquares:
     def __init__(self, squares: Floats, products: Floats) -> None:
         penalty = _RIDGE * np.eye(squares.shape[1])
         penalty[0, 0] = 0
-        self._slopes = _summable(_LOG_ODDS * np.linalg.solve(squares + penalty, products))
+        self._slopes = _rounded_for_exact_sums(
+            _LOG_ODDS * np.linalg.solve(squares + penalty, products)
+        )
 
     def votes(self, points: Floats) -> Floats:
+        """(horizons, rows, classes), from points of (horizons, rows, coordinates)."""
         return with_constant(points) @ self._slopes
 
 
@@ -70,6 +75,7 @@ class Neighbours:
         self._offsets = _MOST_NEIGHBOURS * (points**2).sum(axis=1) + np.arange(len(rows))
 
     def votes(self, points: Floats) -> Floats:
+        """(len(NEAREST), rows, classes). Distances use the first horizon of `points`."""
         keys = points[0] @ self._slopes
         keys += self._offsets
         counts = np.minimum(NEAREST, keys.shape[1])
@@ -92,8 +98,10 @@ class NaiveBayes:
         places = self._entries[cells] * classes + window.labels[:, None]
         counts = np.bincount(places.ravel(), minlength=seen.sum() * classes).reshape(-1, classes)
         smoothed = counts + _PRIOR_ROWS * classes * shares
-        self._lifts = _summable(np.log(smoothed / smoothed.sum(axis=1, keepdims=True) / shares))
-        self._lifts[0] = 0
+        self._log_ratios = _rounded_for_exact_sums(
+            np.log(smoothed / smoothed.sum(axis=1, keepdims=True) / shares)
+        )
+        self._log_ratios[0] = 0
 
     @staticmethod
     def _cells(rows: Rows) -> Ints:
@@ -103,7 +111,8 @@ class NaiveBayes:
         return cells
 
     def votes(self, rows: Rows) -> Floats:
+        """(1, rows, classes): the log ratios of a row's attributes, summed."""
         entries = self._entries.take(self._cells(rows).T, mode="clip")
         # Attributes overlap in what they tell, so their plain sum would be far too sure.
-        votes: Floats = self._lifts[entries].sum(axis=0)[None] / np.sqrt(len(entries))
+        votes: Floats = self._log_ratios[entries].sum(axis=0)[None] / np.sqrt(len(entries))
         return votes

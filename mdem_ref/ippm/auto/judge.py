@@ -9,17 +9,19 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.saving import State
-from mdem_ref.ippm.auto.blend import as_seen
+from mdem_ref.ippm.auto.blend import label_probability
 from mdem_ref.ippm.auto.experts import RECENT
 from mdem_ref.ippm.auto.model import Model
 from mdem_ref.ippm.auto.rows import MISSING, Rows
 from mdem_ref.ippm.auto.trust import Trust
 
-_MIN_CLASS = 10  # As in IPPM.
+_FEWEST_CLASS_ROWS = 10  # As in IPPM.
 _MOST_ROWS, _MOST_CELLS = 256, 2**22  # Judged at once. They bound the working memory.
 
 
 class Judge:
+    """Gives verdicts on encoded rows of `width` attributes, from a `window` of earlier ones."""
+
     def __init__(self, window: int, width: int) -> None:
         self._window, self._width = window, width
         self._start_afresh()
@@ -35,6 +37,7 @@ class Judge:
 
     @property
     def noise_rate(self) -> float:
+        """The model's estimate of the share of wrong labels, or 0 until it is trusted."""
         return self._model.noise_rate if self._trust.earned else 0.0
 
     def run(self, rows: Rows, classes: int) -> tuple[Bools, Floats]:
@@ -45,14 +48,14 @@ class Judge:
         start = 0
         while start < len(rows):
             coming = labelled[labelled.searchsorted(start) :]
-            room = self._model.block - len(self._block)
+            room = self._model.block_size - len(self._block)
             block_end = coming[room - 1] + 1 if room <= len(coming) else len(rows)
             span = slice(start, min(block_end, start + most))
             piece = rows[span]
             if self._model.classes:
                 keep[span], probabilities[span, : self._model.classes] = self._judge(piece)
             self._block = Rows.joined(self._block, piece[piece.labels != MISSING])
-            if len(self._block) == self._model.block:
+            if len(self._block) == self._model.block_size:
                 self._end_block()
             start = span.stop
         return keep, probabilities
@@ -69,11 +72,11 @@ class Judge:
         known = np.flatnonzero(labelled & (rows.labels < model.classes))
         labels = rows.labels[known]
         true = probabilities[known, labels]
-        seen = as_seen(true, model.noise_rate, model.classes)
+        seen = label_probability(true, model.noise_rate, model.classes)
         probably_wrong = model.noise_rate > 0 and (1 - model.noise_rate) * true < seen / 2
-        trusted = self._trust.follow(np.log(seen / model.shares[labels]))
+        trusted = self._trust.update(np.log(seen / model.shares[labels]))
         keep = np.ones(len(rows), bool)
-        keep[known] = ~(probably_wrong & trusted & (model.counts[labels] >= _MIN_CLASS))
+        keep[known] = ~(probably_wrong & trusted & (model.counts[labels] >= _FEWEST_CLASS_ROWS))
         return keep, probabilities
 
     def _end_block(self) -> None:
@@ -81,7 +84,7 @@ class Judge:
             self._start_afresh()
             return
         if self._model.classes:
-            self._model.review(np.concatenate(self._votes, axis=1), self._block.labels)
+            self._model.fit_blend(np.concatenate(self._votes, axis=1), self._block.labels)
         self._model.learn(self._block)
         self._start_block()
 
@@ -97,7 +100,7 @@ class Judge:
         judge = cls(window, width)
         judge._model = Model.from_state(state["model"], window, width, features, classes)
         block = Rows.from_state(state["block"], width, features, classes)
-        if len(block) >= judge._model.block:
+        if len(block) >= judge._model.block_size:
             raise ValueError("its block is too long")
         judge.run(block, classes)  # For the votes, which are not saved.
         judge._trust = Trust.from_state(state["trust"])

@@ -8,13 +8,15 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
-from mdem_ref.ippm.auto.noise_rate import TrackRecord
-from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows, grown
+from mdem_ref.ippm.auto.noise_rate import PredictionLog
+from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows, zero_padded
 
-_MEMORY = 5  # Windows, for all that is kept as sums and so costs nothing to keep longer.
+_WINDOWS_REMEMBERED = 5  # By all that is kept as sums, and so costs nothing to keep longer.
 
 
 class Model:
+    """The experts, their blend and the noise rate, with the latest `window` labelled rows."""
+
     def __init__(self, window: int, width: int) -> None:
         self.window = window
         self.rows = Rows.none(width)
@@ -23,12 +25,12 @@ class Model:
         self.shares: Floats = np.empty(0)
         self.noise_rate = 0.0
         self.blend = Blend()
-        self._record = TrackRecord()
+        self._predictions = PredictionLog()
         self._squares: Floats = np.zeros((len(HORIZONS), 1, 1))
         self._products: Floats = np.zeros((len(HORIZONS), 1, 0))
 
     @property
-    def block(self) -> int:
+    def block_size(self) -> int:
         """How many rows to gather before learning again. Early rows have the most to teach."""
         return max(len(self.rows) // 10, 5)
 
@@ -44,17 +46,20 @@ class Model:
             ]
         )
 
-    def review(self, votes: Floats, labels: Ints) -> None:
+    def fit_blend(self, votes: Floats, labels: Ints) -> None:
         """Learn how far to believe each expert, and the labels, from votes on unseen rows."""
         known = labels < self.classes
         votes, labels = votes[:, known], labels[known]
-        self._record.add(
-            self.blend.probabilities(votes, self.noise_rate), labels, _MEMORY * self.window
+        self._predictions.add(
+            self.blend.probabilities(votes, self.noise_rate),
+            labels,
+            _WINDOWS_REMEMBERED * self.window,
         )
-        self.noise_rate = self._record.noise_rate(self.classes)
+        self.noise_rate = self._predictions.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 
     def learn(self, block: Rows) -> None:
+        """Add labelled rows to the window and to the sums, and refit the experts."""
         self.features = max(self.features, int(block.features.max()) + 1)
         self.classes = max(self.classes, int(block.labels.max()) + 1)
         self.rows = Rows.joined(self.rows, block)[-self.window :]
@@ -62,12 +67,12 @@ class Model:
         squares = points.mT @ points
         products = points.mT @ experts.one_hot(block.labels, self.classes)
         fading = self._fading(len(block))
-        self._squares = fading * grown(self._squares, *squares.shape) + squares
-        self._products = fading * grown(self._products, *products.shape) + products
+        self._squares = fading * zero_padded(self._squares, *squares.shape) + squares
+        self._products = fading * zero_padded(self._products, *products.shape) + products
         self._fit_experts()
 
     def _fading(self, rows: int) -> float:
-        return float(np.exp(-rows / (_MEMORY * self.window)))
+        return float(np.exp(-rows / (_WINDOWS_REMEMBERED * self.window)))
 
     def _fit_experts(self) -> None:
         self.counts = np.bincount(self.rows.labels, minlength=self.classes)
@@ -83,7 +88,7 @@ class Model:
             "noise_rate": self.noise_rate,
             "rows": self.rows.to_state(),
             "blend": self.blend.to_state(),
-            "record": self._record.to_state(),
+            "record": self._predictions.to_state(),
             "squares": pack(self._squares),
             "products": pack(self._products),
         }
@@ -99,7 +104,7 @@ class Model:
             raise ValueError("'noise_rate' is out of range")
         model.rows = Rows.from_state(state["rows"], width, model.features, model.classes)
         model.blend = Blend.from_state(state["blend"])
-        model._record = TrackRecord.from_state(state["record"], model.classes)
+        model._predictions = PredictionLog.from_state(state["record"], model.classes)
         size = 1 + min(model.features, MOST_COORDINATES)
         model._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])
         model._products = unpack_floats(state, "products", [len(HORIZONS), size, model.classes])

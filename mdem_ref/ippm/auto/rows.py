@@ -31,11 +31,13 @@ class Rows:
 
     @classmethod
     def none(cls, width: int) -> Self:
+        """No rows, of `width` attributes."""
         features = np.empty((0, width), np.int64)
         return cls(features, np.empty((0, len(HORIZONS), width), np.int8), np.empty(0, np.int64))
 
     @classmethod
     def joined(cls, *parts: "Rows") -> Self:
+        """The rows of all the parts, in order."""
         return cls(
             np.concatenate([part.features for part in parts]),
             np.concatenate([part.levels for part in parts]),
@@ -73,7 +75,7 @@ class Rows:
         return cls(numbers, levels.astype(np.int8), labels)
 
 
-def grown(array: NDArray[Any], *shape: int) -> NDArray[Any]:
+def zero_padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
     """The array, with zeros for the features and classes that have arrived since."""
     if array.shape == shape:
         return array

@@ -8,7 +8,7 @@ from mdem_ref.core.layout import Layout
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
 from mdem_ref.ippm.auto.encoder import Encoder
-from mdem_ref.ippm.auto.noise_rate import TrackRecord
+from mdem_ref.ippm.auto.noise_rate import PredictionLog
 from tests.ippm.auto.streams import flip
 
 
@@ -96,5 +96,5 @@ def test_the_blend_nears_the_likeliest_weights():
 def test_the_noise_rate_comes_from_the_surest_rows():
     predicted = np.arange(2000) // 10 % 2
     missed = np.where(np.arange(2000) < 1000, np.arange(2000) % 10 == 0, np.arange(2000) % 2 == 0)
-    record = TrackRecord(np.linspace(1, 0.5, 2000), predicted, predicted ^ missed)
+    record = PredictionLog(np.linspace(1, 0.5, 2000), predicted, predicted ^ missed)
     assert record.noise_rate(2) == pytest.approx(100 / (1000 + 100))
