@@ -1,5 +1,5 @@
 """AutoMDEM: a bounded summary of the rows, and a blend of four classifiers built from it.
 
-`summary` holds what is learned: `margins`, `comoments` and a `sample`. `blend` turns that into
+`summary` holds what is learned: `marginals`, `comoments` and a `sample`. `blend` turns that into
 probabilities through `naive`, `discriminant` (linear and quadratic) and `kernel`.
 """

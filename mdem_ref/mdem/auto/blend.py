@@ -6,38 +6,47 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.mdem.auto.discriminant import Discriminant, Standardised
-from mdem_ref.mdem.auto.evidence import Evidence, log_softmax
 from mdem_ref.mdem.auto.kernel import KernelRidge
 from mdem_ref.mdem.auto.naive import NaiveBayes
 from mdem_ref.mdem.auto.summary import Summary
+from mdem_ref.mdem.auto.training import TrainingData, log_softmax
 
-EQUAL_SAY = 5.0  # The pull toward equal weights, which decides while rows are few.
+PENALTY = 5.0  # On the squared distance from equal weights. It decides while rows are few.
 _ROWS_AT_ONCE = 256
 
 
 class Expert(Protocol):
-    left_out: Floats  # Its votes on each row of the sample, had it not learned that row.
+    """One of the classifiers in the blend."""
+
+    left_out_votes: Floats  # Its votes on each row of the sample, had it not learned that row.
 
     def votes(self, X: Floats) -> Floats:
         """(rows, classes), on about the scale of log probabilities."""
 
 
 class Blend:
+    """The experts that a summary gives, and their weights."""
+
     def __init__(self, summary: Summary) -> None:
-        evidence = Evidence.of(summary)
-        self._classes, self._width = evidence.classes, len(summary.margins.weight)
-        self.experts: dict[str, Expert] = {"naive": NaiveBayes(evidence)}
+        training = TrainingData.of(summary)
+        self._classes, self._width = training.classes, len(summary.marginals.weight)
+        self.experts: dict[str, Expert] = {"naive": NaiveBayes(training)}
         if summary.comoments is not None:
-            moments = Standardised(evidence, summary.comoments)
-            self.experts["linear"] = Discriminant(evidence, moments, quadratic=False)
-            self.experts["quadratic"] = Discriminant(evidence, moments, quadratic=True)
-        self.experts["kernel"] = KernelRidge(evidence)
-        votes = np.stack([expert.left_out for expert in self.experts.values()])
-        fair = evidence.totals[evidence.y] > 2 * evidence.held  # A lone row cannot be left out.
-        self.weights = likeliest_weights(votes[:, fair], evidence.y[fair], evidence.weights[fair])
-        self._prior_shift = np.log(evidence.totals) - evidence.log_prior
+            moments = Standardised(training, summary.comoments)
+            self.experts["linear"] = Discriminant(training, moments, quadratic=False)
+            self.experts["quadratic"] = Discriminant(training, moments, quadratic=True)
+        self.experts["kernel"] = KernelRidge(training)
+        votes = np.stack([expert.left_out_votes for expert in self.experts.values()])
+        usable = (
+            training.totals[training.y] > 2 * training.left_out_weight
+        )  # A lone row cannot be left out.
+        self.weights = likeliest_weights(
+            votes[:, usable], training.y[usable], training.weights[usable]
+        )
+        self._prior_shift = np.log(training.totals) - training.log_prior
 
     def probabilities(self, X: Floats) -> Floats:
+        """(rows, classes) for coded rows X. A class with no rows has 0."""
         probabilities = np.zeros((len(X), self._width))
         for start in range(0, len(X), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
@@ -50,7 +59,7 @@ class Blend:
         return probabilities
 
     def predict(self, X: Floats) -> Ints:
-        """Classes that differ only by rounding tie, and the first wins."""
+        """The likeliest class codes. Classes that differ only by rounding tie; the first wins."""
         probabilities = self.probabilities(X)
         best = probabilities.max(axis=1, keepdims=True)
         return np.asarray((probabilities >= best * (1 - 1e-9)).argmax(axis=1), np.int64)
@@ -70,18 +79,18 @@ def likeliest_weights(votes: Floats, y: Ints, row_weights: Floats) -> Floats:
         top = scores.max(axis=0)
         odds = np.exp(scores - top)
         total = odds.sum(axis=0)
-        penalty = EQUAL_SAY / 2 * ((weights - equal) ** 2).sum()
+        penalty = PENALTY / 2 * ((weights - equal) ** 2).sum()
         return penalty + row_weights @ (top + np.log(total)), odds / total
 
     weights = equal
     loss, chances = loss_at(weights)
     for _ in range(50):
         expected = np.einsum("ecr,cr->er", votes, chances)
-        gradient = expected @ row_weights + EQUAL_SAY * (weights - equal)
+        gradient = expected @ row_weights + PENALTY * (weights - equal)
         free = (weights > 0) | (gradient < 0)
         spread = (votes[free] - expected[free, None]) * np.sqrt(chances * row_weights)
         spread = spread.reshape(len(spread), chances.size)
-        curvature = spread @ spread.T + EQUAL_SAY * np.eye(len(spread))
+        curvature = spread @ spread.T + PENALTY * np.eye(len(spread))
         step = np.zeros(len(votes))
         step[free] = np.linalg.lstsq(curvature, gradient[free])[0]
         if step @ gradient < 1e-3:

@@ -11,57 +11,63 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.mdem.auto.margins import Margins, ratio
+from mdem_ref.mdem.auto.marginals import Marginals, ratio
 
-VALUE, GAP = -2, -1
-Feature = tuple[int, int]  # An attribute, and VALUE, GAP or one of its labels.
+VALUE, MISSING = -2, -1
+Feature = tuple[int, int]  # An attribute, and VALUE, MISSING or one of its labels.
 
 MOST_LABELS = 64  # An attribute with more has no features.
 MOST_FEATURES = 512
 MOST_CELLS = 4_000_000  # Of classes × features²: 32 MB.
 
 
-def features_of(margins: Margins) -> list[Feature]:
-    numeric = margins.numeric.tolist()
+def features_of(marginals: Marginals) -> list[Feature]:
+    """The features of these attributes: numbers, then missing flags, then labels."""
+    numeric = marginals.numeric.tolist()
     features = [(attribute, VALUE) for attribute in numeric]
-    features += [(attribute, GAP) for attribute in numeric if margins.gaps[attribute]]
-    for attribute, labels in margins.seen_labels.items():
+    features += [(attribute, MISSING) for attribute in numeric if marginals.ever_missing[attribute]]
+    for attribute, labels in marginals.seen_labels.items():
         if len(labels) <= MOST_LABELS:
             features += [(attribute, label) for label in labels.tolist()]
     return features
 
 
-def too_wide(margins: Margins) -> bool:
-    """Once true it stays true, whatever rows follow, so their order cannot matter."""
-    width = len(margins.numeric) + int(margins.gaps[margins.numeric].sum())
-    width += sum(min(len(labels), MOST_LABELS) for labels in margins.seen_labels.values())
-    return width > MOST_FEATURES or len(margins.weight) * width**2 > MOST_CELLS
+def too_wide(marginals: Marginals) -> bool:
+    """Whether to drop the co-moments. It stays true, so the order of rows cannot matter."""
+    width = len(marginals.numeric) + int(marginals.ever_missing[marginals.numeric].sum())
+    width += sum(min(len(labels), MOST_LABELS) for labels in marginals.seen_labels.values())
+    return width > MOST_FEATURES or len(marginals.weight) * width**2 > MOST_CELLS
 
 
-def feature_values(X: Floats, margins: Margins, features: list[Feature]) -> Floats:
-    values = margins.scaled(X[:, margins.numeric])
+def feature_values(X: Floats, marginals: Marginals, features: list[Feature]) -> Floats:
+    """(rows, features). Numbers are in spans from the centre, and flags are 0 or 1."""
+    values = marginals.scaled(X[:, marginals.numeric])
     values[np.isnan(values)] = 0
     attributes, levels = np.array(features[values.shape[1] :], dtype=np.int64).reshape(-1, 2).T
     flagged = X[:, attributes]
-    return np.hstack([values, np.where(levels == GAP, np.isnan(flagged), flagged == levels)])
+    return np.hstack([values, np.where(levels == MISSING, np.isnan(flagged), flagged == levels)])
 
 
 @dataclass(frozen=True)
 class CoMoments:
+    """Each class's mean and covariance of the features."""
+
     features: list[Feature]
     mean: Floats  # (classes, features)
     covariance: Floats  # (classes, features, features)
 
     @classmethod
-    def empty(cls, margins: Margins) -> Self:
-        features = features_of(margins)
-        shape = len(margins.weight), len(features)
+    def empty(cls, marginals: Marginals) -> Self:
+        """The co-moments of no rows."""
+        features = features_of(marginals)
+        shape = len(marginals.weight), len(features)
         return cls(features, np.zeros(shape), np.zeros((*shape, len(features))))
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats, margins: Margins) -> Self:
-        comoments = cls.empty(margins)
-        all_values = feature_values(X, margins, comoments.features)
+    def of(cls, X: Floats, y: Ints, weights: Floats, marginals: Marginals) -> Self:
+        """The co-moments of these rows, whose own marginals are `marginals`."""
+        comoments = cls.empty(marginals)
+        all_values = feature_values(X, marginals, comoments.features)
         for label in np.unique(y):
             own = y == label
             values = all_values[own]
@@ -71,13 +77,13 @@ class CoMoments:
             comoments.covariance[label] = residuals.T @ residuals
         return comoments
 
-    def moved(self, old: Margins, new: Margins) -> Self:
+    def moved(self, old: Marginals, new: Marginals) -> Self:
         """The same rows, in the features, centres and spans of `new`."""
         features = features_of(new)
         places = {feature: place for place, feature in enumerate(self.features)}
         absent = len(places)  # The place of a feature that was 0 in all of these rows.
         source = [places.get(feature, absent) for feature in features]
-        gap = [places.get((attribute, GAP), absent) for attribute, _ in features]
+        gap = [places.get((attribute, MISSING), absent) for attribute, _ in features]
         flags = (0, len(features) - len(new.numeric))
         stretch = np.pad(ratio(old.span, new.span), flags, constant_values=1)
         shift = np.pad(np.where(np.isnan(old.low), 0, new.scaled(old.centre)), flags)
@@ -90,7 +96,7 @@ class CoMoments:
         return type(self)(features, mapped(self.mean) + shift, mapped(mapped(self.covariance).mT))
 
     def merged(self, other: Self, share: Floats) -> Self:
-        """`share` is the part of each class's joint weight that `other` brings."""
+        """Of both sets of rows. `share` is the part of each class's weight that `other` brings."""
         step = other.mean - self.mean
         theirs = share[:, None, None]
         between = theirs * step[:, :, None] * step[:, None, :]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.mdem.auto.evidence import Evidence
+from mdem_ref.mdem.auto.training import TrainingData
 
 MOST_ATTRIBUTES = 64
 BINS = 8  # In which a numeric attribute's information is measured.
@@ -19,7 +19,7 @@ Shorts = NDArray[np.int16]
 
 
 class _Numbers:
-    """An attribute, as the sample shows it. `bins` has 0 for a missing value."""
+    """A numeric attribute, as the sample shows it. `bins` has 0 for a missing value."""
 
     def __init__(self, values: Floats, seen: Floats) -> None:
         self._seen = seen
@@ -45,7 +45,7 @@ class _Numbers:
 
 
 class _Labels:
-    """Likewise. All labels that the sample lacks share the bin 1."""
+    """A nominal attribute. `bins` has 0 for a missing label, and 1 for any not in the sample."""
 
     def __init__(self, values: Floats, seen: Floats) -> None:
         self._seen = np.append(seen[:-1][seen[:-1] < seen[1:]], [seen[-1], np.inf])
@@ -61,26 +61,29 @@ class _Labels:
 
 
 class Distance:
-    def __init__(self, evidence: Evidence) -> None:
+    """Measures rows against the sample, on the attributes that tell most of the class."""
+
+    def __init__(self, training: TrainingData) -> None:
         axes: list[tuple[int, _Numbers | _Labels]] = []
-        for attribute, values in enumerate(np.ascontiguousarray(evidence.X.T)):
+        for attribute, values in enumerate(np.ascontiguousarray(training.X.T)):
             seen = np.sort(values[~np.isnan(values)])
             varies = len(seen) and seen[0] < seen[-1]
-            if attribute not in evidence.margins.labels:
+            if attribute not in training.marginals.labels:
                 if varies:
                     axes.append((attribute, _Numbers(values, seen)))
             elif varies or 0 < len(seen) < len(values):
                 axes.append((attribute, _Labels(values, seen)))
-        worths = np.array([_worth(axis.bins, evidence) for _, axis in axes])
-        best = np.argsort(-worths.round(9), kind="stable")[:MOST_ATTRIBUTES]
-        lengths = worths[best] / worths[best].sum() * LONGEST / 2
+        relevances = np.array([_relevance(axis.bins, training) for _, axis in axes])
+        best = np.argsort(-relevances.round(9), kind="stable")[:MOST_ATTRIBUTES]
+        lengths = relevances[best] / relevances[best].sum() * LONGEST / 2
         self._axes = [
             (*axes[each], round(length)) for each, length in zip(best, lengths, strict=True)
         ]
         self._sample = [axis.coordinates(length) for _, axis, length in self._axes]
-        self._rows = len(evidence.X)
+        self._rows = len(training.X)
 
     def within_sample(self) -> Shorts:
+        """(rows of the sample, rows of the sample)."""
         return self._between(self._sample, self._rows)
 
     def to_sample(self, X: Floats) -> Shorts:
@@ -103,13 +106,13 @@ class Distance:
         return distances
 
 
-def _worth(bins: Ints, evidence: Evidence) -> float:
+def _relevance(bins: Ints, training: TrainingData) -> float:
     """The root of the mutual information with the class, less what chance alone would show.
 
     It is never 0, as an attribute may tell nothing alone and much together with another.
     """
-    classes = len(evidence.totals)
-    table = np.bincount(bins * classes + evidence.y, evidence.weights, (bins.max() + 1) * classes)
+    classes = len(training.totals)
+    table = np.bincount(bins * classes + training.y, training.weights, (bins.max() + 1) * classes)
     total = table.sum()
     table = table.reshape(-1, classes) / total
     by_bin, by_class = table.sum(axis=1), table.sum(axis=0)

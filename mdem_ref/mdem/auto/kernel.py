@@ -1,40 +1,44 @@
 """Kernel ridge regression on the sample, for skewed attributes and classes with several modes.
 
-Each row of the sample acts as a small sub-class, whose pull falls off exponentially with distance.
+Each row of the sample acts as a small sub-class, whose similarity to a row falls off exponentially
+with their distance.
 """
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.mdem.auto.distance import Distance, Shorts
-from mdem_ref.mdem.auto.evidence import Evidence
 from mdem_ref.mdem.auto.linalg import whitener
+from mdem_ref.mdem.auto.training import TrainingData
 
-FALLOFF = 2.0  # Of the log of the pull, over the mean distance between two rows.
+FALLOFF = 2.0  # Of the log similarity, over the mean distance between two rows.
 RIDGE = 0.1
 GAIN = 4.0  # Turns a fitted probability near one half into log odds.
 
 
 class KernelRidge:
-    def __init__(self, evidence: Evidence) -> None:
-        self._distance = Distance(evidence)
+    """The expert that fits each class, as 0 or 1, by similarities to the rows of the sample."""
+
+    def __init__(self, training: TrainingData) -> None:
+        self._distance = Distance(training)
         distances = self._distance.within_sample()
         self._slope = -FALLOFF / (float(distances.mean()) or 1)
-        pulls = self._pulls(distances)
-        weights = np.minimum(evidence.weights, 1e6)  # Or equal rows of two classes are singular.
+        similarities = self._similarities(distances)
+        weights = np.minimum(training.weights, 1e6)  # Or equal rows of two classes are singular.
         noise = RIDGE / weights
-        pulls[np.diag_indices_from(pulls)] += noise
-        white = whitener(pulls)
-        targets = GAIN * (evidence.membership - 1 / len(evidence.totals))
+        similarities[np.diag_indices_from(similarities)] += noise
+        white = whitener(similarities)
+        targets = GAIN * (training.membership - 1 / len(training.totals))
         self._coefficients = white @ (white.T @ targets)
 
-        leverage = (1 - noise * np.vecdot(white, white)) * evidence.share_out
-        self.left_out = targets - self._coefficients * (noise / (1 - leverage))[:, None]
+        leverage = (1 - noise * np.vecdot(white, white)) * training.left_out_share
+        self.left_out_votes = targets - self._coefficients * (noise / (1 - leverage))[:, None]
 
     def votes(self, X: Floats) -> Floats:
-        votes: Floats = self._pulls(self._distance.to_sample(X)) @ self._coefficients
+        """(rows, classes): fitted probabilities, stretched to the scale of log odds."""
+        votes: Floats = self._similarities(self._distance.to_sample(X)) @ self._coefficients
         return votes
 
-    def _pulls(self, distances: Shorts) -> Floats:
-        pulls: Floats = np.multiply(distances, self._slope)
-        return np.exp(pulls, out=pulls)
+    def _similarities(self, distances: Shorts) -> Floats:
+        similarities: Floats = np.multiply(distances, self._slope)
+        return np.exp(similarities, out=similarities)

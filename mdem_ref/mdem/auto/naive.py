@@ -1,52 +1,65 @@
-"""Naive Bayes, from the margins of all rows. It is cheap at any width and any number of labels."""
+"""Naive Bayes, from the marginals of all rows. It is cheap at any width and number of labels."""
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.mdem.auto.evidence import DEGREES_OF_FREEDOM, LEAST_VARIANCE, Evidence, as_votes
-from mdem_ref.mdem.auto.margins import ratio
+from mdem_ref.mdem.auto.marginals import ratio
+from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, TrainingData, as_votes
 
 PRIOR_ROWS = 4.0  # The rows' worth of all classes together that each class starts from.
 
 
 class NaiveBayes:
-    def __init__(self, evidence: Evidence) -> None:
-        margins, classes = evidence.margins, evidence.classes
-        self._margins, self._log_prior = margins, evidence.log_prior
+    """The expert that takes the attributes to be independent within a class."""
+
+    def __init__(self, training: TrainingData) -> None:
+        marginals, classes = training.marginals, training.classes
+        self._marginals, self._log_prior = marginals, training.log_prior
         self._tables = {
-            attribute: margins.labels[attribute][classes] / evidence.unit
-            for attribute, labels in margins.seen_labels.items()
+            attribute: marginals.labels[attribute][classes] / training.unit
+            for attribute, labels in marginals.seen_labels.items()
             if len(labels) > 1
         }
-        count, mean = margins.count[classes] / evidence.unit, margins.scaled(margins.mean[classes])
+        count, mean = (
+            marginals.count[classes] / training.unit,
+            marginals.scaled(marginals.mean[classes]),
+        )
         mean[count == 0] = 0
-        overall = ratio((count * (margins.variance[classes] + mean**2)).sum(0), count.sum(0))
+        overall = ratio((count * (marginals.variance[classes] + mean**2)).sum(0), count.sum(0))
         self._used = np.flatnonzero(overall > LEAST_VARIANCE)
         self._deviation = np.sqrt(overall[self._used])
         self._count, self._mean = count[:, self._used], mean[:, self._used] / self._deviation
-        self._squares = (count * margins.variance[classes])[:, self._used] / overall[self._used]
+        self._squares = (count * marginals.variance[classes])[:, self._used] / overall[self._used]
         self._pooled = (self._squares.sum(axis=0) + 1) / (self._count.sum(axis=0) + 1)
-        self.left_out = self._votes(evidence.X, evidence.held[:, None] * evidence.membership)
+        self.left_out_votes = self._votes(
+            training.X, training.left_out_weight[:, None] * training.membership
+        )
 
     def votes(self, X: Floats) -> Floats:
+        """(rows, classes): floored log probabilities."""
         return self._votes(X, np.zeros((len(X), len(self._count))))
 
-    def _votes(self, X: Floats, held: Floats) -> Floats:
-        """`held` is the weight of each row to leave out of each class."""
-        return as_votes(self._of_numbers(X, held) + self._of_labels(X, held), self._log_prior)
+    def _votes(self, X: Floats, left_out_weight: Floats) -> Floats:
+        """`left_out_weight` is the weight of each row to leave out of each class."""
+        return as_votes(
+            self._of_numbers(X, left_out_weight) + self._of_labels(X, left_out_weight),
+            self._log_prior,
+        )
 
-    def _of_numbers(self, X: Floats, held: Floats) -> Floats:
-        values = self._margins.scaled(X[:, self._margins.numeric])[:, self._used] / self._deviation
-        densities = np.empty(held.shape)
+    def _of_numbers(self, X: Floats, left_out_weight: Floats) -> Floats:
+        values = (
+            self._marginals.scaled(X[:, self._marginals.numeric])[:, self._used] / self._deviation
+        )
+        densities = np.empty(left_out_weight.shape)
         for label, (count, mean, squares) in enumerate(
             zip(self._count, self._mean, self._squares, strict=True)
         ):
             densities[:, label] = self._log_density(values - mean, count, squares)
-            own = np.flatnonzero(held[:, label])
-            residual, rest = values[own] - mean, (count - held[own, label, None]).clip(0)
+            own = np.flatnonzero(left_out_weight[:, label])
+            residual, rest = values[own] - mean, (count - left_out_weight[own, label, None]).clip(0)
             alone = rest <= 1e-9 * count
             displacement = np.where(alone, values[own], residual * ratio(count, rest))
-            fewer = squares - held[own, label, None] * residual * displacement
+            fewer = squares - left_out_weight[own, label, None] * residual * displacement
             densities[own, label] = self._log_density(displacement, rest, fewer.clip(0) * ~alone)
         return densities
 
@@ -56,12 +69,12 @@ class NaiveBayes:
         result: Floats = -np.nansum(np.log(variance) + (DEGREES_OF_FREEDOM + 1) * tail, axis=1) / 2
         return result
 
-    def _of_labels(self, X: Floats, held: Floats) -> Floats:
-        densities, everyone = np.zeros(held.shape), np.ones(held.shape[1])
+    def _of_labels(self, X: Floats, left_out_weight: Floats) -> Floats:
+        densities, everyone = np.zeros(left_out_weight.shape), np.ones(left_out_weight.shape[1])
         for attribute, table in self._tables.items():
             known = ~np.isnan(X[:, attribute])
-            counts = table.T[np.where(known, X[:, attribute], 0).astype(np.int64)] - held
-            totals = table.sum(axis=1) - held
+            counts = table.T[np.where(known, X[:, attribute], 0).astype(np.int64)] - left_out_weight
+            totals = table.sum(axis=1) - left_out_weight
             common = ratio(counts @ everyone, totals @ everyone) * known
             chances = (counts + PRIOR_ROWS * common[:, None]) / (totals + PRIOR_ROWS)
             # A missing label favours no class, and nor does one that no other row has had.

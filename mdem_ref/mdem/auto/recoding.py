@@ -7,12 +7,14 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.layout import Layout
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
-from mdem_ref.mdem.auto.margins import Margins
+from mdem_ref.mdem.auto.marginals import Marginals
 from mdem_ref.mdem.auto.sample import Sample
 from mdem_ref.mdem.auto.summary import Summary
 
 
 class Recoding:
+    """The change from one layout to another."""
+
     def __init__(self, old: Layout, new: Layout, places: list[int] | None = None) -> None:
         """`places` says which column of `old` each column of `new` is."""
         self._new, self._places = new, places or list(range(new.width))
@@ -24,6 +26,7 @@ class Recoding:
         }
 
     def sample(self, sample: Sample) -> Sample:
+        """The same rows in the new codes."""
         X = sample.X[:, self._places]
         for attribute, codes in self._codes.items():
             known = ~np.isnan(X[:, attribute])
@@ -31,13 +34,14 @@ class Recoding:
         return replace(sample, X=X, y=self._classes[sample.y])
 
     def summary(self, summary: Summary) -> Summary:
-        margins, comoments = self._margins(summary.margins), None
-        if summary.comoments is not None and not too_wide(margins):
-            comoments = self._comoments(summary.comoments).moved(margins, margins)
+        """The same summary in the new codes."""
+        marginals, comoments = self._marginals(summary.marginals), None
+        if summary.comoments is not None and not too_wide(marginals):
+            comoments = self._comoments(summary.comoments).moved(marginals, marginals)
         sample = self.sample(summary.sample)
-        return replace(summary, margins=margins, comoments=comoments, sample=sample)
+        return replace(summary, marginals=marginals, comoments=comoments, sample=sample)
 
-    def _margins(self, old: Margins) -> Margins:
+    def _marginals(self, old: Marginals) -> Marginals:
         labels = {}
         for attribute, size in self._new.nominal.items():
             labels[attribute] = table = np.zeros((len(self._new.classes), size))
@@ -48,8 +52,8 @@ class Recoding:
         by_class = (
             self._by_class(each[:, numeric]) for each in (old.count, old.mean, old.variance)
         )
-        weight, gaps = self._by_class(old.weight), old.gaps[self._places]
-        return Margins(weight, gaps, labels, old.low[numeric], old.high[numeric], *by_class)
+        weight, gaps = self._by_class(old.weight), old.ever_missing[self._places]
+        return Marginals(weight, gaps, labels, old.low[numeric], old.high[numeric], *by_class)
 
     def _comoments(self, old: CoMoments) -> CoMoments:
         attributes = np.argsort(self._places).tolist()

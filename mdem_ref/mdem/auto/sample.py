@@ -1,9 +1,9 @@
 """A bounded sample of the rows, in which the classes get equal room as far as they can fill it.
 
-A row's claim to a place comes from a hash of its values, so neither the order of the rows nor a
+A row's priority for a place comes from a hash of its values, so neither the order of the rows nor a
 seed plays a part, and two samples merge into the sample of all their rows. Repeated rows become one
-heavier row, with a stronger claim: this is priority sampling (Duffield, Lund and Thorup, 2007).
-In a model that forgets, claims fade with the weights.
+heavier row, with a higher priority: this is priority sampling (Duffield, Lund and Thorup, 2007).
+In a model that forgets, priorities fade with the weights.
 """
 
 import zlib
@@ -21,6 +21,8 @@ LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
 
 @dataclass(frozen=True)
 class Sample:
+    """Coded rows, with the class, weight and hash of each."""
+
     X: Floats
     y: Ints
     weights: Floats
@@ -28,52 +30,56 @@ class Sample:
 
     @classmethod
     def empty(cls, attributes: int) -> Self:
+        """No rows."""
         none = np.zeros(0, np.int64)
         return cls(np.zeros((0, attributes)), none, np.zeros(0), none)
 
     @classmethod
     def of(cls, X: Floats, y: Ints, weights: Floats, layout: Layout) -> Self:
+        """All of these rows, hashed."""
         return cls(X, y, weights, _hashed(X, layout))
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
+        """The chosen rows."""
         return type(self)(*(array[rows] for array in vars(self).values()))
 
     def joined(self, later: Self) -> Self:
+        """These rows, then those of `later`."""
         pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         return type(self)(*map(np.concatenate, pairs))
 
     def drawn(self, size: int) -> Self:
-        """Cut down to `size` distinct rows by their claims."""
+        """Cut down to `size` distinct rows by their priorities."""
         order = np.lexsort((self.hashes, self.y))
         new = np.diff(self.hashes[order], prepend=-1) | np.diff(self.y[order], prepend=-1)
         starts = np.flatnonzero(new)
         first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
-        claims = np.log(weights) - np.log(self.hashes[first] + 1.0)
-        best_first = np.lexsort((-claims, self.y[first]))
-        kept = best_first[_taken_in_turns(self.y[first], size)]
+        priorities = np.log(weights) - np.log(self.hashes[first] + 1.0)
+        best_first = np.lexsort((-priorities, self.y[first]))
+        kept = best_first[_round_robin(self.y[first], size)]
         return replace(self.take(first[kept]), weights=weights[kept])
 
-    def evened(self, totals: Floats) -> Floats:
+    def representative_weights(self, totals: Floats) -> Floats:
         """Weights under which the sample stands for classes whose whole weights are `totals`.
 
         A light row was lucky to be kept and speaks for those that were not, while a heavy row
         speaks for itself. Each class keeps the weight that it has in the sample.
         """
-        evened = self.weights.copy()
+        weights = self.weights.copy()
         for label in np.unique(self.y):
             own = self.y == label
             rising = np.sort(self.weights[own])
             left_out = max(totals[label] - rising.sum(), 0)
             level = ((left_out + rising.cumsum()) / np.arange(1, len(rising) + 1)).min()
             raised = np.maximum(self.weights[own], level)
-            evened[own] = raised * (rising.sum() / raised.sum())
-        return evened
+            weights[own] = raised * (rising.sum() / raised.sum())
+        return weights
 
 
-def _taken_in_turns(sorted_y: Ints, size: int) -> Bools:
+def _round_robin(sorted_y: Ints, size: int) -> Bools:
     """The classes take turns to keep their next row, until `size` are kept and each has one."""
     ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
     kept: Bools = ranks == 0

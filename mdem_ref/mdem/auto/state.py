@@ -7,16 +7,17 @@ import numpy as np
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 from mdem_ref.mdem.auto.comoments import CoMoments, features_of
-from mdem_ref.mdem.auto.margins import Margins
+from mdem_ref.mdem.auto.marginals import Marginals
 from mdem_ref.mdem.auto.sample import LARGEST_HASH, Sample
 from mdem_ref.mdem.auto.summary import Summary
 
 
 def summary_state(summary: Summary) -> State:
+    """The summary in JSON's types, without its parameters."""
     arrays = "weight", "low", "high", "count", "mean", "variance"
-    margins = {name: pack(getattr(summary.margins, name)) for name in arrays}
-    margins["gaps"] = pack(summary.margins.gaps.astype(np.int64))
-    tables = {str(attribute): pack(table) for attribute, table in summary.margins.labels.items()}
+    marginals = {name: pack(getattr(summary.marginals, name)) for name in arrays}
+    marginals["gaps"] = pack(summary.marginals.ever_missing.astype(np.int64))
+    tables = {str(attribute): pack(table) for attribute, table in summary.marginals.labels.items()}
     comoments = None
     if summary.comoments is not None:
         comoments = {
@@ -24,33 +25,36 @@ def summary_state(summary: Summary) -> State:
         }
     return {
         "rows": summary.rows,
-        "margins": margins | {"labels": tables},
+        "margins": marginals | {"labels": tables},
         "comoments": comoments,
         "sample": sample_state(summary.sample),
     }
 
 
 def sample_state(sample: Sample) -> State:
+    """The sample in JSON's types."""
     return {name: pack(array) for name, array in vars(sample).items()}
 
 
 def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
-    rows, margins = state["rows"], _restored_margins(state["margins"], layout)
+    """What `summary_state` was given, with the parameters of `empty`. Damage is a ValueError."""
+    rows, marginals = state["rows"], _restored_marginals(state["margins"], layout)
     sample, comoments = restored_sample(state["sample"], layout), None
     if type(rows) is not int or rows < len(sample) or (rows and not len(sample)):
         raise ValueError("its count of rows does not fit its sample")
-    if (margins.weight[sample.y] < sample.weights / 2).any():
+    if (marginals.weight[sample.y] < sample.weights / 2).any():
         raise ValueError("its sample outweighs its classes")
     if state["comoments"] is not None:
-        features = features_of(margins)
+        features = features_of(marginals)
         shape = len(layout.classes), len(features)
         mean = unpack_floats(state["comoments"], "mean", shape)
         covariance = unpack_floats(state["comoments"], "covariance", (*shape, len(features)))
         comoments = CoMoments(features, mean, covariance)
-    return replace(empty, rows=rows, margins=margins, comoments=comoments, sample=sample)
+    return replace(empty, rows=rows, marginals=marginals, comoments=comoments, sample=sample)
 
 
 def restored_sample(state: State, layout: Layout) -> Sample:
+    """What `sample_state` was given. Damage is a ValueError."""
     y = unpack_ints(state, "y", (-1,), 0, len(layout.classes) - 1)
     X = unpack_floats(state, "X", (len(y), layout.width), finite=False)
     weights = unpack_floats(state, "weights", y.shape)
@@ -60,9 +64,9 @@ def restored_sample(state: State, layout: Layout) -> Sample:
     return Sample(X, y, weights, unpack_ints(state, "hashes", y.shape, 0, LARGEST_HASH))
 
 
-def _restored_margins(state: State, layout: Layout) -> Margins:
+def _restored_marginals(state: State, layout: Layout) -> Marginals:
     classes, numeric = len(layout.classes), layout.width - len(layout.nominal)
-    return Margins(
+    return Marginals(
         unpack_floats(state, "weight", (classes,)),
         unpack_ints(state, "gaps", (layout.width,), 0, 1).astype(bool),
         {

@@ -7,11 +7,11 @@ import pytest
 from scipy import optimize, special, stats
 
 from mdem_ref.mdem.auto import blend, discriminant, kernel, naive
-from mdem_ref.mdem.auto.comoments import GAP, VALUE
+from mdem_ref.mdem.auto.comoments import MISSING, VALUE
 from mdem_ref.mdem.auto.distance import Distance
-from mdem_ref.mdem.auto.evidence import DEGREES_OF_FREEDOM, Evidence, as_votes
 from mdem_ref.mdem.auto.linalg import whitener
 from mdem_ref.mdem.auto.sample import Sample
+from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, TrainingData, as_votes
 from tests.mdem.auto.rows import mixed, model
 
 
@@ -37,13 +37,13 @@ def test_moments_learned_in_chunks_are_those_of_the_rows_filled_with_the_final_m
     learner = model(classes=range(3), half_life=half_life)
     for rows in np.array_split(np.arange(300), 11):
         learner.partial_fit(X[rows], y[rows], weights[rows])
-    margins, comoments = learner._summary.margins, learner._summary.comoments
+    marginals, comoments = learner._summary.marginals, learner._summary.comoments
 
     weights *= 0.5 ** (np.arange(300)[::-1] / (half_life or np.inf))
     values = np.ma.masked_invalid(X[:, :3])
     scaled = (values - np.ma.average(values, 0, weights)) / np.ma.ptp(values, axis=0)
     features = np.hstack([scaled.filled(0), values.mask, X[:, [3]] == np.arange(4)])
-    assert comoments.features == [(j, kind) for kind in (VALUE, GAP) for j in range(3)] + [
+    assert comoments.features == [(j, kind) for kind in (VALUE, MISSING) for j in range(3)] + [
         (3, label) for label in range(4)
     ]
     for label in range(3):
@@ -52,19 +52,23 @@ def test_moments_learned_in_chunks_are_those_of_the_rows_filled_with_the_final_m
         np.testing.assert_allclose(comoments.covariance[label], covariance, atol=1e-12)
         mean = np.average(features[own], 0, weights[own])
         np.testing.assert_allclose(comoments.mean[label], mean, atol=1e-12)
-        np.testing.assert_allclose(margins.mean[label], np.ma.average(values[own], 0, weights[own]))
+        np.testing.assert_allclose(
+            marginals.mean[label], np.ma.average(values[own], 0, weights[own])
+        )
         squares = (scaled[own] - np.ma.average(scaled[own], 0, weights[own])) ** 2
-        np.testing.assert_allclose(margins.variance[label], np.ma.average(squares, 0, weights[own]))
-        np.testing.assert_allclose(margins.labels[3][label], weights[own] @ features[own, 6:])
+        np.testing.assert_allclose(
+            marginals.variance[label], np.ma.average(squares, 0, weights[own])
+        )
+        np.testing.assert_allclose(marginals.labels[3][label], weights[own] @ features[own, 6:])
 
 
 @pytest.mark.parametrize("quadratic", [False, True])
 def test_discriminants_are_t_densities_and_leave_a_row_out_exactly(quadratic):
     summary = summary_of(*mixed(60))
-    evidence = Evidence.of(summary)
-    moments = discriminant.Standardised(evidence, summary.comoments)
-    expert = discriminant.Discriminant(evidence, moments, quadratic=quadratic)
-    values, y = moments.values(evidence.X), evidence.y
+    training = TrainingData.of(summary)
+    moments = discriminant.Standardised(training, summary.comoments)
+    expert = discriminant.Discriminant(training, moments, quadratic=quadratic)
+    values, y = moments.values(training.X), training.y
     prior, identity = moments.prior, np.eye(values.shape[1])
 
     def votes(kept, row):
@@ -79,47 +83,49 @@ def test_discriminants_are_t_densities_and_leave_a_row_out_exactly(quadratic):
             ).logpdf(values[row])
             for group, scatter in zip(groups, scatters, strict=True)
         ]
-        return as_votes(np.array([densities]), evidence.log_prior)[0]
+        return as_votes(np.array([densities]), training.log_prior)[0]
 
     for row in range(0, 60, 7):
-        learned = expert.votes(evidence.X[[row]])[0]
+        learned = expert.votes(training.X[[row]])[0]
         np.testing.assert_allclose(learned, votes(np.ones(60, bool), row), atol=1e-8)
         np.testing.assert_allclose(
-            expert.left_out[row], votes(np.arange(60) != row, row), atol=1e-8
+            expert.left_out_votes[row], votes(np.arange(60) != row, row), atol=1e-8
         )
 
 
 def test_naive_bayes_leaves_a_row_out_as_a_refit_does():
-    evidence = Evidence.of(summary_of(*mixed(80)))
-    expert = naive.NaiveBayes(evidence)
+    training = TrainingData.of(summary_of(*mixed(80)))
+    expert = naive.NaiveBayes(training)
     for row in range(0, 80, 9):
         others = np.arange(80) != row
-        refitted = naive.NaiveBayes(Evidence.of(summary_of(evidence.X[others], evidence.y[others])))
+        refitted = naive.NaiveBayes(
+            TrainingData.of(summary_of(training.X[others], training.y[others]))
+        )
         # The prior and the pooled variance are not left out.
         refitted._log_prior = expert._log_prior
-        units = (expert._deviation * expert._margins.span) / (
-            refitted._deviation * refitted._margins.span
+        units = (expert._deviation * expert._marginals.span) / (
+            refitted._deviation * refitted._marginals.span
         )
         refitted._pooled = expert._pooled * units**2
-        np.testing.assert_allclose(expert.left_out[row], refitted.votes(evidence.X[[row]])[0])
+        np.testing.assert_allclose(expert.left_out_votes[row], refitted.votes(training.X[[row]])[0])
 
 
 def test_the_kernel_is_weighted_ridge_regression_and_leaves_one_row_of_weight_out():
     weights = np.random.default_rng(0).choice([0.5, 1, 4], 50)
-    evidence = Evidence.of(summary_of(*mixed(50), weights))
-    expert = kernel.KernelRidge(evidence)
-    distances = Distance(evidence).to_sample(evidence.X)
-    pulls = np.exp(-kernel.FALLOFF * distances / distances.mean())
-    targets = kernel.GAIN * (np.eye(3)[evidence.y] - 1 / 3)
+    training = TrainingData.of(summary_of(*mixed(50), weights))
+    expert = kernel.KernelRidge(training)
+    distances = Distance(training).to_sample(training.X)
+    similarities = np.exp(-kernel.FALLOFF * distances / distances.mean())
+    targets = kernel.GAIN * (np.eye(3)[training.y] - 1 / 3)
 
     def fitted(weights):
-        system = weights[:, None] * pulls + kernel.RIDGE * np.eye(50)
-        return pulls @ np.linalg.solve(system, weights[:, None] * targets)
+        system = weights[:, None] * similarities + kernel.RIDGE * np.eye(50)
+        return similarities @ np.linalg.solve(system, weights[:, None] * targets)
 
-    np.testing.assert_allclose(expert.votes(evidence.X), fitted(evidence.weights), atol=1e-9)
+    np.testing.assert_allclose(expert.votes(training.X), fitted(training.weights), atol=1e-9)
     for row in range(50):
-        fewer = np.maximum(evidence.weights - (np.arange(50) == row), 0)
-        np.testing.assert_allclose(expert.left_out[row], fitted(fewer)[row], atol=1e-9)
+        fewer = np.maximum(training.weights - (np.arange(50) == row), 0)
+        np.testing.assert_allclose(expert.left_out_votes[row], fitted(fewer)[row], atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -131,7 +137,7 @@ def test_the_blend_finds_the_weights_that_scipy_finds(seed):
 
     def loss(weights):
         logs = special.log_softmax(np.tensordot(weights, votes, 1), axis=1)[np.arange(200), y]
-        return blend.EQUAL_SAY / 2 * ((weights - 0.25) ** 2).sum() - row_weights @ logs
+        return blend.PENALTY / 2 * ((weights - 0.25) ** 2).sum() - row_weights @ logs
 
     best = optimize.minimize(loss, np.ones(4), bounds=[(0, None)] * 4).x
     found = blend.likeliest_weights(votes, y, row_weights)
@@ -153,5 +159,7 @@ def test_the_sample_is_not_biased_by_order_or_value():
 
 def test_evened_weights_let_light_rows_speak_for_those_left_out():
     sample = replace(Sample.empty(1), y=np.zeros(3, np.int64), weights=np.array([1.0, 2, 50]))
-    np.testing.assert_allclose(sample.evened(np.array([53.0])), [1, 2, 50])
-    np.testing.assert_allclose(sample.evened(np.array([70.0])), np.array([10, 10, 50]) * 53 / 70)
+    np.testing.assert_allclose(sample.representative_weights(np.array([53.0])), [1, 2, 50])
+    np.testing.assert_allclose(
+        sample.representative_weights(np.array([70.0])), np.array([10, 10, 50]) * 53 / 70
+    )

@@ -17,9 +17,11 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Margins:
+class Marginals:
+    """Each class's weight, label counts, and means and variances of numbers."""
+
     weight: Floats  # (classes,)
-    gaps: Bools  # (attributes,): whether a value was ever missing.
+    ever_missing: Bools  # (attributes,): whether a value was ever missing.
     labels: dict[int, Floats]  # Nominal attribute -> weight by (class, label).
     low: Floats  # (numeric,); NaN until a value is seen.
     high: Floats
@@ -29,6 +31,7 @@ class Margins:
 
     @classmethod
     def empty(cls, attributes: int, classes: int, nominal: dict[int, int]) -> Self:
+        """Of no rows. `nominal` gives the number of labels of each nominal attribute."""
         labels = {attribute: np.zeros((classes, size)) for attribute, size in nominal.items()}
         bounds = np.full((2, attributes - len(nominal)), np.nan)
         moments = np.zeros((3, classes, attributes - len(nominal)))
@@ -36,6 +39,7 @@ class Margins:
 
     @classmethod
     def of(cls, X: Floats, y: Ints, weights: Floats, classes: int, nominal: dict[int, int]) -> Self:
+        """Of coded rows X with class codes y."""
         missing = np.isnan(X)
         labels = {}
         for attribute, size in nominal.items():
@@ -58,19 +62,22 @@ class Margins:
             squares = (known * (scaled - mean[label])) ** 2
             variance[label] = ratio(weights[own] @ squares, count[label])
         weight = np.bincount(y, weights, classes).astype(np.float64)
-        gaps = np.asarray(missing.any(axis=0))
-        return cls(weight, gaps, labels, low, high, count, origin + mean * span, variance)
+        ever_missing = np.asarray(missing.any(axis=0))
+        return cls(weight, ever_missing, labels, low, high, count, origin + mean * span, variance)
 
     @cached_property
     def numeric(self) -> Ints:
-        return np.delete(np.arange(len(self.gaps)), list(self.labels))
+        """The places of the numeric attributes."""
+        return np.delete(np.arange(len(self.ever_missing)), list(self.labels))
 
     @cached_property
     def seen_labels(self) -> dict[int, Ints]:
+        """The codes that have occurred, for each nominal attribute."""
         return {key: np.flatnonzero(table.any(axis=0)) for key, table in self.labels.items()}
 
     @cached_property
     def span(self) -> Floats:
+        """The highest less the lowest value of each numeric attribute."""
         return np.nan_to_num(self.high - self.low)
 
     @cached_property
@@ -87,10 +94,12 @@ class Margins:
             return ratio(values - self.centre, self.span).clip(-FARTHEST, FARTHEST)
 
     def faded(self, factor: float) -> Self:
+        """With every weight multiplied by `factor`."""
         labels = {attribute: table * factor for attribute, table in self.labels.items()}
         return replace(self, weight=self.weight * factor, count=self.count * factor, labels=labels)
 
     def merged(self, other: Self) -> Self:
+        """Of both sets of rows."""
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         span = np.nan_to_num(high - low)
         count = self.count + other.count
@@ -103,5 +112,5 @@ class Margins:
         )
         mean = np.where(mine > theirs, self.mean + theirs * step, other.mean - mine * step)
         labels = {key: table + other.labels[key] for key, table in self.labels.items()}
-        weight, gaps = self.weight + other.weight, self.gaps | other.gaps
-        return type(self)(weight, gaps, labels, low, high, count, mean, variance)
+        weight, ever_missing = self.weight + other.weight, self.ever_missing | other.ever_missing
+        return type(self)(weight, ever_missing, labels, low, high, count, mean, variance)

@@ -6,60 +6,69 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.mdem.auto.margins import Margins
+from mdem_ref.mdem.auto.marginals import Marginals
 from mdem_ref.mdem.auto.summary import Summary
 
 DEGREES_OF_FREEDOM = 10  # Of the t densities. Their tails keep an outlier from settling a verdict.
 LEAST_VARIANCE = 1e-200  # In squared spans. Less than this is a constant.
-DOUBT = 1e-3  # Added to each probability, so that no one expert can rule a class out.
-FORGOTTEN = 1e-12  # Of the heaviest row's weight.
+PROBABILITY_FLOOR = 1e-3  # Added to each probability, so that no one expert can rule a class out.
+NEGLIGIBLE_WEIGHT = 1e-12  # Of the heaviest row's weight.
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TrainingData:
     """About the classes that have rows, numbered afresh, with weights counted in rows."""
 
-    margins: Margins
-    classes: Ints  # Their places in `margins`.
-    unit: float  # The weight of one row in `margins`.
+    marginals: Marginals
+    classes: Ints  # Their places in `marginals`.
+    unit: float  # The weight of one row in `marginals`.
     totals: Floats  # The weight of each class.
     X: Floats  # The sample.
     y: Ints
     weights: Floats  # What each row of the sample stands for.
-    held: Floats  # What leaving it out takes from its class: one row, and at most half the class.
-    share_out: Floats  # The share of its weight that leaving it out takes from the sample.
+    left_out_weight: Floats  # What leaving it out takes from its class: a row, or at most half.
+    left_out_share: Floats  # The share of its weight that leaving it out takes from the sample.
 
     @classmethod
     def of(cls, summary: Summary) -> Self:
-        margins, heaviest = summary.margins, summary.sample.weights.max()
-        sample = summary.sample.take(summary.sample.weights > FORGOTTEN * heaviest)
+        """What the experts learn from, given a summary that has rows."""
+        marginals, heaviest = summary.marginals, summary.sample.weights.max()
+        sample = summary.sample.take(summary.sample.weights > NEGLIGIBLE_WEIGHT * heaviest)
         classes, y = np.unique(sample.y, return_inverse=True)
         unit = min(float(heaviest), 1)  # Weights that sum to 1 are shares, and not tiny counts.
-        totals, weights = margins.weight[classes] / unit, sample.evened(margins.weight) / unit
-        held = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))
+        totals, weights = (
+            marginals.weight[classes] / unit,
+            sample.representative_weights(marginals.weight) / unit,
+        )
+        left_out_weight = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))
         # Its other copies would stay, but in a thinned class only if there were enough of them.
         thinning = totals / np.bincount(y, weights)
-        share_out = np.minimum(thinning[y] * unit / sample.weights, 1)
-        return cls(margins, classes, unit, totals, sample.X, y, weights, held, share_out)
+        left_out_share = np.minimum(thinning[y] * unit / sample.weights, 1)
+        return cls(
+            marginals, classes, unit, totals, sample.X, y, weights, left_out_weight, left_out_share
+        )
 
     @property
     def membership(self) -> Bools:
+        """(rows of the sample, classes): True at each row's own class."""
         membership: Bools = self.y[:, None] == np.arange(len(self.classes))
         return membership
 
     @property
     def log_prior(self) -> Floats:
-        """Of the classes in the sample, which is more even than the data."""
+        """The log share of each class in the sample, which is more even than the data."""
         weight = np.bincount(self.y, self.weights)
         logs: Floats = np.log(weight / weight.sum())
         return logs
 
 
 def log_softmax(scores: Floats) -> Floats:
+    """Scores of shape (rows, classes) as log probabilities."""
     shifted = scores - scores.max(axis=1, keepdims=True)
     result: Floats = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return result
 
 
 def as_votes(log_densities: Floats, log_prior: Floats) -> Floats:
-    return np.log(np.exp(log_softmax(log_densities + log_prior)) + DOUBT)
+    """Bayes' rule, as log probabilities that are raised by PROBABILITY_FLOOR."""
+    return np.log(np.exp(log_softmax(log_densities + log_prior)) + PROBABILITY_FLOOR)
