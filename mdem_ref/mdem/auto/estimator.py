@@ -118,6 +118,7 @@ class AutoMDEM(Estimator):
         chosen = _learnable(codes, weights)
         if learn is not None:
             chosen &= as_mask(learn, "learn", len(codes))
+        _check_weights(weights[chosen])
         if layout is not self._layout:
             self._keep(layout, *self._moved_to(layout))
         return layout.classes.decode(self._follow(matrix, codes, weights, chosen))
@@ -147,6 +148,7 @@ class AutoMDEM(Estimator):
     @one_thread()
     def _learn(self, layout: Layout, summary: Summary, X: Floats, y: Ints, weights: Floats) -> Self:
         chosen = np.flatnonzero(_learnable(y, weights))
+        _check_weights(weights[chosen])
         for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, self.sample_size)):
             summary = summary.learned(_rows(X, y, weights, chosen[block], layout))
         self._keep(layout, summary)
@@ -199,9 +201,12 @@ def _learnable(y: Ints, weights: Floats) -> Bools:
     return learnable
 
 
-def _rows(X: Floats, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
-    if weights[chosen].max(initial=0) > _HEAVIEST:
+def _check_weights(weights: Floats) -> None:
+    if weights.max(initial=0) > _HEAVIEST:
         raise DataError(f"a weight is over AutoMDEM's limit of {_HEAVIEST:g}. Scale them down.")
+
+
+def _rows(X: Floats, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
     return Sample.of(X[chosen].clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
 
 

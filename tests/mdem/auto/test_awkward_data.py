@@ -111,6 +111,14 @@ def test_more_classes_than_the_sample_has_room_for():
     assert held_out_accuracy(X, y, sample_size=20) > 0.95
 
 
+def test_a_stream_learns_nothing_from_a_call_whose_last_weight_is_too_heavy():
+    (X, y), fitted = mixed(60, 1), model().fit(*mixed(50))
+    before = fitted.to_state()
+    with pytest.raises(DataError, match="over AutoMDEM's limit"):
+        fitted.test_then_train(X, [*y[:-1], 7], [1] * 59 + [1e201])
+    assert fitted.to_state() == before
+
+
 def test_gaps_and_labels_that_training_never_showed():
     (X, y), (probe, truth) = mixed(600, gaps=0), mixed(500, 1, gaps=0)
     fitted, table = AutoMDEM().fit(as_objects(X), y), as_objects(probe)
