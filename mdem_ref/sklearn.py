@@ -1,17 +1,19 @@
 """Adapters for scikit-learn's Pipeline and GridSearchCV, and imbalanced-learn's Pipeline.
 
 Each takes the parameters of what it wraps, which it holds as `estimator_` once fitted.
-A DataFrame is passed on as it is, so its text and categorical columns are nominal.
+A frame of pandas, polars or Arrow keeps its types, so its text and categorical columns are nominal.
 """
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+import narwhals as nw
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.columns import as_weights, is_frame
+from mdem_ref.core.columns import as_weights
 from mdem_ref.core.errors import DataError, require_extra
+from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
 from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
@@ -34,12 +36,13 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
+        X = as_pandas(X)
         return validation.validate_data(
             self, X, reset=reset, skip_check_array=is_frame(X), ensure_all_finite="allow-nan"
         )
 
     def _labels(self, y: Any) -> Any:
-        y = validation.column_or_1d(y, warn=True)
+        y = validation.column_or_1d(as_pandas(y), warn=True)
         validation.assert_all_finite(y, input_name="y")
         multiclass.check_classification_targets(y)
         return y
@@ -124,11 +127,22 @@ class _Sampler(_Adapter):
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The rows that the filter keeps, in their order. A DataFrame or a Series stays one."""
+        if not is_frame(X) and isinstance(
+            lazy := nw.from_native(X, pass_through=True), nw.LazyFrame
+        ):
+            X = lazy.collect().to_native()  # Once, as its rows may come in another order each time.
         kept = self.fit(X, y).sample_indices_
-        X, y = (
-            each.iloc[kept] if hasattr(each, "iloc") else np.asarray(each)[kept] for each in (X, y)
-        )
-        return X, y
+        return _taken(X, kept), _taken(y, kept)
+
+
+def _taken(data: Any, rows: Any) -> Any:
+    if hasattr(data, "iloc"):
+        return data.iloc[rows]
+    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.DataFrame | nw.Series):
+        return wrapped[rows].to_native()
+    data = as_pandas(data)
+    return data.iloc[rows] if hasattr(data, "iloc") else np.asarray(data)[rows]
 
 
 class IPPMSampler(_Sampler):

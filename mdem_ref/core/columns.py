@@ -13,14 +13,11 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import Labels, is_missing
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 _MOST_FRACTIONAL_CLASSES = 10
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "iloc") and hasattr(X, "columns")
 
 
 def column_names(frame: Any) -> tuple[str, ...]:
@@ -66,6 +63,7 @@ def _unmasked(array: Any) -> NDArray[Any]:
 
 def as_column(values: Any, name: str, rows: int) -> Any:
     """One value per row, as a 1-D array or pandas column."""
+    values = as_pandas(values)
     if is_frame(values) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if hasattr(values, "isna") and values.ndim == 1:

@@ -20,11 +20,11 @@ from mdem_ref.core.columns import (
     as_matrix,
     as_numbers,
     column_names,
-    is_frame,
     warn_of_doubtful_classes,
     warn_of_numbers_as_text,
 )
 from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, is_missing, plain
 from mdem_ref.core.saving import State
 
@@ -95,7 +95,7 @@ class Layout:
             )
 
     def _read(self, X: Any, learning: bool, check_finite: bool) -> tuple["Layout", Floats]:
-        if is_frame(X):
+        if type(X) is not np.ndarray and is_frame(X := as_pandas(X)):
             layout = self if self.width else self._with_columns(X.shape[1], column_names(X))
             X = layout._by_name(X, learning)
             if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes):

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdem_ref.core.columns import as_column, as_matrix, warn_of_doubtful_classes
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.frames import as_pandas
+from mdem_ref.core.labels import factorize
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_INFERRED_LABELS
@@ -36,6 +39,22 @@ def from_frame(frame: pd.DataFrame, name: str = "data") -> Dataset:
     )
     surveys.update(survey_columns(dataset))
     return dataset
+
+
+def joined_frame(X: Any, y: Any) -> pd.DataFrame:
+    """X with y as a last, nominal column. Rows are paired by position, whatever their index."""
+    X = as_pandas(X)
+    if not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(as_matrix(X, 0)).rename(columns=lambda j: f"x{j + 1}")
+    y = as_column(y, "y", len(X))
+    labels, codes = factorize(y)
+    warn_of_doubtful_classes(labels)
+    name = str(getattr(y, "name", None) or "class")
+    while name in map(str, X.columns):
+        name += "_"
+    joined: pd.DataFrame = X.copy(deep=False)
+    joined[name] = pd.Categorical.from_codes(codes, pd.Index(labels.values, dtype=object))
+    return joined
 
 
 def survey_columns(dataset: Dataset) -> dict[str, Survey]:

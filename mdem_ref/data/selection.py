@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,11 +11,12 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.frames import from_frame, survey_columns
+from mdem_ref.data.frames import from_frame, joined_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
@@ -23,7 +25,26 @@ from mdem_ref.data.reading import read_chunks, read_whole
 Source = StrPath | Dataset | pd.DataFrame
 
 
+def as_source(data: Any) -> Source:
+    """What a user passed as data, as a path, a Dataset or a pandas DataFrame.
+
+    It may also be a frame of another library, or `(X, y)`, whose y becomes the last column.
+    """
+    if isinstance(data, str | PathLike | Dataset):
+        return data
+    if isinstance(data, tuple) and len(data) == 2:
+        return joined_frame(*data)
+    if isinstance(frame := as_pandas(data), pd.DataFrame):
+        return frame
+    raise DataError(
+        "data must be a file's name, a Dataset, a frame with its class column or the pair (X, y), "
+        f"not of type {type(data).__name__}."
+    )
+
+
 def load_examples(source: Source, options: DataOptions) -> Examples:
+    """All the rows at once."""
+    source = as_source(source)
     if isinstance(source, Dataset | pd.DataFrame):
         chunks = list(example_chunks(source, options))
     else:
@@ -40,7 +61,7 @@ def example_chunks(
     source: Source, options: DataOptions, chunk_rows: int = CHUNK_ROWS
 ) -> Iterator[Examples]:
     """At least one chunk, each of at most `chunk_rows` rows, all with the same schema."""
-    return _examples(_chunks(source, options, chunk_rows), options)
+    return _examples(_chunks(as_source(source), options, chunk_rows), options)
 
 
 def _examples(chunks: Iterable[Dataset], options: DataOptions) -> Iterator[Examples]:

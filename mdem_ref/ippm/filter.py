@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
+from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 
@@ -26,13 +27,13 @@ class Filter(Estimator):
         return self._judge_rows(*self._read(X, y))[0]
 
     def filter_one(self, row: Any, label: Any) -> bool:
-        """Whether to keep this row, given as a sequence of values or a pandas Series."""
+        """Whether to keep this row, given as a list of values, a Series or a frame of one row."""
         if isinstance(row, Mapping):
             raise DataError("give the row as a list of values or a pandas Series, not a dict.")
-        if hasattr(row, "to_frame"):
-            rows = row.to_frame().T
-        else:
-            rows = row[None] if isinstance(row, np.ndarray) else [row]
+        if isinstance(row, np.ndarray):
+            rows: Any = row[None]
+        elif not is_frame(rows := as_pandas(row)):
+            rows = row.to_frame().T if hasattr(row, "iloc") else [rows]
         return bool(self.filter(rows, [label])[0])
 
     def judge(self, X: Any, y: Any) -> Verdicts:
