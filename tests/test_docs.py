@@ -18,7 +18,6 @@ from mdem_ref.core.errors import EXTRAS, has_extra
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOT_RUN = ("mdem reproduce",)  # They take minutes.
-SLOW_PAGES = ("calibration.md", "experiments.md", "weka-package.md")
 
 
 def blocks(page, language):
@@ -43,19 +42,15 @@ def checkout(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        pytest.param(p, id=p.name, marks=pytest.mark.slow if p.name in SLOW_PAGES else ())
-        for p in PAGES
-        if commands(p)
-    ],
-)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
 def test_commands_run(page, checkout, mdem):
-    for line in commands(page):
+    lines = commands(page)
+    # A page that installs the Weka package needs a Java that starts afterwards, in its own home.
+    installs = any(line.startswith("mdem weka") for line in lines)
+    home = {"WEKA_HOME": str(checkout / "wekafiles")} if installs else None
+    for line in lines:
         piped, _, command = line.rpartition(" | ")
         text = (checkout / piped.removeprefix("cat ")).read_text() if piped else ""
-        home = {"WEKA_HOME": str(checkout / "wekafiles")}
         mdem(*shlex.split(command, comments=True)[1:], input=text, cwd=checkout, env=home)
 
 

@@ -224,7 +224,6 @@ def test_no_change_on_clean_electricity(public_data):
 
 
 @pytest.mark.weka
-@pytest.mark.slow
 def test_the_local_filter_on_noisy_electricity(public_data):
     path, filters = public_data / "electricity.arff", ["none", "local"]
     table = stream(path, ["J48", "IBk"], filters=filters, noise=0.3).table

@@ -37,7 +37,6 @@ def test_iris_which_is_sorted_by_class_loses_nothing(arff_folder):
 
 
 @pytest.mark.weka
-@pytest.mark.slow
 def test_j48_loses_at_most_half_a_point_on_clean_files(public_data):
     paths = sorted((public_data / "uci").glob("*.arff"))
     table = compare(paths, "J48", filters=["none", "auto"], jobs=1).table
