@@ -1,11 +1,10 @@
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from mdem_ref.core.errors import has_extra
+from tests import commands
 
 
 def pytest_runtest_setup(item):
@@ -35,19 +34,15 @@ def public_data():
 
 @pytest.fixture(scope="session")
 def mdem():
-    """Runs the real command, and checks its exit code and that it shows no traceback."""
+    """Runs a command in this process, and checks its exit code and that it shows no traceback.
 
-    def run(*arguments, code=0, env=None, **options):
-        done = subprocess.run(
-            [sys.executable, "-m", "mdem_ref", *map(str, arguments)],
-            capture_output=True,
-            encoding="utf-8",
-            env=os.environ | (env or {}),
-            timeout=600,
-            **options,
-        )
-        assert done.returncode == code, done.stderr
-        assert "Traceback" not in done.stderr
-        return done
+    It takes `code=`, `input=`, `cwd=` and `env=`. A call that this process cannot honour gets one
+    of its own: one with `env`, `--java` or `--heap`, and `mdem weka`.
+    """
+    return commands.in_this_process
 
-    return run
+
+@pytest.fixture(scope="session")
+def mdem_process():
+    """The same in a new process, for tests of signals, pipes, imports and how Java starts."""
+    return commands.in_new_process

@@ -1,12 +1,14 @@
 """The `mdem` command: runs a subcommand, and turns each way of ending into an exit code."""
 
+import errno
 import os
 import signal
 import sys
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import NoReturn
 
 from mdem_ref.cli.app import build_app
 from mdem_ref.cli.console import note
@@ -16,50 +18,74 @@ BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def main() -> None:
+    """Runs the command that this process was started for, and ends the process."""
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the caller.
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-    warnings.simplefilter("default", DataWarning)
-    warnings.showwarning = lambda message, *_, **__: _warn_once(str(message))
     # Unwinding removes half-written outputs and stops workers.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    code = run_command(sys.argv[1:])
+    if code in (BAD_INPUT, INTERRUPTED, CLOSED_PIPE) or "jpype" in sys.modules:
+        # A normal exit would retry a failed write, and wait for Java and the threads inside it.
+        os._exit(code)
+    sys.exit(code)
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Runs `mdem` with these arguments on the standard streams, and returns its exit code."""
     try:
-        try:
-            build_app()(prog_name="mdem")
-        finally:
-            sys.stdout.flush()
+        with _command_line(arguments), _plain_warnings():
+            try:
+                build_app()(prog_name="mdem")
+            finally:
+                sys.stdout.flush()
     except SystemExit as ending:
-        if ending.code == INTERRUPTED:
-            _leave_now(INTERRUPTED)
-        if isinstance(ending.__context__, BrokenPipeError):  # Typer's 1 would blame a learner.
-            _leave_now(CLOSED_PIPE)
-        if "jpype" in sys.modules and isinstance(ending.code, int):  # Java is slow to shut down.
-            _leave_now(ending.code)
-        raise
+        if _is_closed_pipe(ending.__context__):  # Typer's 1 would blame a learner.
+            return CLOSED_PIPE
+        if not isinstance(ending.code, int | None):
+            raise
+        return ending.code or 0
     except KeyboardInterrupt:
-        _leave_now(INTERRUPTED)
-    except BrokenPipeError:
-        _leave_now(CLOSED_PIPE)
+        return INTERRUPTED
     except (DataError, SetupError) as error:
-        _fail(str(error))
+        return _refuse(str(error))
     except OSError as error:
+        if _is_closed_pipe(error):
+            return CLOSED_PIPE
         cause = error.strerror or str(error)
-        _fail(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
+        return _refuse(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
     except MemoryError:
-        _fail("there is not enough memory for this job.")
+        return _refuse("there is not enough memory for this job.")
+    return 0
 
 
-@cache
-def _warn_once(message: str) -> None:
-    """A learner may have the same complaint on every fold."""
-    note(f"Warning: {message}")
+@contextmanager
+def _command_line(arguments: Sequence[str]) -> Iterator[None]:
+    """Reports quote `sys.argv`, and on Windows Typer expands wildcards only when it reads that."""
+    usual, sys.argv = sys.argv, ["mdem", *arguments]
+    try:
+        yield
+    finally:
+        sys.argv = usual
 
 
-def _fail(message: str) -> NoReturn:
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Shows each warning as one line, once: a learner may have the same complaint on every fold."""
+    show_once = cache(note)
+    with warnings.catch_warnings(action="default", category=DataWarning):
+        warnings.showwarning = lambda message, *_, **__: show_once(f"Warning: {message}")
+        yield
+
+
+def _is_closed_pipe(error: BaseException | None) -> bool:
+    if isinstance(error, BrokenPipeError):
+        return True
+    # Windows reports one as EINVAL. It does the same for a bad file name, but then names the file.
+    unnamed = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return unnamed and sys.platform == "win32"
+
+
+def _refuse(message: str) -> int:
     note(f"Error: {message}")
-    _leave_now(BAD_INPUT)
-
-
-def _leave_now(code: int) -> NoReturn:
-    """A normal exit would wait for threads still inside Weka, and retry a failed write."""
-    os._exit(code)
+    return BAD_INPUT

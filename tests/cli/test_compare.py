@@ -95,9 +95,9 @@ def test_the_html_report_leads_with_its_conclusion(mdem, iris):
 
 
 @pytest.mark.weka
-def test_a_failed_learner_is_marked_and_a_talkative_one_is_silent(mdem, iris):
+def test_a_failed_learner_is_marked_and_a_talkative_one_is_silent(mdem_process, iris):
     learners = ["-l", "LinearRegression", "-l", "Logistic -output-debug-info"]
-    done = mdem("compare", iris, *learners, "--format", "json", code=1)
+    done = mdem_process("compare", iris, *learners, "--format", "json", code=1)
     _, failed, fine = json.loads(done.stdout)
     assert failed["accuracy"] is None
     assert "Cannot handle multi-valued nominal class" in failed["error"]
