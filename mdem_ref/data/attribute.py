@@ -8,6 +8,8 @@ Kind = Literal["numeric", "nominal", "string", "date"]
 
 @dataclass(frozen=True)
 class Attribute:
+    """A column's name and kind, with a nominal column's labels and a date's pattern."""
+
     name: str
     kind: Kind = "numeric"
     labels: tuple[str, ...] = ()

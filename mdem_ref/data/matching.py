@@ -15,10 +15,10 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import is_doubtful_label, parse_number
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
-from mdem_ref.data.names import gist, listed, match_names, shown
+from mdem_ref.data.names import listed, match_names, normalised, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_numbers, select
-from mdem_ref.data.writing import number_text
+from mdem_ref.data.text.cells import number_text
 
 
 @dataclass
@@ -128,10 +128,10 @@ class KnownColumns:
         return replace(known, labels=tuple(index)), recoded
 
     def _question(self, new: list[str], known: Attribute, chunk: Dataset) -> None:
-        twins = {gist(label): label for label in known.labels} if new else {}
+        twins = {normalised(label): label for label in known.labels} if new else {}
         for text in new:
-            if gist(text) in twins:
-                fix = f"If it means {shown(twins[gist(text)])}, spell them alike."
+            if normalised(text) in twins:
+                fix = f"If it means {shown(twins[normalised(text)])}, spell them alike."
             elif is_doubtful_label(text):
                 fix = "If it means missing, name it with --missing."
             else:

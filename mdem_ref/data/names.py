@@ -35,7 +35,7 @@ def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
     return places | {n: loose[key] for n, key in keys.items() if key in loose and uses[key] == 2}
 
 
-def gist(label: str) -> str:
+def normalised(label: str) -> str:
     """The same for labels that differ only in case, spacing, a full stop or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
 

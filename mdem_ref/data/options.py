@@ -7,6 +7,8 @@ from mdem_ref.data.attribute import Attribute
 
 @dataclass(frozen=True)
 class DataOptions:
+    """The reading options of a command, a job file or `read_dataset`."""
+
     class_column: str = "last"  # A name, a 1-based index, "first" or "last".
     ignore: tuple[str, ...] = ()
     encoding: str | None = None

@@ -12,8 +12,8 @@ from mdem_ref.data import limits
 from mdem_ref.data.arff.reader import read_arff
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.lines import STANDARD_INPUT, Lines, open_lines
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.text.lines import STANDARD_INPUT, Lines, open_lines
 
 _ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _LINES_TO_TELL_THE_FORMAT = 20

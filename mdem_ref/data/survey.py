@@ -20,7 +20,7 @@ _ID_NAME = re.compile(
 
 @dataclass
 class Survey:
-    """Fed a column's numbers, or the indices of its labels."""
+    """What is known of a whole column. `add` takes its numbers, or the indices of its labels."""
 
     is_text: bool = False
     rows: int = 0

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import IPPM, read_dataset
-from mdem_ref.data.writing import arff_text
+from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from tests.data.cells import rows_of
 

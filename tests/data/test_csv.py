@@ -3,10 +3,10 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
+from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.data.csv import reader as csv_reader
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from mdem_ref.data.writing import arff_text
 from tests.data.cells import rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")

@@ -9,13 +9,14 @@ import pytest
 import arff
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.data.arff import reader as arff_reader
+from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.data.csv import reader as csv_reader
-from mdem_ref.data.csv.spreadsheet import looks_like_formula
+from mdem_ref.data.csv.formulas import looks_like_formula
 from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from mdem_ref.data.regular import read_regular
-from mdem_ref.data.writing import arff_text, choose_format, open_writer
+from mdem_ref.data.text.fast_path import read_regular
+from mdem_ref.data.writing import choose_format, open_writer
 from tests.data.cells import rows_of, weka_instances, weka_rows
 from tests.data.generated import generated_dataset
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.data.arff.tokens import java_number, split, unquoted
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dates import DEFAULT_PATTERN, date_pattern
 from mdem_ref.data.limits import MAX_ATTRIBUTES, MAX_LABELS
-from mdem_ref.data.lines import Lines
 from mdem_ref.data.names import first_repeat, shown
+from mdem_ref.data.text.dates import DEFAULT_PATTERN, date_pattern
+from mdem_ref.data.text.lines import Lines
 
 _KEYWORD = re.compile(r"[\x00-\x20,\ufeff]*(@[A-Za-z]*|%|$|)")
 _KEYWORDS = ("@relation", "@attribute", "@data")

@@ -13,10 +13,10 @@ from mdem_ref.data.arff.header import read_header
 from mdem_ref.data.arff.tokens import java_number, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
-from mdem_ref.data.dates import date_pattern
-from mdem_ref.data.lines import Lines
 from mdem_ref.data.names import listed, shown
-from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.dates import date_pattern
+from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.lines import Lines
 
 Row = list[str | None]
 

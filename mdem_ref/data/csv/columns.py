@@ -15,12 +15,12 @@ from mdem_ref.data.csv.numbers import (
     parse_number,
     resembles_number,
 )
-from mdem_ref.data.dates import date_pattern, likely_patterns
 from mdem_ref.data.limits import MAX_INFERRED_LABELS, MAX_LABELS
-from mdem_ref.data.names import gist, listed, shown
+from mdem_ref.data.names import listed, normalised, shown
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.regular import Cells, Column
 from mdem_ref.data.survey import Survey
+from mdem_ref.data.text.dates import date_pattern, likely_patterns
+from mdem_ref.data.text.fast_path import Cells, Column
 
 _LOST_AS_FLOAT = re.compile(r"0\d+|[+-]?\d{16,}", re.ASCII)  # Such as 007, or a long id.
 _FEW = 10
@@ -221,13 +221,13 @@ class CsvColumn:
     def _question_twins(self) -> None:
         first_spelling: dict[str, str] = {}
         for label in self._labels:
-            if (twin := first_spelling.setdefault(gist(label), label)) != label:
+            if (twin := first_spelling.setdefault(normalised(label), label)) != label:
                 cause = f"{shown(twin)} and {shown(label)} in {shown(self.name)} are two labels."
                 warn(f"{cause} If they mean one, spell them alike.", self._source)
                 return
 
     def convert(self, column: Column) -> Any:
-        """As `build_frame` takes it."""
+        """A chunk of the column in its settled type, as `build_frame` takes it."""
         if not isinstance(column, Cells):
             return self._without_missing_codes(column)
         kind, texts = self.attribute.kind, column.texts

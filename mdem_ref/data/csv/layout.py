@@ -9,10 +9,10 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.data.csv.numbers import decimal_mark, is_number
 from mdem_ref.data.csv.tokens import Row, Tokenizer
 from mdem_ref.data.limits import MAX_ATTRIBUTES
-from mdem_ref.data.lines import Lines
 from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.survey import UNNAMED_INDEX
+from mdem_ref.data.text.lines import Lines
 
 _DELIMITERS = "\t;,|"  # In order of preference: a comma may also be a decimal mark.
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}

@@ -15,12 +15,12 @@ from mdem_ref.data.csv.columns import CsvColumn
 from mdem_ref.data.csv.layout import CsvLayout, find_layout
 from mdem_ref.data.csv.tokens import Row
 from mdem_ref.data.dataset import Dataset, build_frame
-from mdem_ref.data.dates import date_pattern
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
-from mdem_ref.data.lines import Lines
 from mdem_ref.data.names import find_class, find_column, listed, match_names
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.regular import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.dates import date_pattern
+from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.lines import Lines
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
 

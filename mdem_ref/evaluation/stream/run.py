@@ -15,9 +15,9 @@ from mdem_ref.core.kernels import blocks, expect_work
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.lines import STANDARD_INPUT
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import Source, example_chunks
+from mdem_ref.data.text.lines import STANDARD_INPUT
 from mdem_ref.evaluation.crossval.fold import MAX_CLASSES
 from mdem_ref.evaluation.crossval.run import Progress
 from mdem_ref.evaluation.lineup import Entry, Lineup, as_list
