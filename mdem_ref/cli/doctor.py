@@ -29,7 +29,7 @@ def doctor(java: Java) -> None:
 def _findings() -> Iterator[tuple[str, str]]:
     from mdem_ref.core.kernels import status
     from mdem_ref.learners.protocol import DiagnosingProvider
-    from mdem_ref.learners.specs import providers
+    from mdem_ref.learners.registry import providers
 
     yield "mdem-ref", __version__
     yield "Python", f"{platform.python_version()} ({sys.executable})"

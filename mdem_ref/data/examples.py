@@ -1,7 +1,7 @@
 """Rows as learners see them: numbers and class codes, with no pandas."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Schema:
             for column, attribute in enumerate(self.attributes)
             if attribute.kind == "nominal"
         }
+
+    @property
+    def declared(self) -> dict[str, Any]:
+        """The parameters `classes` and `nominal` with which an estimator takes these rows."""
+        return {"classes": range(len(self.classes)), "nominal": self.nominal}
 
 
 @dataclass(frozen=True)

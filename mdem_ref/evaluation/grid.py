@@ -15,9 +15,8 @@ from mdem_ref.evaluation.results import is_best, row_label
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.evaluation.statistics.t_test import Outcome, TTest, check_alpha, paired_t_test
 from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.learners.baselines import NO_CHANGE, Majority
+from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE, Majority
 from mdem_ref.learners.filters import FilterSpec
-from mdem_ref.learners.specs import MAJORITY
 
 Status = Literal["done", "partial", "missing", "failed"]
 

@@ -7,10 +7,11 @@ from typing import Self
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.results import row_label
+from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.filters import DEFAULT_WINDOW, NO_FILTER, FilterSpec
 from mdem_ref.learners.mdem import MdemLearner
 from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.specs import MAJORITY, create_learner, default_learners
+from mdem_ref.learners.registry import create_learner, default_learners
 
 
 def as_list(given: str | Sequence[str] | None) -> list[str]:
@@ -45,7 +46,7 @@ class Lineup:
     ) -> Self:
         kinds = as_list(filters) or [NO_FILTER]
         specs = dict.fromkeys(FilterSpec.parse(kind, window) for kind in kinds)
-        names = dict.fromkeys(as_list(learners) or default_learners())
+        names = dict.fromkeys(as_list(learners) or default_learners("compare"))
         made = {name: create_learner(name, freeze=freeze) for name in names}
         entries = [Entry(name, made[name], spec) for name in names for spec in specs]
         if not any(entry.label.lower() == MAJORITY for entry in entries):

@@ -27,8 +27,8 @@ from mdem_ref.evaluation.stream.run import stream_lineup, stream_one
 from mdem_ref.experiments.job import Job
 from mdem_ref.experiments.store import Part
 from mdem_ref.experiments.tasks import Recipe, Task, parts_of, versions_behind
+from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
-from mdem_ref.learners.specs import MAJORITY
 
 
 @dataclass(frozen=True)

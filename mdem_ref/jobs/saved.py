@@ -8,13 +8,10 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.saving import State, load_state, save_state
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Schema
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
-from mdem_ref.learners.settings import split_spec
-from mdem_ref.learners.specs import create_learner
+from mdem_ref.learners.registry import create_estimator
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 from mdem_ref.mdem.estimator import MDEM
 
@@ -60,13 +57,10 @@ def _load(path: StrPath, method: str) -> Saved[Any]:
 
 def new_classifier(spec: str) -> Classifier:
     """An empty estimator that takes its labels and classes from the rows, so more can come."""
-    if not split_spec(spec)[0].lower().startswith("mdem"):
+    estimator: Classifier | None = create_estimator(spec)
+    if estimator is None:
         raise DataError(
             f"only mdem1, mdem2, ... and mdem-auto can be saved, not {spec!r}. "
             "Evaluate other learners with mdem compare, and save Weka's from Weka."
         )
-    learner: Any = create_learner(spec)
-    if not hasattr(learner, "estimator"):
-        raise DataError(f"{spec!r} cannot be saved. Use mdem1, mdem2, ... or mdem-auto.")
-    example: Classifier = learner.estimator(Schema("", (), Attribute("", "nominal", ("",)), 0))
-    return type(example)(**example.to_state()["parameters"])
+    return estimator

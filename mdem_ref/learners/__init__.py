@@ -1,1 +1,1 @@
-"""The Learner protocol, learner specs and baselines."""
+"""What a learner and a filter are, the registry of them, and adapters to our estimators."""

@@ -1,6 +1,5 @@
 """AutoMDEM as a Learner."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,20 +7,18 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.settings import parse_settings
+from mdem_ref.learners.predictions import likeliest
+from mdem_ref.learners.protocol import Method, Prediction
 from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
 
 
 class AutoMdemLearner:
-    def __init__(self, options: Sequence[str] = ()) -> None:
-        self._settings = parse_settings(
-            "mdem-auto", options, {"half_life": _half_life, "sample_size": int}
-        )
-        AutoMDEM(**self._settings)  # Refuses bad settings before the job.
+    def __init__(self, **settings: Any) -> None:
+        self._settings = settings
+        AutoMDEM(**settings)  # Refuses bad settings before the job.
 
     def estimator(self, schema: Schema, **defaults: Any) -> AutoMDEM:
-        classes = range(len(schema.classes))
-        return AutoMDEM(**defaults | self._settings, classes=classes, nominal=schema.nominal)
+        return AutoMDEM(**defaults | self._settings, **schema.declared)
 
     def fit(self, train: Examples) -> "_Fitted":
         estimator = self.estimator(train.schema).fit(train.X, train.labels, train.weights)
@@ -43,11 +40,8 @@ def _half_life(text: str) -> float | None:
 class _Fitted:
     estimator: AutoMDEM
 
-    def predict(self, X: Floats) -> Ints:
-        return np.asarray(self.estimator.predict(X), dtype=np.int64)
-
-    def scores(self, X: Floats) -> Floats:
-        return self.estimator.predict_proba(X)
+    def predict(self, X: Floats) -> Prediction:
+        return likeliest(self.estimator.predict_proba(X))
 
 
 class _Online:
@@ -59,3 +53,11 @@ class _Online:
     def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
         labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn)
         return np.asarray(labels, dtype=np.int64)
+
+
+METHOD = Method(
+    "mdem-auto",
+    AutoMdemLearner,
+    {"half_life": _half_life, "sample_size": int},
+    estimator=AutoMDEM,
+)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.online import ROW_BY_ROW, learnable
+from mdem_ref.learners.protocol import Method, Prediction
 
-NO_CHANGE = "no-change"
+MAJORITY, NO_CHANGE = "majority", "no-change"
 _CELLS_AT_ONCE = 2**20
 
 
@@ -21,7 +22,7 @@ class Majority:
         labelled = train.y != NO_LABEL
         classes = len(train.schema.classes)
         totals = np.bincount(train.y[labelled], train.weights[labelled], classes)
-        return _Constant(int(totals.argmax()))
+        return _Constant(int(totals.argmax()), _smoothed(totals.astype(np.float64)))
 
     def start(self, schema: Schema, window: int) -> "_RunningMajority":
         return _RunningMajority(np.zeros(len(schema.classes)))
@@ -32,7 +33,8 @@ class NoChange:
 
     def fit(self, train: Examples) -> "_Constant":
         labels = train.y[learnable(train)]
-        return _Constant(int(labels[-1]) if len(labels) else NO_LABEL)
+        label = int(labels[-1]) if len(labels) else NO_LABEL
+        return _Constant(label, np.arange(len(train.schema.classes)) == label, False)
 
     def start(self, schema: Schema, window: int) -> "_LastLabel":
         return _LastLabel()
@@ -41,9 +43,17 @@ class NoChange:
 @dataclass(frozen=True)
 class _Constant:
     label: int
+    scores: Floats | Bools
+    is_probability: bool = True
 
-    def predict(self, X: Floats) -> Ints:
-        return np.full(len(X), self.label)
+    def predict(self, X: Floats) -> Prediction:
+        scores = np.tile(self.scores.astype(np.float64), (len(X), 1))
+        return Prediction(np.full(len(X), self.label), scores, self.is_probability)
+
+
+def _smoothed(totals: Floats) -> Floats:
+    """Each class's share, with one row added to each as in ZeroR."""
+    return np.asarray((totals + 1) / (totals + 1).sum(axis=-1, keepdims=True))
 
 
 @dataclass
@@ -51,16 +61,18 @@ class _RunningMajority:
     totals: Floats
     method: str = ROW_BY_ROW
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
         weights = np.where(learn & learnable(rows), rows.weights, 0)
         predicted = np.empty(len(rows), dtype=np.int64)
+        shares = np.empty((len(rows), len(self.totals)))
         for span in blocks(len(rows), _CELLS_AT_ONCE // len(self.totals)):
             added = np.zeros((span.stop - span.start, len(self.totals)))
             added[np.arange(len(added)), rows.y[span]] = weights[span]
             totals = np.vstack([self.totals, added]).cumsum(axis=0)
             before, self.totals = totals[:-1], totals[-1].copy()
             predicted[span] = np.where(before.any(axis=1), before.argmax(axis=1), NO_LABEL)
-        return predicted
+            shares[span] = _smoothed(before)
+        return Prediction(predicted, shares, is_probability=True)
 
 
 @dataclass
@@ -68,8 +80,18 @@ class _LastLabel:
     label: int = NO_LABEL
     method: str = ROW_BY_ROW
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
         learn = learn & learnable(rows)
         labels = np.append(self.label, rows.y[learn])
         self.label = int(labels[-1])
-        return np.asarray(labels[learn.cumsum() - learn])
+        codes = labels[learn.cumsum() - learn]
+        scores = codes[:, None] == np.arange(len(rows.schema.classes))
+        return Prediction(codes, scores.astype(np.float64))
+
+
+METHODS = Method(MAJORITY, Majority), Method(NO_CHANGE, NoChange, needs_order=True)
+
+
+def is_baseline(learner: str) -> bool:
+    """Whether a table's row is of a baseline, behind any filter or none."""
+    return learner.lower() in (MAJORITY, NO_CHANGE)

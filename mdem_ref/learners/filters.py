@@ -1,80 +1,86 @@
-"""From a filter as typed, such as "local" or "global admit=kept", to an IPPM."""
+"""From a filter as typed, such as "local" or "global admit=kept", to a Filter."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools
 from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.plugins import plugins
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.learners import ippm
+from mdem_ref.learners.protocol import Filter, Method
 from mdem_ref.learners.settings import parse_settings, split_spec
-
-if TYPE_CHECKING:
-    from mdem_ref.ippm.auto.estimator import AutoIPPM
-    from mdem_ref.ippm.estimator import IPPM
 
 NO_FILTER = "none"
 DEFAULT_WINDOW = 1000
 
-_IPPM_OPTIONS: dict[str, Callable[[str], Any]] = {
-    "window": int,
-    "admit": str,
-    "neighbours": lambda text: None if text == "all" else int(text),
-    "bins": int,
-    "horizon": int,
-    "min_class": int,
-}
-_OPTIONS: dict[str, dict[str, Callable[[str], Any]]] = {
-    NO_FILTER: {},
-    "local": _IPPM_OPTIONS,
-    "global": _IPPM_OPTIONS,
-    "auto": {"window": int},
-}
+
+class _KeepAll:
+    def keep(self, rows: Examples) -> Bools:
+        return np.ones(len(rows), dtype=np.bool_)
+
+
+OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *ippm.METHODS)
+
+
+def find_filter(name: str) -> Method:
+    """Our own come first. Others are found through the `mdem_ref.filters` entry point group."""
+    known = []
+    for methods in (OWN_FILTERS, plugins("filters")):
+        for method in methods:
+            if method.name.lower() == name.lower():
+                return method
+            known.append(method.name)
+    raise DataError(
+        f"there is no filter {name!r}.{did_you_mean(name, known)} Use one of {', '.join(known)}."
+    )
 
 
 @dataclass(frozen=True)
 class FilterSpec:
+    """A filter with its options. It holds plain values alone, so it can be sent to a worker."""
+
     name: str = NO_FILTER  # For tables: the kind, and any options as typed.
     kind: str = NO_FILTER
-    settings: tuple[tuple[str, Any], ...] = ()
+    typed: tuple[tuple[str, Any], ...] = ()
+    window: int | None = None  # The job's, if the filter takes one and none was typed.
 
     @classmethod
-    def parse(cls, spec: str, window: int = DEFAULT_WINDOW) -> "FilterSpec":
+    def parse(cls, spec: str, window: int = DEFAULT_WINDOW) -> Self:
         name, options = split_spec(spec)
-        if (kind := name.lower()) not in _OPTIONS:
-            raise DataError(
-                f"there is no filter {name!r}.{did_you_mean(name, _OPTIONS)} "
-                f"Use one of {', '.join(_OPTIONS)}."
-            )
-        settings = parse_settings(f"the filter {kind}", options, _OPTIONS[kind])
-        if kind == NO_FILTER:
-            return cls()
-        settings.setdefault("window", window)
-        return cls(" ".join([kind, *options]), kind, tuple(sorted(settings.items())))
+        method = find_filter(name)
+        readers = method.options or {}
+        typed = parse_settings(f"the filter {method.name}", options, readers)
+        own = window if "window" in readers and "window" not in typed else None
+        return cls(" ".join([method.name, *options]), method.name, tuple(typed.items()), own)
 
-    def build(self, **columns: Any) -> "IPPM | AutoIPPM | None":
-        """A fresh filter, given any of the estimators' `classes` and `nominal`."""
-        if self.kind == NO_FILTER:
-            return None
-        if self.kind == "auto":
-            from mdem_ref.ippm.auto.estimator import AutoIPPM
+    def with_window(self, window: int) -> Self:
+        return self if self.window is None else replace(self, window=window)
 
-            return AutoIPPM(**dict(self.settings), **columns)
-        from mdem_ref.ippm.estimator import IPPM
+    @property
+    def method(self) -> Method:
+        return find_filter(self.kind)
 
-        return IPPM(memory=self.kind, **dict(self.settings), **columns)
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.typed) | ({} if self.window is None else {"window": self.window})
 
-    def start(self, schema: Schema) -> "RowFilter":
-        return RowFilter(self.build(classes=range(len(schema.classes)), nominal=schema.nominal))
+    def build(self) -> Any:
+        """A fresh estimator that can be saved, or None if the filter has no such thing."""
+        estimator = self.method.estimator
+        return estimator(**self.settings) if estimator else None
+
+    def start(self, schema: Schema) -> Filter:
+        """A fresh filter for rows of this schema."""
+        started: Filter = self.method.create(schema, **self.settings)
+        return started
 
 
-@dataclass(frozen=True)
-class RowFilter:
-    estimator: "IPPM | AutoIPPM | None"
-
-    def keep(self, rows: Examples) -> Bools:
-        if self.estimator is None:
-            return np.ones(len(rows), dtype=np.bool_)
-        return self.estimator.filter(rows.X, rows.labels)
+def verdicts(row_filter: Filter, rows: Examples) -> Bools:
+    """Filters can come from other packages, and row numbers in place of a mask would pass."""
+    keep = np.asarray(row_filter.keep(rows))
+    if keep.shape != (len(rows),) or (len(rows) and keep.dtype != bool):
+        raise DataError("the filter did not answer True or False for each row.")
+    return keep.astype(bool, copy=False)

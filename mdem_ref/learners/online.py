@@ -32,6 +32,6 @@ def joined(parts: Sequence[Examples]) -> Examples:
     )
 
 
-def latest(held: Examples | None, new: Examples, count: int) -> Examples:
+def latest(earlier: Examples | None, new: Examples, count: int) -> Examples:
     """The last `count` rows of the two."""
-    return joined([new] if held is None else [held, new]).take(slice(-count, None))
+    return joined([new] if earlier is None else [earlier, new]).take(slice(-count, None))

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.online import latest, learnable
-from mdem_ref.learners.protocol import Learner, Model, OnlineLearner, OnlineModel
+from mdem_ref.learners.predictions import concatenate, predict, unanswered
+from mdem_ref.learners.protocol import Learner, Model, OnlineLearner, OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
 
 _FEW_ROWS = 50  # Below this many, a learner may refuse a window and be none the worse for it.
@@ -31,15 +32,15 @@ class Refitting:
         self.refusal: Exception | None = None  # Why the majority class is standing in, if it is.
         self._learner, self._window, self._every = learner, window, every
         self._seen = 0
-        self._held: Examples | None = None
+        self._latest: Examples | None = None
         self._due: Examples | None = None  # The fit waits until a prediction needs it.
         self._model: Model | None = None
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
-        predicted = np.empty(len(rows), dtype=np.int64)
-        for span in self._spans(rows, learn):
-            predicted[span] = self._predict(rows.X[span])
-        return predicted
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        classes = len(rows.schema.classes)
+        parts = [self._predict(rows.X[span], classes) for span in self._spans(rows, learn)]
+        with untimed():
+            return concatenate(parts) if parts else unanswered(0, classes)
 
     def train(self, rows: Examples, learn: Bools) -> None:
         for _ in self._spans(rows, learn):
@@ -54,19 +55,21 @@ class Refitting:
             span = slice(start, min(int(counts.searchsorted(turn)) + 1, len(rows)))
             yield span
             with untimed():
-                self._held = latest(self._held, rows.take(span).take(learn[span]), self._window)
+                self._latest = latest(self._latest, rows.take(span).take(learn[span]), self._window)
             start, self._seen = span.stop, int(counts[span.stop - 1])
-            if self._seen == turn and len(self._held):
-                self._due = self._held
+            if self._seen == turn and len(self._latest):
+                self._due = self._latest
 
     def _next_turn(self) -> int:
         regular = (self._seen // self._every + 1) * self._every
         return min(regular, 1 << self._seen.bit_length()) if self._seen < self._every else regular
 
-    def _predict(self, X: Floats) -> Ints:
+    def _predict(self, X: Floats, classes: int) -> Prediction:
         if self._due is not None:
             self._model, self._due = self._fit(self._due), None
-        return self._model.predict(X) if self._model else np.full(len(X), NO_LABEL)
+        if self._model is None:
+            return unanswered(len(X), classes)
+        return predict(self._model, X, classes)
 
     def _fit(self, train: Examples) -> Model:
         if (train.y == train.y[0]).all():

@@ -17,7 +17,9 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.protocol import Learner, Model
+from mdem_ref.learners.predictions import unanswered
+from mdem_ref.learners.protocol import Learner, Model, Prediction
+from mdem_ref.learners.timing import untimed
 
 SEED = 1
 MOST_LABELS = 100  # A nominal attribute's most frequent labels get a column each.
@@ -169,18 +171,26 @@ class _Fitted:
     encoding: _Encoding
     classes: int
 
-    def predict(self, X: Floats) -> Ints:
+    def predict(self, X: Floats) -> Prediction:
         if not len(X):
-            return np.zeros(0, np.int64)
+            return unanswered(0, self.classes)
         with one_thread():
-            return np.asarray(self.estimator.predict(self.encoding(X)), dtype=np.int64)
+            rows = self.encoding(X)
+            codes = np.asarray(self.estimator.predict(rows), dtype=np.int64)
+            with untimed():  # scikit-learn does the work again for them.
+                return Prediction(codes, *self._scores(rows))
 
-    def scores(self, X: Floats) -> Floats:
-        method = getattr(self.estimator, "predict_proba", None) or self.estimator.decision_function
-        with one_thread():
-            known = method(self.encoding(X))
-        if known.ndim == 1:
-            known = np.column_stack([-known, known])
-        scores = np.full((len(X), self.classes), min(known.min(), 0.0))
+    def _scores(self, rows: Any) -> tuple[Floats | None, bool]:
+        is_probability = hasattr(self.estimator, "predict_proba")
+        if is_probability:
+            known = self.estimator.predict_proba(rows)
+        elif hasattr(self.estimator, "decision_function"):
+            known = self.estimator.decision_function(rows)
+            known = np.column_stack([-known, known]) if known.ndim == 1 else known
+        else:
+            return None, False
+        if known.shape[1] != len(self.estimator.classes_):  # An SVC's scores for pairs of classes.
+            return None, False
+        scores = np.full((len(rows), self.classes), min(known.min(), 0.0))
         scores[:, self.estimator.classes_] = known
-        return scores
+        return scores, is_probability

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Floats
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.columns import as_mask, as_weights
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
@@ -88,10 +88,18 @@ class MDEM(Estimator):
 
         A class with too few rows to be predicted scores infinity.
         """
+        return self.scored(X)[1]
+
+    def scored(self, X: Any, *, evolve: bool = False) -> tuple[Ints, Floats]:
+        """Each row's place in `classes_`, and the displacements that decided it.
+
+        With `evolve`, each row joins its class in a copy. The model itself does not change.
+        """
         rows = self._layout.read(X, check_finite=False)
         scores = np.full((len(rows), len(self._layout.classes)), np.inf)
-        self._model.classify(rows, scores)
-        return scores
+        if evolve:
+            return self._model.evolve(rows, scores)[1], scores
+        return self._model.classify(rows, scores), scores
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
@@ -106,15 +114,28 @@ class MDEM(Estimator):
 
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
         """
+        winners = self._follow(X, y, sample_weight, learn, scored=False)[0]
+        return self._layout.classes.decode(winners)
+
+    def scored_then_train(
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
+    ) -> tuple[Ints, Floats]:
+        """`test_then_train`, with its answers as `scored` gives them."""
+        return self._follow(X, y, sample_weight, learn, scored=True)
+
+    def _follow(
+        self, X: Any, y: Any, sample_weight: Any, learn: Any, *, scored: bool
+    ) -> tuple[Ints, Floats]:
         if not self._layout.classes:
             raise DataError("to start a stream, name the classes: MDEM(classes=[...]).")
         layout, rows, codes = self._layout.read_labelled(X, y, check_finite=False)
         weights = as_weights(sample_weight, len(rows))
         if learn is not None:
             weights = weights * as_mask(learn, "learn", len(rows))
-        model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights)
+        scores = np.full((len(rows) if scored else 0, len(layout.classes)), np.inf)
+        model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
         self._adopt(model)
-        return layout.classes.decode(winners)
+        return winners, scores
 
     def __deepcopy__(self, memo: object) -> Self:
         return copy.copy(self)  # What it has learned is replaced, never changed.

@@ -35,14 +35,17 @@ def evolve(
     winners: Ints,
     scores: Floats,
 ) -> None:
-    """Predict each row, and add it to the class that won. `winners` comes in with guesses."""
-    i = 0
+    """Predict each row, and add it to the class that won. `winners` comes in with guesses.
+
+    `scores` has a row for each of X, or just one if the squared scores are not wanted.
+    """
+    i, last = 0, scores.shape[0] - 1
     while i < len(X):
-        if sums.shape[1] == 3 and _is_regular(sums, sizes):
+        if last < len(X) - 1 and sums.shape[1] == 3 and _is_regular(sums, sizes):
             i = _confirm_guesses(X, i, sums, sizes, terms, factors, slack, winners)
             if i == len(X):
                 return
-        c = winners[i] = _winner(X, i, sizes, terms, factors, slack, scores)
+        c = winners[i] = _winner(X, i, sizes, terms, factors, slack, scores, min(i, last))
         if c == UNSCORED:
             return
         sizes[c] += 1.0
@@ -68,9 +71,10 @@ def follow(
     winners: Ints,
     scores: Floats,
 ) -> None:
-    """Predict each row, then learn it if it has a label and a weight."""
+    """Predict each row, then learn it if it has a label and a weight. `scores` is as above."""
+    last = scores.shape[0] - 1
     for i in range(len(X)):
-        winners[i] = _winner(X, i, sizes, terms, factors, slack, scores)
+        winners[i] = _winner(X, i, sizes, terms, factors, slack, scores, min(i, last))
         if y[i] < 0 or w[i] == 0:
             continue
         _learn(X, i, y[i], w[i], sums, sizes, bounds)
@@ -219,14 +223,21 @@ def _factor(bounds: Floats, j: int, order: int) -> float:
 
 @helper
 def _winner(
-    X: Floats, i: int, sizes: Floats, terms: Floats, factors: Floats, slack: float, scores: Floats
+    X: Floats,
+    i: int,
+    sizes: Floats,
+    terms: Floats,
+    factors: Floats,
+    slack: float,
+    scores: Floats,
+    row: int,
 ) -> int:
     order, largest = terms.shape[2] - 3, 0.0
     for c in range(len(sizes)):
         largest = max(largest, sizes[c])
     lowest, second, winner = math.inf, math.inf, 0
     for c in range(len(sizes)):
-        scores[c] = math.inf
+        scores[row, c] = math.inf
         if sizes[c] >= SMALLEST_CLASS or (sizes[c] > 0 and largest < SMALLEST_CLASS):
             if order == 1:  # As a constant, it compiles to a much shorter loop.
                 total = _squared_score(X, i, terms, factors, c, 1)
@@ -234,7 +245,7 @@ def _winner(
                 total = _squared_score(X, i, terms, factors, c, order)
             if not total < math.inf:
                 return UNSCORED
-            scores[c] = total
+            scores[row, c] = total
             if total < lowest:
                 lowest, second, winner = total, lowest, c
             elif total < second:
@@ -242,7 +253,7 @@ def _winner(
     if _is_near_tie(lowest, second, slack):
         limit = math.sqrt(lowest) * TIE + slack
         for c in range(len(sizes) - 1, -1, -1):
-            winner = c if math.sqrt(scores[c]) <= limit else winner
+            winner = c if math.sqrt(scores[row, c]) <= limit else winner
     return winner
 
 

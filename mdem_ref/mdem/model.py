@@ -82,33 +82,43 @@ class Model:
         self._check_scored(X, winners)
         return winners
 
-    def evolve(self, X: Floats) -> tuple["Model", Ints]:
+    def evolve(self, X: Floats, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
         terms, factors, candidates, slack = self._scoring
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
-        winners = self.classify(X) if self.moments.order == 1 else np.zeros(len(X), np.int64)
-        terms, moments, scratch = terms.copy(), self.moments.copy(), np.empty(len(terms))
+        guess = self.moments.order == 1 and not len(scores)
+        winners = self.classify(X) if guess else np.zeros(len(X), np.int64)
+        terms, moments = terms.copy(), self.moments.copy()
         run = kernels.evolve.choose(len(X) * terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.expand(X[rows])
-            run(block, moments.sums, moments.sizes, terms, factors, slack, winners[rows], scratch)
+            out = winners[rows], self._room_for(scores, rows)
+            run(block, moments.sums, moments.sizes, terms, factors, slack, *out)
         self._check_scored(X, winners)
+        np.sqrt(scores, out=scores)
         return self._checked(moments, X), winners
 
-    def follow(self, X: Floats, y: Ints, w: Floats) -> tuple["Model", Ints]:
+    def follow(
+        self, X: Floats, y: Ints, w: Floats, scores: Floats = _NO_SCORES
+    ) -> tuple["Model", Ints]:
         self.indicators.layout.refuse_infinite(X)
         terms, factors, _, slack = self._scoring
         terms, factors, moments = terms.copy(), factors.copy(), self.moments.copy()
-        winners, scratch = np.zeros(len(X), np.int64), np.empty(len(terms))
+        winners = np.zeros(len(X), np.int64)
         run = kernels.follow.choose(2 * len(X) * terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.block(rows, X, y, w)
-            run(*block, *moments, self.scaled, terms, factors, slack, winners[rows], scratch)
+            out = winners[rows], self._room_for(scores, rows)
+            run(*block, *moments, self.scaled, terms, factors, slack, *out)
         model = self._checked(moments, X)
         model._check_narrow_ranges()
         model._check_scored(X, winners)
+        np.sqrt(scores, out=scores)
         return model, winners
+
+    def _room_for(self, scores: Floats, rows: slice) -> Floats:
+        return scores[rows] if len(scores) else np.empty((1, len(self.moments.sizes)))
 
     def _serial_blocks(self, X: Floats) -> list[slice]:
         return blocks(len(X), 32 * BLOCK_CELLS // (self.moments.sums.size or 1))

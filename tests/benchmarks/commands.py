@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from mdem_ref.core.errors import has_extra
-from mdem_ref.learners.specs import WEKA_LEARNERS
 from tests.benchmarks.harness import Unavailable, process, race
+from weka_bridge.learners.provider import PAPERS_LEARNERS
 
 DIABETES = Path(__file__).parents[2] / "arff" / "diabetes.arff"
 MDEM = sys.executable, "-m", "mdem_ref"
@@ -40,7 +40,7 @@ def compare_with_weka():
         for name in WEKA_CLASSES:  # -o and -v spare it the model's text and the training figures.
             process(*java, f"weka.classifiers.{name}", "-t", DIABETES, "-o", "-v")()
 
-    ours = process(*MDEM, "compare", DIABETES, *(f"--learner={name}" for name in WEKA_LEARNERS))
+    ours = process(*MDEM, "compare", DIABETES, *(f"--learner={name}" for name in PAPERS_LEARNERS))
     work, peer = "`mdem compare`, eight learners, diabetes", "Weka's command line, eight runs"
     return race(work, peer, ours, weka, 1.5, rounds=3, memory=False)
 

@@ -4,24 +4,23 @@ import pytest
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.auto_mdem import AutoMdemLearner
-from mdem_ref.learners.protocol import OnlineLearner, ScoringModel
+from mdem_ref.learners.protocol import OnlineLearner
+from mdem_ref.learners.registry import create_learner
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 
 
 def test_it_is_the_estimator_with_the_options_as_typed(arff_folder):
     data = load_examples(arff_folder / "labor.arff", DataOptions())
-    model = AutoMdemLearner(["sample_size=20", "half-life=30"]).fit(data)
+    model = create_learner("mdem-auto sample_size=20 half-life=30").fit(data)
     direct = AutoMDEM(sample_size=20, half_life=30, nominal=data.schema.nominal).fit(data.X, data.y)
-    assert isinstance(model, ScoringModel)
-    np.testing.assert_allclose(model.scores(data.X), direct.predict_proba(data.X))
-    assert (model.predict(data.X) == direct.predict(data.X)).all()
+    np.testing.assert_allclose(model.predict(data.X).scores, direct.predict_proba(data.X))
+    assert (model.predict(data.X).codes == direct.predict(data.X)).all()
 
 
 def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
     data = load_examples(arff_folder / "drift.arff", DataOptions()).take(slice(3000))
     scores = []
-    for learner in AutoMdemLearner([]), AutoMdemLearner(["half_life=none"]):
+    for learner in map(create_learner, ["mdem-auto", "mdem-auto half_life=none"]):
         assert isinstance(learner, OnlineLearner)
         predicted = learner.start(data.schema, 400).test_then_train(data, np.ones(3000, bool))
         scores.append((predicted == data.y)[2500:].mean())
@@ -31,4 +30,4 @@ def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
 @pytest.mark.parametrize("option", ["half_life=soon", "half_life=-1", "sample_size=1", "order=2"])
 def test_bad_options_are_refused_before_any_work(option):
     with pytest.raises(DataError, match=option.partition("=")[0]):
-        AutoMdemLearner([option])
+        create_learner(f"mdem-auto {option}")

@@ -37,7 +37,7 @@ def test_it_fits_on_the_last_kept_rows_at_each_turn():
 def test_a_refit_after_each_row_sees_the_row_before():
     data = make_stream(60, awkward=False)
     predicted = Refitting(Recording(), 5, 1).test_then_train(data, np.ones(60, bool))
-    assert predicted.tolist() == [NO_LABEL, *data.y[:-1]]
+    assert predicted.codes.tolist() == [NO_LABEL, *data.y[:-1]]
 
 
 def test_empty_and_one_class_windows_never_reach_the_learner():
@@ -45,7 +45,7 @@ def test_empty_and_one_class_windows_never_reach_the_learner():
     keep = (data.y == 1) & (np.arange(40) > 10)
     predicted = Refitting(learner, 8, 5).test_then_train(data, keep)
     assert learner.windows == []
-    assert predicted.tolist() == [NO_LABEL] * 15 + [1] * 25
+    assert predicted.codes.tolist() == [NO_LABEL] * 15 + [1] * 25
 
 
 def test_a_learner_may_refuse_only_a_small_window():
@@ -62,7 +62,7 @@ def test_a_learner_may_refuse_only_a_small_window():
 def test_a_running_baseline_equals_one_fitted_on_all_earlier_rows(baseline):
     data = make_stream(120)
     keep, model = data.X[:, 1] < 1, baseline.start(data.schema, 5)
-    found = [model.test_then_train(rows, rows.X[:, 1] < 1) for rows in in_chunks(data, 17)]
+    found = [model.test_then_train(rows, rows.X[:, 1] < 1).codes for rows in in_chunks(data, 17)]
     for row, predicted in enumerate(np.concatenate(found)):
         earlier = data.take(np.flatnonzero(keep & learnable(data) & (np.arange(120) < row)))
         assert predicted == (baseline.fit(earlier).label if len(earlier) else NO_LABEL)

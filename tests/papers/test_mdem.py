@@ -6,7 +6,8 @@ import pytest
 from mdem_ref import DataError
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.specs import MDEM_LEARNERS, create_learner
+from mdem_ref.learners.mdem import MDEM_LEARNERS
+from mdem_ref.learners.registry import create_learner
 from mdem_ref.papers.mdem import experiment as mdem_paper
 from mdem_ref.papers.mdem.report import mdem_paper_document
 from mdem_ref.papers.mdem.study import SETTINGS, Setting, share_of_best

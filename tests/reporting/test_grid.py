@@ -11,10 +11,11 @@ from mdem_ref import DataError
 from mdem_ref.core.errors import has_extra
 from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.grid import Cell, Grid
-from mdem_ref.learners.specs import MDEM_LEARNERS, WEKA_LEARNERS
+from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.reporting.charts.drawing import chart_bytes
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
+from weka_bridge.learners.provider import PAPERS_LEARNERS
 
 NAMES = ["<script>", "a_b & 5%", "=1+1", "$x$", "e", "f"]
 ACCURACIES = {"majority": 50.0, "good": 90.0, "fair": 80.0, "poor <b>": 70.0}
@@ -129,7 +130,7 @@ def test_the_diagram_names_each_learner_with_its_rank():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_and_fits_the_page(tmp_path):
-    many = ACCURACIES | dict.fromkeys(MDEM_LEARNERS + WEKA_LEARNERS, 60.0)
+    many = ACCURACIES | dict.fromkeys(MDEM_LEARNERS + PAPERS_LEARNERS, 60.0)
     grid = cells(accuracies=many)
     grid[1] = unfinished(grid[1], 1, "a \\bad {thing}")
     (tmp_path / "report.tex").write_text(

@@ -14,7 +14,7 @@ from mdem_ref import reference
 from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.metrics import Confusion
-from mdem_ref.learners.filters import RowFilter
+from mdem_ref.learners.ippm import RowFilter
 from mdem_ref.learners.mdem import _Fitted
 
 def spoil(owner, name, change):
@@ -26,8 +26,9 @@ main()
 """
 # Row 7 of iris alone starts with these three values.
 FAULTS = """
-spoil(_Fitted, "predict", lambda y, X: np.where((X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1), 2, y))
-spoil(RowFilter, "keep", lambda keep, rows: keep ^ (rows.X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1))
+seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
+spoil(_Fitted, "predict", lambda made, X: np.where(seventh(X), 2, made.codes))
+spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 """
 
 

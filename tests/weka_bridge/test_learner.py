@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare
-from mdem_ref.learners.specs import create_learner
+from mdem_ref.learners.registry import create_learner
 from tests.real_weka import weka_cross_validate, weka_read
 from weka_bridge.jvm import java_class
 

@@ -3,7 +3,7 @@ import pytest
 
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.learners.refitting import Refitting, start_online
-from mdem_ref.learners.specs import create_learner
+from mdem_ref.learners.registry import create_learner
 from tests.streams import make_stream
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances
@@ -13,7 +13,7 @@ pytestmark = pytest.mark.weka
 
 def follow(spec, data, window):
     model = start_online(create_learner(spec), data.schema, window, 100)
-    return model.test_then_train(data, np.ones(len(data), bool))
+    return model.test_then_train(data, np.ones(len(data), bool)).codes
 
 
 def wekas_own_loop(spec, data):
@@ -42,7 +42,7 @@ def test_a_lazy_learner_knows_its_window_and_nothing_else(spec):
     assert predicted[0] == NO_LABEL
     for row in range(20, 90):
         fresh = learner.fit(data.take(slice(row - 20, row)))
-        assert predicted[row] == fresh.predict(data.X[row : row + 1])[0]
+        assert predicted[row] == fresh.predict(data.X[row : row + 1]).codes[0]
 
 
 @pytest.mark.parametrize("spec", ["J48", "NB -D", "NB -K"])

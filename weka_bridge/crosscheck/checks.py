@@ -21,11 +21,13 @@ from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.lineup import Lineup
 from mdem_ref.evaluation.results import Result
 from mdem_ref.learners.filters import FilterSpec
-from mdem_ref.learners.specs import WEKA_LEARNERS, create_learner
+from mdem_ref.learners.registry import create_learner
 from weka_bridge.crosscheck.agreement import Agreement, first_difference
 from weka_bridge.crosscheck.sample import DataFile, Sample
 from weka_bridge.jvm import java_class
-from weka_bridge.learners.learner import WekaLearner, plain_errors
+from weka_bridge.learners.answers import plain_errors
+from weka_bridge.learners.learner import WekaLearner
+from weka_bridge.learners.provider import PAPERS_LEARNERS
 from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS
 
 ORDERS = (1, 2, 3, 4)
@@ -37,7 +39,7 @@ FILTERS = {
     "global window=20 min_class=2 neighbours=5 horizon=30": "-M global -W 20 -C 2 -K 5 -H 30",
 }
 # More epochs would test nothing more, and take most of the time.
-DEFAULT_LEARNERS = tuple("MLP -N 10" if name == "MLP" else name for name in WEKA_LEARNERS)
+DEFAULT_LEARNERS = tuple("MLP -N 10" if name == "MLP" else name for name in PAPERS_LEARNERS)
 _TWO, _THREE = "Python, Java", "reference, Python, Java"
 
 

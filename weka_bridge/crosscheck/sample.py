@@ -15,8 +15,8 @@ from mdem_ref.data.selection import Selection, select
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from weka_bridge.crosscheck.agreement import Agreement
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.answers import plain_errors
 from weka_bridge.learners.instances import to_instances
-from weka_bridge.learners.learner import plain_errors
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,21 @@
 """Any Weka classifier as a Learner."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.protocol import OnlineModel
+from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
+from weka_bridge.learners.answers import as_prediction, first_line, plain_errors
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
+from weka_bridge.learners.online import start_online
 
 
 class WekaLearner:
@@ -59,9 +59,9 @@ class WekaLearner:
         return WekaModel(classifier, train.schema)
 
     def start(self, schema: Schema, window: int) -> OnlineModel | None:
-        from weka_bridge.learners.online import start_online
-
-        return start_online(self, schema, window)
+        with plain_errors(), untimed():
+            classifier = self.new_classifier()
+        return start_online(classifier, schema, window)
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,7 @@ class WekaModel:
     classifier: Any
     schema: Schema
 
-    def predict(self, X: Floats) -> Ints:
-        return chosen_classes(self.scores(X))
-
-    def scores(self, X: Floats) -> Floats:
+    def predict(self, X: Floats) -> Prediction:
         with plain_errors():
             with untimed():
                 instances = unlabelled_instances(self.schema, X)
@@ -82,32 +79,8 @@ class WekaModel:
                 distributions = [self.classifier.distributionForInstance(row) for row in instances]
             with untimed():
                 if not len(X):
-                    return np.empty((0, len(self.schema.classes)))
-                return np.array(distributions, dtype=np.float64)
-
-
-def chosen_classes(distributions: Floats) -> Ints:
-    """As Weka's Evaluation chooses: the first highest, and no class where that is zero."""
-    comparable = np.where(np.isnan(distributions), -np.inf, distributions)
-    comparable[np.isnan(distributions[:, 0]), 0] = np.inf  # Nothing is greater than a first NaN.
-    return np.where(comparable.max(axis=1) <= 0, NO_LABEL, comparable.argmax(axis=1))
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """Turns what Java throws into a Python error of one line."""
-    try:
-        yield
-    except java_class("java.lang.OutOfMemoryError") as error:
-        raise MemoryError("Java ran out of memory. Raise --heap or lower --jobs.") from error
-    except java_class("java.lang.Throwable") as error:
-        with one_at_a_time:
-            raise RuntimeError(_first_line(error)) from error
-
-
-def _first_line(error: Any) -> str:
-    message = str(error.getMessage() or "").strip()
-    return message.splitlines()[0] if message else str(error.getClass().getSimpleName())
+                    return as_prediction(np.empty((0, len(self.schema.classes))))
+                return as_prediction(np.array(distributions, dtype=np.float64))
 
 
 def _set_options(classifier: Any, options: Sequence[str]) -> None:
@@ -120,14 +93,14 @@ def _set_options(classifier: Any, options: Sequence[str]) -> None:
         java_class("weka.core.Utils").checkForRemainingOptions(unused)
     except java_class("java.lang.ClassNotFoundException") as error:
         raise DataError(
-            f"the options of {name} name {_first_line(error)!r}, which is no class of Weka's. "
+            f"the options of {name} name {first_line(error)!r}, which is no class of Weka's. "
             'Write a nested classifier as "Bagging -W J48 -- -M 5", and any other class in full.'
         ) from None
     except java_class("java.lang.Exception") as error:
         synopses = (str(option.synopsis()).strip() for option in classifier.listOptions())
         known = dict.fromkeys(text.split()[0] for text in synopses if text.startswith("-"))
         not_a_number = isinstance(error, java_class("java.lang.NumberFormatException"))
-        cause = ("not a number. " if not_a_number else "") + _first_line(error).rstrip(".")
+        cause = ("not a number. " if not_a_number else "") + first_line(error).rstrip(".")
         raise DataError(
             f"{name} does not accept {shlex.join(options)}: {cause}. "
             f"Its options are {' '.join(known)}."

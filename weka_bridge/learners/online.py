@@ -5,23 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.core.arrays import Bools
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.online import ROW_BY_ROW, learnable
-from mdem_ref.learners.protocol import OnlineModel
+from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class
+from weka_bridge.learners.answers import as_prediction, plain_errors
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
-from weka_bridge.learners.learner import WekaLearner, chosen_classes, plain_errors
 
 _NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
 
 
-def start_online(learner: WekaLearner, schema: Schema, window: int) -> OnlineModel | None:
+def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | None:
     """None for a classifier that has to be refitted."""
     with plain_errors():
         with untimed():
-            classifier = learner.new_classifier()
             empty = unlabelled_instances(schema, np.empty((0, len(schema.attributes))))
         if isinstance(classifier, java_class(_NAIVE_BAYES)):
             # Discretising needs all the rows at once, and a kernel estimator stores its values.
@@ -46,7 +45,7 @@ class _RowByRow(ABC):
     @abstractmethod
     def _learn(self, row: Any) -> None: ...
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
         distributions = np.zeros((len(rows), len(rows.schema.classes)))
         with plain_errors():
             with untimed():
@@ -58,7 +57,7 @@ class _RowByRow(ABC):
                 if wanted:
                     self._learn(answers[place])
                     self._has_learned = True
-        return chosen_classes(distributions)
+        return as_prediction(distributions)
 
     def train(self, rows: Examples, learn: Bools) -> None:
         with plain_errors():
@@ -90,13 +89,13 @@ class _Lazy(_RowByRow):
     method = f"{ROW_BY_ROW}, window"
 
     def __init__(self, classifier: Any, empty: Any, window: int) -> None:
-        self._classifier, self._held, self._window = classifier, empty, window
+        self._classifier, self._rows, self._window = classifier, empty, window
 
     def _distribution(self, row: Any) -> Any:
-        self._classifier.buildClassifier(self._held)
+        self._classifier.buildClassifier(self._rows)
         return self._classifier.distributionForInstance(row)
 
     def _learn(self, row: Any) -> None:
-        self._held.add(row)
-        if self._held.numInstances() > self._window:
-            self._held.delete(0)
+        self._rows.add(row)
+        if self._rows.numInstances() > self._window:
+            self._rows.delete(0)

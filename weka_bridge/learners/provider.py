@@ -3,12 +3,12 @@
 import re
 import zipfile
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 from mdem_ref.core.errors import DataError, has_extra, require_extra
-from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.protocol import Learner, Method
 from weka_bridge.jvm import java_class, weka_home, weka_jars
 from weka_bridge.learners.learner import WekaLearner
 
@@ -24,9 +24,25 @@ _PAPERS_NAMES = {
 }
 _CLASSIFIER_FILE = re.compile(r"(weka/classifiers/(?!evaluation|pmml|xml)\w+/\w+)\.class")
 _NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
+_EVERYWHERE = ("compare", "stream", "calibrate")
+_DEFAULT_FOR = {  # KStar, LWL and MLP take minutes on a stream of 45,000 rows.
+    **dict.fromkeys(("J48", "NB", "IBk", "DecisionTable"), _EVERYWHERE),
+    **dict.fromkeys(("KStar", "LWL", "MLP"), ("compare",)),
+    "SMO": ("compare", "stream"),
+}
+PAPERS_LEARNERS = tuple(_PAPERS_NAMES)
 
 
 class WekaProvider:
+    @property
+    def methods(self) -> list[Method]:
+        return [
+            Method(
+                name, partial(self.create, name), None, default_for=_DEFAULT_FOR[name], extra="weka"
+            )
+            for name in PAPERS_LEARNERS
+        ]
+
     def names(self) -> list[str]:
         return [*_PAPERS_NAMES, *(name.rpartition(".")[2] for name in _classifiers())]
 

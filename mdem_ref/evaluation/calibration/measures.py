@@ -11,7 +11,8 @@ from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.fold import checked_predictions
 from mdem_ref.evaluation.metrics import Confusion, ratio
-from mdem_ref.learners.protocol import Model, ScoringModel
+from mdem_ref.learners.predictions import predict
+from mdem_ref.learners.protocol import Model
 from mdem_ref.learners.timing import untimed
 
 
@@ -31,9 +32,8 @@ def _from_confusion(figure: Callable[[Confusion], float]) -> Callable[[Model, Ex
 
 
 def _roc(model: Model, test: Examples) -> float:
-    if not isinstance(model, ScoringModel):
+    if (scores := predict(model, test.X, len(test.schema.classes)).scores) is None:
         raise TypeError("it gives no scores, which the ROC area needs")
-    scores = model.scores(test.X)
     with untimed():
         return 100 * roc_area(test, scores)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from mdem_ref.core.errors import DataError, has_extra
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
@@ -17,9 +17,9 @@ from mdem_ref.evaluation.crossval.fold import describe_failure
 from mdem_ref.evaluation.crossval.run import Progress
 from mdem_ref.evaluation.lineup import as_list
 from mdem_ref.evaluation.stream.run import check_classes
-from mdem_ref.learners.filters import FilterSpec, RowFilter
-from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.specs import create_learner, default_learners
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.protocol import Filter, Learner
+from mdem_ref.learners.registry import create_learner, default_learners
 from mdem_ref.learners.timing import Stopwatch
 
 DEFAULT_LEARNERS = ("J48", "NB", "IBk", "DecisionTable")
@@ -62,7 +62,7 @@ def calibrate(
 
 
 def calibration_learners(specs: str | Sequence[str] | None) -> dict[str, Learner]:
-    names = specs or (DEFAULT_LEARNERS if has_extra("weka") else default_learners())
+    names = specs or default_learners("calibrate")
     return {name: create_learner(name, freeze=True) for name in as_list(names)}
 
 
@@ -147,7 +147,7 @@ class Bench:
             score = self._measure.of(learner.fit(kept), self._test)
         return Point(size, score, watch.seconds)
 
-    def _filter(self, window: int) -> RowFilter:
+    def _filter(self, window: int) -> Filter:
         return FilterSpec.parse(self.design.filter, window).start(self._pool.schema)
 
 

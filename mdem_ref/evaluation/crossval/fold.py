@@ -90,9 +90,9 @@ class Fold:
         )
 
 
-def checked_predictions(predicted: Ints, rows: Examples) -> Ints:
+def checked_predictions(predicted: object, rows: Examples) -> Ints:
     """Learners can come from other packages, and a stray code would land in the wrong cell."""
-    codes = np.asarray(predicted)
+    codes = np.asarray(getattr(predicted, "codes", predicted))
     valid = np.arange(NO_LABEL, len(rows.schema.classes))
     if codes.shape != (len(rows),) or not np.isin(codes, valid).all():
         raise ValueError("it did not predict one class code per row")

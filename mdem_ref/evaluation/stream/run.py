@@ -25,10 +25,10 @@ from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.loop import StreamRun
 from mdem_ref.evaluation.stream.record import StreamRecord
 from mdem_ref.evaluation.stream.result import StreamComparison
-from mdem_ref.learners.baselines import NO_CHANGE, NoChange
+from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE, NoChange
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.specs import MAJORITY, create_learner, default_learners
+from mdem_ref.learners.registry import create_learner, default_learners
 
 SLOW_LEARNERS = ("KStar", "LWL", "MLP")  # Each takes minutes on 45,000 rows.
 _PIPE_CHUNK_ROWS = 1000
@@ -76,7 +76,7 @@ def stream_one(data: Examples, learner: str, filter: str, design: StreamDesign) 
 
 
 def default_stream_learners() -> list[str]:
-    return [name for name in default_learners() if name not in SLOW_LEARNERS]
+    return default_learners("stream")
 
 
 def stream_learner(spec: str) -> Learner:

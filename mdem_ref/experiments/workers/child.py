@@ -13,7 +13,7 @@ from mdem_ref.experiments.store import Outcome
 from mdem_ref.experiments.tasks import Task, versions_behind
 from mdem_ref.experiments.workers.process import serve
 from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.specs import create_learner
+from mdem_ref.learners.registry import create_learner
 
 
 class Bench:

@@ -19,7 +19,7 @@ from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.run import run_stream, stream_lineup
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.specs import create_learner
+from mdem_ref.learners.registry import create_learner
 from mdem_ref.papers.ippm.scale import Scale, Tier
 from mdem_ref.papers.ippm.study import (
     BATCH,

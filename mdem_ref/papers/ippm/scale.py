@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.evaluation.stream.run import SLOW_LEARNERS
 from mdem_ref.learners.settings import split_spec
-from mdem_ref.learners.specs import WEKA_LEARNERS
 
-_QUICK = {name.lower() for name in WEKA_LEARNERS if name not in SLOW_LEARNERS}
+_QUICK = {"j48", "nb", "ibk", "decisiontable", "smo"}
 
 
 @dataclass(frozen=True)

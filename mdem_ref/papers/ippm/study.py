@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from mdem_ref.evaluation.calibration.result import Calibration, Curve
 from mdem_ref.evaluation.metrics import Purge, ratio
 from mdem_ref.evaluation.results import row_label
-from mdem_ref.learners.baselines import NO_CHANGE
-from mdem_ref.learners.specs import MAJORITY
+from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
 
 BATCH, INCREMENTAL = "batch", "incremental"
 OUR_ADMISSION, PAPERS_ADMISSION = "all", "kept"

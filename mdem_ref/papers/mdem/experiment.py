@@ -11,8 +11,10 @@ from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.crossval.run import Progress, run_comparison
 from mdem_ref.evaluation.lineup import Entry, Lineup
 from mdem_ref.evaluation.results import Result
+from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.filters import FilterSpec
-from mdem_ref.learners.specs import MAJORITY, MDEM_LEARNERS, create_learner
+from mdem_ref.learners.mdem import MDEM_LEARNERS
+from mdem_ref.learners.registry import create_learner
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Published, Setting
 
 # What the paper does not mention is left at Weka's default.

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.results import is_best
-from mdem_ref.learners.specs import MAJORITY, MDEM_LEARNERS
+from mdem_ref.learners.baselines import MAJORITY
+from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Setting, best_learner, share_of_best
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Best, Chart, Document, Table, fixed

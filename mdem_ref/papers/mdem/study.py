@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mdem_ref.evaluation.metrics import ratio
 from mdem_ref.evaluation.results import Result
-from mdem_ref.learners.specs import MAJORITY
+from mdem_ref.learners.baselines import MAJORITY
 
 
 class Setting(NamedTuple):

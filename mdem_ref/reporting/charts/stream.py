@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.stream.record import StreamRecord
 from mdem_ref.evaluation.stream.result import StreamComparison
-from mdem_ref.learners.baselines import NO_CHANGE
+from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
-from mdem_ref.learners.specs import MAJORITY
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Chart, visible
 

@@ -8,7 +8,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.design import Design
 from mdem_ref.evaluation.crossval.result import Comparison, Standing
 from mdem_ref.evaluation.metrics import Purge
-from mdem_ref.learners.specs import MAJORITY
+from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import (
     Best,

@@ -10,7 +10,6 @@ from mdem_ref.evaluation.calibration.measures import roc_area
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Curve, Line, Point
 from mdem_ref.evaluation.calibration.run import calibrate, run_calibration
-from mdem_ref.learners.baselines import Majority
 from mdem_ref.reporting.tables.calibration import crossing_findings
 from tests.streams import in_chunks, make_stream
 
@@ -87,7 +86,15 @@ def test_the_roc_area_equals_scikit_learns():
 
 def test_a_learner_without_scores_fails_alone_on_roc():
     design = CalibrationDesign(measure="ROC")
-    table = run_calibration([make_stream()], {"majority": Majority()}, design).table
+
+    class CodesAlone:
+        def fit(self, train):
+            return self
+
+        def predict(self, X):
+            return np.zeros(len(X), int)
+
+    table = run_calibration([make_stream()], {"codes": CodesAlone()}, design).table
     assert "no scores" in table["error"][0]
 
 

@@ -1,0 +1,61 @@
+"""Getting a checked Prediction from any model, and putting predictions together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import warn
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.learners.protocol import Model, Prediction, ScoringModel
+from mdem_ref.learners.timing import untimed
+
+_ROUNDING = 1e-9
+
+
+def predict(model: Model, X: Floats, classes: int, *, scores: bool = True) -> Prediction:
+    """The model's answers for X. With `scores` false, they hold the codes alone."""
+    answer = model.predict(X)
+    with untimed():
+        if isinstance(answer, Prediction):
+            answer = answer if scores else answer.codes
+        elif scores and isinstance(model, ScoringModel):
+            try:
+                ranked = Prediction(answer, np.asarray(model.scores(X)))
+                return checked(ranked, len(X), classes)
+            except Exception as error:  # Its codes still count.
+                warn(f"the scores of {type(model).__name__} are left out: {error}")
+        return checked(answer, len(X), classes)
+
+
+def checked(answer: Prediction | Ints, rows: int, classes: int) -> Prediction:
+    """Learners can come from other packages, and a stray code would land in the wrong cell."""
+    given = answer if isinstance(answer, Prediction) else Prediction(answer)
+    codes = np.asarray(given.codes)
+    if codes.shape != (rows,) or not np.isin(codes, np.arange(NO_LABEL, classes)).all():
+        raise ValueError("it did not predict one class code per row")
+    scores = None if given.scores is None else np.asarray(given.scores, np.float64)
+    if scores is not None and scores.shape != (rows, classes):
+        raise ValueError("it did not give a score for each row and class")
+    return Prediction(codes.astype(np.int64, copy=False), scores, given.is_probability)
+
+
+def likeliest(probabilities: Floats) -> Prediction:
+    """The likeliest classes. Those that differ only by rounding tie, and the first wins."""
+    best = probabilities.max(axis=1, keepdims=True, initial=0)
+    codes = (probabilities >= best * (1 - _ROUNDING)).argmax(axis=1)
+    return Prediction(np.asarray(codes, np.int64), probabilities, is_probability=True)
+
+
+def unanswered(rows: int, classes: int) -> Prediction:
+    """What a model that has learned nothing says: no class, and all equally likely."""
+    return Prediction(np.full(rows, NO_LABEL), np.full((rows, classes), 1 / classes), True)
+
+
+def concatenate(parts: Sequence[Prediction]) -> Prediction:
+    """One after another. It has scores, or probabilities, only if every part has them."""
+    codes = np.concatenate([part.codes for part in parts])
+    scores = [part.scores for part in parts if part.scores is not None]
+    if len(scores) < len(parts):
+        return Prediction(codes)
+    return Prediction(codes, np.concatenate(scores), all(part.is_probability for part in parts))

@@ -1,0 +1,95 @@
+"""From a learner as typed, such as "mdem2" or "IBk -K 5", to its Method and a Learner."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, warn
+from mdem_ref.core.plugins import plugins
+from mdem_ref.learners import auto_mdem, baselines, mdem
+from mdem_ref.learners.protocol import Learner, Method, Provider
+from mdem_ref.learners.settings import parse_settings, split_spec
+
+OWN_LEARNERS = (*baselines.METHODS, *mdem.METHODS, auto_mdem.METHOD)
+
+
+@dataclass(frozen=True)
+class LearnerSpec:
+    """A learner, with what the registry knows of it."""
+
+    text: str  # As typed.
+    learner: Learner
+    method: Method
+    evolves: bool | None = None  # Whether it learns from its own predictions; None if it cannot.
+
+    @classmethod
+    def parse(cls, text: str, *, freeze: bool = False) -> "LearnerSpec":
+        """With `freeze`, a learner that could learn from its own predictions does not."""
+        method, options = find_learner(text)
+        if method.options is None:
+            return cls(text, method.create(options), method)
+        settings = parse_settings(method.name, options, method.options)
+        if "evolve" in method.options:
+            settings["evolve"] = settings.get("evolve", True) and not freeze
+        return cls(text, method.create(**settings), method, settings.get("evolve"))
+
+
+def create_learner(spec: str, *, freeze: bool = False) -> Learner:
+    """The learner that `spec` names."""
+    return LearnerSpec.parse(spec, freeze=freeze).learner
+
+
+def create_estimator(spec: str) -> Any:
+    """An empty estimator that can be saved, or None if the learner has no such thing."""
+    method, options = find_learner(spec)
+    if method.estimator is None:
+        return None
+    return method.estimator(**parse_settings(method.name, options, method.options or {}))
+
+
+def find_learner(spec: str) -> tuple[Method, list[str]]:
+    """The Method that `spec` names, and the words after the name."""
+    name, options = split_spec(spec)
+    if method := _named(OWN_LEARNERS, name) or mdem.method_named(name):
+        return method, options
+    known = [method.name for method in OWN_LEARNERS]
+    for plugin in plugins("learners"):
+        if method := _named(_methods_of(plugin), name) or _provided(plugin, name, options):
+            return method, options
+        known += [plugin.name] if isinstance(plugin, Method) else plugin.names()
+    suggestion = did_you_mean(name.rpartition(".")[2], reversed(known))
+    more = "" if has_extra("weka") else f" (for those, {install_hint('weka')})"
+    raise DataError(
+        f"there is no learner {name!r}.{suggestion} "
+        f"Use mdem1 to mdem4, mdem-auto, or the name of a Weka classifier{more}."
+    )
+
+
+def default_learners(command: str) -> list[str]:
+    """The learners that `command` runs when none is named, less those whose extra is missing."""
+    methods = [*OWN_LEARNERS, *(m for plugin in plugins("learners") for m in _methods_of(plugin))]
+    chosen = [method for method in methods if command in method.default_for]
+    lacking = {m.extra for m in chosen if m.extra and not has_extra(m.extra)}
+    for extra in sorted(lacking):
+        hint = f"For the {extra} extra, {install_hint(extra)}."
+        warn(f"{extra.capitalize()}'s learners are left out. {hint}")
+    names = [method.name for method in chosen if method.extra not in lacking]
+    return names or list(mdem.MDEM_LEARNERS)
+
+
+def providers() -> Iterator[Provider]:
+    """The families of learners that are installed."""
+    return (plugin for plugin in plugins("learners") if not isinstance(plugin, Method))
+
+
+def _methods_of(plugin: Method | Provider) -> Sequence[Method]:
+    return [plugin] if isinstance(plugin, Method) else getattr(plugin, "methods", ())
+
+
+def _named(methods: Sequence[Method], name: str) -> Method | None:
+    return next((method for method in methods if method.name.lower() == name.lower()), None)
+
+
+def _provided(plugin: Method | Provider, name: str, options: list[str]) -> Method | None:
+    learner = None if isinstance(plugin, Method) else plugin.create(name, options)
+    return None if learner is None else Method(name, lambda _: learner, options=None)

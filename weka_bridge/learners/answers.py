@@ -1,0 +1,37 @@
+"""What comes back from Java, as Python's predictions and errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.learners.protocol import Prediction
+from weka_bridge.jvm import java_class, one_at_a_time
+
+
+def as_prediction(distributions: Floats) -> Prediction:
+    """As Weka's Evaluation chooses: the first highest, and no class where that is zero."""
+    comparable = np.where(np.isnan(distributions), -np.inf, distributions)
+    comparable[np.isnan(distributions[:, 0]), 0] = np.inf  # Nothing is greater than a first NaN.
+    codes = np.where(comparable.max(axis=1) <= 0, NO_LABEL, comparable.argmax(axis=1))
+    return Prediction(codes, distributions, is_probability=True)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns what Java throws into a Python error of one line."""
+    try:
+        yield
+    except java_class("java.lang.OutOfMemoryError") as error:
+        raise MemoryError("Java ran out of memory. Raise --heap or lower --jobs.") from error
+    except java_class("java.lang.Throwable") as error:
+        with one_at_a_time:
+            raise RuntimeError(first_line(error)) from error
+
+
+def first_line(error: Any) -> str:
+    message = str(error.getMessage() or "").strip()
+    return message.splitlines()[0] if message else str(error.getClass().getSimpleName())
