@@ -7,7 +7,7 @@ Leaving a row out takes a matrix of rank one from each covariance, which needs n
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.mdem.auto.comoments import CoMoments, feature_values
 from mdem_ref.mdem.auto.linalg import whitener
 from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, TrainingData, as_votes
@@ -43,11 +43,16 @@ class Standardised:
     def values(self, X: Floats) -> Floats:
         """(rows, features that vary), in standard deviations from the mean."""
         values = feature_values(X, self._marginals, self._features) - self._centre
-        # A gap in an attribute that never had one tells nothing: its flags stand at their means.
+        # A label that was never missing tells nothing by being so: its flags stand at their means.
         attributes = [attribute for attribute, _ in self._features]
         values[(np.isnan(X) & ~self._marginals.ever_missing)[:, attributes]] = 0
         result: Floats = values[:, self._used] / self._deviation
         return result
+
+    def unknown(self, X: Floats) -> Bools:
+        """(rows, features that vary): True for a missing number that has no flag to say so."""
+        attributes = [self._features[feature][0] for feature in self._used]
+        return self._marginals.unexpected_gaps(X)[:, attributes]
 
 
 class Discriminant:
@@ -59,29 +64,53 @@ class Discriminant:
         if quadratic:
             self._own_part, self._pooled_part = 1.0, moments.prior / all_rows
             shared = self._pooled_part * moments.pooled
-            self._whiteners = [whitener(own + shared) for own in moments.scatter]
+            self._whiteners = np.stack([whitener(own + shared) for own in moments.scatter])
             self._rows = training.totals + moments.prior
         else:
             self._own_part, self._pooled_part = 0.0, 1.0
-            self._whiteners = [whitener(moments.pooled)] * len(moments.mean)
+            self._whiteners = whitener(moments.pooled)[None]
             self._rows = np.full(len(moments.mean), all_rows)
+        self._log_determinants = np.log(self._whiteners.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        self._whitened_means = (moments.mean[:, None] @ self._whiteners)[:, 0]
         self.left_out_votes = self._left_out(training)
 
     def votes(self, X: Floats) -> Floats:
         """(rows, classes): floored log probabilities."""
-        values = self._moments.values(X)
-        distances = np.empty((len(X), len(self._whiteners)))
-        for label, white in enumerate(self._whiteners):
-            displacement = (values - self._moments.mean[label]) @ white
+        values, unknown = self._moments.values(X), self._moments.unknown(X)
+        densities = np.empty((len(X), len(self._rows)))
+        for rows in _with_equal_patterns(unknown):
+            densities[rows] = self._marginal_densities(values[rows], unknown[rows[0]])
+        return as_votes(densities, self._log_prior)
+
+    def _marginal_densities(self, values: Floats, unknown: Bools) -> Floats:
+        """Log densities of the known features alone.
+
+        Leaving features out is to ignore the whitened directions in which they move a row.
+        """
+        log_determinants, directions = self._log_determinants, None
+        if unknown.any():
+            directions, triangles = np.linalg.qr(self._whiteners[:, unknown].mT)
+            sides = np.abs(triangles.diagonal(axis1=1, axis2=2))
+            log_determinants = log_determinants - np.log(sides).sum(axis=1)
+        distances = np.empty((len(values), len(self._rows)))
+        for label, mean in enumerate(self._whitened_means):
+            own = label if self._own_part else 0
+            if label == own:
+                whitened = values @ self._whiteners[own]
+            displacement = whitened - mean
+            if directions is not None:
+                displacement -= displacement @ directions[own] @ directions[own].T
             distances[:, label] = np.vecdot(displacement, displacement)
-        return as_votes(self._log_densities(distances, self._rows), self._log_prior)
+        width = np.count_nonzero(~unknown)
+        return _log_densities(distances, self._rows, width) + log_determinants
 
     def _left_out(self, training: TrainingData) -> Floats:
         """In each class's units: a row is its own class's mean, a step away, plus a residual."""
         y, own, left_out_weight = training.y, training.membership, training.left_out_weight[:, None]
         residual_squared, product, step_squared = np.empty((3, *own.shape))
-        for label, white in enumerate(self._whiteners):
-            if label == 0 or self._own_part:
+        for label in range(len(self._rows)):
+            if label < len(self._whiteners):
+                white = self._whiteners[label]
                 residuals, means = self._moments.residuals @ white, self._moments.mean @ white
                 lengths = np.vecdot(residuals, residuals)
             steps = means - means[label]
@@ -95,14 +124,23 @@ class Discriminant:
         distances = (residual_squared + 2 * product + step_squared).clip(0)
         distances += lost * (residual_squared + product) ** 2 / volume
         distances *= np.where(own, stretch**2, 1)
-        densities = self._log_densities(
-            distances, self._rows - left_out_weight * self._own_part * own
-        )
-        return as_votes(densities - np.log(volume) / 2, self._log_prior)
+        rows = self._rows - left_out_weight * self._own_part * own
+        densities = _log_densities(distances, rows, len(self._moments.pooled))
+        return as_votes(densities + self._log_determinants - np.log(volume) / 2, self._log_prior)
 
-    def _log_densities(self, distances: Floats, rows: Floats) -> Floats:
-        width = len(self._moments.pooled)
-        log_determinants = [np.log(white.diagonal()).sum() for white in self._whiteners]
-        tails = (DEGREES_OF_FREEDOM + width) * np.log1p(distances * rows / DEGREES_OF_FREEDOM)
-        result: Floats = (width * np.log(rows) - tails) / 2 + log_determinants
-        return result
+
+def _log_densities(distances: Floats, rows: Floats, width: int) -> Floats:
+    """Of Student's t, but for the determinant. `distances` are by the scatter of `rows` rows."""
+    tails = (DEGREES_OF_FREEDOM + width) * np.log1p(distances * rows / DEGREES_OF_FREEDOM)
+    result: Floats = (width * np.log(rows) - tails) / 2
+    return result
+
+
+def _with_equal_patterns(flags: Bools) -> list[Ints]:
+    """The row numbers, in groups whose flags are the same."""
+    if not flags.any():
+        return [np.arange(len(flags))] if len(flags) else []
+    groups: dict[bytes, list[int]] = {}
+    for row, pattern in enumerate(flags):
+        groups.setdefault(pattern.tobytes(), []).append(row)
+    return [np.array(rows) for rows in groups.values()]

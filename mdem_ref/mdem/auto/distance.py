@@ -80,18 +80,28 @@ class Distance:
             (*axes[each], round(length)) for each, length in zip(best, lengths, strict=True)
         ]
         self._sample = [axis.coordinates(length) for _, axis, length in self._axes]
-        self._rows = len(training.X)
+        self._rows, self._marginals = len(training.X), training.marginals
+        self.attributes = [attribute for attribute, _, _ in self._axes]
 
     def within_sample(self) -> Shorts:
         """(rows of the sample, rows of the sample)."""
         return self._between(self._sample, self._rows)
 
     def to_sample(self, X: Floats) -> Shorts:
-        """(rows, rows of the sample)."""
+        """(rows, rows of the sample). A number that is missing for the first time adds nothing."""
+        gaps = self._marginals.unexpected_gaps(X)
         coordinates = [
             axis.coordinates(length, X[:, column]) for column, axis, length in self._axes
         ]
-        return self._between(coordinates, len(X))
+        distances = self._between(coordinates, len(X))
+        for place in np.flatnonzero(gaps.any(axis=0)[self.attributes]):
+            rows = gaps[:, self.attributes[place]]
+            distances[rows] -= np.abs(coordinates[place][rows, None] - self._sample[place])
+        return distances
+
+    def along(self, place: int) -> Shorts:
+        """The part of `within_sample` that comes from the number `attributes[place]`."""
+        return np.abs(self._sample[place][:, None] - self._sample[place])
 
     def _between(self, coordinates: list[Shorts], rows: int) -> Shorts:
         distances, part = np.zeros((2, rows, self._rows), np.int16)

@@ -20,7 +20,9 @@ class KernelRidge:
     """The expert that fits each class, as 0 or 1, by similarities to the rows of the sample."""
 
     def __init__(self, training: TrainingData) -> None:
-        self._distance = Distance(training)
+        self._distance, self._marginals = Distance(training), training.marginals
+        self._shares = training.weights / training.weights.sum()
+        self._means: dict[int, Floats] = {}
         distances = self._distance.within_sample()
         self._slope = -FALLOFF / (float(distances.mean()) or 1)
         similarities = self._similarities(distances)
@@ -36,8 +38,18 @@ class KernelRidge:
 
     def votes(self, X: Floats) -> Floats:
         """(rows, classes): fitted probabilities, stretched to the scale of log odds."""
-        votes: Floats = self._similarities(self._distance.to_sample(X)) @ self._coefficients
+        similarities = self._similarities(self._distance.to_sample(X))
+        gaps = self._marginals.unexpected_gaps(X)[:, self._distance.attributes]
+        for place in np.flatnonzero(gaps.any(axis=0)):
+            similarities[gaps[:, place]] *= self._mean_similarity(int(place))
+        votes: Floats = similarities @ self._coefficients
         return votes
+
+    def _mean_similarity(self, place: int) -> Floats:
+        """To each row of the sample in one attribute, over the values that it might have had."""
+        if place not in self._means:
+            self._means[place] = self._shares @ self._similarities(self._distance.along(place))
+        return self._means[place]
 
     def _similarities(self, distances: Shorts) -> Floats:
         similarities: Floats = np.multiply(distances, self._slope)

@@ -93,6 +93,12 @@ class Marginals:
         with np.errstate(over="ignore"):
             return ratio(values - self.centre, self.span).clip(-FARTHEST, FARTHEST)
 
+    def unexpected_gaps(self, X: Floats) -> Bools:
+        """(rows, attributes): True where a number is missing that never was in training."""
+        gaps: Bools = np.isnan(X) & ~self.ever_missing
+        gaps[:, list(self.labels)] = False
+        return gaps
+
     def faded(self, factor: float) -> Self:
         """With every weight multiplied by `factor`."""
         labels = {attribute: table * factor for attribute, table in self.labels.items()}

@@ -93,6 +93,31 @@ def test_discriminants_are_t_densities_and_leave_a_row_out_exactly(quadratic):
         )
 
 
+@pytest.mark.parametrize("quadratic", [False, True])
+def test_discriminants_integrate_out_numbers_that_were_never_missing(quadratic):
+    summary = summary_of(*mixed(60, gaps=0))
+    training = TrainingData.of(summary)
+    moments = discriminant.Standardised(training, summary.comoments)
+    row = np.array([[np.nan, 2, np.nan, 1]])
+    known = [1, 3, 4, 5, 6]
+    pooled = moments.pooled / (60 + moments.prior)
+    densities = []
+    for mean, scatter, rows in zip(moments.mean, moments.scatter, training.totals, strict=True):
+        shape = (scatter + moments.prior * pooled) / (rows + moments.prior) if quadratic else pooled
+        marginal = stats.multivariate_t(mean[known], shape[known][:, known], df=DEGREES_OF_FREEDOM)
+        densities.append(marginal.logpdf(moments.values(row)[0, known]))
+    found = discriminant.Discriminant(training, moments, quadratic=quadratic).votes(row)
+    np.testing.assert_allclose(found, as_votes(np.array([densities]), training.log_prior))
+
+
+def test_the_kernel_averages_over_the_values_of_a_number_that_was_never_missing():
+    training = TrainingData.of(summary_of(*mixed(50, gaps=0)))
+    expert, filled = kernel.KernelRidge(training), np.tile([1.0, 2, 500, 1], (50, 1))
+    filled[:, 1] = training.X[:, 1]
+    found = expert.votes(np.array([[1, np.nan, 500, 1]]))
+    np.testing.assert_allclose(found[0], expert.votes(filled).mean(axis=0))
+
+
 def test_naive_bayes_leaves_a_row_out_as_a_refit_does():
     training = TrainingData.of(summary_of(*mixed(80)))
     expert = naive.NaiveBayes(training)
