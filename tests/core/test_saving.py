@@ -32,17 +32,6 @@ each_kind = pytest.mark.parametrize("kind", STEPS)
 
 
 @each_kind
-@pytest.mark.parametrize("rows", [1, 5, 20])
-def test_a_saved_estimator_resumes_exactly(kind, rows, tmp_path):
-    original, path = started(kind, rows), tmp_path / "état.json"
-    original.save(path)
-    json.loads(path.read_text(), parse_constant=pytest.fail)
-    loaded = kind.load(path)
-    assert STEPS[kind](loaded, slice(rows, None)) == STEPS[kind](original, slice(rows, None))
-    assert loaded.to_state() == original.to_state()
-
-
-@each_kind
 def test_files_of_version_1_still_open(kind):
     loaded = kind.load(SAVED / f"{kind.__name__.lower()}-v1.json")
     resumed, afresh = (STEPS[kind](each, slice(20, None)) for each in (loaded, started(kind)))

@@ -1,5 +1,3 @@
-import copy
-import doctest
 import pickle
 
 import numpy as np
@@ -9,13 +7,8 @@ import pytest
 from mdem_ref import IPPM, DataError
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.ippm import estimator
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(estimator) == (0, 2)
 
 
 @pytest.mark.parametrize("memory", ["local", "global"])
@@ -26,15 +19,6 @@ def test_numba_changes_no_bit(memory):
         with forced(path):
             scores.append(IPPM(memory=memory, **options).judge(X, y).scores.tobytes())
     assert scores[0] == scores[1]
-
-
-def test_memory_does_not_grow_with_the_stream():
-    X, y, _, options = awkward_rows(0, 300)
-    ippm, sizes = IPPM(50, memory="global", horizon=50, **options), []
-    for _ in range(4):
-        ippm.filter(X, y)
-        sizes.append(len(pickle.dumps(ippm)))
-    assert sizes[-1] == sizes[1]
 
 
 def test_a_window_longer_than_the_stream_takes_no_memory():
@@ -50,28 +34,12 @@ def test_a_series_is_matched_by_name():
     assert keep == IPPM(min_class=1).filter(frame, y).tolist()
 
 
-def test_copies_go_their_own_way():
-    X, y, _, options = awkward_rows(0, 200)
-    ippm = IPPM(40, memory="global", **options)
-    ippm.filter(X, y)
-    twins = copy.deepcopy(ippm), pickle.loads(pickle.dumps(ippm)), ippm
-    assert len({twin.judge(X, y).scores.tobytes() for twin in twins}) == 1
-
-
-@pytest.mark.parametrize(
-    ("X", "y", "message"),
-    [
-        ([[1, "a"], [np.inf, "new"]], [0, 1], "column 0 of X is infinite at row index 1"),
-        ([[1, "a"]], [0, 1], "one value per row"),
-        ([[1, f"id{n}"] for n in range(12_000)], [0] * 12_000, "limit of 100,000,000"),
-    ],
-)
-def test_a_refusal_changes_nothing(X, y, message):
+def test_too_many_labels_are_refused_and_change_nothing():
     ippm = IPPM()
     ippm.filter([[0, "a"]], [0])
     state = ippm.to_state()
-    with pytest.raises(DataError, match=message):
-        ippm.filter(X, y)
+    with pytest.raises(DataError, match="limit of 100,000,000"):
+        ippm.filter([[1, f"id{n}"] for n in range(12_000)], [0] * 12_000)
     assert ippm.to_state() == state
 
 

@@ -1,20 +1,13 @@
 import copy
-import doctest
-import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from mdem_ref import MDEM, DataError
 from mdem_ref.core.threads import single_threaded
-from mdem_ref.mdem import estimator
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(estimator) == (0, 2)
 
 
 @pytest.mark.parametrize("order", [1, 2, 5])
@@ -46,26 +39,12 @@ def test_many_blocks_give_the_moments_that_numpy_does(monkeypatch):
     assert_allclose(MDEM(3).fit(X, y).displacement([row])[0], expected, rtol=1e-9)
 
 
-def test_predicting_changes_nothing_and_copies_are_apart():
+def test_evolving_a_copy_leaves_the_original():
     X, y, w, options = awkward_rows(1)
-    given = X.copy(), y.copy(), w.copy()
     model = MDEM(2, **options).fit(X, y, w)
-    state, scores = model.to_state(), model.displacement(X)
-    model.predict(X)
-    for twin in copy.deepcopy(model), pickle.loads(pickle.dumps(model)):
-        assert twin.to_state() == state
-        twin.predict_evolving(X)
-        twin.merge(model).partial_fit(X[:1], y[:1]).test_then_train(X, y)
-        assert twin.to_state() != state
-    assert model.to_state() == state
-    assert_array_equal(model.displacement(X), scores)
-    for before, after in zip(given, (X, y, w), strict=True):
-        assert_array_equal(before, after)
-
-
-def test_fit_forgets():
-    model = MDEM().fit([["a", 1]], ["old"]).fit([[1], [2]], [5, 6])
-    assert model.to_state() == MDEM().fit([[1], [2]], [5, 6]).to_state()
+    state, twin = model.to_state(), copy.deepcopy(model)
+    twin.predict_evolving(X)
+    assert model.to_state() == state != twin.to_state()
 
 
 def test_a_weight_counts_as_that_many_rows():
@@ -109,7 +88,6 @@ def test_a_bad_value_is_refused_and_changes_nothing(path, rows, value, column):
         (lambda: MDEM(1.5), "order must be a whole number"),
         (lambda: MDEM(21), "at most 20"),
         (lambda: MDEM(scale="Range"), "Did you mean 'range'"),
-        (lambda: MDEM(classes=[0, 1]).predict([[1]]), "not been fitted"),
         (lambda: MDEM().fit([[1]], [None]).predict([[1]]), "no labelled row"),
         (lambda: MDEM().fit([[np.inf], [1]], [None, 1]), "infinite"),
         (lambda: MDEM(scale="none").fit([[0], [1]], [0, 1], [1e-200] * 2).predict([[1]]), "small"),

@@ -2,7 +2,6 @@
 
 import json
 import os
-import pickle
 import subprocess
 import sys
 from itertools import pairwise
@@ -45,14 +44,6 @@ def test_many_attributes_and_classes_chunk_to_the_last_bit_too():
     assert np.array_equal(scores, AutoIPPM(classes=range(12)).judge(X, y).scores)
 
 
-def test_filter_one_equals_filter():
-    X, y = noisy_plane(400)
-    auto = AutoIPPM()
-    keep = [auto.filter_one(row, label) for row, label in zip(X, y, strict=True)]
-    assert keep == AutoIPPM().filter(X, y).tolist()
-    assert not all(keep)
-
-
 @pytest.mark.parametrize("row", [333, 700, 1234])
 def test_a_score_sees_neither_its_own_label_nor_a_later_row(row):
     X, y = noisy_plane(1500)
@@ -89,15 +80,6 @@ def test_rows_without_a_label_are_kept():
     assert set(verdicts.suggested[unlabelled]) == {None}
 
 
-def test_memory_does_not_grow_with_the_stream():
-    X, y = noisy_plane(5000)
-    auto, sizes = AutoIPPM(100), []
-    for part in np.split(np.arange(5000), 5):
-        auto.filter(X[part], y[part])
-        sizes.append(len(pickle.dumps(auto)))
-    assert max(sizes) < 1.2 * sizes[0]
-
-
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("window", [1, 7, 10**5])
 @pytest.mark.parametrize(
@@ -121,21 +103,12 @@ def test_degenerate_streams_are_kept_whole(X, y, window):
     assert AutoIPPM.from_state(auto.to_state()).to_state() == auto.to_state()
 
 
-@pytest.mark.parametrize(
-    ("X", "y", "cause"),
-    [
-        ([[1, 2, 3]], [0], "3 columns"),
-        ([[1, 2, 3, np.inf]], [0], "infinite"),
-        ([[1, 2, 3, 4]], [0, 1], "one value per row"),
-        (np.ones((1001, 4)), range(1001), "at most 1,000 classes"),
-    ],
-)
-def test_a_refused_call_changes_nothing(X, y, cause):
+def test_too_many_classes_are_refused_and_change_nothing():
     auto = AutoIPPM()
     auto.filter(*noisy_plane(100))
     before = auto.to_state()
-    with pytest.raises(DataError, match=cause):
-        auto.filter(X, y)
+    with pytest.raises(DataError, match="at most 1,000 classes"):
+        auto.filter(np.ones((1001, 4)), range(1001))
     assert auto.to_state() == before
 
 

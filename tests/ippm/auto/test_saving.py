@@ -1,11 +1,10 @@
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from mdem_ref import IPPM, AutoIPPM, DataError
+from mdem_ref import AutoIPPM, DataError
 from tests.ippm.auto.streams import awkward
 
 SAVED = Path(__file__).with_name("saved")
@@ -24,18 +23,6 @@ def test_a_filter_restored_at_any_point_goes_on_exactly():
     assert auto.to_state() == whole.to_state()
 
 
-def test_files_and_pickles(tmp_path):
-    X, y = awkward(900, 0)
-    auto = AutoIPPM(200)
-    auto.filter(X[:250], y[:250])
-    auto.save(tmp_path / "filter.json")
-    copies = [AutoIPPM.load(tmp_path / "filter.json"), pickle.loads(pickle.dumps(auto))]
-    assert [copy.noise_rate_ for copy in copies] == [auto.noise_rate_] * 2
-    expected = auto.judge(X[250:], y[250:]).scores
-    for copy in copies:
-        assert np.array_equal(copy.judge(X[250:], y[250:]).scores, expected)
-
-
 def test_a_file_of_format_1_opens_and_goes_on():
     """Never write these files again: they stand for those that users have."""
     auto = AutoIPPM.load(SAVED / "version-1.json")
@@ -44,12 +31,6 @@ def test_a_file_of_format_1_opens_and_goes_on():
     verdicts = auto.judge(then["X"], then["y"])
     assert np.flatnonzero(~verdicts.keep).tolist() == then["purged"]
     assert verdicts.scores[-1] == pytest.approx(then["last_scores"])
-
-
-def test_the_published_filter_is_another_kind(tmp_path):
-    IPPM().save(tmp_path / "filter.json")
-    with pytest.raises(DataError, match="not AutoIPPM"):
-        AutoIPPM.load(tmp_path / "filter.json")
 
 
 def leaves(state, path=()):

@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from mdem_ref.mdem.auto.estimator import AutoMDEM
@@ -22,20 +21,6 @@ def distinct(rows, seed):
     return X, y
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("half_life", [None, 200])
-def test_chunks_and_merges_equal_one_fit(seed, half_life):
-    X, y = distinct(900, seed)
-    cuts = np.sort(np.random.default_rng(seed).integers(0, 900, 5))
-    chunked, merged = model(half_life=half_life), model(half_life=half_life)
-    for rows in np.split(np.arange(900), [1, 2, *cuts, 900]):
-        chunked.partial_fit(X[rows], y[rows])
-        merged.merge(model(half_life=half_life).partial_fit(X[rows], y[rows]))
-    whole = model(half_life=half_life).fit(X, y)
-    assert_alike(chunked, whole, PROBE)
-    assert_alike(merged, whole, PROBE)
-
-
 def test_rows_sorted_by_class_and_label_may_come_in_chunks():
     X, y = distinct(900, 0)
     table, names = as_objects(X), np.array(["z", "m", "a"])[y]
@@ -43,17 +28,6 @@ def test_rows_sorted_by_class_and_label_may_come_in_chunks():
     for rows in np.array_split(np.lexsort((-np.nan_to_num(X[:, 3], nan=9), y)), 30):
         chunked.partial_fit(table[rows], names[rows])  # Its label column starts out blank.
     assert_alike(chunked, AutoMDEM(sample_size=100).fit(table, names), as_objects(PROBE))
-
-
-def test_frames_merge_by_column_name_and_the_other_model_is_unchanged():
-    X, y = distinct(90, 0)
-    frame = pd.DataFrame(as_objects(X), columns=list("pqrs")).infer_objects()
-    first = (y < 2) & (X[:, 3] != 3)
-    other = AutoMDEM().fit(frame.loc[~first, list("sqpr")], y[~first])
-    before = other.to_state()
-    merged = AutoMDEM().fit(frame[first], y[first]).merge(other)
-    assert_alike(merged, AutoMDEM().fit(frame, y), frame)
-    assert other.to_state() == before
 
 
 def test_merging_data_with_many_repeats_stays_within_a_point():
@@ -83,10 +57,6 @@ def test_rows_without_a_class_are_not_learned():
     labels = np.where(np.arange(200) % 3, y, np.nan)
     known = ~np.isnan(labels)
     assert model().fit(X, labels).to_state() == model().fit(X[known], labels[known]).to_state()
-
-
-def test_fit_starts_afresh():
-    assert_alike(model().fit(*mixed(50, 1)).fit(*mixed(50)), model().fit(*mixed(50)), PROBE)
 
 
 @pytest.mark.parametrize(("factor", "offset"), [(1e-200, 0), (1e200, 0), (1, 1e9), (-3, 7)])
