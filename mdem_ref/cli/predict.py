@@ -30,18 +30,19 @@ def predict(
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
     from mdem_ref.core.wording import plural
-    from mdem_ref.data.reading import read_chunks
-    from mdem_ref.data.writing import choose_format, open_writer
-    from mdem_ref.jobs.batch import Predictor
-    from mdem_ref.jobs.saved import load_model
+    from mdem_ref.jobs import predict as job
 
     check_outputs([model, data], output)
-    format_name = choose_format(output, to, "csv")
-    saved = load_model(model)
-    predictor = Predictor(saved, evolve, scores, None if carry_all else carry or ())
-    with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        for chunk in read_chunks(data, saved.columns.reading(reading)):
-            write(predictor.predict(chunk))
-    if predictor.accuracy is not None:
-        labelled = plural(predictor.labelled_rows, "labelled row")
-        note(f"Accuracy: {predictor.accuracy:.2f}% on {labelled}.")
+    done = job.predict(
+        model,
+        data,
+        output,
+        reading,
+        carry=None if carry_all else carry or (),
+        scores=scores,
+        evolve=evolve,
+        to=to,
+        keep_formulas=keep_formulas,
+    )
+    if done.accuracy is not None:
+        note(f"Accuracy: {done.accuracy:.2f}% on {plural(done.labelled_rows, 'labelled row')}.")

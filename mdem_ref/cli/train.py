@@ -5,8 +5,7 @@ import typer
 from mdem_ref.cli.console import note
 from mdem_ref.cli.data_options import DataFile, Reading, check_outputs
 from mdem_ref.core.errors import DataError
-
-DEFAULT_LEARNER = "mdem1"
+from mdem_ref.jobs import DEFAULT_LEARNER
 
 
 def train(
@@ -30,18 +29,13 @@ def train(
 ) -> None:
     """Train a model on a file of any size, and save it."""
     from mdem_ref.core.wording import plural
-    from mdem_ref.jobs.batch import train_model
-    from mdem_ref.jobs.saved import load_model
+    from mdem_ref.jobs import train as job
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")
     check_outputs([data], output)
-    saved = load_model(output) if update else None
-    if saved and learner and learner.lower().split() != saved.spec.lower().split():
-        cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
-        raise DataError(cause, output)
-    model, rows = train_model(data, reading, saved or learner or DEFAULT_LEARNER)
-    model.save(output)
+    done = job.train(data, output, reading, learner=learner, update=update)
+    model, rows = done.model, done.rows
     note(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
         f"{plural(len(model.columns.attributes), 'attribute')} and {len(model.class_weights):,} "

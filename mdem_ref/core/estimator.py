@@ -30,6 +30,10 @@ class Estimator(ABC):
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
+    def _settings(self) -> dict[str, Any]:
+        """The parameters that the layout does not hold."""
+        return {k: v for k, v in self._parameters().items() if k not in ("classes", "nominal")}
+
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
         given = (f"{k}={v!r}" for k, v in self._parameters().items() if v != defaults[k].default)
@@ -37,10 +41,12 @@ class Estimator(ABC):
 
     def to_state(self) -> State:
         """The parameters and all that was learned, in JSON's types."""
-        parameters = self._parameters()
-        del parameters["classes"], parameters["nominal"]  # The layout has them.
         learned = self._learned_state() if self._layout.width else None
-        state = {"parameters": parameters, "layout": self._layout.to_state(), "learned": learned}
+        state = {
+            "parameters": self._settings(),
+            "layout": self._layout.to_state(),
+            "learned": learned,
+        }
         return state | ({"version": len(self._migrations) + 1} if self._migrations else {})
 
     @classmethod

@@ -25,8 +25,8 @@ from mdem_ref.data.text.cells import number_text
 class KnownColumns:
     """Labels are matched by their text. New ones go after the known, so no code ever changes."""
 
-    attributes: list[Attribute]
-    target: Attribute
+    attributes: list[Attribute] = field(default_factory=list)
+    target: Attribute = field(default=Attribute("", "nominal"))
     _warned: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod

@@ -1,1 +1,5 @@
 """Batch jobs: each takes a file, a chunk at a time, and may keep a saved model or filter."""
+
+DEFAULT_LEARNER = "mdem1"
+DEFAULT_FILTER = "auto"
+DEFAULT_MAX_LOSS = 0.5

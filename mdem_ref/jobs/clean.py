@@ -1,22 +1,32 @@
 """Running a filter over a file, with a tally of what each class loses."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Ints
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.files import StrPath
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.options import DataOptions
 from mdem_ref.data.profile import ClassOrder, grown
 from mdem_ref.data.selection import with_coded_class
-from mdem_ref.ippm.auto.estimator import AutoIPPM
-from mdem_ref.jobs.saved import Filter, Saved
+from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
+from mdem_ref.jobs.saved import Saved, load_filter, start_reading
+from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
 
 
 @dataclass(frozen=True)
 class ClassTally:
+    """The rows of one class, and how many of them the filter rejected."""
+
     label: str
     rows: int
     rejected: int
@@ -26,9 +36,103 @@ class ClassTally:
         return self.rejected / self.rows
 
 
+@dataclass(frozen=True)
+class Cleaning:
+    """What a filter did to a file."""
+
+    spec: str
+    rows: int
+    tallies: tuple[ClassTally, ...]  # Of the classes that have rows.
+    noise_rate: float | None  # If the filter estimates one.
+
+    @property
+    def rejected(self) -> int:
+        return sum(tally.rejected for tally in self.tallies)
+
+
+def clean(
+    source: StrPath,
+    output: StrPath,
+    options: DataOptions,
+    *,
+    spec: str | None = None,
+    window: int | None = None,
+    rejected: StrPath | None = None,
+    state: StrPath | None = None,
+    max_loss: float | None = DEFAULT_MAX_LOSS,
+    to: str | None = None,
+    keep_formulas: bool = False,
+) -> Cleaning:
+    """Write the rows that the filter keeps, unless a class loses more than the share `max_loss`.
+
+    The filter resumes from the file `state` if that exists, and is saved there.
+    """
+    cleaner = _Cleaner(_filter(spec, window, state))
+    first, chunks = start_reading(source, options, cleaner.saved)
+    if not len(first):
+        raise DataError("there are no rows to clean.", first.source)
+    formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}
+    if rejected:
+        formats[rejected] = choose_format(rejected, None, "csv")
+    with ExitStack() as stack:
+        writers = [
+            stack.enter_context(
+                open_writer(path, name, keep_formulas=keep_formulas, hold_back=max_loss is not None)
+            )
+            for path, name in formats.items()
+        ]
+        for chunk in chain([first], chunks):
+            for write, rows in zip(writers, cleaner.split(chunk), strict=False):
+                write(rows)
+        result = cleaner.result()
+        _check(result, cleaner.order, 1 if max_loss is None else max_loss, first.source)
+    if state:
+        cleaner.saved.save(state)
+    return result
+
+
+def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Saved:
+    saved = load_filter(state) if state and Path(state).exists() else None
+    if saved and not (typed or window):
+        return saved
+    usual_window = saved.estimator.window if saved else DEFAULT_WINDOW
+    spec = FilterSpec.parse(
+        typed or (saved.spec if saved else DEFAULT_FILTER), window or usual_window
+    )
+    if (estimator := spec.build()) is None:
+        raise DataError("clean needs a filter: auto, local or global. To copy a file, use convert.")
+    if saved and not saved.is_like(estimator):
+        raise DataError(
+            f"this is the state of the filter {saved.spec} with a window of {usual_window}. "
+            "Leave out --filter and --window to resume it, or name another state file.",
+            str(state),
+        )
+    return saved or Saved(spec.name, estimator)
+
+
+def _check(result: Cleaning, order: ClassOrder, max_loss: float, source: str | None) -> None:
+    if order.looks_sorted:
+        cause = "the rows look sorted by class, so the filter sees one class at a time."
+        warn(f"{cause} Shuffle them first, unless their order is in time.", source)
+    if len(result.tallies) < 2:
+        warn("fewer than two classes have rows. Check --class.", source)
+    if losers := [tally for tally in result.tallies if tally.loss > max_loss]:
+        losses = "; ".join(
+            f"{t.label!r} would lose {t.rejected:,} of its {t.rows:,} rows ({t.loss:.0%})"
+            for t in losers[:10]
+        )
+        other = "" if result.noise_rate is not None else "try --filter auto, "
+        raise DataError(
+            f"nothing was written: the class {losses}, more than {max_loss:.0%}. A filter can "
+            f"mistake a small or hard class for noise. To go on, {other}raise --max-loss or add "
+            "--force.",
+            source,
+        )
+
+
 @dataclass
-class Cleaner:
-    saved: Saved[Filter]
+class _Cleaner:
+    saved: Saved
     rows: int = 0
     order: ClassOrder = field(default_factory=ClassOrder)
     _rejected: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -56,14 +160,9 @@ class Cleaner:
         rejected = replace(chunk.take(out), sparse=False)
         return chunk.take(keep), rejected.arranged([line, *range(len(chunk.attributes)), *reasons])
 
-    @property
-    def tallies(self) -> list[ClassTally]:
-        """Of the classes that have rows."""
+    def result(self) -> Cleaning:
         counts = self.order.counts.tolist(), self._rejected.tolist()
         every = map(ClassTally, self.saved.columns.target.labels, *counts)
-        return [tally for tally in every if tally.rows]
-
-    @property
-    def noise_rate(self) -> float | None:
-        estimator = self.saved.estimator
-        return estimator.noise_rate_ if isinstance(estimator, AutoIPPM) else None
+        tallies = tuple(tally for tally in every if tally.rows)
+        noise_rate = getattr(self.saved.estimator, "noise_rate_", None)
+        return Cleaning(self.saved.spec, self.rows, tallies, noise_rate)

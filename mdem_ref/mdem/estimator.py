@@ -22,6 +22,7 @@ from mdem_ref.core.saving import State
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import Model
 from mdem_ref.mdem.moments import Moments
+from mdem_ref.mdem.rules import SMALLEST_CLASS
 
 HIGHEST_ORDER = 20
 
@@ -46,6 +47,7 @@ class MDEM(Estimator):
     """
 
     _kind = "MDEM"
+    _smallest_class = SMALLEST_CLASS
     _model: Model  # Exists once the layout has columns.
 
     def __init__(

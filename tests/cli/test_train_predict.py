@@ -9,9 +9,9 @@ import pytest
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from mdem_ref.jobs import batch
-from mdem_ref.jobs.batch import Predictor, train_model
+from mdem_ref.jobs.predict import Predictor
 from mdem_ref.jobs.saved import load_model
+from mdem_ref.jobs.train import train_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
@@ -33,7 +33,7 @@ def file(tmp_path):
 def predictions(model, path, chunk_rows=1000, **options):
     predictor = Predictor(model, **options)
     chunks = read_chunks(path, model.columns.reading(PLAIN), chunk_rows)
-    return pd.concat([predictor.predict(chunk).frame for chunk in chunks]), predictor
+    return pd.concat([predictor.predict(chunk).frame for chunk in chunks]), predictor.result
 
 
 def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_path):
@@ -54,18 +54,19 @@ def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_pat
 
 def test_chunks_change_nothing(arff_folder, monkeypatch):
     source = arff_folder / "diabetes.arff"
-    whole = predictions(train_model(source, PLAIN, "mdem3")[0], source, evolve=True)[0]
-    monkeypatch.setattr(batch, "read_chunks", partial(read_chunks, chunk_rows=50))
-    pieces = predictions(train_model(source, PLAIN, "mdem3")[0], source, 70, evolve=True)[0]
+    whole = predictions(train_model(source, PLAIN, "mdem3").model, source, evolve=True)[0]
+    monkeypatch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=50))
+    pieces = predictions(train_model(source, PLAIN, "mdem3").model, source, 70, evolve=True)[0]
     assert pieces["predicted"].tolist() == whole["predicted"].tolist()
 
 
 @pytest.mark.parametrize("learner", ["mdem2", "mdem-auto"])
 def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
-    train_model(file(FIRST), PLAIN, learner)[0].save(tmp_path / "model.json")
-    updated, rows = train_model(file(LATER), PLAIN, load_model(tmp_path / "model.json"))
+    train_model(file(FIRST), PLAIN, learner).model.save(tmp_path / "model.json")
+    done = train_model(file(LATER), PLAIN, load_model(tmp_path / "model.json"))
+    updated, rows = done.model, done.rows
     both = file(FIRST + "20,green,pike\n22,green,pike\n21,grey,pike\n2,green,carp\n")
-    at_once = train_model(both, PLAIN, learner)[0]
+    at_once = train_model(both, PLAIN, learner).model
     assert (rows, updated.class_weights) == (4, {"carp": 4, "eel": 3, "pike": 3})
     pd.testing.assert_frame_equal(
         *(predictions(m, both, scores=True)[0] for m in (updated, at_once))
@@ -73,25 +74,25 @@ def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
 
 
 def test_an_unseen_label_counts_as_missing(file):
-    model = train_model(file(FIRST), PLAIN, "mdem1")[0]
+    model = train_model(file(FIRST), PLAIN, "mdem1").model
     with pytest.warns(DataWarning, match="line 2: 'Red' in 'fin' was not seen.*mean 'red'"):
-        frame, predictor = predictions(model, file("fin,mass\nRed,3\n,3\nred,3\n"), scores=True)
+        frame, result = predictions(model, file("fin,mass\nRed,3\n,3\nred,3\n"), scores=True)
     scores = frame["displacement_eel"].tolist()
     assert scores[0] == scores[1] != scores[2]
-    assert predictor.accuracy is None
+    assert result.accuracy is None
 
 
 def test_numbers_may_come_declared_as_labels(file):
-    model = train_model(file(FIRST), PLAIN, "mdem1")[0]
+    model = train_model(file(FIRST), PLAIN, "mdem1").model
     rows = file("@attribute mass {8,1}\n@attribute fin {red}\n@data\n1,?\n8,?\n")
     assert predictions(model, rows)[0]["predicted"].tolist() == ["carp", "eel"]
 
 
 def test_labels_that_look_like_numbers_match_by_their_text(file):
-    model = train_model(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), PLAIN, "mdem1")[0]
-    frame, predictor = predictions(model, file("key,DOORS,Y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
+    model = train_model(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), PLAIN, "mdem1").model
+    frame, result = predictions(model, file("key,DOORS,Y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
     assert frame["predicted"].tolist() == ["1", "0", "0"]
-    assert (predictor.accuracy, predictor.labelled_rows) == (100, 2)
+    assert (result.accuracy, result.labelled_rows) == (100, 2)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_labels_that_look_like_numbers_match_by_their_text(file):
 )
 def test_rows_that_do_not_fit_are_refused(file, text, cause):
     with pytest.raises(DataError, match=cause):
-        predictions(train_model(file(FIRST), PLAIN, "mdem1")[0], file(text))
+        predictions(train_model(file(FIRST), PLAIN, "mdem1").model, file(text))
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,10 @@ def test_what_cannot_be_trained(file, text, learner, cause):
 
 def test_a_model_of_format_version_1_still_predicts(file):
     rows = file("mass,fin\n1,red\n8,grey\n")
-    saved, fresh = load_model(SAVED / "model-v1.json"), train_model(file(FIRST), PLAIN, "mdem2")[0]
+    saved, fresh = (
+        load_model(SAVED / "model-v1.json"),
+        train_model(file(FIRST), PLAIN, "mdem2").model,
+    )
     pd.testing.assert_frame_equal(*(predictions(m, rows, scores=True)[0] for m in (saved, fresh)))
 
 
@@ -152,19 +156,19 @@ ARFF = "@attribute x real\n@attribute k {0.0,1.0}\n@attribute c {0.0,1.0}\n@data
 )
 def test_labels_match_as_other_programs_respell_them(file, texts, step):
     first, later = map(file, texts[::step])
-    model, _ = train_model(first, PLAIN, "mdem1")
+    model = train_model(first, PLAIN, "mdem1").model
     assert predictions(model, later)[1].accuracy == 100
-    assert list(train_model(later, PLAIN, model)[0].class_weights.values()) == [4, 4]
+    assert list(train_model(later, PLAIN, model).model.class_weights.values()) == [4, 4]
 
 
 def test_na_in_place_of_a_class_is_not_scored(file):
-    model, _ = train_model(file(FIRST), PLAIN, "mdem1")
-    _, predictor = predictions(model, file("mass,fin,fish\n1,red,NA\n9,grey,eel\n"))
-    assert (predictor.labelled_rows, predictor.accuracy) == (1, 100)
+    model = train_model(file(FIRST), PLAIN, "mdem1").model
+    _, result = predictions(model, file("mass,fin,fish\n1,red,NA\n9,grey,eel\n"))
+    assert (result.labelled_rows, result.accuracy) == (1, 100)
 
 
 @pytest.mark.parametrize(("label", "said"), [("Eel", "means 'eel'"), ("NA", "means missing")])
 def test_an_update_questions_a_doubtful_new_class(file, label, said):
-    model, _ = train_model(file(FIRST), PLAIN, "mdem1")
+    model = train_model(file(FIRST), PLAIN, "mdem1").model
     with pytest.warns(DataWarning, match=f"is a new label. If it {said}"):
         train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model)

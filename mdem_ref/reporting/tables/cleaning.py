@@ -1,18 +1,17 @@
 """What a filter did to each class."""
 
 from mdem_ref.core.wording import plural
-from mdem_ref.jobs.clean import ClassTally, Cleaner
+from mdem_ref.jobs.clean import ClassTally, Cleaning
 from mdem_ref.reporting.document import Document, Table, fixed
 
 
-def cleaning_document(cleaner: Cleaner) -> Document:
-    tallies = cleaner.tallies
-    rejected = sum(tally.rejected for tally in tallies)
+def cleaning_document(cleaning: Cleaning) -> Document:
+    tallies, rejected = list(cleaning.tallies), cleaning.rejected
     title = (
-        f"Filter {cleaner.saved.spec}: {cleaner.rows - rejected:,} of "
-        f"{plural(cleaner.rows, 'row')} kept, {rejected:,} rejected"
+        f"Filter {cleaning.spec}: {cleaning.rows - rejected:,} of "
+        f"{plural(cleaning.rows, 'row')} kept, {rejected:,} rejected"
     )
-    if unlabelled := cleaner.rows - sum(tally.rows for tally in tallies):
+    if unlabelled := cleaning.rows - sum(tally.rows for tally in tallies):
         tallies.append(ClassTally("(no class)", unlabelled, 0))
     rows = [
         (
@@ -25,7 +24,7 @@ def cleaning_document(cleaner: Cleaner) -> Document:
         for t in tallies
     ]
     notes = []
-    if (rate := cleaner.noise_rate) is not None:
+    if (rate := cleaning.noise_rate) is not None:
         notes.append(
             f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows. "
             "Classes that overlap raise this figure."
