@@ -1,0 +1,122 @@
+"""How often each class is mislabelled as each other, from out-of-fold probabilities.
+
+A wrong label turns up as often where the learner is sure as where it is not, while classes that
+overlap are confused mostly where it is unsure. So the rates are read from the surer half of the
+rows. docs/audit.md states every step.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.learners.predictions import likeliest
+
+_FEWEST_ROWS = 5  # That a class needs to be learned.
+TIE = 1e-9  # Probabilities that differ by less than this share are equal.
+_HIGHEST_RATE = 0.35  # Between two classes. Nearer a half, noise looks like no pattern at all.
+
+
+@dataclass(frozen=True)
+class Contradictions:
+    """Counts of shape (classes, classes): [k, j] is of the rows that are predicted to be k."""
+
+    labelled: Floats  # Those labelled j.
+    sure: Floats  # The half of them to which the learner gives j the least probability.
+    sure_labelled: Floats  # Those of that half that are labelled j.
+
+    @classmethod
+    def of(cls, probabilities: Floats, predicted: Ints, labels: Bools) -> Self:
+        counts = np.zeros((3, labels.shape[1], labels.shape[1]))
+        for k in np.unique(predicted):
+            own = predicted == k
+            sure, labelled = _lower_half(probabilities[own]), labels[own]
+            counts[:, k] = labelled.sum(axis=0), sure.sum(axis=0), (sure & labelled).sum(axis=0)
+        return cls(*counts)
+
+    def recognised(self) -> Bools:
+        """The classes that the learner finds more often than guessing would."""
+        right, rows = self.labelled.diagonal(), self.labelled.sum()
+        predicted, share = self.labelled.sum(axis=1), self.labelled.sum(axis=0) / rows
+        error = np.sqrt(predicted * share * (1 - share) * (1 - predicted / rows))
+        return np.asarray((right >= _FEWEST_ROWS) & (right - predicted * share > 2 * error + TIE))
+
+    def evenly_spread(self) -> Bools:
+        """The classes whose rows carry each of three or more other labels about as often.
+
+        Random flips do that, and they can swamp small classes until the learner finds none.
+        """
+        classes = len(self.labelled)
+        others = self.labelled[~np.eye(classes, dtype=np.bool_)].reshape(classes, -1)
+        least, most = others.min(axis=1), others.max(axis=1)
+        even = (least >= 20) & (most <= 2 * least) & (2 * most <= self.labelled.diagonal())
+        return np.asarray(even & (classes >= 4))
+
+
+@dataclass(frozen=True)
+class FlipRates:
+    """The noise that the labels show.
+
+    Attributes:
+        matrix: The chance [k, j] that a row of class k is labelled j.
+        rare: The classes that are too rare to learn, and so look wrong whatever they are.
+        recognised: The classes that the learner finds more often than guessing would.
+    """
+
+    matrix: Floats
+    rare: Bools
+    recognised: Bools
+
+
+def flip_rates(probabilities: Floats, y: Ints) -> FlipRates:
+    """`probabilities` is (rows, classes), and every class has a row in `y`."""
+    same = np.eye(probabilities.shape[1], dtype=np.bool_)
+    predicted, labels = likeliest(probabilities).codes, same[y]
+    counts = Contradictions.of(probabilities, predicted, labels)
+    # A class that the learner hardly ever finds is contradicted whether or not it is mislabelled.
+    found = counts.labelled.diagonal() >= _FEWEST_ROWS
+    telling = (np.outer(found, found) | counts.evenly_spread()[:, None]) & ~same
+    cells = telling[predicted]
+    if cells.any():
+        unlikely = labels[cells][_lower_half(probabilities[cells])]
+        common = min((unlikely.sum() + 0.5) / (len(unlikely) + 1), 2 * _HIGHEST_RATE / len(same))
+    else:
+        common = 0.0
+    rates = np.maximum(_sparing_small_classes(common, counts), telling * _one_way(counts))
+    rates = np.where(same, 0, np.maximum(rates, TIE))  # Above 0, so that every row gets a rank.
+    matrix = rates + np.diag(np.maximum(1 - rates.sum(axis=1), 0.05))
+    # A label with under half of the rows that flips alone would bring it was not made by them.
+    sizes = counts.labelled.sum(axis=0)
+    rare = (sizes < _FEWEST_ROWS) | (~found & (2 * sizes < common * (len(y) - sizes)))
+    return FlipRates(matrix, rare, counts.recognised())
+
+
+def _lower_half(values: Floats) -> Bools:
+    """In each column, the values up to the median and those that tie with it."""
+    middle = len(values) // 2
+    return np.asarray(values <= np.partition(values, middle, axis=0)[middle] * (1 + TIE))
+
+
+def _sparing_small_classes(common: float, counts: Contradictions) -> Floats:
+    """The common rate, lowered into a smaller class whose own rows do not bear it out."""
+    sure = np.maximum(counts.sure, 1)
+    predicted = np.maximum(counts.labelled.sum(axis=1, keepdims=True), 1)
+    ceiling = counts.sure_labelled / sure + np.sqrt(common * (1 - common) / sure)
+    overlap = counts.labelled / predicted - common - 2 * np.sqrt(common / predicted)
+    lowered = np.minimum(common, ceiling) - np.maximum(overlap, 0)
+    sizes = counts.labelled.sum(axis=0)
+    smaller = 5 * sizes < 4 * sizes[:, None]
+    return np.where(smaller, np.maximum(lowered.T, 0.3 * common), common)
+
+
+def _one_way(counts: Contradictions) -> Floats:
+    """Each pair's own rate, as far as overlap and chance cannot explain it."""
+    predicted = np.maximum(counts.labelled.sum(axis=1, keepdims=True), 1)
+    sure = np.maximum(counts.sure, 1)
+    rate = counts.sure_labelled / sure
+    unsure_rate = (counts.labelled - counts.sure_labelled) / np.maximum(predicted - sure, 1)
+    reverse = (counts.labelled / predicted).T - np.minimum(rate, rate.T)
+    overlap = (np.maximum(unsure_rate - rate, 0) + np.maximum(reverse, 0)) / 2
+    unexplained = rate - overlap - np.sqrt(rate * (1 - rate) / sure)
+    return np.where(counts.sure_labelled >= 3, np.minimum(unexplained, _HIGHEST_RATE), 0)
