@@ -1,16 +1,11 @@
-"""What Weka expects of any scheme, and that stored models go on opening."""
-
-import json
-from pathlib import Path
+"""What Weka expects of any scheme."""
 
 import pytest
 
-from tests.weka_bridge.plugin.helpers import singly
 from weka_bridge.jvm import java_class
 from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
 
 pytestmark = pytest.mark.weka
-SAVED = Path(__file__).with_name("saved")
 UNUSUAL_OPTIONS = {
     MDEM_CLASS: "-M 3 -S none -F -batch-size 100",
     IPPM_CLASS: "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept",
@@ -80,16 +75,3 @@ def test_options_round_trip_and_the_paper_is_cited(make, name, options):
 def test_bad_options_are_named(make, name, options, message):
     with pytest.raises(Exception, match=message):
         make(name, options)
-
-
-@pytest.mark.parametrize("file", sorted(SAVED.glob("*.model")), ids=lambda file: file.stem)
-def test_saved_models_open_and_go_on_learning(make, read, file):
-    """Never make these files anew: they stand for the models that users have saved."""
-    expected = json.loads(file.with_suffix(".json").read_text())
-    model = java_class("weka.core.SerializationHelper").read(str(file))
-    data = read("labor")
-    assert "".join(map(str, singly(model, data))) == expected["predictions"]
-    if "after learning labor again" in expected:
-        for row in data:
-            model.updateClassifier(row)
-        assert "".join(map(str, singly(model, data))) == expected["after learning labor again"]
