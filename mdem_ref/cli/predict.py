@@ -5,9 +5,14 @@ import typer
 from mdem_ref.cli.console import note
 from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
 
+Relabel = Annotated[
+    list[str] | None,
+    typer.Option(metavar="OLD=NEW", help="Read a label as one that the model knows. Repeatable."),
+]
+
 
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file that mdem train saved.")],
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
     data: DataFile,
     reading: Reading,
     output: Annotated[
@@ -25,6 +30,7 @@ def predict(
             "--evolve", help="Each row joins its predicted class. The saved model does not change."
         ),
     ] = False,
+    relabel: Relabel = None,
     to: DataFormat = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
@@ -41,6 +47,7 @@ def predict(
         carry=None if carry_all else carry or (),
         scores=scores,
         evolve=evolve,
+        relabel=relabel or (),
         to=to,
         keep_formulas=keep_formulas,
     )

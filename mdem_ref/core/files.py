@@ -2,21 +2,25 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 
 StrPath = str | os.PathLike[str]
 
+_WINDOWS_DEVICES = ("NUL", "CON")  # They are in every folder, and have no path to resolve.
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
 
 def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse, before any work is done, an output that is an input or has nowhere to go."""
     path = Path(output)
+    if _is_windows_device(path):
+        return
     if path.is_dir():
         raise DataError("this is a folder. Name a file to write.", str(path))
     if not path.parent.is_dir():
@@ -29,17 +33,74 @@ def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 def replacing(output: StrPath) -> Iterator[BinaryIO]:
     """Open a draft that takes the place of `output` only if the block ends without error."""
     path = Path(output)
-    target = path.resolve()
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.part")
-    # A device or a pipe cannot be swapped, nor a file that the shell has opened for us.
-    in_place = path.exists() and (not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS)
+    draft = None
     try:
-        with path.open("ab") if in_place else _swapped_in(draft, target) as stream:
-            yield stream
+        if is_written_in_place(path):
+            with path.open("ab") as stream:
+                yield stream
+        else:
+            target = path.resolve()
+            draft = str(_beside(target, f"{os.urandom(4).hex()}.part"))
+            with _swapped_in(Path(draft), target) as stream:
+                yield stream
     except OSError as error:
-        if error.filename in (None, str(draft)):
+        if error.filename in (None, draft):
             error.filename = str(path)
         raise
+
+
+def is_written_in_place(path: Path) -> bool:
+    """A device or a pipe cannot be swapped, nor a file that the shell has opened for us."""
+    if _is_windows_device(path):
+        return True
+    return path.exists() and (not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS)
+
+
+def _is_windows_device(path: Path) -> bool:
+    return path.name.upper() in _WINDOWS_DEVICES and sys.platform == "win32"
+
+
+def _beside(target: Path, ending: str) -> Path:
+    return target.with_name(f".{target.name[:100]}.{ending}")
+
+
+@contextmanager
+def locked(file: StrPath) -> Iterator[None]:
+    """Wait until no other process holds this file, and hold it. A process that dies lets go."""
+    from filelock import FileLock, Timeout
+
+    if is_written_in_place(Path(file)):
+        yield
+        return
+    path = _beside(Path(file).resolve(), "lock")
+    lock = FileLock(path)
+    # Each holder removes the lock's file, so one that has waited must see that it is still there.
+    while not lock.is_locked:
+        try:
+            with path.open("ab") as before:
+                try:
+                    lock.acquire(blocking=False)
+                except Timeout:
+                    warn("another run is changing this file. Waiting for it to end.", str(file))
+                    lock.acquire()
+                if not _is_at(path, before):
+                    lock.release()
+        except OSError as error:
+            error.filename = str(file)
+            raise
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows refuses, and filelock removes it there.
+            path.unlink()
+        lock.release()
+
+
+def _is_at(path: Path, opened: BinaryIO) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(opened.fileno()))
+    except FileNotFoundError:
+        return False
 
 
 @contextmanager

@@ -58,6 +58,18 @@ class Labels:
             return replace(self, values=self.values + new, declared=True)
         return replace(self, values=_sorted(self.values + new))
 
+    def spelled_as(self, known: "Labels") -> "Labels":
+        """As text, if `known` spells some so: a model of a file has "1" for pandas' 1."""
+        if not (known.declared and known.are_text) or self.are_text:
+            return self
+        texts = tuple(_spelling(value, known) for value in self.values)
+        fits = len(set(texts)) == len(texts) and not known.codes.keys().isdisjoint(texts)
+        return replace(self, values=texts) if fits else self
+
+    @cached_property
+    def are_text(self) -> bool:
+        return all(isinstance(value, str) for value in self.values)
+
     def positions_in(self, other: "Labels") -> Ints:
         """The code that each of these labels has in `other`, or NO_LABEL."""
         return np.array([other.codes.get(value, NO_LABEL) for value in self.values], np.int64)
@@ -76,6 +88,12 @@ class Labels:
         if len(labels.codes) != len(labels):
             raise ValueError("a label is repeated")
         return labels
+
+
+def _spelling(value: Any, known: Labels) -> str:
+    text = str(value).removesuffix(".0")
+    others = (text.lower(), text.upper()) if isinstance(value, bool) else (f"{text}.0",)
+    return next((each for each in (text, *others) if each in known.codes), text)
 
 
 def is_missing(value: Any) -> bool:

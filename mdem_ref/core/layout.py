@@ -71,6 +71,7 @@ class Layout:
         """Rows to learn, and their layout: this very object unless they hold something new."""
         layout, matrix = self._read(X, True, check_finite)
         found, codes = factorize(as_column(y, "y", len(matrix)))
+        found = found.spelled_as(self.classes)
         classes = self.classes.including(found)
         if classes is not self.classes:
             warn_of_doubtful_classes(classes)
@@ -183,6 +184,7 @@ class Layout:
                 continue
             try:
                 found, codes = factorize(column)
+                found = found.spelled_as(known) if known else found
                 if learning and known is not None:
                     known = labels[j] = known.including(found)
                 elif learning and j in self.blank:

@@ -25,15 +25,30 @@ State = dict[str, Any]
 Migration = Callable[[State], State]
 T = TypeVar("T")
 
+_DAMAGED = "the saved state is damaged"
 _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 
 
 def save_state(path: StrPath, kind: str, state: State) -> None:
     """Write `state`, made of JSON's types with text keys, whole or not at all."""
     check_output(path)
+    write_text(path, envelope_text(kind, state))
+
+
+def envelope_text(kind: str, state: State) -> str:
+    """What `save_state` writes."""
     envelope = {"format": FORMAT, "version": state.get("version", 1), "kind": kind}
     envelope |= {"checksum": _checksum(state), "state": state}
-    write_text(path, json.dumps(envelope, separators=(",", ":"), allow_nan=False) + "\n")
+    return json.dumps(envelope, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def is_saved_file(path: StrPath) -> bool:
+    """Whether this holds a saved model or filter, even a damaged one."""
+    try:
+        _read_envelope(Path(path))
+    except DataError as error:
+        return error.cause.startswith(_DAMAGED)
+    return True
 
 
 def load_state(path: StrPath, builders: Mapping[str, Callable[[State], T]]) -> T:
@@ -91,7 +106,7 @@ def _checksum(state: State) -> str:
 
 
 def _damaged(reason: str) -> DataError:
-    return DataError(f"the saved state is damaged: {reason}. Restore it, or save it again.")
+    return DataError(f"{_DAMAGED}: {reason}. Restore it, or save it again.")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The columns that a saved model or filter learned from, found again by name in a later file."""
+"""The columns that a saved model or filter learned from, found again in a later file."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,82 +9,220 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.labels import Labels
+from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
+from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import is_doubtful_label, parse_number
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
-from mdem_ref.data.names import listed, match_names, normalised, shown
+from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_numbers, select
 from mdem_ref.data.text.cells import number_text
 
 
 @dataclass
+class Unseen:
+    """A column's first label that was not seen in training, and how many rows have such labels."""
+
+    label: str
+    line: int
+    rows: int = 0
+
+    def hint(self, known: Attribute) -> str:
+        """A sentence or two, with a leading space, on what may have been meant; or nothing."""
+        suggestion = did_you_mean(self.label[:200], known.labels)
+        return suggestion and f"{suggestion} If so, map it with --relabel OLD=NEW."
+
+
+@dataclass
 class KnownColumns:
-    """Labels are matched by their text. New ones go after the known, so no code ever changes."""
+    """Labels are matched by their text. New ones go after the known, so no code ever changes.
+
+    Give a file's options to `reading` and its first chunk to `locate`; then ask for any chunk's
+    `features` and `classes`.
+    """
 
     attributes: list[Attribute] = field(default_factory=list)
     target: Attribute = field(default=Attribute("", "nominal"))
+    width: int = 0  # The training file's columns, with the unused. 0 if it is not known.
+    blank: frozenset[str] = frozenset()  # They have had no value, so their type is still open.
+    # An estimator that was fitted in Python knows no name for its class, and dates as numbers.
+    from_python: bool = False
+    by_position: bool = False  # It knows no name at all.
+    unseen: dict[str, Unseen] = field(default_factory=dict)
+    _relabelled: dict[str, str] = field(default_factory=dict)
+    _places: dict[str, int] = field(default_factory=dict)
     _warned: set[tuple[str, str]] = field(default_factory=set)
 
     @classmethod
     def choose(cls, first_chunk: Dataset, options: DataOptions) -> Self:
-        selection = select(first_chunk, options)
-        return cls([first_chunk.attributes[j] for j in selection.columns], selection.schema.target)
+        selection, found = select(first_chunk, options), first_chunk.attributes
+        return cls([found[j] for j in selection.columns], selection.schema.target, len(found))
+
+    @classmethod
+    def of_layout(cls, layout: Layout) -> Self:
+        """The columns of an estimator that was fitted in Python."""
+
+        def attribute(name: str, labels: Labels | None) -> Attribute:
+            if labels is None:
+                return Attribute(name)
+            texts = tuple(map(label_text, labels.values))
+            if (repeat := first_repeat(texts)) is not None:
+                raise DataError(f"two of its labels would both be {shown(repeat)} in a file.")
+            return Attribute(name, "nominal", texts)
+
+        names = layout.names or positions.numbered(layout.width)
+        attributes, target = (
+            list(map(attribute, names, layout.labels)),
+            attribute("", layout.classes),
+        )
+        return cls(attributes, target, from_python=True, by_position=not layout.names)
+
+    def relabel(self, pairs: Sequence[str]) -> None:
+        """Each OLD=NEW reads OLD as NEW, in the columns that know NEW and not OLD."""
+        known = {label for each in (*self.attributes, self.target) for label in each.labels}
+        for pair in pairs:
+            # A label may hold the sign too, as <=50K does.
+            cuts = (j for j, sign in enumerate(pair) if sign == "=" and pair[j + 1 :] in known)
+            if not (cut := next(cuts, 0)):
+                hint = did_you_mean(pair.rpartition("=")[2], sorted(known))
+                cause = "--relabel takes OLD=NEW, where NEW is a label that the model knows"
+                raise DataError(f"{cause}, not {shown(pair)}.{hint}")
+            old, new = pair[:cut], pair[cut + 1 :]
+            if all(old in a.labels for a in (*self.attributes, self.target) if new in a.labels):
+                raise DataError(f"--relabel is for new labels, and the model knows {shown(old)}.")
+            self._relabelled[old] = new
 
     def reading(self, options: DataOptions) -> DataOptions:
         """Options under which a CSV file's columns get the types that they had before."""
+        if self.from_python:
+            named = [] if self.by_position else self.attributes
+            return replace(options, known=(*(a for a in named if a.labels), self.target))
         if options.class_column not in (DataOptions.class_column, self.target.name):
             warn(f"--class has no effect: the saved class is {shown(self.target.name)}.")
         if options.ignore:
             warn("--ignore has no effect: the saved columns are used, and no others.")
-        return replace(options, ignore=(), known=(*self.attributes, self.target))
+        known = [a for a in (*self.attributes, self.target) if a.name not in self.blank]
+        if numbers := positions.numbers_of([each.name for each in known]):
+            # Should the class be left out, those after it move up: only a type that stays is sure.
+            kinds = {number: each.kind for number, each in zip(numbers, known, strict=True)}
+            last, target = self.width or max(numbers), numbers[-1]
+            known = [
+                each
+                for number, each in zip(numbers, known, strict=True)
+                if number < target or number == last or kinds.get(number + 1) == each.kind != "date"
+            ]
+            formats = (each.date_format for each in self.attributes if each.date_format)
+            options = replace(options, date_format=options.date_format or next(formats, None))
+        return replace(options, ignore=(), known=tuple(known))
+
+    def locate(self, first_chunk: Dataset, options: DataOptions) -> None:
+        """Find the columns among those of a file."""
+        if self.from_python:
+            self._take_names(first_chunk, options)
+        names = [each.name for each in (*self.attributes, self.target)]
+        moved = positions.without_the_class(names, self.width, first_chunk)
+        self._places = moved or match_names(names, first_chunk.names)
+
+    def _take_names(self, chunk: Dataset, options: DataOptions) -> None:
+        if self.by_position:
+            names, target = positions.in_order(len(self.attributes), chunk, options)
+            pairs = list(zip(self.attributes, names, strict=True))
+            self.blank = frozenset(name for each, name in pairs if each.name in self.blank)
+            self.attributes = [replace(each, name=name) for each, name in pairs]
+        else:
+            used = set(match_names([each.name for each in self.attributes], chunk.names).values())
+            others = [name for j, name in enumerate(chunk.names) if j not in used]
+            target = others[-1] if others else None
+            if options.class_column != DataOptions.class_column:
+                target = chunk.names[find_class(chunk.names, options, chunk.source)]
+                if target not in others:
+                    raise DataError(
+                        f"{shown(target)} is an attribute of this model, not its class."
+                    )
+        guessed = options.class_column == DataOptions.class_column
+        if target and guessed and not self._may_be_the_class(chunk.frame[target]):
+            if self.by_position:
+                raise DataError(
+                    f"the last column, {shown(target)}, has none of the model's classes. Name the "
+                    "class with --class, or leave out the extra column with --ignore.",
+                    chunk.source,
+                )
+            target = None
+        self.target = replace(self.target, name=target or "")
+
+    def _may_be_the_class(self, values: "pd.Series[Any]") -> bool:
+        texts = (label_text(value) for value in values.dropna().unique().tolist())
+        found = {_value(self._relabelled.get(t, t)) for t in texts if not is_doubtful_label(t)}
+        return not found or not found.isdisjoint(map(_value, self.target.labels))
 
     def features(self, chunk: Dataset, *, learn: bool) -> pd.DataFrame:
         """With `learn`, a new label becomes known. Without, it counts as missing."""
-        places = self._places(chunk)
         columns: list[Any] = []
-        for position, known in enumerate(self.attributes):
-            column = self._find(known, chunk, places)
+        for position, saved in enumerate(self.attributes):
+            known = self._opened(saved, chunk, learn) if saved.name in self.blank else saved
+            if known is None:
+                columns.append(np.full(len(chunk), np.nan))
+                continue
+            column = self._find(known, chunk)
             if known.kind == "nominal":
-                self.attributes[position], codes = self._recoded(known, chunk, column, learn)
-                columns.append(codes)
+                known, values = self._recoded(known, chunk, column, learn)
             else:
-                columns.append(_numbers(known, chunk, column))
+                values = _numbers(known, chunk, column, self.from_python)
+            self.attributes[position] = known
+            columns.append(values)
         undated = [a if a.kind == "nominal" else Attribute(a.name) for a in self.attributes]
         return build_frame(undated, columns)
 
+    def _opened(self, blank: Attribute, chunk: Dataset, learn: bool) -> Attribute | None:
+        """What a column that has had no value is in this file, or None if it is ignored."""
+        if blank.name not in self._places:
+            return None
+        found = chunk.attributes[self._places[blank.name]]
+        if found.kind == blank.kind:
+            return blank
+        if learn and found.kind == "string" and self._is_news("text", blank):
+            warn(f"free text is left out: {shown(blank.name)}.", chunk.source)
+        return replace(found, name=blank.name) if learn and found.kind != "string" else None
+
     def classes(self, chunk: Dataset) -> "pd.Series[Any]":
         """Each row's class. A new one becomes known."""
-        column = self._find(self.target, chunk, self._places(chunk))
-        self.target, codes = self._recoded(self.target, chunk, column, True)
-        return build_frame([self.target], [codes]).iloc[:, 0]
+        return self._classes_in(chunk, self._find(self.target, chunk))
 
     def given_classes(self, chunk: Dataset) -> "pd.Series[Any]":
         """The classes of rows to predict, where programs fill the gaps with NA and the like."""
-        column = self._find(self.target, chunk, self._places(chunk))
-        found = chunk.attributes[column]
-        gaps = [t for t in found.labels if is_doubtful_label(t) and t not in self.target.labels]
+        self._warned.add(("new", self.target.name))  # The job counts new classes, and says so.
+        column = self._find(self.target, chunk)
+        found, known = chunk.attributes[column], (*self.target.labels, *self._relabelled)
+        gaps = [text for text in found.labels if is_doubtful_label(text) and text not in known]
         if not gaps:
-            return self.classes(chunk)
+            return self._classes_in(chunk, column)
         if self._is_news("gaps", self.target):
             warn(f"{listed(gaps)} is read as missing in {shown(found.name)}.", chunk.source)
         labels = tuple(label for label in found.labels if label not in gaps)
         values = chunk.frame.iloc[:, column].cat.set_categories(labels)
-        return self.classes(chunk.with_columns([replace(found, labels=labels)], [values]))
+        return self._classes_in(chunk.with_columns([replace(found, labels=labels)], [values]), 0)
 
-    def class_column(self, chunk: Dataset) -> int | None:
-        return self._places(chunk).get(self.target.name)
+    def _classes_in(self, chunk: Dataset, column: int) -> "pd.Series[Any]":
+        self.target, codes = self._recoded(self.target, chunk, column, True)
+        return build_frame([self.target], [codes]).iloc[:, 0]
 
-    def _places(self, chunk: Dataset) -> dict[str, int]:
-        return match_names([each.name for each in (*self.attributes, self.target)], chunk.names)
+    @property
+    def class_column(self) -> int | None:
+        """Its index in the file, if it is there."""
+        return self._places.get(self.target.name)
 
-    def _find(self, known: Attribute, chunk: Dataset, places: dict[str, int]) -> int:
-        if known.name in places:
-            return places[known.name]
-        others = set(chunk.names).difference(places)
+    def _find(self, known: Attribute, chunk: Dataset) -> int:
+        if known.name in self._places:
+            return self._places[known.name]
+        if known is self.target and (self.from_python or known.name in chunk.names):
+            fix = "Add it, or name it with --class." if self.from_python else "Add it."
+            raise DataError(f"no column holds the classes that were learned. {fix}", chunk.source)
+        others = set(chunk.names).difference(self._places)
         hint = did_you_mean(known.name, sorted(others)) or f" It has {listed(chunk.names)}."
         cause = f"there is no column {shown(known.name)}, which was learned from.{hint}"
         raise DataError(cause, chunk.source)
@@ -99,10 +237,15 @@ class KnownColumns:
             codes, texts = values.cat.codes.to_numpy(), found.labels
         else:
             codes, distinct = pd.factorize(values)
-            texts = tuple(v if isinstance(v, str) else number_text(v + 0.0) for v in distinct)
+            texts = tuple(map(label_text, distinct))
+            if found.kind == "numeric" and chunk.surveys is not None:
+                _check_distinct(known, found, chunk)
         if texts == known.labels:
             return known, codes
         index = {label: code for code, label in enumerate(known.labels)}
+        if self._relabelled:
+            meant = {a: b for a, b in self._relabelled.items() if b in index and a not in index}
+            texts = tuple(meant.get(text, text) for text in texts)
         if respelled := _respelled(texts, known.labels):
             texts = tuple(respelled.get(text, text) for text in texts)
             if found.kind != "numeric" and self._is_news("respelled", known):
@@ -117,14 +260,9 @@ class KnownColumns:
                 raise DataError(cause, chunk.source)
         recoded = np.array([*(index.get(text, -1) for text in texts), -1])[codes]
         unseen = np.flatnonzero((recoded < 0) & (codes >= 0))
-        if len(unseen) and self._is_news("unseen", known):
-            text = texts[codes[unseen[0]]]
-            warn(
-                f"{shown(text)} in {shown(known.name)} was not seen in training. Such labels "
-                f"count as missing.{did_you_mean(text[:200], known.labels)}",
-                chunk.source,
-                int(chunk.lines[unseen[0]]),
-            )
+        if len(unseen):
+            first = Unseen(texts[codes[unseen[0]]], int(chunk.lines[unseen[0]]))
+            self.unseen.setdefault(known.name, first).rows += len(unseen)
         return replace(known, labels=tuple(index)), recoded
 
     def _question(self, new: list[str], known: Attribute, chunk: Dataset) -> None:
@@ -149,11 +287,25 @@ class KnownColumns:
         return {
             "attributes": [_attribute_state(attribute) for attribute in self.attributes],
             "class": _attribute_state(self.target),
+            "width": self.width,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(list(map(_attribute, state["attributes"])), _attribute(state["class"]))
+        attributes = list(map(_attribute, state["attributes"]))
+        return cls(attributes, _attribute(state["class"]), int(state.get("width", 0)))
+
+
+def label_text(label: Any) -> str:
+    """A label of any type as a file spells it."""
+    return number_text(label + 0.0) if isinstance(label, float) else str(label)
+
+
+def _check_distinct(known: Attribute, found: Attribute, chunk: Dataset) -> None:
+    """Read as numbers, the labels 2 and 02 could not be told apart."""
+    if len(set(map(_value, known.labels))) < len(known.labels) and chunk.frame[found.name].count():
+        cause = f"the labels of {shown(found.name)} look like numbers here."
+        raise DataError(f"{cause} Name it with --nominal.", chunk.source)
 
 
 def _respelled(texts: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
@@ -173,14 +325,19 @@ def _value(label: str) -> float | str:
     return number if number is not None and abs(number) < 2**53 else label
 
 
-def _numbers(known: Attribute, chunk: Dataset, column: int) -> Any:
+def _numbers(known: Attribute, chunk: Dataset, column: int, takes_dates: bool) -> Any:
     found = chunk.attributes[column]
-    if found.kind == known.kind:
+    if found.kind == known.kind or (takes_dates and found.kind == "date"):
         return checked_numbers(chunk, [column])[:, 0]
     if (known.kind, found.kind) == ("numeric", "nominal"):  # ARFF may declare numbers as labels.
         values = np.array([*map(java_number, found.labels), np.nan], np.float64)
-        if np.isfinite(values[:-1]).all():
-            return values[chunk.frame.iloc[:, column].cat.codes.to_numpy()]
+        codes = chunk.frame.iloc[:, column].cat.codes.to_numpy()
+        words = np.flatnonzero(~np.isfinite(values[codes]) & (codes >= 0))
+        if not len(words):
+            return values[codes]
+        word, line = shown(found.labels[codes[words[0]]]), int(chunk.lines[words[0]])
+        cause = f"{word} is not a plain number, but {shown(known.name)} was numeric in training."
+        raise DataError(f"{cause} Correct it, or name it with --missing.", chunk.source, line)
     if chunk.frame.iloc[:, column].notna().any():
         raise _other_kind(known, found, chunk)
     return np.full(len(chunk), np.nan)

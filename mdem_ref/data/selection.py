@@ -24,6 +24,8 @@ from mdem_ref.data.reading import read_chunks, read_whole
 
 Source = StrPath | Dataset | pd.DataFrame
 
+ZERO_WEIGHTS = "every row with a class has the weight 0, so none counts. Correct the weights."
+
 
 def as_source(data: Any) -> Source:
     """What a user passed as data, as a path, a Dataset or a pandas DataFrame.
@@ -65,10 +67,16 @@ def example_chunks(
 
 
 def _examples(chunks: Iterable[Dataset], options: DataOptions) -> Iterator[Examples]:
-    selection = None
+    selection, has_class, has_weight = None, False, False
     for chunk in chunks:
         selection = selection or select(chunk, options)
-        yield selection.examples(chunk)
+        examples = selection.examples(chunk)
+        if not has_weight:
+            weights = examples.weights[examples.y != NO_LABEL]
+            has_class, has_weight = has_class or len(weights) > 0, bool(weights.any())
+        yield examples
+    if has_class and not has_weight:
+        raise DataError(ZERO_WEIGHTS, chunk.source)
 
 
 def _chunks(source: Source, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:

@@ -4,14 +4,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.files import StrPath
+from mdem_ref.core.files import StrPath, locked, replacing
+from mdem_ref.core.saving import envelope_text
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.options import DataOptions
@@ -19,7 +20,7 @@ from mdem_ref.data.profile import ClassOrder, grown
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.data.writing import choose_format, open_writer
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
-from mdem_ref.jobs.saved import Saved, load_filter, start_reading
+from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_filter, start_reading
 from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
 
 
@@ -67,14 +68,18 @@ def clean(
 
     The filter resumes from the file `state` if that exists, and is saved there.
     """
-    cleaner = _Cleaner(_filter(spec, window, state))
-    first, chunks = start_reading(source, options, cleaner.saved)
-    if not len(first):
-        raise DataError("there are no rows to clean.", first.source)
-    formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}
-    if rejected:
-        formats[rejected] = choose_format(rejected, None, "csv")
     with ExitStack() as stack:
+        if state:
+            stack.enter_context(locked(state))
+        cleaner = _Cleaner(_filter(spec, window, state), PartChecksum() if state else None)
+        # The state is opened first and takes its place last. Whatever fails, a retry is right.
+        draft = stack.enter_context(replacing(state)) if state else None
+        first, chunks = start_reading(source, options, cleaner.saved)
+        if not len(first):
+            raise DataError("there are no rows to clean.", first.source)
+        formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}
+        if rejected:
+            formats[rejected] = choose_format(rejected, None, "csv")
         writers = [
             stack.enter_context(
                 open_writer(path, name, keep_formulas=keep_formulas, hold_back=max_loss is not None)
@@ -86,19 +91,27 @@ def clean(
                 write(rows)
         result = cleaner.result()
         _check(result, cleaner.order, 1 if max_loss is None else max_loss, first.source)
-    if state:
-        cleaner.saved.save(state)
+        if draft and cleaner.checksum:
+            cleaner.saved.add_part(cleaner.checksum, first.source)
+            _draft_state(cleaner.saved, draft, str(state))
     return result
+
+
+def _draft_state(saved: Saved, draft: BinaryIO, name: str) -> None:
+    try:
+        draft.write(envelope_text(saved.estimator._kind, saved.to_state()).encode())
+        draft.flush()
+    except OSError as error:
+        error.filename = name  # An output that is still open would claim it.
+        raise
 
 
 def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Saved:
     saved = load_filter(state) if state and Path(state).exists() else None
-    if saved and not (typed or window):
-        return saved
     usual_window = saved.estimator.window if saved else DEFAULT_WINDOW
-    spec = FilterSpec.parse(
-        typed or (saved.spec if saved else DEFAULT_FILTER), window or usual_window
-    )
+    if saved and not typed and window in (None, usual_window):
+        return saved
+    spec = FilterSpec.parse(typed or DEFAULT_FILTER, window or usual_window)
     if (estimator := spec.build()) is None:
         raise DataError("clean needs a filter: auto, local or global. To copy a file, use convert.")
     if saved and not saved.is_like(estimator):
@@ -133,6 +146,7 @@ def _check(result: Cleaning, order: ClassOrder, max_loss: float, source: str | N
 @dataclass
 class _Cleaner:
     saved: Saved
+    checksum: PartChecksum | None
     rows: int = 0
     order: ClassOrder = field(default_factory=ClassOrder)
     _rejected: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -142,20 +156,24 @@ class _Cleaner:
         columns = self.saved.columns
         X, y = columns.features(chunk, learn=True), columns.classes(chunk)
         labels, codes = columns.target.labels, np.asarray(y.cat.codes, np.int64)
-        keep, scores, suggested = self.saved.estimator.judge(X, y)
+        if self.checksum:
+            self.checksum.add(as_numbers(X), codes, chunk.weights)
+        y = self.saved.typed_classes(y)
+        keep, scores, suggested = self.saved.estimator.judge(self.saved.typed(X), y)
         out = np.flatnonzero(~keep)
         self.rows += len(chunk)
         self.order.add(codes, len(labels))
         losses = np.bincount(codes[out], minlength=len(labels))
         self._rejected = grown(self._rejected, len(labels)) + losses
-        better = pd.Index(labels, dtype=object).get_indexer(pd.Index(suggested[out], dtype=object))
+        given, better = (self.saved.class_indices(each) for each in (y.iloc[out], suggested[out]))
+        better_codes = pd.Index(labels).get_indexer(pd.Index(self.saved.classes))[better]
         reasons: list[tuple[Attribute, Any]] = [
-            (Attribute("suggested", "nominal", labels), better),
-            (Attribute("label_score"), scores[out, codes[out]]),
+            (Attribute("suggested", "nominal", labels), better_codes),
+            (Attribute("label_score"), scores[out, given]),
             (Attribute("suggested_score"), scores[out, better]),
         ]
         line = Attribute("line"), chunk.lines[out].astype(np.float64)
-        if (target := columns.class_column(chunk)) is not None:
+        if (target := columns.class_column) is not None:
             chunk = with_coded_class(chunk, target)
         rejected = replace(chunk.take(out), sparse=False)
         return chunk.take(keep), rejected.arranged([line, *range(len(chunk.attributes)), *reasons])

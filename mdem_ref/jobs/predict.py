@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.matching import Unseen
 from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import checked_weights
 from mdem_ref.data.writing import choose_format, open_writer
-from mdem_ref.jobs.saved import Saved, load_model
+from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.saved import Saved, as_numbers, load_model, start_reading
 
 
 @dataclass
@@ -27,11 +30,14 @@ class Predictions:
     labelled_rows: int = 0
     labelled_weight: float = 0.0
     right_weight: float = 0.0
+    unknown_rows: int = 0  # The labelled rows whose class the model does not know.
 
     @property
     def accuracy(self) -> float | None:
-        """In per cent, with the rows' weights."""
-        return 100 * self.right_weight / self.labelled_weight if self.labelled_weight else None
+        """In per cent, with the rows' weights. None if no row has a class that the model knows."""
+        if self.unknown_rows == self.labelled_rows or not self.labelled_weight:
+            return None
+        return 100 * self.right_weight / self.labelled_weight
 
 
 def predict(
@@ -43,16 +49,22 @@ def predict(
     carry: Sequence[str] | None = (),
     scores: bool = False,
     evolve: bool = False,
+    relabel: Sequence[str] = (),
     to: str | None = None,
     keep_formulas: bool = False,
 ) -> Predictions:
     """Write the class of each row after the columns to `carry`, which are all if it is None."""
     format_name = choose_format(output, to, "csv")
-    predictor = Predictor(load_model(model), evolve, scores, carry)
+    saved = load_model(model)
+    if not saved.columns.attributes:
+        raise DataError("this model has learned nothing. Train it first.", str(model))
+    saved.columns.relabel(relabel)
+    predictor = Predictor(saved, evolve, scores, carry)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        for chunk in read_chunks(source, predictor.model.columns.reading(options)):
+        first, chunks = start_reading(source, options, saved)
+        for chunk in chain([first], chunks):
             write(predictor.predict(chunk))
-    return predictor.result
+    return predictor.finish(first.source)
 
 
 @dataclass
@@ -64,7 +76,7 @@ class Predictor:
     scores: bool = False
     carry: Sequence[str] | None = ()  # None carries every column.
     result: Predictions = field(default_factory=Predictions)
-    _warned: bool = False
+    _unknown: Unseen | None = None
 
     def __post_init__(self) -> None:
         if self.evolve and not hasattr(self.model.estimator, "predict_evolving"):
@@ -73,18 +85,21 @@ class Predictor:
             )
         if self.evolve and self.scores:
             raise DataError("--scores is for a frozen model. Leave out --evolve or --scores.")
-        self._classes = tuple(self.model.estimator.classes_.tolist())
+        self._classes = self.model.classes
+        self._feed = FeedCheck(self.model.columns, self.model.ranges)
 
     def predict(self, chunk: Dataset) -> Dataset:
         names = chunk.names
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
         estimator, X = self.model.estimator, self.model.columns.features(chunk, learn=False)
+        self._feed.add(as_numbers(X))
+        X = self.model.typed(X)
         classify = estimator.predict_evolving if self.evolve else estimator.predict
         labels = classify(X) if len(chunk) else np.empty(0, object)
         self.result.rows += len(chunk)
-        codes = pd.Index(self._classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        if self.model.columns.class_column(chunk) is not None:
+        codes = self.model.class_indices(labels)
+        if self.model.columns.class_column is not None:
             self._score(chunk, codes)
         added: list[tuple[Attribute, Any]] = [
             (Attribute("predicted", "nominal", self._classes), codes)
@@ -110,9 +125,22 @@ class Predictor:
         self.result.labelled_rows += int(np.sum(actual >= 0))
         self.result.labelled_weight += float(weights[actual >= 0].sum())
         self.result.right_weight += float(weights[actual == predicted].sum())
-        unseen = np.flatnonzero(actual >= len(self._classes))
-        if len(unseen) and not self._warned:
-            self._warned = True
-            label = shown(self.model.columns.target.labels[actual[unseen[0]]])
-            cause = f"the class {label} was not seen in training, so its rows count as wrong."
-            warn(cause, chunk.source, int(chunk.lines[unseen[0]]))
+        if len(unknown := np.flatnonzero(actual >= len(self._classes))):
+            label = self.model.columns.target.labels[actual[unknown[0]]]
+            self._unknown = self._unknown or Unseen(label, int(chunk.lines[unknown[0]]))
+            self.result.unknown_rows += len(unknown)
+
+    def finish(self, source: str | None) -> Predictions:
+        """Warn of what was doubtful in all the chunks, and give the counts."""
+        self._feed.report(source)
+        if first := self._unknown:
+            unknown, labelled = self.result.unknown_rows, self.result.labelled_rows
+            effect = (
+                f"Such classes count as wrong: {unknown:,} of {plural(labelled, 'labelled row')}."
+                if unknown < labelled
+                else "No row has a class that was, so there is no accuracy."
+            )
+            hint = first.hint(Attribute("", "nominal", self._classes))
+            cause = f"the class {shown(first.label)} was not seen in training. {effect}{hint}"
+            warn(cause, source, first.line)
+        return self.result

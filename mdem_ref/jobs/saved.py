@@ -1,24 +1,36 @@
 """An estimator with the columns that it learned from, as `mdem train` and `mdem clean` save it."""
 
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.labels import Labels
 from mdem_ref.core.saving import State, load_state, save_state
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.matching import KnownColumns
+from mdem_ref.data.matching import KnownColumns, label_text
+from mdem_ref.data.names import shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
+from mdem_ref.jobs.feed import Ranges
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 from mdem_ref.mdem.estimator import MDEM
 
 # Every kind of estimator that the commands save and open.
 KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, IPPM, AutoIPPM)
+_PARTS_REMEMBERED = 1000
 
 
 @dataclass
@@ -29,6 +41,8 @@ class Saved:
     estimator: Any
     columns: KnownColumns = field(default_factory=KnownColumns)  # Empty before the first rows.
     class_weights: dict[str, float] = field(default_factory=dict)  # What a model has learned.
+    ranges: Ranges | None = None  # If they are known for every row that a model has learned.
+    parts: list[str] = field(default_factory=list)  # A checksum of each of the latest files.
 
     def is_like(self, other: Estimator | None) -> bool:
         """Whether `other` is of the same kind, with the same settings."""
@@ -38,16 +52,111 @@ class Saved:
             mine._settings(),
         )
 
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The estimator's classes as a file spells them, in the order of its scores."""
+        return tuple(map(label_text, self.estimator.classes_.tolist()))
+
+    def class_indices(self, labels: Any) -> Ints:
+        """Where each of the estimator's own labels is among its classes, or -1."""
+        classes = pd.Index(self.estimator.classes_, dtype=object)
+        return np.asarray(classes.get_indexer(pd.Index(labels, dtype=object)), np.int64)
+
+    def typed(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Features with the estimator's own labels, if it was fitted in Python."""
+        if not self.columns.from_python:
+            return X
+        pairs = zip(X.items(), self.estimator._layout.labels, strict=True)
+        return pd.DataFrame({name: _typed(values, labels) for (name, values), labels in pairs})
+
+    def typed_classes(self, y: "pd.Series[Any]") -> "pd.Series[Any]":
+        return _typed(y, self.estimator._layout.classes)
+
+    def add_part(self, checksum: "PartChecksum", source: str | None) -> None:
+        if (part := str(checksum)) in self.parts:
+            cause = "these same rows were given before. They now count twice"
+            warn(f"{cause}, which changes the results from here on.", source)
+        self.parts = [*self.parts, part][-_PARTS_REMEMBERED:]
+
+    def to_state(self) -> State:
+        job: State = {"parts": self.parts}
+        if not self.columns.from_python:
+            job |= {"spec": self.spec, "columns": self.columns.to_state()}
+            job |= {"class_weights": self.class_weights}
+            job |= {"ranges": self.ranges and self.ranges.to_state()}
+        return {**self.estimator.to_state(), "job": job}
+
     def save(self, path: StrPath) -> None:
-        columns = self.columns.to_state()
-        job = {"spec": self.spec, "columns": columns, "class_weights": self.class_weights}
-        save_state(path, self.estimator._kind, self.estimator.to_state() | {"job": job})
+        save_state(path, self.estimator._kind, self.to_state())
 
     @classmethod
     def from_state(cls, kind: type[Estimator], state: State) -> Self:
-        estimator, job = kind.from_state(state), state["job"]
-        weights = {str(label): float(weight) for label, weight in job["class_weights"].items()}
-        return cls(str(job["spec"]), estimator, KnownColumns.from_state(job["columns"]), weights)
+        """From a command's file, or from one that the estimator's own `save` wrote."""
+        estimator, job = kind.from_state(state), state.get("job", {})
+        layout = estimator._layout
+        saved = cls(str(job.get("spec", _described(estimator))), estimator)
+        saved.parts = list(map(str, job.get("parts", ())))
+        if "columns" in job:
+            saved.columns = KnownColumns.from_state(job["columns"])
+            saved.class_weights = {str(k): float(v) for k, v in job["class_weights"].items()}
+            saved.ranges = job.get("ranges") and Ranges.from_state(job["ranges"], layout.width)
+        elif layout.width:
+            saved.columns = KnownColumns.of_layout(layout)
+        saved.columns.blank = frozenset(saved.columns.attributes[j].name for j in layout.blank)
+        return saved
+
+
+def _described(estimator: Estimator) -> str:
+    """Its repr, without the classes and nominal columns, which may be many."""
+    return repr(type(estimator)(**estimator._settings()))
+
+
+def _typed(texts: "pd.Series[Any]", labels: Labels | None) -> "pd.Series[Any]":
+    if not labels or labels.are_text:
+        return texts
+    known = {label_text(label): label for label in labels.values}
+    kind = type(labels.values[0])
+
+    def value(text: str) -> Any:
+        if text in known:
+            return known[text]
+        with suppress(KeyError, ValueError):
+            new = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
+            if new not in labels.codes:
+                return new
+        raise DataError(
+            f"the new label {shown(text)} in {shown(str(texts.name))} does not go with the saved "
+            f"ones, such as {labels.values[0]!r}."
+        )
+
+    return texts.cat.rename_categories(list(map(value, texts.cat.categories)))
+
+
+class PartChecksum:
+    """Tells one file's rows from another's, however they are spelled or cut into chunks."""
+
+    def __init__(self) -> None:
+        self._rows, self._sums = 0, [0, 0, 0]
+
+    def add(self, X: Floats, y: NDArray[Any], weights: Floats) -> None:
+        self._rows += len(y)
+        arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, y, weights))
+        self._sums = list(map(zlib.crc32, arrays, self._sums))
+
+    def __str__(self) -> str:
+        return "-".join(f"{number:x}" for number in (self._rows, *self._sums))
+
+
+def as_numbers(X: pd.DataFrame) -> Floats:
+    """Features as one array, with a label as its code and NaN for missing."""
+    numbers = np.empty(X.shape, order="F")
+    for j, (_, values) in enumerate(X.items()):
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            codes = values.cat.codes.to_numpy()
+            numbers[:, j] = np.where(codes < 0, np.nan, codes)
+        else:
+            numbers[:, j] = values.to_numpy()
+    return numbers
 
 
 def load_model(path: StrPath) -> Saved:
@@ -72,4 +181,5 @@ def start_reading(
     first = next(chunks)
     if is_new:
         saved.columns = KnownColumns.choose(first, options)
+    saved.columns.locate(first, options)
     return first, chunks

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.columns import as_mask, as_weights
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import one_of, whole_number
@@ -25,6 +25,10 @@ from mdem_ref.mdem.moments import Moments
 from mdem_ref.mdem.rules import SMALLEST_CLASS
 
 HIGHEST_ORDER = 20
+LIGHT_WEIGHTS = (
+    f"the weights make every class lighter than {SMALLEST_CLASS:g} rows, which spoils MDEM's "
+    "scores. A weight counts as that many rows, so scale them to average 1, not to sum to 1."
+)
 
 
 class MDEM(Estimator):
@@ -64,7 +68,10 @@ class MDEM(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. A row of weight w counts as w rows."""
-        return self._learn(self._declared, X, y, sample_weight)
+        sizes = self._learn(self._declared, X, y, sample_weight)._model.moments.sizes
+        if sample_weight is not None and len(sizes) and not sizes.any():
+            warn("no row has both a class and a weight above 0, so the model has learned nothing.")
+        return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn more rows. They may bring new classes and labels."""
@@ -136,6 +143,8 @@ class MDEM(Estimator):
             weights = weights * as_mask(learn, "learn", len(rows))
         scores = np.full((len(rows) if scored else 0, len(layout.classes)), np.inf)
         model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
+        if sample_weight is not None:
+            _warn_if_light(model, codes, weights)
         self._adopt(model)
         return winners, scores
 
@@ -145,7 +154,10 @@ class MDEM(Estimator):
     def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
         layout, rows, codes = known.read_labelled(X, y, check_finite=False)
         weights = as_weights(sample_weight, len(rows))
-        return self._adopt(self._model_for(layout, known).with_rows(rows, codes, weights))
+        model = self._model_for(layout, known).with_rows(rows, codes, weights)
+        if sample_weight is not None:
+            _warn_if_light(model, codes, weights)
+        return self._adopt(model)
 
     def _model_for(self, layout: Layout, known: Layout) -> Model:
         if known.width:
@@ -163,3 +175,11 @@ class MDEM(Estimator):
         indicators, classes = Indicators(self._layout), len(self._layout.classes)
         moments = Moments.from_state(learned, classes, self.order, indicators.width)
         self._model = Model(indicators, moments, self.scale == "range")
+
+
+def _warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
+    """Of weights that make every class tiny, though a class has rows enough."""
+    if model.moments.sizes.max(initial=0) < SMALLEST_CLASS:
+        counts = np.bincount(codes[(codes >= 0) & (weights > 0)])
+        if counts.max(initial=0) >= SMALLEST_CLASS:
+            warn(LIGHT_WEIGHTS)

@@ -32,8 +32,9 @@ def file(tmp_path):
 
 def predictions(model, path, chunk_rows=1000, **options):
     predictor = Predictor(model, **options)
-    chunks = read_chunks(path, model.columns.reading(PLAIN), chunk_rows)
-    return pd.concat([predictor.predict(chunk).frame for chunk in chunks]), predictor.result
+    chunks = list(read_chunks(path, model.columns.reading(PLAIN), chunk_rows))
+    model.columns.locate(chunks[0], PLAIN)
+    return pd.concat([predictor.predict(c).frame for c in chunks]), predictor.finish(str(path))
 
 
 def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_path):

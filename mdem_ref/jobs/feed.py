@@ -1,0 +1,134 @@
+"""Noticing that the rows to predict are unlike those of training, as when their source breaks."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import warn
+from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.core.wording import plural
+from mdem_ref.data.matching import KnownColumns
+from mdem_ref.data.names import shown
+
+# How far past the training range, in widths of it; and for what share and how many of the values.
+# Long-tailed columns often put a few values a width or two past it.
+_FAR = ((0.25, 0.5, 10), (3.0, 0.2, 1), (30.0, 0.0, 1))
+_EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a warning.
+_BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Each attribute's lowest and highest value in training, and how often it was missing."""
+
+    rows: int
+    missing: Ints
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        return cls(0, np.zeros(width, np.int64), np.full(width, np.inf), np.full(width, -np.inf))
+
+    def including(self, X: Floats) -> "Ranges":
+        return Ranges(
+            self.rows + len(X),
+            self.missing + np.isnan(X).sum(axis=0),
+            np.fmin(self.low, np.fmin.reduce(X, initial=np.inf)),
+            np.fmax(self.high, np.fmax.reduce(X, initial=-np.inf)),
+        )
+
+    def to_state(self) -> State:
+        arrays = {name: pack(getattr(self, name)) for name in ("missing", "low", "high")}
+        return {"rows": self.rows, **arrays}
+
+    @classmethod
+    def from_state(cls, state: State, width: int) -> Self:
+        rows = int(state["rows"])
+        low, high = (unpack_floats(state, key, (width,), finite=False) for key in ("low", "high"))
+        return cls(rows, unpack_ints(state, "missing", (width,), 0, rows), low, high)
+
+
+@dataclass
+class FeedCheck:
+    """Counts the rows that `add` is given, for `report` to warn of. A model may have no ranges."""
+
+    columns: KnownColumns
+    training: Ranges | None
+    _seen: Ranges = field(init=False)
+    _far: Ints = field(init=False)  # (each distance of _FAR, attributes)
+
+    def __post_init__(self) -> None:
+        width = len(self.columns.attributes)
+        self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
+
+    def add(self, X: Floats) -> None:
+        self._seen = self._seen.including(X)
+        if self.training is None:
+            return
+        low, high = self.training.low, self.training.high
+        outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
+        X, low, high = X[:, outside], low[outside], high[outside]
+        with np.errstate(over="ignore", invalid="ignore"):
+            widths = np.fmax(low - X, X - high) / (high - low)
+        for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
+            counts[outside] += (widths > distance).sum(axis=0)
+
+    def report(self, source: str | None) -> None:
+        rows = self._seen.rows
+        for j, attribute in enumerate(self.columns.attributes):
+            if attribute.name in self.columns.blank:
+                continue
+            name, missing = shown(attribute.name), int(self._seen.missing[j])
+            if unseen := self.columns.unseen.get(attribute.name):
+                missing -= unseen.rows
+                warn(
+                    f"{shown(unseen.label)} in {name} was not seen in training. Such labels count "
+                    f"as missing: {_share(unseen.rows, rows)}.{unseen.hint(attribute)}",
+                    source,
+                    unseen.line,
+                )
+            if self._has_emptied(j, missing):
+                before = self.training and _share(int(self.training.missing[j]), self.training.rows)
+                against = f", against {before} in training" if before else ""
+                cause = f"{name} is empty in {_share(missing, rows)}{against}."
+                warn(f"{cause} Check where it comes from.", source)
+            if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
+                warn(
+                    f"{name} is far outside its training range of {_range(self.training, j)} in "
+                    f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}. Check its "
+                    "units, and name any code for a missing value with --missing.",
+                    source,
+                )
+
+    def _far_rows(self, column: int) -> int:
+        values = self._seen.rows - int(self._seen.missing[column])
+        for count, (_, share, fewest) in zip(self._far[:, column].tolist(), _FAR, strict=True):
+            if count >= max(share * values, fewest):
+                return int(count)
+        return 0
+
+    def _has_emptied(self, column: int, missing: int) -> bool:
+        rows, training = self._seen.rows, self.training
+        if not missing or (training is None and missing < rows):
+            return False
+        usual = (int(training.missing[column]) + 1) / (training.rows + 2) if training else 0.5
+        share = missing / rows
+        if share < min(usual + _EMPTIER, 1):
+            return False
+        # Chernoff's bound on the chance of so many missing values, at the usual rate.
+        surprise = missing * math.log(share / usual)
+        if missing < rows:
+            surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
+        return surprise > math.log(len(self.columns.attributes) / _BY_CHANCE)
+
+
+def _share(count: int, rows: int) -> str:
+    return f"all {rows:,} rows" if count == rows > 2 else f"{count:,} of {plural(rows, 'row')}"
+
+
+def _range(ranges: Ranges, column: int) -> str:
+    return f"{ranges.low[column]:.6g} to {ranges.high[column]:.6g}"
