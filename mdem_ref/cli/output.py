@@ -1,6 +1,5 @@
 """The options of every command that prints tables, and the printing."""
 
-import shlex
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import typer
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, check_output, write_text
+from mdem_ref.core.shell import shell_command
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 
@@ -33,7 +33,7 @@ class Destination:
             seen.add(path.resolve())
 
     def show(self, document: Document) -> None:
-        rerun = document.rerun or shlex.join(["mdem", *sys.argv[1:]])
+        rerun = document.rerun or shell_command(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
             write_text(self.path, text)

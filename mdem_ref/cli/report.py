@@ -1,6 +1,5 @@
 """`mdem report`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from mdem_ref.cli.console import exit_if_any_failed
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
+from mdem_ref.core.shell import shell_command
 from mdem_ref.evaluation.crossval.design import Design
 
 
@@ -64,7 +64,7 @@ def report(
     if experimenter and not isinstance(grid.design, Design):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
     levels = list(grid.levels(against, alpha))
-    output.show(grid_document(grid, levels, confusion, " && ".join(map(shlex.join, commands))))
+    output.show(grid_document(grid, levels, confusion, " && ".join(map(shell_command, commands))))
     if experimenter:
         write_text(experimenter, results_arff(folds))
     if plot and (diagram := rank_diagram(levels)):

@@ -1,6 +1,5 @@
 """`mdem run`."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +11,7 @@ from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, require_extra
+from mdem_ref.core.shell import shell_command
 from mdem_ref.core.wording import plural
 from mdem_ref.reporting.document import Document, Table
 
@@ -84,7 +84,7 @@ def run(
     done = sum(status.done for status in statuses.values())
     note(
         f"Ran {plural(ran, 'task')}; {done:,} of {len(statuses) * len(plan.parts):,} are done. "
-        f"For the results: {shlex.join(['mdem', 'report', str(folder)])}"
+        f"For the results: {shell_command(['mdem', 'report', str(folder)])}"
     )
     exit_if_any_failed(
         ((c.recipe.label, c.place, statuses[c.recipe.key].error) for c in plan.cells),

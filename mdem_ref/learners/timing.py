@@ -1,5 +1,6 @@
 """Times are the CPU time of one thread, so folds that run side by side do not inflate them."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -8,16 +9,27 @@ from contextlib import contextmanager
 from mdem_ref.core.kernels import setup_seconds
 from mdem_ref.core.threads import single_threaded
 
+# Windows adds to a thread's CPU time only 64 times a second, so most short jobs would take 0.
+_CPU_TICK = 1 / 64 if sys.platform == "win32" else 0.0
+
 
 class _LeftOut(threading.local):
-    seconds = 0.0
+    cpu = 0.0
+    wall = 0.0
 
 
 _left_out = _LeftOut()
 
 
-def _now() -> float:
-    return time.thread_time() - setup_seconds() - _left_out.seconds
+def _now() -> tuple[float, float]:
+    """This thread's CPU time and the wall clock, both without what is left out."""
+    setup = setup_seconds()
+    return time.thread_time() - setup - _left_out.cpu, time.perf_counter() - setup - _left_out.wall
+
+
+def _since(start: tuple[float, float]) -> tuple[float, float]:
+    cpu, wall = _now()
+    return cpu - start[0], wall - start[1]
 
 
 class Stopwatch:
@@ -31,7 +43,10 @@ class Stopwatch:
         with single_threaded():  # Work on other threads would go uncounted.
             start = _now()
             yield
-            self.seconds += max(_now() - start, 0.0)
+            cpu, wall = _since(start)
+            if _CPU_TICK:  # The true time is at most either of these, so the lesser is nearer.
+                cpu = min(wall, max(cpu, 0.0) + _CPU_TICK)
+            self.seconds += max(cpu, 0.0)
 
 
 @contextmanager
@@ -41,4 +56,6 @@ def untimed() -> Iterator[None]:
     try:
         yield
     finally:
-        _left_out.seconds += _now() - start
+        cpu, wall = _since(start)
+        _left_out.cpu += cpu
+        _left_out.wall += wall
