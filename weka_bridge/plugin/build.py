@@ -2,11 +2,16 @@
 
 The same sources and javac give the same bytes: entries are sorted, dated alike and not
 compressed. The zip carries its sources, which is how anyone can tell that it is up to date.
+
+Weka's package repository also wants the zip's address and a maintainer's. Only whoever publishes
+it knows those, so `--url` and `--maintainer` put them into a copy.
 """
 
 import argparse
 import io
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +20,8 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from mdem_ref.core.errors import SetupError
-from mdem_ref.core.files import replacing
+from mdem_ref.core.errors import DataError, SetupError
+from mdem_ref.core.files import check_output, replacing
 from weka_bridge.jvm import weka_jars
 from weka_bridge.plugin import FOLDER, JAR_NAME, ZIP
 
@@ -51,6 +56,21 @@ def build(folder: Path = FOLDER) -> bytes:
             for file in Path(scratch).rglob("*.class")
         }
     return _archive(files | {JAR_NAME: _archive(classes), _COMPILER_ENTRY: _javac("-version")})
+
+
+def for_repository(package: bytes, url: str, maintainer: str) -> bytes:
+    """The zip with the address that it will be downloaded from, and who looks after it."""
+    if not re.fullmatch(r"https?://\S+", url):
+        raise DataError(f"--url takes the web address of the zip itself, not {url!r}.")
+    if not re.fullmatch(r"[^<>\r\n]+ <[^\s<>@]+@[^\s<>@]+>", maintainer):
+        raise DataError(f'write --maintainer as "Name <email address>", not {maintainer!r}.')
+    files = _entries(package)
+    lines = files["Description.props"].decode().splitlines()
+    lines = [line for line in lines if not line.startswith("Maintainer=")]
+    # Java's property files have JSON's escapes.
+    fields = {"Maintainer": maintainer, "PackageURL": url}
+    lines += [f"{name}={json.dumps(value)[1:-1]}" for name, value in fields.items()]
+    return _archive(files | {"Description.props": "\n".join([*lines, ""]).encode()})
 
 
 def check() -> str:
@@ -95,14 +115,26 @@ def main() -> None:
     parser.add_argument(
         "--check", action="store_true", help="write nothing; fail on a warning or a stale zip"
     )
+    publishing = parser.add_argument_group("a copy for Weka's package repository (give all three)")
+    publishing.add_argument("--url", help="the address that the zip will be downloaded from")
+    publishing.add_argument("--maintainer", help='as "Name <email address>"')
+    publishing.add_argument("--output", "-o", type=Path, metavar="ZIP", help="where to write it")
+    given = parser.parse_args()
+    copy = [given.url, given.maintainer, given.output]
+    if any(copy) and (given.check or not all(copy)):
+        parser.error("--url, --maintainer and --output go together, and not with --check")
     try:
-        if parser.parse_args().check:
+        if given.check:
             sys.stdout.write(f"{check()}\n")
-        else:
-            with replacing(ZIP) as stream:
-                stream.write(build())
-            sys.stdout.write(f"Built {ZIP}\n")
-    except SetupError as error:
+            return
+        package = build()
+        if given.output:
+            check_output(given.output, [ZIP])
+            package = for_repository(package, given.url, given.maintainer)
+        with replacing(given.output or ZIP) as stream:
+            stream.write(package)
+        sys.stdout.write(f"Built {given.output or ZIP}\n")
+    except (DataError, SetupError) as error:
         sys.exit(str(error))
 
 

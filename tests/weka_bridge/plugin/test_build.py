@@ -5,7 +5,8 @@ import zipfile
 import pytest
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import SetupError
+from mdem_ref.core.errors import DataError, SetupError
+from weka_bridge.jvm import java_class
 from weka_bridge.plugin import FOLDER, JAR_NAME, ZIP, build
 
 needs_javac = pytest.mark.skipif(not shutil.which("javac"), reason="needs javac")
@@ -46,3 +47,26 @@ def test_a_warning_fails_the_build(copy):
     (copy / "src/Raw.java").write_text("class Raw { java.util.List rows; }")
     with pytest.raises(SetupError, match="rawtypes"):
         build.build(copy)
+
+
+@pytest.mark.weka
+def test_weka_finds_the_fields_that_its_repository_requires(tmp_path):
+    url, maintainer = "https://example.org/mdem-ref.zip", "José Łoś <jose@example.org>"
+    (tmp_path / "copy.zip").write_bytes(build.for_repository(ZIP.read_bytes(), url, maintainer))
+    manager = java_class("weka.core.WekaPackageManager")
+    found = manager.getPackageArchiveInfo(str(tmp_path / "copy.zip")).getPackageMetaData()
+    assert (found["PackageURL"], found["Maintainer"]) == (url, maintainer)
+    assert found["License"] == "GPL-3.0-or-later"
+    assert all(found[name] for name in ("PackageName", "Version", "Title", "Author", "Depends"))
+
+
+@pytest.mark.parametrize(
+    ("url", "maintainer", "message"),
+    [
+        ("mdem-ref.zip", "A <a@example.org>", "--url takes"),
+        ("https://example.org/a.zip", "No Address", "write --maintainer"),
+    ],
+)
+def test_a_copy_for_the_repository_needs_both_addresses(url, maintainer, message):
+    with pytest.raises(DataError, match=message):
+        build.for_repository(ZIP.read_bytes(), url, maintainer)

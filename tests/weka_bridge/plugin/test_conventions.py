@@ -8,7 +8,7 @@ from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
 pytestmark = pytest.mark.weka
 UNUSUAL_OPTIONS = {
     MDEM_CLASS: "-M 3 -S none -F -batch-size 100",
-    IPPM_CLASS: "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept",
+    IPPM_CLASS: "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept -L 0.25",
     STREAM_CLASS: '-F "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept" -R 7 -U '
     "-W weka.classifiers.misc.MDEM -- -M 2 -S range",
 }
@@ -68,6 +68,9 @@ def test_options_round_trip_and_the_paper_is_cited(make, name, options):
         (MDEM_CLASS, "-M two", "-M takes a whole number, not 'two'"),
         (MDEM_CLASS, "-S z", "-S takes range or none"),
         (IPPM_CLASS, "-W 0", r"window \(-W\) must be at least 1"),
+        (IPPM_CLASS, "-L 50", r"\(-L\) must be from 0 to 1"),
+        (IPPM_CLASS, "-L half", "-L takes a number, not 'half'"),
+        (STREAM_CLASS, "-F weka.filters.AllFilter", "AllFilter does not judge a stream"),
         (IPPM_CLASS, "-Q", "Illegal options: -Q"),
         (STREAM_CLASS, '-F "-M both"', "-M takes local or global"),
     ],

@@ -58,13 +58,14 @@ def test_only_the_first_batch_is_filtered_and_a_new_format_starts_afresh(make, r
     assert str(filtered(ippm, data)) == str(first)
 
 
-def test_kept_rows_keep_their_text_and_weight(make):
+@pytest.mark.parametrize("options", ["", "-L 0.5"])
+def test_kept_rows_keep_their_text_and_weight(make, options):
     lines = [f"'row {i}',{i % 2},{'ab'[(i % 2) ^ (i == 50)]},{{{i + 2}}}" for i in range(60)]
     header = "@relation r\n@attribute id string\n@attribute x {0,1}\n@attribute c {a,b}\n@data\n"
     reader = java_class("java.io.StringReader")(header + "\n".join(lines))
     data = java_class("weka.core.Instances")(reader)
     data.setClassIndex(2)
-    assert [str(row) for row in kept_rows(make, "", data)] == lines[:50] + lines[51:]
+    assert [str(row) for row in kept_rows(make, options, data)] == lines[:50] + lines[51:]
 
 
 def test_filtered_classifier_learns_from_the_kept_rows_and_scores_all(make, read):
@@ -115,3 +116,44 @@ def test_the_stream_learner_predicts_as_mdem_stream_does(make, memory):
         learner.updateClassifier(row)
     assert not ours.kept_.all()
     assert predicted[50:] == expected[50:].tolist()  # They start up differently.
+
+
+@pytest.fixture
+def log():
+    """Gives what Java has written to standard error, which Weka's windows copy to their log."""
+    system, sink = java_class("java.lang.System"), java_class("java.io.ByteArrayOutputStream")()
+    usual = system.err
+    system.setErr(java_class("java.io.PrintStream")(sink, True))
+    yield lambda: str(sink.toString())
+    system.setErr(usual)
+
+
+def test_taking_most_of_a_class_is_logged(make, read, log):
+    kept_rows(make, "", shuffled(read("vote")))
+    assert log() == ""
+    data = read("iris")
+    left = kept_rows(make, "", data).attributeStats(4).nominalCounts[2]
+    warning = f"Warning: IPPM removed {50 - left} of the 50 rows of the class 'Iris-virginica'"
+    assert log().count(warning) == 1
+    trained(make(STREAM_CLASS), data)
+    assert log().count(warning) == 2
+
+
+def test_the_guard_refuses_before_any_row_comes_out(make, read):
+    data, ippm = read("iris"), make(IPPM_CLASS, "-L 0.5")
+    refusal = r"would remove 27 of the 50 rows of the class 'Iris-virginica' \(54%\)"
+    assert not any(verdicts(ippm, data))
+    with pytest.raises(Exception, match=refusal):
+        ippm.batchFinished()
+    assert ippm.numPendingOutput() == 0
+    with pytest.raises(Exception, match=refusal):
+        trained(make(STREAM_CLASS, '-F "-L 0.5"'), data)
+    ippm.setMaxLoss(0.54)
+    ippm.setInputFormat(data)
+    assert list(map(str, filtered(ippm, data))) == list(map(str, kept_rows(make, "", data)))
+    assert len(filtered(ippm, data)) == 150
+
+
+def test_the_stream_learners_filter_can_be_named(make):
+    named = make(STREAM_CLASS, f'-F "{IPPM_CLASS} -W 80"')
+    assert list(named.getOptions()) == list(make(STREAM_CLASS, '-F "-W 80"').getOptions())

@@ -1,6 +1,5 @@
 package mdemref;
 
-import java.io.Serializable;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -14,7 +13,7 @@ import weka.filters.supervised.instance.IPPM;
  * IPPM's window and its pair-wise classifier. Every label and bin of every attribute has a number,
  * in order of attribute and then value, and a row is the ascending list of its values' numbers.
  */
-public final class Judge implements Serializable {
+public final class Judge implements StreamFilter.State {
   private static final long serialVersionUID = 1L;
   private static final double TOLERANCE = 1e-9;
   private static final int UNUSED = -1;
@@ -62,7 +61,7 @@ public final class Judge implements Serializable {
     }
   }
 
-  /** Gives the verdict on the stream's next row, and slides the window on. */
+  @Override
   public boolean keeps(Instance row) {
     int[] values = encode(row);
     if (row.isMissing(classIndex)) {

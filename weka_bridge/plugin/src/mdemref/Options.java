@@ -23,6 +23,15 @@ public final class Options {
     }
   }
 
+  public static double number(String flag, String[] options, double fallback) throws Exception {
+    String value = text(flag, options, String.valueOf(fallback));
+    try {
+      return Double.parseDouble(value);
+    } catch (NumberFormatException e) {
+      throw new IllegalArgumentException("-" + flag + " takes a number, not '" + value + "'.");
+    }
+  }
+
   /** Whether the flag chooses the second of its two words. */
   public static boolean chooses(String flag, String[] options, String usual, String other)
       throws Exception {

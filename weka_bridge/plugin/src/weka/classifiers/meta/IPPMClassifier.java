@@ -6,9 +6,10 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
-import mdemref.Judge;
+import mdemref.ClassLosses;
 import mdemref.Options;
 import mdemref.Papers;
+import mdemref.StreamFilter;
 import weka.classifiers.Classifier;
 import weka.classifiers.SingleClassifierEnhancer;
 import weka.classifiers.UpdateableBatchProcessor;
@@ -23,9 +24,10 @@ import weka.core.TechnicalInformation;
 import weka.core.TechnicalInformationHandler;
 import weka.core.Utils;
 import weka.core.WeightedInstancesHandler;
+import weka.filters.Filter;
 import weka.filters.supervised.instance.IPPM;
 
-/** The IPPM filter, a window of the rows that it keeps and any classifier, as one learner. */
+/** A stream filter, a window of the rows that it keeps and any classifier, as one learner. */
 public class IPPMClassifier extends SingleClassifierEnhancer
     implements UpdateableClassifier,
         UpdateableBatchProcessor,
@@ -34,17 +36,20 @@ public class IPPMClassifier extends SingleClassifierEnhancer
   private static final long serialVersionUID = 1L;
   private static final int REFIT_EVERY = 100;
 
-  private IPPM filter = new IPPM();
+  private StreamFilter filter = new IPPM();
   private int refitEvery = REFIT_EVERY;
   private boolean updateBase;
 
   private Instances header;
-  private Judge judge;
+  private StreamFilter.State judge;
   private ArrayDeque<Instance> window;
   private Classifier model;
   private long seen;
   private long purged;
   private long seenAtFit;
+
+  /** Null in a model that was saved without this field. */
+  private ClassLosses losses;
 
   public IPPMClassifier() {
     m_Classifier = new J48();
@@ -99,7 +104,8 @@ public class IPPMClassifier extends SingleClassifierEnhancer
           m_Classifier.getClass().getName() + " is not updateable. Turn updateBase (-U) off.");
     }
     header = new Instances(data, 0);
-    judge = new Judge(header, filter);
+    judge = filter.start(header);
+    losses = new ClassLosses(header.classAttribute());
     window = new ArrayDeque<>();
     seen = purged = seenAtFit = 0;
     model = updateBase ? fit(new Instances(header)) : null;
@@ -112,7 +118,11 @@ public class IPPMClassifier extends SingleClassifierEnhancer
   @Override
   public void updateClassifier(Instance row) throws Exception {
     seen++;
-    if (!judge.keeps(row)) {
+    boolean kept = judge.keeps(row);
+    if (losses != null) {
+      losses.count(row, kept);
+    }
+    if (!kept) {
       purged++;
     } else if (row.classIsMissing()) {
       return;
@@ -131,6 +141,9 @@ public class IPPMClassifier extends SingleClassifierEnhancer
   /** Brings the model up to date with every row so far. */
   @Override
   public void batchFinished() throws Exception {
+    if (losses != null) {
+      losses.check(filter, filter.getMaxLoss());
+    }
     if (!updateBase) {
       refit();
     } else if (model instanceof UpdateableBatchProcessor) {
@@ -174,7 +187,7 @@ public class IPPMClassifier extends SingleClassifierEnhancer
     if (judge == null) {
       return "IPPMClassifier: no model built yet.";
     }
-    return "IPPM " + Utils.joinOptions(filter.getOptions()) + "\n"
+    return filter.getClass().getSimpleName() + " " + Utils.joinOptions(filter.getOptions()) + "\n"
         + "purged " + purged + " of " + seen + " rows.\n"
         + getClassifierSpec() + "\n"
         + (updateBase
@@ -187,8 +200,10 @@ public class IPPMClassifier extends SingleClassifierEnhancer
   @Override
   public Enumeration<Option> listOptions() {
     List<Option> options = new ArrayList<>();
-    String tip = "The options of the IPPM filter, in quotes, such as \"-W 500 -M global\".";
-    options.add(Options.valued("F", "options", tip, "the filter's defaults"));
+    String tip =
+        "The class of a stream filter and its options, in quotes. For IPPM the options are"
+            + " enough, such as \"-W 500 -M global\".";
+    options.add(Options.valued("F", "filter", tip, "IPPM"));
     options.add(Options.valued("R", "rows", refitEveryTipText(), REFIT_EVERY));
     options.add(Options.flag("U", updateBaseTipText()));
     options.addAll(Collections.list(super.listOptions()));
@@ -197,19 +212,33 @@ public class IPPMClassifier extends SingleClassifierEnhancer
 
   @Override
   public void setOptions(String[] options) throws Exception {
-    IPPM chosen = new IPPM();
-    chosen.setOptions(Utils.splitOptions(Utils.getOption("F", options)));
-    setFilter(chosen);
+    setFilter(parseFilter(Utils.splitOptions(Utils.getOption("F", options))));
     setRefitEvery(Options.integer("R", options, REFIT_EVERY));
     setUpdateBase(Utils.getFlag("U", options));
     super.setOptions(options);
     Utils.checkForRemainingOptions(options);
   }
 
+  private static StreamFilter parseFilter(String[] words) throws Exception {
+    Object chosen = new IPPM();
+    if (words.length > 0 && !words[0].startsWith("-")) {
+      chosen = Utils.forName(Filter.class, words[0], null);
+      words[0] = "";
+    }
+    if (!(chosen instanceof StreamFilter)) {
+      throw new IllegalArgumentException(
+          chosen.getClass().getName() + " does not judge a stream's labels row by row. Choose"
+              + " IPPM, or use this filter in FilteredClassifier.");
+    }
+    ((StreamFilter) chosen).setOptions(words);
+    return (StreamFilter) chosen;
+  }
+
   @Override
   public String[] getOptions() {
     List<String> options = new ArrayList<>();
-    Collections.addAll(options, "-F", Utils.joinOptions(filter.getOptions()));
+    String name = filter.getClass() == IPPM.class ? "" : filter.getClass().getName() + " ";
+    Collections.addAll(options, "-F", name + Utils.joinOptions(filter.getOptions()));
     Collections.addAll(options, "-R", "" + refitEvery);
     if (updateBase) {
       options.add("-U");
@@ -219,14 +248,14 @@ public class IPPMClassifier extends SingleClassifierEnhancer
   }
 
   public String filterTipText() {
-    return "The IPPM filter. Its window is also the number of kept rows that are learned from.";
+    return "The stream filter. Its window is also the number of kept rows that are learned from.";
   }
 
-  public IPPM getFilter() {
+  public StreamFilter getFilter() {
     return filter;
   }
 
-  public void setFilter(IPPM chosen) {
+  public void setFilter(StreamFilter chosen) {
     filter = chosen;
   }
 

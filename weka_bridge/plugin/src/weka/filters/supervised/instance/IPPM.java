@@ -5,9 +5,11 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
+import mdemref.ClassLosses;
 import mdemref.Judge;
 import mdemref.Options;
 import mdemref.Papers;
+import mdemref.StreamFilter;
 import weka.core.Capabilities;
 import weka.core.Capabilities.Capability;
 import weka.core.Instance;
@@ -27,7 +29,7 @@ import weka.filters.SupervisedFilter;
  * Later batches are test data, and pass untouched.
  */
 public class IPPM extends Filter
-    implements SupervisedFilter, WeightedInstancesHandler, TechnicalInformationHandler {
+    implements StreamFilter, SupervisedFilter, WeightedInstancesHandler, TechnicalInformationHandler {
   private static final long serialVersionUID = 1L;
 
   public static final Tag[] TAGS_MEMORY = {new Tag(0, "local"), new Tag(1, "global")};
@@ -47,8 +49,13 @@ public class IPPM extends Filter
   private int minClass = MIN_CLASS;
   private boolean admitKeptOnly;
 
+  /** Null for no limit, which is also how a model saved without this field reads. */
+  private Double maxLoss;
+
   /** Exists only during the first batch, so a saved FilteredClassifier carries no counts. */
   private Judge judge;
+
+  private ClassLosses losses;
 
   public String globalInfo() {
     return "Removes rows with a suspect class label, in one pass. A window slides along the rows,"
@@ -56,7 +63,8 @@ public class IPPM extends Filter
         + " label it contradicts is purged. Only the first batch is filtered, so inside"
         + " FilteredClassifier every test row is scored.\n\n"
         + "The vote favours large classes and can purge most of a small one, and rows sorted by"
-        + " class suffer too: check the class counts afterwards. Cross-validating rows that were"
+        + " class suffer too. Weka's log gets a warning when a class loses most of its rows, and"
+        + " maxLoss makes the filter refuse instead. Cross-validating rows that were"
         + " filtered beforehand overstates accuracy; use FilteredClassifier for that. Row weights"
         + " are kept but play no part, and nor do string and relational attributes.\n\n"
         + "For more information, see:\n\n"
@@ -84,11 +92,20 @@ public class IPPM extends Filter
   public boolean setInputFormat(Instances format) throws Exception {
     super.setInputFormat(format);
     setOutputFormat(format);
-    judge = new Judge(format, this);
+    judge = start(format);
+    losses = new ClassLosses(format.classAttribute());
     return true;
   }
 
-  /** Judges the row at once, and returns whether it was kept. */
+  @Override
+  public Judge start(Instances format) {
+    return new Judge(format, this);
+  }
+
+  /**
+   * Judges the row at once, and returns whether it can be collected. That is whether it was kept,
+   * except that under a maxLoss the kept rows wait until the whole batch has passed the check.
+   */
   @Override
   public boolean input(Instance row) {
     if (getInputFormat() == null) {
@@ -99,6 +116,13 @@ public class IPPM extends Filter
       m_NewBatch = false;
     }
     boolean kept = isFirstBatchDone() || judge.keeps(row);
+    if (losses != null) {
+      losses.count(row, kept);
+    }
+    if (kept && maxLoss != null && !isFirstBatchDone()) {
+      bufferInput(row);
+      return false;
+    }
     if (kept) {
       push((Instance) row.copy());
     }
@@ -107,7 +131,14 @@ public class IPPM extends Filter
 
   @Override
   public boolean batchFinished() throws Exception {
+    if (losses != null) {
+      losses.check(this, getMaxLoss());
+      for (Instance waiting : getInputFormat()) {
+        push((Instance) waiting.copy());
+      }
+    }
     judge = null;
+    losses = null;
     return super.batchFinished();
   }
 
@@ -121,6 +152,7 @@ public class IPPM extends Filter
     options.add(Options.valued("K", "count", neighboursTipText(), ALL_NEIGHBOURS));
     options.add(Options.valued("C", "rows", minClassTipText(), MIN_CLASS));
     options.add(Options.valued("A", "all|kept", admitTipText(), "all"));
+    options.add(Options.valued("L", "share", maxLossTipText(), 1));
     options.addAll(Collections.list(super.listOptions()));
     return Collections.enumeration(options);
   }
@@ -134,6 +166,7 @@ public class IPPM extends Filter
     setNeighbours(Options.integer("K", options, ALL_NEIGHBOURS));
     setMinClass(Options.integer("C", options, MIN_CLASS));
     admitKeptOnly = Options.chooses("A", options, "all", "kept");
+    setMaxLoss(Options.number("L", options, 1));
     super.setOptions(options);
     Utils.checkForRemainingOptions(options);
   }
@@ -144,6 +177,9 @@ public class IPPM extends Filter
     Collections.addAll(options, "-W", "" + window, "-M", global ? "global" : "local");
     Collections.addAll(options, "-B", "" + bins, "-H", "" + horizon, "-K", "" + neighbours);
     Collections.addAll(options, "-C", "" + minClass, "-A", admitKeptOnly ? "kept" : "all");
+    if (maxLoss != null) {
+      Collections.addAll(options, "-L", "" + maxLoss);
+    }
     options.addAll(Arrays.asList(super.getOptions()));
     return options.toArray(new String[0]);
   }
@@ -152,6 +188,7 @@ public class IPPM extends Filter
     return "How many of the latest rows judge a new one.";
   }
 
+  @Override
   public int getWindow() {
     return window;
   }
@@ -232,6 +269,24 @@ public class IPPM extends Filter
 
   public void setAdmit(SelectedTag admit) {
     admitKeptOnly = admit.getSelectedTag().getID() == 1;
+  }
+
+  public String maxLossTipText() {
+    return "Stop with an error, and remove nothing, if a class would lose more than this share of"
+        + " its rows. 0.5 is a cautious choice; 1 sets no limit.";
+  }
+
+  @Override
+  public double getMaxLoss() {
+    return maxLoss == null ? 1 : maxLoss;
+  }
+
+  public void setMaxLoss(double share) {
+    if (!(share >= 0 && share <= 1)) {
+      throw new IllegalArgumentException(
+          "The largest loss (-L) must be from 0 to 1, not " + share + ".");
+    }
+    maxLoss = share == 1 ? null : Double.valueOf(share);
   }
 
   public static void main(String[] arguments) {
