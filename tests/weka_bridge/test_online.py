@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from mdem_ref.core.errors import DataWarning
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.learners.refitting import Refitting, start_online
 from mdem_ref.learners.registry import create_learner
@@ -48,3 +51,12 @@ def test_a_lazy_learner_knows_its_window_and_nothing_else(spec):
 @pytest.mark.parametrize("spec", ["J48", "NB -D", "NB -K"])
 def test_what_cannot_update_in_fixed_memory_is_refitted(spec):
     assert isinstance(start_online(create_learner(spec), make_stream().schema, 9, 9), Refitting)
+
+
+def test_nb_warns_of_attributes_that_its_rounding_hides(recwarn):
+    data = make_stream(300, awkward=False)
+    follow("NB", data, 40)
+    assert not recwarn
+    small = replace(data, X=data.X * np.where(np.arange(data.X.shape[1]) == 1, 1e-4, 1))
+    with pytest.warns(DataWarning, match=f"so far in '{data.schema.attributes[1].name}'. Mult"):
+        follow("NB", small, 40)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools
+from mdem_ref.core.errors import warn
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.names import listed
 from mdem_ref.learners.online import ROW_BY_ROW, learnable
 from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
@@ -15,6 +17,9 @@ from weka_bridge.learners.answers import as_prediction, plain_errors
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
 
 _NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
+_NB_PRECISION = 0.01  # What Weka rounds to, when it has no rows to choose a precision from.
+_FEWEST_STEPS = 5  # Of that precision, across an attribute's range.
+_ROWS_TO_JUDGE = 30
 
 
 def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | None:
@@ -32,6 +37,8 @@ def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | 
         if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
             return _Lazy(classifier, empty, window)
         classifier.buildClassifier(empty)
+        if isinstance(classifier, java_class(_NAIVE_BAYES)):
+            return _NaiveBayes(classifier, schema)
         return _Updateable(classifier)
 
 
@@ -77,6 +84,42 @@ class _Updateable(_RowByRow):
 
     def _learn(self, row: Any) -> None:
         self._classifier.updateClassifier(row)
+
+
+class _NaiveBayes(_Updateable):
+    """Warns of attributes whose differences are lost in Weka's rounding."""
+
+    def __init__(self, classifier: Any, schema: Schema) -> None:
+        super().__init__(classifier)
+        self._lowest = self._highest = np.full(len(schema.attributes), np.nan)
+        self._rows, self._warned = 0, False
+
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        self._check_ranges(rows)
+        return super().test_then_train(rows, learn)
+
+    def train(self, rows: Examples, learn: Bools) -> None:
+        self._check_ranges(rows)
+        super().train(rows, learn)
+
+    def _check_ranges(self, rows: Examples) -> None:
+        if self._warned:
+            return
+        with untimed():
+            self._rows += len(rows)
+            self._lowest = np.fmin.reduce(np.vstack([self._lowest, rows.X]))
+            self._highest = np.fmax.reduce(np.vstack([self._highest, rows.X]))
+            ranges = self._highest - self._lowest
+            narrow = np.flatnonzero((ranges > 0) & (ranges < _FEWEST_STEPS * _NB_PRECISION))
+        if len(narrow) and self._rows >= _ROWS_TO_JUDGE:
+            self._warned = True
+            names = listed([rows.schema.attributes[column].name for column in narrow])
+            warn(
+                f"on a stream, NB rounds numbers to {_NB_PRECISION}, which hides most of the "
+                f"differences so far in {names}. Multiply such columns by a power of ten, or use "
+                '"NB -K", which is refitted and chooses its own precision.',
+                rows.schema.name,
+            )
 
 
 class _Lazy(_RowByRow):
