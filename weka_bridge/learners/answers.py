@@ -9,7 +9,20 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.learners.protocol import Prediction
+from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
+
+
+def predict_instances(classifier: Any, instances: Any) -> Prediction:
+    """A trained classifier's answers for a weka.core.Instances, in one batch if it takes one."""
+    if not len(instances):
+        return as_prediction(np.empty((0, instances.numClasses())))
+    if isinstance(classifier, java_class("weka.core.BatchPredictor")):
+        distributions = classifier.distributionsForInstances(instances)
+    else:
+        distributions = [classifier.distributionForInstance(row) for row in instances]
+    with untimed():
+        return as_prediction(np.array(distributions, dtype=np.float64))
 
 
 def as_prediction(distributions: Floats) -> Prediction:

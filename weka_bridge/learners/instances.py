@@ -1,5 +1,7 @@
-"""Moves rows into Weka in bulk."""
+"""Moves rows into Weka in bulk, and headers both ways."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -8,6 +10,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.text.dates import DEFAULT_PATTERN
 from weka_bridge.jvm import java_class, one_at_a_time
 
 
@@ -25,15 +28,38 @@ def unlabelled_instances(schema: Schema, X: Floats) -> Any:
         return _instances(schema, X, np.full(len(X), np.nan))
 
 
-def _instances(schema: Schema, X: Floats, labels: Floats) -> Any:
-    instances = java_class("weka.core.Instances")(_header(schema), len(X))
-    if len(X):
+def declared_header(schema: Schema, declared: Iterable[Attribute]) -> Any:
+    """The schema's header, in which the file's `declared` dates are dates again, not numbers."""
+    dates = {each.name: each for each in declared if each.kind == "date"}
+    attributes = tuple(dates.get(each.name, each) for each in schema.attributes)
+    with one_at_a_time:
+        return _header(replace(schema, attributes=attributes))
+
+
+def from_weka(attribute: Any) -> Attribute:
+    """A weka.core.Attribute as one of ours."""
+    name, weight = str(attribute.name()), float(attribute.weight())
+    if attribute.isNominal():
+        labels = tuple(str(attribute.value(code)) for code in range(attribute.numValues()))
+        return Attribute(name, "nominal", labels, weight=weight)
+    if attribute.isDate():
+        return Attribute(name, "date", date_format=str(attribute.getDateFormat()), weight=weight)
+    return Attribute(name, "string" if attribute.isString() else "numeric", weight=weight)
+
+
+def fill(instances: Any, values: Floats) -> None:
+    """Adds rows by attributes, the class among them. The caller holds `one_at_a_time`."""
+    if len(values):
         import jpype
 
-        values = np.ascontiguousarray(np.insert(X, schema.target_position, labels, axis=1))
-        rows = java_class("java.util.Arrays").asList(jpype.JArray.of(values))
+        rows = java_class("java.util.Arrays").asList(jpype.JArray.of(np.ascontiguousarray(values)))
         as_list = java_class("java.util.stream.Collectors").toList()
         instances.addAll(rows.stream().map(_row_maker()).collect(as_list))
+
+
+def _instances(schema: Schema, X: Floats, labels: Floats) -> Any:
+    instances = java_class("weka.core.Instances")(_header(schema), len(X))
+    fill(instances, np.insert(X, schema.target_position, labels, axis=1))
     return instances
 
 
@@ -68,6 +94,8 @@ def _attribute(attribute: Attribute) -> Any:
     make = java_class("weka.core.Attribute")
     if attribute.kind == "nominal":
         made = make(attribute.name, java_class("java.util.ArrayList")(list(attribute.labels)))
+    elif attribute.kind == "date":
+        made = make(attribute.name, attribute.date_format or DEFAULT_PATTERN)
     else:
         made = make(attribute.name)
     made.setWeight(attribute.weight)

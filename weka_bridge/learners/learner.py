@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
-from weka_bridge.learners.answers import as_prediction, first_line, plain_errors
+from weka_bridge.learners.answers import first_line, plain_errors, predict_instances
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
 from weka_bridge.learners.online import start_online
 
@@ -73,14 +71,7 @@ class WekaModel:
         with plain_errors():
             with untimed():
                 instances = unlabelled_instances(self.schema, X)
-            if isinstance(self.classifier, java_class("weka.core.BatchPredictor")):
-                distributions = self.classifier.distributionsForInstances(instances)
-            else:
-                distributions = [self.classifier.distributionForInstance(row) for row in instances]
-            with untimed():
-                if not len(X):
-                    return as_prediction(np.empty((0, len(self.schema.classes))))
-                return as_prediction(np.array(distributions, dtype=np.float64))
+            return predict_instances(self.classifier, instances)
 
 
 def _set_options(classifier: Any, options: Sequence[str]) -> None:
