@@ -16,7 +16,7 @@ from mdem_ref.core.errors import DataError, require_extra
 from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
-from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
+from mdem_ref.mdem.auto.estimator import AutoMDEM
 from mdem_ref.mdem.estimator import MDEM
 
 require_extra("sklearn", "mdem_ref.sklearn")
@@ -107,7 +107,7 @@ class AutoMDEMClassifier(_Classifier):
         self,
         *,
         half_life: float | None = None,
-        sample_size: int = SAMPLE_SIZE,
+        sample_size: int | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
         self.half_life, self.sample_size, self.nominal = half_life, sample_size, nominal

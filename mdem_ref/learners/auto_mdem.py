@@ -9,7 +9,8 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.predictions import likeliest
 from mdem_ref.learners.protocol import Method, Prediction
-from mdem_ref.mdem.auto.estimator import SAMPLE_SIZE, AutoMDEM
+from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.mdem.auto.summary import SAMPLE_SIZE
 
 
 class AutoMdemLearner:

@@ -6,13 +6,17 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.mdem.auto.discriminant import Discriminant, Standardised
+from mdem_ref.mdem.auto.forest import Columns, Forest
 from mdem_ref.mdem.auto.kernel import KernelRidge
 from mdem_ref.mdem.auto.naive import NaiveBayes
-from mdem_ref.mdem.auto.summary import Summary
+from mdem_ref.mdem.auto.sample import round_robin
+from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, Summary
 from mdem_ref.mdem.auto.training import TrainingData, log_softmax
 
 PENALTY = 5.0  # On the squared distance from equal weights. It decides while rows are few.
-_ROWS_AT_ONCE = 256
+JUDGED_ROWS = 4_000  # Of the large sample: those on which the weights are fitted.
+FORESTS = {"fine": (96, 2), "coarse": (24, 50)}  # Trees, and the fewest rows in a node to split.
+_ROWS_AT_ONCE = 512
 
 
 class Expert(Protocol):
@@ -27,15 +31,24 @@ class Expert(Protocol):
 class Blend:
     """The experts that a summary gives, and their weights."""
 
-    def __init__(self, summary: Summary) -> None:
-        training = TrainingData.of(summary)
+    def __init__(self, summary: Summary, *, trees: bool = True) -> None:
+        """With `trees`, and enough rows in the large sample, forests take the kernel's place."""
+        large = _large_training(summary) if trees else None
+        flexible: dict[str, Expert]
+        if large is None:
+            training = TrainingData.of(summary)
+            flexible = {"kernel": KernelRidge(training)}
+        else:
+            judged, columns = round_robin(large.y, JUDGED_ROWS), Columns(large)
+            training = large.in_true_shares(judged)
+            flexible = {name: Forest(large, columns, judged, *FORESTS[name]) for name in FORESTS}
         self._classes, self._width = training.classes, len(summary.marginals.weight)
         self.experts: dict[str, Expert] = {"naive": NaiveBayes(training)}
         if summary.comoments is not None:
             moments = Standardised(training, summary.comoments)
             self.experts["linear"] = Discriminant(training, moments, quadratic=False)
             self.experts["quadratic"] = Discriminant(training, moments, quadratic=True)
-        self.experts["kernel"] = KernelRidge(training)
+        self.experts |= flexible
         votes = np.stack([expert.left_out_votes for expert in self.experts.values()])
         usable = (
             training.totals[training.y] > 2 * training.left_out_weight
@@ -63,6 +76,13 @@ class Blend:
         probabilities = self.probabilities(X)
         best = probabilities.max(axis=1, keepdims=True)
         return np.asarray((probabilities >= best * (1 - 1e-9)).argmax(axis=1), np.int64)
+
+
+def _large_training(summary: Summary) -> TrainingData | None:
+    if summary.large is None or summary.rows <= ROWS_FOR_TREES:
+        return None
+    large = TrainingData.of(summary, summary.large.drawn)
+    return large if len(large.y) > ROWS_FOR_TREES else None
 
 
 def likeliest_weights(votes: Floats, y: Ints, row_weights: Floats) -> Floats:

@@ -5,9 +5,12 @@ with the pooled covariance, and the quadratic one with the class's own, shrunk t
 Leaving a row out takes a matrix of rank one from each covariance, which needs no new inverse.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.kernels import blocks
 from mdem_ref.mdem.auto.comoments import CoMoments, feature_values
 from mdem_ref.mdem.auto.linalg import whitener
 from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, TrainingData, as_votes
@@ -16,6 +19,7 @@ from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, Trai
 # features for the pooled covariance, and the pooled covariance for a class's.
 PRIOR_ROWS = 0.1
 RIDGE = 1e-6  # Keeps duplicated columns apart, however many rows there are.
+_BAND = 12  # Whitened features that are worked out together.
 
 
 class Standardised:
@@ -23,6 +27,7 @@ class Standardised:
 
     def __init__(self, training: TrainingData, comoments: CoMoments) -> None:
         self._marginals, self._features = training.marginals, comoments.features
+        self._attributes = np.array([attribute for attribute, _ in self._features], np.int64)
         totals, total = training.totals, training.totals.sum()
         mean, covariance = comoments.mean[training.classes], comoments.covariance[training.classes]
         self._centre = totals @ mean / total
@@ -44,15 +49,14 @@ class Standardised:
         """(rows, features that vary), in standard deviations from the mean."""
         values = feature_values(X, self._marginals, self._features) - self._centre
         # A label that was never missing tells nothing by being so: its flags stand at their means.
-        attributes = [attribute for attribute, _ in self._features]
-        values[(np.isnan(X) & ~self._marginals.ever_missing)[:, attributes]] = 0
-        result: Floats = values[:, self._used] / self._deviation
+        if (gaps := np.isnan(X) & ~self._marginals.ever_missing).any():
+            values[gaps[:, self._attributes]] = 0
+        result: Floats = values.take(self._used, axis=1) / self._deviation
         return result
 
     def unknown(self, X: Floats) -> Bools:
         """(rows, features that vary): True for a missing number that has no flag to say so."""
-        attributes = [self._features[feature][0] for feature in self._used]
-        return self._marginals.unexpected_gaps(X)[:, attributes]
+        return self._marginals.unexpected_gaps(X).take(self._attributes[self._used], axis=1)
 
 
 class Discriminant:
@@ -87,22 +91,48 @@ class Discriminant:
 
         Leaving features out is to ignore the whitened directions in which they move a row.
         """
-        log_determinants, directions = self._log_determinants, None
-        if unknown.any():
-            directions, triangles = np.linalg.qr(self._whiteners[:, unknown].mT)
-            sides = np.abs(triangles.diagonal(axis1=1, axis2=2))
-            log_determinants = log_determinants - np.log(sides).sum(axis=1)
+        if not unknown.any():
+            densities = _log_densities(self._distances(values), self._rows, len(unknown))
+            densities += self._log_determinants
+            return densities
+        directions, triangles = np.linalg.qr(self._whiteners[:, unknown].mT)
+        sides = np.abs(triangles.diagonal(axis1=1, axis2=2))
         distances = np.empty((len(values), len(self._rows)))
         for label, mean in enumerate(self._whitened_means):
             own = label if self._own_part else 0
             if label == own:
                 whitened = values @ self._whiteners[own]
             displacement = whitened - mean
-            if directions is not None:
-                displacement -= displacement @ directions[own] @ directions[own].T
+            displacement -= displacement @ directions[own] @ directions[own].T
             distances[:, label] = np.vecdot(displacement, displacement)
-        width = np.count_nonzero(~unknown)
-        return _log_densities(distances, self._rows, width) + log_determinants
+        densities = _log_densities(distances, self._rows, int((~unknown).sum()))
+        result: Floats = densities + self._log_determinants - np.log(sides).sum(axis=1)
+        return result
+
+    def _distances(self, values: Floats) -> Floats:
+        """(rows, classes): the squared length of the whitened displacement from each mean."""
+        means = self._whitened_means
+        if not self._own_part:
+            whitened = values @ self._whiteners[0]
+            squares = np.vecdot(whitened, whitened)[:, None] + np.vecdot(means, means)
+            result: Floats = (squares - 2 * whitened @ means.T).clip(0)
+            return result
+        inputs = np.vstack([np.ones(len(values)), values.T])
+        distances = np.zeros((len(means), len(values)))
+        for band in self._bands:
+            part = (band @ inputs[: band.shape[1]]).reshape(len(means), -1, len(values))
+            distances += np.einsum("cfr,cfr->cr", part, part)
+        return distances.T
+
+    @cached_property
+    def _bands(self) -> list[Floats]:
+        """The whiteners of all classes, after a column that subtracts the mean, in bands.
+
+        They are triangular, so each band needs only the features up to its own end.
+        """
+        affine = np.concatenate([-self._whitened_means[:, :, None], self._whiteners.mT], axis=2)
+        bands = (affine[:, band, : band.stop + 1] for band in blocks(affine.shape[1], _BAND))
+        return [band.reshape(-1, band.shape[2]) for band in bands]
 
     def _left_out(self, training: TrainingData) -> Floats:
         """In each class's units: a row is its own class's mean, a step away, plus a residual."""

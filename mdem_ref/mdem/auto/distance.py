@@ -94,14 +94,15 @@ class Distance:
             axis.coordinates(length, X[:, column]) for column, axis, length in self._axes
         ]
         distances = self._between(coordinates, len(X))
-        for place in np.flatnonzero(gaps.any(axis=0)[self.attributes]):
+        for place in np.flatnonzero(gaps[:, self.attributes].any(axis=0)):
             rows = gaps[:, self.attributes[place]]
             distances[rows] -= np.abs(coordinates[place][rows, None] - self._sample[place])
         return distances
 
     def along(self, place: int) -> Shorts:
         """The part of `within_sample` that comes from the number `attributes[place]`."""
-        return np.abs(self._sample[place][:, None] - self._sample[place])
+        distances: Shorts = np.abs(self._sample[place][:, None] - self._sample[place])
+        return distances
 
     def _between(self, coordinates: list[Shorts], rows: int) -> Shorts:
         distances, part = np.zeros((2, rows, self._rows), np.int16)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.columns import as_mask, as_weights
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
@@ -21,10 +21,16 @@ from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto.blend import Blend
 from mdem_ref.mdem.auto.recoding import Recoding
 from mdem_ref.mdem.auto.sample import Sample
-from mdem_ref.mdem.auto.state import restored_sample, restored_summary, sample_state, summary_state
-from mdem_ref.mdem.auto.summary import Summary, check_size
+from mdem_ref.mdem.auto.state import (
+    restored_sample,
+    restored_summary,
+    sample_state,
+    summary_state,
+    with_no_large_sample,
+)
+from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, SAMPLE_SIZE, Summary, check_size
 
-SAMPLE_SIZE = 400
+_STREAM = -1
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
 _HEAVIEST = 1e200  # Leaves room for sums of weights times squares.
@@ -34,11 +40,14 @@ class AutoMDEM(Estimator):
     """A classifier with MDEM's bounded state and linear training, which needs no tuning.
 
     It blends regularised discriminant analysis and naive Bayes, from the moments of all rows, with
-    kernel ridge regression on a bounded sample of them. It is not from the MDEM paper.
+    a flexible classifier on a bounded sample: kernel ridge regression on up to 2,000 distinct rows
+    of data, and randomised trees on more. It is not from the MDEM paper.
 
     Args:
         half_life: A row's weight halves with every so many later rows. None forgets nothing.
-        sample_size: The rows in the sample. The time to blend grows with the cube of this.
+        sample_size: None lets the sample grow with the data to 30,000 rows, or keeps 400 if there
+            is a half-life. A number keeps that many for the kernel, whose time grows with the cube
+            of it, and grows no trees.
         classes, nominal: As for MDEM, whose rules for X, y and weights hold here too.
 
     >>> model = AutoMDEM().fit([[1.0], [1.2], [3.0], [3.1]], ["low", "low", "high", "high"])
@@ -47,6 +56,7 @@ class AutoMDEM(Estimator):
     """
 
     _kind = "AutoMDEM"
+    _migrations = (with_no_large_sample,)
     _summary: Summary
     _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
@@ -54,13 +64,15 @@ class AutoMDEM(Estimator):
         self,
         *,
         half_life: float | None = None,
-        sample_size: int = SAMPLE_SIZE,
+        sample_size: int | None = None,
         classes: Iterable[Any] | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
         super().__init__(classes, nominal)
         self.half_life = _checked_half_life(half_life)
-        self.sample_size = whole_number("sample_size", sample_size, 2, 8192)
+        if sample_size is not None:
+            sample_size = whole_number("sample_size", sample_size, 2, 8192)
+        self.sample_size = sample_size
         self._keep(self._layout, *self._moved_to(self._layout))
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -77,17 +89,26 @@ class AutoMDEM(Estimator):
         return self._learn(layout, summary.learned(waiting), matrix, codes, weights)
 
     def merge(self, other: "AutoMDEM") -> Self:
-        """Take in what `other` has learned, as if its rows had come after this model's."""
+        """Take in what `other` has learned, as if its rows had come after this model's.
+
+        If one model has `sample_size=400` and the other None, the result has 400.
+        """
         if not isinstance(other, AutoMDEM):
             raise DataError(f"an AutoMDEM can merge only another, not {type(other).__name__}.")
         for name in "half_life", "sample_size":
-            if (mine := getattr(self, name)) != (theirs := getattr(other, name)):
+            if getattr(self._summary, name) != getattr(other._summary, name):
+                mine, theirs = getattr(self, name), getattr(other, name)
                 raise DataError(f"{name} is {mine} in one model and {theirs} in the other.")
         if other._layout.width:
             layout, places = self._layout.union(other._layout)
             summary, waiting = self._moved_to(layout)
             later = Recoding(other._layout, layout, places).summary(other._whole())
-            self._keep(layout, summary.learned(waiting).merged(later))
+            summary = summary.learned(waiting)
+            both = summary.merged(later)
+            if not both.large and (summary.large or later.large) and both.rows > ROWS_FOR_TREES:
+                warn(f"one model has sample_size={SAMPLE_SIZE}, so the merged one grows no trees.")
+            self.sample_size = self.sample_size or other.sample_size
+            self._keep(layout, both)
         return self
 
     @one_thread()
@@ -110,6 +131,7 @@ class AutoMDEM(Estimator):
         Blending anew after each row would be slow, so rows wait and take effect in batches. Where
         a batch ends depends on how many rows were learned, and not on the calls that brought them.
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
+        These predictions use the kernel, and never trees, which take too long to grow anew.
         """
         if not (self._summary.rows or self.classes):
             raise DataError("to start a stream, name the classes: AutoMDEM(classes=[...]).")
@@ -132,7 +154,7 @@ class AutoMDEM(Estimator):
             batch, remaining = remaining[:room], remaining[room:]
             end = batch[-1] + 1 if len(batch) == room else len(y)
             if self._summary.rows:
-                predicted[start:end] = self._blend(waiting=False).predict(X[start:end])
+                predicted[start:end] = self._blend(for_stream=True).predict(X[start:end])
             waiting = self._waiting.joined(_rows(X, y, weights, batch, self._layout))
             if len(batch) == room:
                 self._keep(self._layout, self._summary.learned(waiting))
@@ -142,14 +164,14 @@ class AutoMDEM(Estimator):
         return predicted
 
     def _batch_size(self) -> int:
-        most = min(self.sample_size, (self.half_life or math.inf) / 2)
+        most = min(self._summary.sample_size, (self.half_life or math.inf) / 2)
         return max(int(min(self._summary.rows / 8, most)), 1)
 
     @one_thread()
     def _learn(self, layout: Layout, summary: Summary, X: Floats, y: Ints, weights: Floats) -> Self:
         chosen = np.flatnonzero(_learnable(y, weights))
         _check_weights(weights[chosen])
-        for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, self.sample_size)):
+        for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, summary.sample_size)):
             summary = summary.learned(_rows(X, y, weights, chosen[block], layout))
         self._keep(layout, summary)
         return self
@@ -157,7 +179,9 @@ class AutoMDEM(Estimator):
     def _keep(self, layout: Layout, summary: Summary, waiting: Sample | None = None) -> None:
         self._layout, self._summary = layout, summary
         self._waiting = waiting or Sample.empty(layout.width)
-        self._blends: dict[int, Blend] = {}  # By how many of the waiting rows each has learned.
+        self._blends: dict[
+            int, Blend
+        ] = {}  # By the waiting rows that each has learned, or _STREAM.
 
     def _empty(self, layout: Layout) -> Summary:
         return Summary.empty(layout, self.sample_size, self.half_life)
@@ -174,15 +198,16 @@ class AutoMDEM(Estimator):
     def _whole(self) -> Summary:
         return self._summary.learned(self._waiting)
 
-    def _blend(self, *, waiting: bool = True) -> Blend:
+    def _blend(self, *, for_stream: bool = False) -> Blend:
         """Built when first needed, so that learning in many small steps stays cheap."""
-        key = len(self._waiting) if waiting else 0
+        key = _STREAM if for_stream else len(self._waiting)
         if (blend := self._blends.get(key)) is None:
-            summary = self._whole() if waiting else self._summary
+            summary = self._summary if for_stream else self._whole()
             if not summary.rows:
                 raise DataError("the model has learned no row with both a class and a weight.")
-            blend = Blend(summary)
-            self._blends = {k: each for k, each in self._blends.items() if k == 0} | {key: blend}
+            blend = Blend(summary, trees=not for_stream)
+            others = {k: each for k, each in self._blends.items() if k == _STREAM}
+            self._blends = others | {key: blend}
         return blend
 
     def __getstate__(self) -> dict[str, Any]:

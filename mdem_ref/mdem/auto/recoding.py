@@ -8,7 +8,7 @@ from mdem_ref.core.arrays import Floats
 from mdem_ref.core.layout import Layout
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.marginals import Marginals
-from mdem_ref.mdem.auto.sample import Sample
+from mdem_ref.mdem.auto.sample import LargeSample, Sample
 from mdem_ref.mdem.auto.summary import Summary
 
 
@@ -38,8 +38,12 @@ class Recoding:
         marginals, comoments = self._marginals(summary.marginals), None
         if summary.comoments is not None and not too_wide(marginals):
             comoments = self._comoments(summary.comoments).moved(marginals, marginals)
-        sample = self.sample(summary.sample)
-        return replace(summary, marginals=marginals, comoments=comoments, sample=sample)
+        sample, large = self.sample(summary.sample), summary.large
+        if large is not None:
+            large = LargeSample(self.sample(large.kept), self.sample(large.waiting))
+        return replace(
+            summary, marginals=marginals, comoments=comoments, sample=sample, large=large
+        )
 
     def _marginals(self, old: Marginals) -> Marginals:
         labels = {}

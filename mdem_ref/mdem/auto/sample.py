@@ -8,6 +8,7 @@ In a model that forgets, priorities fade with the weights.
 
 import zlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,9 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.layout import Layout
 
 LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
+MOST_ROWS = 30_000  # In a large sample.
+MOST_VALUES = 3_000_000  # Its rows × attributes: 24 MB.
+_MOST_WAITING = 8_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Sample:
         first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
         priorities = np.log(weights) - np.log(self.hashes[first] + 1.0)
         best_first = np.lexsort((-priorities, self.y[first]))
-        kept = best_first[_round_robin(self.y[first], size)]
+        kept = best_first[round_robin(self.y[first], size)]
         return replace(self.take(first[kept]), weights=weights[kept])
 
     def representative_weights(self, totals: Floats) -> Floats:
@@ -79,7 +83,38 @@ class Sample:
         return weights
 
 
-def _round_robin(sorted_y: Ints, size: int) -> Bools:
+@dataclass(frozen=True)
+class LargeSample:
+    """The sample that trees are grown on. New rows wait, as each draw sorts the whole of it."""
+
+    kept: Sample
+    waiting: Sample
+
+    @classmethod
+    def of(cls, kept: Sample) -> Self:
+        """With no rows waiting."""
+        return cls(kept, Sample.empty(kept.X.shape[1]))
+
+    def joined(self, later: Sample) -> Self:
+        """With these rows too."""
+        both = replace(self, waiting=self.waiting.joined(later))
+        return both if len(both.waiting) < _MOST_WAITING else self.of(both.drawn)
+
+    @cached_property
+    def drawn(self) -> Sample:
+        """The sample of all its rows, in order of class and then of priority."""
+        return self.kept.joined(self.waiting).drawn(large_sample_size(self.kept.X.shape[1]))
+
+    def __getstate__(self) -> dict[str, Sample]:
+        return vars(self.of(self.drawn))
+
+
+def large_sample_size(attributes: int) -> int:
+    """The most rows that a large sample holds."""
+    return min(MOST_ROWS, MOST_VALUES // max(attributes, 1))
+
+
+def round_robin(sorted_y: Ints, size: int) -> Bools:
     """The classes take turns to keep their next row, until `size` are kept and each has one."""
     ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
     kept: Bools = ranks == 0

@@ -8,7 +8,7 @@ from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 from mdem_ref.mdem.auto.comoments import CoMoments, features_of
 from mdem_ref.mdem.auto.marginals import Marginals
-from mdem_ref.mdem.auto.sample import LARGEST_HASH, Sample
+from mdem_ref.mdem.auto.sample import LARGEST_HASH, LargeSample, Sample, large_sample_size
 from mdem_ref.mdem.auto.summary import Summary
 
 
@@ -28,6 +28,7 @@ def summary_state(summary: Summary) -> State:
         "margins": marginals | {"labels": tables},
         "comoments": comoments,
         "sample": sample_state(summary.sample),
+        "large_sample": sample_state(summary.large.drawn) if summary.large else None,
     }
 
 
@@ -50,7 +51,24 @@ def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
         mean = unpack_floats(state["comoments"], "mean", shape)
         covariance = unpack_floats(state["comoments"], "covariance", (*shape, len(features)))
         comoments = CoMoments(features, mean, covariance)
-    return replace(empty, rows=rows, marginals=marginals, comoments=comoments, sample=sample)
+    large = None
+    if empty.large is not None:
+        kept = restored_sample(state["large_sample"], layout)
+        if len(kept) > min(rows, large_sample_size(layout.width)) or (rows and not len(kept)):
+            raise ValueError("its count of rows does not fit its large sample")
+        if (marginals.weight[kept.y] < kept.weights / 2).any():
+            raise ValueError("its large sample outweighs its classes")
+        large = LargeSample.of(kept)
+    return replace(
+        empty, rows=rows, marginals=marginals, comoments=comoments, sample=sample, large=large
+    )
+
+
+def with_no_large_sample(state: State) -> State:
+    """From version 1 to 2. Its `sample_size` is always a number, so it goes on without trees."""
+    if state["learned"] is not None:
+        state["learned"]["large_sample"] = None
+    return state
 
 
 def restored_sample(state: State, layout: Layout) -> Sample:

@@ -10,9 +10,11 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.layout import Layout
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.marginals import Marginals, ratio
-from mdem_ref.mdem.auto.sample import Sample
+from mdem_ref.mdem.auto.sample import LargeSample, Sample, large_sample_size
 
 MOST_CELLS = 20_000_000
+SAMPLE_SIZE = 400
+ROWS_FOR_TREES = 2_000  # Trees are grown on more distinct rows than this.
 
 
 def check_size(layout: Layout) -> None:
@@ -36,14 +38,18 @@ class Summary:
     marginals: Marginals
     comoments: CoMoments | None  # None on very wide data.
     sample: Sample
+    large: LargeSample | None  # None if it is never to have trees.
 
     @classmethod
-    def empty(cls, layout: Layout, sample_size: int, half_life: float | None) -> Self:
-        """The summary of no rows."""
+    def empty(cls, layout: Layout, sample_size: int | None, half_life: float | None) -> Self:
+        """The summary of no rows. With neither parameter, it keeps a large sample too."""
         check_size(layout)
         marginals = Marginals.empty(layout.width, len(layout.classes), layout.nominal)
         comoments = None if too_wide(marginals) else CoMoments.empty(marginals)
-        return cls(sample_size, half_life, 0, marginals, comoments, Sample.empty(layout.width))
+        sample, large = Sample.empty(layout.width), None
+        if not (sample_size or half_life) and large_sample_size(layout.width) > ROWS_FOR_TREES:
+            large = LargeSample.of(sample)
+        return cls(sample_size or SAMPLE_SIZE, half_life, 0, marginals, comoments, sample, large)
 
     def learned(self, rows: Sample) -> Self:
         """With these rows too. All have a class and a positive weight."""
@@ -56,10 +62,13 @@ class Summary:
         if self.comoments is not None and not too_wide(marginals):
             comoments = CoMoments.of(rows.X, rows.y, rows.weights, marginals)
         later = replace(self, rows=len(rows), marginals=marginals, comoments=comoments, sample=rows)
-        return self.merged(later)
+        return self._merged(later, rows)
 
     def merged(self, later: Self) -> Self:
         """With the rows of `later` too, as if they had come after these."""
+        return self._merged(later, later.large.drawn if later.large else None)
+
+    def _merged(self, later: Self, large_rows: Sample | None) -> Self:
         fading = float(self._fading(np.array(later.rows)))
         marginals, comoments = later.marginals, later.comoments
         if self.rows:
@@ -71,8 +80,11 @@ class Summary:
                 )
         both = replace(self.sample, weights=self.sample.weights * fading).joined(later.sample)
         sample = both.take(both.weights > 0).drawn(self.sample_size)
+        large = self.large.joined(large_rows) if self.large and large_rows is not None else None
         rows = self.rows + later.rows
-        return replace(self, rows=rows, marginals=marginals, comoments=comoments, sample=sample)
+        return type(self)(
+            self.sample_size, self.half_life, rows, marginals, comoments, sample, large
+        )
 
     def _fading(self, age: Ints) -> Floats:
         return np.exp2(-age / (self.half_life or np.inf))

@@ -1,12 +1,13 @@
 """A summary as the experts need it, and the conventions that they share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.mdem.auto.marginals import Marginals
+from mdem_ref.mdem.auto.sample import Sample
 from mdem_ref.mdem.auto.summary import Summary
 
 DEGREES_OF_FREEDOM = 10  # Of the t densities. Their tails keep an outlier from settling a verdict.
@@ -25,28 +26,39 @@ class TrainingData:
     totals: Floats  # The weight of each class.
     X: Floats  # The sample.
     y: Ints
+    hashes: Ints
     weights: Floats  # What each row of the sample stands for.
     left_out_weight: Floats  # What leaving it out takes from its class: a row, or at most half.
     left_out_share: Floats  # The share of its weight that leaving it out takes from the sample.
 
     @classmethod
-    def of(cls, summary: Summary) -> Self:
-        """What the experts learn from, given a summary that has rows."""
-        marginals, heaviest = summary.marginals, summary.sample.weights.max()
-        sample = summary.sample.take(summary.sample.weights > NEGLIGIBLE_WEIGHT * heaviest)
+    def of(cls, summary: Summary, sample: Sample | None = None) -> Self:
+        """What the experts learn from a summary that has rows, with its own sample or `sample`."""
+        marginals, sample = summary.marginals, sample or summary.sample
+        heaviest = sample.weights.max()
+        sample = sample.take(sample.weights > NEGLIGIBLE_WEIGHT * heaviest)
         classes, y = np.unique(sample.y, return_inverse=True)
         unit = min(float(heaviest), 1)  # Weights that sum to 1 are shares, and not tiny counts.
-        totals, weights = (
-            marginals.weight[classes] / unit,
-            sample.representative_weights(marginals.weight) / unit,
-        )
-        left_out_weight = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))
+        totals = marginals.weight[classes] / unit
+        weights = sample.representative_weights(marginals.weight) / unit
+        one_row = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))
         # Its other copies would stay, but in a thinned class only if there were enough of them.
         thinning = totals / np.bincount(y, weights)
-        left_out_share = np.minimum(thinning[y] * unit / sample.weights, 1)
-        return cls(
-            marginals, classes, unit, totals, sample.X, y, weights, left_out_weight, left_out_share
-        )
+        share = np.minimum(thinning[y] * unit / sample.weights, 1)
+        X, hashes = sample.X, sample.hashes
+        return cls(marginals, classes, unit, totals, X, y, hashes, weights, one_row, share)
+
+    def in_true_shares(self, rows: Bools) -> Self:
+        """These rows, of every class, reweighted to give each class its share of all the data."""
+        by_row = "X", "y", "hashes", "weights", "left_out_weight", "left_out_share"
+        part = replace(self, **{name: getattr(self, name)[rows] for name in by_row})
+        scale = part.thinning * (part.weights.sum() / part.totals.sum())
+        return replace(part, weights=part.weights * scale[part.y])
+
+    @property
+    def thinning(self) -> Floats:
+        """Each class's whole weight over its weight in the sample."""
+        return self.totals / np.bincount(self.y, self.weights)
 
     @property
     def membership(self) -> Bools:

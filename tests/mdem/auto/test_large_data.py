@@ -1,0 +1,208 @@
+"""AutoMDEM on more than 2,000 rows, where it grows trees."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from mdem_ref.core.errors import DataError, DataWarning
+from mdem_ref.mdem.auto import blend, sample, tree
+from mdem_ref.mdem.auto.descent import PackedTrees
+from mdem_ref.mdem.auto.estimator import AutoMDEM
+from tests.mdem.auto.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
+
+PROBE, _ = mixed(200, seed=99)
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    monkeypatch.setattr(blend, "FORESTS", {"fine": (12, 2), "coarse": (6, 50)})
+
+
+def chessboard(rows, seed):
+    X = np.random.default_rng(seed).random((rows, 2))
+    return X, (X * 8).astype(int).sum(axis=1) % 2
+
+
+def hashed(key, number):
+    bits = (key + (number + 1) * 0x61C88647) % 2**32
+    for _ in range(2):
+        bits = (bits ^ bits // 2**16) * 0x45D9F3B % 2**32
+    return bits ^ bits // 2**16
+
+
+def tree_as_documented(X, nominal, y, key, tries, fewest):
+    """By node: its rows, and its column, value and left child unless it is a leaf."""
+    order = sorted(range(len(nominal)), key=lambda column: hashed(hashed(key, -1), column))
+    nodes, splits = [list(range(len(y)))], {}
+    for node, rows in enumerate(nodes):
+        node_key, candidates = hashed(key, node), []
+        for turn in range(len(order) if len(rows) >= fewest and len(set(y[rows])) > 1 else 0):
+            column, bits = order[(node_key + turn) % len(order)], hashed(node_key, turn)
+            values = X[rows, column]
+            low, high = values.min(), values.max()
+            cut = values[bits % len(rows)] if nominal[column] else low + (high - low) * bits / 2**32
+            right = values == cut if nominal[column] else values > cut
+            sides = [np.array(rows)[side].tolist() for side in (~right, right)]
+            if all(sides) and len(candidates) < tries:
+                purity = sum(sum(n * n for n in Counter(y[s]).values()) / len(s) for s in sides)
+                candidates.append((purity, column, cut, sides))
+        if candidates:
+            _, column, cut, sides = max(candidates, key=lambda candidate: candidate[0])
+            splits[node] = column, cut, len(nodes)
+            nodes.extend(sides)
+    return nodes, splits
+
+
+@pytest.mark.parametrize("steps", [-(10**12), 10**12], ids=["numpy", "numba"])
+@pytest.mark.parametrize(("key", "tries", "fewest"), [(1, 1, 2), (2**32 - 1, 2, 2), (7, 4, 20)])
+def test_a_tree_and_its_votes_are_as_documented(key, tries, fewest, steps, monkeypatch):
+    monkeypatch.setattr("mdem_ref.core.kernels._steps", steps)
+    X, y = mixed(300, gaps=0)
+    X, y, nominal = X[np.argsort(y)].round(), np.sort(y), np.arange(4) == 3
+    nodes, splits = tree_as_documented(X, nominal, y, key, tries, fewest)
+    found = tree.grown_tree(X.T.copy(), nominal, y, np.arange(300), key, tries, fewest)
+    assert found.size.tolist() == list(map(len, nodes))
+    inner = np.flatnonzero(found.column != tree.LEAF)
+    assert {n: (found.column[n], found.value[n], found.left[n]) for n in inner} == splits
+
+    def shares(row, node=0):
+        while node in splits:
+            column, cut, left = splits[node]
+            right = row[column] == cut if nominal[column] else row[column] > cut
+            if np.isnan(row[column]):
+                right = hashed(hashed(key, node), -1) % len(nodes[node]) >= len(nodes[left])
+            node = left + right
+        return np.bincount(y[nodes[node]], weights[nodes[node]], 3) / weights[nodes[node]].sum()
+
+    weights = np.linspace(1, 3, 300)
+    sums = PackedTrees([found] * 3, nominal, y, weights).summed_shares(PROBE, slice(1, None))
+    np.testing.assert_allclose(sums, [2 * shares(row) for row in PROBE])
+
+
+def test_trees_learn_what_a_sample_of_400_cannot():
+    train, test = chessboard(6000, 0), chessboard(2000, 1)
+    assert accuracy(AutoMDEM(sample_size=400).fit(*train), *test) < 0.85
+    assert accuracy(AutoMDEM().fit(*train), *test) > 0.95
+
+
+@pytest.mark.parametrize(("rows", "half_life"), [(2000, None), (3000, 5000)])
+def test_small_tables_and_models_that_forget_keep_to_a_sample_of_400(rows, half_life):
+    default, fixed = (
+        AutoMDEM(half_life=half_life, sample_size=size).fit(*mixed(rows)) for size in (None, 400)
+    )
+    assert (default.predict_proba(PROBE) == fixed.predict_proba(PROBE)).all()
+
+
+def test_a_stream_predicts_without_trees_and_leaves_a_model_that_has_them(few_trees):
+    X, y = mixed(2600, gaps=0)
+    default, fixed = (AutoMDEM(sample_size=size).fit(X[:2100], y[:2100]) for size in (None, 400))
+    default.predict(PROBE)
+    rest = X[2100:], y[2100:]
+    assert (default.test_then_train(*rest) == fixed.test_then_train(*rest)).all()
+    assert_alike(default, AutoMDEM().fit(X, y), PROBE)
+
+
+@pytest.mark.parametrize("most_rows", [2500, 30_000])
+def test_chunks_merges_and_copies_equal_one_fit(most_rows, few_trees, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", most_rows)
+    X, y = mixed(10_000)
+    X[:, 2] = np.where(np.isnan(X[:, :3]).all(axis=1), np.linspace(499, 501, len(y)), X[:, 2])
+    table, names, probe = as_objects(X), np.array(["z", "m", "a"])[y], as_objects(PROBE)
+    chunked, merged, whole = AutoMDEM(), AutoMDEM(), AutoMDEM().fit(table, names)
+    for rows in np.array_split(np.lexsort((np.nan_to_num(X[:, 3]), y)), 7):
+        chunked.partial_fit(table[rows], names[rows])
+        merged.merge(AutoMDEM().fit(table[rows], names[rows]))
+    saved = AutoMDEM.from_state(json.loads(json.dumps(chunked.to_state())))
+    for other in chunked, merged, saved, pickle.loads(pickle.dumps(chunked)):
+        assert_alike(other, whole, probe)
+    assert "fine" in whole._blend().experts
+
+
+@pytest.mark.parametrize(("width", "most"), [(2, 30_000), (1000, 3000), (1500, 0)])
+def test_the_large_sample_is_bounded_by_rows_and_by_values(width, most):
+    X = np.random.default_rng(0).random((most + 900, width))
+    large = AutoMDEM().fit(X, X[:, 0] > 0.5)._summary.large
+    assert (len(large.drawn) if large else 0) == most
+
+
+def test_probabilities_are_calibrated_when_one_class_is_thinned(monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", 3000)
+    random = np.random.default_rng(0)
+    X = random.random((40_000, 2))
+    true = np.where((X * 2).astype(int).sum(axis=1) % 2, 0.1, 0.01)
+    found = AutoMDEM().fit(X, random.random(len(X)) < true).predict_proba(X[:2000] + 1e-3)[:, 1]
+    assert found.mean() == pytest.approx(0.055, abs=0.01)
+    assert np.abs(found - true[:2000]).mean() < 0.025
+
+
+def test_trees_are_not_trusted_on_random_labels_however_heavy_the_rows(few_trees):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(3500, 4)), random.integers(0, 2, 3000)
+    found = AutoMDEM().fit(X[:3000], y, np.full(3000, 5)).predict_proba(X[3000:])
+    assert np.abs(found - 0.5).mean() < 0.04
+
+
+def test_light_rows_have_little_say():
+    (X, y), test = chessboard(9000, 0), chessboard(1000, 1)
+    wrong = np.arange(9000) % 2 == 0
+    fitted = AutoMDEM().fit(X, y ^ wrong, np.where(wrong, 0.001, 1))
+    assert accuracy(fitted, *test) > 0.93
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_awkward_large_tables(few_trees):
+    X, y = mixed(2500)
+    X[[5, 6], [0, 1]], y[7] = (1.7e308, -1.7e308), 3
+    wider = np.column_stack([X, np.ones(2500), np.full(2500, np.nan)])
+    assert accuracy(AutoMDEM(nominal=NOMINAL).fit(wider, y), wider, y) > 0.75
+    assert (AutoMDEM().fit(X, np.zeros(2500)).predict_proba(PROBE) == 1).all()
+    one_heavy = AutoMDEM().fit(X, y, np.where(np.arange(2500), 1e-9, 1))
+    np.testing.assert_allclose(one_heavy.predict_proba(PROBE).sum(axis=1), 1)
+
+
+def test_merging_with_a_sample_of_400_gives_a_sample_of_400_and_says_so():
+    X, y = mixed(3000, gaps=0)
+    for sizes in (None, 400), (400, None):
+        first, second = (AutoMDEM(sample_size=size) for size in sizes)
+        with pytest.warns(DataWarning, match="grows no trees"):
+            first.fit(X[:900], y[:900]).merge(second.fit(X[900:], y[900:]))
+        loaded = AutoMDEM.from_state(first.to_state())
+        assert_alike(loaded, AutoMDEM(sample_size=400).fit(X, y), PROBE)
+    with pytest.raises(DataError, match="sample_size is None in one model and 100"):
+        AutoMDEM().merge(AutoMDEM(sample_size=100))
+
+
+@pytest.mark.parametrize("field", ["y", "weights"])
+def test_a_damaged_large_sample_is_refused(field):
+    state = AutoMDEM().fit(*mixed(30)).to_state()
+    state["learned"]["large_sample"][field][0] = 1000
+    with pytest.raises(DataError, match="damaged"):
+        AutoMDEM.from_state(state)
+
+
+def test_without_numba_the_answers_are_the_same_and_one_warning_names_the_extra(pytestconfig):
+    script = """
+import warnings
+from mdem_ref.mdem.auto import forest
+from tests.mdem.auto.rows import NOMINAL, AutoMDEM, mixed
+warnings.simplefilter("always")
+forest._SLOW_STEPS = 1
+print(AutoMDEM(nominal=NOMINAL).fit(*mixed(2200)).predict_proba(mixed(200, 99)[0]).tolist())
+"""
+    plain = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=pytestconfig.rootpath,
+        env=os.environ | {"MDEM_NO_NUMBA": "1"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    here = AutoMDEM(nominal=NOMINAL).fit(*mixed(2200)).predict_proba(PROBE)
+    np.testing.assert_allclose(json.loads(plain.stdout), here, atol=1e-12)
+    assert plain.stderr.count("fast extra") == 1
