@@ -102,7 +102,7 @@ def crosscheck(
 ) -> None:
     """Check that the reference, Python and Weka give the same answers. Exits 1 if not."""
     require_extra("weka", "crosscheck")
-    from weka_bridge.crosscheck.agreement import crosscheck_document
+    from weka_bridge.crosscheck.agreement import crosscheck_document, file_result
     from weka_bridge.crosscheck.checks import DEFAULT_LEARNERS, Crosscheck
     from weka_bridge.crosscheck.sample import DataFile
     from weka_bridge.installation import private_home
@@ -112,8 +112,11 @@ def crosscheck(
         Design(folds, seed=seed), learners or DEFAULT_LEARNERS, reference_rows, weka_rows
     )
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
+    agreements = []
     with private_home(), progress_bar("Crosschecking") as progress:
-        agreements = job.run(files, progress)
+        for of_one_file in job.run(files, progress):
+            note(file_result(of_one_file))
+            agreements += of_one_file
     output.show(crosscheck_document(agreements, job.method()))
     if any(agreement.problem for agreement in agreements):
         raise typer.Exit(1)

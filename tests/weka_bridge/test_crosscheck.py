@@ -1,8 +1,15 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
+
+from mdem_ref.data.options import DataOptions
+from mdem_ref.evaluation.crossval.design import Design
+from weka_bridge.crosscheck import checks
+from weka_bridge.crosscheck.sample import DataFile
+from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
 
 pytestmark = pytest.mark.weka
 
@@ -35,7 +42,8 @@ spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 def planted(faults, *arguments):
     command = [sys.executable, "-c", PLANTED.format(faults), "weka", "crosscheck"]
     done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (1, "")
+    assert done.returncode == 1
+    assert re.fullmatch(r"iris: \d+ of \d+ checks failed\. With .*\n", done.stderr), done.stderr
     return done.stdout
 
 
@@ -55,6 +63,8 @@ def test_all_agree_and_the_users_packages_are_left_alone(mdem, arff_folder, tmp_
     records = []
     for data in ([arff_folder / "labor.arff"], [awkward, "--class", "c", "-l", "NB"]):
         done = mdem("weka", "crosscheck", *data, *options, env={"WEKA_HOME": str(home)})
+        answers = sum(each["answers"] for each in json.loads(done.stdout))
+        assert done.stderr.endswith(f"{data[0].stem}: all {answers:,} answers agree.\n")
         records += json.loads(done.stdout)
     assert len(records) == 2 * (1 + 2 * 8 + 2 * 4 + 2) + 8 + 1
     assert all(each["answers"] >= each["rows"] > 0 == each["differing"] for each in records)
@@ -93,3 +103,24 @@ Confusion.kappa = 0.5
 )
 def test_bad_calls(mdem, arff_folder, options, message):
     assert message in mdem("weka", "crosscheck", arff_folder / "iris.arff", *options, code=2).stderr
+
+
+def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(monkeypatch, arff_folder):
+    settings = {"NB": "", "NB -K": "-K", "NB -D": ""}  # The last pair is not the same learner.
+    added = [
+        ClassifierScheme(
+            "NB", "weka.classifiers.bayes.NaiveBayes", settings, "", probabilities=True
+        ),
+        FilterScheme("All", "weka.filters.AllFilter", {"local": ""}, ""),
+    ]
+    monkeypatch.setattr(checks, "SCHEMES", added)
+    files = [
+        DataFile.read(str(arff_folder / f"{n}.arff"), DataOptions()) for n in ("iris", "labor")
+    ]
+    steps = []
+    results = checks.Crosscheck(Design(2), [], 20, 0).run(files, lambda *step: steps.append(step))
+    found = {(each.check, each.setting): each for each in next(results)}
+    results.close()
+    assert steps[-1] == (8, 16)
+    assert [found["NB probabilities", spec].differing > 0 for spec in settings] == [0, 0, 1]
+    assert "Python says purge, Java says keep" in found["All", "local"].problem

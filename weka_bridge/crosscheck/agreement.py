@@ -35,6 +35,15 @@ def first_difference(
     return len(differing), f"row {file_rows[first] + 1} is the first to differ: {said}"
 
 
+def file_result(agreements: Sequence[Agreement]) -> str:
+    """One file's agreements in a line."""
+    name, problems = agreements[0].dataset, [each for each in agreements if each.problem]
+    if not problems:
+        return f"{name}: all {sum(each.answers for each in agreements):,} answers agree."
+    count, first = f"{len(problems)} of {len(agreements)}", problems[0]
+    return f"{name}: {count} checks failed. With {first.setting}, {first.problem}."
+
+
 def crosscheck_document(agreements: Sequence[Agreement], method: Sequence[str]) -> Document:
     rows = []
     for key, group in groupby(agreements, lambda a: (a.dataset, a.check, a.between)):

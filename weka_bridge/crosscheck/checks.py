@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref import reference
-from mdem_ref.core.arrays import Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
@@ -24,23 +23,17 @@ from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
 from weka_bridge.crosscheck.agreement import Agreement, first_difference
 from weka_bridge.crosscheck.sample import DataFile, Sample
+from weka_bridge.crosscheck.schemes import SCHEMES, ClassifierScheme, FilterScheme
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.answers import plain_errors
 from weka_bridge.learners.learner import WekaLearner
 from weka_bridge.learners.provider import PAPERS_LEARNERS
-from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS
+from weka_bridge.plugin import MDEM_CLASS
 
-ORDERS = (1, 2, 3, 4)
-# Each filter as `mdem compare` and as Weka spell it. The short windows slide even on a few rows.
-FILTERS = {
-    "local": "-M local",
-    "global": "-M global",
-    "local window=20 min_class=2 admit=kept bins=4": "-M local -W 20 -C 2 -A kept -B 4",
-    "global window=20 min_class=2 neighbours=5 horizon=30": "-M global -W 20 -C 2 -K 5 -H 30",
-}
 # More epochs would test nothing more, and take most of the time.
 DEFAULT_LEARNERS = tuple("MLP -N 10" if name == "MLP" else name for name in PAPERS_LEARNERS)
 _TWO, _THREE = "Python, Java", "reference, Python, Java"
+_PROBABILITY_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -50,26 +43,29 @@ class Crosscheck:
     reference_rows: int
     weka_rows: int
 
-    def run(self, files: Sequence[DataFile], progress: Progress) -> list[Agreement]:
+    def run(self, files: Sequence[DataFile], progress: Progress) -> Iterator[list[Agreement]]:
+        """Yields each file's agreements as soon as its last check ends."""
         # Whatever has to be refused is refused before the first slow check.
         for file in files:
             CrossValidation(file.examples, self.design)
         for spec in self.learners:
             _weka_classifier(spec)
-        tasks = [task for file in files for task in self._tasks(file)]
-        agreements: list[Agreement] = []
+        tasks = [list(self._tasks(file)) for file in files]
+        done, total = 0, sum(map(len, tasks))
         # A thread leaves this one free to hear Ctrl-C while Java works.
         with ThreadPool(1) as pool:
-            for agreement in pool.results([(task() for task in tasks)]):
-                agreements.append(agreement)
-                progress(len(agreements), len(tasks))
-        return agreements
+            for of_one_file in tasks:
+                agreements = []
+                for agreement in pool.results([(task() for task in of_one_file)]):
+                    agreements.append(agreement)
+                    progress(done := done + 1, total)
+                yield agreements
 
     def method(self) -> list[str]:
+        schemes = " ".join(f"{scheme.name} runs {scheme.summary}." for scheme in SCHEMES)
         return [
-            f"Predictions are from {self.design.folds} folds with seed {self.design.seed}. MDEM "
-            f"runs at orders {ORDERS[0]} to {ORDERS[-1]}, frozen and evolving. IPPM runs with "
-            "both memories, at its defaults and with a short window.",
+            f"Predictions are from {self.design.folds} folds with seed {self.design.seed}. "
+            f"{schemes}",
             f"The reference takes part on up to {self.reference_rows:,} leading rows after Weka's "
             f"shuffle (--reference-rows), and {', '.join(self.learners)} on up to "
             f"{self.weka_rows:,} (--weka-rows).",
@@ -82,15 +78,21 @@ class Crosscheck:
         samples = {_TWO: whole}
         if self.reference_rows:
             samples[_THREE] = self._leading(whole, self.reference_rows, "--reference-rows")
-        for between, sample in samples.items():
-            for order in ORDERS:
-                for evolve in (False, True):
-                    yield partial(self._mdem, sample, between, order, evolve)
-        for between, sample in samples.items():
-            for spec in FILTERS:
-                yield partial(self._ippm, sample, between, spec)
-        for spec in ("local", "global"):
-            yield partial(self._filtered_mdem, whole, spec)
+        for scheme in SCHEMES:
+            for between, sample in samples.items():
+                if between == _THREE and not scheme.reference:
+                    continue
+                for spec in scheme.settings:
+                    if isinstance(scheme, FilterScheme):
+                        yield partial(self._filter, scheme, sample, between, spec)
+                    else:
+                        yield partial(self._classifier, scheme, sample, between, spec)
+            if isinstance(scheme, FilterScheme):
+                for spec in scheme.before_mdem:
+                    yield partial(self._filtered_mdem, scheme, whole, spec)
+            elif scheme.probabilities:
+                for spec in scheme.settings:
+                    yield partial(self._probabilities, scheme, whole, spec)
         if self.weka_rows:
             sample = self._leading(whole, self.weka_rows, "--weka-rows")
             for spec in self.learners:
@@ -108,19 +110,40 @@ class Crosscheck:
             ) from None
         return sample
 
-    def _mdem(self, sample: Sample, between: str, order: int, evolve: bool) -> Agreement:
-        spec = f"mdem{order}" if evolve else f"mdem{order} evolve=false"
-        java = _scheme(MDEM_CLASS, f"-M {order}" if evolve else f"-M {order} -F")
+    def _classifier(
+        self, scheme: ClassifierScheme, sample: Sample, between: str, spec: str
+    ) -> Agreement:
+        rows, java = sample.examples, _scheme(scheme.java_class, scheme.settings[spec])
         others = {}
-        if between == _THREE:
-            others["reference"] = self._reference_predictions(sample.examples, order, evolve)
-        blank = _blank(sample, "MDEM", spec, between)
+        if between == _THREE and scheme.reference:
+            folds = [(rows.take(train), rows.take(test)) for train, test in self._folds(rows)]
+            exact = [code for fold in folds for code in scheme.reference(spec, *fold)]
+            others["reference"] = np.array(exact, dtype=np.int64)
+        blank = _blank(sample, scheme.name, spec, between)
         return self._cross_validate(sample, blank, Lineup.parse(spec), java, others)
 
-    def _filtered_mdem(self, sample: Sample, spec: str) -> Agreement:
-        options = f'-F "{IPPM_CLASS} {FILTERS[spec]}" -W {MDEM_CLASS} -- -M 2'
+    def _probabilities(self, scheme: ClassifierScheme, sample: Sample, spec: str) -> Agreement:
+        java = WekaLearner(_scheme(scheme.java_class, scheme.settings[spec]))
+        rows, tested = sample.examples, []
+        sides: list[tuple[Any, list[Floats]]] = [(create_learner(spec), []), (java, [])]
+        for train, test in self._folds(rows):
+            for learner, scores in sides:
+                scores.append(learner.fit(rows.take(train)).predict(rows.X[test]).scores)
+            tested.append(test)
+        ours, theirs = (np.concatenate(scores) for _, scores in sides)
+        gaps = np.abs(ours - theirs).max(axis=1)
+        differing = np.flatnonzero(~(gaps <= _PROBABILITY_TOLERANCE))
+        problem = None
+        if len(differing):
+            row = sample.file_rows[np.concatenate(tested)[differing[0]]] + 1
+            problem = f"row {row} is the first to differ: a probability by {gaps[differing[0]]:.2g}"
+        blank = _blank(sample, f"{scheme.name} probabilities", spec, _TWO)
+        return replace(blank, answers=len(gaps), differing=len(differing), problem=problem)
+
+    def _filtered_mdem(self, scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
+        options = f'-F "{scheme.java_class} {scheme.settings[spec]}" -W {MDEM_CLASS} -- -M 2'
         java = _scheme("weka.classifiers.meta.FilteredClassifier", options)
-        blank = _blank(sample, "IPPM + MDEM", f"mdem2 + {spec}", _TWO)
+        blank = _blank(sample, f"{scheme.name} + MDEM", f"mdem2 + {spec}", _TWO)
         return self._cross_validate(sample, blank, Lineup.parse("mdem2", spec), java, {})
 
     def _weka_learner(self, sample: Sample, spec: str) -> Agreement:
@@ -163,34 +186,23 @@ class Crosscheck:
         problem = problem or _different_figure(ours, theirs)
         return replace(blank, answers=len(file_rows), differing=differing, problem=problem)
 
-    def _reference_predictions(self, rows: Examples, order: int, evolve: bool) -> Ints:
-        predictions = []
-        for train_rows, test_rows in self._folds(rows):
-            train, test = rows.take(train_rows), rows.X[test_rows].tolist()
-            model = reference.MDEM(order, **_columns(rows))
-            model.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
-            predictions += model.predict_evolving(test) if evolve else model.predict(test)
-        return np.array(predictions, dtype=np.int64)
-
-    def _ippm(self, sample: Sample, between: str, spec: str) -> Agreement:
+    def _filter(self, scheme: FilterScheme, sample: Sample, between: str, spec: str) -> Agreement:
         """Verdicts on the rows in order and, without the slow reference, on each training fold."""
         rows, parsed = sample.examples, FilterSpec.parse(spec)
         passes = [np.arange(len(rows))]
         answers: dict[str, list[bool]] = {side: [] for side in between.split(", ")}
-        if between == _THREE:
-            exact = reference.IPPM(memory=parsed.kind, **dict(parsed.settings), **_columns(rows))
-            answers["reference"] = exact.filter(rows.X.tolist(), rows.labels.tolist())
+        if between == _THREE and scheme.reference:
+            answers["reference"] = scheme.reference(spec, rows)
         else:
             passes += [train for train, _ in self._folds(rows)]
-        java, instances = _scheme(IPPM_CLASS, FILTERS[spec]), list(sample.instances)
+        java, numbered = _scheme(scheme.java_class, scheme.settings[spec]), sample.numbered()
         for order in passes:
             answers["Python"] += parsed.start(rows.schema).keep(rows.take(order)).tolist()
-            java.setInputFormat(sample.instances)
-            answers["Java"] += [bool(java.input(instances[row])) for row in order.tolist()]
+            answers["Java"] += _kept_by(java, numbered, order)
         codes = {side: np.array(kept, dtype=np.int64) for side, kept in answers.items()}
         file_rows = sample.file_rows[np.concatenate(passes)]
         differing, problem = first_difference(codes, file_rows, ("purge", "keep"))
-        blank = _blank(sample, "IPPM", spec, between)
+        blank = _blank(sample, scheme.name, spec, between)
         return replace(blank, answers=len(file_rows), differing=differing, problem=problem)
 
     def _folds(self, rows: Examples) -> Folds:
@@ -212,8 +224,15 @@ def _blank(sample: Sample, check: str, setting: str, between: str) -> Agreement:
     return Agreement(sample.examples.schema.name, check, setting, between, len(sample.examples))
 
 
-def _columns(rows: Examples) -> dict[str, Any]:
-    return {"classes": range(len(rows.schema.classes)), "nominal": rows.schema.nominal}
+def _kept_by(java: Any, numbered: Any, order: Ints) -> list[bool]:
+    """Whether each row comes out of a Weka filter, be it one that needs the whole batch first."""
+    java.setInputFormat(numbered)
+    for row in order.tolist():
+        java.input(numbered.instance(row))
+    java.batchFinished()
+    last = numbered.numAttributes() - 1
+    kept = {int(str(row.stringValue(last))) for row in iter(java.output, None)}
+    return [row in kept for row in order.tolist()]
 
 
 def _scheme(class_name: str, options: str) -> Any:
@@ -224,5 +243,5 @@ def _scheme(class_name: str, options: str) -> Any:
 
 def _weka_classifier(spec: str) -> Any:
     if not isinstance(learner := create_learner(spec), WekaLearner):
-        raise DataError(f"{spec} is not a Weka classifier. MDEM is always checked.")
+        raise DataError(f"{spec} is not a Weka classifier. Our own schemes are always checked.")
     return learner.new_classifier()

@@ -31,6 +31,16 @@ class Sample:
             instances.add(self.instances.instance(row))
         return type(self)(self.examples.take(rows), instances, self.file_rows[rows])
 
+    def numbered(self) -> Any:
+        """The instances, with each one's position in a last, string attribute. Filters skip it."""
+        instances = java_class("weka.core.Instances")(self.instances)
+        last, no_labels = instances.numAttributes(), java_class("java.util.List") @ None
+        numbers = java_class("weka.core.Attribute")("position in the crosscheck", no_labels)
+        instances.insertAttributeAt(numbers, last)
+        for position, row in enumerate(instances):
+            row.setValue(last, str(position))
+        return instances
+
     def leading(self, count: int, seed: int) -> Self:
         """The first rows after Weka's shuffle, since a sorted file starts with a single class."""
         if count >= len(self.examples):

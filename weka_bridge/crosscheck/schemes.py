@@ -1,0 +1,105 @@
+"""The schemes of the Weka package, and the settings at which each is checked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mdem_ref import reference
+from mdem_ref.data.examples import Examples
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.registry import create_learner
+from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A method that exists both in Python and in Java.
+
+    Attributes:
+        name: What the table calls its check.
+        java_class: Its full name in Weka.
+        settings: Weka's options for each spec that the registry reads.
+        summary: Those settings in words, to follow "NAME runs".
+    """
+
+    name: str
+    java_class: str
+    settings: Mapping[str, str]
+    summary: str
+
+
+@dataclass(frozen=True)
+class ClassifierScheme(Scheme):
+    """Its cross-validated predictions must be equal.
+
+    Attributes:
+        reference: The exact predictions, given a spec, the training rows and the test rows.
+        probabilities: Whether its class probabilities must agree too.
+    """
+
+    reference: Callable[[str, Examples, Examples], list[int]] | None = None
+    probabilities: bool = False
+
+
+@dataclass(frozen=True)
+class FilterScheme(Scheme):
+    """It must keep the same rows, of the whole file and of each training fold.
+
+    The Java filter must pass a string attribute on, by which its rows are told apart.
+
+    Attributes:
+        reference: The exact verdicts, given a spec and the rows.
+        before_mdem: The specs that are also checked inside FilteredClassifier.
+    """
+
+    reference: Callable[[str, Examples], list[bool]] | None = None
+    before_mdem: tuple[str, ...] = ()
+
+
+def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
+    learner: Any = create_learner(spec)
+    model = reference.MDEM(learner.order, **_columns(train))
+    model.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
+    predict = model.predict_evolving if learner.evolve else model.predict
+    return list(predict(test.X.tolist()))
+
+
+def _exact_ippm(spec: str, rows: Examples) -> list[bool]:
+    parsed = FilterSpec.parse(spec)
+    exact = reference.IPPM(memory=parsed.kind, **dict(parsed.settings), **_columns(rows))
+    return exact.filter(rows.X.tolist(), rows.labels.tolist())
+
+
+def _columns(rows: Examples) -> dict[str, Any]:
+    return {"classes": range(len(rows.schema.classes)), "nominal": rows.schema.nominal}
+
+
+SCHEMES: list[ClassifierScheme | FilterScheme] = [
+    ClassifierScheme(
+        "MDEM",
+        MDEM_CLASS,
+        {
+            f"mdem{order}{ours}": f"-M {order}{theirs}"
+            for order in (1, 2, 3, 4)
+            for ours, theirs in ((" evolve=false", " -F"), ("", ""))
+        },
+        "at orders 1 to 4, frozen and evolving",
+        reference=_exact_mdem,
+    ),
+    FilterScheme(
+        "IPPM",
+        IPPM_CLASS,
+        {
+            "local": "-M local",
+            "global": "-M global",
+            # The short windows slide even on a few rows.
+            "local window=20 min_class=2 admit=kept bins=4": "-M local -W 20 -C 2 -A kept -B 4",
+            "global window=20 min_class=2 neighbours=5 horizon=30": (
+                "-M global -W 20 -C 2 -K 5 -H 30"
+            ),
+        },
+        "with both memories, at its defaults and with a short window",
+        reference=_exact_ippm,
+        before_mdem=("local", "global"),
+    ),
+]
