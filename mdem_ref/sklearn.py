@@ -5,6 +5,8 @@ A frame of pandas, polars or Arrow keeps its types, so its text and categorical 
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
+from threading import Lock
 from typing import Any, ClassVar, Self
 
 import narwhals as nw
@@ -25,6 +27,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils import multiclass, validation  # noqa: E402
 
 __all__ = ["AutoIPPMSampler", "AutoMDEMClassifier", "IPPMSampler", "MDEMClassifier"]
+
+_FIRST_CALL = Lock()  # Two threads must not each start an estimator for one adapter.
 
 
 class _Adapter(BaseEstimator):  # type: ignore[misc]
@@ -59,13 +63,15 @@ class _Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """`classes` is optional. Given on the first call, it fixes `classes_`."""
-        estimator = getattr(self, "estimator_", None)
-        X, y = self._rows(X, reset=estimator is None), self._labels(y)
-        if estimator is None:
-            declared = None if classes is None else np.unique(classes)
-            estimator = self._wraps(**self.get_params(), classes=declared)
-        self.estimator_ = estimator.partial_fit(X, y, sample_weight)
-        self.classes_ = self.estimator_.classes_
+        with _FIRST_CALL if not hasattr(self, "estimator_") else nullcontext():
+            estimator = getattr(self, "estimator_", None)
+            X, y = self._rows(X, reset=estimator is None), self._labels(y)
+            if estimator is None:
+                declared = None if classes is None else np.unique(classes)
+                estimator = self._wraps(**self.get_params(), classes=declared)
+            with estimator._lock:
+                self.estimator_ = estimator.partial_fit(X, y, sample_weight)
+                self.classes_ = estimator.classes_
         return self
 
     def predict(self, X: Any) -> Any:

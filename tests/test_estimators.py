@@ -5,6 +5,8 @@ import doctest
 import inspect
 import json
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -117,6 +119,7 @@ COPIERS = {
     "file": through_a_file,
     "state": lambda estimator, _: type(estimator).from_state(estimator.to_state()),
     "pickle": lambda estimator, _: pickle.loads(pickle.dumps(estimator)),
+    "copy": lambda estimator, _: copy.copy(estimator),
     "deepcopy": lambda estimator, _: copy.deepcopy(estimator),
 }
 
@@ -132,6 +135,39 @@ def test_a_copy_goes_on_exactly_and_apart(make, copier, rows, tmp_path):
     assert original.to_state() == state
     assert taught(original, slice(rows, None)).to_state() == twin.to_state() != state
     assert_alike(make, twin, original)
+
+
+def in_threads(*tasks):
+    """Python switches threads as often as it can, so that a race shows."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(len(tasks)) as pool:
+            for future in [pool.submit(task) for task in tasks]:
+                future.result()
+    finally:
+        sys.setswitchinterval(usual)
+
+
+@each()
+def test_threads_lose_no_row(make):
+    """Every call brings the same rows, so the order of the calls cannot matter."""
+    shared, parts = taught(make()), [slice(200, 204)] * 10
+
+    def read():
+        for _ in range(3):
+            scores(shared)
+            make.func.from_state(pickle.loads(pickle.dumps(shared)).to_state())
+
+    in_threads(*[lambda: taught(shared, *parts)] * 4, read)
+    assert shared.to_state() == taught(taught(make()), *parts * 4).to_state()
+
+
+@each("merge")
+def test_threads_may_merge_two_models_into_each_other(make):
+    a, b = taught(make(), slice(9)), taught(make(), slice(9, 20))
+    in_threads(lambda: [a.merge(b) for _ in range(9)], lambda: [b.merge(a) for _ in range(9)])
+    assert_array_equal(a.classes_, b.classes_)
 
 
 @each("predict")

@@ -1,4 +1,4 @@
-"""What all estimators share: parameters, their checks, a repr, and saving."""
+"""What all estimators share: parameters, a repr, saving and a lock."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -7,17 +7,22 @@ from typing import Any, ClassVar, Self
 
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.locking import Synchronised
 from mdem_ref.core.saving import Migration, State, load_state, migrated, refusing_damage, save_state
 
 
-class Estimator(ABC):
-    """A subclass keeps each argument of its constructor in an attribute of the same name."""
+class Estimator(Synchronised, ABC):
+    """The base of classifiers and filters. Threads may share one.
+
+    A subclass keeps each argument of its constructor in an attribute of the same name.
+    """
 
     _kind: ClassVar[str]  # Names it in saved files, so it can never change.
     # To raise the version of a kind's state, add a function from the last version to the new one.
     _migrations: ClassVar[tuple[Migration, ...]] = ()
 
     def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
+        super().__init__()
         self._declared = self._layout = Layout.declare(classes, nominal)
         self.classes = None if classes is None else self._layout.classes.values
         self.nominal = None if nominal is None else dict(self._layout.coded)

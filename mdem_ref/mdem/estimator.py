@@ -5,9 +5,8 @@ class on trial, and the class whose moment of the chosen order moves least wins.
 pass over the rows, and the model's size does not depend on their number.
 """
 
-import copy
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +50,7 @@ class MDEM(Estimator):
     """
 
     _kind = "MDEM"
+    _unlocked = ("predict", "displacement", "scored")
     _smallest_class = SMALLEST_CLASS
     _model: Model  # Exists once the layout has columns.
 
@@ -89,8 +89,8 @@ class MDEM(Estimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. The model does not change."""
-        rows = self._layout.read(X, check_finite=False)
-        return self._layout.classes.decode(self._model.classify(rows))
+        model, rows = self._to_predict(X)
+        return model.indicators.layout.classes.decode(model.classify(rows))
 
     def displacement(self, X: Any) -> Floats:
         """The scores, (rows, classes) in the order of `classes_`. The lowest wins.
@@ -104,11 +104,11 @@ class MDEM(Estimator):
 
         With `evolve`, each row joins its class in a copy. The model itself does not change.
         """
-        rows = self._layout.read(X, check_finite=False)
-        scores = np.full((len(rows), len(self._layout.classes)), np.inf)
+        model, rows = self._to_predict(X)
+        scores = np.full((len(rows), len(model.moments.sizes)), np.inf)
         if evolve:
-            return self._model.evolve(rows, scores)[1], scores
-        return self._model.classify(rows, scores), scores
+            return model.evolve(rows, scores)[1], scores
+        return model.classify(rows, scores), scores
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
@@ -148,8 +148,15 @@ class MDEM(Estimator):
         self._adopt(model)
         return winners, scores
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return copy.copy(self)  # What it has learned is replaced, never changed.
+    def _snapshot(self) -> dict[str, Any]:
+        return dict(vars(self))  # What it has learned is replaced, never changed.
+
+    def _to_predict(self, X: Any) -> tuple[Model, Floats]:
+        """The model as it stands, and the rows in its codes. Threads then predict side by side."""
+        with self._lock:
+            layout, model = self._layout, getattr(self, "_model", None)
+        rows = layout.read(X, check_finite=False)  # This refuses if there is no model.
+        return cast(Model, model), rows
 
     def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
         layout, rows, codes = known.read_labelled(X, y, check_finite=False)
