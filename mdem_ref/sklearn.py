@@ -54,6 +54,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
 class _Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows."""
         X, y = self._rows(X, reset=True), self._labels(y)
         if not as_weights(sample_weight, len(y)).any():
             raise DataError("every weight is zero, so there is nothing to learn.")
@@ -75,6 +76,7 @@ class _Classifier(ClassifierMixin, _Adapter):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
+        """Each row's class."""
         return self._ask("predict", X)
 
     def _ask(self, method: str, X: Any) -> Any:
@@ -105,7 +107,7 @@ class MDEMClassifier(_Classifier):
 
 
 class AutoMDEMClassifier(_Classifier):
-    """AutoMDEM."""
+    """AutoMDEM, which needs no tuning and gives probabilities."""
 
     _wraps = AutoMDEM
 
@@ -119,6 +121,7 @@ class AutoMDEMClassifier(_Classifier):
         self.half_life, self.sample_size, self.nominal = half_life, sample_size, nominal
 
     def predict_proba(self, X: Any) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
         probabilities: Floats = self._ask("predict_proba", X)
         return probabilities
 

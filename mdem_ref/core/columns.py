@@ -21,6 +21,7 @@ _MOST_FRACTIONAL_CLASSES = 10
 
 
 def column_names(frame: Any) -> tuple[str, ...]:
+    """A frame's column names as text. A repeated name is refused."""
     names = tuple(map(str, frame.columns))
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
@@ -141,6 +142,7 @@ def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
 
 
 def warn_of_doubtful_classes(classes: Labels) -> None:
+    """Warn of classes that look like missing values or like measurements."""
     if classes.declared:
         return
     for gap in ("?", "", "nan"):  # NumPy turns NaN among texts into "nan".
@@ -169,6 +171,7 @@ def as_weights(sample_weight: Any, rows: int) -> Floats:
 
 
 def as_mask(values: Any, name: str, rows: int) -> Bools:
+    """True or False for each row. `name` is the argument's, for messages."""
     column = np.asarray(as_column(values, name, rows))
     if column.dtype != bool and not all(isinstance(v, bool | np.bool_) for v in column):
         raise DataError(f"{name} must hold True or False for each row.")

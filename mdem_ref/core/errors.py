@@ -58,13 +58,16 @@ EXTRAS = {
 
 
 def has_extra(extra: str) -> bool:
+    """Whether an extra's packages are installed. None is imported."""
     return all(find_spec(module) is not None for module in EXTRAS[extra])
 
 
 def install_hint(extra: str) -> str:
+    """How to install an extra, as a clause for a message."""
     return f'run pip install ".[{extra}]" in the mdem-ref folder'
 
 
 def require_extra(extra: str, purpose: str) -> None:
+    """Raise SetupError, naming `purpose` and what to install, if the extra is missing."""
     if not has_extra(extra):
         raise SetupError(f"{purpose} needs the {extra} extra: {install_hint(extra)}.")

@@ -33,6 +33,8 @@ MOST_LABELS = 1_000_000
 
 @dataclass(frozen=True)
 class Layout:
+    """An estimator's columns and classes, with the labels of each."""
+
     classes: Labels = field(default_factory=Labels)
     coded: dict[int, int] = field(default_factory=dict)  # The estimator's `nominal` parameter.
     labels: tuple[Labels | None, ...] = ()  # Per column; None if numeric. Empty before any rows.
@@ -54,6 +56,7 @@ class Layout:
         return {j: len(labels) for j, labels in enumerate(self.labels) if labels is not None}
 
     def describe(self, column: int) -> str:
+        """A column as messages name it."""
         return f"column {self.names[column]!r}" if self.names else f"column {column} of X"
 
     def read(self, X: Any, *, check_finite: bool = True) -> Floats:
@@ -88,6 +91,7 @@ class Layout:
         )
 
     def refuse_infinite(self, X: Floats) -> None:
+        """Raise DataError, naming the column and row, if X has an infinite value."""
         if (infinite := np.isinf(X)).any():
             row, column = np.argwhere(infinite)[0]
             raise DataError(

@@ -67,15 +67,15 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
 
 
 def _column(name: str, values: "pd.Series[Any]") -> tuple[Attribute, Any]:
-    held = pd.api.types.infer_dtype(values)
-    if held in _NUMBERS:
+    inferred = pd.api.types.infer_dtype(values)
+    if inferred in _NUMBERS:
         return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
-    if held in ("datetime64", "datetime", "date"):
+    if inferred in ("datetime64", "datetime", "date"):
         dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("ms")
         return Attribute(name, "date"), dates.reset_index(drop=True)
-    if held in ("timedelta64", "timedelta"):
+    if inferred in ("timedelta64", "timedelta"):
         return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy()
-    if held == "categorical":
+    if inferred == "categorical":
         labels = tuple(str(label) for label in values.cat.categories)
         if first_repeat(labels) is None:
             return Attribute(name, "nominal", labels), values.cat.codes.to_numpy()

@@ -196,8 +196,8 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
         fix += ", or declare its labels in the header, as in {0,1}"
     else:
         fix += ", or take its values as labels with --nominal"
-    held = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
-    raise DataError(f"the class {name} is {held}, but it must be nominal. {fix}.", dataset.source)
+    kind = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
+    raise DataError(f"the class {name} is {kind}, but it must be nominal. {fix}.", dataset.source)
 
 
 def _without_ids(dataset: Dataset, columns: list[int]) -> list[int]:

@@ -16,12 +16,16 @@ from mdem_ref.core.layout import Layout
 
 
 class Verdicts(NamedTuple):
+    """What a filter says of each row: whether to keep it, and why."""
+
     keep: Bools
     scores: Floats  # (rows, classes) in the order of `classes_`. The highest wins.
     suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
 
 
 class Filter(Estimator):
+    """The base of label-noise filters. A filter judges each row by the rows before it."""
+
     def filter(self, X: Any, y: Any) -> Bools:
         """True for each row to keep. A row with no label is always kept."""
         return self._judge_rows(*self._read(X, y))[0]

@@ -46,6 +46,7 @@ class Window:
     def judge(
         self, values: Ints, y: Ints, admit_all: bool, neighbours: int | None, min_class: int
     ) -> tuple[Bools, Floats, Ints]:
+        """Each row's verdict, scores and suggested class. The rows enter the window in turn."""
         (rows, width), classes, limit = values.shape, len(self.class_sizes), int(self.starts[-1])
         k = 0 if neighbours is None or neighbours >= limit else neighbours
         self._make_room(int(self.position[0]) + rows)
@@ -62,9 +63,9 @@ class Window:
 
     def _make_room(self, rows: int) -> None:
         """The ring grows with the stream, so that a window longer than it costs nothing."""
-        held = len(self.ring) - 1
-        if held < min(rows, self.length):
-            extra = min(max(rows, 2 * held), self.length) - held
+        capacity = len(self.ring) - 1
+        if capacity < min(rows, self.length):
+            extra = min(max(rows, 2 * capacity), self.length) - capacity
             self.ring = np.pad(self.ring, ((0, extra), (0, 0)))
 
     def contents(self) -> Contents:
@@ -107,6 +108,7 @@ class Window:
         return {name: pack(np.array(part)) for name, part in self.contents()._asdict().items()}
 
     def restore(self, state: State) -> None:
+        """Fill an empty window from what `to_state` gave, checking every index."""
         position = int(unpack_ints(state, "position", (1,), 0, 2**53)[0])
         rows, last = min(position, self.length), self.starts[-1] - 1
         labels = unpack_ints(state, "labels", (rows,), 0, len(self.class_sizes) - 1)

@@ -66,6 +66,7 @@ class FeedCheck:
         self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
 
     def add(self, X: Floats) -> None:
+        """Count a chunk's features: (rows, attributes), with NaN for missing."""
         self._seen = self._seen.including(X)
         if self.training is None:
             return
@@ -78,6 +79,7 @@ class FeedCheck:
             counts[outside] += (widths > distance).sum(axis=0)
 
     def report(self, source: str | None) -> None:
+        """Give one warning for each column and fault, over all the rows so far."""
         rows = self._seen.rows
         for j, attribute in enumerate(self.columns.attributes):
             if attribute.name in self.columns.blank:

@@ -89,6 +89,7 @@ class Predictor:
         self._feed = FeedCheck(self.model.columns, self.model.ranges)
 
     def predict(self, chunk: Dataset) -> Dataset:
+        """The carried columns, `predicted` and any scores, for each row of the chunk."""
         names = chunk.names
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))

@@ -70,9 +70,11 @@ class Saved:
         return pd.DataFrame({name: _typed(values, labels) for (name, values), labels in pairs})
 
     def typed_classes(self, y: "pd.Series[Any]") -> "pd.Series[Any]":
+        """Classes as the estimator's own labels, which in Python need not be text."""
         return _typed(y, self.estimator._layout.classes)
 
     def add_part(self, checksum: "PartChecksum", source: str | None) -> None:
+        """Remember a file whose rows were learned, with a warning if it was before."""
         if (part := str(checksum)) in self.parts:
             cause = "these same rows were given before. They now count twice"
             warn(f"{cause}, which changes the results from here on.", source)
@@ -160,10 +162,12 @@ def as_numbers(X: pd.DataFrame) -> Floats:
 
 
 def load_model(path: StrPath) -> Saved:
+    """A saved classifier of any kind."""
     return _load(path, "predict")
 
 
 def load_filter(path: StrPath) -> Saved:
+    """A saved filter of any kind."""
     return _load(path, "judge")
 
 

@@ -11,6 +11,8 @@ from mdem_ref.core.layout import Layout
 
 
 class Indicators:
+    """Maps a layout's attributes to `width` columns. Attribute j starts at `starts[j]`."""
+
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         spans = [1 if labels is None else len(labels) for labels in layout.labels]
@@ -18,6 +20,7 @@ class Indicators:
         self.starts = np.cumsum([0, *spans])
 
     def attribute_of(self, column: int) -> int:
+        """The index of the attribute that a column belongs to."""
         return int(np.searchsorted(self.starts, column, side="right")) - 1
 
     def expand(self, X: Floats) -> Floats:
@@ -33,6 +36,7 @@ class Indicators:
         return kernel_input(expanded)
 
     def block(self, rows: slice, X: Floats, y: Ints, w: Floats) -> tuple[NDArray[Any], ...]:
+        """These rows of X, y and w, ready for a kernel."""
         return self.expand(X[rows]), kernel_input(y[rows]), kernel_input(w[rows])
 
     def sources(self, old: "Indicators", places: list[int]) -> tuple[Ints, Ints]:

@@ -21,6 +21,8 @@ _NO_SCORES = np.empty((0, 0))
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """The moments of each class, and how rows map to their columns."""
+
     indicators: Indicators
     moments: Moments
     scaled: bool
@@ -50,6 +52,7 @@ class Model:
         return model
 
     def with_rows(self, X: Floats, y: Ints, w: Floats) -> "Model":
+        """A model that has also learned these rows, with class codes y and weights w."""
         rows = X
         if len(X) and (y.min() < 0 or w.min() == 0):
             self.indicators.layout.refuse_infinite(X)
@@ -58,6 +61,7 @@ class Model:
         return self._checked(self.moments.with_rows(self.indicators, rows, y, w), X)
 
     def plus(self, other: "Model") -> "Model":
+        """A model of the rows of both. They must have the same layout."""
         return self._checked(total([self.moments, other.moments]), _NO_SCORES)
 
     def classify(self, X: Floats, scores: Floats = _NO_SCORES) -> Ints:

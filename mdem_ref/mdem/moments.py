@@ -88,6 +88,7 @@ class Moments(NamedTuple):
 
 @np.errstate(over="ignore")
 def total(parts: Sequence[Moments]) -> Moments:
+    """The moments of all the rows that these describe."""
     if len(parts) == 1:
         return parts[0]
     sums, sizes, bounds = map(np.array, zip(*parts, strict=True))
