@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -14,7 +15,7 @@ def convert(
     to: DataFormat = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
-    """Convert between ARFF, CSV and TSV. A name that ends in .gz is gzipped."""
+    """Convert between ARFF, CSV, TSV, Excel and Parquet. A name that ends in .gz is gzipped."""
     from mdem_ref.data.names import find_class, find_column
     from mdem_ref.data.reading import read_chunks
     from mdem_ref.data.selection import announce_coded_class, with_coded_class
@@ -23,7 +24,7 @@ def convert(
     check_outputs([data], output)
     format_name = choose_format(output, to)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        for number, chunk in enumerate(read_chunks(data, reading)):
+        for number, chunk in enumerate(read_chunks(data, replace(reading, keep_text=True))):
             target = find_class(chunk.names, reading, chunk.source)
             ignored = {find_column(chunk.names, spec) for spec in reading.ignore}
             if number == 0 and format_name == "arff":

@@ -36,7 +36,7 @@ def _data_options(
     ] = False,
     delimiter: Annotated[
         str | None,
-        typer.Option(metavar="SIGN", help="CSV: what separates values, such as ';' or tab."),
+        typer.Option(metavar="SIGN", help="CSV: what separates values, such as ';', tab or space."),
     ] = None,
     decimal: Annotated[
         str | None, typer.Option(metavar="MARK", help="CSV: the decimal mark, point or comma.")
@@ -59,6 +59,17 @@ def _data_options(
         str | None,
         typer.Option(metavar="PATTERN", help="CSV: the dates' Java pattern, such as dd/MM/yyyy."),
     ] = None,
+    first_row: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="LINE", help="CSV: skip further header lines before this one."),
+    ] = None,
+    quotes: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="CSV: which quotes enclose cells: double, weka or none."),
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A workbook's sheet: a name or a number.")
+    ] = None,
 ) -> DataOptions:
     if no_header and header_row:
         raise DataError("--no-header and --header-row contradict each other. Give one.")
@@ -73,22 +84,33 @@ def _data_options(
         nominal=tuple(nominal or ()),
         missing=tuple(missing or ()),
         date_format=date_format,
+        first_row=first_row,
+        quotes=quotes,
+        sheet=sheet,
     )
 
 
 Reading = Annotated[DataOptions, Group(_data_options)]
 DataFile = Annotated[
-    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
+    str,
+    typer.Argument(
+        metavar="DATA", help="An ARFF, CSV, Excel or Parquet file, or - for standard input."
+    ),
 ]
 DataFormat = Annotated[
     str | None,
     typer.Option(
-        "--to", "--format", metavar="FORMAT", help="arff, csv or tsv, if the ending does not say."
+        "--to",
+        "--format",
+        metavar="FORMAT",
+        help="arff, csv, tsv, weka-csv, xlsx or parquet, if the ending does not say.",
     ),
 ]
 KeepFormulas = Annotated[
     bool,
-    typer.Option("--keep-formulas", help="In CSV, do not quote text that starts like a formula."),
+    typer.Option(
+        "--keep-formulas", help="In CSV, put no apostrophe before text that starts like a formula."
+    ),
 ]
 
 

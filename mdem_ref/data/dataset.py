@@ -17,9 +17,28 @@ from mdem_ref.data.survey import Survey
 Texts = NDArray[np.object_]  # Each a str, or None for missing.
 
 
+@dataclass(frozen=True, eq=False)
+class Original:
+    """A column as its file has it, for a command that passes cells on.
+
+    Attributes:
+        fields: Each cell as a standard CSV field: in double quotes, or else its very text.
+        heading: The header's field, if there is one.
+        arrow: A Parquet column in its own type, as a pandas extension array.
+    """
+
+    fields: Texts
+    heading: str | None = None
+    arrow: Any = None
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        arrow = None if self.arrow is None else self.arrow[rows]
+        return replace(self, fields=self.fields[rows], arrow=arrow)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """The rows of an ARFF or CSV file.
+    """The rows of a data file.
 
     Attributes:
         frame: Numbers are float64, nominals Categoricals, dates datetime64 in UTC, strings objects.
@@ -42,6 +61,8 @@ class Dataset:
     sparse: bool = False
     # The text of the dates, and of numbers such as 007 that a float would not give back.
     spelling: Mapping[str, Texts] = field(default_factory=dict)
+    # By name, if the file was read with `keep_text`. Writers prefer these to the frame.
+    originals: Mapping[str, Original] = field(default_factory=dict)
     # Where types were inferred and not declared: what is known of each whole column.
     surveys: Mapping[str, Survey] | None = None
 
@@ -59,6 +80,7 @@ class Dataset:
             weights=self.weights[rows],
             lines=self.lines[rows],
             spelling={name: texts[rows] for name, texts in self.spelling.items()},
+            originals={name: each.take(rows) for name, each in self.originals.items()},
         )
 
     def with_columns(self, attributes: Sequence[Attribute], columns: Sequence[Any]) -> Self:
@@ -69,6 +91,7 @@ class Dataset:
         """Own columns by index, among new ones. A new name that is taken gets an underscore."""
         taken = {self.attributes[each].name for each in columns if isinstance(each, int)}
         spelling = {name: texts for name, texts in self.spelling.items() if name in taken}
+        originals = {name: each for name, each in self.originals.items() if name in taken}
         attributes, values = [], []
         for each in columns:
             if isinstance(each, int):
@@ -80,7 +103,9 @@ class Dataset:
                 taken.add(attribute.name)
             attributes.append(attribute)
             values.append(column)
-        return replace(self.with_columns(attributes, values), spelling=spelling)
+        return replace(
+            self.with_columns(attributes, values), spelling=spelling, originals=originals
+        )
 
     def numbers(self, column: int) -> Floats:
         """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""
@@ -143,4 +168,13 @@ def concatenate(chunks: Sequence[Dataset]) -> Dataset:
             name: np.concatenate([chunk.spelling[name] for chunk in chunks])
             for name in first.spelling
         },
+        originals={
+            name: _joined([chunk.originals[name] for chunk in chunks]) for name in first.originals
+        },
     )
+
+
+def _joined(parts: Sequence[Original]) -> Original:
+    arrows = [pd.Series(part.arrow) for part in parts if part.arrow is not None]
+    fields = np.concatenate([part.fields for part in parts])
+    return Original(fields, parts[0].heading, pd.concat(arrows).array if arrows else None)

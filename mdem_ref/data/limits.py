@@ -3,9 +3,11 @@
 from mdem_ref.core.errors import DataError
 
 MAX_LINE_BYTES = 32 * 2**20
+MAX_LINES_IN_A_CELL = 1000
 MAX_ATTRIBUTES = 100_000
 MAX_LABELS = 100_000
 MAX_INFERRED_LABELS = 1000  # An undeclared column with more distinct texts is a string column.
+MAX_LABEL_CHARACTERS = 2**24  # So is one whose distinct texts are longer in all.
 # For a file that is held whole, with sparse rows made dense: 4 GB of numbers.
 MAX_CELLS_IN_MEMORY = 500_000_000
 MAX_SPARSE_CELLS_IN_MEMORY = 100_000_000
@@ -14,6 +16,7 @@ CELLS_TO_COUNT_AHEAD = 20_000_000  # With so many held, the remaining rows are c
 CHUNK_ROWS = 20_000
 WHOLE_FILE_CHUNK_ROWS = 50_000
 CHUNK_CELLS = 1_000_000
+CHUNK_BYTES = 2**24  # A chunk ends with the line that passes this.
 _FEWEST_ROWS = 100  # With fewer, the cost of each column would swamp that of the cells.
 
 

@@ -13,11 +13,15 @@ class DataOptions:
     ignore: tuple[str, ...] = ()
     encoding: str | None = None
     keep_ids: bool = False
-    # The rest is for CSV, where None means that the file shows it.
+    # The rest is for CSV and sheets, where None means that the file shows it.
     delimiter: str | None = None
     decimal: str | None = None
     header_row: int | None = None  # The line of the names; 0 if there are none.
     nominal: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     date_format: str | None = None
+    first_row: int | None = None  # The line on which the rows start.
+    quotes: str | None = None  # "double", "weka" or "none".
+    sheet: str | None = None  # Of a workbook: a name, or a number from 1.
+    keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
     known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.

@@ -1,11 +1,11 @@
-"""Reading ARFF and CSV files, whole or in chunks."""
+"""Reading data files, whole or in chunks."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path, PurePath
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, require_extra, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data import limits
@@ -13,12 +13,30 @@ from mdem_ref.data.arff.reader import read_arff
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.text.lines import STANDARD_INPUT, Lines, open_lines
+from mdem_ref.data.text.lines import STANDARD_INPUT, Bytes, Lines, decoded, open_bytes
+from mdem_ref.data.typed.workbook import read_workbook
 
 _ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
 _LINES_TO_COUNT_AT_ONCE = 200
+_WORKBOOK, _PARQUET = "a workbook", "Parquet"
+_SIGNATURES = {b"PK\x03\x04": _WORKBOOK, b"\xd0\xcf\x11\xe0": _WORKBOOK, b"PAR1\x15": _PARQUET}
+_LAYOUT_OPTIONS = (
+    "delimiter",
+    "quotes",
+    "sheet",
+    "decimal",
+    "header_row",
+    "first_row",
+    "date_format",
+)
+_OPTIONS_WITHOUT_EFFECT = {
+    "CSV": ("sheet",),
+    "ARFF": (*_LAYOUT_OPTIONS, "nominal", "missing"),
+    _WORKBOOK: ("encoding", "delimiter", "quotes"),
+    _PARQUET: (*_LAYOUT_OPTIONS, "encoding"),
+}
 
 
 def read_dataset(
@@ -31,19 +49,25 @@ def read_dataset(
     nominal: str | int | Sequence[str | int] = (),
     missing: str | float | Sequence[str | float] = (),
     date_format: str | None = None,
+    first_row: int | None = None,
+    quotes: str | None = None,
+    sheet: str | int | None = None,
 ) -> Dataset:
-    """Read an ARFF, CSV or TSV file, gzipped or not. The path "-" is standard input.
+    """Read an ARFF, CSV, Excel or Parquet file, gzipped or not. The path "-" is standard input.
 
-    The options are needed only where a file leaves doubt. All but `encoding` are for CSV.
+    The options are needed only where a file leaves doubt. ARFF takes only `encoding`.
 
     Args:
         encoding: Needed unless it is UTF-8, UTF-16 or Windows-1252.
-        delimiter: The character between values.
+        delimiter: The character between values, or "space".
         decimal: "." or ",".
         header_row: The line that holds the names, from 1; or 0 if there is none.
         nominal: Columns, by name or number from 1, to read as labels, whatever they hold.
         missing: Further texts or numbers that mean a missing value.
         date_format: The Java pattern of dates that are not ISO 8601, such as "dd/MM/yyyy".
+        first_row: The line on which the rows start, where units or questions follow the names.
+        quotes: "double" for standard quotes alone, "weka" for its single ones too, or "none".
+        sheet: A workbook's sheet, by name or number from 1.
 
     Raises:
         DataError: With the file, the line and the cause.
@@ -58,6 +82,9 @@ def read_dataset(
         nominal=_texts(nominal),
         missing=_texts(missing),
         date_format=date_format,
+        first_row=None if first_row is None else whole_number("first_row", first_row, 1),
+        quotes=quotes,
+        sheet=None if sheet is None else str(sheet),
     )
     return concatenate(list(read_whole(path, options)))
 
@@ -87,7 +114,10 @@ def _is_file(source: StrPath) -> bool:
 def _rows_after(line: int, source: StrPath, options: DataOptions) -> int:
     """Counting lines is quick, so a file too large to hold need not fill the memory first."""
     rows = 0
-    with open_lines(source, options.encoding) as lines:
+    with open_bytes(source) as raw:
+        if _typed_format(raw):  # Its lines cannot be counted.
+            return 0
+        lines = decoded(raw, options.encoding)
         while block := lines.take(_LINES_TO_COUNT_AT_ONCE):
             later = block[max(line - (lines.number - len(block)), 0) :]
             rows += sum(text.lstrip(" \t,;")[:1] not in "%\n" for text in later)
@@ -103,13 +133,32 @@ def read_chunks(
 ) -> Iterator[Dataset]:
     """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes."""
     name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
-    with open_lines(source, options.encoding) as lines:
+    with open_bytes(source) as raw:
+        if typed := _typed_format(raw):
+            _warn_of_options(options, typed, raw.source)
+            with raw.as_file() as file:
+                if typed == _WORKBOOK:
+                    yield from read_workbook(file, raw.source, name, options, chunk_rows)
+                else:
+                    require_extra("fast", "Reading Parquet")
+                    from mdem_ref.data.typed.parquet import read_parquet
+
+                    yield from read_parquet(file, raw.source, name, options, chunk_rows, whole)
+            return
+        lines = decoded(raw, options.encoding)
         if _is_arff(lines, without_gz(source).suffix.lower()):
-            _warn_of_csv_options(options, lines.source)
-            yield from read_arff(lines, name, chunk_rows, whole)
+            _warn_of_options(options, "ARFF", raw.source)
+            yield from read_arff(lines, name, chunk_rows, whole, options.keep_text)
         else:
+            _warn_of_options(options, "CSV", raw.source)
             with lines.rewindable() as rewindable:
                 yield from read_csv(rewindable, name, options, chunk_rows)
+
+
+def _typed_format(raw: Bytes) -> str | None:
+    return next(
+        (kind for start, kind in _SIGNATURES.items() if raw.first_block.startswith(start)), None
+    )
 
 
 def _is_arff(lines: Lines, ending: str) -> bool:
@@ -127,10 +176,10 @@ def _is_arff(lines: Lines, ending: str) -> bool:
     return ending == ".arff"
 
 
-def _warn_of_csv_options(options: DataOptions, source: str) -> None:
-    for name in ("delimiter", "decimal", "header_row", "nominal", "missing", "date_format"):
+def _warn_of_options(options: DataOptions, kind: str, source: str) -> None:
+    for name in _OPTIONS_WITHOUT_EFFECT[kind]:
         if getattr(options, name) != getattr(DataOptions, name):
-            warn(f"--{name.replace('_', '-')} is for CSV, and has no effect on ARFF.", source)
+            warn(f"--{name.replace('_', '-')} has no effect on {kind}.", source)
 
 
 def without_gz(path: StrPath) -> PurePath:

@@ -11,12 +11,14 @@ from typing import IO, Any
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, replacing
 from mdem_ref.data.arff.writer import arff_header, arff_rows
-from mdem_ref.data.csv.writer import CsvWriter
+from mdem_ref.data.csv.writer import CsvWriter, WekaCsvWriter
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.reading import without_gz
+from mdem_ref.data.typed.writers import parquet_writer, workbook_writer
 
 STANDARD_OUTPUT = "-"
-FORMATS = ("arff", "csv", "tsv")
+FORMATS = ("arff", "csv", "tsv", "weka-csv", "xlsx", "parquet")
+_TYPED_WRITERS = {"xlsx": workbook_writer, "parquet": parquet_writer}
 
 
 def choose_format(path: StrPath, asked: str | None, otherwise: str | None = None) -> str:
@@ -24,14 +26,13 @@ def choose_format(path: StrPath, asked: str | None, otherwise: str | None = None
     ending = without_gz(path).suffix.lower().removeprefix(".")
     if asked is not None:
         if asked.lower() not in FORMATS:
-            raise DataError(f"there is no data format {asked!r}. Use arff, csv or tsv.")
+            raise DataError(f"there is no data format {asked!r}. Use one of {', '.join(FORMATS)}.")
         return asked.lower()
     if ending in FORMATS:
         return ending
     if ending or otherwise is None:
-        cause = (
-            "the format to write is not clear. End the name in .arff, .csv or .tsv, or use --to."
-        )
+        endings = ".arff, .csv, .tsv, .xlsx or .parquet"
+        cause = f"the format to write is not clear. End the name in {endings}, or use --to."
         raise DataError(cause, str(path))
     return otherwise
 
@@ -48,25 +49,45 @@ def open_writer(
         stack.enter_context(_naming(path))
         piped = str(path) == STANDARD_OUTPUT
         stream: Any = sys.stdout.buffer if piped else stack.enter_context(replacing(path))
+        is_typed, on_terminal = format_name in _TYPED_WRITERS, piped and sys.stdout.isatty()
+        if is_typed and on_terminal:
+            raise DataError(f"{format_name} is not text. Name a file to write.")
         if hold_back and (piped or not stream.seekable()):
             stream = stack.enter_context(_held_back(stream))
         if str(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
-        header, rows = arff_header, arff_rows
-        if format_name != "arff":
-            delimiter = "\t" if format_name == "tsv" else ","
-            table = CsvWriter(delimiter, keep_formulas, None if piped else str(path))
-            header, rows = table.header, table.rows
-        started = False
+        name = None if piped else str(path)
+        if is_typed:
+            # These writers need a file to seek in, and half of their output is of no use.
+            stream = stack.enter_context(_held_back(stream))
+            append = stack.enter_context(_TYPED_WRITERS[format_name](stream, name))
+        else:
+            append = _text_writer(stream, format_name, keep_formulas, name, on_terminal)
 
         def write(chunk: Dataset) -> None:
-            nonlocal started
             with _naming(path):
-                stream.write((("" if started else header(chunk)) + rows(chunk)).encode())
-                stream.flush()
-            started = True
+                append(chunk)
 
         yield write
+
+
+def _text_writer(
+    stream: IO[bytes], format_name: str, keep_formulas: bool, name: str | None, on_terminal: bool
+) -> Callable[[Dataset], None]:
+    header, rows = arff_header, arff_rows
+    if format_name != "arff":
+        writer = WekaCsvWriter if format_name == "weka-csv" else CsvWriter
+        table = writer("\t" if format_name == "tsv" else ",", keep_formulas, name, on_terminal)
+        header, rows = table.header, table.rows
+    started = False
+
+    def append(chunk: Dataset) -> None:
+        nonlocal started
+        stream.write((("" if started else header(chunk)) + rows(chunk)).encode())
+        stream.flush()
+        started = True
+
+    return append
 
 
 @contextmanager

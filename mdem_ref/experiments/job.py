@@ -37,8 +37,9 @@ _READING_KEYS = {
     "nominal": _COLUMNS,
     "missing": _Kind(_TEXTS.description, (str, int), many=True),
     "keep_ids": _SWITCH,
-    "header_row": _WHOLE,
-    **dict.fromkeys(("encoding", "delimiter", "decimal", "date_format"), _TEXT),
+    **dict.fromkeys(("header_row", "first_row"), _WHOLE),
+    "sheet": _Kind("a sheet's name or number", (str, int)),
+    **dict.fromkeys(("encoding", "delimiter", "decimal", "date_format", "quotes"), _TEXT),
 }
 _DATASET_KEYS = {"path": _TEXT, "name": _TEXT, **_READING_KEYS}
 _JOB_KEYS = {

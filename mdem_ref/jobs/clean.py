@@ -74,7 +74,7 @@ def clean(
         cleaner = _Cleaner(_filter(spec, window, state), PartChecksum() if state else None)
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
         draft = stack.enter_context(replacing(state)) if state else None
-        first, chunks = start_reading(source, options, cleaner.saved)
+        first, chunks = start_reading(source, replace(options, keep_text=True), cleaner.saved)
         if not len(first):
             raise DataError("there are no rows to clean.", first.source)
         formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}

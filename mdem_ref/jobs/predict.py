@@ -55,6 +55,7 @@ def predict(
 ) -> Predictions:
     """Write the class of each row after the columns to `carry`, which are all if it is None."""
     format_name = choose_format(output, to, "csv")
+    options = replace(options, keep_text=carry is None or len(carry) > 0)
     saved = load_model(model)
     if not saved.columns.attributes:
         raise DataError("this model has learned nothing. Train it first.", str(model))

@@ -23,18 +23,21 @@ from tests.data.generated import generated_dataset
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
 
-def written(dataset, path, **options):
-    with open_writer(path, choose_format(path, None), **options) as write:
+def written(dataset, path, to=None, **options):
+    with open_writer(path, choose_format(path, to), **options) as write:
         write(dataset.take(slice(3)))
         write(dataset.take(slice(3, None)))
     return path
 
 
-@pytest.mark.parametrize("name", ["a.arff", "a.arff.gz", "a.csv", "a.tsv", "a.csv.gz"])
+@pytest.mark.parametrize(
+    "name", ["a.arff", "a.arff.gz", "a.csv", "a.tsv", "a.csv.gz", "weka.csv", "a.parquet"]
+)
 def test_generated_datasets_come_back(tmp_path, name):
+    to = "weka-csv" if name == "weka.csv" else None
     for seed in range(15):
         data = generated_dataset(seed, for_csv="arff" not in name)
-        back = read_dataset(written(data, tmp_path / name))
+        back = read_dataset(written(data, tmp_path / name, to))
         assert (back.names, rows_of(back)) == (data.names, rows_of(data)), seed
         assert back.weights.tolist() == data.weights.tolist()
         if "arff" in name:
@@ -48,7 +51,9 @@ def test_generated_datasets_come_back(tmp_path, name):
 def test_weka_reads_back_every_cell(tmp_path, name):
     for seed in range(40):
         data = generated_dataset(seed, for_csv=name == "a.csv")
-        wekas = weka_instances(written(data, tmp_path / name))
+        wekas = weka_instances(
+            written(data, tmp_path / name, "weka-csv" if "csv" in name else None)
+        )
         attributes = list(wekas.enumerateAttributes())
         assert [str(each.name()) for each in attributes] == data.names, seed
         assert [each.weight() for each in attributes] == [a.weight for a in data.attributes]
@@ -77,13 +82,14 @@ def test_no_cell_is_a_formula_wherever_a_spreadsheet_cuts(tmp_path, delimiter):
     assert kept.startswith("=name,b\n=1+1,x\n")
 
 
-def test_what_csv_cannot_hold_is_announced(tmp_path):
+@pytest.mark.parametrize(("to", "loss"), [("csv", "back as missing"), ("weka-csv", "cannot read")])
+def test_what_csv_cannot_hold_is_announced(tmp_path, to, loss):
     source = tmp_path / "in.arff"
     source.write_text("@relation r\n@attribute a {'?',b} {2}\n@data\n'?',{3}\n")
     with pytest.warns(DataWarning) as caught:
-        written(read_dataset(source), tmp_path / "out.csv")
+        written(read_dataset(source), tmp_path / "out.csv", to)
     said = " ".join(str(each.message) for each in caught)
-    assert all(part in said for part in ("rows' weights", "attributes' weights", "cannot read"))
+    assert all(part in said for part in ("rows' weights", "attributes' weights", loss))
 
 
 NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", "1e-7", "0.30000000000000004", "9007199254740993", "+4."]

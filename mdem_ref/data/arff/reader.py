@@ -12,21 +12,25 @@ from mdem_ref.data import limits
 from mdem_ref.data.arff.header import read_header
 from mdem_ref.data.arff.tokens import java_number, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dataset import Dataset, build_frame
+from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.names import listed, shown
+from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
-from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
 from mdem_ref.data.text.lines import Lines
 
 Row = list[str | None]
 
 _EPOCH = "\nepoch"  # Stands for a date that a sparse row leaves out.
 _LINES_TO_TELL_SPARSE = 20
+_SPARSE_BYTES_AHEAD = 2**27
 
 
-def read_arff(lines: Lines, name: str, chunk_rows: int, whole: bool) -> Iterator[Dataset]:
+def read_arff(
+    lines: Lines, name: str, chunk_rows: int, whole: bool, keep_text: bool = False
+) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
-    reader = _Reader(lines, name)
+    reader = _Reader(lines, name, keep_text)
     if whole:
         _check_dense_size(lines, len(reader.attributes))
     size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
@@ -44,7 +48,7 @@ def _check_dense_size(lines: Lines, width: int) -> None:
     """Sparse rows are small as text, so they can be counted before any is made dense."""
 
     def sparse_rows(count: int) -> int:
-        return sum(line.lstrip().startswith("{") for line in lines.peek(count))
+        return sum(line.lstrip().startswith("{") for line in lines.peek(count, _SPARSE_BYTES_AHEAD))
 
     if sparse_rows(_LINES_TO_TELL_SPARSE):
         most_rows = limits.MAX_SPARSE_CELLS_IN_MEMORY // width
@@ -67,7 +71,8 @@ def _left_out_value(attribute: Attribute) -> str | None:
 
 
 class _Reader:
-    def __init__(self, lines: Lines, name: str) -> None:
+    def __init__(self, lines: Lines, name: str, keep_text: bool) -> None:
+        self._keep_text = keep_text
         self.header = read_header(lines)
         self.attributes = self.header.attributes
         self.source, self.name = lines.source, name
@@ -92,8 +97,16 @@ class _Reader:
         if columns is None:
             columns, weights, numbers = self._tokenize(block, numbers)
         pairs = list(zip(self.attributes, columns, strict=True))
+        values = [self._convert(*pair, numbers) for pair in pairs]
+        spelling = {
+            attribute.name: cells.expand([None if t is _EPOCH else t for t in cells.texts], object)
+            for attribute, cells in pairs
+            if attribute.kind == "date" and isinstance(cells, Cells)
+        }
+        if self._keep_text:
+            spelling |= self._number_spellings(block, columns, values)
         return Dataset(
-            build_frame(self.attributes, [self._convert(*pair, numbers) for pair in pairs]),
+            build_frame(self.attributes, values),
             self.attributes,
             weights,
             self.name if self.header.relation is None else self.header.relation,
@@ -102,14 +115,22 @@ class _Reader:
             source=self.source,
             comment=self.header.comment,
             sparse=self._sparse,
-            spelling={
-                attribute.name: cells.expand(
-                    [None if text is _EPOCH else text for text in cells.texts], object
-                )
-                for attribute, cells in pairs
-                if attribute.kind == "date" and isinstance(cells, Cells)
-            },
+            spelling=spelling,
         )
+
+    def _number_spellings(
+        self, block: list[str], columns: list[Column], values: list[Any]
+    ) -> dict[str, Texts]:
+        is_regular = not all(isinstance(column, Cells) for column in columns)
+        pieces = split_regular(block, ",") if is_regular else []
+        return {
+            self.attributes[j].name: plain_spelling(
+                column.expand(column.texts, object) if isinstance(column, Cells) else pieces[j],
+                values[j],
+            )
+            for j, column in enumerate(columns)
+            if self._numeric[j]
+        }
 
     def _tokenize(self, block: list[str], numbers: Ints) -> tuple[list[Column], Floats, Ints]:
         rows, weights, kept = [], [], []

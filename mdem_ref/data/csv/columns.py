@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import (
     is_doubtful_label,
     is_missing_marker,
+    parse_amount,
     parse_number,
+    parse_number_or_amount,
     resembles_number,
 )
-from mdem_ref.data.limits import MAX_INFERRED_LABELS, MAX_LABELS
+from mdem_ref.data.limits import MAX_INFERRED_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.data.names import listed, normalised, shown
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.survey import Survey
+from mdem_ref.data.survey import MAX_CLASS_CODES, Survey
 from mdem_ref.data.text.dates import date_pattern, likely_patterns
 from mdem_ref.data.text.fast_path import Cells, Column
 
@@ -41,9 +44,12 @@ class CsvColumn:
         codes = (parse_number(text, decimal) for text in options.missing)
         self._missing_codes = [code for code in codes if code is not None]
         self._labels: dict[str, int] = {}
+        self._label_characters = 0
+        self.units: dict[str, tuple[str, int]] = {}  # Of amounts, with the first text and its line.
+        self._amounts = self._zeros = 0
         self._label_survey = Survey(is_text=True)
         self._numbers = self._words = self._near_numbers = 0
-        self._distinct_words: set[str] = set()
+        self._distinct_words: set[int] = set()
         self._first_word = self._not_a_date = ("", 0)
         self._patterns: list[str] | None = None
         self._sum = 0.0
@@ -57,7 +63,7 @@ class CsvColumn:
     @property
     def needs_text(self) -> bool:
         asked = "nominal" in (self.expected, self.attribute.kind) or self.read_as_text
-        return asked or self.keeps_spelling or self._words > 0
+        return asked or self.keeps_spelling or self._words > 0 or bool(self.units)
 
     def note_spelling(self, text: str | None) -> None:
         self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None
@@ -81,22 +87,25 @@ class CsvColumn:
             self.ends_empty = bool(np.isnan(numbers[-1]))
         numbers = self._without_missing_codes(numbers)
         self._numbers += int(np.count_nonzero(~np.isnan(numbers)))
+        self._zeros += int(np.count_nonzero(numbers == 0))
         self.keeps_spelling |= self.survey.whole and bool((np.abs(numbers) >= 2**53).any())
         self.survey.add(numbers)
         with np.errstate(all="ignore"):
             self._sum += float(np.nansum(numbers))
 
     def _add_labels(self, column: Cells) -> None:
-        if len(self._labels) <= self._most_labels:
+        if self._has_few_labels:
             for text in column.texts:
-                if text is not None:
-                    self._labels.setdefault(text, len(self._labels))
+                if text is not None and text not in self._labels:
+                    self._labels[text] = len(self._labels)
+                    self._label_characters += len(text)
             codes = [np.nan if text is None else self._labels[text] for text in column.texts]
             self._label_survey.add(column.expand(codes, np.float64))
 
     @property
-    def _most_labels(self) -> int:
-        return MAX_LABELS if self.expected == "nominal" else MAX_INFERRED_LABELS
+    def _has_few_labels(self) -> bool:
+        most = MAX_LABELS if self.expected == "nominal" else MAX_INFERRED_LABELS
+        return len(self._labels) <= most and self._label_characters <= MAX_LABEL_CHARACTERS
 
     def _add_texts(self, column: Cells, lines: Ints) -> Floats:
         values = self._parsed(column.texts)
@@ -107,6 +116,12 @@ class CsvColumn:
                 continue
             if is_missing_marker(text):
                 self.markers[text] = None
+                continue
+            if amount := parse_amount(text, self._decimal):
+                values[code], unit = amount
+                if unit not in self.units:
+                    self.units[unit] = text, int(lines[column.first_row(code)])
+                self._amounts += counts[code] * (values[code] != 0)
                 continue
             if not self._words:
                 self._first_word = text, int(lines[column.first_row(code)])
@@ -122,7 +137,7 @@ class CsvColumn:
             self._words += counts[code]
             self._near_numbers += counts[code] * resembles_number(text)
             if len(self._distinct_words) <= _FEW:
-                self._distinct_words.add(text)
+                self._distinct_words.add(hash(text))
         numbers: Floats = column.expand(values, np.float64)
         return numbers
 
@@ -130,8 +145,12 @@ class CsvColumn:
     def _dates_among(patterns: list[str], text: str) -> list[str]:
         return [each for each in patterns if date_pattern(each).milliseconds(text) is not None]
 
-    def _parsed(self, texts: list[str | None]) -> list[float | None]:
-        return [None if text is None else parse_number(text, self._decimal) for text in texts]
+    def _parsed(
+        self,
+        texts: list[str | None],
+        parse: Callable[[str, str | None], float | None] = parse_number,
+    ) -> list[float | None]:
+        return [None if text is None else parse(text, self._decimal) for text in texts]
 
     def _without_missing_codes(self, numbers: Floats) -> Floats:
         if not self._missing_codes:
@@ -140,22 +159,42 @@ class CsvColumn:
 
     def settle(self) -> None:
         if self.expected != "nominal":
-            if not self._words and self._settle_numbers():
+            if not self._words and self._settle_amounts() and self._settle_numbers():
                 return
             if self._patterns and not self._numbers and self._settle_date():
                 return
             if self._words and not self.is_unused:
                 self._question_words()
         self.survey, self.keeps_spelling = self._label_survey, False
-        if len(self._labels) <= self._most_labels:
+        if self._has_few_labels:
             self.attribute = Attribute(self.name, "nominal", tuple(self._labels))
             if not self.is_unused:
                 self._question_twins()
         elif self.expected == "nominal":
-            cause = f"{shown(self.name)} has more labels than the limit, {MAX_LABELS:,}."
+            cause = f"{shown(self.name)} has more labels than the limit, {MAX_LABELS:,},"
+            cause += f" or over {MAX_LABEL_CHARACTERS // 2**20} MB of them."
             raise DataError(cause, self._source)
         else:
             self.attribute = Attribute(self.name, "string")
+
+    def _settle_amounts(self) -> bool:
+        """False where amounts are labels, as in a class of 0%, 50% and 100%."""
+        if not self.units:
+            return True
+        if self.is_class and len(self._labels) <= min(MAX_CLASS_CODES, self._numbers / 2):
+            return False
+        (text, line), *others = self.units.values()
+        name = shown(self.name)
+        if others:
+            cause, line = f"{name} mixes {shown(text)} and {shown(others[0][0])}.", others[0][1]
+        elif "%" in self.units and self._amounts + self._zeros < self._numbers:
+            cause = f"{name} mixes {shown(text)} and numbers without %, whose scale is not clear."
+        else:
+            return True
+        if self.is_unused:
+            return False
+        fix = "Write them all in one unit, or use the column as labels with --nominal."
+        raise DataError(f"{cause} {fix}", self._source, line)
 
     def _settle_numbers(self) -> bool:
         """False for a class with codes such as both 01 and 1, which only text keeps apart."""
@@ -199,21 +238,24 @@ class CsvColumn:
             cause = f"{name} is read as text, since {shown(self._not_a_date[0])} is no date like"
             warn(f"{cause} {shown(text)}.", self._source, self._not_a_date[1])
             return
+        is_value = resembles_number(text)  # Such as <=50K, which does not mean missing.
         measured = not self.survey.whole or len(self.survey.codes) > _FEW
+        measured &= not self.units or len(self._labels) > _FEW  # Not 10%, 20% and other.
         slips = len(self._distinct_words) <= 3 or self._words <= filled / 10
         with_units = self._near_numbers == self._words and len(self._labels) > _FEW
         if self.expected == "numeric" or (measured and slips) or with_units:
             held = "was numeric in training" if self.expected else "seems to hold numbers"
-            fix = "Correct it, or name it with --missing,"
+            fix = "Correct it," if is_value else "Correct it, or name it with --missing,"
             fix += "" if self.expected else " or use the column as labels with --nominal,"
             fix += " or check --decimal."
             if self._words == 1:
                 fix += " If the line holds units, totals or a note, remove it."
             cause = f"{shown(text)} is not a plain number, but {name} {held}."
             raise DataError(f"{cause} {fix}", self._source, line)
-        if 2 * (self._numbers + self._near_numbers) >= filled:
+        if 2 * (self._numbers + self._near_numbers) >= filled and (self._numbers or not is_value):
             cause = f"{name} is read as labels, since {shown(text)} is not a plain number."
-            warn(f"{cause} If that means missing, name it with --missing.", self._source, line)
+            fix = "" if is_value else " If that means missing, name it with --missing."
+            warn(cause + fix, self._source, line)
         elif doubtful := list(filter(is_doubtful_label, self.markers)):
             cause = f"{listed(doubtful)} in {name} is read as a label."
             warn(f"{cause} If it means missing, name it with --missing.", self._source)
@@ -238,7 +280,8 @@ class CsvColumn:
         if kind == "date":
             parse = date_pattern(self.attribute.date_format).milliseconds
             return column.expand([parse(text) if text else None for text in texts], np.float64)
-        return self._without_missing_codes(column.expand(self._parsed(texts), np.float64))
+        numbers = self._parsed(texts, parse_number_or_amount)
+        return self._without_missing_codes(column.expand(numbers, np.float64))
 
     def spelling(self, column: Cells) -> Any:
         if self.attribute.kind == "date":

@@ -3,11 +3,20 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate
 
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.data.csv.numbers import decimal_mark, is_number
-from mdem_ref.data.csv.tokens import Row, Tokenizer
+from mdem_ref.core.wording import plural
+from mdem_ref.data.csv.headers import (
+    COMMENT,
+    Record,
+    commonest_width,
+    from_header,
+    is_comment,
+    refuse_further_headers,
+)
+from mdem_ref.data.csv.numbers import decimal_mark, is_missing_marker, is_number
+from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, SPACES, Row, Tokenizer
 from mdem_ref.data.limits import MAX_ATTRIBUTES
 from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.options import DataOptions
@@ -15,81 +24,204 @@ from mdem_ref.data.survey import UNNAMED_INDEX
 from mdem_ref.data.text.lines import Lines
 
 _DELIMITERS = "\t;,|"  # In order of preference: a comma may also be a decimal mark.
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"} | dict.fromkeys(
+    ("space", "spaces", "whitespace"), SPACES
+)
 _SAMPLE_LINES = 300
+_MOST_COMMENT_LINES = 10_000
 _SAMPLE_CHARACTERS = 200_000
 _EXCELS_HINT = re.compile(r'"?sep=([\t;,|])"?\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _RS_BARE_WORDS = {"NA", "NaN", "Inf", "TRUE", "FALSE", "e"}
+_ONE_WORD = re.compile(r"\w+")
+_NO_ESCAPE_OR_FORMULA = re.compile(r"[^\\=+@?\s-][^\\]*")
 
 
 @dataclass
 class CsvLayout:
+    """How a file's lines become rows. `sample` holds the first few hundred."""
+
     tokenizer: Tokenizer
     names: tuple[str, ...]
+    headings: list[str]  # The header's fields, if there is one.
     decimal: str | None  # None if the numbers do not show it.
     lines_before_rows: int
     sample: list[Row]
+    number_columns: list[int]  # Those that hold only numbers in the sample.
     header_lines: tuple[str, ...]  # The header as it comes again where files were joined.
     header_recurs: bool = False
+    quote_questioned: bool = False
 
     def rows_among(self, block: list[str]) -> list[int]:
         """The places of the lines that are neither empty nor the header again."""
-        is_empty = self.tokenizer.is_empty
-        filled = [i for i, line in enumerate(block) if not is_empty(line)]
+        blank, is_empty = self.tokenizer.blank, self.tokenizer.is_empty
+        filled = [i for i, line in enumerate(block) if line[0] not in blank or not is_empty(line)]
         if not any(line in block for line in self.header_lines):
             return filled
         self.header_recurs = True
         return [i for i in filled if block[i] not in self.header_lines]
 
 
-class _Record(NamedTuple):
-    first_line: int
-    last_line: int
-    cells: Row
-
-    @property
-    def filled(self) -> int:
-        return sum(cell is not None for cell in self.cells)
-
-
 def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
-    source = lines.source
+    """Reads the first lines, and refuses a file whose layout is in doubt."""
+    source, quotes = lines.source, options.quotes
+    if quotes not in (None, *QUOTE_RULES):
+        raise DataError(f"the quotes are double, weka or none, not {quotes!r}.")
+    if options.first_row and options.first_row <= (options.header_row or 0):
+        raise DataError("--first-row must come after --header-row.")
     hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1)))
-    skipped = len(lines.take(max((options.header_row or 0) - 1, bool(hint))))
-    head = _head(lines)
-    if any("\0" in line for line in head):
-        cause = "this is not text. If it is UTF-16, say so with --encoding utf-16-le."
-        raise DataError(cause, source)
-    marks = hint[1] if hint else _DELIMITERS
-    marks = marks if options.delimiter is None else _delimiter(options.delimiter)
-    readings = {mark: _records(head, skipped, Tokenizer(mark)) for mark in marks}
-    delimiter = max(readings, key=lambda mark: _regularity(readings[mark]))
-    if not _regularity(readings[delimiter]) and len(marks) > 1:
-        delimiter = ","
-    if not (records := readings[delimiter]):
+    start = (options.first_row if options.header_row == 0 else options.header_row) or 0
+    lines.skip_to(max(start - 1, bool(hint)))
+    comments = [] if start else _leading_comments(lines)
+    skipped, head = lines.number, _head(lines)
+    newline = _line_ending(head)
+    head = [line.replace(newline, "\n") for line in head]
+    for number, line in enumerate(head, skipped + 1):
+        refuse_nul(line, source, number)
+    delimiter = hint[1] if hint else None
+    delimiter = delimiter if options.delimiter is None else _delimiter(options.delimiter)
+    delimiter = delimiter or _find_delimiter(head, quotes, source)
+    tokenizer = Tokenizer(delimiter, quotes)
+    records = _records(head, skipped, tokenizer)
+    if records and any("'" in line for line in head):
+        widest_first = sorted(records, key=lambda record: -len(record.cells))
+        tokenizer.width = commonest_width(widest_first)
+        records = _records(head, skipped, tokenizer)
+    if comments:
+        kept = _after_comments(comments, skipped, records, tokenizer, options, source)
+        skipped, head = skipped - len(kept), kept + head
+        records = _records(head, skipped, tokenizer)
+    if not records:
         raise DataError(
-            "found no header: the file is empty, a quote is never closed, or the values are not "
-            "parted by commas, semicolons or tabs.",
+            "found no header: the file is empty, a quote is never closed (see --quotes), or the "
+            "values are not parted by commas, semicolons, tabs or spaces.",
             source,
         )
     if options.header_row == 0:
-        header = _Record(0, 0, [None] * len(records[0].cells))
+        header = Record(0, 0, [None] * commonest_width(records), [])
     else:
-        header, *records = records if options.header_row else _from_header(records, source)
+        header, *records = records if options.header_row else from_header(records, source)
+        if options.first_row is None:
+            refuse_further_headers(header, records, source)
+        elif options.first_row <= header.last_line:
+            raise DataError("--first-row must come after the header.", source, header.first_line)
+    records = [record for record in records if record.first_line >= (options.first_row or 0)]
     sample = [record.cells for record in records]
-    text = head[header.first_line - skipped - 1 :] if header.first_line else []
+    text = lines.with_newlines(head[header.first_line - skipped - 1 :]) if header.first_line else []
     from_r = _is_from_r(text, delimiter)
     if from_r and _lacks_index_name(header, sample, text):
-        header = header._replace(cells=[None, *header.cells])
+        header = header._replace(cells=[None, *header.cells], fields=['""', *header.fields])
+    names = _names(header, sample, source)
+    tokenizer = Tokenizer(delimiter, quotes, options.missing, from_r, newline)
+    tokenizer.width = len(names)
+    if quotes is None:
+        tokenizer.needs_no_quotes = _ONE_WORD if _is_like_wekas(records) else _NO_ESCAPE_OR_FORMULA
+    lines_before_rows = max(header.last_line, skipped, (options.first_row or 0) - 1)
+    lines.skip_to(lines_before_rows)
     return CsvLayout(
-        Tokenizer(delimiter, options.missing, from_r),
-        _names(header, sample, source),
+        tokenizer,
+        names,
+        [tokenizer.standard(field) for field in header.fields[: len(names)]],
         _decimal(records, lines, delimiter, options),
-        max(header.last_line, skipped),
+        lines_before_rows,
         sample,
+        _number_columns([r.cells for r in records if r.first_line == r.last_line], len(names)),
         _as_repeated(header, text),
     )
+
+
+def refuse_nul(line: str, source: str, number: int) -> None:
+    """A stray NUL is damage, but in UTF-16 every other byte is one."""
+    if "\0" not in line:
+        return
+    if number == 1 and line.count("\0") > max(len(line) // 4, 1):
+        cause = "this is not text. If it is UTF-16, say so with --encoding utf-16-le."
+        raise DataError(cause, source)
+    place = line.index("\0")
+    cause = f"there is a NUL character after {shown(line[max(place - 20, 0) : place])}. Remove it."
+    raise DataError(cause, source, number)
+
+
+def _leading_comments(lines: Lines) -> list[str]:
+    """Takes the lines that start like comments, unless the rows do so too."""
+    ahead = lines.peek(1)
+    if ahead and (COMMENT.match(ahead[0]) or not ahead[0].strip()):
+        ahead = lines.peek(_MOST_COMMENT_LINES)
+    count = next((i for i, line in enumerate(ahead) if line.strip() and not COMMENT.match(line)), 0)
+    return lines.take(count)
+
+
+def _after_comments(
+    lines: list[str],
+    last_line: int,
+    below: list[Record],
+    tokenizer: Tokenizer,
+    options: DataOptions,
+    source: str,
+) -> list[str]:
+    """Those of the lines that prove to be the header or rows, though they start like comments."""
+    first_line, count = last_line - len(lines) + 1, len(lines)
+    while count and below:
+        if lines[count - 1].strip():
+            record = _records([lines[count - 1]], first_line + count - 2, tokenizer)
+            if not record or is_comment(record[0], below, options.header_row != 0, source):
+                break
+            below = record + below
+        count -= 1
+    if count:
+        cause = f"{plural(count, 'comment line')} above the data skipped."
+        warn(f"{cause} --header-row or --first-row overrides that.", source, first_line)
+    return lines[count:]
+
+
+def _find_delimiter(head: list[str], quotes: str | None, source: str) -> str:
+    readings = {mark: _records(head, 0, Tokenizer(mark, quotes)) for mark in _DELIMITERS}
+    best = max(readings, key=lambda mark: _regularity(readings[mark]))
+    regularity = _regularity(readings[best])
+    if any(" " in line for line in head):
+        spaced = _records(head, 0, Tokenizer(SPACES, quotes))
+        if _are_spaces_better(spaced, readings[best], best):
+            if regularity:
+                warn("spaces are taken to part the values. --delimiter overrides that.", source)
+            return SPACES
+    return best if regularity else ","
+
+
+def _are_spaces_better(spaced: list[Record], marked: list[Record], mark: str) -> bool:
+    """Text has spaces too, so they must give even rows, and numbers or three columns."""
+    regularity = _regularity(spaced)
+    if regularity < max(_regularity(marked), 2 * len(spaced) / 3, 1):
+        return False
+    fields = (field for record in spaced for field in record.fields if not field.startswith('"'))
+    if any(re.search("[,;|]", field) and not is_number(field) for field in fields):
+        return False
+    digits, digits_otherwise = _digits_in_numbers(spaced), _digits_in_numbers(marked)
+    if 2 * _regularity(marked) < len(spaced):
+        return digits > digits_otherwise or commonest_width(spaced) > 2
+    # Both split every row, as with decimal commas between spaces, or one tab among them.
+    is_wider = commonest_width(spaced) >= 2 * commonest_width(marked)
+    return digits > 2 * digits_otherwise and (mark != "\t" or is_wider)
+
+
+def _digits_in_numbers(records: list[Record]) -> int:
+    numbers = (cell or "" for record in records[:50] for cell in record.cells if is_number(cell))
+    return sum(character.isdigit() for number in numbers for character in number)
+
+
+def _is_like_wekas(records: list[Record]) -> bool:
+    """Weka leaves no text with a space or an apostrophe bare."""
+    fields = (field.strip() for record in records for field in record.fields)
+    return not any((" " in f or "'" in f) and not IN_SINGLE_QUOTES.fullmatch(f) for f in fields)
+
+
+def _number_columns(rows: list[Row], width: int) -> list[int]:
+    rows = [row for row in rows[:20] if len(row) >= width]
+    return [
+        j
+        for j in range(width)
+        if (texts := [text for row in rows if (text := row[j]) and not is_missing_marker(text)])
+        and all(map(is_number, texts))
+    ]
 
 
 def _is_from_r(text: list[str], delimiter: str) -> bool:
@@ -102,13 +234,13 @@ def _is_from_r(text: list[str], delimiter: str) -> bool:
     return words <= _RS_BARE_WORDS and bool(quoted or words & {"TRUE", "FALSE"})
 
 
-def _lacks_index_name(header: _Record, sample: list[Row], text: list[str]) -> bool:
+def _lacks_index_name(header: Record, sample: list[Row], text: list[str]) -> bool:
     """As R's write.table leaves a file: each row starts with a name that has no column."""
     longer = all(len(row) == len(header.cells) + 1 and row[-1] for row in sample)
     return longer and text[1].startswith('"')
 
 
-def _as_repeated(header: _Record, text: list[str]) -> tuple[str, ...]:
+def _as_repeated(header: Record, text: list[str]) -> tuple[str, ...]:
     """Nothing for a header that a real row might equal, such as pandas' 0,1,2."""
     if (
         header.filled < 2
@@ -123,10 +255,17 @@ def _head(lines: Lines) -> list[str]:
     count = 5
     while count < _SAMPLE_LINES and sum(map(len, lines.peek(count))) < _SAMPLE_CHARACTERS:
         count *= 2
-    head = lines.peek(count)
+    head = lines.peek_as_written(count)
     if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in _DELIMITERS):
         raise _too_wide(lines.source)
     return head
+
+
+def _line_ending(head: list[str]) -> str:
+    """That of the first line that does not end inside quotes."""
+    quotes = accumulate(line.count('"') for line in head)
+    line = next((line for line, count in zip(head, quotes, strict=True) if count % 2 == 0), "")
+    return line[len(line.rstrip("\r\n")) :] or "\n"
 
 
 def _too_wide(source: str) -> DataError:
@@ -135,74 +274,33 @@ def _too_wide(source: str) -> DataError:
 
 def _delimiter(given: str) -> str:
     mark = _DELIMITER_NAMES.get(given.lower(), given)
-    if len(mark) != 1 or mark not in "\t,;|:~^!#$&*/@":
-        raise DataError(f"{given!r} cannot be the delimiter. Use one sign, such as ';', or tab.")
+    if len(mark) != 1 or mark not in " \t,;|:~^!#$&*/@":
+        raise DataError(f"{given!r} cannot be the delimiter. Use a sign like ';', tab or space.")
     return mark
 
 
-def _records(head: list[str], number: int, tokenizer: Tokenizer) -> list[_Record]:
+def _records(head: list[str], number: int, tokenizer: Tokenizer) -> list[Record]:
     records, following = [], iter(head)
     for line in following:
         number, line = number + 1, line.removeprefix("\ufeff")
         if not tokenizer.is_empty(line):
             try:
-                cells, span = tokenizer.row(line, following)
+                fields, spanned = tokenizer.fields(line, following)
             except ValueError:  # The wrong delimiter, or a fault that reading the rows will report.
                 break
-            records.append(_Record(number, number + span - 1, cells))
-            number += span - 1
+            last_line = number + len(spanned) - 1
+            records.append(Record(number, last_line, list(map(tokenizer.value, fields)), fields))
+            number = last_line
     return records
 
 
-def _regularity(records: list[_Record]) -> int:
+def _regularity(records: list[Record]) -> int:
     """How many rows have the commonest width, among those that are split at all."""
     widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
     return max(widths.values(), default=0)
 
 
-def _from_header(records: list[_Record], source: str) -> list[_Record]:
-    """Drops titles and notes: lines at the top that fill at most half of the columns."""
-    used = Counter(record.filled for record in records).most_common(1)[0][0]
-    used = max(used, records[len(records) // 2].filled)
-    start = 0
-    while start < len(records) - 1 and _is_title(records[start], records[-1], used):
-        start += 1
-    header, *body = records[start:]
-    if _looks_like_a_row(header.cells, [each.cells for each in body if each.cells != header.cells]):
-        raise DataError(
-            "this looks like a row of values, where the columns' names should be. Use --no-header "
-            "if there are no names, or give the line that holds them with --header-row.",
-            source,
-            header.first_line,
-        )
-    if start:
-        cause = "taken as the header; the text above it is skipped. --header-row overrides that."
-        warn(cause, source, header.first_line)
-    return records[start:]
-
-
-def _is_title(record: _Record, last: _Record, used: int) -> bool:
-    first, fits = record.cells[0], len(record.cells) == len(last.cells)
-    if first is None and fits and record.filled == used - 1:  # pandas leaves its index unnamed.
-        return False
-    return 2 * record.filled <= used or ((first or "").startswith("#") and not fits)
-
-
-def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
-    numbers = [cell for cell in header if is_number(cell)]
-    if len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]:  # pandas' names.
-        return False
-    recurs = []
-    for j, name in enumerate(header):
-        below = [row[j] for row in body[:50] if j < len(row) and row[j] is not None]
-        if name is not None and not is_number(name):
-            if below and all(map(is_number, below)):
-                return False
-            recurs.append(name in below)
-    return bool(numbers) or (len(recurs) > 1 and 2 * sum(recurs) > len(recurs))
-
-
-def _names(header: _Record, sample: list[Row], source: str) -> tuple[str, ...]:
+def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
     cells = header.cells.copy()
     if len(cells) > MAX_ATTRIBUTES:
         raise _too_wide(source)
@@ -220,7 +318,7 @@ def _names(header: _Record, sample: list[Row], source: str) -> tuple[str, ...]:
 
 
 def _decimal(
-    records: list[_Record], lines: Lines, delimiter: str, options: DataOptions
+    records: list[Record], lines: Lines, delimiter: str, options: DataOptions
 ) -> str | None:
     if options.decimal is not None:
         mark = {"point": ".", "comma": ","}.get(options.decimal, options.decimal)
@@ -230,7 +328,7 @@ def _decimal(
     source, texts = lines.source, _first_lines(records)
     needed, doubtful = decimal_mark(texts)
     if needed is None:
-        texts = _first_lines(records + _rows_with_fractions(lines, delimiter))
+        texts = _first_lines(records + _rows_with_fractions(lines, delimiter, options))
         needed, doubtful = decimal_mark(texts)
     if doubtful is not None and needed is None and ("," in doubtful or delimiter == ";"):
         raise DataError(
@@ -245,15 +343,15 @@ def _decimal(
     return needed
 
 
-def _first_lines(records: list[_Record]) -> dict[str, int]:
+def _first_lines(records: list[Record]) -> dict[str, int]:
     return {cell: r.first_line for r in records[::-1] for cell in r.cells if cell is not None}
 
 
-def _rows_with_fractions(lines: Lines, delimiter: str) -> list[_Record]:
+def _rows_with_fractions(lines: Lines, delimiter: str, options: DataOptions) -> list[Record]:
     """A sample from however far down, since the first rows may hold only whole numbers."""
-    signs, comma = ('."', r',\d++"') if delimiter == "," else (".,", r",\d")
-    fraction, tokenizer = re.compile(rf"\.\d|{comma}"), Tokenizer(delimiter)
-    records: list[_Record] = []
+    signs, comma = ('."', r',\d++[ \xa0]?[%€]?"') if delimiter == "," else (".,", r",\d")
+    fraction, tokenizer = re.compile(rf"\.\d|{comma}"), Tokenizer(delimiter, options.quotes)
+    records: list[Record] = []
     characters = 0
     while characters < _SAMPLE_CHARACTERS and (block := lines.take(_SAMPLE_LINES)):
         text = "".join(block)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 # These mean missing only among numbers or dates. Among labels, None or NA may well be one.
 _PROGRAMS_MARKERS = frozenset(
@@ -28,6 +29,16 @@ _PLAIN = {
 _DECORATED = re.compile(
     r"[-+(<>~=≤≥$€£¥ ]{0,3}(?:[A-Z]{3} )?[.,]?\d[\d.,' \xa0]*+(?:[%$€£¥°)*-]|[A-Za-zµ°/]{1,5})?"
 )
+_CURRENCY = (
+    r"(?:[A-Z]{1,2}\$|[$¢£¥\u20a0-\u20c0฿円元]|kr\.?|zł|Kč|Ft|Rs\.?"
+    r"|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|KRW|SGD|HKD)"
+)
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-−+(]?)\s?(?P<before>{_CURRENCY}|%)?\s*+(?P<later_sign>[-−+(]?)"
+    rf"(?P<number>[\d.,](?:[\d.,{_SPACERS}]*\d)?)(?P<early_end>\)?)"
+    rf"\s?(?P<after>{_CURRENCY}|%)?(?P<end>\)?)"
+)
+_ALWAYS_WITH_POINTS = ("$", "US$", "£", "¥", "₹")
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
@@ -38,8 +49,32 @@ def parse_number(text: str, decimal: str | None) -> float | None:
     return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
 
 
+def parse_amount(text: str, decimal: str | None) -> tuple[float, str] | None:
+    """The number and the unit of a text such as -$1,200, (5.00 €) or 12 %, which is 0.12."""
+    match = _AMOUNT.fullmatch(text.strip())
+    if match is None or bool(match["before"]) == bool(match["after"]):
+        return None
+    sign, end = match["sign"] + match["later_sign"], match["early_end"] + match["end"]
+    if len(sign) > 1 or end != ")" * (sign == "("):
+        return None
+    if (value := parse_number(match["number"], decimal)) is None:
+        return None
+    unit = match["before"] or match["after"]
+    if unit == "%":
+        value = float(Decimal(repr(value)).scaleb(-2))  # Dividing would round twice.
+    return (value if sign in ("", "+") else -value), unit
+
+
+def parse_number_or_amount(text: str, decimal: str | None) -> float | None:
+    if (number := parse_number(text, decimal)) is not None:
+        return number
+    amount = parse_amount(text, decimal)
+    return None if amount is None else amount[0]
+
+
 def is_number(text: str | None) -> bool:
-    return text is not None and any(parse_number(text, mark) is not None for mark in ".,")
+    """With either decimal mark, and perhaps with a currency or per cent."""
+    return text is not None and any(parse_number_or_amount(text, m) is not None for m in ".,")
 
 
 def is_missing_marker(text: str) -> bool:
@@ -60,7 +95,9 @@ def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
     """The mark that most of these numbers need, if any; and one that reads both ways, if any."""
     votes, doubtful = {".": 0, ",": 0}, None
     for text in texts:
-        by_point, by_comma = parse_number(text, "."), parse_number(text, ",")
+        by_point, by_comma = (parse_number_or_amount(text, mark) for mark in ".,")
+        if by_point is not None and text.lstrip("-−( ").startswith(_ALWAYS_WITH_POINTS):
+            by_comma = by_comma if "." in text or by_comma == by_point else None
         if by_point != by_comma:
             if by_point is None or by_comma is None:
                 votes["," if by_point is None else "."] += 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,17 +13,25 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.columns import CsvColumn
-from mdem_ref.data.csv.layout import CsvLayout, find_layout
-from mdem_ref.data.csv.tokens import Row
-from mdem_ref.data.dataset import Dataset, build_frame
+from mdem_ref.data.csv.layout import CsvLayout, find_layout, refuse_nul
+from mdem_ref.data.csv.numbers import is_missing_marker, is_number, parse_number_or_amount
+from mdem_ref.data.csv.tokens import Tokenizer
+from mdem_ref.data.dataset import Dataset, Original, build_frame
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
-from mdem_ref.data.names import find_class, find_column, listed, match_names
+from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.dates import date_pattern
-from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular
+from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
 from mdem_ref.data.text.lines import Lines
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
+
+
+class _Block(NamedTuple):
+    columns: list[Column]
+    numbers: Ints  # Each row's line.
+    fields: Any = ()  # Each column's standard fields, where they are kept.
 
 
 def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
@@ -31,7 +40,10 @@ def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> 
     columns = _settled_columns(lines, layout, options)
     attributes = tuple(column.attribute for column in columns)
     surveys = {c.name: c.survey for c in columns if c.attribute.kind in ("numeric", "nominal")}
-    for block, numbers in _blocks(lines, layout, columns, chunk_rows):
+    headings = dict(zip(layout.names, layout.headings, strict=False))
+    for block, numbers, fields in _blocks(
+        lines, layout, columns, chunk_rows, keep_text=options.keep_text
+    ):
         pairs = list(zip(columns, block, strict=True))
         yield Dataset(
             build_frame(attributes, [column.convert(values) for column, values in pairs]),
@@ -45,6 +57,10 @@ def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> 
                 column.name: column.spelling(values)
                 for column, values in pairs
                 if column.keeps_spelling and isinstance(values, Cells)
+            },
+            originals={
+                name: Original(texts, headings.get(name))
+                for name, texts in zip(layout.names, fields, strict=False)
             },
             surveys=surveys,
         )
@@ -72,12 +88,27 @@ def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> l
         markers = dict.fromkeys(chain.from_iterable(column.markers for column in marked))
         names = listed(column.name for column in marked)
         warn(f"{listed(markers)} is read as missing in {names}.", lines.source)
+    if amounts := [c for c in columns if c.units and c.attribute.kind == "numeric"]:
+        _announce_amounts(amounts, layout.decimal, lines.source)
+    if text := layout.tokenizer.doubtful_quotes:
+        cause = f"the single quotes around text such as {shown(text[1:-1])} are taken off, as"
+        warn(f"{cause} in Weka. If they are apostrophes, use --quotes double.", lines.source)
     return columns
+
+
+def _announce_amounts(columns: list[CsvColumn], decimal: str | None, source: str) -> None:
+    examples = {unit: text for column in columns for unit, (text, _) in column.units.items()}
+    readings = ", ".join(
+        f"{shown(text)} as {number_text(parse_number_or_amount(text, decimal) or 0.0)}"
+        for text in examples.values()
+    )
+    names = listed(column.name for column in columns)
+    warn(f"amounts are read as numbers in {names}: {readings}. --nominal overrides that.", source)
 
 
 def _feed(lines: Lines, layout: CsvLayout, columns: list[CsvColumn]) -> int:
     """Returns the line of the last row."""
-    for block, numbers in _blocks(lines, layout, columns, CHUNK_ROWS, surveying=True):
+    for block, numbers, _ in _blocks(lines, layout, columns, CHUNK_ROWS, surveying=True):
         for column, values in zip(columns, block, strict=True):
             column.add(values, numbers)
     return int(numbers.max(initial=0))
@@ -151,62 +182,116 @@ def _blocks(
     layout: CsvLayout,
     columns: list[CsvColumn],
     chunk_rows: int,
+    *,
     surveying: bool = False,
-) -> Iterator[tuple[list[Column], Ints]]:
+    keep_text: bool = False,
+) -> Iterator[_Block]:
     lines.rewind()
-    lines.take(layout.lines_before_rows)
+    lines.skip_to(layout.lines_before_rows)
     tokenizer, found_rows = layout.tokenizer, False
-    while block := lines.take(rows_per_chunk(chunk_rows, len(columns))):
-        first = lines.number - len(block) + 1
-        filled = layout.rows_among(block)
-        rows, numbers = [block[i] for i in filled], np.array(filled, np.int64) + first
+    while written := lines.take_as_written(rows_per_chunk(chunk_rows, len(columns))):
+        plain, first = lines.with_newlines(written), lines.number - len(written) + 1
+        filled = layout.rows_among(plain)
+        rows = tokenizer.separated([plain[i] for i in filled])
         values = read_regular(
             rows,
             [not column.needs_text for column in columns],
             tokenizer.lone_value,
-            delimiter=tokenizer.delimiter,
+            delimiter=tokenizer.separator,
             decimal=layout.decimal or ".",
             missing=tokenizer.plain_missing,
         )
         if values is None:
-            values, numbers = _tokenize(block, first, lines, layout)
-        elif surveying:
-            _note_leading_zeros(rows, tokenizer.delimiter, columns)
-        if len(numbers):
+            block = _tokenize(written, first, lines, layout, keep_text)
+        else:
+            fields = split_regular(rows, tokenizer.separator) if keep_text else ()
+            block = _Block(values, np.array(filled, np.int64) + first, fields)
+            if surveying:
+                _note_leading_zeros(rows, tokenizer.separator, columns)
+        if len(block.numbers):
             found_rows = True
-            yield values, numbers
+            yield block._replace(fields=[_standard(each, tokenizer) for each in block.fields])
     if not found_rows:
-        yield [cells_of([]) for _ in columns], np.empty(0, np.int64)
+        nothing = [np.empty(0, object) for _ in columns if keep_text]
+        yield _Block([cells_of([]) for _ in columns], np.empty(0, np.int64), nothing)
+
+
+def _standard(fields: Any, tokenizer: Tokenizer) -> Any:
+    text = "".join(fields)
+    if '"' not in text and "'" not in text:
+        return np.asarray(fields, object)
+    cells = cells_of(fields)
+    return cells.expand([tokenizer.standard(field or "") for field in cells.texts], object)
 
 
 def _tokenize(
-    block: list[str], number: int, lines: Lines, layout: CsvLayout
-) -> tuple[list[Column], Ints]:
-    rows, numbers, remaining = [], [], iter(block)
-    following = chain(remaining, lines)  # A quoted cell may run past the end of the block.
+    written: list[str], number: int, lines: Lines, layout: CsvLayout, keep_text: bool
+) -> _Block:
+    rows, numbers, remaining, tokenizer = [], [], iter(written), layout.tokenizer
+    following = chain(remaining, lines.as_written())  # A quoted cell may run past the block.
+    filled, first = set(layout.rows_among(lines.with_newlines(written))), number
     for line in remaining:
-        span = 1
-        if layout.rows_among([line]):
+        spanned = [line]
+        if number - first in filled:
             try:
-                row, span = layout.tokenizer.row(line, following)
-                rows.append(_fitted(row, layout))
+                fields, spanned = tokenizer.fields(line, following)
+                for later, text in enumerate(spanned, number):
+                    refuse_nul(text, lines.source, later)
+                if len(spanned) > 1 and tokenizer.quotes is None:
+                    _question_quote(spanned, layout, lines.source, number)
+                rows.append(_fitted(fields, layout))
             except DataError:
                 raise
             except ValueError as error:
                 raise DataError(str(error), lines.source, number) from None
             numbers.append(number)
-        number += span
-    return [cells_of(texts) for texts in zip(*rows, strict=True)], np.array(numbers, np.int64)
+        number += len(spanned)
+    columns = list(zip(*rows, strict=True))
+    values: list[Column] = []
+    for distinct in map(cells_of, columns):
+        merged = cells_of([tokenizer.value(field or "") for field in distinct.texts])
+        values.append(Cells(merged.texts, merged.codes[distinct.codes]))
+    return _Block(values, np.array(numbers, np.int64), columns if keep_text else ())
 
 
-def _fitted(row: Row, layout: CsvLayout) -> Row:
+def _question_quote(spanned: list[str], layout: CsvLayout, source: str, line: int) -> None:
+    """A cell over several lines that each look like a row comes from two stray quotes."""
+    tokenizer, numeric = layout.tokenizer, layout.number_columns
+
+    def is_row(text: str) -> bool:
+        try:
+            pieces = _fitted(tokenizer.pieces(text), layout)
+        except ValueError:
+            return False
+        values = (tokenizer.value(pieces[j].strip('"')) for j in numeric)
+        return all(not value or is_number(value) or is_missing_marker(value) for value in values)
+
+    filled = [text for text in spanned if not tokenizer.is_empty(text)]
+    are_rows = [len(layout.names) > 1 and is_row(text) for text in filled]
+    all_rows, between = len(filled) > 1 and all(are_rows), are_rows[1:-1]
+    if not all_rows and sum(between) < max(0.8 * len(between), 1 if numeric else 3):
+        return
+    is_sure = all_rows and (numeric or len(filled) > 3 or tokenizer.delimiter == "\t")
+    cause = (
+        f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look like "
+        f"rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain characters "
+        "in this file, use --quotes none. If the cell is meant, use --quotes double."
+    )
+    if is_sure:
+        raise ValueError(cause)
+    if not layout.quote_questioned:
+        layout.quote_questioned = True
+        warn(cause, source, line)
+
+
+def _fitted(fields: list[str], layout: CsvLayout) -> list[str]:
     width = len(layout.names)
-    if len(row) >= width and not any(row[width:]):
-        return row[:width]
-    counts = f"the row has {plural(len(row), 'value')} for {plural(width, 'column')}"
-    if len(row) < width:
+    if len(fields) >= width and not any(map(layout.tokenizer.value, fields[width:])):
+        return fields[:width]
+    counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
+    if len(fields) < width:
         raise ValueError(
-            f"a value is lacking: {counts}. Leave a missing value's place empty, "
+            f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
             "and remove any notes between or below the rows."
         )
     raise ValueError(

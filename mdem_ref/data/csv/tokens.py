@@ -1,67 +1,180 @@
-"""CSV's cells, in double quotes as spreadsheets write them or single quotes as Weka does."""
+"""CSV's cells, in double quotes as spreadsheets write them or single quotes as Weka does.
+
+A field is what stands between two delimiters, with its quotes and padding on.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from mdem_ref.data.arff.tokens import unquoted
+from mdem_ref.data.csv.formulas import unguarded
+from mdem_ref.data.limits import MAX_LINE_BYTES, MAX_LINES_IN_A_CELL
 
 Row = list[str | None]
-_PADDING = " \t\n\xa0\x1a"
-_MAX_LINES_IN_A_CELL = 1000
+SPACES = " "  # As a delimiter, any run of spaces and tabs.
+QUOTE_RULES = ("double", "weka", "none")
+IN_SINGLE_QUOTES = re.compile(r"'(?:[^'\\\n]|\\.)*+'")
+_PADDING = " \t\r\n\xa0\x1a"
+_BLANKS = re.compile(r"[ \t]+")
+_PLAIN_QUOTES = "If quotes are plain characters in this file, say so with --quotes none."
+
+
+def in_quotes(text: str) -> str:
+    """`text` as a field in standard quotes."""
+    return '"' + text.replace('"', '""') + '"'
+
+
+def field_text(field: str) -> str:
+    """The text of a standard field."""
+    return field[1:-1].replace('""', '"') if field.startswith('"') else field
+
+
+def text_field(text: str) -> str:
+    """`text` as a standard field, in quotes if it would otherwise be read as another text."""
+    misleads = text.startswith(('"', "'")) or text != text.strip(_PADDING)
+    return in_quotes(text) if misleads else text
 
 
 class Tokenizer:
-    def __init__(self, delimiter: str, missing: Sequence[str] = (), from_r: bool = False) -> None:
-        self.delimiter = delimiter
-        self.plain_missing = ("", "?", "NA") if from_r else ("", "?")  # R quotes a label "NA".
+    """Cuts lines into fields, and reads fields as values.
+
+    Args:
+        quotes: One of QUOTE_RULES, or None for double quotes and Weka's single ones.
+        from_r: Whether a bare NA is missing, as R puts a label "NA" in quotes.
+        newline: The file's line ending, which within a value stands for a newline.
+    """
+
+    def __init__(
+        self,
+        delimiter: str,
+        quotes: str | None = None,
+        missing: Sequence[str] = (),
+        from_r: bool = False,
+        newline: str = "\n",
+    ) -> None:
+        self.delimiter, self.quotes, self._newline = delimiter, quotes, newline
+        self.separator = "\t" if delimiter == SPACES else delimiter  # In `separated` lines.
+        self.width: int | None = None
+        self.plain_missing = ("", "?", "NA") if from_r else ("", "?")
+        self.blank = f'{_PADDING}{delimiter}"'
+        self.needs_no_quotes: re.Pattern[str] | None = None  # Texts that Weka would leave bare.
+        self.doubtful_quotes: str | None = None  # The first of those in single quotes.
         self._missing_in_quotes = {"", "?", *missing}
         self._missing = {*self.plain_missing, *missing}
-        self._nothing = f'{_PADDING}{delimiter}"'
-        mark, pad = re.escape(delimiter), "[ \xa0]*+" if delimiter == "\t" else "[ \t\xa0]*+"
-        self._cell = re.compile(
-            rf"""{pad}(?:"((?:[^"]++|"")*+)"{pad}|('(?:[^'\\\n]|\\.)*+'){pad}|(?!")([^{mark}\n]*+))"""
-            rf"({mark}|\n?\Z)"
-        )
-        self._open_cell = re.compile(rf'{pad}"(?:[^"]++|"")*+\Z')
+        self._double, self._single = quotes != "none", quotes in (None, "weka")
+        marks, run, pad, end = re.escape(delimiter), "", "[ \t\xa0]*+", r"[\r\n]*+\Z"
+        if delimiter == SPACES:
+            marks, run, pad, end = " \t", "++", "", rf"[ \t]*+{end}"
+        elif delimiter == "\t":
+            pad = "[ \xa0]*+"
+        double = rf'{pad}"(?:[^"]++|"")*+"{pad}|' if self._double else ""
+        bare = (rf'(?!{pad}")' if self._double else "") + rf"[^{marks}\r\n]*+"
+        single = rf"{pad}{IN_SINGLE_QUOTES.pattern}{pad}|" if self._single else ""
+        after = rf"(?:{end}|([{marks}]{run}))"
+        self._field = re.compile(f"({double}{single}{bare}){after}")
+        self._field_with_apostrophes = re.compile(f"({double}{bare}){after}")
+        self._open_field = re.compile(rf'{pad}"(?:[^"]++|"")*+\Z')
 
     def is_empty(self, line: str) -> bool:
-        return not line.strip(self._nothing)
+        if line.strip(self.blank):
+            return False
+        return '"' not in line or all(p.strip(_PADDING) in ("", '""') for p in self.pieces(line))
 
-    def row(self, line: str, following: Iterator[str]) -> tuple[Row, int]:
-        """A row, and the number of lines that it spans. Raises ValueError with the cause."""
+    def pieces(self, line: str) -> list[str]:
+        """The line, cut at every delimiter as if it had no quotes."""
+        if self.delimiter == SPACES:
+            return _BLANKS.split(line.strip(_PADDING))
+        return line.rstrip("\r\n").split(self.delimiter)
+
+    def separated(self, lines: list[str]) -> list[str]:
+        """Lines with one `separator` between their pieces, as the fast path needs them."""
+        if self.delimiter != SPACES:
+            return lines
+        return ["\t".join(self.pieces(line)) + "\n" for line in lines]
+
+    def fields(self, line: str, following: Iterator[str]) -> tuple[list[str], list[str]]:
+        """A row's fields, and the lines that it spans. Raises ValueError with the cause."""
         if '"' not in line and "'" not in line:
-            texts = (piece.strip(_PADDING) for piece in line.split(self.delimiter))
-            return [None if text in self._missing else text for text in texts], 1
-        cells: Row = []
-        position, span = 0, 1
+            return self.pieces(line), [line]
+        if self.width is None or "'" not in line:
+            return self._cut(self._field, line, following)
+        # Apostrophes that open one cell and close another are no quotes, as the width shows.
+        plain, spanned = self._cut(self._field_with_apostrophes, line, following)
+        if len(plain) > self.width and len(spanned) == 1:
+            quoted, _ = self._cut(self._field, line, iter(()))
+            return (quoted if len(quoted) >= self.width else plain), spanned
+        return plain, spanned
+
+    def _cut(
+        self, field: re.Pattern[str], line: str, following: Iterator[str]
+    ) -> tuple[list[str], list[str]]:
+        fields, spanned = [], [line]
+        position = len(line) - len(line.lstrip(" \t")) if self.delimiter == SPACES else 0
         while True:
-            if match := self._cell.match(line, position):
-                cells.append(self._value(*match.groups()[:3]))
+            if match := field.match(line, position):
+                fields.append(match[1])
                 position = match.end()
-                if match[4] != self.delimiter:
-                    return cells, span
-            elif not self._open_cell.match(line, position):
-                raise ValueError(
-                    "text follows a closing quote, or a quote is never closed. "
-                    'Write a quote inside quotes twice, as in "a 2"" plank".'
-                )
-            elif span < _MAX_LINES_IN_A_CELL and (more := next(following, "")):
-                line, span = line + more, span + 1
+                if match[2] is None:
+                    return fields, spanned
+            elif self._open_field.match(line, position):
+                _extend_to_a_quote(spanned, following)
+                line = "".join(spanned)
             else:
-                raise ValueError("a quote is never closed. Close it, or remove it.")
+                raise ValueError(
+                    "text follows a closing quote, or a quote is never closed. Write a quote "
+                    f'inside quotes twice, as in "a 2"" plank". {_PLAIN_QUOTES}'
+                )
+
+    def value(self, field: str) -> str | None:
+        """A field's text without quotes and padding, or None if it is missing."""
+        text = field.strip(_PADDING)
+        if len(text) > 1 and text[0] == text[-1] == '"' and self._double:
+            text = field_text(text).replace(self._newline, "\n")
+            if text in self._missing_in_quotes:
+                return None
+            return unguarded(text) if "'" in text else text
+        if self._single and text.startswith("'") and IN_SINGLE_QUOTES.fullmatch(text):
+            if self.needs_no_quotes and self.needs_no_quotes.fullmatch(text, 1, len(text) - 1):
+                self.doubtful_quotes = self.doubtful_quotes or text
+            return unquoted(text)
+        return None if text in self._missing else text
 
     def lone_value(self, piece: str) -> Row | None:
         """What lies between two delimiters, unless it may be part of a longer quoted cell."""
-        match = self._cell.fullmatch(piece)
-        if match is None or (match[3] or "").startswith("'"):
-            return None
-        return [self._value(*match.groups()[:3])]
+        if '"' in piece or "'" in piece:
+            text = piece.strip(_PADDING)
+            opens = self._single and text.startswith("'") and not IN_SINGLE_QUOTES.fullmatch(text)
+            if opens or not self._field.fullmatch(piece):
+                return None
+        return [self.value(piece)]
 
-    def _value(self, double: str | None, single: str | None, bare: str | None) -> str | None:
-        if single is not None:
-            return unquoted(single)
-        if double is not None:
-            text = double.replace('""', '"')
-            return None if text in self._missing_in_quotes else text
-        text = (bare or "").strip(_PADDING)
-        return None if text in self._missing else text
+    def standard(self, field: str) -> str:
+        """The field as it is, or in standard quotes if only this file's rules can read it."""
+        text = field.strip(_PADDING)
+        if text.startswith('"'):
+            return text if self._double else in_quotes(field)
+        if not IN_SINGLE_QUOTES.fullmatch(text):
+            return field
+        if not self._single:
+            return in_quotes(field)
+        may_be_apostrophes = self.quotes is None and not re.search(r'[\\,"\t]', text)
+        if may_be_apostrophes and self.delimiter not in text:
+            return field
+        return in_quotes(unquoted(text))
+
+
+def _extend_to_a_quote(spanned: list[str], following: Iterator[str]) -> None:
+    size = sum(map(len, spanned))
+    for line in following:
+        spanned.append(line)
+        size += len(line)
+        if len(spanned) > MAX_LINES_IN_A_CELL or size > MAX_LINE_BYTES:
+            if '"' not in line and not any('"' in later for later in following):
+                break
+            raise ValueError(
+                f"a quoted cell is longer than the limit of {MAX_LINES_IN_A_CELL:,} lines or "
+                f"{MAX_LINE_BYTES // 2**20} MB. Shorten it. {_PLAIN_QUOTES}"
+            )
+        if '"' in line:
+            return
+    raise ValueError(f"a quote is never closed. Close it, or remove it. {_PLAIN_QUOTES}")

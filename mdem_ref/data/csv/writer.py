@@ -1,69 +1,155 @@
-"""Writing CSV and TSV."""
+"""Writing CSV and TSV: in standard quotes, or with the escapes that Weka's reader needs."""
 
 import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
 
 from mdem_ref.core.errors import warn
 from mdem_ref.data.arff.writer import ESCAPES
-from mdem_ref.data.csv.formulas import looks_like_formula
-from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.csv.formulas import guarded, looks_like_formula
+from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, field_text, in_quotes
+from mdem_ref.data.dataset import Dataset, Texts
 from mdem_ref.data.names import shown
 from mdem_ref.data.text.cells import column_cells
 
+_NEEDS_QUOTES = re.compile(r"""[,;|'"\t\r\n]|^[\s#\ufeff]|[\s\x1a]\Z""")
+_SPLITS = re.compile(r'[,;|"\t\r\n\ufeff]')
+_BEYOND_NUMBERS = re.compile(r"[^0-9.eE+\- ?]")
+_WEKA_MISREADS = re.compile(r'["\r\n]')
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+
 # No spreadsheet may cut a cell inside Weka's quotes, where the rest could start a formula.
-_CSV_ESCAPES = ESCAPES | {ord(mark): f"\\{ord(mark):03o}" for mark in ',;"'}
-_CSV_NEEDS_QUOTES = re.compile(r"[,;|'\t]|^\s|\s$|^[#\ufeff]")
-_CSV_READERS_DIFFER = re.compile(r'["\n\r]')
+_WEKAS_ESCAPES = ESCAPES | {ord(mark): f"\\{ord(mark):03o}" for mark in ',;"'}
 _BEYOND_WEKAS_CSV = re.compile(r"\A(\?|[ \t\n\r]*)\Z|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _FORMULA_AFTER_A_CUT = re.compile(r"[;\t]\s*[=+@-]")
 
 
 class CsvWriter:
-    """Cells that Weka and spreadsheets cannot both read go in Weka's quotes, with a warning."""
+    """Gives a dataset's header and rows as standard CSV. A cell that has its text keeps it.
 
-    def __init__(self, delimiter: str, keep_formulas: bool, name: str | None) -> None:
+    Args:
+        name: The output, as warnings name it.
+        on_terminal: Whether control characters must be shown, lest the terminal obey them.
+    """
+
+    def __init__(
+        self, delimiter: str, keep_formulas: bool, name: str | None, on_terminal: bool = False
+    ) -> None:
         self._delimiter, self._keep_formulas, self._name = delimiter, keep_formulas, name
+        self._on_terminal = on_terminal
         self._warned: set[str] = set()
 
     def header(self, dataset: Dataset) -> str:
         if any(attribute.weight != 1 for attribute in dataset.attributes):
             self._warn_once("CSV cannot hold the attributes' weights. Write ARFF to keep them.")
-        return self._delimiter.join(map(self._quoted, dataset.names)) + "\n"
+        return self._joined(
+            [self._delimiter.join(self._heading(dataset, n) for n in dataset.names)]
+        )
 
     def rows(self, dataset: Dataset) -> str:
         if (dataset.weights != 1).any():
             self._warn_once("CSV cannot hold the rows' weights. Write ARFF to keep them.")
         width = len(dataset.attributes)
-        columns = [column_cells(dataset, j, self._quoted, "") for j in range(width)]
+        columns = [self._column(dataset, j) for j in range(width)]
+        # Readers skip a row of empty cells.
         empty, marked = self._delimiter * (width - 1), self._delimiter.join("?" * width)
         rows = map(self._delimiter.join, zip(*columns, strict=True))
-        return "\n".join([*(marked if row == empty else row for row in rows), ""])
+        return self._joined([marked if row == empty else row for row in rows])
+
+    def _joined(self, rows: list[str]) -> str:
+        text = "\n".join([*rows, ""])
+        return text.translate(_CONTROLS) if self._on_terminal else text
+
+    def _heading(self, dataset: Dataset, name: str) -> str:
+        original = dataset.originals.get(name)
+        if original is None or original.heading is None:
+            return self._quoted(name)
+        return self._copied(original.heading)
+
+    def _column(self, dataset: Dataset, column: int) -> list[str]:
+        attribute = dataset.attributes[column]
+        if (original := dataset.originals.get(attribute.name)) is None:
+            return column_cells(dataset, column, self._quoted, "")
+        if attribute.kind != "numeric":
+            return _each(self._copied, original.fields)
+        fields: list[str] = original.fields.tolist()
+        if not _BEYOND_NUMBERS.search("".join(fields)):
+            return fields
+        return _each(self._copied_number, original.fields)
+
+    def _copied_number(self, field: str) -> str:
+        if _BEYOND_NUMBERS.search(text := field_text(field)):
+            self._hint_at_weka(text)
+            return self._copied(field)
+        return field
+
+    def _copied(self, field: str) -> str:
+        text = field_text(field)
+        safe, bare = self._guarded(text, again=False), text.strip(" \t")
+        quote = safe != field or self._delimiter in text or _SPLITS.search(bare)
+        if quote or ("'" in text and text == bare and not IN_SINGLE_QUOTES.fullmatch(text)):
+            return self._in_quotes(safe)
+        return field
 
     def _quoted(self, text: str) -> str:
-        in_wekas_quotes = f"'{text.translate(_CSV_ESCAPES)}'"
-        if _BEYOND_WEKAS_CSV.search(text):
-            self._warn_once("Weka cannot read text such as {} from CSV. Write ARFF for it.", text)
-            return in_wekas_quotes
-        if looks_like_formula(text) or _FORMULA_AFTER_A_CUT.search(text):
-            if not self._keep_formulas:
-                self._warn_once(
-                    "text such as {} is put in single quotes, so that no spreadsheet runs it as a "
-                    "formula. Weka and mdem take the quotes off; other programs show them. "
-                    "--keep-formulas leaves them out.",
-                    text,
-                )
-                return in_wekas_quotes
+        if text in ("", "?"):
+            self._warn_once("in CSV, the text {} reads back as missing. ARFF keeps it.", text)
+        text = self._guarded(text, again=True)
+        return self._in_quotes(text) if _NEEDS_QUOTES.search(text) else text
+
+    def _in_quotes(self, text: str) -> str:
+        if _WEKA_MISREADS.search(text) or "\\" in text:
+            self._hint_at_weka(text)
+        return in_quotes(text)
+
+    def _guarded(self, text: str, again: bool) -> str:
+        if (safe := guarded(text, again=again)) == text:
+            return text
+        if self._keep_formulas:
             self._warn_once("a spreadsheet may run text such as {} as a formula.", text)
-        needs_quotes = _CSV_NEEDS_QUOTES.search(text)
-        if _CSV_READERS_DIFFER.search(text) or (needs_quotes and "\\" in text):
-            self._warn_once(
-                "text such as {} is written with single quotes and escapes, which Weka needs. "
-                "Weka and mdem take them off; other programs show them.",
-                text,
-            )
-            return in_wekas_quotes
-        return f'"{text}"' if needs_quotes else text
+            return text
+        self._warn_once(
+            "text such as {} gets an apostrophe, so that no spreadsheet runs it as a formula. "
+            "mdem takes it off again; other programs show it. --keep-formulas leaves it out.",
+            text,
+        )
+        return safe
+
+    def _hint_at_weka(self, text: str) -> None:
+        cause = "Weka misreads a CSV cell such as {}. For Weka, write ARFF or use --to weka-csv."
+        self._warn_once(cause, text)
 
     def _warn_once(self, cause: str, example: str = "") -> None:
         if cause not in self._warned:
             self._warned.add(cause)
             warn(cause.format(shown(example)), self._name)
+
+
+def _each(change: Callable[[str], str], fields: Texts) -> list[str]:
+    codes, distinct = pd.factorize(fields)
+    return list(np.array([*map(change, distinct)], object)[codes].tolist())
+
+
+class WekaCsvWriter(CsvWriter):
+    """Writes plain numbers, and Weka's single quotes where it cannot read standard ones."""
+
+    def _heading(self, dataset: Dataset, name: str) -> str:
+        return self._quoted(name)
+
+    def _column(self, dataset: Dataset, column: int) -> list[str]:
+        return column_cells(dataset, column, self._quoted, "")
+
+    def _quoted(self, text: str) -> str:
+        in_wekas_quotes = f"'{text.translate(_WEKAS_ESCAPES)}'"
+        if _BEYOND_WEKAS_CSV.search(text):
+            self._warn_once("Weka cannot read text such as {} from CSV. Write ARFF for it.", text)
+            return in_wekas_quotes
+        if looks_like_formula(text) or _FORMULA_AFTER_A_CUT.search(text):
+            if not self._keep_formulas:
+                return in_wekas_quotes
+            self._warn_once("a spreadsheet may run text such as {} as a formula.", text)
+        if not _NEEDS_QUOTES.search(text):
+            return text
+        return in_wekas_quotes if _WEKA_MISREADS.search(text) or "\\" in text else f'"{text}"'

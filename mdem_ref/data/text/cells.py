@@ -1,12 +1,16 @@
 """A column's values as the cells of a text file."""
 
+import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.dataset import Dataset, Texts
+
+_PLAIN = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
 
 
 def number_text(value: float) -> str:
@@ -14,22 +18,42 @@ def number_text(value: float) -> str:
     return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
 
 
+def plain_spelling(texts: Texts, numbers: Floats) -> Texts:
+    """Each text that spells its row's number as Java and Python read it; None for the others."""
+    codes, distinct = pd.factorize(texts)
+    bare = [text.strip(' \t"') for text in distinct]
+    values = np.array(
+        [*(text if _PLAIN.fullmatch(text) else "nan" for text in bare), "nan"], object
+    )
+    spelled: Any = np.array([*bare, None], object)[codes]
+    spelled[values.astype(np.float64)[codes] != numbers] = None
+    return np.asarray(spelled, object)
+
+
 def column_cells(
     dataset: Dataset, column: int, quoted: Callable[[str], str], missing: str
 ) -> list[str]:
+    """Each row's cell. Texts pass through `quoted`, and numbers keep any plain spelling."""
     attribute, values = dataset.attributes[column], dataset.frame.iloc[:, column]
     spelling = dataset.spelling.get(attribute.name)
     if attribute.kind == "numeric":
-        numbers: Floats = dataset.numbers(column)
-        codes, distinct = pd.factorize(numbers)
-        cells = np.array([*map(repr, distinct.tolist()), missing], object)
-        whole = np.flatnonzero(distinct == np.floor(distinct))  # repr spells only these otherwise.
-        cells[whole] = [number_text(value) for value in distinct[whole].tolist()]
-        cells = cells[codes]
-        if spelling is not None:
-            cells = np.where(pd.isna(spelling) | (codes < 0), cells, spelling)
+        numbers = dataset.numbers(column)
+        if (original := dataset.originals.get(attribute.name)) is not None:
+            spelling = plain_spelling(original.fields, numbers)
+        if spelling is None:
+            return list(_shortest(numbers, missing).tolist())
+        cells, unspelled = spelling.copy(), pd.isna(spelling) | np.isnan(numbers)
+        cells[unspelled] = _shortest(numbers[unspelled], missing)
         return list(cells.tolist())
     if attribute.kind == "date":
         values = values.dt.strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3] if spelling is None else values
     codes, texts = pd.factorize(values if spelling is None else spelling)
     return list(np.array([*map(quoted, texts), missing], object)[codes].tolist())
+
+
+def _shortest(numbers: Floats, missing: str) -> Any:
+    codes, distinct = pd.factorize(numbers)
+    cells = np.array([*map(repr, distinct.tolist()), missing], object)
+    whole = np.flatnonzero(distinct == np.floor(distinct))  # repr spells only these otherwise.
+    cells[whole] = [number_text(value) for value in distinct[whole].tolist()]
+    return cells[codes]

@@ -103,6 +103,12 @@ def read_regular(
     return columns
 
 
+def split_regular(lines: list[str], delimiter: str) -> Any:
+    """The pieces of lines that `read_regular` has read, as an array of columns by rows."""
+    pieces = "".join(lines).removesuffix("\n").replace("\n", delimiter).split(delimiter)
+    return np.array(pieces, object).reshape(len(lines), -1).T
+
+
 def _cells(raw: Any, tokenize: Callable[[str], list[str | None] | None]) -> Cells | None:
     codes, pieces = pd.factorize(raw)
     texts = []

@@ -1,0 +1,169 @@
+"""Telling the header from the comments and titles above it, and from further headers below."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.data.csv.numbers import is_doubtful_label, is_missing_marker, is_number
+from mdem_ref.data.csv.tokens import Row
+from mdem_ref.data.names import shown
+
+COMMENT = re.compile(r"\ufeff?\s*(#|%|//|\||;\s*[^\W\d][^;]*$)")
+_MOST_FURTHER_HEADERS = 4
+_ROWS_TO_TELL_LABELS = 10
+_DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
+_SURVEY_TOOLS = re.compile(r'\{"ImportId":.*|(Open-Ended )?Response', re.DOTALL)
+_ORANGES_WORDS = {"continuous", "discrete", "string", "class", "meta", "ignore"}
+
+
+class Record(NamedTuple):
+    """A row of the file's first lines."""
+
+    first_line: int
+    last_line: int
+    cells: Row
+    fields: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(cell is not None for cell in self.cells)
+
+
+def commonest_width(records: list[Record]) -> int:
+    return Counter(len(record.cells) for record in records).most_common(1)[0][0]
+
+
+def is_comment(record: Record, below: list[Record], has_header: bool, source: str) -> bool:
+    """For a line that starts with a sign such as #, which a name or a value may do too."""
+    cells, rows = record.cells, [each.cells for each in below]
+    if len(cells) != commonest_width(below):
+        is_padded = len(cells) > commonest_width(below) and not any(cells[commonest_width(below) :])
+        return not is_padded and len(cells) != len(rows[0])
+    if not has_header:
+        return _names_numbers(cells, rows)
+    if _names_numbers(rows[0], rows[1:]):
+        return not (cells[0] or "").startswith("%") and record.fields[0].strip() != "#"
+    if record.fields[0].startswith("# ") and not any(map(is_number, rows[0])):
+        cause = "this starts like a comment, but is taken as the header."
+        warn(f"{cause} --header-row overrides that.", source, record.first_line)
+    return False
+
+
+def from_header(records: list[Record], source: str) -> list[Record]:
+    """Drops titles and notes: lines at the top that fill at most half of the columns."""
+    used = Counter(record.filled for record in records).most_common(1)[0][0]
+    used = max(used, records[len(records) // 2].filled)
+    start = 0
+    while start < len(records) - 1 and _is_title(records[start], records[start + 1 :], used):
+        start += 1
+    header, *body = records[start:]
+    if _looks_like_a_row(header.cells, [each.cells for each in body if each.cells != header.cells]):
+        raise DataError(
+            "this looks like a row of values, where the columns' names should be. Use --no-header "
+            "if there are no names, or give the line that holds them with --header-row.",
+            source,
+            header.first_line,
+        )
+    if start:
+        cause = "taken as the header; the text above it is skipped. --header-row overrides that."
+        warn(cause, source, header.first_line)
+    return records[start:]
+
+
+def _is_title(record: Record, below: list[Record], used: int) -> bool:
+    first, fits = record.cells[0], len(record.cells) == len(below[-1].cells)
+    if first is None and fits and record.filled == used - 1:  # pandas leaves its index unnamed.
+        return False
+    if _is_signed(below[0].cells) and record.filled > 1:  # Questions that span columns.
+        return False
+    return 2 * record.filled <= used or ((first or "").startswith("#") and not fits)
+
+
+def _column(rows: list[Row], j: int) -> list[str]:
+    return [cell for row in rows if j < len(row) and (cell := row[j]) is not None]
+
+
+def _names_numbers(cells: Row, body: list[Row]) -> bool:
+    """Whether a word stands above a column of numbers."""
+    for j, name in enumerate(cells):
+        if name is not None and not is_number(name) and not is_missing_marker(name):
+            below = _column(body[:50], j)
+            if below and all(map(is_number, below)):
+                return True
+    return False
+
+
+def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
+    numbers = [cell for cell in header if is_number(cell)]
+    if len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]:  # pandas' names.
+        return False
+    if _names_numbers(header, body):
+        return False
+    recurs = [
+        name in _column(body[:50], j)
+        for j, name in enumerate(header)
+        if name is not None and not is_number(name)
+    ]
+    return bool(numbers) or (len(recurs) > 1 and 2 * sum(recurs) > len(recurs))
+
+
+def refuse_further_headers(header: Record, records: list[Record], source: str) -> None:
+    """Survey tools put questions below the names, Orange puts types there, and people units."""
+    body = [record for record in records if record.cells != header.cells]
+    rows = [record.cells for record in body]
+    most = min(_MOST_FURTHER_HEADERS, len(rows) - 1)
+    count = 0
+    while count < most and _describes_columns(rows, count):
+        count += 1
+    if not count:
+        return
+    first, last, start = body[0].first_line, body[count - 1].last_line, body[count].first_line
+    example = shown(next(filter(None, rows[0]), ""))
+    lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
+    raise DataError(
+        f"{f'line {first} looks' if first == last else lines} like more of the header, such as "
+        f"questions, types or units ({example}). Skip that with --first-row {start}. If the rows "
+        f"do start here, give --first-row {first}, and name words for missing with --missing.",
+        source,
+        first,
+    )
+
+
+def _is_signed(cells: Row) -> bool:
+    """Whether Qualtrics or SurveyMonkey wrote this below the names."""
+    return any(cell and _SURVEY_TOOLS.fullmatch(cell) for cell in cells)
+
+
+def _is_measure(text: str) -> bool:
+    return is_number(text) or _DATE.match(text) is not None
+
+
+def _describes_columns(rows: list[Row], index: int) -> bool:
+    cells, below = rows[index], rows[index + 1 :]
+    if any(cell and cell.startswith('{"ImportId":') for row in rows[index:3] for cell in row):
+        return True
+    surely_rows = below[min(_MOST_FURTHER_HEADERS - 1 - index, len(below) // 2) :]
+    words_for_numbers = new_labels = 0
+    for j, cell in enumerate(cells):
+        if cell is not None and is_doubtful_label(cell):
+            return False
+        if cell is None or is_missing_marker(cell):
+            continue
+        if cell in _column(below[1:] if len(below) > 2 else below, j):
+            return False
+        values = [text for text in _column(surely_rows, j) if not is_missing_marker(text)]
+        if _is_measure(cell):
+            if any(map(_is_measure, values)):
+                return False
+        elif values and all(map(_is_measure, values)):
+            words_for_numbers += 1
+        elif len(values) >= _ROWS_TO_TELL_LABELS:
+            rare = list(Counter(values).values()).count(1)
+            new_labels += 10 * rare <= len(values) and cell not in _column(below[:1], j)
+    known = _is_signed(cells) or not _ORANGES_WORDS.isdisjoint(cells)
+    if known or words_for_numbers > 1 or (words_for_numbers and len(below) > 2):
+        return True
+    if index:
+        return new_labels > 0 or all(cell in (None, "c", "m", "i", "w") for cell in cells)
+    return new_labels > 1 and 2 * new_labels >= len(cells)
