@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mdem_ref.data.reading import read_dataset
     from mdem_ref.evaluation.calibration.run import calibrate
     from mdem_ref.evaluation.crossval.run import compare
+    from mdem_ref.evaluation.metrics import Metric
     from mdem_ref.evaluation.stream.model import StreamModel
     from mdem_ref.evaluation.stream.run import stream
     from mdem_ref.experiments.workers.partitions import fit_on_cluster
@@ -26,6 +27,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Dataset",
+    "Metric",
     "SetupError",
     "StreamModel",
     "calibrate",
@@ -44,6 +46,7 @@ _HOMES = {
     "DataError": "core.errors",
     "DataWarning": "core.errors",
     "Dataset": "data.dataset",
+    "Metric": "evaluation.metrics",
     "SetupError": "core.errors",
     "StreamModel": "evaluation.stream.model",
     "calibrate": "evaluation.calibration.run",

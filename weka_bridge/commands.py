@@ -13,7 +13,7 @@ from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import require_extra
 from mdem_ref.core.files import check_output, replacing
-from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(help="Use MDEM and IPPM inside Weka.", no_args_is_help=True)
@@ -94,14 +94,15 @@ def crosscheck(
             help="A Weka classifier to check in place of the usual eight. Repeatable.",
         ),
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = Design.folds,
-    seed: options.Seed = Design.seed,
+    folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = DEFAULT_FOLDS,
+    seed: options.Seed = DEFAULT_SEED,
     output: Output,
     reading: Reading,
     java: Java,
 ) -> None:
     """Check that the reference, Python and Weka give the same answers. Exits 1 if not."""
     require_extra("weka", "crosscheck")
+    from mdem_ref.evaluation.crossval.design import CrossValidation
     from weka_bridge.crosscheck.agreement import crosscheck_document, file_result
     from weka_bridge.crosscheck.checks import DEFAULT_LEARNERS, Crosscheck
     from weka_bridge.crosscheck.sample import DataFile
@@ -109,7 +110,7 @@ def crosscheck(
 
     output.check(data)
     job = Crosscheck(
-        Design(folds, seed=seed), learners or DEFAULT_LEARNERS, reference_rows, weka_rows
+        CrossValidation(folds, seed=seed), learners or DEFAULT_LEARNERS, reference_rows, weka_rows
     )
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
     agreements = []

@@ -52,3 +52,17 @@ AttributeNoise = Annotated[
     float,
     typer.Option(metavar="SHARE", help="Scramble the attributes of this share of training rows."),
 ]
+Confusion = Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")]
+Experimenter = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write each fold's results for Weka's Experimenter."),
+]
+Metrics = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--metric",
+        metavar="NAME",
+        help="accuracy, kappa, macro_f1 or auc. "
+        "Repeatable: the first decides best, marks and ranks.",
+    ),
+]

@@ -12,7 +12,7 @@ from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
 from mdem_ref.core.shell import shell_command
-from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 
 
 def report(
@@ -24,21 +24,20 @@ def report(
     ],
     *,
     against: options.Against = None,
-    alpha: options.Alpha = 0.05,
+    alpha: options.Alpha = DEFAULT_ALPHA,
+    metrics: options.Metrics = None,
     output: Output,
-    confusion: Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")] = False,
+    confusion: options.Confusion = False,
     plot: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE", help="Draw the critical-difference diagram, as .png, .svg or .pdf."
         ),
     ] = None,
-    experimenter: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write each fold's results for Weka's Experimenter."),
-    ] = None,
+    experimenter: options.Experimenter = None,
 ) -> None:
     """Report on a run, finished or not, with tests across its datasets."""
+    from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.experiments import store
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
@@ -53,24 +52,24 @@ def report(
         check_chart_file(plot)
     commands = [["mdem", *sys.argv[1:]]]
     if source.is_dir():
-        grid, folds = read_run(source)
+        grid = read_run(source, choose_metrics(metrics))
         commands.insert(0, ["mdem", "run", str(grid.job), "-o", str(source)])
     elif source.exists():
         from mdem_ref.experiments.experimenter_reader import read_experimenter
 
-        grid, folds = read_experimenter(source), []
+        grid = read_experimenter(source, choose_metrics(metrics))
     else:
         raise DataError("there is no such folder or file.", str(source))
-    if experimenter and not isinstance(grid.design, Design):
+    if experimenter and (grid.design is None or grid.design.command != "compare"):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
     levels = list(grid.levels(against, alpha))
     output.show(grid_document(grid, levels, confusion, " && ".join(map(shell_command, commands))))
     if experimenter:
-        write_text(experimenter, results_arff(folds))
+        write_text(experimenter, results_arff(grid.rows))
     if plot and (diagram := rank_diagram(levels)):
         save_chart(diagram, plot)
     elif plot:
         warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
-    if lacking := sum(cell.status in ("partial", "missing") for cell in grid.cells):
-        warn(f"{lacking:,} of {len(grid.cells):,} cells are unfinished.", str(source))
-    exit_if_any_failed((cell.label, cell.dataset, cell.error) for cell in grid.cells)
+    if lacking := sum(cell.status in ("partial", "missing") for cell in grid.rows):
+        warn(f"{lacking:,} of {len(grid.rows):,} cells are unfinished.", str(source))
+    exit_if_any_failed((cell.label, cell.dataset, cell.error) for cell in grid.rows)

@@ -83,23 +83,23 @@ def run(
         raise
     done = sum(status.done for status in statuses.values())
     note(
-        f"Ran {plural(ran, 'task')}; {done:,} of {len(statuses) * len(plan.parts):,} are done. "
+        f"Ran {plural(ran, 'task')}; {done:,} of {plan.task_count:,} are done. "
         f"For the results: {shell_command(['mdem', 'report', str(folder)])}"
     )
     exit_if_any_failed(
-        ((c.recipe.label, c.place, statuses[c.recipe.key].error) for c in plan.cells),
+        ((c.row.label, c.place, statuses[c.recipe.key].error) for c in plan.rows),
         "What failed is not tried again unless you add --retry-failed.",
     )
 
 
 def _listing(plan: "Plan", statuses: "dict[str, Status]") -> Document:
     rows = [
-        [cell.place, cell.recipe.label, str(status.done), left]
-        for cell in plan.cells
+        [cell.place, cell.row.label, str(status.done), left]
+        for cell in plan.rows
         for status in [statuses[cell.recipe.key]]
         for left in ["failed" if status.error else str(len(status.lacking))]
     ]
     lacking = sum(len(status.lacking) for status in statuses.values())
-    title = f"{plural(lacking, 'task')} to run, of {len(statuses) * len(plan.parts):,}"
+    title = f"{plural(lacking, 'task')} to run, of {plan.task_count:,}"
     table = Table(title, ["Dataset", "Learner", "Done", "To run"], rows, text_columns=(0, 1))
     return Document(title, [table])

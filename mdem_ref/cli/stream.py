@@ -1,6 +1,6 @@
 """`mdem stream`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,10 +10,11 @@ from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
-from mdem_ref.core.errors import DataError
-from mdem_ref.evaluation.stream.design import AUTO, StreamDesign
+from mdem_ref.evaluation.defaults import DEFAULT_REFIT, DEFAULT_SEED
+from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 if TYPE_CHECKING:
+    from mdem_ref.evaluation.stream.design import StreamDesign
     from mdem_ref.evaluation.stream.result import StreamComparison
 
 
@@ -25,16 +26,16 @@ def _design(
             help="The rows that the filter, and a lazy or refitted learner, hold. "
             "auto calibrates on the first 1,000 rows, and again when accuracy drops.",
         ),
-    ] = str(StreamDesign.window),
+    ] = str(DEFAULT_WINDOW),
     refit: Annotated[
         int,
         typer.Option(
             metavar="N", help="Refit a learner that cannot update every N rows. The paper has 1."
         ),
-    ] = StreamDesign.refit,
+    ] = DEFAULT_REFIT,
     noise: options.Noise = 0.0,
     attribute_noise: options.AttributeNoise = 0.0,
-    seed: options.Seed = StreamDesign.seed,
+    seed: options.Seed = DEFAULT_SEED,
     warm_up: Annotated[
         int | None,
         typer.Option(
@@ -43,12 +44,11 @@ def _design(
             "stream.",
         ),
     ] = None,
-) -> StreamDesign:
-    if window.lower() == AUTO:
-        return StreamDesign(AUTO, refit, noise, attribute_noise, seed, warm_up)
-    if not window.isdecimal():
-        raise DataError(f"window must be a whole number from 1, or auto, not {window!r}.")
-    return StreamDesign(int(window), refit, noise, attribute_noise, seed, warm_up)
+) -> "StreamDesign":
+    from mdem_ref.evaluation.stream.design import StreamDesign
+
+    size: Any = int(window) if window.isdecimal() else window.lower()
+    return StreamDesign(size, refit, attribute_noise, warm_up, noise=noise, seed=seed)
 
 
 def stream(
@@ -65,16 +65,18 @@ def stream(
         ),
     ] = None,
     filters: options.Filters = None,
-    design: Annotated[StreamDesign, Group(_design)],
+    design: Annotated["StreamDesign", Group(_design)],
+    metrics: options.Metrics = None,
     output: Output,
     plot: options.Plot = None,
-    confusion: Annotated[bool, typer.Option("--confusion", help="Add confusion matrices.")] = False,
+    confusion: options.Confusion = False,
     reading: Reading,
     jobs: options.Jobs = None,
     java: Java,
 ) -> None:
     """Test learners on each row in file order, then train them on it."""
-    from mdem_ref.evaluation.stream.run import open_stream, run_stream, stream_lineup
+    from mdem_ref.evaluation.metrics import choose_metrics
+    from mdem_ref.evaluation.stream.run import open_stream, run_stream
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
     from mdem_ref.reporting.tables.stream import stream_document
 
@@ -82,16 +84,23 @@ def stream(
     if plot:
         check_chart_file(plot)
     chunks, total = open_stream(data, reading)
-    lineup = stream_lineup(learners, filters)
+    lineup = design.lineup(learners, filters)
     with progress_bar("Streaming") as progress:
         outcome = run_stream(
-            chunks, lineup, design, jobs=jobs, total=total, progress=progress, interrupted=_so_far
+            chunks,
+            lineup,
+            design,
+            metrics=choose_metrics(metrics),
+            jobs=jobs,
+            total=total,
+            progress=progress,
+            interrupted=_so_far,
         )
     document = stream_document(outcome, confusion)
     output.show(document)
     if plot:
         save_chart(document.charts[0], plot)
-    exit_if_any_failed((each.label, each.dataset, each.error) for each in outcome.records)
+    exit_if_any_failed((each.label, each.dataset, each.error) for each in outcome.rows)
 
 
 def _so_far(outcome: "StreamComparison") -> None:

@@ -1,5 +1,6 @@
 """Checks of the numbers and words that callers pass as settings."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -23,3 +24,10 @@ def one_of(name: str, value: Any, *choices: str) -> str:
         hint = did_you_mean(str(value), choices)
         raise DataError(f"{name} must be {options}, not {value!r}.{hint}")
     return value
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name or number is a list of one, and None is an empty list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

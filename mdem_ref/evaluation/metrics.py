@@ -1,145 +1,139 @@
-"""Measures of a weighted confusion matrix, and of a filter's verdicts."""
+"""The measures of a learner's answers. This one list drives tables, ranks and calibration."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-import numpy as np
+from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.parameters import as_list
+from mdem_ref.core.plugins import plugins
+from mdem_ref.evaluation.areas import roc_area
+from mdem_ref.evaluation.tally import Tally
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
-
-
-def ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole > 0 else math.nan
+NOT_KEPT = "its scores were not kept"
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """Weight by actual (rows) and predicted class. A last column has the unclassified rows."""
+class Metric:
+    """A figure that says how good a learner's answers are.
 
-    weights: Floats
+    It is computed once on each repeat's pooled folds, and averaged over the repeats. Its value on
+    each fold alone gives its spread and the significance tests.
 
-    @classmethod
-    def of(cls, rows: Examples, predicted: Ints) -> Self:
-        classes = len(rows.schema.classes)
-        labelled = rows.y != NO_LABEL
-        column = np.where(predicted == NO_LABEL, classes, predicted)
-        cells = (rows.y * (classes + 1) + column)[labelled]
-        weights = np.bincount(cells, rows.weights[labelled], classes * (classes + 1))
-        return cls(weights.astype(np.float64).reshape(classes, classes + 1))
+    Attributes:
+        key: Its name after --metric, and its field in CSV, JSON and DataFrames.
+        heading: Its column's heading.
+        of: Computes it from a Tally.
+        needs: What `of` reads: the confusion matrix alone, or the rows' scores or probabilities.
+        digits: The decimals that tables show.
+        higher_is_better: False for a loss.
+        per_cent: Whether it runs up to 100.
+        words: Its name in a sentence, if that is not its heading.
+        note: A sentence that explains it, for beneath a table.
+    """
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.weights + other.weights)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Confusion) and np.array_equal(self.weights, other.weights)
+    key: str
+    heading: str
+    of: Callable[[Tally], float]
+    needs: Literal["confusion", "scores", "probabilities"] = "confusion"
+    digits: int = 3
+    higher_is_better: bool = True
+    per_cent: bool = False
+    words: str = ""
+    note: str = ""
 
     @property
-    def accuracy(self) -> float:
-        """Per cent. An unclassified row counts as wrong."""
-        return ratio(100 * self.weights.trace(), self.weights.sum())
+    def name(self) -> str:
+        return self.words or self.heading
 
     @property
-    def kappa(self) -> float:
-        """Cohen's, over the classified rows as in Weka."""
-        square = self.weights[:, :-1]
-        if not (total := square.sum()):
+    def title(self) -> str:
+        """For an axis or a table of this metric alone."""
+        return self.name[0].upper() + self.name[1:] + ", %" * self.per_cent
+
+    @property
+    def sign(self) -> int:
+        """Times this, a better figure is a higher one."""
+        return 1 if self.higher_is_better else -1
+
+    def obstacle(self, tally: Tally) -> str | None:
+        """Why it cannot be computed from this tally, if it cannot."""
+        if self.needs == "confusion":
+            return None
+        if tally.answers is None:
+            return NOT_KEPT
+        if tally.answers.prediction.scores is None:
+            return "it gives no scores"
+        if self.needs == "probabilities" and not tally.answers.prediction.is_probability:
+            return "it gives no probabilities"
+        return None
+
+    def value(self, tally: Tally) -> float:
+        """NaN where there is an obstacle, or no labelled row."""
+        if self.obstacle(tally) or not tally.confusion.weights.any():
             return math.nan
-        chance = float(square.sum(axis=0) @ square.sum(axis=1)) / total**2
-        return float((square.trace() / total - chance) / (1 - chance)) if chance < 1 else 1.0
-
-    @property
-    def support(self) -> Floats:
-        return np.asarray(self.weights.sum(axis=1))
-
-    @property
-    def precision(self) -> Floats:
-        return _shares(self.weights.diagonal(), self._predicted)
-
-    @property
-    def recall(self) -> Floats:
-        return _shares(self.weights.diagonal(), self.support)
-
-    @property
-    def f1(self) -> Floats:
-        return _shares(2 * self.weights.diagonal(), self.support + self._predicted)
-
-    @property
-    def macro_f1(self) -> float:
-        """Over the classes that occur or are predicted. One that is never found counts as 0."""
-        f1 = self.f1
-        return ratio(np.nansum(f1), int((~np.isnan(f1)).sum()))
-
-    def per_class(self, classes: Sequence[str]) -> dict[str, dict[str, float]]:
-        names = ("precision", "recall", "f1", "support")
-        figures = {name: getattr(self, name).tolist() for name in names}
-        return {
-            label: {name: figures[name][code] for name in names}
-            for code, label in enumerate(classes)
-        }
-
-    def by_label(self, classes: Sequence[str]) -> dict[str, dict[str, float]]:
-        """Weight by actual, then predicted class. Unclassified rows, if any, go under "?"."""
-        unclassified = "?"
-        while unclassified in classes:
-            unclassified += "?"
-        columns = [*classes, unclassified] if self.weights[:, -1].any() else classes
-        return {
-            actual: dict(zip(columns, weights, strict=False))
-            for actual, weights in zip(classes, self.weights.tolist(), strict=True)
-        }
-
-    @property
-    def _predicted(self) -> Floats:
-        return np.asarray(self.weights[:, :-1].sum(axis=0))
+        return float(self.of(tally))
 
 
-def _shares(parts: Floats, wholes: Floats) -> Floats:
-    return np.array([ratio(part, whole) for part, whole in zip(parts, wholes, strict=True)])
+ACCURACY = Metric(
+    "accuracy",
+    "Accuracy",
+    lambda tally: tally.confusion.accuracy,
+    digits=2,
+    per_cent=True,
+    words="accuracy",
+    note="Accuracy is in per cent.",
+)
+KAPPA = Metric("kappa", "Kappa", lambda tally: tally.confusion.kappa, words="kappa")
+MACRO_F1 = Metric(
+    "macro_f1",
+    "F1",
+    lambda tally: tally.confusion.macro_f1,
+    words="macro F1",
+    note="F1 is the macro average.",
+)
+AUC = Metric(
+    "auc",
+    "AUC",
+    roc_area,
+    "scores",
+    words="ROC area",
+    note="AUC is the ROC area, averaged over the classes by their weight.",
+)
+USUAL_METRICS = (ACCURACY, KAPPA, MACRO_F1)  # In every record, whichever are chosen.
+METRICS = (*USUAL_METRICS, AUC)
+_OTHER_NAMES = {"f1": "macro_f1", "roc": "auc"}
 
 
-@dataclass(frozen=True)
-class Purge:
-    """Counts of the rows that a filter judged."""
+def all_metrics() -> Iterator[Metric]:
+    """Our own, then those of the `mdem_ref.metrics` entry point group."""
+    yield from METRICS
+    yield from plugins("metrics")
 
-    rows: int = 0
-    purged: int = 0
-    flipped: int = 0
-    caught: int = 0  # Flipped and purged.
 
-    @classmethod
-    def of(cls, keep: Bools, flipped: Bools) -> Self:
-        return cls(len(keep), int((~keep).sum()), int(flipped.sum()), int((flipped & ~keep).sum()))
+def find_metric(name: str | Metric) -> Metric:
+    if isinstance(name, Metric):
+        return name
+    key, known = str(name).strip().lower().replace("-", "_"), []
+    for metric in all_metrics():
+        if metric.key.lower() == _OTHER_NAMES.get(key, key):
+            return metric
+        known.append(metric.key)
+    raise DataError(
+        f"there is no metric {name!r}.{did_you_mean(key, known)} Use one of {', '.join(known)}."
+    )
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    @property
-    def share(self) -> float:
-        return ratio(self.purged, self.rows)
+def choose_metrics(names: str | Metric | Sequence[str | Metric] | None) -> tuple[Metric, ...]:
+    """The metrics to show, of which the first decides. Accuracy is always among them."""
+    chosen = [find_metric(name) for name in as_list(names)] or USUAL_METRICS
+    return distinct([*chosen, ACCURACY])
 
-    @property
-    def precision(self) -> float:
-        return ratio(self.caught, self.purged)
 
-    @property
-    def recall(self) -> float:
-        return ratio(self.caught, self.flipped)
+def distinct(metrics: Sequence[Metric]) -> tuple[Metric, ...]:
+    return tuple({metric.key: metric for metric in metrics}.values())
 
-    @property
-    def f1(self) -> float:
-        return ratio(2 * self.caught, self.purged + self.flipped)
 
-    def fields(self, noisy: bool) -> dict[str, float]:
-        """The figures under their names in CSV and JSON."""
-        if not noisy:
-            return {"purged": self.share}
-        return {
-            "purged": self.share,
-            "noise_precision": self.precision,
-            "noise_recall": self.recall,
-            "noise_f1": self.f1,
-        }
+def need_scores(metrics: Sequence[Metric]) -> bool:
+    return any(metric.needs != "confusion" for metric in metrics)

@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from mdem_ref import __version__
+from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord
-from mdem_ref.evaluation.metrics import Confusion, ratio
-from mdem_ref.evaluation.results import Result, collect_results
+from mdem_ref.evaluation.rows import Part, Row
 
 # Analyse pairs rows by the Key_ columns. The Source_ columns let `mdem report` take them apart.
 _TEXTS = (
@@ -30,17 +30,17 @@ _MEASURES: dict[str, Callable[[FoldRecord, Confusion], float]] = {
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
-def results_arff(records: Iterable[FoldRecord]) -> str:
+def results_arff(results: Sequence[Row]) -> str:
     """A row per fold. Each noise level is a dataset to Analyse, and each filter a scheme.
 
     Analyse would average whatever folds it finds. So a learner that failed on a fold, or lacks
-    one that another has, gets missing values on all the folds of that dataset.
+    one, gets missing values on all the folds of that dataset.
     """
-    results = collect_results(records)
-    folds: dict[tuple[str, float], dict[tuple[int, int], FoldRecord]] = defaultdict(dict)
-    # Any learner's record gives a fold's sizes, but a blank one has none.
-    for record in sorted((r for each in results for r in each.records), key=lambda r: r.test_rows):
-        folds[record.dataset, record.noise][record.repeat, record.fold] = record
+    folds: dict[tuple[str, float], dict[Part, FoldRecord]] = defaultdict(dict)
+    # Any learner's record gives a fold's sizes, but that of a failure may have none.
+    pairs = ((result, record) for result in results for record in result.records or [FoldRecord()])
+    for result, record in sorted(pairs, key=lambda pair: pair[1].test_rows):
+        folds[result.dataset, result.noise][record.part] = record
     rows = [row for r in results for row in _rows(r, folds[r.dataset, r.noise])]
     lines = ["@relation mdem-ref", ""]
     for column, name in enumerate(_TEXTS):
@@ -50,18 +50,17 @@ def results_arff(records: Iterable[FoldRecord]) -> str:
     return "\n".join([*lines, "", "@data", *map(",".join, rows), ""])
 
 
-def _rows(result: Result, folds: dict[tuple[int, int], FoldRecord]) -> Iterator[Sequence[str]]:
-    own = {(record.repeat, record.fold): record for record in result.records if record.confusion}
-    whole = len(own) == len(folds)
+def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]:
+    own = {record.part: record for record in result.records} if result.status == "done" else {}
     dataset = f"{result.dataset} (noise {result.noise})" if result.noise else result.dataset
-    for repeat, fold in sorted(folds):
-        record = own.get((repeat, fold), folds[repeat, fold])
+    for part in sorted(folds):
+        record = own.get(part, folds[part])
         texts = (
-            *(dataset, str(repeat), str(fold), result.label, "", __version__),
+            *(dataset, *map(str, part), result.label, "", __version__),
             *(result.dataset, result.learner, result.filter, result.error or ""),
         )
         measures = [
-            measure(record, record.confusion) if whole and record.confusion else math.nan
+            measure(record, record.tally.confusion) if own and record.tally else math.nan
             for measure in _MEASURES.values()
         ]
         numbers = (result.noise, record.train_rows, record.test_rows, *measures)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.reading import read_dataset
-from mdem_ref.evaluation.grid import Cell, Grid
-from mdem_ref.evaluation.metrics import ratio
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.filters import NO_FILTER
 
 _KEYS = ("Key_Dataset", "Key_Run", "Key_Scheme")
@@ -20,7 +23,7 @@ _TIMES = {"train_seconds": "UserCPU_Time_training", "test_seconds": "UserCPU_Tim
 _MEANS = {"kappa": "Kappa_statistic", "macro_f1": "Unweighted_macro_avg_F_measure"}
 
 
-def read_experimenter(path: Path) -> Grid:
+def read_experimenter(path: Path, metrics: Sequence[Metric] = USUAL_METRICS) -> Grid:
     rows = _named(_read(path))
     repeated = rows[rows.duplicated(["dataset", "noise", "learner", "filter", "part"])]
     if len(repeated):
@@ -37,9 +40,9 @@ def read_experimenter(path: Path) -> Grid:
         planned = on_dataset["part"].nunique()
         for learner, filter_name in schemes:
             own = (on_dataset["learner"] == learner) & (on_dataset["filter"] == filter_name)
-            blank = Cell(dataset, learner, filter_name, noise, 0, planned)
+            blank = Row(dataset, learner, filter_name, noise, planned)
             cells.append(_filled(blank, on_dataset[own]))
-    return Grid(cells)
+    return Grid(cells, None, metrics)
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -94,7 +97,7 @@ def _short_names(schemes: list[tuple[str, str]]) -> list[str]:
     return [names[scheme] for scheme in schemes]
 
 
-def _filled(cell: Cell, rows: pd.DataFrame) -> Cell:
+def _filled(cell: Row, rows: pd.DataFrame) -> Row:
     """Accuracy pools the folds of each run, as everywhere else."""
     has_weights = all(name in rows for name in _WEIGHTS)
     weights = (
@@ -120,7 +123,7 @@ def _filled(cell: Cell, rows: pd.DataFrame) -> Cell:
     return replace(
         cell,
         figures={name: float(value) for name, value in figures.items()},
-        fold_accuracies=dict(zip(rows["part"][scored], accuracies[scored], strict=True)),
+        by_part={"accuracy": dict(zip(rows["part"][scored], accuracies[scored], strict=True))},
         test_to_train=ratio(
             rows["Number_of_testing_instances"].sum(), rows["Number_of_training_instances"].sum()
         ),

@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.noise import check_noise
 from mdem_ref.data.options import DataOptions
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.stream.design import StreamDesign, check_whole
-from mdem_ref.learners.filters import DEFAULT_WINDOW
+from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 DEFAULT_TIME_LIMIT = 3600.0
 CROSS_VALIDATION, STREAM = "cross-validation", "stream"
-MODES: dict[str, type[Design | StreamDesign]] = {CROSS_VALIDATION: Design, STREAM: StreamDesign}
+MODES: dict[str, type[Design]] = {CROSS_VALIDATION: CrossValidation, STREAM: StreamDesign}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ _JOB_KEYS = {
     "noise": _Kind("a share such as 0.3, or a list of shares", (int, float), many=True),
     "time_limit": _Kind("a number of seconds", (int, float)),
     "mode": _TEXT,
+    "split": _Kind("a share such as 0.66, or a split's name", (float, str)),
     "window": _Kind('a whole number or, for streams, "auto"', (int, str)),
     "attribute_noise": _Kind("a share such as 0.3", (int, float)),
     **dict.fromkeys(("learners", "filters", "preprocess"), _TEXTS),
@@ -55,7 +58,7 @@ _JOB_KEYS = {
     **_READING_KEYS,
 }
 _ONLY_FOR = {
-    **dict.fromkeys(("folds", "stratify", "preprocess", "freeze"), CROSS_VALIDATION),
+    **dict.fromkeys(("folds", "stratify", "preprocess", "freeze", "split"), CROSS_VALIDATION),
     **dict.fromkeys(("refit", "warm_up", "attribute_noise"), STREAM),
 }
 
@@ -71,12 +74,11 @@ class DataFile:
 class Job:
     path: Path
     files: tuple[DataFile, ...]
-    designs: tuple[Design | StreamDesign, ...]  # One for each noise level.
+    designs: tuple[Design, ...]  # One for each noise level.
     mode: str = CROSS_VALIDATION
-    repeats: int = Design.repeats
     learners: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
-    window: int = DEFAULT_WINDOW  # A stream's is in its design.
+    window: Any = DEFAULT_WINDOW  # A stream's design has its own.
     freeze: bool = False
     time_limit: float = DEFAULT_TIME_LIMIT
 
@@ -107,8 +109,6 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
             raise DataError(f"the list of {key} is empty.")
     check_time_limit(given.get("time_limit", DEFAULT_TIME_LIMIT))
     designs = _designs(given)
-    if isinstance(designs[0], StreamDesign):
-        given.pop("window", None)
     # A later entry for a file replaces an earlier one, so that a glob can have exceptions.
     files = {
         (file.path.resolve(), file.name): file
@@ -118,15 +118,14 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
     return Job(path, tuple(files.values()), designs, **_fields_of(Job, given))
 
 
-def _designs(given: dict[str, Any]) -> tuple[Design | StreamDesign, ...]:
+def _designs(given: dict[str, Any]) -> tuple[Design, ...]:
     if (mode := given.get("mode", CROSS_VALIDATION)) not in MODES:
         raise DataError(f'mode must be "{CROSS_VALIDATION}" or "{STREAM}", not {mode!r}.')
     for key in given:
         if _ONLY_FOR.get(key, mode) != mode:
             raise DataError(f'{key} is only for mode = "{_ONLY_FOR[key]}". Remove it, or set that.')
     if mode == CROSS_VALIDATION:
-        check_whole("window", given.get("window", DEFAULT_WINDOW), 1)
-    Design(repeats=given.get("repeats", 1))  # Its bounds hold for streams too.
+        whole_number("window", given.get("window", DEFAULT_WINDOW), 1)
     settings = _fields_of(MODES[mode], given)
     if "attribute_noise" in settings:
         settings["attribute_noise"] = _share(settings["attribute_noise"])
@@ -171,7 +170,7 @@ def _files(entry: str | dict[str, Any], job: dict[str, Any], folder: Path) -> It
     if not own.get("path"):
         raise DataError('a dataset needs a path, as in { path = "a.csv", class = "label" }.')
     options = DataOptions(**_fields_of(DataOptions, job | own))
-    check_whole("header_row", options.header_row or 0, 0)
+    whole_number("header_row", options.header_row or 0, 0)
     pattern = str(Path(own["path"]).expanduser())
     found = [pattern]
     if glob.escape(pattern) != pattern and not (folder / pattern).exists():

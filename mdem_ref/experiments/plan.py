@@ -1,4 +1,4 @@
-"""Checks a whole job, and lays it out as cells (a learner on a dataset) and their tasks."""
+"""Checks a whole job, and lays it out as rows (a learner on a dataset) and their tasks."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import os
 import platform
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -19,20 +19,13 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.fold import CrossValidation
-from mdem_ref.evaluation.lineup import Lineup
-from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.evaluation.stream.run import stream_lineup, stream_one
+from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.experiments.job import Job
-from mdem_ref.experiments.store import Part
-from mdem_ref.experiments.tasks import Recipe, Task, parts_of, versions_behind
-from mdem_ref.learners.baselines import MAJORITY
-from mdem_ref.learners.filters import NO_FILTER, FilterSpec
+from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedFile:
     data: Examples
     path: Path
     file_hash: str
@@ -63,40 +56,34 @@ class Source:
 
 
 @dataclass(frozen=True)
-class PlannedCell:
-    dataset: str
+class PlannedRow:
+    row: Row  # With no results yet.
     recipe: Recipe
+    parts: Sequence[Part]
 
     @property
     def place(self) -> str:
-        noise = self.recipe.design.noise
-        return f"{self.dataset} (noise {noise})" if noise else self.dataset
+        row = self.row
+        return f"{row.dataset} (noise {row.noise})" if row.noise else row.dataset
 
     def description(self) -> dict[str, Any]:
-        recipe = self.recipe
-        return {
-            "dataset": self.dataset,
-            "learner": recipe.learner,
-            "filter": recipe.filter.name,
-            "noise": recipe.design.noise,
-            "recipe": recipe.key,
-        }
+        return self.row.fields() | {"evolves": self.row.evolves, "recipe": self.recipe.key}
 
 
 @dataclass(frozen=True)
 class Plan:
     job: Job
-    sources: Sequence[Source]
-    cells: Sequence[PlannedCell]
+    sources: Sequence[LoadedFile]
+    rows: Sequence[PlannedRow]
 
     @cached_property
-    def recipes(self) -> dict[str, Recipe]:
-        """Cells that differ only in their names share one."""
-        return {cell.recipe.key: cell.recipe for cell in self.cells}
+    def distinct(self) -> dict[str, PlannedRow]:
+        """By recipe key. Rows that differ only in their names share one."""
+        return {planned.recipe.key: planned for planned in self.rows}
 
-    @cached_property
-    def parts(self) -> list[Part]:
-        return parts_of(self.job.designs[0], self.job.repeats)
+    @property
+    def task_count(self) -> int:
+        return sum(len(planned.parts) for planned in self.distinct.values())
 
     @property
     def data(self) -> dict[str, Examples]:
@@ -104,86 +91,73 @@ class Plan:
 
     def batches(self, lacking: Mapping[str, set[Part]]) -> Iterator[list[Task]]:
         """The lacking tasks, a dataset at a time. Those of a batch share a filtered fold."""
-        work = sum(source.data.X.size for source in self.sources) * len(self.parts)
-        groups: dict[tuple[Any, ...], list[Recipe]] = {}
-        for recipe in self.recipes.values():
-            groups.setdefault((recipe.data, recipe.design, recipe.filter), []).append(recipe)
-        for recipes in groups.values():
-            for part in self.parts:
-                if batch := [Task(r, part, work) for r in recipes if part in lacking[r.key]]:
+        work = sum(source.data.X.size for source in self.sources) * len(self.rows[0].parts)
+        groups: dict[tuple[Any, ...], list[PlannedRow]] = {}
+        for planned in self.distinct.values():
+            recipe = planned.recipe
+            groups.setdefault((recipe.data, recipe.design, recipe.filter), []).append(planned)
+        for group in groups.values():
+            for part in group[0].parts:
+                recipes = (each.recipe for each in group if part in lacking[each.recipe.key])
+                if batch := [Task(recipe, part, work) for recipe in recipes]:
                     yield batch
 
     def manifest(self) -> dict[str, Any]:
         """All that a report needs besides the results."""
         versions = {"Python": platform.python_version(), "mdem-ref": __version__}
         versions |= {name: version(name) for name in ("numpy", "scipy", "pandas")}
-        for recipe in self.recipes.values():
-            if own := recipe.versions.get("learner"):
-                versions[recipe.learner] = own
+        for planned in self.rows:
+            if own := planned.recipe.versions.get("learner"):
+                versions[planned.recipe.learner] = own
+        design = replace(self.job.designs[0], noise=0.0)
+        folds = {planned.row.dataset: planned.parts[-1].fold for planned in self.rows}
         return {
             "job": str(self.job.path.absolute()),
             "mode": self.job.mode,
-            "repeats": self.job.repeats,
-            "design": asdict(replace(self.job.designs[0], noise=0.0)),
+            "repeats": design.repeats,
+            "design": design.settings(),
             "versions": versions,
-            "datasets": [source.description() for source in self.sources],
-            "cells": [cell.description() for cell in self.cells],
+            "datasets": [
+                s.description() | {"folds": folds[s.data.schema.name]} for s in self.sources
+            ],
+            "cells": [planned.description() for planned in self.rows],
         }
 
 
 def make_plan(job: Job) -> Plan:
     """Refuses whatever `mdem compare` or `mdem stream` would refuse."""
-    sources = _load(job)
+    sources, first = _load(job), job.designs[0]
     try:
-        if isinstance(first := job.designs[0], Design):
-            lineup = Lineup.parse(job.learners, job.filters, job.window, job.freeze)
-        else:
-            lineup = stream_lineup(job.learners, job.filters)
-        for source in sources:
-            _check(source.data, first, lineup)
+        lineup = first.lineup(job.learners, job.filters, job.window, job.freeze)
+        parts = [first.parts(first.check(source.data, lineup)) for source in sources]
     except DataError as error:
         raise DataError(str(error), str(job.path)) from None
-    cells = [
-        PlannedCell(
-            source.data.schema.name,
+    rows = [
+        PlannedRow(
+            entry.blank_row(source.data.schema.name, design.noise, len(own_parts)),
             Recipe(
                 source.content_hash,
                 design,
                 entry.filter,
-                entry.name,
-                frozen=getattr(entry.learner, "evolve", None) is False,
-                versions=versions_behind(entry.learner, design),
+                entry.learner.given,
+                frozen=entry.learner.evolves is False,
+                versions=versions_behind(entry.learner.learner, design),
             ),
+            own_parts,
         )
-        for source in sources
+        for source, own_parts in zip(sources, parts, strict=True)
         for design in job.designs
-        for entry in lineup.entries
+        for entry in lineup
     ]
-    return Plan(job, sources, cells)
+    return Plan(job, sources, rows)
 
 
-def _check(data: Examples, design: Design | StreamDesign, lineup: Lineup) -> None:
-    try:
-        if isinstance(design, Design):
-            CrossValidation(data, design)
-            lineup.check_filters(data)
-        else:
-            stream_one(data, MAJORITY, NO_FILTER, design)
-            sized = (
-                replace(entry, filter=FilterSpec.parse(entry.filter.name, design.first_window))
-                for entry in lineup.entries
-            )
-            Lineup(tuple(sized)).check_filters(data)
-    except DataError as error:
-        raise DataError(error.cause, error.source or data.schema.name) from None
-
-
-def _load(job: Job) -> list[Source]:
+def _load(job: Job) -> list[LoadedFile]:
     """A dataset is named by its file's stem or, where stems clash, by its path."""
     paths = [locate(file.path) for file in job.files]
     datasets = [load_examples(p, file.options) for p, file in zip(paths, job.files, strict=True)]
     stems = Counter(f.name or data.schema.name for f, data in zip(job.files, datasets, strict=True))
-    sources: dict[str, Source] = {}
+    sources: dict[str, LoadedFile] = {}
     for file, path, data in zip(job.files, paths, datasets, strict=True):
         name = file.name or data.schema.name
         if stems[name] > 1 and not file.name:
@@ -192,7 +166,7 @@ def _load(job: Job) -> list[Source]:
             raise DataError(f"two datasets are named {name!r}. Give each its own.", str(job.path))
         with path.open("rb") as stream:
             file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
-        sources[name] = Source(
+        sources[name] = LoadedFile(
             replace(data, schema=replace(data.schema, name=name)), path, file_hash
         )
     return list(sources.values())

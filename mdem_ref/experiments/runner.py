@@ -6,16 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdem_ref.core.errors import warn
+from mdem_ref.evaluation.rows import Part
 from mdem_ref.experiments import store
 from mdem_ref.experiments.plan import Plan
-from mdem_ref.experiments.store import Part, Store
+from mdem_ref.experiments.store import Store
+from mdem_ref.experiments.stored_records import slot_of, to_stored
 from mdem_ref.experiments.workers.cluster import run_on_cluster
 from mdem_ref.experiments.workers.local import run_locally
 
 
 @dataclass(frozen=True)
 class Status:
-    """Of one cell. A failed fold leaves it with no result, so then nothing is lacking."""
+    """Of one row. A failed fold leaves it with no result, so then nothing is lacking."""
 
     done: int
     lacking: set[Part]
@@ -39,24 +41,25 @@ def run_plan(
     retry_failed: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> tuple[int, dict[str, Status]]:
-    """Returns how many tasks were run, and how each cell then stands."""
+    """Returns how many tasks were run, and how each row then stands."""
     with store.writing(folder) as results:
         _announce_changes(plan, results)
-        recipes = {key: recipe.description() for key, recipe in plan.recipes.items()}
+        recipes = {key: each.recipe.description() for key, each in plan.distinct.items()}
         results.start_run(plan.manifest(), recipes)
         if retry_failed:
-            results.forget_failures(plan.recipes)
+            results.forget_failures(plan.distinct)
         lacking = {key: status.lacking for key, status in _statuses(plan, results).items()}
         ran, left = 0, _total(lacking)
         if batches := list(plan.batches(lacking)):
             work = batches, plan.data, plan.job.time_limit
-            outcomes = run_on_cluster(*work, scheduler) if scheduler else run_locally(*work, jobs)
+            records = run_on_cluster(*work, scheduler) if scheduler else run_locally(*work, jobs)
             progress(0, left)
-            with closing(outcomes):
-                for task, outcome in outcomes:
-                    results.add(task.recipe.key, task.part, outcome)
+            with closing(records):
+                for task, record in records:
+                    slot = slot_of(task.recipe.design, task.part)
+                    results.add(task.recipe.key, slot, to_stored(record))
                     parts = lacking[task.recipe.key]
-                    settled = set(parts) if outcome.error else parts & {task.part}
+                    settled = set(parts) if record.failure else parts & {task.part}
                     parts -= settled
                     ran, left = ran + 1, left - len(settled)
                     progress(ran, ran + left)
@@ -68,15 +71,15 @@ def _total(lacking: Mapping[str, set[Part]]) -> int:
 
 
 def _statuses(plan: Plan, results: Store | None, retry_failed: bool = False) -> dict[str, Status]:
-    stored = results.outcomes(plan.recipes) if results else {}
+    stored = results.results(plan.distinct) if results else {}
     statuses = {}
-    for key in plan.recipes:
-        outcomes = stored.get(key, {})
-        found = {part: outcomes[part] for part in plan.parts if part in outcomes}
-        done = {part for part, outcome in found.items() if not outcome.error}
-        errors = (outcome.error for outcome in found.values() if outcome.error)
+    for key, planned in plan.distinct.items():
+        slots = {part: slot_of(planned.recipe.design, part) for part in planned.parts}
+        found = {part: stored[key][s] for part, s in slots.items() if s in stored.get(key, {})}
+        done = {part for part, result in found.items() if not result.error}
+        errors = (result.error for result in found.values() if result.error)
         error = None if retry_failed else next(errors, None)
-        statuses[key] = Status(len(done), set() if error else set(plan.parts) - done, error)
+        statuses[key] = Status(len(done), set() if error else set(planned.parts) - done, error)
     return statuses
 
 

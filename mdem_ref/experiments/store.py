@@ -35,11 +35,11 @@ COMMIT;
 """
 _PATIENCE_SECONDS = 120  # A run and a report take turns.
 
-Part = tuple[int, int]  # A repeat's seed, and a fold.
+Slot = tuple[int, int]  # A repeat's seed, and a fold.
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Stored:
     """What a task gave: figures, or the cause of its failure."""
 
     figures: dict[str, Any] | None = None
@@ -62,13 +62,13 @@ class Store:
                 ((key, json.dumps(recipe)) for key, recipe in recipes.items()),
             )
 
-    def add(self, key: str, part: Part, outcome: Outcome) -> None:
-        figures = None if outcome.figures is None else json.dumps(outcome.figures)
-        error = outcome.error and outcome.error.encode(errors="backslashreplace").decode()
+    def add(self, key: str, slot: Slot, stored: Stored) -> None:
+        figures = None if stored.figures is None else json.dumps(stored.figures)
+        error = stored.error and stored.error.encode(errors="backslashreplace").decode()
         with self._connection as transaction:
             transaction.execute(
                 "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?)",
-                (key, str(part[0]), part[1], self._run, figures, error),
+                (key, str(slot[0]), slot[1], self._run, figures, error),
             )
 
     def forget_failures(self, keys: Iterable[str]) -> None:
@@ -84,13 +84,13 @@ class Store:
         with parsing(self.path):
             return json.loads(rows[0][0]) if rows else None
 
-    def outcomes(self, keys: Iterable[str]) -> dict[str, dict[Part, Outcome]]:
-        found: dict[str, dict[Part, Outcome]] = defaultdict(dict)
+    def results(self, keys: Iterable[str]) -> dict[str, dict[Slot, Stored]]:
+        found: dict[str, dict[Slot, Stored]] = defaultdict(dict)
         query = "SELECT seed, fold, figures, error FROM results WHERE recipe = ?"
         for key in set(keys):
             for seed, fold, figures, error in self._connection.execute(query, (key,)).fetchall():
                 with parsing(self.path):
-                    found[key][int(seed), fold] = Outcome(figures and json.loads(figures), error)
+                    found[key][int(seed), fold] = Stored(figures and json.loads(figures), error)
         return found
 
 

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mdem_ref import __version__
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.results import row_label
-from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.experiments.store import Part
+from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.rows import Part
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.settings import split_spec
@@ -20,28 +18,23 @@ from mdem_ref.learners.settings import split_spec
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that decides a cell's results."""
+    """All that decides a row's results."""
 
     data: str  # A hash of the content.
-    design: Design | StreamDesign
+    design: Design
     filter: FilterSpec
     learner: str  # As typed.
     frozen: bool
     versions: dict[str, str]
 
-    @property
-    def label(self) -> str:
-        return row_label(self.learner, self.filter.name)
-
     def description(self) -> dict[str, Any]:
         """It leaves out the seed and the repeats, so that more repeats keep those already run."""
         name, options = split_spec(self.learner)
+        settings = self.design.settings()
         return {
             "data": self.data,
-            "design": {
-                k: v for k, v in asdict(self.design).items() if k not in ("seed", "repeats")
-            },
-            "filter": [self.filter.name, dict(self.filter.settings)],
+            "design": {k: v for k, v in settings.items() if k not in ("seed", "repeats")},
+            "filter": [self.filter.name, self.filter.settings],
             "learner": [name.lower(), *options],
             "frozen": self.frozen,
             "versions": self.versions,
@@ -61,16 +54,10 @@ class Task:
     work: int  # Values that the whole job reads, which decides whether compiling pays.
 
 
-def parts_of(design: Design | StreamDesign, repeats: int) -> list[Part]:
-    folds = design.folds if isinstance(design, Design) else 1
-    return [(design.seed + repeat, 1 + fold) for repeat in range(repeats) for fold in range(folds)]
-
-
-def versions_behind(learner: Learner, design: Design | StreamDesign) -> dict[str, str]:
+def versions_behind(learner: Learner, design: Design) -> dict[str, str]:
     versions = {"mdem-ref": __version__}
     if own := getattr(learner, "version", None):
         versions["learner"] = str(own)
-    # NumPy does not promise the same random numbers in every release.
-    if design.noise if isinstance(design, Design) else design.noisy:
+    if design.noisy:  # NumPy does not promise the same random numbers in every release.
         versions["numpy"] = np.__version__
     return versions

@@ -21,7 +21,8 @@ from mdem_ref.data.selection import with_coded_class
 from mdem_ref.data.writing import choose_format, open_writer
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
 from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_filter, start_reading
-from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ from mdem_ref.core.plugins import plugins
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners import ippm
 from mdem_ref.learners.protocol import Filter, Method
-from mdem_ref.learners.settings import parse_settings, split_spec
+from mdem_ref.learners.settings import DEFAULT_WINDOW, parse_settings, split_spec
 
 NO_FILTER = "none"
-DEFAULT_WINDOW = 1000
 
 
 class _KeepAll:

@@ -1,7 +1,7 @@
 """From a learner as typed, such as "mdem2" or "IBk -K 5", to its Method and a Learner."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, warn
@@ -17,26 +17,39 @@ OWN_LEARNERS = (*baselines.METHODS, *mdem.METHODS, auto_mdem.METHOD)
 class LearnerSpec:
     """A learner, with what the registry knows of it."""
 
-    text: str  # As typed.
+    name: str  # For tables.
+    given: Any  # The spec as typed, or the object.
     learner: Learner
     method: Method
     evolves: bool | None = None  # Whether it learns from its own predictions; None if it cannot.
 
     @classmethod
-    def parse(cls, text: str, *, freeze: bool = False) -> "LearnerSpec":
-        """With `freeze`, a learner that could learn from its own predictions does not."""
-        method, options = find_learner(text)
+    def of(cls, given: Any, name: str | None = None, *, freeze: bool = False) -> "LearnerSpec":
+        """From a spec or a Learner. With `freeze`, none learns from its own predictions."""
+        if not isinstance(given, str) and hasattr(given, "fit"):
+            name = type(given).__name__ if name is None else str(name)
+            return cls(name, given, given, Method("", type(given)))
+        method, options = find_learner(given)
+        name = given if name is None else str(name)
         if method.options is None:
-            return cls(text, method.create(options), method)
+            return cls(name, given, method.create(options), method)
         settings = parse_settings(method.name, options, method.options)
         if "evolve" in method.options:
             settings["evolve"] = settings.get("evolve", True) and not freeze
-        return cls(text, method.create(**settings), method, settings.get("evolve"))
+        return cls(name, given, method.create(**settings), method, settings.get("evolve"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Method holds functions that do not pickle, so it is looked up again."""
+        return _restored, (self.name, self.given, self.learner, self.evolves)
+
+
+def _restored(name: str, given: Any, learner: Learner, evolves: bool | None) -> LearnerSpec:
+    return replace(LearnerSpec.of(given, name), learner=learner, evolves=evolves)
 
 
 def create_learner(spec: str, *, freeze: bool = False) -> Learner:
     """The learner that `spec` names."""
-    return LearnerSpec.parse(spec, freeze=freeze).learner
+    return LearnerSpec.of(spec, freeze=freeze).learner
 
 
 def create_estimator(spec: str) -> Any:

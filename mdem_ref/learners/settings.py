@@ -6,6 +6,8 @@ from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean
 
+DEFAULT_WINDOW = 1000
+
 _QUOTED = re.compile(r""" "((?:\\.|[^"\\])*)" | '([^']*)' """, re.VERBOSE | re.DOTALL)
 _WORD = re.compile(rf"""(?: {_QUOTED.pattern} | [^\s"'] )+""", _QUOTED.flags)
 _ESCAPE = re.compile(r"""\\([\\"'%tnr])""")

@@ -94,3 +94,8 @@ def failures(cells: Iterable[tuple[str, str, str | None]]) -> list[str]:
 def visible(text: str) -> str:
     """Control characters spelt out, so that a name can break no line and steer no terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def shortened(name: str, length: int) -> str:
+    """A name as a chart shows it."""
+    return visible(name if len(name) <= length else f"{name[: length - 1]}…")

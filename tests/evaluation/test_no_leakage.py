@@ -7,16 +7,19 @@ import pytest
 
 from mdem_ref import IPPM
 from mdem_ref.evaluation.crossval import fold as cross_validation
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.fold import CrossValidation
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
-from mdem_ref.evaluation.lineup import Entry, Lineup
+from mdem_ref.evaluation.rows import Part
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.filters import FilterSpec
 from tests.examples import make_examples
 
 ROWS = 240
+
+
+def fold_of(data, design, number, spec):
+    return design.trials(data)(Part(1, number), spec).__self__
 
 
 @pytest.fixture
@@ -31,13 +34,15 @@ def data():
 
 @pytest.mark.parametrize("filter_name", ["none", "local", "global", "auto"])
 def test_changing_the_test_rows_changes_no_training_row(data, filter_name):
-    design = Design(4, stratify=False, noise=0.3, preprocess=("outliers", "impute", "scale"))
+    design = CrossValidation(
+        4, stratify=False, noise=0.3, preprocess=("outliers", "impute", "scale")
+    )
     spec = FilterSpec.parse(filter_name)
     for number in range(1, 5):
-        fold = CrossValidation(data, design).fold(1, number, spec)
+        fold = fold_of(data, design, number, spec)
         X, y = data.X.copy(), data.y.copy()
         X[fold.test_rows], y[fold.test_rows] = -1000, 0
-        other = CrossValidation(replace(data, X=X, y=y), design).fold(1, number, spec)
+        other = fold_of(replace(data, X=X, y=y), design, number, spec)
         assert np.array_equal(fold.train.X, other.train.X)
         assert np.array_equal(fold.train.y, other.train.y)
         assert np.array_equal(fold.test.y, data.y[fold.test_rows])
@@ -59,10 +64,10 @@ def test_each_stage_is_shown_the_training_rows_in_wekas_order(data, monkeypatch)
     watch(cross_validation, "shift_labels", lambda arguments: arguments[0].X)
     watch(cross_validation, "preprocess", lambda arguments: arguments[0].X)
     watch(IPPM, "filter", lambda arguments: arguments[1])
-    validation = CrossValidation(data, Design(4, noise=0.3, preprocess=("impute",)))
+    design = CrossValidation(4, noise=0.3, preprocess=("impute",))
     for number, (train, _) in enumerate(Folds(data.y, 4), 1):
         shown.clear()
-        validation.fold(1, number, FilterSpec.parse("local"))
+        fold_of(data, design, number, FilterSpec.parse("local"))
         assert shown == [train.tolist()] * 3
 
 
@@ -76,8 +81,8 @@ def test_all_learners_and_folds_of_a_repeat_get_the_same_flips(data):
             return super().fit(train)
 
     first, second = Watcher(), Watcher()
-    lineup = Lineup((Entry("a", first, FilterSpec()), Entry("b", second, FilterSpec())))
-    run_comparison([data], lineup, Design(4, repeats=2, noise=0.3), jobs=1)
+    lineup = CrossValidation().lineup({"a": first, "b": second})
+    run_comparison([data], lineup, CrossValidation(4, repeats=2, noise=0.3), jobs=1)
     assert first.seen == second.seen
     repeats = [{pair for fold in first.seen[r : r + 4] for pair in fold.items()} for r in (0, 4)]
     assert [len(labels) for labels in repeats] == [ROWS, ROWS]

@@ -46,13 +46,9 @@ class Analyse:
         return outcome, pytest.approx(stats.differencesProbability, abs=1e-9)
 
 
-def records_of(comparison):
-    return [record for standing in comparison.standings for record in standing.result.records]
-
-
 @pytest.fixture(scope="module")
-def records():
-    return records_of(compare(ARFF / "iris.arff", ["mdem1", "mdem2"], folds=4))
+def rows():
+    return compare(ARFF / "iris.arff", ["mdem1", "mdem2"], folds=4).rows
 
 
 @pytest.mark.weka
@@ -75,9 +71,9 @@ def test_wekas_tester_gives_our_marks_and_p_values(mdem, tmp_path):
 
 
 @pytest.mark.weka
-def test_analyse_shows_no_figure_for_a_failed_or_partial_cell(records, tmp_path):
-    failed = [replace(r, confusion=None, error="bad") if r is records[-1] else r for r in records]
-    noisy = [replace(record, noise=0.1) for record in records[:-1]]
+def test_analyse_shows_no_figure_for_a_failed_or_partial_cell(rows, tmp_path):
+    failed = [*rows[:-1], replace(rows[-1], error="bad")]
+    noisy = [replace(row, noise=0.1) for row in [*rows[:-1], replace(rows[-1], done=3)]]
     (path := tmp_path / "results.arff").write_text(results_arff(failed + noisy))
     weka = Analyse(path)
     table = str(weka.tester.multiResultsetFull(1, weka.column("Percent_correct")))
@@ -89,12 +85,12 @@ def test_analyse_shows_no_figure_for_a_failed_or_partial_cell(records, tmp_path)
 
 
 @pytest.mark.weka
-def test_names_stay_text(records, tmp_path):
-    renamed = [replace(r, dataset=name, learner=name) for name in NAMES for r in records[:4]]
+def test_names_stay_text(rows, tmp_path):
+    renamed = [replace(rows[0], dataset=name, learner=name) for name in NAMES]
     (path := tmp_path / "results.arff").write_bytes(results_arff(renamed).encode())
     weka = Analyse(path)
     assert [str(r.stringValue(weka.column("Key_Dataset"))) for r in weka.data][::4] == NAMES
-    cells = [cell for cell in read_experimenter(path).cells if cell.status == "done"]
+    cells = [cell for cell in read_experimenter(path).rows if cell.status == "done"]
     assert [(cell.dataset, cell.learner) for cell in cells] == list(zip(NAMES, NAMES, strict=True))
 
 
@@ -158,22 +154,24 @@ def test_a_file_of_the_real_experimenter(tmp_path, producer):
     weka = Analyse(path)
     for scheme, label in list(enumerate(level.labels))[1:]:
         for cell in level.column(label):
-            test = level.t_test(cell)
+            test = level.difference(cell)
             assert (test.outcome(0.05), test.p_value) == weka.test(cell.dataset, scheme, 0)
     if producer == "CrossValidation":
         ours = compare(datasets, ["J48"], repeats=2).table.query("learner == 'J48'")
-        assert [cell.accuracy for cell in level.column("J48")] == pytest.approx(list(ours.accuracy))
+        assert [cell["accuracy"] for cell in level.column("J48")] == pytest.approx(
+            list(ours.accuracy)
+        )
 
 
-def test_a_file_cut_short_has_a_partial_cell(records, tmp_path):
-    (path := tmp_path / "r.arff").write_text("\n".join(results_arff(records).splitlines()[:-1]))
-    cell = read_experimenter(path).cells[-1]
+def test_a_file_cut_short_has_a_partial_cell(rows, tmp_path):
+    (path := tmp_path / "r.arff").write_text("\n".join(results_arff(rows).splitlines()[:-1]))
+    cell = read_experimenter(path).rows[-1]
     assert (cell.status, cell.done, cell.planned) == ("partial", 3, 4)
-    assert math.isnan(cell.accuracy)
+    assert math.isnan(cell["accuracy"])
 
 
-def test_files_that_cannot_be_reported_on(records, tmp_path):
-    text = results_arff(records)
+def test_files_that_cannot_be_reported_on(rows, tmp_path):
+    text = results_arff(rows)
     (path := tmp_path / "r.arff").write_text(text + text.splitlines()[-1])
     with pytest.raises(DataError, match="two results for one run and fold"):
         read_experimenter(path)

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.experiments.job import read_job
 from mdem_ref.experiments.plan import make_plan
 from tests.experiments.helpers import ARFF, write_job
@@ -18,12 +18,17 @@ def plan_of(folder, text):
 
 def test_keys_default_as_on_the_command_line(tmp_path):
     job = read_job(write_job(tmp_path))
-    assert (job.designs, job.learners, job.filters, job.window) == ((Design(),), (), (), 1000)
+    assert (job.designs, job.learners, job.filters, job.window) == (
+        (CrossValidation(),),
+        (),
+        (),
+        1000,
+    )
 
 
 def test_a_file_saved_by_notepad(tmp_path):
     (path := tmp_path / "job.toml").write_bytes(b"\xef\xbb\xbfdatasets = 'a.arff'\r\nfolds = 3\r\n")
-    assert read_job(path).designs == (Design(folds=3),)
+    assert read_job(path).designs == (CrossValidation(folds=3),)
 
 
 @pytest.mark.parametrize(
@@ -78,12 +83,12 @@ def test_globs_exceptions_and_names(tmp_path):
         ("vote[2]", 15, 0),
         ("whole", 16, 16),
     ]
-    assert len(plan.recipes) == 3 * 2  # The two that are the same share their work.
+    assert len(plan.distinct) == 3 * 2  # The two that are the same share their work.
 
 
 def test_the_key_follows_whatever_decides_a_result(tmp_path):
     def key(text):
-        return plan_of(tmp_path, text).cells[-1].recipe.key
+        return plan_of(tmp_path, text).rows[-1].recipe.key
 
     stream = "mode = 'stream'\nwindow = 50\nfilters = "
     changes = [

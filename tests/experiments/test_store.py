@@ -18,16 +18,16 @@ def restore(folder, dump="store-1-folds.sql"):
 
 def test_version_1_opens(tmp_path):
     restore(tmp_path)
-    majority, plain, filtered = read_run(tmp_path)[0].cells
-    assert (majority.label, majority.accuracy) == ("majority", pytest.approx(100 / 3))
+    majority, plain, filtered = read_run(tmp_path).rows
+    assert (majority.label, majority["accuracy"]) == ("majority", pytest.approx(100 / 3))
     assert (plain.status, plain.done, plain.planned) == ("partial", 1, 2)
     assert filtered.figures["noise_recall"] > 0.5
 
 
 def test_version_1_of_a_stream_opens(tmp_path):
     restore(tmp_path, "store-1-stream.sql")
-    no_change = read_run(tmp_path)[0].cells[1]
-    assert (no_change.label, no_change.accuracy) == ("no-change", pytest.approx(100 * 118 / 120))
+    no_change = read_run(tmp_path).rows[1]
+    assert (no_change.label, no_change["accuracy"]) == ("no-change", pytest.approx(100 * 118 / 120))
 
 
 @pytest.mark.parametrize(

@@ -38,9 +38,12 @@ def test_the_fair_figures_are_those_of_compare_and_stream(arff_folder):
     for admit in ("all", "kept"):
         for mode, run in (("batch", compare), ("incremental", stream)):
             table = run(path, "mdem1", filters=f"local admit={admit}", window=192, **settings).table
-            assert study.cells(mode, "local", admit)["mdem1"].accuracy == table["accuracy"].iloc[-1]
-    plain, filtered = (study.cells("batch", name)["mdem1"] for name in ("none", "local"))
-    assert plain.kept_rows_accuracy < min(plain.accuracy, filtered.kept_rows_accuracy) - 5
+            assert (
+                study.rows_of(mode, "local", admit)["mdem1"]["accuracy"]
+                == table["accuracy"].iloc[-1]
+            )
+    plain, filtered = (study.rows_of("batch", name)["mdem1"] for name in ("none", "local"))
+    assert plain["kept_rows_accuracy"] < min(plain["accuracy"], filtered["kept_rows_accuracy"]) - 5
     assert ticks == sorted(ticks)
     assert ticks[-1] == (600, 600)
 

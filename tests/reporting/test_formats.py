@@ -11,6 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
+from mdem_ref.evaluation.metrics import ACCURACY
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count
 from mdem_ref.reporting.formats import render
@@ -35,7 +37,13 @@ DOCUMENT = Document(
         {"name": name, "score": -1.5, "none": float("nan"), "in": {name: 1}} for name in NAMES
     ],
     conclusion=NAMES,
-    charts=[speed_chart("$\\nosuch$ <b>", [(name, 0.0, 50.0) for name in NAMES])],
+    charts=[
+        speed_chart(
+            "$\\nosuch$ <b>",
+            [Row("", name, figures={"seconds": 0, "accuracy": 50}) for name in NAMES],
+            ACCURACY,
+        )
+    ],
     rerun=NAMES[0],
 )
 

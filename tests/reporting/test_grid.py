@@ -9,8 +9,9 @@ import pytest
 
 from mdem_ref import DataError
 from mdem_ref.core.errors import has_extra
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.grid import Cell, Grid
+from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.reporting.charts.drawing import chart_bytes
 from mdem_ref.reporting.formats import render
@@ -22,10 +23,10 @@ ACCURACIES = {"majority": 50.0, "good": 90.0, "fair": 80.0, "poor <b>": 70.0}
 
 
 def cell(dataset, learner, accuracy, noise=0.0):
-    return Cell(
+    return Row(
         *(dataset, learner, "none", noise, 3, 3),
         figures={"accuracy": accuracy, "kappa": 0.5, "seconds": 1.0},
-        fold_accuracies=dict.fromkeys(range(3), accuracy),
+        by_part={"accuracy": dict.fromkeys(range(3), accuracy)},
         test_to_train=0.5,
     )
 
@@ -36,11 +37,11 @@ def cells(datasets=NAMES, accuracies=ACCURACIES, noise=0.0):
 
 def unfinished(whole, done, error=None):
     blank = dict.fromkeys(whole.figures, float("nan"))
-    return replace(whole, done=done, error=error, figures=blank, fold_accuracies={})
+    return replace(whole, done=done, error=error, figures=blank, by_part={})
 
 
 def document(cells, against=None):
-    grid = Grid(cells, Design(folds=3))
+    grid = Grid(cells, CrossValidation(folds=3))
     return grid_document(grid, list(grid.levels(against, 0.05)))
 
 

@@ -20,7 +20,7 @@ import numpy as np
 from mdem_ref import reference
 from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
-from mdem_ref.evaluation.metrics import Confusion
+from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.learners.ippm import RowFilter
 from mdem_ref.learners.mdem import _Fitted
 

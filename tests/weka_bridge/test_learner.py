@@ -34,11 +34,10 @@ CLASSIFIERS = {
 
 
 def assert_equal_to_weka(comparison, data, **design):
-    for standing in comparison.standings:
-        ours = standing.result
+    for ours in comparison.rows:
         weka = weka_cross_validate(*CLASSIFIERS[ours.learner], data, **design)
-        assert ours.accuracy == pytest.approx(weka.pctCorrect(), abs=1e-9), ours.learner
-        assert ours.kappa == pytest.approx(weka.kappa(), abs=1e-9)
+        assert ours["accuracy"] == pytest.approx(weka.pctCorrect(), abs=1e-9), ours.learner
+        assert ours["kappa"] == pytest.approx(weka.kappa(), abs=1e-9)
         assert ours.confusion.weights[:, :-1] == pytest.approx(np.array(weka.confusionMatrix()))
 
 

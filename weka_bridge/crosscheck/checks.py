@@ -13,12 +13,12 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.fold import CrossValidation
-from mdem_ref.evaluation.crossval.run import Progress, run_comparison
+from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
-from mdem_ref.evaluation.lineup import Lineup
-from mdem_ref.evaluation.results import Result
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.lineup import Entry
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
 from weka_bridge.crosscheck.agreement import Agreement, first_difference
@@ -38,7 +38,7 @@ _PROBABILITY_TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Crosscheck:
-    design: Design
+    design: CrossValidation
     learners: Sequence[str]
     reference_rows: int
     weka_rows: int
@@ -47,7 +47,7 @@ class Crosscheck:
         """Yields each file's agreements as soon as its last check ends."""
         # Whatever has to be refused is refused before the first slow check.
         for file in files:
-            CrossValidation(file.examples, self.design)
+            self.design.check(file.examples, [])
         for spec in self.learners:
             _weka_classifier(spec)
         tasks = [list(self._tasks(file)) for file in files]
@@ -101,7 +101,7 @@ class Crosscheck:
     def _leading(self, whole: Sample, count: int, option: str) -> Sample:
         sample = whole.leading(count, self.design.seed)
         try:
-            CrossValidation(sample.examples, self.design)
+            self.design.check(sample.examples, [])
         except DataError:
             raise DataError(
                 f"{count} rows are too few for {self.design.folds} folds of two classes or more. "
@@ -120,7 +120,7 @@ class Crosscheck:
             exact = [code for fold in folds for code in scheme.reference(spec, *fold)]
             others["reference"] = np.array(exact, dtype=np.int64)
         blank = _blank(sample, scheme.name, spec, between)
-        return self._cross_validate(sample, blank, Lineup.parse(spec), java, others)
+        return self._cross_validate(sample, blank, self.design.lineup(spec), java, others)
 
     def _probabilities(self, scheme: ClassifierScheme, sample: Sample, spec: str) -> Agreement:
         java = WekaLearner(_scheme(scheme.java_class, scheme.settings[spec]))
@@ -144,25 +144,27 @@ class Crosscheck:
         options = f'-F "{scheme.java_class} {scheme.settings[spec]}" -W {MDEM_CLASS} -- -M 2'
         java = _scheme("weka.classifiers.meta.FilteredClassifier", options)
         blank = _blank(sample, f"{scheme.name} + MDEM", f"mdem2 + {spec}", _TWO)
-        return self._cross_validate(sample, blank, Lineup.parse("mdem2", spec), java, {})
+        return self._cross_validate(sample, blank, self.design.lineup("mdem2", spec), java, {})
 
     def _weka_learner(self, sample: Sample, spec: str) -> Agreement:
         blank = _blank(sample, "learners", spec, "compare, Weka")
-        return self._cross_validate(sample, blank, Lineup.parse(spec), _weka_classifier(spec), {})
+        return self._cross_validate(
+            sample, blank, self.design.lineup(spec), _weka_classifier(spec), {}
+        )
 
     def _cross_validate(
         self,
         sample: Sample,
         blank: Agreement,
-        lineup: Lineup,
+        lineup: Sequence[Entry],
         java: Any,
         others: Mapping[str, Ints],
     ) -> Agreement:
         our_side, their_side = blank.between.split(", ")[-2:]
         comparison = run_comparison(
-            [sample.examples], lineup, self.design, keep_predictions=True, jobs=1
+            [sample.examples], lineup, self.design, keep_answers=True, jobs=1
         )
-        ours = comparison.standings[-1].result
+        ours = comparison.rows[-1]
         if ours.error:
             return replace(blank, problem=f"{our_side} failed: {ours.error.rstrip('.')}")
         try:
@@ -173,11 +175,11 @@ class Crosscheck:
         except RuntimeError as error:
             return replace(blank, problem=f"{their_side} failed: {str(error).rstrip('.')}")
 
-        made = [record.predictions for record in ours.records if record.predictions]
+        made = [record.tally.answers for record in ours.records]
         predicted = np.array([each.predicted() for each in theirs.predictions()])
         answers = {
             **others,
-            our_side: np.concatenate([fold.predicted for fold in made]),
+            our_side: np.concatenate([fold.prediction.codes for fold in made]),
             their_side: np.nan_to_num(predicted, nan=NO_LABEL).astype(np.int64),
         }
         file_rows = sample.file_rows[np.concatenate([fold.rows for fold in made])]
@@ -209,10 +211,10 @@ class Crosscheck:
         return Folds(rows.y, self.design.folds, self.design.seed)
 
 
-def _different_figure(ours: Result, theirs: Any) -> str | None:
+def _different_figure(ours: Row, theirs: Any) -> str | None:
     figures = {
-        "accuracy": (ours.accuracy, float(theirs.pctCorrect())),
-        "kappa": (ours.kappa, float(theirs.kappa())),
+        "accuracy": (ours["accuracy"], float(theirs.pctCorrect())),
+        "kappa": (ours["kappa"], float(theirs.kappa())),
     }
     for name, (a, b) in figures.items():
         if not math.isclose(a, b, rel_tol=0, abs_tol=1e-9):

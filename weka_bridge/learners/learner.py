@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
@@ -44,6 +44,12 @@ class WekaLearner:
             package = java_class("weka.core.WekaPackageManager").getInstalledPackageInfo(name)
             version += f", {name} {package.getPackageMetaDataElement('Version')}"
         return version
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a learner of Weka's lives in Java, so it cannot be copied or pickled. "
+            "Use mdem-auto or a scikit-learn learner, or make the model anew."
+        )
 
     def new_classifier(self) -> Any:
         with one_at_a_time:

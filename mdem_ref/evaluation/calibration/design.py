@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.evaluation.stream.design import check_seed, check_whole
+from mdem_ref.core.parameters import whole_number
 
 STEPS = 20
 FEWEST_ROWS = 2 * STEPS
@@ -21,9 +21,9 @@ class CalibrationDesign:
     seed: int = 1
 
     def __post_init__(self) -> None:
-        check_whole("rows", self.rows, FEWEST_ROWS)
-        check_whole("test rows", self.test_rows, 1)
-        check_seed(self.seed)
+        whole_number("rows", self.rows, FEWEST_ROWS)
+        whole_number("test rows", self.test_rows, 1)
+        whole_number("seed", self.seed)
         if self.floor is not None and not 1 <= self.floor <= 100:
             raise DataError(
                 f"the floor is on a scale from 1 to 100, such as 75 for 75%, not {self.floor}."

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.evaluation.calibration.design import CalibrationDesign
-from mdem_ref.evaluation.metrics import ratio
-from mdem_ref.evaluation.stream.result import ShownAsTable
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.result import ShownAsTable, data_frame
 
 
 class Point(NamedTuple):
@@ -131,7 +131,7 @@ class Calibration(ShownAsTable):
     ) -> None:
         self.dataset, self.design, self.curves = dataset, design, curves
         self.sample_rows, self.test_rows = sample_rows, test_rows
-        self.table = pd.DataFrame([self.fields(curve) for curve in curves])
+        self.table = data_frame([self.fields(curve) for curve in curves])
 
     def fields(self, curve: Curve) -> dict[str, Any]:
         """The figures under their names in CSV and JSON."""
@@ -149,7 +149,7 @@ class Calibration(ShownAsTable):
     @cached_property
     def points(self) -> pd.DataFrame:
         """What was measured: a row per learner and sample size."""
-        return pd.DataFrame(
+        return data_frame(
             {"learner": curve.learner} | fields
             for curve in self.curves
             for fields in curve.point_fields()

@@ -2,27 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
+
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, STEPS, CalibrationDesign
-from mdem_ref.evaluation.calibration.measures import find_measure
+from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
-from mdem_ref.evaluation.crossval.fold import describe_failure
-from mdem_ref.evaluation.crossval.run import Progress
-from mdem_ref.evaluation.lineup import as_list
-from mdem_ref.evaluation.stream.run import check_classes
-from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.evaluation.design import Progress, check_class_count
+from mdem_ref.evaluation.lineup import Learners, learner_specs
+from mdem_ref.evaluation.rows import Failure
+from mdem_ref.evaluation.tally import Tally
+from mdem_ref.learners.filters import FilterSpec, verdicts
+from mdem_ref.learners.predictions import predict
 from mdem_ref.learners.protocol import Filter, Learner
-from mdem_ref.learners.registry import create_learner, default_learners
 from mdem_ref.learners.timing import Stopwatch
 
-DEFAULT_LEARNERS = ("J48", "NB", "IBk", "DecisionTable")
 _SHRINK = 0.8
 _SMALLEST_WINDOW = 10
 _SECONDS_FOR_SWEEPS = 5.0
@@ -31,7 +33,7 @@ _MOST_SWEEPS = 5
 
 def calibrate(
     data: Source,
-    learners: str | Sequence[str] | None = None,
+    learners: Learners = None,
     *,
     measure: str = CalibrationDesign.measure,
     rows: int = CalibrationDesign.rows,
@@ -61,9 +63,8 @@ def calibrate(
     return run_calibration(chunks, calibration_learners(learners), design, jobs=jobs)
 
 
-def calibration_learners(specs: str | Sequence[str] | None) -> dict[str, Learner]:
-    names = specs or default_learners("calibrate")
-    return {name: create_learner(name, freeze=True) for name in as_list(names)}
+def calibration_learners(learners: Learners) -> dict[str, Learner]:
+    return {spec.name: spec.learner for spec in learner_specs(learners, "calibrate", freeze=True)}
 
 
 def run_calibration(
@@ -74,18 +75,18 @@ def run_calibration(
     jobs: int | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Calibration:
-    bench = Bench(chunks, design)
-    tasks = (bench.trace(name, learner) for name, learner in learners.items())
+    samples = Samples(chunks, design)
+    tasks = (samples.trace(name, learner) for name, learner in learners.items())
     curves: dict[str, Curve] = {}
-    total = len(learners) * len(bench.sizes) if design.floor is None else None
+    total = len(learners) * len(samples.sizes) if design.floor is None else None
     with one_thread(), ThreadPool(jobs) as pool:
         for curve in pool.results(tasks):
             curves[curve.learner] = curve
             progress(sum(len(each.points) for each in curves.values()), total)
-    return bench.calibration([curves[name] for name in learners])
+    return samples.calibration([curves[name] for name in learners])
 
 
-class Bench:
+class Samples:
     """The test rows, and the training samples, each of which holds the smaller ones."""
 
     def __init__(self, chunks: Iterable[Examples], design: CalibrationDesign) -> None:
@@ -115,7 +116,7 @@ class Bench:
             for points in self._timed(learner) if floor is None else self._down_to(floor, learner):
                 yield Curve(name, self._seen, tuple(points))
         except Exception as error:
-            yield Curve(name, self._seen, error=describe_failure(error))
+            yield Curve(name, self._seen, error=Failure.of(error).cause)
 
     def _timed(self, learner: Learner) -> Iterator[Sequence[Point]]:
         """Java speeds up as it runs, so a quick curve is swept again, and the best times count."""
@@ -143,9 +144,11 @@ class Bench:
         sample = self._pool.take(self._positions[:size].argsort())  # A filter expects file order.
         watch = Stopwatch()
         with watch.running():
-            kept = sample.take(self._filter(size).keep(sample))
-            score = self._measure.of(learner.fit(kept), self._test)
-        return Point(size, score, watch.seconds)
+            kept = sample.take(verdicts(self._filter(size), sample))
+            test, scores = self._test, self._measure.needs != "confusion"
+            made = predict(learner.fit(kept), test.X, len(test.schema.classes), scores=scores)
+        tally = Tally.of(test, made, np.arange(len(test)))
+        return Point(size, out_of_100(self._measure, tally), watch.seconds)
 
     def _filter(self, window: int) -> Filter:
         return FilterSpec.parse(self.design.filter, window).start(self._pool.schema)
@@ -161,7 +164,7 @@ def _sizes(largest: int, absolute: bool) -> list[int]:
 
 
 def _check_rows(rows: Examples, for_training: int) -> None:
-    check_classes(rows.schema)
+    check_class_count(rows.schema)
     if for_training < FEWEST_ROWS:
         raise DataError(
             f"a calibration needs {FEWEST_ROWS} labelled rows to train on, besides its test rows, "

@@ -1,31 +1,122 @@
-"""The settings of a cross-validation. The defaults are the Explorer's."""
+"""Testing on rows that were held out of training. The defaults are the Explorer's."""
 
-from dataclasses import dataclass
-from numbers import Integral
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from mdem_ref.core.errors import DataError
+import numpy as np
 
-MAX_REPEATS = 1000
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.parameters import whole_number
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.preprocessing import parse_steps
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
+from mdem_ref.evaluation.crossval.splits import RandomFolds, Split, find_split
+from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
+from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
+from mdem_ref.evaluation.lineup import Entry, check_filters
+from mdem_ref.evaluation.metrics import ACCURACY, Metric
+from mdem_ref.evaluation.rows import Part, Row
+from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, PairedTest
+from mdem_ref.learners.baselines import MAJORITY
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.online import learnable
 
 
 @dataclass(frozen=True)
-class Design:
-    folds: int = 10
-    repeats: int = 1
-    seed: int = 1
+class CrossValidation(Design):
+    """Weka's folds, unless another `split` is named."""
+
+    command = "compare"
+    baselines = (MAJORITY,)
+    record_type = FoldRecord
+
+    folds: int = DEFAULT_FOLDS
     stratify: bool = True
-    noise: float = 0.0
     preprocess: tuple[str, ...] = ()
+    split: Any = None
 
     def __post_init__(self) -> None:
-        for name in ("folds", "repeats", "seed"):
-            if not isinstance(value := getattr(self, name), Integral):
-                raise DataError(f"{name} must be a whole number, not {value!r}.")
-        if self.folds < 2:
+        super().__post_init__()
+        if whole_number("folds", self.folds) < 2:
             raise DataError(f"cross-validation needs at least 2 folds, not {self.folds}.")
-        if not 1 <= self.repeats <= MAX_REPEATS:
-            raise DataError(f"repeats must be from 1 to {MAX_REPEATS}, not {self.repeats}.")
 
-    def seed_of(self, repeat: int) -> int:
-        """Repeats count from 1, as the Experimenter's runs do."""
-        return int(self.seed) + repeat - 1
+    @cached_property
+    def splitter(self) -> Split:
+        if self.split is None:
+            return RandomFolds(self.folds, self.stratify)
+        return find_split(self.split) if isinstance(self.split, str) else self.split
+
+    def settings(self) -> dict[str, Any]:
+        """Those that are not in use are left out, so that they change no stored result's key."""
+        return {name: value for name, value in super().settings().items() if value is not None}
+
+    def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
+        _check_classes(data)
+        parse_steps(self.preprocess, data.schema)
+        try:
+            folds = self.splitter.folds(data, self.seed_of(1))
+            checked_pair(folds[0] if len(folds) else ((), ()), len(data))
+        except DataError as error:
+            raise DataError(error.cause, data.schema.name) from None
+        check_filters(lineup, data)
+        for name in {entry.learner.name for entry in lineup if entry.learner.method.needs_order}:
+            warn(
+                f"{name} is for rows in time order, and cross-validation shuffles them. "
+                "Use mdem-auto here, or mdem stream."
+            )
+        return len(folds)
+
+    def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
+        maker = FoldMaker(data, self.splitter, self.seed, self.noise, self.preprocess)
+        return lambda part, filter_spec: maker.fold(part, filter_spec).evaluate
+
+    def row(self, blank: Row, records: Iterable[FoldRecord], metrics: Sequence[Metric]) -> Row:
+        row = blank.measured(records, metrics)
+        figures: dict[str, Any] = {}
+        spreads = {metric.key: metric for metric in (ACCURACY, metrics[0])}
+        for key, value in row.figures.items():
+            figures[key] = value
+            if key in spreads:
+                figures[f"{key}_sd"] = row.spread(spreads[key])
+
+        def per_repeat(name: str) -> float:
+            return ratio(math.fsum(getattr(r, name) for r in row.records), len(row.repeats))
+
+        figures["train_seconds"] = per_repeat("train_seconds") + per_repeat("filter_seconds")
+        figures["test_seconds"] = per_repeat("test_seconds")
+        figures["seconds"] = figures["train_seconds"] + figures["test_seconds"]
+        figures["gain_ratio"] = ratio(figures["accuracy"], figures["seconds"])
+        figures |= row.purge.fields(row.noise > 0) if row.purge else {}
+        test_to_train = ratio(per_repeat("test_rows"), per_repeat("train_rows"))
+        return replace(row, figures=figures, test_to_train=test_to_train)
+
+    def describe(self, sizes: Sequence[int]) -> str:
+        times = f"{self.repeats} × " if self.repeats > 1 else ""
+        parts = [f"{times}{self.splitter.name}, seed {self.seed}", *describe_noise(self.noise)]
+        if self.preprocess:
+            parts.append(f"preprocessing fitted on training rows: {', '.join(self.preprocess)}")
+        return "; ".join(parts)
+
+    def paired_test(self, metric: Metric) -> PairedTest:
+        if reason := getattr(self.splitter, "untestable", ""):
+            return PairedTest(why_none=reason)
+        return CORRECTED_T_TEST
+
+
+def _check_classes(data: Examples) -> None:
+    name, target = data.schema.name, data.schema.target
+    if not len(data):
+        raise DataError("there are no rows to learn from.", name)
+    check_class_count(data.schema, least=0)
+    present = np.unique(data.y[learnable(data)])
+    if len(present) < 2:
+        found = f"only one class, {target.labels[present[0]]!r}" if len(present) else "no labels"
+        raise DataError(
+            f"the column {target.name!r} has {found}, and a comparison needs two classes. "
+            "Choose another column with --class.",
+            name,
+        )

@@ -1,41 +1,39 @@
 """`compare`: cross-validates learners on the same folds."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-
-import pandas as pd
+from typing import Any
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
-from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import Source, load_examples
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.fold import CrossValidation, FoldRecord
+from mdem_ref.data.selection import Source, as_source, load_examples
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.result import Comparison
-from mdem_ref.evaluation.lineup import Lineup, as_list
-from mdem_ref.evaluation.results import collect_results
-from mdem_ref.evaluation.statistics.t_test import DEFAULT_ALPHA, check_alpha
-from mdem_ref.learners.filters import DEFAULT_WINDOW, FilterSpec
-
-Progress = Callable[[int, int | None], None]
-_SOURCE_TYPES = (str, os.PathLike, Dataset, pd.DataFrame)
+from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.lineup import Entry, Learners
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, choose_metrics, need_scores
+from mdem_ref.evaluation.rows import Failure, Part, Record
+from mdem_ref.evaluation.standings import Standings
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 
 def compare(
     data: Source | Sequence[Source],
-    learners: str | Sequence[str] | None = None,
+    learners: Learners = None,
     *,
     filters: str | Sequence[str] | None = None,
     window: int = DEFAULT_WINDOW,
     noise: float = 0.0,
-    folds: int = Design.folds,
-    repeats: int = Design.repeats,
-    seed: int = Design.seed,
+    folds: int = CrossValidation.folds,
+    repeats: int = CrossValidation.repeats,
+    seed: int = CrossValidation.seed,
     stratify: bool = True,
     preprocess: str | Sequence[str] = (),
     freeze: bool = False,
@@ -45,6 +43,8 @@ def compare(
     alpha: float = DEFAULT_ALPHA,
     predictions: bool = False,
     jobs: int | None = None,
+    metrics: str | Metric | Sequence[str | Metric] | None = None,
+    split: Any = None,
 ) -> Comparison:
     """Cross-validate each learner behind each filter, on the folds of Weka's Explorer.
 
@@ -55,23 +55,29 @@ def compare(
     >>> list(table["learner"])
     ['majority', 'mdem1', 'mdem2']
     """
-    design = Design(folds, repeats, seed, stratify, noise, tuple(as_list(preprocess)))
-    sources = [data] if isinstance(data, _SOURCE_TYPES) else list(data)
-    if not all(isinstance(source, _SOURCE_TYPES) for source in sources):
-        raise DataError(
-            "the data must be a file, a Dataset or a DataFrame, or a list of them. "
-            "For arrays, pass pandas.DataFrame(X).assign(label=y)."
-        )
+    steps = tuple(as_list(preprocess))
+    design = CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
     return run_comparison(
-        load_datasets(sources, options),
-        Lineup.parse(learners, filters, window, freeze),
+        load_datasets(_sources(data), options),
+        design.lineup(learners, filters, window, freeze),
         design,
+        metrics=choose_metrics(metrics),
         against=against,
         alpha=alpha,
-        keep_predictions=predictions,
+        keep_answers=predictions,
         jobs=jobs,
     )
+
+
+def _sources(data: Any) -> list[Source]:
+    """A pair is (X, y), unless both of its halves are tables with a class column, or files."""
+    if isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "shape"):
+        try:
+            return [as_source(each) for each in data]
+        except (DataError, TypeError):
+            pass
+    return [as_source(data)]
 
 
 def load_datasets(sources: Sequence[Source], options: DataOptions) -> list[Examples]:
@@ -91,56 +97,49 @@ def load_datasets(sources: Sequence[Source], options: DataOptions) -> list[Examp
 
 def run_comparison(
     datasets: Sequence[Examples],
-    lineup: Lineup,
-    design: Design,
+    lineup: Sequence[Entry],
+    design: CrossValidation,
     *,
+    metrics: Sequence[Metric] = USUAL_METRICS,
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
-    keep_predictions: bool = False,
+    keep_answers: bool = False,
     jobs: int | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Comparison:
-    check_alpha(alpha)
-    reference = lineup.reference(against).label
-    validations = [CrossValidation(data, design) for data in datasets]
-    for data in datasets:
-        lineup.check_filters(data)
-    passes = design.repeats * design.folds
-    expect_work(sum(data.X.size for data in datasets) * passes)
-    errors: dict[tuple[str, str], str] = {}
+    """Each entry on each dataset. With `keep_answers`, every row's prediction is kept."""
+    parts = {data.schema.name: design.parts(design.check(data, lineup)) for data in datasets}
+    blanks = {
+        (name, entry.label): entry.blank_row(name, design.noise, len(parts[name]))
+        for name in parts
+        for entry in lineup
+    }
+    Standings(list(blanks.values()), design, metrics, against, alpha)  # Refuses a bad setting.
+    keep_answers = keep_answers or need_scores(metrics)
+    expect_work(sum(data.X.size * len(parts[data.schema.name]) for data in datasets))
+    trials = {data.schema.name: design.trials(data) for data in datasets}
+    failures: dict[tuple[str, str], Failure] = {}
 
-    def run_fold(
-        validation: CrossValidation, repeat: int, number: int, spec: FilterSpec
-    ) -> Iterator[FoldRecord]:
-        fold = validation.fold(repeat, number, spec)  # Filtered once for all the learners.
-        for entry in lineup.entries:
-            if entry.filter != spec:
-                continue
+    def run_fold(name: str, part: Part, spec: FilterSpec) -> Iterator[tuple[Any, Record]]:
+        trial = trials[name](part, spec)  # Filtered once for all the learners.
+        for entry in (entry for entry in lineup if entry.filter == spec):
             # One failed fold leaves a row with no figures, and running out of memory is slow.
-            if error := errors.get(row := (fold.blank.dataset, entry.label)):
-                yield replace(fold.blank, learner=entry.name, error=error)
+            if failure := failures.get(key := (name, entry.label)):
+                yield key, design.record_type(part=part, failure=failure)
                 continue
-            record = fold.evaluate(entry.name, entry.learner, keep_predictions)
-            if record.error:
-                errors[row] = record.error
-            yield record
+            if (record := trial(entry.learner, keep_answers)).failure:
+                failures[key] = record.failure
+            yield key, record
 
     # Filters take turns, so that warming up does not all count against the first one's times.
-    tasks = (
-        run_fold(validation, repeat, number, spec)
-        for validation in validations
-        for repeat in range(1, design.repeats + 1)
-        for number in range(1, design.folds + 1)
-        for spec in lineup.filters
-    )
-    records: list[FoldRecord] = []
-    total = len(datasets) * len(lineup.entries) * passes
+    filters = dict.fromkeys(entry.filter for entry in lineup)
+    tasks = (run_fold(name, p, spec) for name in parts for p in parts[name] for spec in filters)
+    records: dict[tuple[str, str], list[Any]] = {key: [] for key in blanks}
+    total = sum(blank.planned for blank in blanks.values())
     progress(0, total)
     with one_thread(), ThreadPool(jobs) as pool:
-        for record in pool.results(tasks):
-            records.append(record)
-            progress(len(records), total)
-
-    found = {(result.dataset, result.label): result for result in collect_results(records)}
-    results = [found[data.schema.name, e.label] for data in datasets for e in lineup.entries]
-    return Comparison(datasets, results, design, reference, alpha, lineup.evolving)
+        for done, (key, record) in enumerate(pool.results(tasks), 1):
+            records[key].append(record)
+            progress(done, total)
+    rows = [design.row(blank, records[key], metrics) for key, blank in blanks.items()]
+    return Comparison(datasets, design, Standings(rows, design, metrics, against, alpha))

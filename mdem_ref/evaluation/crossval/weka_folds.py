@@ -1,7 +1,8 @@
 """Weka's cross-validation folds, row for row and in Weka's order."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from mdem_ref.core.arrays import Ints
 from mdem_ref.evaluation.crossval.java_random import JavaRandom
 
 
-class Folds:
+class Folds(Sequence[tuple[Ints, Ints]]):
     """The folds that the Explorer makes of rows with the class codes `y`.
 
-    Iterating gives (training rows, test rows) for each fold.
+    Each is a pair: its training rows and its test rows.
     """
 
     def __init__(self, y: Ints, count: int = 10, seed: int = 1, stratify: bool = True) -> None:
@@ -30,15 +31,15 @@ class Folds:
             self._randoms.append(copy.copy(random))
             _partners(len(y) - len(test), random)
 
-    def split(self, fold: int) -> tuple[Ints, Ints]:
+    def __getitem__(self, fold: Any) -> Any:
         """The training and test rows of a fold, counted from 0."""
         test = self._tests[fold]
         start = sum(map(len, self._tests[:fold]))
         train = np.delete(self._order, slice(start, start + len(test)))
         return _shuffled(train, copy.copy(self._randoms[fold])), test
 
-    def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
-        return map(self.split, range(len(self._tests)))
+    def __len__(self) -> int:
+        return len(self._tests)
 
 
 def _partners(rows: int, random: JavaRandom) -> Ints:

@@ -10,13 +10,13 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 
 FEWEST_DATASETS = 5  # Our choice: the tests are approximations that need a sample.
-_SAME = 1e-9  # Equal accuracies can differ in their last bits.
+SAME = 1e-9  # Equal figures can differ in their last bits.
 
 
 def ranks(scores: Floats) -> Floats:
     """Within each row: 1 for the highest score. Equal scores share the mean of their ranks."""
     leads = scores[:, None, :] - scores[:, :, None]
-    return np.asarray((leads > _SAME).sum(axis=2) + ((abs(leads) <= _SAME).sum(axis=2) + 1) / 2)
+    return np.asarray((leads > SAME).sum(axis=2) + ((abs(leads) <= SAME).sum(axis=2) + 1) / 2)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -12,10 +12,11 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.metrics import ratio
-from mdem_ref.evaluation.stream.design import WARM_UP
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.defaults import WARM_UP
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Step
 from mdem_ref.learners.online import latest, learnable
+from mdem_ref.learners.predictions import concatenate
 
 WINDOWS = (125, 250, 500, 1000, 2000, 4000)
 _TRIAL_ROWS = 500  # Accuracy is taken over this many.
@@ -55,11 +56,11 @@ class AutoWindow:
             steps.append(step := self._pipeline.step(piece))
             start, self._seen = start + len(piece), self._seen + len(piece)
             self._history = latest(self._history, piece.train, WINDOWS[-1] + _TRIAL_ROWS)
-            self._predicted = np.append(self._predicted, step.predicted)[-_TRIAL_ROWS:]
+            self._predicted = np.append(self._predicted, step.prediction.codes)[-_TRIAL_ROWS:]
             if self._seen % _CHECK_EVERY == 0 and self._is_due(self._history):
                 calibrating += self._calibrate(self._history)
         predicted, keep, seconds = zip(*steps, strict=True)
-        return Step(np.concatenate(predicted), np.concatenate(keep), sum(seconds) + calibrating)
+        return Step(concatenate(predicted), np.concatenate(keep), sum(seconds) + calibrating)
 
     def _is_due(self, history: Examples) -> bool:
         if not self._calibrated_at:
@@ -82,7 +83,7 @@ class AutoWindow:
             seconds += pipeline.train(Block.of(earlier))[1]
             step = pipeline.step(Block.of(trial))
             seconds += step.seconds
-            tried.append((_accuracy(trial, step.predicted), window, pipeline))
+            tried.append((_accuracy(trial, step.prediction.codes), window, pipeline))
             if window >= split:  # Larger ones would have no more rows to show their worth on.
                 break
         floor = max(accuracy for accuracy, _, _ in tried) - _TOLERANCE

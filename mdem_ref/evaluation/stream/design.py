@@ -1,32 +1,51 @@
-"""The settings of a run along a stream."""
+"""Testing on each row of a stream, and then training on it."""
 
-from dataclasses import dataclass
-from numbers import Integral
-from typing import Final, Literal
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from mdem_ref.core.errors import DataError
-
-AUTO: Final = "auto"
-WARM_UP = 1000
-LONG_STREAM = 5 * WARM_UP  # A shorter one gives a fifth of its rows to the warm-up.
+from mdem_ref.core.kernels import blocks, expect_work
+from mdem_ref.core.parameters import whole_number
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.limits import CHUNK_ROWS
+from mdem_ref.data.noise import check_noise
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.defaults import AUTO, DEFAULT_REFIT, LONG_STREAM, WARM_UP
+from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
+from mdem_ref.evaluation.lineup import Entry, Learners, check_filters
+from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.rows import Part, Row, mean
+from mdem_ref.evaluation.statistics.paired import PairedTest
+from mdem_ref.evaluation.stream.loop import StreamLoop
+from mdem_ref.evaluation.stream.scoring import PassRecord
+from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.registry import LearnerSpec
+from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 
 @dataclass(frozen=True)
-class StreamDesign:
-    window: int | Literal["auto"] = 1000
-    refit: int = 100
-    noise: float = 0.0
+class StreamDesign(Design):
+    """A repeat is one pass. Repeats differ only in their noise."""
+
+    command = "stream"
+    baselines = (MAJORITY, NO_CHANGE)
+    record_type = PassRecord
+
+    window: int | Literal["auto"] = DEFAULT_WINDOW
+    refit: int = DEFAULT_REFIT
     attribute_noise: float = 0.0
-    seed: int = 1
     warm_up: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.window != AUTO:
-            check_whole("window", self.window, 1, ", or auto")
-        check_whole("refit", self.refit, 1)
+            whole_number("window, unless it is auto,", self.window, 1)
+        whole_number("refit", self.refit, 1)
         if self.warm_up is not None:
-            check_whole("the warm-up", self.warm_up, 0)
-        check_seed(self.seed)
+            whole_number("the warm-up", self.warm_up, 0)
+        check_noise(self.attribute_noise)
 
     @property
     def first_window(self) -> int:
@@ -41,12 +60,80 @@ class StreamDesign:
             return self.warm_up
         return min(rows, LONG_STREAM) * WARM_UP // LONG_STREAM
 
+    def lineup(
+        self,
+        learners: Learners = None,
+        filters: str | Sequence[str] | None = None,
+        window: int = DEFAULT_WINDOW,
+        freeze: bool = False,
+    ) -> list[Entry]:
+        """`start` sets the window. No learner evolves, since the true label follows."""
+        lineup = super().lineup(learners, filters, freeze=True)
+        for entry in lineup:
+            for method in (entry.learner.method, entry.filter.method):
+                if method.needs_all_rows:
+                    raise DataError(
+                        f"{method.name} needs all the rows at once, so it cannot follow a stream. "
+                        "Use it in compare, or the filter auto here."
+                    )
+        return lineup
 
-def check_whole(name: str, value: object, least: int, otherwise: str = "") -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise DataError(f"{name} must be a whole number from {least}{otherwise}, not {value!r}.")
+    def start(self, first: Examples, lineup: Sequence[Entry], keep_answers: bool) -> StreamLoop:
+        """The loop for a stream that begins with these rows."""
+        check_class_count(first.schema)
+        lineup = [replace(e, filter=e.filter.with_window(self.first_window)) for e in lineup]
+        check_filters(lineup, first)
+        return StreamLoop(first.schema, lineup, self, keep_answers)
 
+    def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
+        self.start(data, lineup, False)
+        self.trials(data)(Part(), FilterSpec())(LearnerSpec.of(MAJORITY), False)
+        return 1
 
-def check_seed(seed: object) -> None:
-    if not isinstance(seed, Integral):
-        raise DataError(f"seed must be a whole number, not {seed!r}.")
+    def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
+        def run(part: Part, entry: Entry, keep_answers: bool) -> PassRecord:
+            loop = replace(self, seed=self.seed_of(part.repeat)).start(data, [entry], keep_answers)
+            expect_work(data.X.size)
+            for span in blocks(len(data), CHUNK_ROWS):
+                loop.advance(data.take(span))
+            return replace(loop.finish()[0], part=part)
+
+        return lambda part, spec: lambda learner, keep: run(part, Entry(learner, spec), keep)
+
+    def row(self, blank: Row, records: Iterable[PassRecord], metrics: Sequence[Metric]) -> Row:
+        """A measure is the mean over the repeats, and a setting is the first one's."""
+        row = blank.measured(records, metrics)
+        passes: Sequence[PassRecord] = row.records if row.status == "done" else []
+        first = row.records[0] if row.records else PassRecord()
+        figures: dict[str, Any] = {
+            "method": first.method if passes else "",
+            "attribute_noise": self.attribute_noise,
+            "rows": first.rows,
+            "warm_up": first.warm_up,
+            **row.figures,
+            "kappa_temporal": mean(each.kappa_temporal for each in passes),
+            "seconds": mean(each.seconds for each in passes),
+        }
+        figures["gain_ratio"] = ratio(figures["accuracy"], figures["seconds"])
+        noisy = bool(row.noise or self.attribute_noise)
+        if purges := [each.purge.fields(noisy) for each in passes if each.purge]:
+            figures |= {name: mean(each[name] for each in purges) for name in purges[0]}
+        if passes and first.windows:
+            figures |= {"window": first.windows[-1][1], "calibrations": len(first.windows)}
+        return replace(row, figures=figures)
+
+    def describe(self, sizes: Sequence[int]) -> str:
+        warm_ups = set(map(self.warm_up_of, sizes))
+        window = "automatic window" if self.window == AUTO else f"window {self.window:,}"
+        text = f"Test, then train, in file order; scored from row {max(warm_ups) + 1:,}; {window}"
+        if self.noisy:
+            noise = describe_noise(self.noise, self.attribute_noise)
+            text = "; ".join([text, *noise, f"seed {self.seed}"])
+        if len(warm_ups) > 1:
+            text += ". A short stream is scored after a fifth of its rows"
+        if self.repeats > 1:
+            text += f". Figures are means of {self.repeats} repeats, each with the next seed"
+        return text
+
+    def paired_test(self, metric: Metric) -> PairedTest:
+        return PairedTest(why_none="a stream's rows are not independent")

@@ -1,63 +1,84 @@
 """The test-then-train loop: every row of a table gets the same rows and the same noise."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
-from mdem_ref.evaluation.crossval.fold import describe_failure
+from mdem_ref.evaluation.defaults import AUTO, LONG_STREAM
 from mdem_ref.evaluation.lineup import Entry
+from mdem_ref.evaluation.rows import Failure
 from mdem_ref.evaluation.stream.auto_window import AutoWindow
-from mdem_ref.evaluation.stream.design import AUTO, LONG_STREAM, StreamDesign
-from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Screen, Step
-from mdem_ref.evaluation.stream.record import StreamRecord, Tally
-from mdem_ref.learners.baselines import NO_CHANGE, Majority, NoChange
+from mdem_ref.evaluation.stream.pipeline import (
+    Block,
+    Judge,
+    Pipeline,
+    SharedFilter,
+    Step,
+    TimedFilter,
+)
+from mdem_ref.evaluation.stream.scoring import PassRecord, Scorer
+from mdem_ref.learners.baselines import NO_CHANGE, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.registry import LearnerSpec
 
-Task = Callable[[], Step | None]
-RunAll = Callable[[Sequence[Task]], list[Step | None]]
+if TYPE_CHECKING:
+    from mdem_ref.evaluation.stream.design import StreamDesign
 
 
 def start_pipeline(
-    entry: Entry, schema: Schema, design: StreamDesign, screen: Screen | None = None
+    entry: Entry, schema: Schema, design: "StreamDesign", shared: Judge | None = None
 ) -> Pipeline | AutoWindow:
-    """`screen` is the entry's filter, if that is shared with others."""
-
-    def build(window: int, screen: Screen | None = None) -> Pipeline:
-        screen = screen or Screen(FilterSpec.parse(entry.filter.name, window), schema)
-        return Pipeline(entry.learner, screen, schema, window, design.refit)
-
-    if design.window == AUTO and not isinstance(entry.learner, Majority | NoChange):
+    """`shared` is the entry's filter, if others use it too."""
+    build = partial(_pipeline, entry.learner.learner, entry.filter, schema, design.refit)
+    if design.window == AUTO and not is_baseline(entry.learner.method.name):
         return AutoWindow(build, design.first_window)
-    return build(design.first_window, screen)
+    return build(design.first_window, shared)
+
+
+def _pipeline(
+    learner: Learner,
+    spec: FilterSpec,
+    schema: Schema,
+    refit: int,
+    window: int,
+    shared: Judge | None = None,
+) -> Pipeline:
+    judge = shared or TimedFilter(spec.with_window(window), schema)
+    return Pipeline(learner, judge, schema, window, refit)
 
 
 @dataclass
-class _Contestant:
+class _Runner:
+    """One entry's pipeline, which starts on its own thread, and may fail."""
+
     start: Callable[[], Pipeline | AutoWindow]
     pipeline: Pipeline | AutoWindow | None = None
     seconds: float = 0.0
-    error: str | None = None
+    failure: Failure | None = None
 
     def step(self, block: Block) -> Step | None:
         """A learner's failure is recorded, not raised."""
-        if self.error:
+        if self.failure:
             return None
         try:
             self.pipeline = self.pipeline or self.start()
-            return self.pipeline.step(block)
+            step = self.pipeline.step(block)
         except Exception as error:
-            self.pipeline, self.error = None, describe_failure(error)
+            self.pipeline, self.failure = None, Failure.of(error)
             return None
+        self.seconds += step.seconds
+        return step
 
 
-class _Outcome(NamedTuple):
+class _Unscored(NamedTuple):
     rows_before: int
     truth: Examples
     given: Ints
@@ -65,96 +86,88 @@ class _Outcome(NamedTuple):
     steps: Sequence[Step | None]
 
 
-class _Score(NamedTuple):
-    """Replaced whole, so that after Ctrl-C all the tallies cover the same rows."""
+class _Scores(NamedTuple):
+    """Replaced whole, so that after Ctrl-C all the scorers cover the same rows."""
 
     rows: int
-    tallies: Sequence[Tally]
-    waiting: tuple[_Outcome, ...]  # Until the stream's length has settled the warm-up.
+    scorers: Sequence[Scorer]
+    waiting: tuple[_Unscored, ...]  # Until the stream's length has settled the warm-up.
 
 
-class StreamRun:
-    def __init__(self, schema: Schema, entries: Sequence[Entry], design: StreamDesign) -> None:
-        self.schema, self.design = schema, design
-        self._entries = entries
+class StreamLoop:
+    def __init__(
+        self, schema: Schema, lineup: Sequence[Entry], design: "StreamDesign", keep_answers: bool
+    ) -> None:
+        self.schema, self.design, self._lineup = schema, design, lineup
         self._label_noise = LabelNoise(design.noise, design.seed)
         self._attribute_noise = AttributeNoise(design.attribute_noise, design.seed)
         # The last is the yardstick of kappa-temporal, whether or not the table shows it.
-        everyone = [*entries, Entry(NO_CHANGE, NoChange(), FilterSpec())]
-        screens = {
-            name: Screen(FilterSpec.parse(name, design.first_window), schema)
-            for name in {entry.filter.name for entry in everyone}
-        }
-        self._contestants = [
-            _Contestant(partial(start_pipeline, entry, schema, design, screens[entry.filter.name]))
+        everyone = [*lineup, Entry(LearnerSpec.of(NO_CHANGE))]
+        filters = {spec: SharedFilter(spec, schema) for spec in {e.filter for e in everyone}}
+        self._runners = [
+            _Runner(partial(start_pipeline, entry, schema, design, filters[entry.filter]))
             for entry in everyone
         ]
-        self._score = _Score(0, [Tally(len(schema.classes)) for _ in everyone], ())
+        scorers = [*(Scorer(schema, keep_answers) for _ in lineup), Scorer(schema, False)]
+        self._scores = _Scores(0, scorers, ())
 
     @property
     def rows(self) -> int:
-        return self._score.rows
+        return self._scores.rows
 
-    def advance(self, truth: Examples, run_all: RunAll) -> None:
+    def advance(self, truth: Examples, pool: ThreadPool | None = None) -> list[Step | None]:
         """Tests every learner on the next rows, and then trains it."""
         train, scrambled = self._attribute_noise.apply(self._label_noise.apply(truth))
-        block = Block(train, truth.X, scrambled)
+        step = partial(_Runner.step, block=Block(train, truth.X, scrambled))
         # The slowest start first, so that the threads finish together.
-        order = sorted(enumerate(self._contestants), key=lambda each: -each[1].seconds)
-        done = run_all([partial(contestant.step, block) for _, contestant in order])
-        steps: list[Step | None] = [None] * len(order)
-        for (place, contestant), step in zip(order, done, strict=True):
-            steps[place] = step
-            contestant.seconds += step.seconds if step else 0.0
-        rows, tallies, waiting = self._score
+        order = sorted(self._runners, key=lambda runner: -runner.seconds)
+        done = dict(zip(map(id, order), (pool.map if pool else map)(step, order), strict=True))
+        steps = [done[id(runner)] for runner in self._runners]
+        rows, scorers, waiting = self._scores
         noisy = (train.y != truth.y) | (scrambled & (truth.y != NO_LABEL))
-        outcome = _Outcome(rows, truth, train.y, noisy, steps)
-        score = _Score(rows + len(truth), tallies, (*waiting, outcome))
-        self._score = self._tallied(score) if score.rows >= LONG_STREAM else score
+        unscored = _Unscored(rows, truth, train.y, noisy, steps)
+        scores = _Scores(rows + len(truth), scorers, (*waiting, unscored))
+        self._scores = self._scored(scores) if scores.rows >= LONG_STREAM else scores
+        return steps
 
-    def finish(self) -> list[StreamRecord]:
-        *tallies, no_change = self._tallied(self._score).tallies
+    def finish(self) -> list[PassRecord]:
+        """A record for each entry, of the rows so far."""
+        *scorers, no_change = self._scored(self._scores).scorers
         warm_up = self.design.warm_up_of(self.rows)
         if not no_change.confusion.weights.any():
             raise DataError(_nothing_to_score(self.rows, warm_up), self.schema.name)
-        blank = StreamRecord(
-            *(self.schema.name, "", "", self.design.noise, self.design.attribute_noise),
-            rows=self.rows,
-            warm_up=warm_up,
-            no_change_accuracy=no_change.confusion.accuracy,
-        )
+        yardstick = no_change.confusion.accuracy
+        blank = PassRecord(rows=self.rows, warm_up=warm_up, no_change_accuracy=yardstick)
         return [
-            _record(replace(blank, learner=entry.name, filter=entry.filter.name), contestant, tally)
-            for entry, contestant, tally in zip(
-                self._entries, self._contestants[:-1], tallies, strict=True
-            )
+            _record(blank, runner, scorer, entry.filter.kind != NO_FILTER)
+            for entry, runner, scorer in zip(self._lineup, self._runners, scorers, strict=False)
         ]
 
-    def _tallied(self, score: _Score) -> _Score:
-        tallies = copy.deepcopy(score.tallies)
-        for first, truth, given, noisy, steps in score.waiting:
-            part = slice(max(self.design.warm_up_of(score.rows) - first, 0), None)
+    def _scored(self, scores: _Scores) -> _Scores:
+        scorers = [scorer.copy() for scorer in scores.scorers]
+        for first, truth, given, noisy, steps in scores.waiting:
+            part = slice(max(self.design.warm_up_of(scores.rows) - first, 0), None)
             scored = truth.take(part), given[part], noisy[part]
-            for tally, step in zip(tallies, steps, strict=True):
+            for scorer, step in zip(scorers, steps, strict=True):
                 if step:
-                    tally.add(*scored, step.predicted[part], step.keep[part])
-        return _Score(score.rows, tallies, ())
+                    scorer.add(*scored, step.prediction.take(part), step.keep[part])
+        return _Scores(scores.rows, scorers, ())
 
 
-def _record(blank: StreamRecord, contestant: _Contestant, tally: Tally) -> StreamRecord:
-    if (pipeline := contestant.pipeline) is None:
-        return replace(blank, error=contestant.error)
+def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) -> PassRecord:
+    if (pipeline := runner.pipeline) is None:
+        return replace(blank, failure=runner.failure)
     if refusal := pipeline.refusal:
-        return replace(blank, error=describe_failure(refusal))
+        return replace(blank, failure=Failure.of(refusal))
     return replace(
         blank,
         method=pipeline.method,
-        confusion=tally.confusion,
-        seconds=contestant.seconds,
-        purge=None if blank.filter == NO_FILTER else tally.purge,
-        history=tally.history(blank.warm_up),
+        tally=scorer.tally,
+        seconds=runner.seconds,
+        purge=scorer.purge if filtered else None,
+        history=scorer.history(blank.warm_up or 0),
         windows=pipeline.windows,
-        kept_rows_accuracy=tally.on_kept_rows.accuracy,
+        kept_rows_accuracy=scorer.on_kept_rows.accuracy,
     )
 
 

@@ -13,20 +13,19 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.auto_window import AutoWindow
 from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.loop import start_pipeline
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
-from mdem_ref.evaluation.stream.run import stream_learner
-from mdem_ref.learners.filters import NO_FILTER, FilterSpec
+from mdem_ref.learners.filters import NO_FILTER
 
 
 class StreamModel:
     """Any learner behind any filter, fed rows in any portions and usable between them.
 
     The classes, and the labels of nominal columns, are fixed by the first rows. Declare them with
-    pandas Categoricals, or with `classes` and `nominal` as for MDEM.
+    pandas Categoricals, or with `classes` and `nominal` as for MDEM. It can be copied and pickled,
+    unless its learner is Weka's.
 
     Attributes:
         kept_: For each row of the latest call that learned, whether the filter kept it.
@@ -39,7 +38,7 @@ class StreamModel:
 
     def __init__(
         self,
-        learner: str,
+        learner: Any,
         *,
         filter: str = NO_FILTER,
         window: int | Literal["auto"] = StreamDesign.window,
@@ -47,8 +46,8 @@ class StreamModel:
         classes: Iterable[Any] | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
-        self._entry = Entry(learner, stream_learner(learner), FilterSpec.parse(filter))
         self._design = StreamDesign(window, refit)
+        self._entry = self._design.lineup([learner], [filter])[-1]
         self._layout = Layout.declare(classes, nominal)
         self._started: tuple[Schema, Pipeline | AutoWindow] | None = None
         self.kept_: Bools = np.empty(0, dtype=np.bool_)
@@ -56,8 +55,8 @@ class StreamModel:
     def test_then_train(self, X: Any, y: Any, sample_weight: Any = None) -> NDArray[Any]:
         """Predict each row from the earlier ones, then learn it. None where there is no model."""
         pipeline, block = self._read(X, y, sample_weight)
-        predicted, self.kept_, _ = pipeline.step(block)
-        return self._labels(predicted)
+        prediction, self.kept_, _ = pipeline.step(block)
+        return self._labels(prediction.codes)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rows that the filter keeps."""

@@ -1,6 +1,7 @@
 """One learner behind one filter, moved along a stream a block of rows at a time."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,10 +10,10 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.evaluation.crossval.fold import checked_predictions
-from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.online import CatchingUpModel
-from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.predictions import checked
+from mdem_ref.learners.protocol import Learner, Prediction
 from mdem_ref.learners.refitting import Refitting, start_online
 from mdem_ref.learners.timing import Stopwatch
 
@@ -37,35 +38,47 @@ class Block:
 
 
 class Step(NamedTuple):
-    predicted: Ints
+    """What a pipeline made of a block."""
+
+    prediction: Prediction
     keep: Bools
     seconds: float
 
 
-class Screen:
-    """A filter that several pipelines may share: it judges each block once."""
+Judge = Callable[[Block], tuple[Bools, float]]  # Which rows to keep, and the seconds it took.
 
+
+class TimedFilter:
     def __init__(self, spec: FilterSpec, schema: Schema) -> None:
         self._filter = spec.start(schema)
+
+    def __call__(self, block: Block) -> tuple[Bools, float]:
+        watch = Stopwatch()
+        with watch.running():
+            keep = verdicts(self._filter, block.train)
+        return keep, watch.seconds
+
+
+class SharedFilter(TimedFilter):
+    """For several pipelines: it judges each block once."""
+
+    def __init__(self, spec: FilterSpec, schema: Schema) -> None:
+        super().__init__(spec, schema)
         self._lock = threading.Lock()
         self._latest: tuple[Block, Bools, float] | None = None
 
-    def judge(self, block: Block) -> tuple[Bools, float]:
-        """Which rows to keep, and the seconds that it took to decide."""
+    def __call__(self, block: Block) -> tuple[Bools, float]:
         with self._lock:
             if self._latest is None or self._latest[0] is not block:
-                watch = Stopwatch()
-                with watch.running():
-                    keep = self._filter.keep(block.train)
-                self._latest = block, keep, watch.seconds
+                self._latest = block, *super().__call__(block)
             return self._latest[1:]
 
 
 class Pipeline:
     def __init__(
-        self, learner: Learner, screen: Screen, schema: Schema, window: int, refit: int
+        self, learner: Learner, judge: Judge, schema: Schema, window: int, refit: int
     ) -> None:
-        self._screen = screen
+        self._judge = judge
         self._model = start_online(learner, schema, window, refit)
         self.method = self._model.method
         self.windows: tuple[tuple[int, int], ...] = ()
@@ -76,18 +89,18 @@ class Pipeline:
         return self._model.refusal if isinstance(self._model, Refitting) else None
 
     def step(self, block: Block) -> Step:
-        keep, filtering = self._screen.judge(block)
+        keep, filtering = self._judge(block)
         rows, learn, asked = _with_clean_twins(block, keep)
         watch = Stopwatch()
         with watch.running():
             predicted = self._model.test_then_train(rows, learn)
-        return Step(checked_predictions(predicted, rows)[asked], keep, filtering + watch.seconds)
+        return Step(_checked(predicted, rows).take(asked), keep, filtering + watch.seconds)
 
     def train(self, block: Block) -> tuple[Bools, float]:
         """A step whose predictions nobody wants."""
         if not isinstance(self._model, CatchingUpModel):
             return self.step(block)[1:]
-        keep, filtering = self._screen.judge(block)
+        keep, filtering = self._judge(block)
         watch = Stopwatch()
         with watch.running():
             self._model.train(block.train, keep)
@@ -96,7 +109,11 @@ class Pipeline:
     def predict(self, rows: Examples) -> Ints:
         """For rows with no labels, which teach the model nothing."""
         predicted = self._model.test_then_train(rows, np.zeros(len(rows), dtype=np.bool_))
-        return checked_predictions(predicted, rows)
+        return _checked(predicted, rows).codes
+
+
+def _checked(answer: Prediction | Ints, rows: Examples) -> Prediction:
+    return checked(answer, len(rows), len(rows.schema.classes))
 
 
 def _with_clean_twins(block: Block, keep: Bools) -> tuple[Examples, Bools, Ints | slice]:

@@ -1,73 +1,54 @@
 """The inside of a worker process: it holds one dataset, and runs tasks on it step by step."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any
 
 from mdem_ref.core.errors import DataError, SetupError
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.fold import CrossValidation, Fold, describe_failure
-from mdem_ref.experiments.figures import outcome_of
-from mdem_ref.experiments.store import Outcome
+from mdem_ref.evaluation.design import Design, Trial
+from mdem_ref.evaluation.rows import Failure, Part, Record
 from mdem_ref.experiments.tasks import Task, versions_behind
 from mdem_ref.experiments.workers.process import serve
-from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.registry import create_learner
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.registry import LearnerSpec
 
 
-class Bench:
-    """Each step returns an Outcome if that ends the task, and otherwise None."""
-
-    _data: Examples
-    _fold: Fold
+class TaskRunner:
+    """Each step returns a Record if that ends the task, and otherwise None."""
 
     def __init__(self) -> None:
-        self._learners: dict[str, Learner] = {}
-        self._validation: CrossValidation | None = None
-        self._fold_name: object = None
+        self._learners: dict[str, LearnerSpec] = {}
 
     def load(self, data: Examples) -> None:
-        self._data, self._validation, self._fold_name = data, None, None
+        self._data = data
+        self._trials: dict[Design, Callable[[Part, FilterSpec], Trial]] = {}
+        self._ready: dict[tuple[Design, Part, FilterSpec], Trial] = {}
 
     def set_up(self, task: Task) -> None:
-        recipe, design = task.recipe, task.recipe.design
+        recipe = task.recipe
         if recipe.key in self._learners:
             return
         expect_work(task.work)
-        if isinstance(design, Design):
-            learner = create_learner(recipe.learner, freeze=recipe.frozen)
-        else:
-            from mdem_ref.evaluation.stream.run import stream_learner  # It loads pandas.
-
-            learner = stream_learner(recipe.learner)
-        if (found := versions_behind(learner, design)) != recipe.versions:
+        spec = LearnerSpec.of(recipe.learner, freeze=recipe.frozen)
+        if (found := versions_behind(spec.learner, recipe.design)) != recipe.versions:
             raise SetupError(
                 f"for {recipe.learner} it has {found}, but the run has {recipe.versions}. "
                 "Install the same versions everywhere."
             )
-        self._learners[recipe.key] = learner
+        self._learners[recipe.key] = spec
 
     def prepare(self, task: Task) -> None:
-        """The last fold is kept, so that the next learner need not filter it again."""
-        recipe, (seed, fold) = task.recipe, task.part
-        if not isinstance(recipe.design, Design):
-            return
-        design = replace(recipe.design, seed=seed, repeats=1)
-        if self._validation is None or self._validation.design != design:
-            self._validation = CrossValidation(self._data, design)
-        if self._fold_name != (design, fold, recipe.filter):
-            self._fold = self._validation.fold(1, fold, recipe.filter)
-            self._fold_name = (design, fold, recipe.filter)
+        """The last part is kept, so that the next learner need not filter it again."""
+        design, spec = task.recipe.design, task.recipe.filter
+        if design not in self._trials:
+            self._trials = {design: design.trials(self._data)}
+        if (key := (design, task.part, spec)) not in self._ready:
+            self._ready = {key: self._trials[design](task.part, spec)}
 
-    def evaluate(self, task: Task) -> Outcome:
-        recipe = task.recipe
-        if isinstance(recipe.design, Design):
-            return outcome_of(self._fold.evaluate(recipe.learner, self._learners[recipe.key]))
-        from mdem_ref.evaluation.stream.run import stream_one
-
-        design = replace(recipe.design, seed=task.part[0])
-        return outcome_of(stream_one(self._data, recipe.learner, recipe.filter.name, design))
+    def evaluate(self, task: Task) -> Record:
+        (trial,) = self._ready.values()
+        return trial(self._learners[task.recipe.key], False)
 
     def answer(self, request: tuple[str, Any]) -> object:
         step, argument = request
@@ -77,8 +58,8 @@ class Bench:
             # The run has made this learner, so it is this machine that lacks something.
             if step == "set_up" and isinstance(error, DataError | SetupError):
                 return SetupError(f"a worker cannot run the job: {error}")
-            return Outcome(error=describe_failure(error))
+            return Record(failure=Failure.of(error))
 
 
 if __name__ == "__main__":
-    serve(Bench().answer)
+    serve(TaskRunner().answer)

@@ -19,7 +19,7 @@ from typing import Any
 
 from mdem_ref.core.errors import SetupError, warn
 from mdem_ref.data.examples import Examples
-from mdem_ref.experiments.store import Outcome
+from mdem_ref.evaluation.rows import Record
 from mdem_ref.experiments.tasks import Task
 from mdem_ref.experiments.workers.process import Abandoned
 from mdem_ref.experiments.workers.worker import Worker, java_share
@@ -45,7 +45,7 @@ def run_on_cluster(
     data: Mapping[str, Examples],
     time_limit: float,
     address: str,
-) -> Generator[tuple[Task, Outcome]]:
+) -> Generator[tuple[Task, Record]]:
     """As `run_locally`. Dask gives a lost worker's tasks to the others."""
     run, heap = os.urandom(8).hex(), os.environ.get("MDEM_HEAP")
     waiting = deque(tasks for batch in batches for tasks in _parcelled(batch))
@@ -63,10 +63,10 @@ def run_on_cluster(
             if not running and not waiting:
                 return
             for future in _finished(list(running)):
-                for task, outcome in zip(running.pop(future), _result(future), strict=True):
-                    if outcome.error:
+                for task, record in zip(running.pop(future), _result(future), strict=True):
+                    if record.failure:
                         failed.add(task.recipe.key)
-                    yield task, outcome
+                    yield task, record
 
 
 def _parcelled(batch: Sequence[Task]) -> Sequence[Sequence[Task]]:
@@ -125,12 +125,12 @@ def _finished(futures: Sequence[Any]) -> list[Any]:
     return done
 
 
-def _result(future: Any) -> list[Outcome]:
+def _result(future: Any) -> list[Record]:
     try:
         return list(future.result())
     except (SetupError, CancelledError):
         raise
-    except Exception as error:  # A learner's own failure is an Outcome, so this is the cluster's.
+    except Exception as error:  # A learner's own failure is a Record, so this is the cluster's.
         raise _stopped(f"the cluster failed ({type(error).__name__}: {error})") from None
 
 
@@ -145,14 +145,14 @@ _workers: dict[Worker, str] = {}  # Each with its run.
 _idle: dict[Worker, threading.Timer] = {}
 
 
-def _run_parcel(parcel: _Parcel, data: bytes) -> list[Outcome]:
+def _run_parcel(parcel: _Parcel, data: bytes) -> list[Record]:
     import distributed
 
     host = distributed.get_worker()
     state = host.state.tasks[host.get_current_task()]
     worker = _borrow(parcel, host)
     try:
-        outcomes = [
+        records = [
             worker.run(
                 task,
                 lambda _: pickle.loads(data),
@@ -171,7 +171,7 @@ def _run_parcel(parcel: _Parcel, data: bytes) -> list[Outcome]:
         _idle[worker] = timer = threading.Timer(_IDLE_SECONDS, _retire_if_idle, [worker])
         timer.daemon = True
         timer.start()
-    return outcomes
+    return records
 
 
 def _borrow(parcel: _Parcel, host: Any) -> Worker:

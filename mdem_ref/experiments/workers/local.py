@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 
 from mdem_ref.core.threads import ThreadPool, job_count
 from mdem_ref.data.examples import Examples
-from mdem_ref.experiments.store import Outcome
+from mdem_ref.evaluation.rows import Record
 from mdem_ref.experiments.tasks import Task
 from mdem_ref.experiments.workers.worker import Worker, java_share
 
@@ -43,18 +43,18 @@ def run_locally(
     data: Mapping[str, Examples],
     time_limit: float,
     jobs: int | None = None,
-) -> Generator[tuple[Task, Outcome]]:
-    """Yields each task's outcome as it comes. After a failure, its cell's tasks are dropped."""
+) -> Generator[tuple[Task, Record]]:
+    """Yields each task's record as it comes. After a failure, its row's tasks are dropped."""
     backlog = _Backlog(batches)
     count = min(job_count(jobs), sum(map(len, batches)))
     workers = [Worker(java_share(count)) for _ in range(count)]
 
-    def keep_busy(worker: Worker) -> Iterator[tuple[Task, Outcome]]:
+    def keep_busy(worker: Worker) -> Iterator[tuple[Task, Record]]:
         for task in backlog.tasks():
-            outcome = worker.run(task, data.__getitem__, time_limit)
-            if outcome.error:
+            record = worker.run(task, data.__getitem__, time_limit)
+            if record.failure:
                 backlog.failed.add(task.recipe.key)
-            yield task, outcome
+            yield task, record
         worker.close()
 
     try:

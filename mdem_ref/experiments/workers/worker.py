@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 from mdem_ref.core.errors import SetupError
 from mdem_ref.data.examples import Examples
-from mdem_ref.experiments.store import Outcome
+from mdem_ref.evaluation.rows import Failure, Record
 from mdem_ref.experiments.tasks import Task
 from mdem_ref.experiments.workers.process import Abandoned, Died, Process
 
@@ -36,24 +36,25 @@ class Worker:
         data: Callable[[str], Examples],
         time_limit: float,
         abandoned: Callable[[], bool] = lambda: False,
-    ) -> Outcome:
+    ) -> Record:
         """A death may be no fault of the task's, so the task gets a second process."""
         for _ in range(2):
             try:
-                outcome = self._attempt(task, data, time_limit, abandoned)
+                record = self._attempt(task, data, time_limit, abandoned)
             except TimeoutError:
                 self._stop()
-                return Outcome(error=f"it passed the time limit of {time_limit:g} s.")
+                cause = f"it passed the time limit of {time_limit:g} s."
+                return Record(failure=Failure(cause, "time"))
             except Died as death:
                 self._stop()
                 if self._closed:
                     raise Abandoned from None
-                outcome = Outcome(error=f"its process died twice ({death}).")
+                record = Record(failure=Failure(f"its process died twice ({death}).", "death"))
             else:
-                if "memory" in (outcome.error or "").lower():
+                if record.failure and record.failure.kind == "memory":
                     self._stop()  # A JVM that ran out of memory may be left in any state.
                 break
-        return outcome
+        return record
 
     def close(self) -> None:
         self._closed = True
@@ -65,7 +66,7 @@ class Worker:
         data: Callable[[str], Examples],
         time_limit: float,
         abandoned: Callable[[], bool],
-    ) -> Outcome:
+    ) -> Record:
         with self._lock:
             if self._closed:
                 raise Abandoned
@@ -74,8 +75,8 @@ class Worker:
                 self._loaded = None
             process = self._process
 
-        def ask(step: str, argument: object, seconds: float = math.inf) -> Outcome:
-            answer: Outcome | SetupError = process.ask((step, argument), seconds, abandoned)
+        def ask(step: str, argument: object, seconds: float = math.inf) -> Record:
+            answer: Record | SetupError = process.ask((step, argument), seconds, abandoned)
             if isinstance(answer, SetupError):
                 raise answer
             return answer

@@ -29,22 +29,22 @@ _SHORTEST = 1e-4  # Milliseconds. A log scale has no place for 0.
 def accuracy_time_chart(study: IppmStudy) -> Chart:
     """Time is per row and on a log scale: as efficiency, all but three would sit at 100."""
     points = [
-        (cell, _WAYS[part.mode, cell.filter], max(1000 * cell.seconds / part.rows, _SHORTEST))
-        for part in study.parts
-        for cell in part.cells
-        if cell.admit == OUR_ADMISSION and not (cell.is_baseline or cell.error)
+        (row, _WAYS[stage.mode, row.filter], max(1000 * row["seconds"] / stage.size, _SHORTEST))
+        for stage in study.stages
+        for row in stage.rows
+        if row.figures["admit"] == OUR_ADMISSION and not (row.is_baseline or row.error)
     ]
-    learners = dict.fromkeys(cell.learner for cell, _, _ in points)
+    learners = dict.fromkeys(row.learner for row, _, _ in points)
     colours = dict(zip(learners, cycle(COLOURS)))
-    most = {mode: max(p.rows for p in study.parts if p.mode == mode) for mode, _ in _WAYS}
-    cut = {cell.learner for p in study.parts if p.rows < most[p.mode] for cell in p.cells}
+    most = {mode: max(p.size for p in study.stages if p.mode == mode) for mode, _ in _WAYS}
+    cut = {row.learner for p in study.stages if p.size < most[p.mode] for row in p.rows}
 
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(1, 2, sharex=True, sharey=True)
         for axes, (field, title) in zip(panels, _PANELS.items(), strict=True):
-            for cell, (_, marker, fill), time in points:
-                colour = colours[cell.learner]
-                axes.plot(time, getattr(cell, field), marker, color=colour, fillstyle=fill)
+            for row, (_, marker, fill), time in points:
+                colour = colours[row.learner]
+                axes.plot(time, row[field], marker, color=colour, fillstyle=fill)
             axes.set_title(title, loc="left", size="medium")
             axes.set(xscale="log", xlabel="CPU ms a row, log scale (right is faster)")
             axes.xaxis.set_major_formatter("{x:g}")

@@ -5,9 +5,10 @@ import statistics
 from collections.abc import Iterator, Mapping
 from itertools import product
 
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
-from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, PAPERS_ADMISSION, Cell, IppmStudy
+from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, PAPERS_ADMISSION, IppmStudy
 from mdem_ref.reporting.document import Table, brief, fixed, in_words
 
 GAIN_RATIOS = {
@@ -34,10 +35,10 @@ def _claims(study: IppmStudy) -> Iterator[tuple[str, str, str]]:
             share = 100 * curve.crossing / curve.points[0].rows
             here = "none" if math.isnan(share) else f"{share:.0f}%"
             yield f"{curve.learner}'s lines cross at", _CROSSINGS[curve.learner], here
-    plain, local, whole = (study.cells(INCREMENTAL, f) for f in (NO_FILTER, "local", "global"))
+    plain, local, whole = (study.rows_of(INCREMENTAL, f) for f in (NO_FILTER, "local", "global"))
     if not plain.keys() & local.keys() & whole.keys():
         return
-    papers = study.cells(INCREMENTAL, "local", PAPERS_ADMISSION)
+    papers = study.rows_of(INCREMENTAL, "local", PAPERS_ADMISSION)
     yield "Best accuracy", "about 90%", _best(study)
     yield "Local beats no filter in accuracy", "in general", _ahead(local, plain, "accuracy")
     yield "... with the paper's admission", "in general", _ahead(papers, plain, "accuracy")
@@ -45,30 +46,30 @@ def _claims(study: IppmStudy) -> Iterator[tuple[str, str, str]]:
     yield "Local beats global in gain", "all but NB", _ahead(local, whole, "gain_ratio")
     yield "Local beats global in accuracy", "all but NB", _ahead(local, whole, "accuracy")
     for name, gains in GAIN_RATIOS.items():
-        if all(name in cells for cells in (plain, local, whole)):
-            here = ", ".join(brief(cells[name].gain_ratio) for cells in (plain, local, whole))
+        if all(name in rows for rows in (plain, local, whole)):
+            here = ", ".join(brief(rows[name]["gain_ratio"]) for rows in (plain, local, whole))
             yield f"{name}'s gain: none, local, global", ", ".join(map(str, gains.values())), here
-    means = (_mean(cells) for cells in (study.cells(BATCH, "local"), local, plain))
+    means = (_mean(rows) for rows in (study.rows_of(BATCH, "local"), local, plain))
     order = "Mean accuracy: batch local, incremental local, incremental none"
     yield order, "in that order", ", ".join(fixed(mean, 1) for mean in means)
 
 
-def _mean(cells: Mapping[str, Cell]) -> float:
-    return statistics.fmean(cell.accuracy for cell in cells.values()) if cells else math.nan
+def _mean(rows: Mapping[str, Row]) -> float:
+    return statistics.fmean(row["accuracy"] for row in rows.values()) if rows else math.nan
 
 
 def _best(study: IppmStudy) -> str:
     """Under our admission rule. The paper's can keep one class, and score 99% on that."""
     ways = product((BATCH, INCREMENTAL), (NO_FILTER, "local", "global"))
-    cells = [cell for way in ways for cell in study.cells(*way).values()]
-    fair = max(cell.accuracy for cell in cells)
-    kept = max(cell.kept_rows_accuracy for cell in cells)
+    rows = [row for way in ways for row in study.rows_of(*way).values()]
+    fair = max(row["accuracy"] for row in rows)
+    kept = max(row["kept_rows_accuracy"] for row in rows)
     return f"{fair:.1f}% fair, {kept:.1f}% scored on kept rows"
 
 
-def _ahead(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], figure: str) -> str:
+def _ahead(ours: Mapping[str, Row], theirs: Mapping[str, Row], figure: str) -> str:
     both = [name for name in ours if name in theirs]
-    ahead = [name for name in both if getattr(ours[name], figure) > getattr(theirs[name], figure)]
+    ahead = [name for name in both if ours[name][figure] > theirs[name][figure]]
     behind = [name for name in both if name not in ahead]
     if not (ahead and behind):
         return "all" if ahead else "none"
@@ -76,16 +77,16 @@ def _ahead(ours: Mapping[str, Cell], theirs: Mapping[str, Cell], figure: str) ->
 
 
 def conclusion(study: IppmStudy) -> list[str]:
-    plain, local = (study.cells(INCREMENTAL, name) for name in (NO_FILTER, "local"))
+    plain, local = (study.rows_of(INCREMENTAL, name) for name in (NO_FILTER, "local"))
     if not plain.keys() & local.keys():
         return ["No learner has a result."]
-    papers = study.cells(INCREMENTAL, "local", PAPERS_ADMISSION)
-    stream = next(part for part in study.parts if part.mode == INCREMENTAL)
-    no_change = next(cell for cell in stream.cells if cell.label == NO_CHANGE)
+    papers = study.rows_of(INCREMENTAL, "local", PAPERS_ADMISSION)
+    stream = next(stage for stage in study.stages if stage.mode == INCREMENTAL)
+    no_change = next(row for row in stream.rows if row.label == NO_CHANGE)
     return [
         f"On the stream, the learners' mean accuracy is {_mean(plain):.1f}% with no filter, "
         f"{_mean(local):.1f}% behind the local one, and {_mean(papers):.1f}% if that follows the "
-        f"paper's admission rule. Repeating the last label scores {no_change.accuracy:.1f}%.",
+        f"paper's admission rule. Repeating the last label scores {no_change['accuracy']:.1f}%.",
         f"The best accuracy in either table is {_best(study)}. The paper reports about 90%"
         f"{'' if study.is_electricity else ' on electricity'}.",
         "Some of the experiment was scaled down, as the first table says."

@@ -1,7 +1,8 @@
 """The experiment of Fong et al., Math. Probl. Eng., 2015, doi 10.1155/2015/125781."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from mdem_ref.core.kernels import blocks
 from mdem_ref.data.examples import Examples
@@ -11,12 +12,12 @@ from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, CalibrationDesig
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration
 from mdem_ref.evaluation.calibration.run import run_calibration
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.run import Progress, run_comparison
-from mdem_ref.evaluation.lineup import Lineup
-from mdem_ref.evaluation.results import Result
+from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.evaluation.stream.run import run_stream, stream_lineup
+from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.registry import create_learner
@@ -26,15 +27,14 @@ from mdem_ref.papers.ippm.study import (
     INCREMENTAL,
     OUR_ADMISSION,
     PAPERS_ADMISSION,
-    Cell,
     IppmStudy,
-    Part,
+    Stage,
 )
 
 LEARNERS = ("J48", "NB", "MLP", "SMO", "KStar", "IBk", "LWL", "DecisionTable")
 _ELECTRICITY_ROWS, _ELECTRICITY_CLASSES = 45_312, {"UP", "DOWN"}
-_STAGES_PER_TIER = 6
-_TICKS_PER_STAGE = 100
+_STEPS_PER_TIER = 6
+_TICKS_PER_STEP = 100
 
 
 def run_ippm_paper(
@@ -49,7 +49,7 @@ def run_ippm_paper(
 ) -> IppmStudy:
     made = {name: create_learner(name, freeze=True) for name in learners}
     tiers = scale.tiers(list(made), len(data))
-    run = _Run(data, scale, noise, seed, jobs, progress, len(tiers) * _STAGES_PER_TIER)
+    run = _Run(data, scale, noise, seed, jobs, progress, len(tiers) * _STEPS_PER_TIER)
     return IppmStudy(
         dataset=data.schema.name,
         rows=len(data),
@@ -60,7 +60,7 @@ def run_ippm_paper(
         and {label.upper() for label in data.schema.classes} == _ELECTRICITY_CLASSES,
         scaled_down=scale.reductions(tiers, len(data)),
         calibrations=[run.calibrate(tier, made) for tier in tiers],
-        parts=[*map(run.batch, tiers), *map(run.incremental, tiers)],
+        stages=[*map(run.batch, tiers), *map(run.incremental, tiers)],
     )
 
 
@@ -71,6 +71,11 @@ def _filters(*memories: str) -> dict[str, tuple[str, str]]:
     return {NO_FILTER: (NO_FILTER, OUR_ADMISSION)} | specs
 
 
+def _both_ways(row: Row, memory: str, admit: str, on_kept_rows: float) -> Row:
+    figures = {**row.figures, "admit": admit, "kept_rows_accuracy": on_kept_rows}
+    return replace(row, filter=memory, figures=figures)
+
+
 @dataclass
 class _Run:
     data: Examples
@@ -79,75 +84,61 @@ class _Run:
     seed: int
     jobs: int | None
     progress: Progress
-    stages: int
-    stages_begun: int = 0
+    steps: int
+    steps_begun: int = 0
 
     def calibrate(self, tier: Tier, learners: Mapping[str, Learner]) -> Calibration:
         rows = max(tier.sample_rows, FEWEST_ROWS)
         design = CalibrationDesign(rows=rows, noise=self.noise, seed=self.seed)
         chosen = {name: learners[name] for name in tier.learners}
-        return run_calibration([self.data], chosen, design, jobs=self.jobs, progress=self._stage())
+        return run_calibration([self.data], chosen, design, jobs=self.jobs, progress=self._step())
 
-    def batch(self, tier: Tier) -> Part:
+    def batch(self, tier: Tier) -> Stage:
         """Table 1. To be scored on kept rows, the data is filtered before the folds are made."""
         reservoir = draw_reservoir([self.data], tier.sample_rows, self.seed)
         sample = reservoir.rows.take(reservoir.positions.argsort())
         window, filters = self.scale.window_for(tier.sample_rows), _filters("local")
-        fair = self._validate(sample, Lineup.parse(tier.learners, [*filters], window), self.noise)
+        fair = self._validate(sample, self.noise, tier.learners, [*filters], window)
         noisy, kept = LabelNoise(self.noise, self.seed).apply(sample), {}
         for spec in filters:
             rows = noisy.take(FilterSpec.parse(spec, window).start(noisy.schema).keep(noisy))
-            results = self._validate(rows, Lineup.parse(tier.learners), 0.0)
+            results = self._validate(rows, 0.0, tier.learners)
             kept[spec] = {result.learner: result for result in results}
-        cells = [
-            Cell(
-                result.learner,
-                *filters[result.filter],
-                accuracy=result.accuracy,
-                kept_rows_accuracy=(unfair := kept[result.filter][result.learner]).accuracy,
-                seconds=result.seconds,
-                purge=result.purge,
-                error=result.error or unfair.error,
-            )
-            for result in fair
-        ]
-        return Part(BATCH, len(sample), window, cells)
+        scored = []
+        for row in fair:
+            unfair = kept[row.filter][row.learner]
+            row = replace(row, error=row.error or unfair.error)
+            scored.append(_both_ways(row, *filters[row.filter], unfair["accuracy"]))
+        return Stage(BATCH, len(sample), window, scored)
 
-    def incremental(self, tier: Tier) -> Part:
+    def incremental(self, tier: Tier) -> Stage:
         """Table 2."""
         rows, filters = tier.stream_rows, _filters("local", "global")
         window = self.scale.window_for(rows)
-        design = StreamDesign(window, self.scale.refit_every, self.noise, seed=self.seed)
+        design = StreamDesign(window, self.scale.refit_every, noise=self.noise, seed=self.seed)
         outcome = run_stream(
             map(self.data.take, blocks(rows, CHUNK_ROWS)),
-            stream_lineup(tier.learners, [*filters]),
+            design.lineup(tier.learners, [*filters]),
             design,
             jobs=self.jobs,
             total=rows,
-            progress=self._stage(),
+            progress=self._step(),
         )
-        cells = [
-            Cell(
-                record.learner,
-                *filters[record.filter],
-                accuracy=record.accuracy,
-                kept_rows_accuracy=record.kept_rows_accuracy,
-                seconds=record.seconds,
-                purge=record.purge,
-                error=record.error,
-            )
-            for record in outcome.records
+        scored = [
+            _both_ways(row, *filters[row.filter], row.records[0].kept_rows_accuracy)
+            for row in outcome.rows
         ]
-        return Part(INCREMENTAL, rows, window, cells)
+        return Stage(INCREMENTAL, rows, window, scored)
 
-    def _validate(self, rows: Examples, lineup: Lineup, noise: float) -> list[Result]:
-        design = Design(seed=self.seed, noise=noise)
-        comparison = run_comparison([rows], lineup, design, jobs=self.jobs, progress=self._stage())
-        return [standing.result for standing in comparison.standings]
+    def _validate(self, rows: Examples, noise: float, *lineup: Any) -> Sequence[Row]:
+        design = CrossValidation(seed=self.seed, noise=noise)
+        return run_comparison(
+            [rows], design.lineup(*lineup), design, jobs=self.jobs, progress=self._step()
+        ).rows
 
-    def _stage(self) -> Progress:
-        """The next stage's share of the one progress bar."""
-        before, self.stages_begun = self.stages_begun, self.stages_begun + 1
+    def _step(self) -> Progress:
+        """The next step's share of the one progress bar."""
+        before, self.steps_begun = self.steps_begun, self.steps_begun + 1
         return lambda done, total: self.progress(
-            int(_TICKS_PER_STAGE * (before + done / (total or 1))), _TICKS_PER_STAGE * self.stages
+            int(_TICKS_PER_STEP * (before + done / (total or 1))), _TICKS_PER_STEP * self.steps
         )

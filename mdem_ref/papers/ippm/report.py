@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.papers.ippm.chart import accuracy_time_chart
 from mdem_ref.papers.ippm.claims import GAIN_RATIOS, claims_table, conclusion
 from mdem_ref.papers.ippm.study import (
@@ -12,14 +13,13 @@ from mdem_ref.papers.ippm.study import (
     INCREMENTAL,
     OUR_ADMISSION,
     PAPERS_ADMISSION,
-    Cell,
     IppmStudy,
-    Part,
+    Stage,
 )
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
 from mdem_ref.reporting.tables.calibration import CROSSING_HEADER, crossing_cells, crossing_findings
-from mdem_ref.reporting.tables.comparison import purge_table
+from mdem_ref.reporting.tables.rows import purge_table
 
 CHART_NAMES = ["ippm-calibration", "ippm-accuracy-time"]
 _TITLES = {BATCH: "Table 1, 10-fold cross-validation", INCREMENTAL: "Table 2, incremental"}
@@ -37,7 +37,7 @@ def ippm_paper_document(study: IppmStudy) -> Document:
         tables=[
             _scale_table(study),
             _calibration_table(study),
-            *(_part_table(study, part) for part in study.parts),
+            *(_stage_table(study, stage) for stage in study.stages),
             *_purge_table(study),
             claims_table(study),
         ],
@@ -72,63 +72,63 @@ def _calibration_table(study: IppmStudy) -> Table:
     return Table(f"{study.dataset}: calibration", header, rows, notes)
 
 
-def _part_table(study: IppmStudy, part: Part) -> Table:
-    papers = {cell.label: cell for cell in part.cells if cell.admit == PAPERS_ADMISSION}
+def _stage_table(study: IppmStudy, stage: Stage) -> Table:
+    papers = {row.label: row for row in stage.rows if row.figures["admit"] == PAPERS_ADMISSION}
     rows = [
         [
-            cell.label,
-            *_accuracies(cell),
-            brief(cell.seconds),
-            brief(cell.gain_ratio),
-            *(_accuracies(papers[cell.label]) if cell.label in papers else ["", ""]),
+            row.label,
+            *_accuracies(row),
+            brief(row["seconds"]),
+            brief(row["gain_ratio"]),
+            *(_accuracies(papers[row.label]) if row.label in papers else ["", ""]),
         ]
-        for cell in part.cells
-        if cell.admit == OUR_ADMISSION
+        for row in stage.rows
+        if row.figures["admit"] == OUR_ADMISSION
     ]
-    refit = f", refit every {study.refit:,}" if part.mode == INCREMENTAL else ""
-    title = f"{_TITLES[part.mode]}: {part.rows:,} rows, window {part.window:,}{refit}"
+    refit = f", refit every {study.refit:,}" if stage.mode == INCREMENTAL else ""
+    title = f"{_TITLES[stage.mode]}: {stage.size:,} rows, window {stage.window:,}{refit}"
     header = ["Learner", "Fair", "Kept rows", "Seconds", "Gain", "Fair*", "Kept rows*"]
-    is_first = part is next(each for each in study.parts if each.mode == part.mode)
+    is_first = stage is next(each for each in study.stages if each.mode == stage.mode)
     return Table(title, header, rows, [_KEY] if is_first else [])
 
 
-def _accuracies(cell: Cell) -> list[str]:
-    if cell.error:
+def _accuracies(row: Row) -> list[str]:
+    if row.error:
         return ["failed", ""]
-    return [fixed(cell.accuracy, 2), fixed(cell.kept_rows_accuracy, 2)]
+    return [fixed(row["accuracy"], 2), fixed(row["kept_rows_accuracy"], 2)]
 
 
 def _purge_table(study: IppmStudy) -> list[Table]:
-    part = next(part for part in study.parts if part.mode == INCREMENTAL)
+    stage = next(stage for stage in study.stages if stage.mode == INCREMENTAL)
     purges = {
-        cell.filter + "*" * (cell.admit == PAPERS_ADMISSION): cell.purge
-        for cell in part.cells
-        if cell.purge
+        row.filter + "*" * (row.figures["admit"] == PAPERS_ADMISSION): row.purge
+        for row in stage.rows
+        if row.purge
     }
-    title = f"Table 2, {part.rows:,} rows: what the filters purged"
+    title = f"Table 2, {stage.size:,} rows: what the filters purged"
     return [replace(purge_table("", purges, study.noise > 0), title=title)] if purges else []
 
 
 def _records(study: IppmStudy) -> Iterator[dict[str, Any]]:
-    for part in study.parts:
-        for cell in part.cells:
-            is_known = study.is_electricity and part.mode == INCREMENTAL
-            gains = GAIN_RATIOS.get(cell.learner, {}) if is_known else {}
+    for stage in study.stages:
+        for row in stage.rows:
+            is_known = study.is_electricity and stage.mode == INCREMENTAL
+            gains = GAIN_RATIOS.get(row.learner, {}) if is_known else {}
             yield {
                 "dataset": study.dataset,
-                "experiment": part.mode,
-                "learner": cell.learner,
-                "filter": cell.filter,
-                "admit": cell.admit if cell.purge else None,
-                "rows": part.rows,
-                "window": part.window,
-                "accuracy": cell.accuracy,
-                "kept_rows_accuracy": cell.kept_rows_accuracy,
-                "seconds": cell.seconds,
-                "gain_ratio": cell.gain_ratio,
-                "paper_gain_ratio": gains.get(cell.filter, math.nan),
-                **(cell.purge.fields(study.noise > 0) if cell.purge else {}),
-                "error": cell.error,
+                "experiment": stage.mode,
+                "learner": row.learner,
+                "filter": row.filter,
+                "admit": row.figures["admit"] if row.purge else None,
+                "rows": stage.size,
+                "window": stage.window,
+                "accuracy": row["accuracy"],
+                "kept_rows_accuracy": row["kept_rows_accuracy"],
+                "seconds": row["seconds"],
+                "gain_ratio": row["gain_ratio"],
+                "paper_gain_ratio": gains.get(row.filter, math.nan),
+                **(row.purge.fields(study.noise > 0) if row.purge else {}),
+                "error": row.error,
             }
     for calibration in study.calibrations:
         for curve in calibration.curves:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.learners.settings import split_spec
+from mdem_ref.evaluation.defaults import DEFAULT_REFIT
+from mdem_ref.learners.settings import DEFAULT_WINDOW, split_spec
 
 _QUICK = {"j48", "nb", "ibk", "decisiontable", "smo"}
 
@@ -26,11 +26,11 @@ class Scale:
 
     @property
     def refit_every(self) -> int:
-        return self.refit or (1 if self.full else StreamDesign.refit)
+        return self.refit or (1 if self.full else DEFAULT_REFIT)
 
     def window_for(self, rows: int) -> int:
         quarter = _papers_window(rows)
-        return self.window or (quarter if self.full else min(quarter, StreamDesign().first_window))
+        return self.window or (quarter if self.full else min(quarter, DEFAULT_WINDOW))
 
     def tiers(self, learners: Sequence[str], rows: int) -> list[Tier]:
         """The sizes are shares of the data, so that a small file is done quickly."""

@@ -7,14 +7,12 @@ import numpy as np
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import preprocess
-from mdem_ref.evaluation.crossval.design import Design
-from mdem_ref.evaluation.crossval.run import Progress, run_comparison
-from mdem_ref.evaluation.lineup import Entry, Lineup
-from mdem_ref.evaluation.results import Result
+from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.baselines import MAJORITY
-from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.mdem import MDEM_LEARNERS
-from mdem_ref.learners.registry import create_learner
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Published, Setting
 
 # What the paper does not mention is left at Weka's default.
@@ -69,19 +67,17 @@ def run_mdem_paper(data: Examples, seed: int, jobs: int | None, progress: Progre
             "does when attributes are nearly constant. Leave those out with --ignore.",
             data.schema.name,
         )
-    lineup = Lineup(
-        tuple(Entry(name, create_learner(spec), FilterSpec()) for name, spec in LEARNERS.items())
-    )
+    lineup = CrossValidation().lineup(LEARNERS)
     total, before = 2 * len(LEARNERS) * sum(setting.folds for setting in SETTINGS), 0
 
-    def run(rows: Examples, setting: Setting, steps: tuple[str, ...]) -> dict[str, Result]:
+    def run(rows: Examples, setting: Setting, steps: tuple[str, ...]) -> dict[str, Row]:
         nonlocal before
-        design = Design(setting.folds, seed=seed, stratify=setting.stratified, preprocess=steps)
+        design = CrossValidation(setting.folds, setting.stratified, steps, seed=seed)
         comparison = run_comparison(
             [rows], lineup, design, jobs=jobs, progress=lambda n, _: progress(before + n, total)
         )
         before += len(LEARNERS) * setting.folds
-        return {standing.result.learner: standing.result for standing in comparison.standings}
+        return {row.learner: row for row in comparison.rows}
 
     return MdemStudy(
         dataset=data.schema.name,

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from mdem_ref.evaluation.results import is_best
+from mdem_ref.evaluation.standings import is_best
 from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Setting, best_learner, share_of_best
@@ -93,9 +93,9 @@ def _accuracy_table(study: MdemStudy, stratified: bool) -> Table:
 def _means(study: MdemStudy, name: str) -> tuple[float, float, float]:
     """Over the settings: the paper's way, the paper's own, and the fair way."""
     return (
-        statistics.fmean(study.kept[setting][name].accuracy for setting in SETTINGS),
+        statistics.fmean(study.kept[setting][name]["accuracy"] for setting in SETTINGS),
         statistics.fmean(_paper(study, setting, name) for setting in SETTINGS),
-        statistics.fmean(study.fair[setting][name].accuracy for setting in SETTINGS),
+        statistics.fmean(study.fair[setting][name]["accuracy"] for setting in SETTINGS),
     )
 
 
@@ -122,8 +122,8 @@ def _record(study: MdemStudy, setting: Setting, name: str) -> dict[str, Any]:
         "dataset": study.dataset,
         "learner": name,
         **setting._asdict(),
-        "accuracy": study.fair[setting][name].accuracy,
-        "kept_rows_accuracy": study.kept[setting][name].accuracy,
+        "accuracy": study.fair[setting][name]["accuracy"],
+        "kept_rows_accuracy": study.kept[setting][name]["accuracy"],
         "paper_accuracy": _paper(study, setting, name),
         "share_of_best": share_of_best(study.accuracies[setting], name),
         "error": study.failures.get(name),

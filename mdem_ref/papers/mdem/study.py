@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mdem_ref.evaluation.metrics import ratio
-from mdem_ref.evaluation.results import Result
+from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.baselines import MAJORITY
 
 
@@ -34,8 +34,8 @@ class MdemStudy:
     seed: int
     steps: tuple[str, ...]
     class_sizes: Mapping[str, Mapping[str, int]]  # By what was done to the rows, then by class.
-    kept: Mapping[Setting, Mapping[str, Result]]  # The paper's way: preprocessed before the folds.
-    fair: Mapping[Setting, Mapping[str, Result]]
+    kept: Mapping[Setting, Mapping[str, Row]]  # The paper's way: preprocessed before the folds.
+    fair: Mapping[Setting, Mapping[str, Row]]
     published: Published
 
     @property
@@ -45,7 +45,7 @@ class MdemStudy:
     @property
     def accuracies(self) -> Accuracies:
         return {
-            setting: {name: result.accuracy for name, result in results.items()}
+            setting: {name: result["accuracy"] for name, result in results.items()}
             for setting, results in self.kept.items()
         }
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, visible
+from mdem_ref.reporting.document import Chart, shortened, visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,8 +59,7 @@ def _draw(axes: "Axes", ranking: Ranking) -> None:
         depth = _BAR_STEP * len(groups) + 1 + (place if left else count - 1 - place)
         edge = 1 - margin if left else count + margin
         line([rank, rank, edge], [0, depth, depth])
-        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        label = f" {visible(short)} ({rank:.2f}) "
+        label = f" {shortened(name, _LONGEST_NAME)} ({rank:.2f}) "
         axes.text(edge, depth, label, ha="right" if left else "left", va="center")
 
     for number, group in enumerate(groups, 1):

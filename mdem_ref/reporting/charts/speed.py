@@ -1,11 +1,13 @@
-"""Accuracy against time."""
+"""A metric against time."""
 
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.rows import Row
 from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, visible
+from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -13,19 +15,22 @@ if TYPE_CHECKING:
 _SHORTEST = 1e-4  # Seconds. A log scale has no place for 0.
 
 
-def speed_chart(title: str, points: Sequence[tuple[str, float, float]]) -> Chart:
-    """`points` are (name, seconds, accuracy). Each has a line of its own, so no names collide."""
-    shown = sorted((p for p in points if not math.isnan(p[1] + p[2])), key=lambda point: point[2])
-    names = [visible(name if len(name) <= 40 else f"{name[:39]}…") for name, _, _ in shown]
-    seconds = [max(point[1], _SHORTEST) for point in shown]
-    accuracies = [point[2] for point in shown]
+def speed_chart(place: str, rows: Sequence[Row], metric: Metric) -> Chart:
+    """Each row has a line of its own, so no names collide."""
+    known = (row for row in rows if not math.isnan(row["seconds"] + row[metric.key]))
+    shown = sorted(known, key=lambda row: metric.sign * row[metric.key])
+    names = [shortened(row.label, 40) for row in shown]
+    seconds = [max(row["seconds"], _SHORTEST) for row in shown]
+    figures = [row[metric.key] for row in shown]
 
     def draw(figure: "Figure") -> None:
         left, right = figure.subplots(1, 2, sharey=True)
         places = range(len(shown))
-        left.plot(accuracies, places, "o", color=COLOURS[0])
+        left.plot(figures, places, "o", color=COLOURS[0])
         left.set_yticks(places, names)
-        left.set_xlabel("Accuracy, % (right is better)")
+        left.set_xlabel(
+            f"{metric.title} ({'right' if metric.higher_is_better else 'left'} is better)"
+        )
         right.plot(seconds, places, "o", color=COLOURS[1])
         right.set_xscale("log")
         right.set_xlim(min(seconds, default=1) / 4, max(seconds, default=1) * 4)
@@ -35,4 +40,4 @@ def speed_chart(title: str, points: Sequence[tuple[str, float, float]]) -> Chart
         right.set_xlabel("CPU seconds, log scale (left is better)")
         left.set_ylim(-0.7, len(shown) - 0.3)
 
-    return Chart(title, draw, (8.0, 1.4 + 0.25 * len(shown)))
+    return Chart(f"{place}: {metric.name} against time", draw, (8.0, 1.4 + 0.25 * len(shown)))

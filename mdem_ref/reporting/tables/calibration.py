@@ -3,19 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from mdem_ref.evaluation.calibration.measures import find_measure
+from mdem_ref.evaluation.calibration.measures import measure_title
 from mdem_ref.evaluation.calibration.result import Calibration, Curve
+from mdem_ref.evaluation.design import describe_noise
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
-from mdem_ref.reporting.tables.stream import describe_noise
 
 CROSSING_HEADER = ("Crossing", "Share %", "Score", "EOQ window", "K", "h")
 
 
 def calibration_document(calibration: Calibration, points: bool = False) -> Document:
     curves, floor = calibration.curves, calibration.design.floor
-    measure = find_measure(calibration.design.measure).title
+    measure = measure_title(calibration.design.measure)
     measured = [curve for curve in curves if not curve.error]
     if floor is None:
         table, findings = _crossing_table(calibration), crossing_findings(measured, measure)
@@ -71,7 +71,7 @@ def crossing_cells(curve: Curve) -> list[str]:
 
 
 def _crossing_table(calibration: Calibration) -> Table:
-    measure = find_measure(calibration.design.measure).title
+    measure = measure_title(calibration.design.measure)
     header = ["Learner", *CROSSING_HEADER]
     note = (
         f"Crossing: the rows at which the trend lines of {measure} (Score) and time efficiency "
@@ -100,7 +100,7 @@ def crossing_findings(curves: Sequence[Curve], measure: str) -> list[str]:
 
 
 def _floor_table(calibration: Calibration, floor: float) -> Table:
-    measure = find_measure(calibration.design.measure).title
+    measure = measure_title(calibration.design.measure)
     rows = []
     for curve in calibration.curves:
         if curve.error:

@@ -4,20 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mdem_ref.core.wording import plural
-from mdem_ref.evaluation.grid import Level
+from mdem_ref.evaluation.standings import Standings
+from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
-from mdem_ref.evaluation.statistics.t_test import Outcome
 from mdem_ref.reporting.document import Best, Table, fixed, in_words
+from mdem_ref.reporting.tables.rows import at_noise
 
 _OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
 _FEW_DATASETS = 10
 
 
-def at_noise(noise: float) -> str:
-    return f" with {100 * noise:.10g}% noise" if noise else ""
-
-
-def withheld(level: Level) -> str | None:
+def withheld(level: Standings) -> str | None:
     """Why there is no test across datasets, if there is none."""
     if (ranking := level.ranking) is None:
         return "Nothing is ranked: that takes a dataset on which two or more learners all finished."
@@ -30,14 +27,14 @@ def withheld(level: Level) -> str | None:
     )
 
 
-def summary_table(level: Level) -> Table:
+def summary_table(level: Standings) -> Table:
     """It has notes but no rows if there is nothing to count."""
     ranking = level.ranking
     means = ranking.mean_ranks if ranking else {}
     adjusted = ranking.holm_against(level.reference) if ranking else {}
     verdicts = _verdicts(level)
     labels = [*means, *(label for label in level.labels if label not in means)]
-    tallies = {label: level.tally(label) for label in labels}
+    tallies = {label: level.outcomes(label) for label in labels}
     columns = {"Learner": labels, "Mean rank": [_mean_rank(label, means) for label in labels]}
     notes = list(_ranking_notes(level))
     if adjusted:
@@ -51,7 +48,7 @@ def summary_table(level: Level) -> Table:
         for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
             columns[heading] = [str(tally[outcome]) if tally else "" for tally in tallies.values()]
         notes.append(
-            f"Wins, ties and losses count datasets, by the corrected t-test against "
+            f"Wins, ties and losses count datasets, by the {level.paired_test.name} against "
             f"{level.reference}."
         )
     rows = [row for row in zip(*columns.values(), strict=True) if means or any(tallies.values())]
@@ -59,8 +56,8 @@ def summary_table(level: Level) -> Table:
     return Table(title, list(columns), rows, notes, text_columns=(0, 3) if adjusted else (0,))
 
 
-def pair_tables(level: Level) -> list[Table]:
-    tallies = {a: [level.tally(a, b) for b in level.rivals] for a in level.rivals}
+def pair_tables(level: Standings) -> list[Table]:
+    tallies = {a: [level.outcomes(a, b) for b in level.rivals] for a in level.rivals}
     if not any(map(any, tallies.values())):
         return []
     rows = [[label, *map(_triple, row)] for label, row in tallies.items()]
@@ -68,7 +65,7 @@ def pair_tables(level: Level) -> list[Table]:
     return [Table(title, ["Learner", *level.rivals], rows)]
 
 
-def conclusion(level: Level) -> str:
+def conclusion(level: Standings) -> str:
     if (ranking := level.ranking) is None:
         return withheld(level) or ""
     means = ranking.mean_ranks
@@ -95,7 +92,7 @@ def conclusion(level: Level) -> str:
     return " ".join([*sentences, *_left_out(level, ranking)])
 
 
-def _verdicts(level: Level) -> dict[str, str]:
+def _verdicts(level: Standings) -> dict[str, str]:
     if (ranking := level.ranking) is None:
         return {}
     means, verdicts = ranking.mean_ranks, {}
@@ -105,7 +102,7 @@ def _verdicts(level: Level) -> dict[str, str]:
     return verdicts
 
 
-def _ranking_notes(level: Level) -> Iterator[str]:
+def _ranking_notes(level: Standings) -> Iterator[str]:
     if ranking := level.ranking:
         baselines = ", without the baselines" if level.rivals != level.labels else ""
         yield f"Ranks are over {plural(len(ranking.datasets), 'dataset')}{baselines}; 1 is best."
@@ -125,7 +122,7 @@ def _ranking_notes(level: Level) -> Iterator[str]:
             yield f"There are no Holm comparisons, as {level.reference} is not ranked."
 
 
-def _left_out(level: Level, ranking: Ranking) -> Iterator[str]:
+def _left_out(level: Standings, ranking: Ranking) -> Iterator[str]:
     if learners := [label for label in level.rivals if label not in ranking.learners]:
         yield f"Not ranked, having no result at all: {in_words(learners)}."
     if datasets := [name for name in level.datasets if name not in ranking.datasets]:

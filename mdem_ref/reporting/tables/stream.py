@@ -3,27 +3,25 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from mdem_ref.core.wording import plural
-from mdem_ref.evaluation.results import is_best
-from mdem_ref.evaluation.stream.design import AUTO, WARM_UP, StreamDesign
-from mdem_ref.evaluation.stream.record import StreamRecord
+from mdem_ref.evaluation.defaults import AUTO, WARM_UP
+from mdem_ref.evaluation.metrics import MACRO_F1, USUAL_METRICS, Metric
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.standings import Standings, is_best
 from mdem_ref.evaluation.stream.result import StreamComparison
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.speed import speed_chart
-from mdem_ref.reporting.charts.stream import is_baseline, stream_chart
-from mdem_ref.reporting.document import Best, Document, Table, brief, fixed, in_words
-from mdem_ref.reporting.tables.comparison import confusion_table, purge_table
+from mdem_ref.reporting.charts.stream import stream_chart
+from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
+from mdem_ref.reporting.tables import rows as shared
 
-_MOST_CLASSES_UNASKED = 30
 _MOST_WINDOWS_LISTED = 8
 
 
 def stream_document(outcome: StreamComparison, confusion: bool = False) -> Document:
-    name, classes, records = outcome.schema.name, outcome.schema.classes, outcome.records
-    matrices = {r.label: r.confusion.by_label(classes) for r in records if r.confusion}
-    details = [confusion_table(f"{label} on {name}", matrix) for label, matrix in matrices.items()]
-    points = [(record.label, record.seconds, record.accuracy) for record in records]
+    name, rows, standings = outcome.schema.name, outcome.rows, outcome.standings
+    details = shared.confusion_tables(rows)
+    is_narrow = len(outcome.schema.classes) <= shared.MOST_CLASSES_UNASKED
     return Document(
         title=f"Learners on the stream {name}",
         tables=[
@@ -33,121 +31,103 @@ def stream_document(outcome: StreamComparison, confusion: bool = False) -> Docum
             *(details if confusion else []),
         ],
         records=[
-            record.fields() | ({"confusion": matrices.get(record.label)} if confusion else {})
-            for record in records
+            outcome.fields(row) | ({"confusion": row.matrix or None} if confusion else {})
+            for row in rows
         ],
-        conclusion=_conclusion(name, records),
-        charts=[stream_chart(outcome), speed_chart(f"{name}: accuracy against time", points)],
-        appendix=details if not confusion and len(classes) <= _MOST_CLASSES_UNASKED else [],
+        conclusion=_conclusion(name, standings),
+        charts=[stream_chart(outcome), speed_chart(name, rows, standings.metric)],
+        appendix=details if is_narrow and not confusion else [],
     )
-
-
-def describe_stream(design: StreamDesign, warm_up: int) -> str:
-    window = "automatic window" if design.window == AUTO else f"window {design.window:,}"
-    parts = [f"Test, then train, in file order; scored from row {warm_up + 1:,}; {window}"]
-    if design.noisy:
-        parts += [*describe_noise(design.noise, design.attribute_noise), f"seed {design.seed}"]
-    return "; ".join(parts)
-
-
-def describe_noise(labels: float, attributes: float) -> list[str]:
-    kinds = {"labels flipped": labels, "rows' attributes scrambled": attributes}
-    return [f"{100 * share:g}% of training {kind}" for kind, share in kinds.items() if share]
 
 
 def _main_table(outcome: StreamComparison) -> Table:
-    schema, records = outcome.schema, outcome.records
-    title = (
-        f"{schema.name}: {plural(records[0].rows, 'row')}, "
-        f"{plural(len(schema.attributes), 'attribute')}, {len(schema.classes):,} classes"
-    )
-    filtered = any(record.purge for record in records)
-    notes = [
-        f"{describe_stream(outcome.design, records[0].warm_up)}.",
+    standings, rows, length = outcome.standings, outcome.rows, int(outcome.rows[0]["rows"])
+    metrics = [m for m in standings.metrics if m != MACRO_F1 or standings.metrics != USUAL_METRICS]
+    filtered = any(row.purge for row in rows)
+    key = [
+        *(metric.note for metric in metrics if metric.note),
         "Kappa-t (temporal) is above 0 for a learner that beats no-change, which repeats the last "
         f"label. Seconds are CPU time{', with the filter' if filtered else ''}. "
         "Gain is accuracy per second.",
-        *(f"{record.label} failed: {record.error}" for record in records if record.error),
     ]
-    header = ["Learner", "Accuracy", "Kappa", "Kappa-t", "Seconds", "Gain", "Learns"]
-    rows = [_main_row(record, records) for record in records]
-    return Table(title, header, rows, notes, text_columns=(0, 6))
-
-
-def _main_row(record: StreamRecord, rivals: Sequence[StreamRecord]) -> list[str]:
-    if record.error:
-        return [record.label, "failed", *[""] * 5]
-    cell = Best if is_best(record.accuracy, (rival.accuracy for rival in rivals)) else str
-    return [
-        record.label,
-        cell(fixed(record.accuracy, 2)),
-        fixed(record.kappa, 3),
-        fixed(record.kappa_temporal, 3),
-        brief(record.seconds),
-        brief(record.gain_ratio),
-        record.method,
+    notes = [
+        f"{outcome.design.describe([length])}.",
+        " ".join(key),
+        *shared.gap_notes(rows, metrics),
+        *shared.failure_notes(rows),
     ]
+    header = ["Learner", *(m.heading for m in metrics), "Kappa-t", "Seconds", "Gain", "Learns"]
+    cells = [
+        [row.label, "failed", *[""] * (len(header) - 2)]
+        if row.error
+        else [
+            row.label,
+            shared.deciding_cell(standings, row),
+            *(shared.figure(row, metric) for metric in metrics[1:]),
+            fixed(row["kappa_temporal"], 3),
+            brief(row["seconds"]),
+            brief(row["gain_ratio"]),
+            row.figures["method"],
+        ]
+        for row in rows
+    ]
+    title = shared.sizes_title(outcome.schema, length)
+    return Table(title, header, cells, notes, text_columns=(0, len(header) - 1))
 
 
 def _purge_tables(outcome: StreamComparison) -> list[Table]:
     """An automatic window gives each learner a filter of its own."""
-    design = outcome.design
-    purges = {r.label if r.windows else r.filter: r.purge for r in outcome.records if r.purge}
-    if not purges:
-        return []
-    table = purge_table(outcome.schema.name, purges, design.noisy)
-    if design.attribute_noise:
-        note = "Precision, recall and F1 are at finding the rows that were given noise."
-        return [Table(table.title, table.header, table.rows, [note])]
-    return [table]
+    purges = {
+        r.label if r.records[0].windows else r.filter: r.purge for r in outcome.rows if r.purge
+    }
+    return [shared.purge_table(outcome.schema.name, purges, outcome.design.noisy)] if purges else []
 
 
 def _window_tables(outcome: StreamComparison) -> list[Table]:
     if outcome.design.window != AUTO:
         return []
-    rows = []
-    for record in outcome.records:
-        if changes := [f"{w:,}" for w, _ in groupby(window for _, window in record.windows)]:
+    cells = []
+    for row in outcome.rows:
+        windows = [window for _, window in row.records[0].windows]
+        if changes := [f"{window:,}" for window, _ in groupby(windows)]:
             cut = ["…"] * (len(changes) > _MOST_WINDOWS_LISTED)
             chosen = " → ".join(cut + changes[-_MOST_WINDOWS_LISTED:])
-            rows.append([record.label, f"{len(record.windows):,}", chosen])
+            cells.append([row.label, f"{len(windows):,}", chosen])
     note = (
         f"The window is {WARM_UP:,} until the first calibration, after row {WARM_UP:,}. When it "
         "changes, the filter and the learner start afresh from the latest rows."
     )
     title = f"{outcome.schema.name}: automatic windows"
-    return [Table(title, ["Learner", "Calibrations", "Windows chosen"], rows, [note], (0, 2))]
+    return [Table(title, ["Learner", "Calibrations", "Windows chosen"], cells, [note], (0, 2))]
 
 
-def _conclusion(dataset: str, records: Sequence[StreamRecord]) -> list[str]:
-    scored = [record for record in records if not record.error]
-    learners = [record for record in scored if not is_baseline(record)]
+def _conclusion(dataset: str, standings: Standings) -> list[str]:
+    metric, score = standings.metric, standings.score
+    scored = [row for row in standings.rows if not (row.error or metric.key in row.gaps)]
+    learners = [row for row in scored if not row.is_baseline]
     sentences = []
-    if best := [r for r in learners if is_best(r.accuracy, (each.accuracy for each in learners))]:
-        sentences.append(
-            f"On {dataset}, {in_words([record.label for record in best])} "
-            f"{'is the most accurate learner' if len(best) == 1 else 'are the most accurate'}, "
-            f"at {best[0].accuracy:.2f}%."
-        )
-    for record in filter(is_baseline, scored):
-        is_no_change = record.learner.lower() == NO_CHANGE
+    if best := [row for row in learners if is_best(score(row), map(score, learners))]:
+        sentences.append(shared.best_sentence(dataset, best, metric))
+    for row in (row for row in scored if row.is_baseline):
+        is_no_change = row.learner.lower() == NO_CHANGE
         doing = "Repeating the last label" if is_no_change else "Always naming the majority class"
-        unbeaten = learners and all(each.accuracy <= record.accuracy for each in learners)
+        doing += "" if row.filter == NO_FILTER else f" behind the filter {row.filter}"
+        unbeaten = learners and all(score(each) <= score(row) for each in learners)
         ending = ", which no learner beats" if unbeaten else ""
-        sentences.append(f"{doing} scores {record.accuracy:.2f}%{ending}.")
-    if failed := [record.label for record in records if record.error]:
-        sentences.append(f"There is no result for {in_words(failed)}, which failed.")
-    return [" ".join(sentences), *_filter_effects(learners)]
+        sentences.append(f"{doing} scores {shared.figure_in_words(row, metric)}{ending}.")
+    sentences += shared.failure_sentences(standings.rows)
+    return [" ".join(sentences), *_filter_effects(learners, metric)]
 
 
-def _filter_effects(learners: Sequence[StreamRecord]) -> list[str]:
-    plain = {record.learner: record.accuracy for record in learners if record.filter == NO_FILTER}
+def _filter_effects(learners: Sequence[Row], metric: Metric) -> list[str]:
+    plain = {row.learner: row[metric.key] for row in learners if row.filter == NO_FILTER}
     changes: dict[str, list[str]] = {}
-    for record in learners:
-        if record.filter != NO_FILTER and record.learner in plain:
-            change = record.accuracy - plain[record.learner]
-            changes.setdefault(record.filter, []).append(f"{change:+z.1f} for {record.learner}")
+    for row in learners:
+        if row.filter != NO_FILTER and row.learner in plain:
+            change = f"{row[metric.key] - plain[row.learner]:+z.{1 if metric.per_cent else 3}f}"
+            changes.setdefault(row.filter, []).append(f"{change} for {row.learner}")
+    unit = ", in points," if metric.per_cent else ""
     return [
-        f"The filter {name} changes accuracy, in points, by {in_words(each)}."
+        f"The filter {name} changes {metric.name}{unit} by {in_words(each)}."
         for name, each in changes.items()
     ]

@@ -5,11 +5,13 @@ import pytest
 from scipy import stats
 
 from mdem_ref import DataError
+from mdem_ref.evaluation.areas import roc_area
 from mdem_ref.evaluation.calibration.design import CalibrationDesign
-from mdem_ref.evaluation.calibration.measures import roc_area
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Curve, Line, Point
 from mdem_ref.evaluation.calibration.run import calibrate, run_calibration
+from mdem_ref.evaluation.tally import Tally
+from mdem_ref.learners.protocol import Prediction
 from mdem_ref.reporting.tables.calibration import crossing_findings
 from tests.streams import in_chunks, make_stream
 
@@ -81,7 +83,8 @@ def test_the_roc_area_equals_scikit_learns():
     expected = metrics.roc_auc_score(
         np.eye(3)[data.y], scores, average="weighted", sample_weight=data.weights
     )
-    assert roc_area(data, scores) == pytest.approx(expected)
+    tally = Tally.of(data, Prediction(scores.argmax(axis=1), scores), np.arange(len(data)))
+    assert roc_area(tally) == pytest.approx(expected)
 
 
 def test_a_learner_without_scores_fails_alone_on_roc():

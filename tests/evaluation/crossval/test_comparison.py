@@ -9,12 +9,10 @@ from mdem_ref import DataError, compare, read_dataset, reference
 from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
-from mdem_ref.evaluation.lineup import Entry, Lineup
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.timing import Stopwatch, untimed
 from mdem_ref.reporting.tables.comparison import comparison_document
 from tests.examples import make_examples
@@ -90,8 +88,10 @@ def test_a_learner_that_predicts_nonsense_fails_alone():
         def predict(self, X):
             return np.full(len(X), 2)
 
-    lineup = Lineup((Entry("odd", Nonsense(), FilterSpec()), Entry("ok", Majority(), FilterSpec())))
-    result = run_comparison([make_examples(range(8), [0, 0, 0, 1] * 2)], lineup, Design(2), jobs=1)
+    lineup = CrossValidation().lineup({"odd": Nonsense(), "ok": Majority()})[1:]
+    result = run_comparison(
+        [make_examples(range(8), [0, 0, 0, 1] * 2)], lineup, CrossValidation(2), jobs=1
+    )
     table = result.table
     assert Nonsense.fits == 1
     assert "No row is tested: odd failed." in comparison_document(result).tables[0].notes[1]
@@ -111,7 +111,7 @@ def test_arguments_come_as_notebooks_have_them(iris):
     table = compare(iter([iris]), pd.Series(["mdem1", "mdem2"]), ignore=1, folds=2).table
     expected = compare(iris, ["mdem1", "mdem2"], ignore="sepallength", folds=2).table
     assert list(table["accuracy"]) == list(expected["accuracy"])
-    with pytest.raises(DataError, match="For arrays"):
+    with pytest.raises(DataError, match=r"the pair \(X, y\)"):
         compare(np.zeros((20, 3)), "mdem1")
 
 
@@ -139,7 +139,7 @@ def test_arguments_come_as_notebooks_have_them(iris):
         ({"learners": "mdem1 -K 5"}, "no option '-K'"),
         ({"learners": "mdem1 scale=z"}, "scale"),
         ({"learners": 'IBk "'}, "no closing quotation"),
-        ({"learners": [Majority()]}, "given as text"),
+        ({"learners": [5]}, "given as text"),
     ],
 )
 def test_bad_settings_are_refused(iris, settings, message):

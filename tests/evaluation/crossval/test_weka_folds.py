@@ -39,6 +39,6 @@ def test_folds_equal_wekas_row_for_row(seed, stratify):
 def test_a_fold_is_the_same_whenever_it_is_made():
     y = np.arange(53) % 3
     in_order = list(Folds(y, 5))
-    assert np.array_equal(Folds(y, 5).split(3)[0], in_order[3][0])
+    assert np.array_equal(Folds(y, 5)[3][0], in_order[3][0])
     assert sorted(np.concatenate([test for _, test in in_order])) == list(range(53))
     assert all(sorted([*train, *test]) == list(range(53)) for train, test in in_order)

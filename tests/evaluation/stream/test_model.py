@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 
@@ -46,3 +49,29 @@ def test_late_labels_are_refused_and_nothing_is_lost():
     with pytest.raises(DataError, match="column 1 of X has a label"):
         model.partial_fit([[1.0, "a"]], ["b"])
     assert model.predict([[1.0, "p"], [9.0, "q"]]).tolist() == ["b", "c"]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+@pytest.mark.parametrize(
+    ("learner", "settings"),
+    [
+        ("mdem2", {"filter": "local"}),
+        ("mdem-auto", {"filter": "auto"}),
+        ("mdem1", {"window": "auto"}),
+    ],
+)
+def test_a_copy_goes_on_as_the_original_does(clone, learner, settings):
+    X = np.random.default_rng(0).normal(size=(1300, 2))
+    y = X.sum(axis=1) > 0
+    model = clone(StreamModel(learner, **settings)).partial_fit(X[:900], y[:900])
+    twin = clone(model)
+    assert (twin.test_then_train(X[900:], y[900:]) == model.test_then_train(X[900:], y[900:])).all()
+    assert (twin.kept_ == model.kept_).all()
+
+
+@pytest.mark.weka
+@pytest.mark.parametrize("clone", [copy.deepcopy, pickle.dumps])
+@pytest.mark.parametrize("learner", ["J48", "IBk"])
+def test_one_of_wekas_says_why_it_cannot_be_copied(clone, learner):
+    with pytest.raises(TypeError, match="Weka's lives in Java"):
+        clone(StreamModel(learner).partial_fit([[0], [1]], ["a", "b"]))

@@ -4,16 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from mdem_ref import DataError, reference
+from mdem_ref import DataError, calibrate, reference
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.evaluation.lineup import Entry, Lineup
+from mdem_ref.evaluation.rows import Part
 from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.evaluation.stream.loop import StreamRun
-from mdem_ref.evaluation.stream.run import run_stream, stream, stream_lineup, stream_one
+from mdem_ref.evaluation.stream.run import run_stream, stream
 from mdem_ref.learners.baselines import NoChange
-from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.reporting.tables.stream import stream_document
 from tests.streams import in_chunks, make_stream, untimed
 
 NOISY = StreamDesign(window=60, refit=25, noise=0.2, attribute_noise=0.1)
@@ -24,14 +24,19 @@ LEARNERS = [OWN, pytest.param(WEKAS, marks=pytest.mark.weka)]
 
 def predictions(data, lineup, design):
     """(learners, rows)."""
-    steps = []
+    steps = design.start(data, lineup, False).advance(data)
+    return np.array([step.prediction.codes for step in steps])
 
-    def run_all(tasks):
-        steps.extend(task() for task in tasks)
-        return steps
 
-    StreamRun(data.schema, lineup.entries, design).advance(data, run_all)
-    return np.array([step.predicted for step in steps])
+def records(chunks, lineup, design, **settings):
+    return [row.records[0] for row in run_stream(chunks, lineup, design, **settings).rows]
+
+
+def alone(data, learner, filter_name, design):
+    """One row of the table, as `mdem run` makes it."""
+    entry = design.lineup(learner, filter_name)[-1]
+    record = design.trials(data)(Part(), entry.filter)(entry.learner, False)
+    return design.row(entry.blank_row("made", design.noise), [record], ())
 
 
 def with_other_future(data, row):
@@ -45,7 +50,7 @@ def with_other_future(data, row):
 
 @pytest.mark.parametrize("learners", LEARNERS)
 def test_no_prediction_depends_on_its_own_label_or_a_later_row(learners):
-    data, lineup = make_stream(160), stream_lineup(learners, ["none", "global"])
+    data, lineup = make_stream(160), NOISY.lineup(learners, ["none", "global"])
     expected = predictions(data, lineup, NOISY)
     for row in (0, 3, 77, 104):
         found = predictions(with_other_future(data, row), lineup, NOISY)
@@ -55,22 +60,22 @@ def test_no_prediction_depends_on_its_own_label_or_a_later_row(learners):
 
 @pytest.mark.parametrize("learners", LEARNERS)
 def test_chunks_and_threads_change_nothing(learners):
-    data, lineup = make_stream(220), stream_lineup(learners, ["none", "local"])
-    whole = run_stream([data], lineup, NOISY, jobs=1).records
+    data, lineup = make_stream(220), NOISY.lineup(learners, ["none", "local"])
+    whole = records([data], lineup, NOISY, jobs=1)
     assert not any(record.error for record in whole)
     for size in (1, 37):
-        cut = run_stream(in_chunks(data, size), lineup, NOISY, jobs=3).records
+        cut = records(in_chunks(data, size), lineup, NOISY, jobs=3)
         assert untimed(cut) == untimed(whole)
 
 
 @pytest.mark.parametrize("window", [60, "auto"])
 def test_one_cell_has_the_figures_of_the_whole_table(window):
     data, design = make_stream(5600), replace(NOISY, window=window)
-    lineup = stream_lineup(["mdem1", "mdem3"], ["none", "local"])
-    table = run_stream(in_chunks(data, 333), lineup, design).records
-    cells = [stream_one(data, record.learner, record.filter, design) for record in table]
-    assert untimed(cells) == untimed(table)
-    assert table[-1].accuracy > 40
+    lineup = design.lineup(["mdem1", "mdem3"], ["none", "local"])
+    table = run_stream(in_chunks(data, 333), lineup, design).rows
+    for row in table:
+        assert untimed(alone(data, row.learner, row.filter, design).records) == untimed(row.records)
+    assert table[-1]["accuracy"] > 40
 
 
 def test_the_figures_equal_a_plain_loop_over_the_reference():
@@ -89,8 +94,8 @@ def test_the_figures_equal_a_plain_loop_over_the_reference():
     truth, purged, flipped = data.y[60:], ~keep[60:], (given != data.y)[60:]
     accuracy, no_change = np.mean(predicted == truth), np.mean(given[59:-1] == truth)
 
-    record = stream_one(data, "mdem1", "local", StreamDesign(50, noise=0.2, seed=5))
-    found = record.fields()
+    found = alone(data, "mdem1", "local", StreamDesign(50, noise=0.2, seed=5))
+    (record,) = found.records
     assert found["accuracy"] == pytest.approx(100 * accuracy)
     assert found["kappa_temporal"] == pytest.approx((accuracy - no_change) / (1 - no_change))
     assert found["purged"] == pytest.approx(purged.mean())
@@ -108,6 +113,7 @@ def test_attribute_noise_reaches_training_rows_only():
 
     class Spy:
         method = "spying"
+        fit = None
 
         def start(self, schema, window):
             return self
@@ -117,16 +123,16 @@ def test_attribute_noise_reaches_training_rows_only():
             clean = {tuple(x): y for x, y in zip(data.X.tolist(), data.y, strict=True)}
             return np.array([clean.get(tuple(x), NO_LABEL) for x in rows.X.tolist()])
 
-    lineup = Lineup((Entry("spy", Spy(), FilterSpec()),))
-    assert run_stream([data], lineup, StreamDesign(attribute_noise=0.5)).records[0].accuracy == 100
+    lineup = NOISY.lineup(Spy())[-1:]
+    assert run_stream([data], lineup, StreamDesign(attribute_noise=0.5)).rows[0]["accuracy"] == 100
     assert 0.4 < (np.array(trained) != data.X).any(axis=1).mean() < 0.6
 
 
 @pytest.mark.parametrize(("rows", "warm_up"), [(4, 0), (150, 30), (4999, 999), (7000, 1000)])
 def test_the_warm_up(rows, warm_up):
     data = make_stream(rows, awkward=False)
-    record = run_stream(in_chunks(data, 900), stream_lineup("no-change", None), NOISY).records[0]
-    assert (record.warm_up, record.confusion.weights.sum()) == (warm_up, rows - warm_up)
+    record = records(in_chunks(data, 900), NOISY.lineup("no-change", None), NOISY)[0]
+    assert (record.warm_up, record.tally.confusion.weights.sum()) == (warm_up, rows - warm_up)
 
 
 def test_memory_and_the_plots_points_do_not_grow():
@@ -140,10 +146,10 @@ def test_memory_and_the_plots_points_do_not_grow():
     class Refitted:
         fit = NoChange().fit
 
-    lineup = Lineup((Entry("refitted", Refitted(), FilterSpec()),))
+    lineup = NOISY.lineup(Refitted())[-1:]
     tracemalloc.start()
     try:
-        record = run_stream(chunks(), lineup, replace(NOISY, refit=1000), jobs=1).records[0]
+        record = records(chunks(), lineup, replace(NOISY, refit=1000), jobs=1)[0]
     finally:
         tracemalloc.stop()
     assert sizes[-1] - sizes[9] < 60_000  # One byte a row would be 120,000.
@@ -156,9 +162,7 @@ def test_a_failure_marks_its_row_alone():
         def fit(self, train):
             raise RuntimeError("no\ngood")
 
-    lineup = Lineup(
-        (*stream_lineup("mdem1", None).entries, Entry("broken", Broken(), FilterSpec()))
-    )
+    lineup = NOISY.lineup(["mdem1", Broken()])
     for rows in (30, 300):  # The majority class may stand in for a while, but not to the end.
         table = run_stream([make_stream(rows)], lineup, NOISY).table
         assert table["error"].fillna("").tolist() == ["", "", "", "no good"]
@@ -166,7 +170,7 @@ def test_a_failure_marks_its_row_alone():
 
 
 def test_ctrl_c_hands_over_the_rows_so_far():
-    data, lineup, partial = make_stream(300), stream_lineup("mdem1", "local"), []
+    data, lineup, partial = make_stream(300), NOISY.lineup("mdem1", "local"), []
 
     def chunks():
         yield data
@@ -174,18 +178,20 @@ def test_ctrl_c_hands_over_the_rows_so_far():
 
     with pytest.raises(KeyboardInterrupt):
         run_stream(chunks(), lineup, NOISY, interrupted=partial.append)
-    assert untimed(partial[0].records) == untimed(run_stream([data], lineup, NOISY).records)
+    assert untimed(r.records[0] for r in partial[0].rows) == untimed(records([data], lineup, NOISY))
 
 
 def test_the_automatic_window_calibrates_after_a_drop_and_never_looks_ahead():
     data = make_stream(3000, awkward=False)
     data.y[2000:] = (data.y[2000:] + 1) % 3
-    design, lineup = StreamDesign("auto"), stream_lineup("mdem1", "local")
-    record = run_stream([data], lineup, design).records[-1]
+    design = StreamDesign("auto")
+    lineup = design.lineup("mdem1", "local")
+    record = records([data], lineup, design)[-1]
     calibrated = [row for row, _ in record.windows]
     assert calibrated[0] == 1000
     assert any(2000 < row <= 2500 for row in calibrated)
-    assert record.accuracy > stream_one(data, "mdem1", "local", StreamDesign()).accuracy
+    fixed = alone(data, "mdem1", "local", StreamDesign())
+    assert record.tally.confusion.accuracy > fixed["accuracy"]
 
     expected = predictions(data, lineup, design)
     for row in (999, 1000, 2249):
@@ -205,8 +211,9 @@ def test_stream_takes_a_frame_and_shows_as_a_table():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"window": 0}, "window must be"),
-        ({"window": "big"}, "or auto"),
+        ({"window": 0}, "window.* must be"),
+        ({"window": True}, "window.* must be"),
+        ({"window": "big"}, "unless it is auto"),
         ({"refit": 0.5}, "refit must be"),
         ({"attribute_noise": 30}, "share from 0"),
         ({"warm_up": 150}, "leaves none of the 150"),
@@ -232,3 +239,33 @@ def test_the_local_filter_on_noisy_electricity(public_data):
     assert table["noise_f1"].min() >= 0.67
     assert lift["J48"] >= 2
     assert lift["IBk"] >= 8
+
+
+@pytest.mark.parametrize("job", [stream, calibrate])
+def test_arguments_come_as_compare_takes_them(arff_folder, job):
+    table = job(arff_folder / "iris.arff", pd.Series(["mdem1", "mdem2"])).table
+    assert list(table["learner"])[-2:] == ["mdem1", "mdem2"]
+    with pytest.raises(DataError, match=r"the pair \(X, y\)"):
+        job(np.zeros((90, 3)), "mdem1")
+
+
+def test_a_stream_that_fails_midway_gives_blas_its_threads_back():
+    def chunks():
+        yield make_stream(300)
+        raise DataError("bad row")
+
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with pytest.raises(DataError) as kept:  # It keeps the frames alive, as a notebook does.
+            run_stream(chunks(), NOISY.lineup("mdem1"), NOISY)
+        assert (threadpool_info(), str(kept.value)) == (before, "bad row")
+
+
+def test_a_baseline_behind_a_filter_is_a_baseline_in_the_chart_too():
+    pytest.importorskip("matplotlib")
+    lineup = NOISY.lineup(["majority", "mdem1"], "local")
+    report = stream_document(run_stream([make_stream(300)], lineup, NOISY))
+    figure = pytest.importorskip("matplotlib.figure").Figure(layout="constrained")
+    report.charts[0].draw(figure)
+    assert [axes.get_title("left")[:8] for axes in figure.axes] == ["mdem1", "Rows tha"]
+    assert "majority class behind the filter local" in report.conclusion[0]

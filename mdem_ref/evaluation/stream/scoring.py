@@ -1,17 +1,22 @@
 """What is kept of one learner behind one filter on a stream, in memory that does not grow."""
 
+import copy
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.metrics import Confusion, Purge, ratio
-from mdem_ref.evaluation.results import row_label
+from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.evaluation.confusion import Confusion, ratio
+from mdem_ref.evaluation.purge import Purge
+from mdem_ref.evaluation.rows import Record
+from mdem_ref.evaluation.tally import Answers, Tally
+from mdem_ref.learners.protocol import Prediction
 
+MOST_SCORES = 2_000_000  # Rows × classes. Past it, a random half of the rows is let go, and so on.
 _MOST_STRETCHES = 80
 _SHORTEST_STRETCH = 25
 
@@ -25,81 +30,56 @@ class Stretch:
     purged: float
 
 
-@dataclass(frozen=True)
-class StreamRecord:
-    """It has a confusion matrix or an error."""
-
-    dataset: str
-    learner: str
-    filter: str
-    noise: float
-    attribute_noise: float
-    rows: int
-    warm_up: int
+@dataclass(frozen=True, kw_only=True)
+class PassRecord(Record):
+    rows: int | None = None
+    warm_up: int | None = None
     method: str = ""
-    confusion: Confusion | None = None
     no_change_accuracy: float = math.nan
     seconds: float = math.nan  # Filtering, training and testing, with the warm-up.
-    purge: Purge | None = None
-    history: tuple[Stretch, ...] = ()
+    history: tuple[Stretch, ...] = field(default=(), metadata={"stored": False})
     windows: tuple[tuple[int, int], ...] = ()  # With an automatic window: (row, window chosen).
-    error: str | None = None
     # On the rows that the filter kept, against their noisy labels. It flatters any filter, and is
     # shown only beside the paper's figures.
-    kept_rows_accuracy: float = math.nan
-
-    @property
-    def label(self) -> str:
-        return row_label(self.learner, self.filter)
-
-    @property
-    def accuracy(self) -> float:
-        return self.confusion.accuracy if self.confusion else math.nan
-
-    @property
-    def kappa(self) -> float:
-        return self.confusion.kappa if self.confusion else math.nan
+    kept_rows_accuracy: float = field(default=math.nan, metadata={"stored": False})
 
     @property
     def kappa_temporal(self) -> float:
         """The share of no-change's errors that this avoids."""
-        return ratio(self.accuracy - self.no_change_accuracy, 100 - self.no_change_accuracy)
-
-    @property
-    def macro_f1(self) -> float:
-        return self.confusion.macro_f1 if self.confusion else math.nan
-
-    @property
-    def gain_ratio(self) -> float:
-        return ratio(self.accuracy, self.seconds)
-
-    def fields(self) -> dict[str, Any]:
-        """The figures under their names in CSV and JSON."""
-        names = (
-            *("dataset", "learner", "filter", "method", "noise", "attribute_noise", "rows"),
-            *("warm_up", "accuracy", "kappa", "kappa_temporal", "macro_f1", "seconds"),
-            "gain_ratio",
-        )
-        fields = {name: getattr(self, name) for name in names}
-        if self.purge:
-            fields |= self.purge.fields(bool(self.noise or self.attribute_noise))
-        if self.windows:
-            fields |= {"window": self.windows[-1][1], "calibrations": len(self.windows)}
-        return fields | {"error": self.error}
+        accuracy = self.tally.confusion.accuracy if self.tally else math.nan
+        return ratio(accuracy - self.no_change_accuracy, 100 - self.no_change_accuracy)
 
 
-class Tally:
+class Scorer:
     """Adds up scored rows one by one, so that not even rounding depends on the blocks."""
 
-    def __init__(self, classes: int) -> None:
-        self.confusion = Confusion(np.zeros((classes, classes + 1)))
+    def __init__(self, schema: Schema, keep_answers: bool) -> None:
+        self._classes, self._keep_answers = schema.classes, keep_answers
+        self._answers: tuple[Answers, ...] = ()
+        self._share = 1.0  # Of the rows whose answers are kept.
+        self.confusion = Confusion(np.zeros((len(self._classes), len(self._classes) + 1)))
         self.on_kept_rows = Confusion(self.confusion.weights.copy())
         self.purge = Purge()
         self._stretch = _SHORTEST_STRETCH
         self._sums = np.zeros((3, _MOST_STRETCHES))  # Weight right, weight scored, rows purged.
 
-    def add(self, truth: Examples, given: Ints, noisy: Bools, predicted: Ints, keep: Bools) -> None:
+    def copy(self) -> Self:
+        """The answers never change, so they are shared."""
+        return copy.deepcopy(self, {id(self._answers): self._answers})
+
+    @property
+    def tally(self) -> Tally:
+        answers = Answers.joined(self._answers) if self._answers else None
+        return Tally(self._classes, self.confusion, answers)
+
+    def add(
+        self, truth: Examples, given: Ints, noisy: Bools, prediction: Prediction, keep: Bools
+    ) -> None:
         """`given` are the labels with their noise."""
+        predicted = prediction.codes
+        if self._keep_answers and len(truth):
+            positions = self.purge.rows + np.arange(len(truth))
+            self._keep(Answers(positions, truth.y, truth.weights, prediction))
         labelled = truth.y != NO_LABEL
         # NO_LABEL is -1, which is also the column of the unclassified rows.
         cells = truth.y[labelled], predicted[labelled]
@@ -120,6 +100,12 @@ class Tally:
                 np.add.at(sums, places, amount)
         self.purge += Purge.of(keep, noisy)
 
+    def _keep(self, new: Answers) -> None:
+        self._answers += (new.take(_lots(new.rows) < self._share),)
+        while sum(len(each.rows) for each in self._answers) * len(self._classes) > MOST_SCORES:
+            self._share, whole = self._share / 2, Answers.joined(self._answers)
+            self._answers = (whole.take(_lots(whole.rows) < self._share),)
+
     def history(self, warm_up: int) -> tuple[Stretch, ...]:
         """A last stretch that is less than half full joins the one before it."""
         rows = self.purge.rows
@@ -130,3 +116,12 @@ class Tally:
             Stretch(warm_up + end, ratio(100 * right, scored), ratio(purged, end - start))
             for start, end, (right, scored, purged) in zip(bounds, bounds[1:], sums, strict=False)
         )
+
+
+def _lots(positions: Ints) -> Floats:
+    """A number from 0 to 1 for each row, by a hash, so that no cycle in a stream shows in it."""
+    mixed = positions.astype(np.uint64) + np.uint64(1)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed *= np.uint64(multiplier)
+        mixed ^= mixed >> np.uint64(31)
+    return np.asarray((mixed >> np.uint64(11)) / 2.0**53)

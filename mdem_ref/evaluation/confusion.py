@@ -1,0 +1,101 @@
+"""A weighted confusion matrix, and what follows from it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples
+
+
+def ratio(part: float, whole: float) -> float:
+    return float(part / whole) if whole > 0 else math.nan
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Weight by actual (rows) and predicted class. A last column has the unclassified rows."""
+
+    weights: Floats
+
+    @classmethod
+    def of(cls, rows: Examples, predicted: Ints) -> Self:
+        classes = len(rows.schema.classes)
+        labelled = rows.y != NO_LABEL
+        column = np.where(predicted == NO_LABEL, classes, predicted)
+        cells = (rows.y * (classes + 1) + column)[labelled]
+        weights = np.bincount(cells, rows.weights[labelled], classes * (classes + 1))
+        return cls(weights.astype(np.float64).reshape(classes, classes + 1))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.weights + other.weights)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Confusion) and np.array_equal(self.weights, other.weights)
+
+    @property
+    def accuracy(self) -> float:
+        """Per cent. An unclassified row counts as wrong."""
+        return ratio(100 * self.weights.trace(), self.weights.sum())
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's, over the classified rows as in Weka."""
+        square = self.weights[:, :-1]
+        if not (total := square.sum()):
+            return math.nan
+        chance = float(square.sum(axis=0) @ square.sum(axis=1)) / total**2
+        return float((square.trace() / total - chance) / (1 - chance)) if chance < 1 else 1.0
+
+    @property
+    def support(self) -> Floats:
+        return np.asarray(self.weights.sum(axis=1))
+
+    @property
+    def precision(self) -> Floats:
+        return _shares(self.weights.diagonal(), self._predicted)
+
+    @property
+    def recall(self) -> Floats:
+        return _shares(self.weights.diagonal(), self.support)
+
+    @property
+    def f1(self) -> Floats:
+        return _shares(2 * self.weights.diagonal(), self.support + self._predicted)
+
+    @property
+    def macro_f1(self) -> float:
+        """Over the classes that occur or are predicted. One that is never found counts as 0."""
+        f1 = self.f1
+        return ratio(np.nansum(f1), int((~np.isnan(f1)).sum()))
+
+    def per_class(self, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+        names = ("precision", "recall", "f1", "support")
+        figures = {name: getattr(self, name).tolist() for name in names}
+        return {
+            label: {name: figures[name][code] for name in names}
+            for code, label in enumerate(classes)
+        }
+
+    def by_label(self, classes: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Weight by actual, then predicted class. Unclassified rows, if any, go under "?"."""
+        unclassified = "?"
+        while unclassified in classes:
+            unclassified += "?"
+        columns = [*classes, unclassified] if self.weights[:, -1].any() else classes
+        return {
+            actual: dict(zip(columns, weights, strict=False))
+            for actual, weights in zip(classes, self.weights.tolist(), strict=True)
+        }
+
+    @property
+    def _predicted(self) -> Floats:
+        return np.asarray(self.weights[:, :-1].sum(axis=0))
+
+
+def _shares(parts: Floats, wholes: Floats) -> Floats:
+    return np.array([ratio(part, whole) for part, whole in zip(parts, wholes, strict=True)])

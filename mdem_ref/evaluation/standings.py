@@ -1,0 +1,147 @@
+"""How rows stand against each other: the best, the significance marks and the ranks."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
+from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.statistics.paired import (
+    CORRECTED_T_TEST,
+    Difference,
+    Outcome,
+    check_alpha,
+)
+from mdem_ref.evaluation.statistics.ranking import SAME, Ranking
+
+
+def is_best(figure: float, rivals: Iterable[float]) -> bool:
+    """Where higher is better."""
+    return not math.isnan(figure) and not any(rival > figure + SAME for rival in rivals)
+
+
+def find_reference(rows: Sequence[Row], against: str | None) -> str:
+    """The label that the others are tested against: by default the first after the baselines."""
+    if against is None:
+        return next((row for row in rows if not row.is_baseline), rows[0]).label
+    for name, row in [*((r.label, r) for r in rows), *((r.learner, r) for r in rows)]:
+        if _squeezed(name) == _squeezed(against):
+            return row.label
+    labels = list(dict.fromkeys(row.label for row in rows))
+    raise DataError(
+        f"cannot test against {against!r}, which is no row of the table."
+        f"{did_you_mean(against, labels)} The rows are {', '.join(labels)}."
+    )
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.lower().split())
+
+
+class Standings:
+    """Learners by datasets at one noise level, judged by the first of `metrics`.
+
+    `rows` has every learner on every dataset. `design` is None for an Experimenter file.
+    """
+
+    def __init__(
+        self,
+        rows: Sequence[Row],
+        design: Design | None,
+        metrics: Sequence[Metric] = USUAL_METRICS,
+        against: str | None = None,
+        alpha: float = DEFAULT_ALPHA,
+    ) -> None:
+        check_alpha(alpha)
+        self.rows, self.design, self.metrics, self.alpha = rows, design, metrics, alpha
+        self.metric, self.noise = metrics[0], rows[0].noise
+        self.reference = find_reference(rows, against)
+        self.paired_test = design.paired_test(self.metric) if design else CORRECTED_T_TEST
+        self.cells = {(row.dataset, row.label): row for row in rows}
+        self.datasets = list(dict.fromkeys(row.dataset for row in rows))
+        self.labels = list(dict.fromkeys(row.label for row in rows))
+
+    def on(self, dataset: str) -> list[Row]:
+        return [self.cells[dataset, label] for label in self.labels]
+
+    def column(self, label: str) -> list[Row]:
+        return [self.cells[dataset, label] for dataset in self.datasets]
+
+    def score(self, row: Row) -> float:
+        """The deciding figure, negated if lower is better."""
+        return self.metric.sign * row[self.metric.key]
+
+    def is_best(self, row: Row) -> bool:
+        return is_best(self.score(row), map(self.score, self.on(row.dataset)))
+
+    def difference(self, row: Row, against: str | None = None) -> Difference | None:
+        other = self.cells[row.dataset, against or self.reference]
+        return None if other is row else self.paired_test.of(row, other, self.metric)
+
+    def outcome(self, row: Row, against: str | None = None) -> Outcome | None:
+        difference = self.difference(row, against)
+        return difference.outcome(self.alpha) if difference else None
+
+    def outcomes(self, label: str, against: str | None = None) -> Counter[Outcome]:
+        """A learner's wins, ties and losses over the datasets."""
+        return Counter(filter(None, (self.outcome(row, against) for row in self.column(label))))
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """Baselines stay out: by coming last everywhere, one would make any test significant."""
+        return [label for label in self.labels if not self.column(label)[0].is_baseline]
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        """Of the learners with any result, on the datasets where all of those have one."""
+        scores = np.array(
+            [[self.score(self.cells[d, label]) for label in self.rivals] for d in self.datasets]
+        )
+        learners = ~np.isnan(scores).all(axis=0)
+        datasets = ~np.isnan(scores[:, learners]).any(axis=1)
+        if learners.sum() < 2 or not datasets.any():
+            return None
+        return Ranking(
+            [label for label, kept in zip(self.rivals, learners, strict=True) if kept],
+            [dataset for dataset, kept in zip(self.datasets, datasets, strict=True) if kept],
+            scores[np.ix_(datasets, learners)],
+            self.alpha,
+        )
+
+    def fields(self, row: Row) -> dict[str, Any]:
+        """The row's figures and standing, under their names in CSV and JSON."""
+        difference = self.difference(row)
+        return row.fields() | {
+            "best": self.is_best(row),
+            "against": self.reference,
+            "outcome": difference and difference.outcome(self.alpha),
+            "p_value": difference.p_value if difference else math.nan,
+            "error": row.error,
+        }
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows of a run or an Experimenter file, at any number of noise levels."""
+
+    rows: Sequence[Row]
+    design: Design | None = None  # Without its noise. None for an Experimenter file.
+    metrics: Sequence[Metric] = USUAL_METRICS
+    datasets: Sequence[Mapping[str, Any]] = ()  # Each one's name, sizes, path and hashes.
+    versions: Mapping[str, str] = field(default_factory=dict)
+    job: str | None = None
+
+    def levels(self, against: str | None, alpha: float) -> Iterator[Standings]:
+        """Levels share their datasets, so no test pools them."""
+        for noise in dict.fromkeys(row.noise for row in self.rows):
+            rows = [row for row in self.rows if row.noise == noise]
+            design = self.design and replace(self.design, noise=noise)
+            yield Standings(rows, design, self.metrics, against, alpha)

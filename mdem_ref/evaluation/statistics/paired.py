@@ -1,0 +1,68 @@
+"""Tests of whether two learners differ on one dataset."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mdem_ref.core.errors import DataError
+from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.rows import Row
+
+Outcome = Literal["win", "tie", "loss"]
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 1:
+        raise DataError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha}.")
+
+
+@dataclass(frozen=True)
+class Difference:
+    lead: float  # Above 0 if the first learner did better.
+    p_value: float
+
+    def outcome(self, alpha: float) -> Outcome:
+        if self.p_value > alpha:
+            return "tie"
+        return "win" if self.lead > 0 else "loss"
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """A test by its name, or the reason why none suits."""
+
+    name: str = ""
+    of: Callable[[Row, Row, Metric], Difference | None] = lambda *_: None
+    why_none: str = ""
+
+
+def leads(ours: Row, theirs: Row, metric: Metric) -> list[float]:
+    """By how much `ours` is better, on each part on which both have a figure."""
+    mine, others = (row.by_part.get(metric.key, {}) for row in (ours, theirs))
+    return [metric.sign * (mine[part] - others[part]) for part in mine if part in others]
+
+
+def corrected_t_test(differences: Sequence[float], test_to_train: float) -> Difference:
+    """Nadeau and Bengio's (2003), as in Weka's Experimenter: two-sided, on two or more folds.
+
+    Folds share training rows, so their results are not independent. The ratio of test rows to
+    training rows widens the variance for that.
+    """
+    from scipy.special import stdtr
+
+    count = len(differences)
+    mean, variance = statistics.fmean(differences), statistics.variance(differences)
+    if variance == 0:
+        return Difference(mean, 1.0 if mean == 0 else 0.0)
+    t = mean / math.sqrt((1 / count + test_to_train) * variance)
+    return Difference(mean, float(2 * stdtr(count - 1, -abs(t))))
+
+
+def _on_folds(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
+    differences = leads(ours, theirs, metric)
+    return corrected_t_test(differences, ours.test_to_train) if len(differences) > 1 else None
+
+
+CORRECTED_T_TEST = PairedTest("corrected t-test", _on_folds)

@@ -1,0 +1,100 @@
+"""What the tables of `compare`, `stream` and `report` share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from mdem_ref.core.wording import plural
+from mdem_ref.data.examples import Schema
+from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.purge import Purge
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.standings import Standings
+from mdem_ref.reporting.document import Best, Table, count, fixed, in_words
+
+MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
+MOST_CLASSES_UNASKED = 30  # More would make a confusion matrix too wide for the page.
+
+
+def at_noise(noise: float) -> str:
+    return f" with {100 * noise:.10g}% noise" if noise else ""
+
+
+def sizes_title(schema: Schema, rows: int) -> str:
+    attributes = plural(len(schema.attributes), "attribute")
+    classes = plural(len(schema.classes), "class", "classes")
+    return f"{schema.name}: {plural(rows, 'row')}, {attributes}, {classes}"
+
+
+def figure(row: Row, metric: Metric) -> str:
+    return fixed(row[metric.key], metric.digits)
+
+
+def figure_in_words(row: Row, metric: Metric) -> str:
+    return figure(row, metric) + "%" * metric.per_cent
+
+
+def deciding_cell(standings: Standings, row: Row, more: str = "") -> str:
+    text = f"{figure(row, standings.metric)} {more}".strip()
+    return Best(text) if standings.is_best(row) else text
+
+
+def best_sentence(dataset: str, best: Sequence[Row], metric: Metric) -> str:
+    names, one = in_words([row.label for row in best]), len(best) == 1
+    claim = f"{'has' if one else 'have'} the best {metric.name}"
+    if metric.key == "accuracy":
+        claim = f"{'is' if one else 'are'} the most accurate"
+    return f"On {dataset}, {names} {claim}, at {figure_in_words(best[0], metric)}."
+
+
+def marks_note(standings: Standings) -> str:
+    by = "" if standings.metric.key == "accuracy" else f" in {standings.metric.name}"
+    return (
+        f"Marks + and -: significantly better and worse{by} than {standings.reference} "
+        f"({standings.paired_test.name} at {standings.alpha:g})."
+    )
+
+
+def gap_notes(rows: Iterable[Row], metrics: Sequence[Metric]) -> list[str]:
+    """Why a figure is n/a."""
+    lacking: dict[tuple[str, str], dict[str, None]] = {}
+    for row in rows:
+        for metric in metrics:
+            if reason := row.gaps.get(metric.key):
+                lacking.setdefault((metric.name, reason), {})[row.label] = None
+    return [
+        f"There is no {name} for {in_words(list(labels))}: {reason}."
+        for (name, reason), labels in lacking.items()
+    ]
+
+
+def failure_notes(rows: Iterable[Row]) -> list[str]:
+    return [f"{row.label} failed: {row.error}" for row in rows if row.error]
+
+
+def failure_sentences(rows: Iterable[Row]) -> list[str]:
+    failed = [row.label for row in rows if row.error]
+    return [f"There is no result for {in_words(failed)}, which failed."] if failed else []
+
+
+def purge_table(dataset: str, purges: Mapping[str, Purge], noisy: bool) -> Table:
+    header = ["Filter", "Purged %", *(["Precision", "Recall", "F1"] if noisy else [])]
+    rows = [
+        [name, fixed(100 * p.share, 1), *(fixed(x, 3) for x in (p.precision, p.recall, p.f1))]
+        for name, p in purges.items()
+    ]
+    notes = ["Precision, recall and F1 are at finding the rows that were given noise."] * noisy
+    title = f"{dataset}: training rows that the filters purged"
+    return Table(title, header, [row[: len(header)] for row in rows], notes)
+
+
+def confusion_table(title: str, matrix: Mapping[str, Mapping[str, float]]) -> Table:
+    predicted = next(iter(matrix.values()))
+    rows = [[actual, *map(count, cells.values())] for actual, cells in matrix.items()]
+    return Table(f"{title}: confusion matrix", ["actual \\ predicted", *predicted], rows)
+
+
+def confusion_tables(rows: Iterable[Row], *, with_noise: bool = False) -> list[Table]:
+    return [
+        confusion_table(f"{r.label} on {r.dataset}{at_noise(r.noise) * with_noise}", r.matrix)
+        for r in rows
+        if r.confusion
+    ]

@@ -1,0 +1,85 @@
+"""Installs the examples of docs/extending.md as a package of their own, and uses them."""
+
+import json
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
+
+ROOT = Path(__file__).parents[1]
+BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S)
+VOTE = ROOT / "arff/vote.arff"
+
+
+@pytest.fixture(autouse=True)
+def installed(tmp_path, monkeypatch):
+    for code in (code for language, code in BLOCKS if language == "python"):
+        (tmp_path / code.split()[1]).write_text(code, encoding="utf-8")
+    groups = tomllib.loads(dict(BLOCKS)["toml"])["project"]["entry-points"]
+    (package := tmp_path / "examples-1.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: examples\nVersion: 1\n")
+    lines = [
+        f"[{group}]\n{name} = {home}\n" for group in groups for name, home in groups[group].items()
+    ]
+    (package / "entry_points.txt").write_text("".join(lines))
+    monkeypatch.syspath_prepend(tmp_path)
+    return package
+
+
+def test_the_learner_works_beside_a_broken_one(installed, arff_folder):
+    path = installed / "entry_points.txt"
+    path.write_text(path.read_text().replace("nearest =", "broken = uninstalled:it\nnearest ="))
+    with pytest.warns(DataWarning, match="uninstalled:it are left out"):
+        table = compare(arff_folder / "iris.arff", "nearest", folds=150).table
+    assert table["accuracy"][1] == pytest.approx(96)
+
+
+def test_the_filter_purges_what_it_says_in_folds_and_on_a_stream():
+    gaps = read_dataset(VOTE).frame.isna().sum(axis=1)
+    for table in (
+        compare(VOTE, "mdem1", filters="complete gaps=1").table,
+        stream(VOTE, "mdem1", filters="complete gaps=1", warm_up=0).table,
+    ):
+        assert table["purged"].iloc[-1] == pytest.approx((gaps > 1).mean())
+
+
+def test_the_metric_decides_the_best():
+    result = compare(VOTE, ["mdem1", "mdem4", "nearest"], metrics="worst_recall")
+    lowest = result.per_class.groupby("learner", sort=False)["recall"].min()
+    assert list(result.table["worst_recall"]) == pytest.approx(list(lowest))
+    assert list(result.table["best"]) == list(lowest == lowest.max())
+
+
+def test_the_split_decides_the_folds():
+    made = compare(VOTE, "mdem1", split="halves", seed=4, predictions=True).predictions
+    tested = made.query("learner == 'mdem1' and fold == 2")["row"] - 1
+    assert set(tested) == set(np.random.default_rng(4).permutation(435)[:218])
+
+
+def test_a_split_that_leaks_is_refused():
+    class Leaky:
+        name = "leaky"
+
+        def folds(self, data, seed):
+            return [(np.arange(300), np.arange(299, 435))]
+
+    with pytest.raises(DataError, match="tests on rows that it also trains on"):
+        compare(VOTE, "mdem1", split=Leaky())
+
+
+def test_the_command_and_a_job_agree(mdem, tmp_path):
+    command = shlex.split(dict(BLOCKS)["text"])[1:]
+    direct = json.loads(mdem(*command, "--format", "json", cwd=ROOT).stdout)
+    (tmp_path / "job.toml").write_text(
+        f"datasets = '{VOTE}'\nlearners = 'nearest'\nfilters = 'complete gaps=1'\nsplit = 'halves'"
+    )
+    mdem("run", tmp_path / "job.toml", "-o", tmp_path / "out", "--jobs", 1)
+    done = mdem("report", tmp_path / "out", "--metric", "worst_recall", "--format", "json")
+    for field in ("worst_recall", "p_value", "best"):
+        assert [row[field] for row in json.loads(done.stdout)] == [row[field] for row in direct]
+    assert direct[1]["worst_recall"] > 0.8
