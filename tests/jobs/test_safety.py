@@ -123,3 +123,17 @@ def test_weights_that_sum_to_one_or_to_nothing(run, call):
 def test_mdem_itself_warns_of_them(weight, said):
     with pytest.warns(DataWarning, match=said):
         MDEM().fit(np.arange(8)[:, None], [0, 1] * 4, [weight] * 8)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",".join(f"c{j}" for j in range(20_001)) + "\n" + ("1," * 20_000 + "1\n") * 3,
+        "@relation r\n" + "".join(f"@attribute c{j} real\n" for j in range(20_001)) + "@data\n",
+    ],
+    ids=["csv", "arff"],
+)
+@pytest.mark.parametrize(("spec", "said"), [("auto", "not 20,000"), ("local", "IPPM's limit")])
+def test_a_header_past_a_limit_is_refused_before_the_rows(run, tmp_path, header, spec, said):
+    (tmp_path / "wide").write_text(header + "a row that could not be read\n")
+    assert said in run("clean", "wide", "-o", "kept.csv", "--filter", spec, code=2).stderr
