@@ -18,8 +18,8 @@ from weka_bridge.learners.instances import to_instances, unlabelled_instances
 
 _NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
 _NB_PRECISION = 0.01  # What Weka rounds to, when it has no rows to choose a precision from.
-_FEWEST_STEPS = 5  # Of that precision, across an attribute's range.
-_ROWS_TO_JUDGE = 30
+_FEWEST_STEPS = 5  # Of that precision, across the range of an attribute that can be learned from.
+_FALLS_TO_JUDGE = 10  # A range means little until the values have gone both ways: a clock's grows.
 
 
 def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | None:
@@ -91,8 +91,9 @@ class _NaiveBayes(_Updateable):
 
     def __init__(self, classifier: Any, schema: Schema) -> None:
         super().__init__(classifier)
-        self._lowest = self._highest = np.full(len(schema.attributes), np.nan)
-        self._rows, self._warned = 0, False
+        self._numeric = np.array([each.kind == "numeric" for each in schema.attributes], bool)
+        self._lowest = self._highest = self._latest = np.full(len(self._numeric), np.nan)
+        self._falls, self._warned = np.zeros(len(self._numeric), np.int64), False
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
         self._check_ranges(rows)
@@ -106,12 +107,17 @@ class _NaiveBayes(_Updateable):
         if self._warned:
             return
         with untimed():
-            self._rows += len(rows)
-            self._lowest = np.fmin.reduce(np.vstack([self._lowest, rows.X]))
-            self._highest = np.fmax.reduce(np.vstack([self._highest, rows.X]))
-            ranges = self._highest - self._lowest
-            narrow = np.flatnonzero((ranges > 0) & (ranges < _FEWEST_STEPS * _NB_PRECISION))
-        if len(narrow) and self._rows >= _ROWS_TO_JUDGE:
+            values = np.vstack([self._latest, rows.X])
+            self._latest = values[-1]
+            self._falls += (values[1:] < values[:-1]).sum(axis=0)
+            self._lowest = np.fmin(self._lowest, np.fmin.reduce(values))
+            self._highest = np.fmax(self._highest, np.fmax.reduce(values))
+            judged = self._numeric & (self._falls >= _FALLS_TO_JUDGE)
+            steps = (self._highest - self._lowest) / _NB_PRECISION
+            # One coarse attribute among fine ones is worth a warning only if it is lost whole.
+            fewest = 1 if (steps[judged] >= _FEWEST_STEPS).any() else _FEWEST_STEPS
+            narrow = np.flatnonzero(judged & (steps < fewest))
+        if len(narrow):
             self._warned = True
             names = listed([rows.schema.attributes[column].name for column in narrow])
             warn(
