@@ -157,3 +157,21 @@ def test_the_guard_refuses_before_any_row_comes_out(make, read):
 def test_the_stream_learners_filter_can_be_named(make):
     named = make(STREAM_CLASS, f'-F "{IPPM_CLASS} -W 80"')
     assert list(named.getOptions()) == list(make(STREAM_CLASS, '-F "-W 80"').getOptions())
+
+
+def test_the_stream_learner_takes_another_stream_filter(make, read):
+    import jpype
+
+    def implement(interface, **methods):
+        found = java_class("weka.core.WekaPackageClassLoaderManager").forName(interface)
+        return jpype.JProxy(jpype.JClass(found), dict=methods)
+
+    state = implement("mdemref.StreamFilter$State", keeps=lambda row: row.value(0) < 7)
+    short_sepals = implement(
+        "mdemref.StreamFilter", start=lambda _: state, getWindow=lambda: 90, getMaxLoss=lambda: 1.0
+    )
+    data, learner = read("iris"), make(STREAM_CLASS)
+    learner.setFilter(short_sepals)
+    window = part(data, 0, 0)
+    window.addAll([row for row in data if row.value(0) < 7][-90:])
+    assert singly(trained(learner, data), data) == singly(trained(make(J48), window), data)
