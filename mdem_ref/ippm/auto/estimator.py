@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
@@ -19,7 +20,6 @@ from mdem_ref.core.saving import State
 from mdem_ref.core.threads import one_thread
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
-from mdem_ref.ippm.auto.rows import MISSING
 from mdem_ref.ippm.filter import Filter
 
 _MOST_ATTRIBUTES = 10_000

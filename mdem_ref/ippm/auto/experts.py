@@ -8,7 +8,8 @@ are whole numbers, or multiples of a power of two, whose sums are exact in any o
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.ippm.auto.rows import HORIZONS, MISSING, RANKS, SPAN, Rows
+from mdem_ref.core.arrivals import MISSING
+from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, SPAN, Rows
 
 RECENT = np.array([1, 4, 16, 64])
 NEAREST = np.array([2, 8, 32])

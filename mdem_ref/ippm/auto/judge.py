@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.auto.blend import label_probability
 from mdem_ref.ippm.auto.experts import RECENT
 from mdem_ref.ippm.auto.model import Model
-from mdem_ref.ippm.auto.rows import MISSING, Rows
+from mdem_ref.ippm.auto.rows import Rows
 from mdem_ref.ippm.auto.trust import Trust
 
 _FEWEST_CLASS_ROWS = 10  # As in IPPM.

@@ -5,11 +5,12 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrivals import zero_padded
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
-from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows, zero_padded
+from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows
 
 _WINDOWS_REMEMBERED = 5  # By all that is kept as sums, and so costs nothing to keep longer.
 

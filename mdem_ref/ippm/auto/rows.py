@@ -1,12 +1,13 @@
 """Labelled rows as the experts see them, in whole numbers."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.saving import State, pack, unpack_ints
 
 HORIZONS = (1000, 250, 62, 15)  # IPPM's default, then a quarter of the one before.
@@ -14,7 +15,6 @@ RANKS = 32
 SPAN = 2 * RANKS  # From the lowest level of a numeric attribute to the highest.
 NOMINAL_LEVEL = SPAN // 2
 MOST_COORDINATES = 128
-MISSING = -1
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,3 @@ class Rows:
         levels = unpack_ints(state, "levels", [len(labels), len(HORIZONS), width], -RANKS, RANKS)
         numbers = unpack_ints(state, "features", [len(labels), width], MISSING, features - 1)
         return cls(numbers, levels.astype(np.int8), labels)
-
-
-def zero_padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:
-    """The array, with zeros for the features and classes that have arrived since."""
-    if array.shape == shape:
-        return array
-    larger = np.zeros(shape, array.dtype)
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
