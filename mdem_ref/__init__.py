@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
     from mdem_ref.mdem.auto.estimator import AutoMDEM
+    from mdem_ref.mdem.drift.estimator import DriftMDEM
     from mdem_ref.mdem.estimator import MDEM
 
 __version__ = "0.1.0"
@@ -27,6 +28,7 @@ __all__ = [
     "DataError",
     "DataWarning",
     "Dataset",
+    "DriftMDEM",
     "Metric",
     "SetupError",
     "StreamModel",
@@ -47,6 +49,7 @@ _HOMES = {
     "DataWarning": "core.errors",
     "Dataset": "data.dataset",
     "Metric": "evaluation.metrics",
+    "DriftMDEM": "mdem.drift.estimator",
     "SetupError": "core.errors",
     "StreamModel": "evaluation.stream.model",
     "calibrate": "evaluation.calibration.run",

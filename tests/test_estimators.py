@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM, DataError
+from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM, DataError, DriftMDEM
 from tests.random_rows import awkward_rows, cuts, worded_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -25,6 +25,7 @@ ESTIMATORS = [
     (partial(MDEM, 3), 1e-9),
     (partial(AutoMDEM, sample_size=40), 1e-6),
     (partial(AutoMDEM, sample_size=40, half_life=80), 1e-6),
+    (partial(DriftMDEM, window=40), 0),
     (partial(IPPM, 50, bins=3, horizon=30), 0),
     (partial(IPPM, 50, memory="global", admit="kept", horizon=30), 0),
     (partial(AutoIPPM, 50), 0),

@@ -26,10 +26,11 @@ from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
 from mdem_ref.jobs.feed import Ranges
 from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.mdem.drift.estimator import DriftMDEM
 from mdem_ref.mdem.estimator import MDEM
 
 # Every kind of estimator that the commands save and open.
-KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, IPPM, AutoIPPM)
+KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM, IPPM, AutoIPPM)
 _PARTS_REMEMBERED = 1000
 
 

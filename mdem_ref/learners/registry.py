@@ -6,11 +6,11 @@ from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, warn
 from mdem_ref.core.plugins import plugins
-from mdem_ref.learners import auto_mdem, baselines, mdem
+from mdem_ref.learners import auto_mdem, baselines, drift_mdem, mdem
 from mdem_ref.learners.protocol import Learner, Method, Provider
 from mdem_ref.learners.settings import parse_settings, split_spec
 
-OWN_LEARNERS = (*baselines.METHODS, *mdem.METHODS, auto_mdem.METHOD)
+OWN_LEARNERS = (*baselines.METHODS, *mdem.METHODS, auto_mdem.METHOD, drift_mdem.METHOD)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""DriftMDEM: a classifier for streams whose concept changes. It learns after every row."""

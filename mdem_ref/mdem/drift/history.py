@@ -1,0 +1,62 @@
+"""Experts that look at the labels alone: which were common of late, and which follows which."""
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.kernels import kernel
+from mdem_ref.mdem.drift.part import Block, Experts, Shapes
+
+_HORIZONS = (1000.0, 64.0, 12.0, 3.0, 1.0)
+_SUCCESSOR_HORIZON = 100.0
+_SCALE = 2.0  # From a share to a vote.
+
+
+class LabelHistory(Experts):
+    """The classes' shares at each horizon, and their shares one and two rows after each class."""
+
+    count = len(_HORIZONS) + 2
+
+    def _shapes(self) -> Shapes:
+        return {
+            "shares": (self.classes, len(_HORIZONS)),
+            "successors": (2, self.classes, self.classes),
+            "counts": (2, self.classes),
+        }
+
+    def vote(self, block: Block, votes: Floats, first: int) -> None:
+        _vote.choose(15 * len(block) * self.classes)(
+            block.labels, block.previous, block.rows_before, block.classes_before, votes, first,
+            *self.arrays.values(),
+        )  # fmt: skip
+
+    @staticmethod
+    def likelihood_ratios(votes: Floats) -> Floats:
+        """From these experts' votes: how much likelier the last label makes each class."""
+        return (votes[:, :, len(_HORIZONS)] + 0.01) / (votes[:, :, 0] + 0.01)
+
+
+@kernel(scalar=True)
+def _vote(
+    labels: Ints, previous: Ints, rows_before: Ints, classes_before: Ints, votes: Floats,
+    first: int, shares: Floats, successors: Floats, counts: Floats,
+) -> None:  # fmt: skip
+    for i in range(len(labels)):
+        label = labels[i]
+        classes = max(classes_before[i], label + 1)
+        for h in range(len(_HORIZONS)):
+            rate = 1 / min(rows_before[i] + 1, _HORIZONS[h])
+            for c in range(classes):
+                votes[i, c, first + h] = _SCALE * shares[c, h]
+                if label != MISSING:
+                    share = shares[c, h] + rate * ((c == label) - shares[c, h])
+                    shares[c, h] = share if share > 1e-12 else 0.0  # Tiny floats are slow.
+        for lag in range(min(rows_before[i], 2)):
+            earlier = previous[i, lag]
+            rate = 1 / min(counts[lag, earlier] + 3, _SUCCESSOR_HORIZON)
+            for c in range(classes):
+                share = successors[lag, earlier, c]
+                votes[i, c, first + len(_HORIZONS) + lag] = _SCALE * share
+                if label != MISSING:
+                    share += rate * ((c == label) - share)
+                    successors[lag, earlier, c] = share if share > 1e-12 else 0.0
+            if label != MISSING:
+                counts[lag, earlier] += 1

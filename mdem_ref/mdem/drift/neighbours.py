@@ -1,0 +1,246 @@
+"""The labels of the nearest stored rows, among the latest few, the latest many, and an archive.
+
+Half of the window holds the latest rows. The other half is the archive, a sample of the whole
+stream that favours rows which it would have got wrong. The distance weighs each attribute by its
+relevance, which rises when it differs more from near rows of other classes than from those of the
+row's own.
+"""
+
+import math
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.kernels import helper
+from mdem_ref.mdem.drift.interpreted import kernel_with
+from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Block, Experts, Shapes
+
+_NEAREST = 8
+_MOST_SCANNED = 16  # Attributes in a distance: the most relevant.
+_MOST_CELLS = 2**21
+_FARTHEST = 9.0  # The square of one attribute's difference, in spreads.
+_OTHER_LABEL = 2.0  # The same, for two labels.
+_LABEL_SCALE = 1e3  # Takes any two labels' numbers further apart than that.
+_SCALE = 4.0  # From a share to a vote.
+_RELEVANCE_STEP = 0.2
+_RELEVANCE_HORIZON = 1000.0
+_LEAST_LOG_RELEVANCE = -5.0
+_ARCHIVED = 1 / 64  # The least share of rows that enter the archive.
+_ARCHIVED_MISTAKES = 1 / 4
+
+
+class Neighbours(Experts):
+    """The nearest row, and the nearest eight, in each of four sets of stored rows.
+
+    The sets are the newest sixteenth, quarter and whole of the latest rows, and the archive.
+    """
+
+    count = 8
+    slowest = (5, 7)
+    _may_hold_nan = ("values",)
+
+    def __init__(self, width: int, window: int) -> None:
+        self._slots = min(window, _MOST_CELLS // width)
+        super().__init__(width)
+        self.arrays["scanned"] += np.arange(len(self.arrays["scanned"]))
+
+    def _shapes(self) -> Shapes:
+        return {
+            "values": (self.width, self._slots),
+            "labels": (self._slots,),
+            "weights": (self._slots,),
+            "log_relevance": (self.width,),
+            "scanned": (min(self.width, _MOST_SCANNED),),
+        }
+
+    def _index_limits(self) -> dict[str, int]:
+        return {"labels": self.classes, "scanned": self.width}
+
+    def vote(self, block: Block, votes: Floats, first: int) -> None:
+        scratch = np.empty(self._slots), np.empty(_NEAREST), np.empty(_NEAREST, np.int64)
+        _vote.choose(len(block) * (800 + 20 * self.width))(
+            block.nominal, block.features, block.values, block.spreads, block.labels, block.weights,
+            block.rows_before, votes, first, *scratch, *self.arrays.values(),
+        )  # fmt: skip
+
+
+@helper
+def _clear(distances: Floats) -> None:
+    for slot in range(len(distances)):
+        distances[slot] = 0.0
+
+
+def _clear_with_numpy(distances: Floats) -> None:
+    np.asarray(distances).fill(0)
+
+
+@helper
+def _add_squares(
+    distances: Floats, stored: Floats, j: int, x: float, scale: float, most: float
+) -> None:
+    for slot in range(len(distances)):
+        difference = (stored[j, slot] - x) * scale
+        square = difference * difference
+        distances[slot] += square if square < most else most  # A stored gap, NaN, gets the most.
+
+
+def _add_squares_with_numpy(
+    distances: Floats, stored: Floats, j: int, x: float, scale: float, most: float
+) -> None:
+    differences, distances = (np.asarray(stored)[j] - x) * scale, np.asarray(distances)
+    distances += np.fmin(differences * differences, most)
+
+
+@helper
+def _insert(distance: float, slot: int, least: Floats, nearest: Ints) -> None:
+    place = _NEAREST - 1
+    while place > 0 and least[place - 1] > distance:
+        least[place], nearest[place] = least[place - 1], nearest[place - 1]
+        place -= 1
+    least[place], nearest[place] = distance, slot
+
+
+@helper
+def _search(distances: Floats, low: int, high: int, least: Floats, nearest: Ints) -> None:
+    """Merge slots from `high` - 1 down to `low` into the sorted lists. The first met wins a tie."""
+    bound = least[_NEAREST - 1]
+    for step in range(high - low):
+        slot = np.uint64(high - 1 - step)  # An unsigned index needs no test for a minus.
+        if distances[slot] < bound:
+            _insert(distances[slot], high - 1 - step, least, nearest)
+            bound = least[_NEAREST - 1]
+
+
+def _search_with_numpy(
+    distances: Floats, low: int, high: int, least: Floats, nearest: Ints
+) -> None:
+    if low < high:
+        for step in (
+            np.asarray(distances)[low:high][::-1].argsort(kind="stable")[:_NEAREST].tolist()
+        ):
+            if distances[high - 1 - step] >= least[_NEAREST - 1]:
+                break
+            _insert(distances[high - 1 - step], high - 1 - step, least, nearest)
+
+
+@helper
+def _add_votes(
+    least: Floats, nearest: Ints, labels: Ints, weights: Floats, votes: Floats, i: int, expert: int
+) -> None:
+    if least[0] == math.inf:
+        return
+    votes[i, labels[nearest[0]], expert] = 1.0
+    total = 1.0  # Few rows prove little.
+    for place in range(_NEAREST):
+        if least[place] < math.inf:
+            total += weights[nearest[place]] * _closeness(least, place)
+    for place in range(_NEAREST):
+        if least[place] < math.inf:
+            share = weights[nearest[place]] * _closeness(least, place) / total
+            votes[i, labels[nearest[place]], expert + 1] += _SCALE * share
+
+
+@helper
+def _closeness(least: Floats, place: int) -> float:
+    """1 for the nearest row, and less for one that is farther."""
+    return float(2 * (least[0] + 1e-9) / (least[0] + least[place] + 2e-9))
+
+
+@helper
+def _learn_relevance(
+    nominal: Bools, features: Ints, values: Floats, spreads: Floats, i: int, label: int,
+    nearest: Ints, stored: Floats, stored_labels: Ints, log_relevance: Floats,
+) -> None:  # fmt: skip
+    same = 0
+    for place in range(_NEAREST):
+        same += stored_labels[nearest[place]] == label
+    if same in (0, _NEAREST):
+        return
+    for j in range(len(nominal)):
+        if features[i, j] != MISSING and (nominal[j] or spreads[i, j] > 0):
+            scale = _LABEL_SCALE if nominal[j] else 1 / spreads[i, j]
+            most = _OTHER_LABEL if nominal[j] else _FARTHEST
+            margin, total = 0.0, 1e-9
+            for place in range(_NEAREST):
+                difference = (stored[j, nearest[place]] - values[i, j]) * scale
+                square = difference * difference
+                square = square if square < most else most
+                margin += square * (same / _NEAREST - (stored_labels[nearest[place]] == label))
+                total += square
+            log_relevance[j] += _RELEVANCE_STEP * margin / total
+
+
+@helper
+def _review_attributes(log_relevance: Floats, scanned: Ints, candidate: int) -> None:
+    """Let relevance fade towards equality, and scan `candidate` if it now deserves a place."""
+    top = -math.inf
+    for j in range(len(log_relevance)):
+        top = max(top, log_relevance[j])
+    for j in range(len(log_relevance)):
+        faded = (log_relevance[j] - top) * (1 - 1 / _RELEVANCE_HORIZON)
+        log_relevance[j] = max(faded, _LEAST_LOG_RELEVANCE) if faded < -1e-12 else 0.0
+    weakest = 0
+    for place in range(len(scanned)):
+        if scanned[place] == candidate:
+            return
+        if log_relevance[scanned[place]] < log_relevance[scanned[weakest]]:
+            weakest = place
+    if log_relevance[candidate] > log_relevance[scanned[weakest]]:
+        scanned[weakest] = candidate
+
+
+@kernel_with(
+    _clear=_clear_with_numpy, _add_squares=_add_squares_with_numpy, _search=_search_with_numpy
+)
+def _vote(
+    nominal: Bools, features: Ints, values: Floats, spreads: Floats, labels: Ints, weights: Floats,
+    rows_before: Ints, votes: Floats, first: int, distances: Floats, least: Floats, nearest: Ints,
+    stored: Floats, stored_labels: Ints, stored_weights: Floats, log_relevance: Floats,
+    scanned: Ints,
+) -> None:  # fmt: skip
+    archive = len(distances) // 2
+    ring = len(distances) - archive  # The latest rows come first among the slots.
+    for i in range(len(labels)):
+        rows, label = rows_before[i], labels[i]
+        _clear(distances)
+        for place in range(len(scanned)):
+            j = scanned[place]
+            if features[i, j] != MISSING and (nominal[j] or spreads[i, j] > 0):
+                root = math.exp(log_relevance[j] / 2)
+                scale = _LABEL_SCALE if nominal[j] else root / spreads[i, j]
+                most = root * root * (_OTHER_LABEL if nominal[j] else _FARTHEST)
+                _add_squares(distances, stored, j, values[i, j], scale, most)
+
+        head, searched = rows % ring, 0
+        for place in range(_NEAREST):
+            least[place] = math.inf
+        for reach in range(3):  # Each search goes on from the last, around the ring.
+            age = min(rows, max(ring >> (4 - 2 * reach), 1))
+            _search(distances, max(head - age, 0), max(head - searched, 0), least, nearest)
+            _search(distances, head - age + ring, min(head - searched, 0) + ring, least, nearest)
+            _add_votes(least, nearest, stored_labels, stored_weights, votes, i, first + 2 * reach)
+            searched = age
+        if label != MISSING and searched >= _NEAREST:
+            _learn_relevance(
+                nominal, features, values, spreads, i, label, nearest, stored, stored_labels,
+                log_relevance,
+            )  # fmt: skip
+        for place in range(_NEAREST):
+            least[place] = math.inf
+        _search(distances, ring, ring + min(rows, archive), least, nearest)
+        _add_votes(least, nearest, stored_labels, stored_weights, votes, i, first + 6)
+        if label == MISSING:
+            continue
+
+        _review_attributes(log_relevance, scanned, rows % len(nominal))
+        share, slot = archive / (rows + 1), rows
+        if 0 < archive <= rows:
+            mistaken = stored_labels[nearest[0]] != label
+            share = max(share, _ARCHIVED_MISTAKES if mistaken else _ARCHIVED)
+            slot = ((rows & 0x7FFFFFFF) * SCRAMBLER >> 8) % archive
+        for archived in range(1 + (rows * GOLDEN % 1 < share)):
+            place = ring + slot if archived else head
+            stored_labels[place], stored_weights[place] = label, weights[i]
+            for j in range(len(nominal)):
+                stored[j, place] = values[i, j]

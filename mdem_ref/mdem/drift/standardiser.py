@@ -1,0 +1,131 @@
+"""Turns rows into a `Block`, by what the earlier learned rows have shown.
+
+A number becomes a z-score: its distance from its attribute's moving mean, in moving spreads. The
+spread comes from absolute deviations, since squares would overflow or vanish at extreme scales.
+"""
+
+import numpy as np
+
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.kernels import helper, kernel
+from mdem_ref.mdem.drift.part import Block, Part, Shapes
+
+_HORIZONS = (10_000.0, 50.0)  # Rows: the long run, and of late.
+_LARGEST = 1e300  # The difference of any two values must be a float too.
+_SMALLEST = 1e-305  # And so must the inverse of a spread.
+_NORMAL_SPREAD = 1.25  # A normal's standard deviation over its mean absolute deviation.
+_FARTHEST = 4.0  # Of z-scores.
+_OUTLIER = 10.0  # Spreads. A value beyond them moves the moments as if it lay there.
+_OUTDATED = 1000.0  # A long-run spread this many times the recent one is dropped.
+_LIGHTEST, _HEAVIEST = 1e-9, 10.0  # Times the mean weight.
+
+
+class Standardiser(Part):
+    """Each attribute's moving moments, the mean weight, and counts of what has been learned."""
+
+    def _shapes(self) -> Shapes:
+        moments = len(_HORIZONS), self.width
+        return {
+            "means": moments,
+            "deviations": moments,
+            "counts": (self.width,),
+            "mean_weight": (1,),
+            "previous": (2,),
+            "rows": (1,),
+            "features": (1,),
+            "classes": (1,),
+        }
+
+    def _index_limits(self) -> dict[str, int]:
+        return {
+            "previous": self.classes,
+            "rows": 2**62,
+            "features": 2**31,
+            "classes": self.classes + 1,
+        }
+
+    @property
+    def rows(self) -> int:
+        """How many rows have been learned."""
+        return int(self.arrays["rows"][0])
+
+    @property
+    def classes_learned(self) -> int:
+        """How many classes those rows had."""
+        return int(self.arrays["classes"][0])
+
+    def block(
+        self, nominal: Bools, features: Ints, X: Floats, labels: Ints, weights: Floats
+    ) -> Block:
+        """The block of these rows. Those whose label is MISSING leave no trace here."""
+        spreads, z_scores = np.zeros(X.shape), np.zeros((len(_HORIZONS), *X.shape))
+        previous, before = np.empty((len(X), 2), np.int64), np.empty((3, len(X)), np.int64)
+        rows = (
+            nominal,
+            features.copy(),
+            X.copy(),
+            spreads,
+            z_scores,
+            labels,
+            weights.copy(),
+            previous,
+        )
+        _standardise.choose(20 * X.size)(*rows, before, *self.arrays.values())
+        return Block(*rows, *before)
+
+
+@kernel(scalar=True)
+def _standardise(
+    nominal: Bools, features: Ints, values: Floats, spreads: Floats, z_scores: Floats, labels: Ints,
+    weights: Floats, previous: Ints, before: Ints, means: Floats, deviations: Floats,
+    counts: Floats, mean_weight: Floats, latest: Ints, rows: Ints, feature_count: Ints,
+    class_count: Ints,
+) -> None:  # fmt: skip
+    for i in range(len(labels)):
+        learn = labels[i] != MISSING
+        before[0, i], before[1, i], before[2, i] = rows[0], feature_count[0], class_count[0]
+        previous[i, 0], previous[i, 1] = latest[0], latest[1]
+        if learn:
+            rows[0] += 1
+            latest[0], latest[1] = labels[i], latest[0]
+            class_count[0] = max(class_count[0], labels[i] + 1)
+            mean_weight[0] += (weights[i] - mean_weight[0]) / min(rows[0], _HORIZONS[0])
+            weights[i] = min(max(weights[i] / mean_weight[0], _LIGHTEST), _HEAVIEST)
+        for j in range(len(nominal)):
+            feature = features[i, j]
+            if learn:
+                feature_count[0] = max(feature_count[0], feature + 1)
+            if feature >= before[1, i]:
+                features[i, j] = MISSING
+            if feature == MISSING or (feature >= before[1, i] and not learn):
+                values[i, j] = means[0, j] if counts[j] else np.nan
+            elif nominal[j]:
+                values[i, j] = feature
+                z_scores[0, i, j] = z_scores[1, i, j] = 1.0 if features[i, j] != MISSING else 0.0
+            else:
+                x = values[i, j] = min(max(values[i, j], -_LARGEST), _LARGEST)
+                spreads[i, j] = _NORMAL_SPREAD * deviations[0, j]
+                for h in range(len(_HORIZONS)):
+                    if deviations[h, j] > 0:
+                        z = (x - means[h, j]) / (_NORMAL_SPREAD * deviations[h, j])
+                        z_scores[h, i, j] = min(max(z, -_FARTHEST), _FARTHEST)
+                if learn:
+                    _update_moments(x, j, means, deviations, counts)
+
+
+@helper
+def _update_moments(x: float, j: int, means: Floats, deviations: Floats, counts: Floats) -> None:
+    recent = deviations[1, j]
+    # After an early outlier or a leap in level. A value that only repeats does not count.
+    if recent < abs(x - means[1, j]) < 2 * recent and deviations[0, j] > _OUTDATED * recent:
+        means[0, j], deviations[0, j], counts[j] = means[1, j], recent, _HORIZONS[1]
+    reach = _OUTLIER * max(deviations[0, j], recent)
+    counts[j] += 1
+    for h in range(len(_HORIZONS)):
+        offset, rate = x - means[h, j], 1 / min(counts[j], _HORIZONS[h])
+        if reach > 0:
+            offset = min(max(offset, -reach), reach)
+        means[h, j] += rate * offset
+        deviation = deviations[h, j] + rate * (abs(offset) - deviations[h, j])
+        deviations[h, j] = deviation if counts[j] > 1 and deviation > _SMALLEST else 0.0
