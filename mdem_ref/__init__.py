@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from mdem_ref.experiments.workers.partitions import fit_on_cluster
     from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
+    from mdem_ref.jobs.audit import audit
     from mdem_ref.mdem.auto.estimator import AutoMDEM
     from mdem_ref.mdem.drift.estimator import DriftMDEM
     from mdem_ref.mdem.estimator import MDEM
@@ -32,6 +33,7 @@ __all__ = [
     "Metric",
     "SetupError",
     "StreamModel",
+    "audit",
     "calibrate",
     "compare",
     "fit_on_cluster",
@@ -52,6 +54,7 @@ _HOMES = {
     "DriftMDEM": "mdem.drift.estimator",
     "SetupError": "core.errors",
     "StreamModel": "evaluation.stream.model",
+    "audit": "jobs.audit",
     "calibrate": "evaluation.calibration.run",
     "compare": "evaluation.crossval.run",
     "fit_on_cluster": "experiments.workers.partitions",

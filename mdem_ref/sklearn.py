@@ -18,6 +18,7 @@ from mdem_ref.core.errors import DataError, require_extra
 from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
+from mdem_ref.learners.audit import LEARNER, THRESHOLD
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 from mdem_ref.mdem.estimator import MDEM
 
@@ -26,7 +27,7 @@ require_extra("sklearn", "mdem_ref.sklearn")
 from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
 from sklearn.utils import multiclass, validation  # noqa: E402
 
-__all__ = ["AutoIPPMSampler", "AutoMDEMClassifier", "IPPMSampler", "MDEMClassifier"]
+__all__ = ["AuditSampler", "AutoIPPMSampler", "AutoMDEMClassifier", "IPPMSampler", "MDEMClassifier"]
 
 _FIRST_CALL = Lock()  # Two threads must not each start an estimator for one adapter.
 
@@ -182,3 +183,25 @@ class AutoIPPMSampler(_Sampler):
 
     def __init__(self, window: int = 1000, *, nominal: Mapping[int, int] | None = None) -> None:
         self.window, self.nominal = window, nominal
+
+
+class AuditSampler(_Sampler):
+    """The label audit, which drops the training rows that it flags. `learner` is a spec."""
+
+    def __init__(
+        self,
+        learner: str = LEARNER,
+        *,
+        threshold: float = THRESHOLD,
+        nominal: Mapping[int, int] | None = None,
+    ) -> None:
+        self.learner, self.threshold, self.nominal = learner, threshold, nominal
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Audit the rows. `p_wrong_` has each one's chance, and `sample_indices_` those kept."""
+        from mdem_ref.jobs.audit import judge_arrays
+
+        X, y = self._rows(X, reset=True), self._labels(y)
+        found = judge_arrays(X, y, self.learner, self.threshold, self.nominal)
+        self.p_wrong_, self.sample_indices_ = found.p_wrong, np.flatnonzero(~found.flagged)
+        return self

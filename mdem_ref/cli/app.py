@@ -16,6 +16,7 @@ COMMANDS = (
     "stream",
     "calibrate",
     "clean",
+    "audit",
     "train",
     "predict",
     "info",

@@ -1,5 +1,6 @@
 """Running a filter over a file, with a tally of what each class loses."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -117,7 +118,10 @@ def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Sav
         return saved
     spec = FilterSpec.parse(typed or DEFAULT_FILTER, window or usual_window)
     if (estimator := spec.build()) is None:
-        raise DataError("clean needs a filter: auto, local or global. To copy a file, use convert.")
+        raise DataError(
+            "clean needs a filter: auto, local or global. To copy a file, use convert. "
+            "For the audit, use mdem audit DATA --cleaned OUT."
+        )
     if saved and not saved.is_like(estimator):
         raise DataError(
             f"this is the state of the filter {saved.spec} with a window of {usual_window}. "
@@ -133,12 +137,19 @@ def _check(result: Cleaning, order: ClassOrder, max_loss: float, source: str | N
         warn(f"{cause} Shuffle them first, unless their order is in time.", source)
     if len(result.tallies) < 2:
         warn("fewer than two classes have rows. Check --class.", source)
-    if losers := [tally for tally in result.tallies if tally.loss > max_loss]:
+    other = "" if result.noise_rate is not None else "try --filter auto, "
+    check_losses(result.tallies, max_loss, source, other)
+
+
+def check_losses(
+    tallies: Iterable[ClassTally], max_loss: float, source: str | None, other: str = ""
+) -> None:
+    """Refuses if a class loses more than the share `max_loss`. `other` offers a further way on."""
+    if losers := [tally for tally in tallies if tally.loss > max_loss]:
         losses = "; ".join(
             f"{t.label!r} would lose {t.rejected:,} of its {t.rows:,} rows ({t.loss:.0%})"
             for t in losers[:10]
         )
-        other = "" if result.noise_rate is not None else "try --filter auto, "
         raise DataError(
             f"nothing was written: the class {losses}, more than {max_loss:.0%}. A filter can "
             f"mistake a small or hard class for noise. To go on, {other}raise --max-loss or add "

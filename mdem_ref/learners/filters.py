@@ -10,6 +10,7 @@ from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.plugins import plugins
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners import ippm
+from mdem_ref.learners.audit.method import METHOD as AUDIT
 from mdem_ref.learners.protocol import Filter, Method
 from mdem_ref.learners.settings import DEFAULT_WINDOW, parse_settings, split_spec
 
@@ -21,7 +22,7 @@ class _KeepAll:
         return np.ones(len(rows), dtype=np.bool_)
 
 
-OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *ippm.METHODS)
+OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *ippm.METHODS, AUDIT)
 
 
 def find_filter(name: str) -> Method:

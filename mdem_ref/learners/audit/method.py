@@ -9,6 +9,7 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.learners.audit import LEARNER, THRESHOLD
 from mdem_ref.learners.audit.flip_rates import TIE, flip_rates
 from mdem_ref.learners.audit.folds import Folds, deal_folds, with_sorted_labels
 from mdem_ref.learners.audit.posterior import true_class_chances
@@ -16,8 +17,6 @@ from mdem_ref.learners.predictions import likeliest, predict
 from mdem_ref.learners.protocol import Learner, Method
 from mdem_ref.learners.registry import create_learner
 
-LEARNER = "mdem-auto"
-THRESHOLD = 0.4
 MOST_CELLS = 50_000_000  # Rows times classes. The audit holds several arrays of that size.
 _LEAST_PROBABILITY = 1e-4
 

@@ -4,6 +4,8 @@ from mdem_ref.core.wording import plural
 from mdem_ref.jobs.clean import ClassTally, Cleaning
 from mdem_ref.reporting.document import Document, Table, fixed
 
+_SMALL_FILE = 10_000
+
 
 def cleaning_document(cleaning: Cleaning) -> Document:
     tallies, rejected = list(cleaning.tallies), cleaning.rejected
@@ -28,6 +30,11 @@ def cleaning_document(cleaning: Cleaning) -> Document:
         notes.append(
             f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows. "
             "Classes that overlap raise this figure."
+        )
+    if cleaning.rows < _SMALL_FILE:
+        notes.append(
+            "A one-pass filter misses many wrong labels in a file this small. "
+            "mdem audit judges each row by the whole file, and ranks them."
         )
     header = "Class", "Rows", "Kept", "Rejected", "Rejected %"
     return Document(title, [Table(title, header, rows, notes)])

@@ -1,0 +1,243 @@
+"""Auditing a file's labels, and writing it without the flagged rows or with them relabelled."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.files import StrPath
+from mdem_ref.core.labels import NO_LABEL, Labels
+from mdem_ref.core.layout import Layout
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.dataset import Dataset, concatenate
+from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.limits import CHUNK_ROWS
+from mdem_ref.data.names import listed
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_whole
+from mdem_ref.data.selection import Selection, as_source, load_examples, select
+from mdem_ref.data.text.cells import column_cells
+from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.jobs import DEFAULT_MAX_LOSS
+from mdem_ref.jobs.clean import ClassTally, check_losses
+from mdem_ref.learners.audit import LEARNER, THRESHOLD
+from mdem_ref.learners.audit.method import Findings, LabelAudit
+from mdem_ref.learners.audit.similar import SimilarRows
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.registry import create_learner
+
+SIMILAR_ROWS = 5
+_COLUMNS_SHOWN = 20
+_OTHER_COLUMNS_SHOWN = 3  # Of those that no learner uses, such as a name or an id.
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """What the audit found.
+
+    Attributes:
+        table: A row for each labelled row, most suspect first: `row` (from 1), `line`, `label`,
+            `suggested` (the likeliest other class), `p_wrong` and `flagged`.
+        mix_ups: A row for each pair of classes, commonest first: how many rows with this `label`
+            are `estimated` to be of the class `suggested`, and how many are `flagged` as such.
+        keep: For each row of the data, in its order, whether it escaped being flagged.
+        name: The data's.
+        learner: The name of the learner that judged the rows.
+        threshold: The `p_wrong` above which a row is flagged.
+        tallies: Each class's rows, and how many of them are flagged.
+        similar: For a page: the values of each top suspect and of rows like it, by `row`.
+    """
+
+    table: pd.DataFrame
+    mix_ups: pd.DataFrame
+    keep: Bools
+    name: str
+    learner: str
+    threshold: float
+    tallies: tuple[ClassTally, ...]
+    similar: tuple[pd.DataFrame, ...] = ()
+
+    @property
+    def noise_rate(self) -> float:
+        """The estimated share of the labels that are wrong."""
+        return float(self.table["p_wrong"].mean())
+
+    def __repr__(self) -> str:
+        flagged = f"{(~self.keep).sum():,} of {len(self.table):,} rows flagged"
+        top = self.table.head(10).to_string(index=False)
+        return f"{self.name}: {flagged}, estimated noise rate {self.noise_rate:.1%}\n{top}"
+
+
+def audit(
+    data: Any,
+    learner: str | Learner = LEARNER,
+    *,
+    threshold: float = THRESHOLD,
+    class_column: str | int = DataOptions.class_column,
+    ignore: str | Sequence[str] = (),
+) -> Audit:
+    """Rank the rows by the chance that their label is wrong.
+
+    `data` is a file, a Dataset, a frame or `(X, y)`, and `learner` any that gives probabilities.
+    The other arguments are the options of `mdem audit`.
+
+    >>> list(audit("arff/iris.arff").table.columns)
+    ['row', 'line', 'label', 'suggested', 'p_wrong', 'flagged']
+    """
+    ignored = [ignore] if isinstance(ignore, str | int) else ignore
+    options = DataOptions(class_column=str(class_column), ignore=tuple(map(str, ignored)))
+    if not isinstance(source := as_source(data), Dataset | pd.DataFrame):
+        return audit_file(source, options, learner, threshold=threshold)
+    method, name = _method(learner, threshold)
+    rows = load_examples(source, options)
+    lines = np.arange(1, len(rows) + 1)
+    if isinstance(source, Dataset) and len(source.lines) == len(rows):
+        lines = source.lines
+    return _result(rows, _judge(method, rows, None), lines, name, threshold)
+
+
+def audit_file(
+    source: StrPath,
+    options: DataOptions,
+    learner: str | Learner = LEARNER,
+    *,
+    threshold: float = THRESHOLD,
+    suspects_shown: int = 0,
+    cleaned: StrPath | None = None,
+    relabelled: StrPath | None = None,
+    max_loss: float | None = DEFAULT_MAX_LOSS,
+    to: str | None = None,
+    keep_formulas: bool = False,
+) -> Audit:
+    """Audit a file, and find rows like each of the first `suspects_shown`.
+
+    `cleaned` gets the rows that are not flagged, and `relabelled` all rows, the flagged ones with
+    their suggested labels. Neither is written if a class would lose more than the share `max_loss`.
+    """
+    method, name = _method(learner, threshold)
+    dataset = concatenate(list(read_whole(source, options)))
+    usual = "arff" if dataset.surveys is None else "csv"
+    formats = {path: choose_format(path, to, usual) for path in (cleaned, relabelled) if path}
+    selection = select(dataset, options)
+    rows = selection.examples(dataset)
+    found = _judge(method, rows, dataset.source)
+    result = _result(rows, found, dataset.lines, name, threshold)
+    if formats and max_loss is not None:
+        check_losses(result.tallies, max_loss, dataset.source, "raise --threshold, ")
+    with ExitStack() as stack:
+        for path, format_name in formats.items():
+            write = stack.enter_context(open_writer(path, format_name, keep_formulas=keep_formulas))
+            if path == cleaned:
+                copy = dataset.take(result.keep)
+            else:
+                copy = _relabelled(dataset, selection.target, rows.y, found)
+            for start in range(0, max(len(copy), 1), CHUNK_ROWS):
+                write(copy.take(slice(start, start + CHUNK_ROWS)))
+    suspects = result.table["row"].to_numpy()[:suspects_shown] - 1
+    return replace(result, similar=_similar(dataset, selection, rows, suspects))
+
+
+def judge_arrays(
+    X: Any, y: Any, learner: str | Learner, threshold: float, nominal: Mapping[int, int] | None
+) -> Findings:
+    """The findings on every column of X, which is read as the estimators read it."""
+    method, _ = _method(learner, threshold)
+    layout, values, codes = Layout.declare(None, nominal).read_labelled(X, y)
+    attributes = tuple(_attribute(f"x{j + 1}", each) for j, each in enumerate(layout.labels))
+    schema = Schema("data", attributes, _attribute("class", layout.classes), len(attributes))
+    return method.judge(Examples(schema, values, codes, np.ones(len(codes))))
+
+
+def _attribute(name: str, labels: Labels | None) -> Attribute:
+    if labels is None:
+        return Attribute(name)
+    return Attribute(name, "nominal", tuple(map(str, labels.values)))
+
+
+def _method(learner: str | Learner, threshold: float) -> tuple[LabelAudit, str]:
+    if isinstance(learner, str):
+        return LabelAudit(create_learner(learner), threshold), learner
+    return LabelAudit(learner, threshold), type(learner).__name__
+
+
+def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:
+    sizes = np.bincount(rows.y[rows.y != NO_LABEL], minlength=len(rows.schema.classes))
+    if np.count_nonzero(sizes) < 2:
+        raise DataError("the audit needs rows of two classes or more. Check --class.", source)
+    found = method.judge(rows)
+    if not found.recognised.any():
+        warn(
+            "the learner does no better than guessing here, so the audit cannot tell wrong labels "
+            "from right ones. Do not act on its figures. Check --class, or try another learner.",
+            source,
+        )
+    elif unknown := [rows.schema.classes[k] for k in np.flatnonzero(~found.recognised * sizes)]:
+        cause = f"the learner cannot recognise {listed(unknown)}: too few rows, or no pattern."
+        warn(f"{cause} Check the verdicts on those rows yourself.", source)
+    return found
+
+
+def _result(rows: Examples, found: Findings, lines: Ints, learner: str, threshold: float) -> Audit:
+    classes = np.array(rows.schema.classes, object)
+    order = np.argsort(-found.p_wrong, kind="stable")
+    order = order[rows.y[order] != NO_LABEL]
+    y, suggested, flagged = rows.y[order], found.suggested[order], found.flagged[order]
+    table = {
+        "row": order + 1,
+        "line": lines[order],
+        "label": classes[y],
+        "suggested": classes[suggested],
+        "p_wrong": found.p_wrong[order],
+        "flagged": flagged,
+    }
+    counted = np.zeros(found.expected.shape, np.int64)
+    np.add.at(counted, (suggested[flagged], y[flagged]), 1)
+    true, given = np.nonzero(found.expected)
+    mix_ups = pd.DataFrame(
+        {
+            "label": classes[given],
+            "suggested": classes[true],
+            "estimated": found.expected[true, given],
+            "flagged": counted[true, given],
+        }
+    ).sort_values("estimated", ascending=False, kind="stable", ignore_index=True)
+    sizes = np.bincount(y, minlength=len(classes)).tolist()
+    every = map(ClassTally, classes, sizes, counted.sum(axis=0).tolist())
+    tallies = tuple(tally for tally in every if tally.rows)
+    name = rows.schema.name
+    return Audit(pd.DataFrame(table), mix_ups, ~found.flagged, name, learner, threshold, tallies)
+
+
+def _relabelled(dataset: Dataset, target: int, y: Ints, found: Findings) -> Dataset:
+    """A flagged row's class cell is copied from a row of its new class, so it is spelt alike."""
+    codes, firsts = np.unique(y, return_index=True)
+    donors = np.arange(len(y))
+    donors[found.flagged] = firsts[np.searchsorted(codes, found.suggested[found.flagged])]
+    column, frame = dataset.arranged([target]).take(donors), dataset.frame.copy(deep=False)
+    frame[dataset.names[target]] = column.frame.iloc[:, 0]
+    return replace(dataset, frame=frame, spelling={**dataset.spelling, **column.spelling})
+
+
+def _similar(
+    dataset: Dataset, selection: Selection, rows: Examples, suspects: Ints
+) -> tuple[pd.DataFrame, ...]:
+    """The class comes first, then columns that may name a row, then the most telling ones."""
+    if not len(suspects):
+        return ()
+    similar = SimilarRows(rows)
+    used = {selection.target, *selection.columns}
+    others = [column for column in range(len(dataset.names)) if column not in used]
+    telling = np.array(selection.columns)[np.argsort(-similar.relevance, kind="stable")]
+    columns = [selection.target, *others[:_OTHER_COLUMNS_SHOWN], *telling[:_COLUMNS_SHOWN]]
+    tables = []
+    for suspect in suspects:
+        places = np.r_[suspect, similar.nearest(suspect, SIMILAR_ROWS)]
+        shown = dataset.take(places)
+        cells = {dataset.names[j]: column_cells(shown, j, str, "?") for j in columns}
+        tables.append(pd.DataFrame(cells, index=places + 1))
+    return tuple(tables)
