@@ -120,6 +120,7 @@ def audit_file(
     their suggested labels. Neither is written if a class would lose more than the share `max_loss`.
     """
     method, name = _method(learner, threshold)
+    options = replace(options, keep_text=bool(cleaned or relabelled or suspects_shown))
     dataset = concatenate(list(read_whole(source, options)))
     usual = "arff" if dataset.surveys is None else "csv"
     formats = {path: choose_format(path, to, usual) for path in (cleaned, relabelled) if path}
@@ -220,7 +221,9 @@ def _relabelled(dataset: Dataset, target: int, y: Ints, found: Findings) -> Data
     donors[found.flagged] = firsts[np.searchsorted(codes, found.suggested[found.flagged])]
     column, frame = dataset.arranged([target]).take(donors), dataset.frame.copy(deep=False)
     frame[dataset.names[target]] = column.frame.iloc[:, 0]
-    return replace(dataset, frame=frame, spelling={**dataset.spelling, **column.spelling})
+    spelling = {**dataset.spelling, **column.spelling}
+    originals = {**dataset.originals, **column.originals}
+    return replace(dataset, frame=frame, spelling=spelling, originals=originals)
 
 
 def _similar(

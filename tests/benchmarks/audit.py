@@ -20,7 +20,8 @@ from sklearn.model_selection import StratifiedKFold
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.audit.method import LEARNER, LabelAudit
+from mdem_ref.learners.audit import LEARNER
+from mdem_ref.learners.audit.method import LabelAudit
 from mdem_ref.learners.registry import create_learner
 from tests.benchmarks.auto_mdem import keel
 from tests.benchmarks.harness import Figure, duration

@@ -211,9 +211,8 @@ def test_a_stream_refuses_it_with_the_reason(mdem, arff_folder, command):
     assert "needs all the rows" in done.stderr
 
 
-def test_clean_points_to_it_on_a_small_file(mdem, pets, tmp_path):
+def test_clean_points_to_it_on_a_small_file(mdem, pets, monkeypatch):
     assert "mdem audit" in mdem("clean", pets, "-o", "-").stderr.replace("\n", " ")
     assert "mdem audit" in mdem("clean", pets, "-o", "-", "--filter", "audit", code=2).stderr
-    large = tmp_path / "large.csv"
-    large.write_text("x,class\n" + "1.5,a\n2.5,b\n" * 5000)
-    assert "audit" not in mdem("clean", large, "-o", "-", "--filter", "global window=10").stderr
+    monkeypatch.setattr("mdem_ref.reporting.tables.cleaning._SMALL_FILE", 120)
+    assert "audit" not in mdem("clean", "-", "-o", "-", input=pets.read_text()).stderr

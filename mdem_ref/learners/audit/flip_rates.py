@@ -78,11 +78,7 @@ def flip_rates(probabilities: Floats, y: Ints) -> FlipRates:
     found = counts.labelled.diagonal() >= _FEWEST_ROWS
     telling = (np.outer(found, found) | counts.evenly_spread()[:, None]) & ~same
     cells = telling[predicted]
-    if cells.any():
-        unlikely = labels[cells][_lower_half(probabilities[cells])]
-        common = min((unlikely.sum() + 0.5) / (len(unlikely) + 1), 2 * _HIGHEST_RATE / len(same))
-    else:
-        common = 0.0
+    common = _common_rate(probabilities[cells], labels[cells], len(same)) if cells.any() else 0.0
     rates = np.maximum(_sparing_small_classes(common, counts), telling * _one_way(counts))
     rates = np.where(same, 0, np.maximum(rates, TIE))  # Above 0, so that every row gets a rank.
     matrix = rates + np.diag(np.maximum(1 - rates.sum(axis=1), 0.05))
@@ -90,6 +86,18 @@ def flip_rates(probabilities: Floats, y: Ints) -> FlipRates:
     sizes = counts.labelled.sum(axis=0)
     rare = (sizes < _FEWEST_ROWS) | (~found & (2 * sizes < common * (len(y) - sizes)))
     return FlipRates(matrix, rare, counts.recognised())
+
+
+def _common_rate(probabilities: Floats, given: Bools, classes: int) -> float:
+    """How often a label is `given` where the learner finds it least likely."""
+    unlikely = _lower_half(probabilities)
+    hits = np.sort(probabilities[unlikely & given])
+    enough = max(40, len(hits) // 5)
+    # Among many classes even the lower half can overlap, so go as far out as the counts allow.
+    if classes > 2 and len(hits) > enough:
+        unlikely = probabilities <= hits[enough - 1] * (1 + TIE)
+    rate = (given[unlikely].sum() + 0.5) / (unlikely.sum() + 1)
+    return float(min(rate, 2 * _HIGHEST_RATE / classes))
 
 
 def _lower_half(values: Floats) -> Bools:

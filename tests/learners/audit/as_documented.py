@@ -66,6 +66,10 @@ def flip_rates(P, y):
 
     cells = [(i, j) for k in range(K) for j in range(K) if telling(k, j) for i in rows[k]]
     size, hits = lower_half(P, y, cells)
+    if K > 2 and hits > (enough := max(40, hits // 5)):
+        last = sorted(P[i][j] for i, j in cells if y[i] == j)[enough - 1]
+        tail = [y[i] == j for i, j in cells if P[i][j] <= last * (1 + 1e-9)]
+        size, hits = len(tail), sum(tail)
     u = min((hits + 0.5) / (size + 1), 0.7 / K) if cells else 0
 
     def rate(k, j):

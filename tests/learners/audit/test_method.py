@@ -219,8 +219,9 @@ def one_way(rows):
         one_way(blobs([120, 50, 3])),
         flipped(blobs([330, 3, 3, 3], gap=1), 0.3)[0],
         passengers(0).take(slice(None, None, 3)),
+        flipped(blobs([150, 130, 110], gap=2), 0.35)[0],
     ],
-    ids=["copies", "one way and rare", "swamped", "hard"],
+    ids=["copies", "one way and rare", "swamped", "hard", "noisy"],
 )
 def test_the_documented_steps_give_the_same_answers(rows):
     def fit_and_predict(train, test):
