@@ -197,8 +197,8 @@ def test_as_a_filter_it_sees_the_training_rows_alone(monkeypatch):
 
 def test_a_job_can_name_the_filter(mdem, arff_folder, tmp_path):
     iris = arff_folder / "iris.arff"
-    job = f"datasets = ['{iris}']\nlearners = ['mdem1']\nfilters = ['audit']\nfolds = 2\nnoise = 0.3\n"
-    (tmp_path / "job.toml").write_text(job)
+    job = f"datasets = ['{iris}']\nlearners = ['mdem1']\nfilters = ['audit']\n"
+    (tmp_path / "job.toml").write_text(job + "folds = 2\nnoise = 0.3\n")
     mdem("run", "job.toml", "-o", "out", "-j", 1, cwd=tmp_path)
     done = mdem("report", "out", "--format", "json", cwd=tmp_path)
     expected = compare(iris, "mdem1", filters="audit", folds=2, noise=0.3).table

@@ -24,8 +24,8 @@ def blobs(sizes, gap=5.0, seed=0):
     return make_examples(np.random.default_rng(seed).normal(means[y]), y)
 
 
-def flipped(rows, share=0.1):
-    noisy = LabelNoise(share, 1).apply(rows)
+def flipped(rows, share=0.1, seed=1):
+    noisy = LabelNoise(share, seed).apply(rows)
     return noisy, noisy.y != rows.y
 
 
@@ -76,9 +76,10 @@ def test_random_flips_are_found_counted_and_put_right(share):
     assert found.expected.sum() == pytest.approx(found.p_wrong.sum())
 
 
-def test_chances_come_true_about_as_often_as_they_say():
-    noisy, wrong = flipped(blobs([1000] * 3, gap=3), 0.2)
-    chances = AUDIT.judge(noisy).p_wrong
+def test_over_several_files_chances_come_true_about_as_often_as_they_say():
+    files = [flipped(blobs([400] * 3, 3, seed), 0.2, seed) for seed in range(6)]
+    chances = np.concatenate([AUDIT.judge(noisy).p_wrong for noisy, _ in files])
+    wrong = np.concatenate([wrong for _, wrong in files])
     for low, high in (0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1):
         within = (chances > low) & (chances <= high)
         assert wrong[within].mean() == pytest.approx(chances[within].mean(), abs=0.1)
@@ -236,8 +237,12 @@ def test_the_documented_steps_give_the_same_answers(rows):
 
 
 def test_a_learner_without_probabilities_is_refused():
+    class Ranker(Watcher):
+        def predict(self, X):
+            return replace(super().predict(X), is_probability=False)
+
     with pytest.raises(DataError, match="needs probabilities"):
-        LabelAudit(create_learner("mdem1")).judge(blobs([20, 20]))
+        LabelAudit(Ranker()).judge(blobs([20, 20]))
 
 
 def test_probabilities_that_are_not_numbers_are_refused():
