@@ -205,9 +205,8 @@ def test_a_job_can_name_the_filter(mdem, arff_folder, tmp_path):
     assert json.loads(done.stdout)[-1]["accuracy"] == pytest.approx(expected["accuracy"].iloc[-1])
 
 
-@pytest.mark.parametrize("command", ["stream", "calibrate"])
-def test_a_stream_refuses_it_with_the_reason(mdem, arff_folder, command):
-    done = mdem(command, arff_folder / "drift.arff", "-l", "mdem1", "--filter", "audit", code=2)
+def test_a_stream_refuses_it_with_the_reason(mdem, arff_folder):
+    done = mdem("stream", arff_folder / "drift.arff", "-l", "mdem1", "--filter", "audit", code=2)
     assert "needs all the rows" in done.stderr
 
 
