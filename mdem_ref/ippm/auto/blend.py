@@ -45,9 +45,10 @@ class Blend:
 
     def probabilities(self, votes: Floats, noise_rate: float) -> Floats:
         """(rows, classes), from votes of (experts, rows, classes)."""
-        total = np.zeros(votes.shape[1:])
-        for weight, vote in zip(self.weights, votes, strict=True):  # The same order for any shape.
-            total += weight * vote
+        terms = self.weights[:, None, None] * votes
+        total = terms[0]
+        for term in terms[1:]:  # The same order for any shape.
+            total += term
         # So the weights hold when the rate changes.
         total /= _noise_shrinkage(noise_rate, votes.shape[2])
         odds = np.exp(total - total.max(axis=1, keepdims=True))

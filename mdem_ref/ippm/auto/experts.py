@@ -6,9 +6,11 @@ are whole numbers, or multiples of a power of two, whose sums are exact in any o
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.kernels import kernel, kernel_input
 from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, SPAN, Rows
 
 RECENT = np.array([1, 4, 16, 64])
@@ -70,10 +72,12 @@ class Neighbours:
     def __init__(self, window: Rows, features: int, classes: int) -> None:
         rows = window[: -_MOST_NEIGHBOURS - 1 : -1]
         points = rows.points(features, horizons=1)[0]
-        self._labels = one_hot(rows.labels, classes)
+        self._labels, self._classes = rows.labels, classes
         # A key is a squared distance, less a constant, with the row's age in its low digits.
         self._slopes = -2.0 * _MOST_NEIGHBOURS * points.T
-        self._offsets = _MOST_NEIGHBOURS * (points**2).sum(axis=1) + np.arange(len(rows))
+        self._offsets = _MOST_NEIGHBOURS * np.einsum("rc,rc->r", points, points) + np.arange(
+            len(rows)
+        )
 
     def votes(self, points: Floats) -> Floats:
         """(len(NEAREST), rows, classes). Distances use the first horizon of `points`."""
@@ -82,7 +86,10 @@ class Neighbours:
         counts = np.minimum(NEAREST, keys.shape[1])
         keys.partition(counts[-1] - 1)
         ages = np.sort(keys[:, : counts[-1]]).astype(np.int64) % _MOST_NEIGHBOURS
-        totals = np.array([self._labels[ages.T[:count]].sum(axis=0) for count in counts])
+        places = self._labels[ages.T] + self._classes * np.arange(len(ages))
+        size = len(ages) * self._classes
+        totals = np.array([np.bincount(places[:count].ravel(), minlength=size) for count in counts])
+        totals = totals.reshape(len(counts), len(ages), self._classes)
         votes: Floats = _LOG_ODDS * totals / (NEAREST[:, None, None] + 4)  # Few rows prove little.
         return votes
 
@@ -106,14 +113,30 @@ class NaiveBayes:
 
     @staticmethod
     def _cells(rows: Rows) -> Ints:
-        bins = np.minimum((rows.levels[:, 0] + RANKS) // (SPAN // _BINS), _BINS - 1)
-        cells: Ints = 1 + (rows.features * _BINS + bins) % _MOST_CELLS
-        cells[rows.features == MISSING] = 0
+        cells = np.empty(rows.features.shape, np.int64)
+        find = _find_cells.choose(cells.size // 20)
+        find(kernel_input(rows.features), kernel_input(rows.levels), cells)
         return cells
 
     def votes(self, rows: Rows) -> Floats:
         """(1, rows, classes): the log ratios of a row's attributes, summed."""
         entries = self._entries.take(self._cells(rows).T, mode="clip")
         # Attributes overlap in what they tell, so their plain sum would be far too sure.
-        votes: Floats = self._log_ratios[entries].sum(axis=0)[None] / np.sqrt(len(entries))
+        votes: Floats = self._log_ratios.take(entries, axis=0).sum(axis=0)[None] / np.sqrt(
+            len(entries)
+        )
         return votes
+
+
+def _find_cells_with_numpy(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
+    bins = np.minimum((levels[:, 0] + RANKS) // (SPAN // _BINS), _BINS - 1)
+    cells[:] = np.where(features == MISSING, 0, 1 + (features * _BINS + bins) % _MOST_CELLS)
+
+
+@kernel(plain=_find_cells_with_numpy, scalar=True)
+def _find_cells(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
+    for i in range(len(features)):
+        for j in range(features.shape[1]):
+            place = min((levels[i, 0, j] + RANKS) // (SPAN // _BINS), _BINS - 1)
+            cell = 1 + (features[i, j] * _BINS + place) % _MOST_CELLS
+            cells[i, j] = 0 if features[i, j] == MISSING else cell

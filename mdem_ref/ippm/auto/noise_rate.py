@@ -29,20 +29,28 @@ class PredictionLog:
     predicted: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     labels: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
+    def __post_init__(self) -> None:
+        self._order = np.argsort(-self.confidence, kind="stable")  # The surest, then the oldest.
+
     def add(self, probabilities: Floats, labels: Ints, limit: int) -> None:
         """Log probabilities of (rows, classes) with their labels, and keep the latest `limit`."""
+        total = len(self.labels) + len(labels)
+        order = np.append(self._order, np.arange(len(self.labels), total)) - max(total - limit, 0)
         self.confidence = np.append(self.confidence, probabilities.max(axis=1))[-limit:]
         self.predicted = np.append(self.predicted, probabilities.argmax(axis=1))[-limit:]
         self.labels = np.append(self.labels, labels)[-limit:]
+        order = order[order >= 0]  # Nearly sorted already, and so quick to sort.
+        self._order = order[np.argsort(-self.confidence[order], kind="stable")]
 
     def noise_rate(self, classes: int) -> float:
         """The estimated share of wrong labels; 0 unless two classes are recognised."""
         recognised = self._recognised(classes)
         if recognised.sum() < 2:
             return 0.0
-        usable = recognised[self.predicted] & recognised[self.labels]
-        order = np.argsort(-self.confidence[usable], kind="stable")
-        misses = np.cumsum((self.predicted != self.labels)[usable][order])
+        order = self._order
+        if not recognised.all():
+            order = order[(recognised[self.predicted] & recognised[self.labels])[order]]
+        misses = np.cumsum((self.predicted != self.labels)[order], dtype=np.float64)
         rows = np.arange(1.0, len(misses) + 1)
         cut = _upper_bound(misses, rows).argmin()
         share = misses[cut] / (rows[cut] + _ASSUMED_RIGHT)
@@ -81,7 +89,7 @@ class PredictionLog:
         )
 
 
-def _upper_bound(misses: Ints, rows: Floats) -> Floats:
+def _upper_bound(misses: Floats, rows: Floats) -> Floats:
     """Wilson's bound on the share of misses."""
     spread = np.sqrt(misses * (rows - misses) / rows + _STANDARD_ERRORS**2 / 4)
     bound: Floats = (misses + _STANDARD_ERRORS**2 / 2 + _STANDARD_ERRORS * spread) / (

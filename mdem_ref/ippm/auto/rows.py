@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.kernels import kernel, kernel_input
 from mdem_ref.core.saving import State, pack, unpack_ints
 
 HORIZONS = (1000, 250, 62, 15)  # IPPM's default, then a quarter of the one before.
@@ -55,14 +56,10 @@ class Rows:
 
         Features beyond MOST_COORDINATES share coordinates, which bounds the cost of wide data.
         """
-        size = min(known, MOST_COORDINATES)
-        used = (self.features != MISSING) & (self.features < known)
-        places = (self.features % max(size, 1) + size * np.arange(len(self))[:, None])[used]
-        sums = [
-            np.bincount(places, self.levels[:, horizon][used], len(self) * size)
-            for horizon in range(horizons)
-        ]
-        return np.array(sums, np.float64).reshape(horizons, len(self), size)
+        points = np.zeros((horizons, len(self), min(known, MOST_COORDINATES)))
+        add = _add_levels.choose(horizons * self.features.size // 20)
+        add(kernel_input(self.features), kernel_input(self.levels), known, points)
+        return points
 
     def to_state(self) -> State:
         return {name: pack(array) for name, array in vars(self).items()}
@@ -73,3 +70,22 @@ class Rows:
         levels = unpack_ints(state, "levels", [len(labels), len(HORIZONS), width], -RANKS, RANKS)
         numbers = unpack_ints(state, "features", [len(labels), width], MISSING, features - 1)
         return cls(numbers, levels.astype(np.int8), labels)
+
+
+def _add_levels_with_numpy(
+    features: Ints, levels: NDArray[np.int8], known: int, points: Floats
+) -> None:
+    _, rows, size = points.shape
+    used = (features != MISSING) & (features < known)
+    places = (features % max(size, 1) + size * np.arange(rows)[:, None])[used]
+    for horizon, sums in enumerate(points):
+        sums[:] = np.bincount(places, levels[:, horizon][used], rows * size).reshape(rows, size)
+
+
+@kernel(plain=_add_levels_with_numpy, scalar=True)
+def _add_levels(features: Ints, levels: NDArray[np.int8], known: int, points: Floats) -> None:
+    for horizon in range(len(points)):
+        for i in range(len(features)):
+            for j in range(features.shape[1]):
+                if 0 <= features[i, j] < known:
+                    points[horizon, i, features[i, j] % MOST_COORDINATES] += levels[i, horizon, j]

@@ -98,3 +98,14 @@ def test_the_noise_rate_comes_from_the_surest_rows():
     missed = np.where(np.arange(2000) < 1000, np.arange(2000) % 10 == 0, np.arange(2000) % 2 == 0)
     record = PredictionLog(np.linspace(1, 0.5, 2000), predicted, predicted ^ missed)
     assert record.noise_rate(2) == pytest.approx(100 / (1000 + 100))
+
+
+def test_the_order_kept_while_logging_is_that_of_a_fresh_sort():
+    """Confidences tie often, and the oldest predictions drop out."""
+    random, log = np.random.default_rng(0), PredictionLog()
+    for _ in range(30):
+        first = random.integers(11, size=70) / 10
+        log.add(np.column_stack([first, 1 - first]), 1 * (random.random(70) > first), limit=500)
+        fresh = PredictionLog(log.confidence, log.predicted, log.labels)
+        assert log.noise_rate(2) == fresh.noise_rate(2)
+    assert log.noise_rate(2) > 0
