@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import StratifiedKFold
 
+from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
@@ -49,9 +50,9 @@ def keel_sets():
     return load({name: frame for name, frame in keel().items() if name != "titanic"})
 
 
-def flipped(rows, share, seed):
+def flipped(rows, share, seed, most):
     """Some of the rows, shuffled and with labels flipped, and which of them were."""
-    rows = rows.take(np.random.default_rng([seed, 2]).permutation(len(rows))[:MOST_ROWS])
+    rows = rows.take(np.random.default_rng([seed, 2]).permutation(len(rows))[:most])
     noisy = LabelNoise(share, seed).apply(rows)
     return noisy, noisy.y != rows.y
 
@@ -88,8 +89,8 @@ def our_audit(rows):
 METHODS = {"audit": our_audit} | {name: partial(cleanlab_audit, name) for name in PEERS}
 
 
-def scored(method, rows, share, seed):
-    noisy, wrong = flipped(rows, share, seed)
+def scored(method, rows, share, seed, most):
+    noisy, wrong = flipped(rows, share, seed, most)
     start = time.process_time()
     flagged, suspicion = method(noisy)
     seconds = time.process_time() - start
@@ -102,14 +103,14 @@ def scored(method, rows, share, seed):
     }
 
 
-def results(sets, seeds, methods=METHODS):
+def results(sets, seeds, methods=METHODS, most=MOST_ROWS):
     """A record for each file, method and share of flips, which the untouched file has once."""
     runs = [(0, seeds[0]), *((share, seed) for seed in seeds for share in (0.1, 0.3))]
     for name, rows in sets.items():
         for share, seed in runs:
             for method, run in methods.items():
                 yield {"name": name, "method": method, "share": share} | scored(
-                    run, rows, share, seed
+                    run, rows, share, seed, most
                 )
 
 
@@ -124,12 +125,13 @@ def print_group(title, records):
 
 def measure():
     """The time of a row, which stays level if the whole grows linearly."""
+    expect_work(10**9)
     generator = np.random.default_rng(0)
     for size in 1000, 10_000, 100_000, 1_000_000:
         y = generator.integers(0, 3, size)
         rows = make_examples(generator.normal(y[:, None], 1, (size, 10)), y)
         noisy = LabelNoise(0.1, 1).apply(rows)
-        our_audit(noisy.take(slice(1000)))
+        our_audit(noisy.take(slice(3000)))  # Compiling is not timed.
         start = time.process_time()
         our_audit(noisy)
         seconds = time.process_time() - start
@@ -141,10 +143,13 @@ def measure():
 def main(data):
     print("| Files | Method | F1, 10% | F1, 30% | AP, 10% | AP, 30% | Flagged, 0% | Seconds |")
     print("|---|---|" + "--:|" * 6)
-    warm = development(data)["iris"]
+    expect_work(10**9)
+    warm = development(data)["hypothyroid"]
     for method in METHODS.values():  # Importing and compiling are not timed.
         method(warm)
     print_group("UCI", results(development(data), SEEDS))
+    best = {name: METHODS[name] for name in ("audit", "forest")}
+    print_group("UCI, whole", results(development(data), SEEDS, best, most=None))
     if sets := keel_sets():
         print_group("KEEL", results(sets, SEEDS[:1]))
 

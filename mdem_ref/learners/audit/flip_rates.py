@@ -114,8 +114,8 @@ def _sparing_small_classes(common: float, counts: Contradictions) -> Floats:
     overlap = counts.labelled / predicted - common - 2 * np.sqrt(common / predicted)
     lowered = np.minimum(common, ceiling) - np.maximum(overlap, 0)
     sizes = counts.labelled.sum(axis=0)
-    smaller = 5 * sizes < 4 * sizes[:, None]
-    return np.where(smaller, np.maximum(lowered.T, 0.3 * common), common)
+    spared = (5 * sizes < 4 * sizes[:, None]) & ~counts.evenly_spread()[:, None]
+    return np.where(spared, np.maximum(lowered.T, 0.3 * common), common)
 
 
 def _one_way(counts: Contradictions) -> Floats:

@@ -58,11 +58,13 @@ def flip_rates(P, y):
     halves = [[lower_half(P, y, [(i, j) for i in own]) for j in range(K)] for own in rows]
     M, N = [max(len(own), 1) for own in rows], [y.count(k) for k in range(K)]
 
-    def telling(k, j):
+    def even(k):
         others = C[k][:k] + C[k][k + 1 :]
         least, most = min(others), max(others)
-        even = K >= 4 and least >= 20 and most <= 2 * least and 2 * most <= C[k][k]
-        return k != j and (even or min(C[k][k], C[j][j]) >= 5)
+        return K >= 4 and least >= 20 and most <= 2 * least and 2 * most <= C[k][k]
+
+    def telling(k, j):
+        return k != j and (even(k) or min(C[k][k], C[j][j]) >= 5)
 
     cells = [(i, j) for k in range(K) for j in range(K) if telling(k, j) for i in rows[k]]
     size, hits = lower_half(P, y, cells)
@@ -74,7 +76,7 @@ def flip_rates(P, y):
 
     def rate(k, j):
         t = u
-        if 5 * N[j] < 4 * N[k]:
+        if 5 * N[j] < 4 * N[k] and not even(k):
             S, H = max(halves[j][k][0], 1), halves[j][k][1]
             ceiling = H / S + math.sqrt(u * (1 - u) / S)
             overlap = max(C[j][k] / M[j] - u - 2 * math.sqrt(u / M[j]), 0)

@@ -130,8 +130,9 @@ def test_a_rare_class_is_kept_while_flips_between_the_others_are_found(size, apa
     assert f1(found.flagged, wrong) > 0.9
 
 
-def test_flips_that_swamp_the_small_classes_are_found():
-    noisy, wrong = flipped(blobs([900, 20, 20, 20], gap=3), 0.3)
+@pytest.mark.parametrize(("small", "share"), [(20, 0.3), (90, 0.1)])
+def test_flips_that_swamp_the_small_classes_are_found(small, share):
+    noisy, wrong = flipped(blobs([1400, small, small, small], gap=3), share)
     assert f1(AUDIT.judge(noisy).flagged, wrong) > 0.85
 
 
