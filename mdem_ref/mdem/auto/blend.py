@@ -50,9 +50,8 @@ class Blend:
             self.experts["quadratic"] = Discriminant(training, moments, quadratic=True)
         self.experts |= flexible
         votes = np.stack([expert.left_out_votes for expert in self.experts.values()])
-        usable = (
-            training.totals[training.y] > 2 * training.left_out_weight
-        )  # A lone row cannot be left out.
+        # A lone row cannot be left out.
+        usable = training.totals[training.y] > 2 * training.left_out_weight
         self.weights = likeliest_weights(
             votes[:, usable], training.y[usable], training.weights[usable]
         )
