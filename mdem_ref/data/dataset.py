@@ -92,6 +92,7 @@ class Dataset:
         taken = {self.attributes[each].name for each in columns if isinstance(each, int)}
         spelling = {name: texts for name, texts in self.spelling.items() if name in taken}
         originals = {name: each for name, each in self.originals.items() if name in taken}
+        surveys = self.surveys and {n: each for n, each in self.surveys.items() if n in taken}
         attributes, values = [], []
         for each in columns:
             if isinstance(each, int):
@@ -103,9 +104,8 @@ class Dataset:
                 taken.add(attribute.name)
             attributes.append(attribute)
             values.append(column)
-        return replace(
-            self.with_columns(attributes, values), spelling=spelling, originals=originals
-        )
+        dataset = self.with_columns(attributes, values)
+        return replace(dataset, spelling=spelling, originals=originals, surveys=surveys)
 
     def numbers(self, column: int) -> Floats:
         """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""

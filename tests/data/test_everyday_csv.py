@@ -53,6 +53,12 @@ def test_stray_quotes_do_not_swallow_rows(read, delimiter, between, before):
     assert len(read(text, quotes="double")) == 20 * before + 21
 
 
+def test_a_stray_quote_in_the_header_swallows_no_rows(read):
+    with pytest.raises(DataError, match=r"line 1: .* closes on line 3"):
+        read(f'len,"wood,grade\n1,oak,a\n2,12",b\n{BOARDS}')
+    assert read(f'"len,\nin cm",wood,grade\n{BOARDS}').names[0] == "len,\nin cm"
+
+
 def test_a_cell_over_several_lines_and_inch_marks_are_read_in_silence(read_in_silence):
     text = f'{HEADER}{BOARDS}1,"Ann Lee, joiner\nLeeds, UK",a\n2,12" x 4" plank,b\n3,5\' 2",a\n'
     woods = [row[1] for row in rows_of(read_in_silence(text))[-3:]]
@@ -101,6 +107,9 @@ QUALTRICS = "How long?,Which wood?,Keep it?\n" + ",".join(['"{""ImportId"":""QID
         ("continuous,discrete,discrete\n,,class\n", BOARDS, "lines 2 and 3"),
         ("c,d,d\n,m,c\n", BOARDS, "lines 2 and 3"),
         ("elm oak,x y,a b\n,,class\n", LABELS, "lines 2 and 3"),
+        (",Response,a\n", BOARDS, "line 2"),
+        ("Which wood?,Shop,Keep\n", "oak,x,a\nelm,y,b\n" * 2, "line 2"),
+        ("-,,\n", BOARDS, "line 2"),
         ("cm,,\n", BOARDS, "line 2"),
         ("[m/s],-,-\n", BOARDS, "line 2"),
     ],
@@ -182,7 +191,7 @@ def test_spaces_within_cells_part_nothing(read_in_silence, text):
     ("cells", "right"),
     [
         (["$1,234.50", "-$5", "$-0.25", "($7.00)", "8", "NA"], [1234.5, -5, -0.25, -7, 8, None]),
-        (["$1,234", "$12"], [1234, 12]),
+        (["$1,234", "$12", " $ -   "], [1234, 12, 0]),
         (["1.234,50\xa0€", "-3,5 €", "€ 2"], [1234.5, -3.5, 2]),
         (["£3.10", " £ 4 "], [3.1, 4]),
         (["12 USD", "USD 1.5"], [12, 1.5]),

@@ -178,6 +178,13 @@ def test_csv_becomes_parquet_with_codes_as_text(mdem, tmp_path):
     assert table.schema.types[0] == pa.int64()
 
 
+def test_a_new_column_is_not_typed_as_an_old_one_of_its_name(mdem, tmp_path):
+    (source := tmp_path / "in.csv").write_text("predicted,b\n" + "1,x\n2,x\n8,y\n9,y\n" * 3)
+    mdem("train", source, "-l", "mdem2", "-o", model := tmp_path / "m.json")
+    mdem("predict", model, source, "-o", tmp_path / "a.parquet")
+    assert pq.read_table(tmp_path / "a.parquet").to_pydict() == {"predicted": list("xxyy" * 3)}
+
+
 @pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.parquet.gz"])
 def test_an_example_comes_back_and_is_cleaned(mdem, arff_folder, tmp_path, name):
     mdem("convert", arff_folder / "labor.arff", path := tmp_path / name)

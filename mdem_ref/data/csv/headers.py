@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.data.csv.numbers import is_doubtful_label, is_missing_marker, is_number
-from mdem_ref.data.csv.tokens import Row
+from mdem_ref.data.csv.tokens import Row, Tokenizer
 from mdem_ref.data.names import shown
 
 COMMENT = re.compile(r"\ufeff?\s*(#|%|//|\||;\s*[^\W\d][^;]*$)")
@@ -14,6 +14,8 @@ _MOST_FURTHER_HEADERS = 4
 _ROWS_TO_TELL_LABELS = 10
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
 _SURVEY_TOOLS = re.compile(r'\{"ImportId":.*|(Open-Ended )?Response', re.DOTALL)
+_NEVER_VALUES = ('{"ImportId":', "Open-Ended Response")
+_QUESTION = re.compile(r"Response|.+ .+\?")  # SurveyMonkey heads a plain answer "Response".
 _ORANGES_WORDS = {"continuous", "discrete", "string", "class", "meta", "ignore"}
 
 
@@ -28,6 +30,22 @@ class Record(NamedTuple):
     @property
     def filled(self) -> int:
         return sum(cell is not None for cell in self.cells)
+
+
+def records_of(head: list[str], number: int, tokenizer: Tokenizer) -> list[Record]:
+    """The rows of the lines that follow line `number`."""
+    records, following = [], iter(head)
+    for line in following:
+        number, line = number + 1, line.removeprefix("\ufeff")
+        if not tokenizer.is_empty(line):
+            try:
+                fields, spanned = tokenizer.fields(line, following)
+            except ValueError:  # The wrong delimiter, or a fault that reading the rows will report.
+                break
+            last_line = number + len(spanned) - 1
+            records.append(Record(number, last_line, list(map(tokenizer.value, fields)), fields))
+            number = last_line
+    return records
 
 
 def commonest_width(records: list[Record]) -> int:
@@ -108,6 +126,18 @@ def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
     return bool(numbers) or (len(recurs) > 1 and 2 * sum(recurs) > len(recurs))
 
 
+def refuse_swallowed_rows(header: Record, pieces: list[list[str]], source: str) -> None:
+    """`pieces` are the header's lines, each cut at every delimiter."""
+    is_even = all(len(each) == len(header.cells) for each in pieces)
+    if is_even and any(is_number(piece) for each in pieces[1:] for piece in each):
+        raise DataError(
+            f"a quote opens in the header and closes on line {header.last_line}, past lines that "
+            "look like rows. Use --quotes none, or --quotes double if the name is meant.",
+            source,
+            header.first_line,
+        )
+
+
 def refuse_further_headers(header: Record, records: list[Record], source: str) -> None:
     """Survey tools put questions below the names, Orange puts types there, and people units."""
     body = [record for record in records if record.cells != header.cells]
@@ -139,10 +169,29 @@ def _is_measure(text: str) -> bool:
     return is_number(text) or _DATE.match(text) is not None
 
 
-def _describes_columns(rows: list[Row], index: int) -> bool:
+def _are_answers(rows: list[Row], j: int) -> bool:
+    """Numbers, or a few labels that recur: not free text, which may hold a question too."""
+    values = _column(rows, j)
+    return len(values) > 3 and (2 * len(set(values)) <= len(values) or _is_measure(values[-1]))
+
+
+def _is_surely_no_row(rows: list[Row], index: int) -> bool:
+    """It has a survey tool's mark, a question above its answers, or only dashes for no unit."""
     cells, below = rows[index], rows[index + 1 :]
-    if any(cell and cell.startswith('{"ImportId":') for row in rows[index:3] for cell in row):
+    if any(cell and cell.startswith(_NEVER_VALUES) for row in rows[index:3] for cell in row):
         return True
+    if len(cells) > 1 and set(cells) - {None} == {"-"}:
+        return True
+    questions = [j for j, cell in enumerate(cells) if cell and _QUESTION.fullmatch(cell)]
+    asks = any(cells[j] not in _column(below, j) and _are_answers(below, j) for j in questions)
+    return asks and not any(cell and _is_measure(cell) for cell in cells)
+
+
+def _describes_columns(rows: list[Row], index: int) -> bool:
+    """Whether the row has words above numbers, or only labels that no later row has."""
+    if _is_surely_no_row(rows, index):
+        return True
+    cells, below = rows[index], rows[index + 1 :]
     surely_rows = below[min(_MOST_FURTHER_HEADERS - 1 - index, len(below) // 2) :]
     words_for_numbers = new_labels = 0
     for j, cell in enumerate(cells):

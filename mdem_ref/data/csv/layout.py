@@ -1,32 +1,31 @@
 """What a CSV file's first lines show: its delimiter, header and decimal mark."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.wording import plural
+from mdem_ref.data.csv.delimiters import DELIMITERS, find_delimiter, named_delimiter
 from mdem_ref.data.csv.headers import (
     COMMENT,
     Record,
     commonest_width,
     from_header,
     is_comment,
+    records_of,
     refuse_further_headers,
+    refuse_swallowed_rows,
 )
 from mdem_ref.data.csv.numbers import decimal_mark, is_missing_marker, is_number
-from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, SPACES, Row, Tokenizer
+from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, Row, Tokenizer
 from mdem_ref.data.limits import MAX_ATTRIBUTES
 from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.survey import UNNAMED_INDEX
 from mdem_ref.data.text.lines import Lines
 
-_DELIMITERS = "\t;,|"  # In order of preference: a comma may also be a decimal mark.
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"} | dict.fromkeys(
-    ("space", "spaces", "whitespace"), SPACES
-)
 _SAMPLE_LINES = 300
 _MOST_COMMENT_LINES = 10_000
 _SAMPLE_CHARACTERS = 200_000
@@ -47,10 +46,20 @@ class CsvLayout:
     decimal: str | None  # None if the numbers do not show it.
     lines_before_rows: int
     sample: list[Row]
-    number_columns: list[int]  # Those that hold only numbers in the sample.
+    one_line_rows: list[Row]  # The first few.
     header_lines: tuple[str, ...]  # The header as it comes again where files were joined.
     header_recurs: bool = False
     quote_questioned: bool = False
+
+    @cached_property
+    def number_columns(self) -> list[int]:
+        """Those that hold only numbers in the first rows."""
+        rows = [row for row in self.one_line_rows if len(row) >= len(self.names)]
+        columns = (
+            [text for row in rows if (text := row[j]) and not is_missing_marker(text)]
+            for j in range(len(self.names))
+        )
+        return [j for j, texts in enumerate(columns) if texts and all(map(is_number, texts))]
 
     def rows_among(self, block: list[str]) -> list[int]:
         """The places of the lines that are neither empty nor the header again."""
@@ -79,18 +88,18 @@ def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
     for number, line in enumerate(head, skipped + 1):
         refuse_nul(line, source, number)
     delimiter = hint[1] if hint else None
-    delimiter = delimiter if options.delimiter is None else _delimiter(options.delimiter)
-    delimiter = delimiter or _find_delimiter(head, quotes, source)
+    delimiter = delimiter if options.delimiter is None else named_delimiter(options.delimiter)
+    delimiter = delimiter or find_delimiter(head, quotes, source)
     tokenizer = Tokenizer(delimiter, quotes)
-    records = _records(head, skipped, tokenizer)
+    records = records_of(head, skipped, tokenizer)
     if records and any("'" in line for line in head):
         widest_first = sorted(records, key=lambda record: -len(record.cells))
         tokenizer.width = commonest_width(widest_first)
-        records = _records(head, skipped, tokenizer)
+        records = records_of(head, skipped, tokenizer)
     if comments:
         kept = _after_comments(comments, skipped, records, tokenizer, options, source)
         skipped, head = skipped - len(kept), kept + head
-        records = _records(head, skipped, tokenizer)
+        records = records_of(head, skipped, tokenizer)
     if not records:
         raise DataError(
             "found no header: the file is empty, a quote is never closed (see --quotes), or the "
@@ -108,6 +117,9 @@ def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
     records = [record for record in records if record.first_line >= (options.first_row or 0)]
     sample = [record.cells for record in records]
     text = lines.with_newlines(head[header.first_line - skipped - 1 :]) if header.first_line else []
+    if quotes is None:
+        spanned = text[: header.last_line - header.first_line + 1]
+        refuse_swallowed_rows(header, list(map(tokenizer.pieces, spanned)), source)
     from_r = _is_from_r(text, delimiter)
     if from_r and _lacks_index_name(header, sample, text):
         header = header._replace(cells=[None, *header.cells], fields=['""', *header.fields])
@@ -115,7 +127,8 @@ def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
     tokenizer = Tokenizer(delimiter, quotes, options.missing, from_r, newline)
     tokenizer.width = len(names)
     if quotes is None:
-        tokenizer.needs_no_quotes = _ONE_WORD if _is_like_wekas(records) else _NO_ESCAPE_OR_FORMULA
+        is_like_wekas = _is_like_wekas(records)
+        tokenizer.needs_no_quotes = _ONE_WORD if is_like_wekas else _NO_ESCAPE_OR_FORMULA
     lines_before_rows = max(header.last_line, skipped, (options.first_row or 0) - 1)
     lines.skip_to(lines_before_rows)
     return CsvLayout(
@@ -125,7 +138,7 @@ def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
         _decimal(records, lines, delimiter, options),
         lines_before_rows,
         sample,
-        _number_columns([r.cells for r in records if r.first_line == r.last_line], len(names)),
+        [record.cells for record in records[:20] if record.first_line == record.last_line],
         _as_repeated(header, text),
     )
 
@@ -163,7 +176,7 @@ def _after_comments(
     first_line, count = last_line - len(lines) + 1, len(lines)
     while count and below:
         if lines[count - 1].strip():
-            record = _records([lines[count - 1]], first_line + count - 2, tokenizer)
+            record = records_of([lines[count - 1]], first_line + count - 2, tokenizer)
             if not record or is_comment(record[0], below, options.header_row != 0, source):
                 break
             below = record + below
@@ -174,54 +187,10 @@ def _after_comments(
     return lines[count:]
 
 
-def _find_delimiter(head: list[str], quotes: str | None, source: str) -> str:
-    readings = {mark: _records(head, 0, Tokenizer(mark, quotes)) for mark in _DELIMITERS}
-    best = max(readings, key=lambda mark: _regularity(readings[mark]))
-    regularity = _regularity(readings[best])
-    if any(" " in line for line in head):
-        spaced = _records(head, 0, Tokenizer(SPACES, quotes))
-        if _are_spaces_better(spaced, readings[best], best):
-            if regularity:
-                warn("spaces are taken to part the values. --delimiter overrides that.", source)
-            return SPACES
-    return best if regularity else ","
-
-
-def _are_spaces_better(spaced: list[Record], marked: list[Record], mark: str) -> bool:
-    """Text has spaces too, so they must give even rows, and numbers or three columns."""
-    regularity = _regularity(spaced)
-    if regularity < max(_regularity(marked), 2 * len(spaced) / 3, 1):
-        return False
-    fields = (field for record in spaced for field in record.fields if not field.startswith('"'))
-    if any(re.search("[,;|]", field) and not is_number(field) for field in fields):
-        return False
-    digits, digits_otherwise = _digits_in_numbers(spaced), _digits_in_numbers(marked)
-    if 2 * _regularity(marked) < len(spaced):
-        return digits > digits_otherwise or commonest_width(spaced) > 2
-    # Both split every row, as with decimal commas between spaces, or one tab among them.
-    is_wider = commonest_width(spaced) >= 2 * commonest_width(marked)
-    return digits > 2 * digits_otherwise and (mark != "\t" or is_wider)
-
-
-def _digits_in_numbers(records: list[Record]) -> int:
-    numbers = (cell or "" for record in records[:50] for cell in record.cells if is_number(cell))
-    return sum(character.isdigit() for number in numbers for character in number)
-
-
 def _is_like_wekas(records: list[Record]) -> bool:
     """Weka leaves no text with a space or an apostrophe bare."""
     fields = (field.strip() for record in records for field in record.fields)
     return not any((" " in f or "'" in f) and not IN_SINGLE_QUOTES.fullmatch(f) for f in fields)
-
-
-def _number_columns(rows: list[Row], width: int) -> list[int]:
-    rows = [row for row in rows[:20] if len(row) >= width]
-    return [
-        j
-        for j in range(width)
-        if (texts := [text for row in rows if (text := row[j]) and not is_missing_marker(text)])
-        and all(map(is_number, texts))
-    ]
 
 
 def _is_from_r(text: list[str], delimiter: str) -> bool:
@@ -256,7 +225,7 @@ def _head(lines: Lines) -> list[str]:
     while count < _SAMPLE_LINES and sum(map(len, lines.peek(count))) < _SAMPLE_CHARACTERS:
         count *= 2
     head = lines.peek_as_written(count)
-    if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in _DELIMITERS):
+    if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in DELIMITERS):
         raise _too_wide(lines.source)
     return head
 
@@ -270,34 +239,6 @@ def _line_ending(head: list[str]) -> str:
 
 def _too_wide(source: str) -> DataError:
     return DataError(f"there are more columns than the limit, {MAX_ATTRIBUTES:,}.", source)
-
-
-def _delimiter(given: str) -> str:
-    mark = _DELIMITER_NAMES.get(given.lower(), given)
-    if len(mark) != 1 or mark not in " \t,;|:~^!#$&*/@":
-        raise DataError(f"{given!r} cannot be the delimiter. Use a sign like ';', tab or space.")
-    return mark
-
-
-def _records(head: list[str], number: int, tokenizer: Tokenizer) -> list[Record]:
-    records, following = [], iter(head)
-    for line in following:
-        number, line = number + 1, line.removeprefix("\ufeff")
-        if not tokenizer.is_empty(line):
-            try:
-                fields, spanned = tokenizer.fields(line, following)
-            except ValueError:  # The wrong delimiter, or a fault that reading the rows will report.
-                break
-            last_line = number + len(spanned) - 1
-            records.append(Record(number, last_line, list(map(tokenizer.value, fields)), fields))
-            number = last_line
-    return records
-
-
-def _regularity(records: list[Record]) -> int:
-    """How many rows have the commonest width, among those that are split at all."""
-    widths = Counter(len(record.cells) for record in records if len(record.cells) > 1)
-    return max(widths.values(), default=0)
 
 
 def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
@@ -359,5 +300,5 @@ def _rows_with_fractions(lines: Lines, delimiter: str, options: DataOptions) -> 
             for number, line in enumerate(block, lines.number - len(block)):
                 if characters < _SAMPLE_CHARACTERS and fraction.search(line):
                     characters += len(line)
-                    records += _records([line], number, tokenizer)
+                    records += records_of([line], number, tokenizer)
     return records

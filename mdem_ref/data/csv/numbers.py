@@ -38,6 +38,7 @@ _AMOUNT = re.compile(
     rf"(?P<number>[\d.,](?:[\d.,{_SPACERS}]*\d)?)(?P<early_end>\)?)"
     rf"\s?(?P<after>{_CURRENCY}|%)?(?P<end>\)?)"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # As Excel shows 0.
 _ALWAYS_WITH_POINTS = ("$", "US$", "£", "¥", "₹")
 
 
@@ -51,8 +52,10 @@ def parse_number(text: str, decimal: str | None) -> float | None:
 
 def parse_amount(text: str, decimal: str | None) -> tuple[float, str] | None:
     """The number and the unit of a text such as -$1,200, (5.00 €) or 12 %, which is 0.12."""
-    match = _AMOUNT.fullmatch(text.strip())
-    if match is None or bool(match["before"]) == bool(match["after"]):
+    if (match := _AMOUNT.fullmatch(text.strip())) is None:
+        zero = _ACCOUNTING_ZERO.fullmatch(text.strip())
+        return (0.0, zero[1] or zero[2]) if zero else None
+    if bool(match["before"]) == bool(match["after"]):
         return None
     sign, end = match["sign"] + match["later_sign"], match["early_end"] + match["end"]
     if len(sign) > 1 or end != ")" * (sign == "("):
@@ -95,9 +98,13 @@ def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
     """The mark that most of these numbers need, if any; and one that reads both ways, if any."""
     votes, doubtful = {".": 0, ",": 0}, None
     for text in texts:
-        by_point, by_comma = (parse_number_or_amount(text, mark) for mark in ".,")
-        if by_point is not None and text.lstrip("-−( ").startswith(_ALWAYS_WITH_POINTS):
-            by_comma = by_comma if "." in text or by_comma == by_point else None
+        if "." not in text and "," not in text:
+            continue
+        by_point, by_comma = parse_number(text, "."), parse_number(text, ",")
+        if by_point is None and by_comma is None:
+            by_point, by_comma = (parse_number_or_amount(text, mark) for mark in ".,")
+            groups = "." not in text and text.lstrip("-−( ").startswith(_ALWAYS_WITH_POINTS)
+            by_comma = None if groups and by_point is not None else by_comma
         if by_point != by_comma:
             if by_point is None or by_comma is None:
                 votes["," if by_point is None else "."] += 1

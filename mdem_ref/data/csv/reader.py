@@ -192,7 +192,8 @@ def _blocks(
     while written := lines.take_as_written(rows_per_chunk(chunk_rows, len(columns))):
         plain, first = lines.with_newlines(written), lines.number - len(written) + 1
         filled = layout.rows_among(plain)
-        rows = tokenizer.separated([plain[i] for i in filled])
+        has_gaps = len(filled) < len(plain)
+        rows = tokenizer.separated([plain[i] for i in filled] if has_gaps else plain)
         values = read_regular(
             rows,
             [not column.needs_text for column in columns],
@@ -205,7 +206,8 @@ def _blocks(
             block = _tokenize(written, first, lines, layout, keep_text)
         else:
             fields = split_regular(rows, tokenizer.separator) if keep_text else ()
-            block = _Block(values, np.array(filled, np.int64) + first, fields)
+            places = np.array(filled, np.int64) if has_gaps else np.arange(len(rows))
+            block = _Block(values, places + first, fields)
             if surveying:
                 _note_leading_zeros(rows, tokenizer.separator, columns)
         if len(block.numbers):

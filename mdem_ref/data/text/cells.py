@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats
 from mdem_ref.data.dataset import Dataset, Texts
 
+_BEYOND_PLAIN = re.compile(r"[^0-9.eE+-]")
 _PLAIN = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
 
 
@@ -20,6 +22,11 @@ def number_text(value: float) -> str:
 
 def plain_spelling(texts: Texts, numbers: Floats) -> Texts:
     """Each text that spells its row's number as Java and Python read it; None for the others."""
+    known = ~np.isnan(numbers)
+    if not _BEYOND_PLAIN.search("".join(texts[known].tolist())):
+        with suppress(ValueError):
+            if (texts[known].astype(np.float64) == numbers[known]).all():
+                return np.where(known, texts, np.array(None))
     codes, distinct = pd.factorize(texts)
     bare = [text.strip(' \t"') for text in distinct]
     values = np.array(
