@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mdem_ref.mdem.drift.estimator import DriftMDEM
     from mdem_ref.mdem.estimator import MDEM
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "IPPM",
     "MDEM",

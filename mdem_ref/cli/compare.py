@@ -1,48 +1,19 @@
 """`mdem compare`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, progress_bar
 from mdem_ref.cli.data_options import Reading
-from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
+from mdem_ref.cli.split_options import Splitting
 from mdem_ref.core.files import write_text
-from mdem_ref.evaluation.defaults import DEFAULT_ALPHA, DEFAULT_FOLDS, DEFAULT_SEED
+from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 from mdem_ref.learners.settings import DEFAULT_WINDOW
-
-if TYPE_CHECKING:
-    from mdem_ref.evaluation.crossval.design import CrossValidation
-
-
-def _design(
-    folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = DEFAULT_FOLDS,
-    repeats: Annotated[
-        int, typer.Option(metavar="N", help="Repeats, each with the next seed.")
-    ] = 1,
-    seed: options.Seed = DEFAULT_SEED,
-    stratify: Annotated[bool, typer.Option(help="Give each fold the same class balance.")] = True,
-    noise: options.Noise = 0.0,
-    preprocess: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="STEP",
-            help="outliers, zeros, zeros=COLUMN,COLUMN, impute or scale. Repeatable: the steps "
-            "are fitted on each training fold in the order given.",
-        ),
-    ] = None,
-    split: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An installed split, in place of folds.")
-    ] = None,
-) -> "CrossValidation":
-    from mdem_ref.evaluation.crossval.design import CrossValidation
-
-    steps = tuple(preprocess or ())
-    return CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
 
 
 def compare(
@@ -54,10 +25,11 @@ def compare(
     freeze: Annotated[
         bool, typer.Option("--freeze", help="MDEM does not learn from its own predictions.")
     ] = False,
-    design: Annotated["CrossValidation", Group(_design)],
+    splitting: Splitting,
     against: options.Against = None,
     alpha: options.Alpha = DEFAULT_ALPHA,
     metrics: options.Metrics = None,
+    costs: options.Costs = None,
     output: Output,
     confusion: options.Confusion = False,
     per_class: Annotated[
@@ -78,9 +50,10 @@ def compare(
     from mdem_ref.reporting.formats.csv import csv_text
     from mdem_ref.reporting.tables.comparison import comparison_document
 
-    output.check(data, predictions, experimenter)
-    chosen = choose_metrics(metrics)
-    datasets = load_datasets(list(dict.fromkeys(data)), reading)
+    output.check([*data, *filter(None, [splitting.test, costs])], predictions, experimenter)
+    chosen = choose_metrics(metrics, costs)
+    datasets = load_datasets(list(dict.fromkeys(data)), reading, splitting.groups, splitting.test)
+    design = splitting.design
     lineup = design.lineup(learners, filters, window, freeze)
     with progress_bar("Cross-validating") as progress:
         comparison = run_comparison(
@@ -90,7 +63,7 @@ def compare(
             metrics=chosen,
             against=against,
             alpha=alpha,
-            keep_answers=predictions is not None,
+            keep_answers=bool(predictions or experimenter) or output.format == "html",
             jobs=jobs,
             progress=progress,
         )

@@ -17,7 +17,8 @@ Learners = Annotated[
         "-l",
         metavar="SPEC",
         help="mdem1 to mdem4, mdem-auto, or a classifier of Weka or scikit-learn with its "
-        'options, as in "IBk -K 5". Repeatable. By default MDEM and eight of Weka\'s.',
+        'options, as in "IBk -K 5"; NAME=SPEC gives it a short name. Repeatable. By default '
+        "mdem1 to mdem4, mdem-auto and eight of Weka's.",
     ),
 ]
 Filters = Annotated[
@@ -62,7 +63,15 @@ Metrics = Annotated[
     typer.Option(
         "--metric",
         metavar="NAME",
-        help="accuracy, kappa, macro_f1 or auc. "
-        "Repeatable: the first decides best, marks and ranks.",
+        help="accuracy, kappa, macro_f1, balanced_accuracy, mcc, auc, prc, log_loss, brier or "
+        "cost. Repeatable: the first decides best, marks and ranks.",
+    ),
+]
+Costs = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="For the metric cost: a table with a row per actual and a column per predicted "
+        "class, or Weka's cost file.",
     ),
 ]

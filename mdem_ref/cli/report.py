@@ -26,6 +26,7 @@ def report(
     against: options.Against = None,
     alpha: options.Alpha = DEFAULT_ALPHA,
     metrics: options.Metrics = None,
+    costs: options.Costs = None,
     output: Output,
     confusion: options.Confusion = False,
     plot: Annotated[
@@ -47,17 +48,18 @@ def report(
 
     if source.name == store.FILE_NAME:
         source = source.parent
-    output.check([source, source / store.FILE_NAME], plot, experimenter)
+    output.check([source, source / store.FILE_NAME, *filter(None, [costs])], plot, experimenter)
     if plot:
         check_chart_file(plot)
+    wants_answers = output.format == "html" or bool(experimenter)
     commands = [["mdem", *sys.argv[1:]]]
     if source.is_dir():
-        grid = read_run(source, choose_metrics(metrics))
+        grid = read_run(source, choose_metrics(metrics, costs), answers=wants_answers)
         commands.insert(0, ["mdem", "run", str(grid.job), "-o", str(source)])
     elif source.exists():
         from mdem_ref.experiments.experimenter_reader import read_experimenter
 
-        grid = read_experimenter(source, choose_metrics(metrics))
+        grid = read_experimenter(source, choose_metrics(metrics, costs))
     else:
         raise DataError("there is no such folder or file.", str(source))
     if experimenter and (grid.design is None or grid.design.command != "compare"):

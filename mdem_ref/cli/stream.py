@@ -67,6 +67,7 @@ def stream(
     filters: options.Filters = None,
     design: Annotated["StreamDesign", Group(_design)],
     metrics: options.Metrics = None,
+    costs: options.Costs = None,
     output: Output,
     plot: options.Plot = None,
     confusion: options.Confusion = False,
@@ -80,7 +81,7 @@ def stream(
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
     from mdem_ref.reporting.tables.stream import stream_document
 
-    output.check([data], plot)
+    output.check([data, *filter(None, [costs])], plot)
     if plot:
         check_chart_file(plot)
     chunks, total = open_stream(data, reading)
@@ -90,7 +91,8 @@ def stream(
             chunks,
             lineup,
             design,
-            metrics=choose_metrics(metrics),
+            metrics=choose_metrics(metrics, costs),
+            keep_answers=output.format == "html",
             jobs=jobs,
             total=total,
             progress=progress,
@@ -104,7 +106,7 @@ def stream(
 
 
 def _so_far(outcome: "StreamComparison") -> None:
-    """Ctrl-C is the only end of an endless stream. No script can take this for a whole result."""
+    """After Ctrl-C or a bad row. On standard error, no script can take it for a whole result."""
     from mdem_ref.reporting.formats import render
     from mdem_ref.reporting.tables.stream import stream_document
 

@@ -1,6 +1,6 @@
 """Rows as learners see them: numbers and class codes, with no pandas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,8 @@ class Schema:
     attributes: tuple[Attribute, ...]
     target: Attribute
     target_position: int  # Among the attributes. Some of Weka's results depend on it.
+    # The DataFrame that a user gave, whose types their own pipeline may rely on.
+    frame: Any = field(default=None, compare=False, repr=False)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -46,12 +48,14 @@ class Examples:
     X: Floats  # (rows, attributes). A nominal value is its label's index; missing is NaN.
     y: Ints  # Index into schema.classes, or NO_LABEL.
     weights: Floats
+    groups: Ints | None = None  # Rows of one group stay on one side of a split.
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=self.weights[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return type(self)(self.schema, self.X[rows], self.y[rows], self.weights[rows], groups)
 
     @property
     def labels(self) -> Floats:

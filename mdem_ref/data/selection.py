@@ -46,11 +46,18 @@ def as_source(data: Any) -> Source:
 
 def load_examples(source: Source, options: DataOptions) -> Examples:
     """All the rows at once."""
-    source = as_source(source)
-    if isinstance(source, Dataset | pd.DataFrame):
-        chunks = list(example_chunks(source, options))
-    else:
-        chunks = list(_examples(read_whole(source, options), options))
+    return joined_examples(whole_chunks(source, options), options)
+
+
+def whole_chunks(source: Source, options: DataOptions) -> Iterable[Dataset]:
+    """The chunks of data that is to be held in memory."""
+    if isinstance(source := as_source(source), Dataset | pd.DataFrame):
+        return _chunks(source, options, CHUNK_ROWS)
+    return read_whole(source, options)
+
+
+def joined_examples(datasets: Iterable[Dataset], options: DataOptions) -> Examples:
+    chunks = list(_examples(datasets, options))
     return Examples(
         chunks[0].schema,
         np.concatenate([chunk.X for chunk in chunks]),

@@ -25,6 +25,14 @@ def roc_area(tally: Tally) -> float:
     )
 
 
+def precision_recall_area(tally: Tally) -> float:
+    """The mean precision at the rows of a class, which is also called average precision."""
+    return _weighted_mean(
+        tally,
+        lambda hits, misses: ratio(hits @ (hits.cumsum() / (hits + misses).cumsum()), hits.sum()),
+    )
+
+
 def _weighted_mean(tally: Tally, area: Callable[[Floats, Floats], float]) -> float:
     """Over the classes, by their weight among the classified rows, as in the Explorer."""
     actual, scores, weights = tally.scored()

@@ -52,6 +52,21 @@ class Confusion:
         return float((square.trace() / total - chance) / (1 - chance)) if chance < 1 else 1.0
 
     @property
+    def balanced_accuracy(self) -> float:
+        """Per cent: the mean recall of the classes that occur."""
+        return 100 * float(self.recall[self.support > 0].mean())
+
+    @property
+    def mcc(self) -> float:
+        """Matthews' correlation for any number of classes (Gorodkin, 2004); 0 for a constant."""
+        shares = self.weights / self.weights.sum()
+        actual, predicted = shares.sum(axis=1), shares.sum(axis=0)
+        if np.count_nonzero(actual) < 2 or np.count_nonzero(predicted) < 2:
+            return 0.0
+        spread = (1 - actual @ actual) * (1 - predicted @ predicted)
+        return ratio(shares.trace() - actual @ predicted[:-1], math.sqrt(max(spread, 0)))
+
+    @property
     def support(self) -> Floats:
         return np.asarray(self.weights.sum(axis=1))
 

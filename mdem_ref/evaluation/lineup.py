@@ -25,18 +25,29 @@ class Entry:
 
     def blank_row(self, dataset: str, noise: float, planned: int = 1) -> Row:
         learner = self.learner
-        return Row(dataset, learner.name, self.filter.name, noise, planned, evolves=learner.evolves)
+        is_named = isinstance(learner.given, str) and learner.given != learner.name
+        about: dict[str, Any] = {
+            "spec": learner.given if is_named else None,
+            "evolves": learner.evolves,
+        }
+        return Row(dataset, learner.name, self.filter.name, noise, planned, **about)
 
 
 def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[LearnerSpec]:
     """The learners that a caller gave, each once; or else the command's default ones."""
-    named = list(learners.items()) if isinstance(learners, Mapping) else []
-    given = named or [(None, each) for each in as_list(learners) or default_learners(command)]
+    given: list[tuple[Any, Any]]
+    if isinstance(learners, Mapping) and learners:
+        given = list(learners.items())
+    else:
+        listed = [learners] if hasattr(learners, "fit") else as_list(learners)  # A forest iterates.
+        given = [(None, each) for each in listed or default_learners(command)]
     specs: dict[str, LearnerSpec] = {}
     for name, learner in given:
         spec = LearnerSpec.of(learner, name, freeze=freeze)
         if (same := specs.setdefault(spec.name, spec)).given != spec.given:
-            raise DataError(f"two learners are named {same.name!r}. Give each its own name.")
+            raise DataError(
+                f"two learners are named {same.name!r}. Name each, as in NAME=SPEC or a dict."
+            )
     return list(specs.values())
 
 

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
 
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.plugins import plugins
-from mdem_ref.evaluation.areas import roc_area
+from mdem_ref.evaluation.areas import precision_recall_area, roc_area
+from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.tally import Tally
 
-NOT_KEPT = "its scores were not kept"
+NOT_KEPT = "the scores were not kept"
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,9 @@ class Metric:
         if tally.answers is None:
             return NOT_KEPT
         if tally.answers.prediction.scores is None:
-            return "it gives no scores"
+            return "no scores are given"
         if self.needs == "probabilities" and not tally.answers.prediction.is_probability:
-            return "it gives no probabilities"
+            return "no probabilities are given"
         return None
 
     def value(self, tally: Tally) -> float:
@@ -101,9 +104,76 @@ AUC = Metric(
     words="ROC area",
     note="AUC is the ROC area, averaged over the classes by their weight.",
 )
+BALANCED_ACCURACY = Metric(
+    "balanced_accuracy",
+    "Balanced",
+    lambda tally: tally.confusion.balanced_accuracy,
+    digits=2,
+    per_cent=True,
+    words="balanced accuracy",
+    note="Balanced accuracy is the mean recall of the classes, in per cent.",
+)
+MCC = Metric("mcc", "MCC", lambda tally: tally.confusion.mcc, note="MCC is Matthews' correlation.")
+PRC = Metric(
+    "prc",
+    "PRC",
+    precision_recall_area,
+    "scores",
+    words="precision-recall area",
+    note="PRC is the precision-recall area, averaged over the classes by their weight.",
+)
+
+
+def _log_loss(tally: Tally) -> float:
+    """A probability of 0 counts as 2⁻⁵², as in scikit-learn."""
+    actual, probabilities, weights = tally.scored()
+    given = np.nan_to_num(probabilities[np.arange(len(actual)), actual])
+    return -float(np.average(np.log(given.clip(2**-52, 1 - 2**-52)), weights=weights))
+
+
+def _brier(tally: Tally) -> float:
+    """Two classes' errors are equal, so by custom only one counts."""
+    actual, probabilities, weights = tally.scored()
+    errors = np.nan_to_num(probabilities) - (actual[:, None] == np.arange(len(tally.classes)))
+    total = float(np.average((errors**2).sum(axis=1), weights=weights))
+    return total / 2 if len(tally.classes) == 2 else total
+
+
+LOG_LOSS = Metric(
+    "log_loss",
+    "Log loss",
+    _log_loss,
+    "probabilities",
+    higher_is_better=False,
+    words="log loss",
+    note="Log loss is the mean of -ln(the true class's probability); lower is better.",
+)
+BRIER = Metric(
+    "brier",
+    "Brier",
+    _brier,
+    "probabilities",
+    higher_is_better=False,
+    words="Brier score",
+    note="Brier is the mean squared error of the probabilities; lower is better.",
+)
+
+
+def _without_costs(tally: Tally) -> float:
+    raise DataError("the metric cost needs the cost of each kind of mistake. Add --costs FILE.")
+
+
+COST = Metric(
+    "cost",
+    "Cost",
+    _without_costs,
+    higher_is_better=False,
+    words="cost",
+    note="Cost is the mean cost of a row; lower is better.",
+)
 USUAL_METRICS = (ACCURACY, KAPPA, MACRO_F1)  # In every record, whichever are chosen.
-METRICS = (*USUAL_METRICS, AUC)
-_OTHER_NAMES = {"f1": "macro_f1", "roc": "auc"}
+METRICS = (*USUAL_METRICS, BALANCED_ACCURACY, MCC, AUC, PRC, LOG_LOSS, BRIER, COST)
+_OTHER_NAMES = {"f1": "macro_f1", "roc": "auc", "roc_auc": "auc", "logloss": "log_loss"}
 
 
 def all_metrics() -> Iterator[Metric]:
@@ -125,10 +195,26 @@ def find_metric(name: str | Metric) -> Metric:
     )
 
 
-def choose_metrics(names: str | Metric | Sequence[str | Metric] | None) -> tuple[Metric, ...]:
-    """The metrics to show, of which the first decides. Accuracy is always among them."""
-    chosen = [find_metric(name) for name in as_list(names)] or USUAL_METRICS
-    return distinct([*chosen, ACCURACY])
+def choose_metrics(
+    names: str | Metric | Sequence[str | Metric] | None, costs: Any = None
+) -> tuple[Metric, ...]:
+    """The metrics to show, of which the first decides. Accuracy is always among them.
+
+    `costs` is what `Costs.of` takes. With it, so is the cost.
+    """
+    chosen = [*([find_metric(name) for name in as_list(names)] or USUAL_METRICS), ACCURACY]
+    if costs is None:
+        return distinct(chosen)
+    from mdem_ref.evaluation.costs import Costs
+
+    return distinct([*chosen, replace(COST, of=Costs.of(costs).mean)])
+
+
+def check_metrics(metrics: Sequence[Metric], classes: Sequence[str]) -> None:
+    """Refuses, before any work, costs that do not fit these classes."""
+    tally = Tally(classes, Confusion(np.ones((len(classes), len(classes) + 1))))
+    for metric in metrics:
+        metric.value(tally)
 
 
 def distinct(metrics: Sequence[Metric]) -> tuple[Metric, ...]:

@@ -64,6 +64,7 @@ class Row:
     planned: int = 1
     done: int = 0
     error: str | None = None
+    spec: str | None = None  # What a short name stands for.
     evolves: bool | None = None  # Whether it learned from the test rows; None if it could not.
     records: Sequence[Any] = ()  # Of the design's own kind. An Experimenter file has none.
     figures: Mapping[str, Any] = field(default_factory=dict)  # As CSV and JSON name them.

@@ -28,10 +28,11 @@ def is_best(figure: float, rivals: Iterable[float]) -> bool:
     return not math.isnan(figure) and not any(rival > figure + SAME for rival in rivals)
 
 
-def find_reference(rows: Sequence[Row], against: str | None) -> str:
-    """The label that the others are tested against: by default the first after the baselines."""
+def find_reference(rows: Sequence[Row], against: str | None, metric: Metric) -> str:
+    """The label that others are tested against: by default the first that has the metric."""
     if against is None:
-        return next((row for row in rows if not row.is_baseline), rows[0]).label
+        unfit = {row.label for row in rows if row.is_baseline or metric.key in row.gaps}
+        return next((row for row in rows if row.label not in unfit), rows[0]).label
     for name, row in [*((r.label, r) for r in rows), *((r.learner, r) for r in rows)]:
         if _squeezed(name) == _squeezed(against):
             return row.label
@@ -63,7 +64,7 @@ class Standings:
         check_alpha(alpha)
         self.rows, self.design, self.metrics, self.alpha = rows, design, metrics, alpha
         self.metric, self.noise = metrics[0], rows[0].noise
-        self.reference = find_reference(rows, against)
+        self.reference = find_reference(rows, against, self.metric)
         self.paired_test = design.paired_test(self.metric) if design else CORRECTED_T_TEST
         self.cells = {(row.dataset, row.label): row for row in rows}
         self.datasets = list(dict.fromkeys(row.dataset for row in rows))

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from mdem_ref import __version__
 from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord
-from mdem_ref.evaluation.rows import Part, Row
+from mdem_ref.evaluation.metrics import AUC, PRC
+from mdem_ref.evaluation.rows import Part, Row, mean
+from mdem_ref.evaluation.tally import Tally
 
 # Analyse pairs rows by the Key_ columns. The Source_ columns let `mdem report` take them apart.
 _TEXTS = (
@@ -16,16 +18,21 @@ _TEXTS = (
     *("Source_dataset", "Source_learner", "Source_filter", "Source_error"),
 )
 _SIZES = ("Source_noise", "Number_of_training_instances", "Number_of_testing_instances")
-_MEASURES: dict[str, Callable[[FoldRecord, Confusion], float]] = {
-    "Number_correct": lambda _, c: c.weights.trace(),
-    "Number_incorrect": lambda _, c: _incorrect(c),
-    "Number_unclassified": lambda _, c: c.weights[:, -1].sum(),
-    "Percent_correct": lambda _, c: c.accuracy,
-    "Percent_incorrect": lambda _, c: ratio(100 * _incorrect(c), c.weights.sum()),
-    "Kappa_statistic": lambda _, c: c.kappa,
-    "Unweighted_macro_avg_F_measure": lambda _, c: c.macro_f1,
+_MEASURES: dict[str, Callable[[FoldRecord, Tally], float]] = {
+    "Number_correct": lambda _, t: t.confusion.weights.trace(),
+    "Number_incorrect": lambda _, t: _incorrect(t.confusion),
+    "Number_unclassified": lambda _, t: t.confusion.weights[:, -1].sum(),
+    "Percent_correct": lambda _, t: t.confusion.accuracy,
+    "Percent_incorrect": lambda _, t: ratio(
+        100 * _incorrect(t.confusion), t.confusion.weights.sum()
+    ),
+    "Kappa_statistic": lambda _, t: t.confusion.kappa,
+    "Unweighted_macro_avg_F_measure": lambda _, t: _wekas_macro_f(t.confusion),
     "UserCPU_Time_training": lambda record, _: record.train_seconds + record.filter_seconds,
     "UserCPU_Time_testing": lambda record, _: record.test_seconds,
+    "Weighted_avg_area_under_ROC": lambda _, t: AUC.value(t),
+    "Weighted_avg_area_under_PRC": lambda _, t: PRC.value(t),
+    "Macro_F1": lambda _, t: t.confusion.macro_f1,  # Ours, which Weka does not have.
 }
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
@@ -60,7 +67,7 @@ def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]
             *(result.dataset, result.learner, result.filter, result.error or ""),
         )
         measures = [
-            measure(record, record.tally.confusion) if own and record.tally else math.nan
+            measure(record, record.tally) if own and record.tally else math.nan
             for measure in _MEASURES.values()
         ]
         numbers = (result.noise, record.train_rows, record.test_rows, *measures)
@@ -70,6 +77,16 @@ def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]
 def _incorrect(confusion: Confusion) -> float:
     square = confusion.weights[:, :-1]
     return float(square.sum() - square.trace())
+
+
+def _wekas_macro_f(confusion: Confusion) -> float:
+    """Over the classes with classified rows. It is undefined if one of them is never predicted."""
+    square = confusion.weights[:, :-1]
+    actual, predicted = square.sum(axis=1), square.sum(axis=0)
+    return mean(
+        2 * square[c, c] / (actual[c] + predicted[c]) if predicted[c] else math.nan
+        for c in actual.nonzero()[0]
+    )
 
 
 def _quoted(text: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.reading import read_dataset
 from mdem_ref.evaluation.confusion import ratio
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, distinct
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.filters import NO_FILTER
@@ -20,7 +20,13 @@ _KEYS = ("Key_Dataset", "Key_Run", "Key_Scheme")
 _NUMBERS = ("Percent_correct", "Number_of_training_instances", "Number_of_testing_instances")
 _WEIGHTS = ["Number_correct", "Number_incorrect", "Number_unclassified"]
 _TIMES = {"train_seconds": "UserCPU_Time_training", "test_seconds": "UserCPU_Time_testing"}
-_MEANS = {"kappa": "Kappa_statistic", "macro_f1": "Unweighted_macro_avg_F_measure"}
+# The columns that may hold each metric, the best first.
+_MEANS = {
+    "kappa": ("Kappa_statistic",),
+    "macro_f1": ("Macro_F1", "Unweighted_macro_avg_F_measure"),
+    "auc": ("Weighted_avg_area_under_ROC",),
+    "prc": ("Weighted_avg_area_under_PRC",),
+}
 
 
 def read_experimenter(path: Path, metrics: Sequence[Metric] = USUAL_METRICS) -> Grid:
@@ -41,7 +47,7 @@ def read_experimenter(path: Path, metrics: Sequence[Metric] = USUAL_METRICS) -> 
         for learner, filter_name in schemes:
             own = (on_dataset["learner"] == learner) & (on_dataset["filter"] == filter_name)
             blank = Row(dataset, learner, filter_name, noise, planned)
-            cells.append(_filled(blank, on_dataset[own]))
+            cells.append(_filled(blank, on_dataset[own], metrics))
     return Grid(cells, None, metrics)
 
 
@@ -97,7 +103,7 @@ def _short_names(schemes: list[tuple[str, str]]) -> list[str]:
     return [names[scheme] for scheme in schemes]
 
 
-def _filled(cell: Row, rows: pd.DataFrame) -> Row:
+def _filled(cell: Row, rows: pd.DataFrame, metrics: Sequence[Metric]) -> Row:
     """Accuracy pools the folds of each run, as everywhere else."""
     has_weights = all(name in rows for name in _WEIGHTS)
     weights = (
@@ -113,9 +119,22 @@ def _filled(cell: Row, rows: pd.DataFrame) -> Row:
         return replace(cell, figures=dict.fromkeys(("accuracy", "kappa", "seconds"), math.nan))
     runs, accuracies = rows["run"], rows["Percent_correct"]
     pooled = (accuracies * weights).groupby(runs).sum() / weights.groupby(runs).sum()
-    measures = rows.reindex(columns=[*_MEANS.values(), *_TIMES.values()])
+    measures = rows.reindex(columns=list(_TIMES.values()))
     figures = {"accuracy": pooled.mean(), "accuracy_sd": accuracies.std()}
-    figures |= {name: measures[column].mean() for name, column in _MEANS.items()}
+    by_part, gaps = (
+        {"accuracy": dict(zip(rows["part"][scored], accuracies[scored], strict=True))},
+        {},
+    )
+    for key in (m.key for m in distinct([*USUAL_METRICS, *metrics]) if m.key != "accuracy"):
+        column = next((name for name in _MEANS.get(key, ()) if name in rows), None)
+        values = rows[column][scored] if column else pd.Series(math.nan)
+        figures[key] = values.mean(skipna=False)  # The folds that have one are the easy ones.
+        if column is None:
+            gaps[key] = "the Experimenter's file does not hold it"
+        elif values.isna().any():
+            gaps[key] = "the Experimenter's file has no value for some folds"
+        else:
+            by_part[key] = dict(zip(rows["part"][scored], values, strict=True))
     for name, column in _TIMES.items():
         figures[name] = measures[column].sum(skipna=False) / runs.nunique()
     figures["seconds"] = figures["train_seconds"] + figures["test_seconds"]
@@ -123,7 +142,8 @@ def _filled(cell: Row, rows: pd.DataFrame) -> Row:
     return replace(
         cell,
         figures={name: float(value) for name, value in figures.items()},
-        by_part={"accuracy": dict(zip(rows["part"][scored], accuracies[scored], strict=True))},
+        by_part=by_part,
+        gaps=gaps,
         test_to_train=ratio(
             rows["Number_of_testing_instances"].sum(), rows["Number_of_training_instances"].sum()
         ),

@@ -12,6 +12,7 @@ from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.noise import check_noise
 from mdem_ref.data.options import DataOptions
 from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.splits import choose_split
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.learners.settings import DEFAULT_WINDOW
@@ -43,22 +44,25 @@ _READING_KEYS = {
     "sheet": _Kind("a sheet's name or number", (str, int)),
     **dict.fromkeys(("encoding", "delimiter", "decimal", "date_format", "quotes"), _TEXT),
 }
-_DATASET_KEYS = {"path": _TEXT, "name": _TEXT, **_READING_KEYS}
+_SPLIT_KEYS = {"test": _TEXT, "groups": _READING_KEYS["class"]}
+_DATASET_KEYS = {"path": _TEXT, "name": _TEXT, **_SPLIT_KEYS, **_READING_KEYS}
 _JOB_KEYS = {
     "datasets": _Kind('a list of paths, such as ["data/*.arff"]', (str, dict), many=True),
     "noise": _Kind("a share such as 0.3, or a list of shares", (int, float), many=True),
     "time_limit": _Kind("a number of seconds", (int, float)),
     "mode": _TEXT,
-    "split": _Kind("a share such as 0.66, or a split's name", (float, str)),
+    "split": _Kind("a share such as 0.66, or a split's name", (int, float, str)),
     "window": _Kind('a whole number or, for streams, "auto"', (int, str)),
     "attribute_noise": _Kind("a share such as 0.3", (int, float)),
     **dict.fromkeys(("learners", "filters", "preprocess"), _TEXTS),
     **dict.fromkeys(("folds", "repeats", "seed", "refit", "warm_up"), _WHOLE),
-    **dict.fromkeys(("stratify", "freeze"), _SWITCH),
+    **dict.fromkeys(("stratify", "freeze", "ordered", "scores"), _SWITCH),
+    **_SPLIT_KEYS,
     **_READING_KEYS,
 }
 _ONLY_FOR = {
-    **dict.fromkeys(("folds", "stratify", "preprocess", "freeze", "split"), CROSS_VALIDATION),
+    **dict.fromkeys(("folds", "stratify", "preprocess", "freeze"), CROSS_VALIDATION),
+    **dict.fromkeys(("split", "ordered", *_SPLIT_KEYS), CROSS_VALIDATION),
     **dict.fromkeys(("refit", "warm_up", "attribute_noise"), STREAM),
 }
 
@@ -68,6 +72,8 @@ class DataFile:
     path: Path
     options: DataOptions
     name: str | None = None
+    groups: str | int | None = None
+    test: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ class Job:
     filters: tuple[str, ...] = ()
     window: Any = DEFAULT_WINDOW  # A stream's design has its own.
     freeze: bool = False
+    scores: bool = True
     time_limit: float = DEFAULT_TIME_LIMIT
 
 
@@ -108,14 +115,18 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
         if given.get(key) == ():
             raise DataError(f"the list of {key} is empty.")
     check_time_limit(given.get("time_limit", DEFAULT_TIME_LIMIT))
-    designs = _designs(given)
     # A later entry for a file replaces an earlier one, so that a glob can have exceptions.
     files = {
         (file.path.resolve(), file.name): file
         for entry in given["datasets"]
         for file in _files(entry, given, path.parent)
     }
-    return Job(path, tuple(files.values()), designs, **_fields_of(Job, given))
+    for key in _SPLIT_KEYS:
+        if any(having := [getattr(file, key) is not None for file in files.values()]):
+            if not all(having):
+                raise DataError(f"only some datasets have {key}. Give it to all, or to none.")
+            given[key] = True
+    return Job(path, tuple(files.values()), _designs(given), **_fields_of(Job, given))
 
 
 def _designs(given: dict[str, Any]) -> tuple[Design, ...]:
@@ -126,6 +137,8 @@ def _designs(given: dict[str, Any]) -> tuple[Design, ...]:
             raise DataError(f'{key} is only for mode = "{_ONLY_FOR[key]}". Remove it, or set that.')
     if mode == CROSS_VALIDATION:
         whole_number("window", given.get("window", DEFAULT_WINDOW), 1)
+    asked = {key: given.get(key, False) for key in ("ordered", *_SPLIT_KEYS)}
+    given["split"] = choose_split(given.get("split"), **asked)
     settings = _fields_of(MODES[mode], given)
     if "attribute_noise" in settings:
         settings["attribute_noise"] = _share(settings["attribute_noise"])
@@ -172,10 +185,11 @@ def _files(entry: str | dict[str, Any], job: dict[str, Any], folder: Path) -> It
     options = DataOptions(**_fields_of(DataOptions, job | own))
     whole_number("header_row", options.header_row or 0, 0)
     pattern = str(Path(own["path"]).expanduser())
-    found = [pattern]
+    found, (test, groups) = [pattern], map((job | own).get, _SPLIT_KEYS)
+    test = None if test is None else folder / Path(test).expanduser()
     if glob.escape(pattern) != pattern and not (folder / pattern).exists():
         matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
         if not (found := sorted(each for each in matches if (folder / each).is_file())):
             raise DataError(f"no file matches {own['path']!r}. Paths are relative to the job file.")
     for name in found:
-        yield DataFile(folder / name, options, own.get("name"))
+        yield DataFile(folder / name, options, own.get("name"), groups, test)

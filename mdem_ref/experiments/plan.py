@@ -18,7 +18,7 @@ from mdem_ref import __version__
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.selection import load_examples
+from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.experiments.job import Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
@@ -38,7 +38,12 @@ class LoadedFile:
             (a.name, a.kind, a.labels, a.weight) for a in (*schema.attributes, schema.target)
         ]
         digest = hashlib.sha256(json.dumps([columns, schema.target_position, len(data)]).encode())
-        for values in (data.X, data.y, data.weights):
+        for values in (
+            data.X,
+            data.y,
+            data.weights,
+            *([] if data.groups is None else [data.groups]),
+        ):
             digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
         return digest.hexdigest()
 
@@ -67,7 +72,8 @@ class PlannedRow:
         return f"{row.dataset} (noise {row.noise})" if row.noise else row.dataset
 
     def description(self) -> dict[str, Any]:
-        return self.row.fields() | {"evolves": self.row.evolves, "recipe": self.recipe.key}
+        row = self.row
+        return row.fields() | {"spec": row.spec, "evolves": row.evolves, "recipe": self.recipe.key}
 
 
 @dataclass(frozen=True)
@@ -115,6 +121,7 @@ class Plan:
             "job": str(self.job.path.absolute()),
             "mode": self.job.mode,
             "repeats": design.repeats,
+            "scores": self.job.scores,
             "design": design.settings(),
             "versions": versions,
             "datasets": [
@@ -142,6 +149,7 @@ def make_plan(job: Job) -> Plan:
                 entry.learner.given,
                 frozen=entry.learner.evolves is False,
                 versions=versions_behind(entry.learner.learner, design),
+                scores=job.scores,
             ),
             own_parts,
         )
@@ -155,7 +163,10 @@ def make_plan(job: Job) -> Plan:
 def _load(job: Job) -> list[LoadedFile]:
     """A dataset is named by its file's stem or, where stems clash, by its path."""
     paths = [locate(file.path) for file in job.files]
-    datasets = [load_examples(p, file.options) for p, file in zip(paths, job.files, strict=True)]
+    datasets = [
+        load_for_split(p, file.options, file.groups, file.test and locate(file.test))
+        for p, file in zip(paths, job.files, strict=True)
+    ]
     stems = Counter(f.name or data.schema.name for f, data in zip(job.files, datasets, strict=True))
     sources: dict[str, LoadedFile] = {}
     for file, path, data in zip(job.files, paths, datasets, strict=True):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mdem_ref.core.errors import warn
+from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.rows import Part
 from mdem_ref.experiments import store
 from mdem_ref.experiments.plan import Plan
@@ -44,6 +45,11 @@ def run_plan(
     """Returns how many tasks were run, and how each row then stands."""
     with store.writing(folder) as results:
         _announce_changes(plan, results)
+        if altered := results.forget_altered():
+            warn(
+                f"{plural(altered, 'result')} did not match the checksum, and will be redone.",
+                str(folder),
+            )
         recipes = {key: each.recipe.description() for key, each in plan.distinct.items()}
         results.start_run(plan.manifest(), recipes)
         if retry_failed:
@@ -71,11 +77,11 @@ def _total(lacking: Mapping[str, set[Part]]) -> int:
 
 
 def _statuses(plan: Plan, results: Store | None, retry_failed: bool = False) -> dict[str, Status]:
-    stored = results.results(plan.distinct) if results else {}
     statuses = {}
     for key, planned in plan.distinct.items():
+        stored = results.results(key) if results else {}
         slots = {part: slot_of(planned.recipe.design, part) for part in planned.parts}
-        found = {part: stored[key][s] for part, s in slots.items() if s in stored.get(key, {})}
+        found = {part: stored[slot] for part, slot in slots.items() if slot in stored}
         done = {part for part, result in found.items() if not result.error}
         errors = (result.error for result in found.values() if result.error)
         error = None if retry_failed else next(errors, None)

@@ -1,8 +1,8 @@
 """The SQLite file in a run's folder. docs/experiments.md describes its format."""
 
+import hashlib
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from typing import Any
 from mdem_ref.core.errors import DataError
 
 FILE_NAME = "results.sqlite"
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"MDEM")
 _SCHEMA = f"""
 BEGIN;
@@ -30,9 +30,20 @@ CREATE TABLE results (
     CHECK ((figures IS NULL) != (error IS NULL))
 );
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {SCHEMA_VERSION};
+PRAGMA user_version = 1;
 COMMIT;
 """
+_TO_SCHEMA_2 = """
+BEGIN;
+ALTER TABLE runs ADD COLUMN checksum TEXT;
+ALTER TABLE results ADD COLUMN checksum TEXT;
+ALTER TABLE results ADD COLUMN answers BLOB;
+UPDATE runs SET checksum = checksum(manifest);
+UPDATE results SET checksum = checksum(recipe, seed, fold, figures, error);
+PRAGMA user_version = 2;
+COMMIT;
+"""
+_SOUND = "checksum IS checksum(recipe, seed, fold, figures, error)"
 _PATIENCE_SECONDS = 120  # A run and a report take turns.
 
 Slot = tuple[int, int]  # A repeat's seed, and a fold.
@@ -44,18 +55,21 @@ class Stored:
 
     figures: dict[str, Any] | None = None
     error: str | None = None
+    answers: bytes | None = None  # Each test row's. `figures` has their checksum.
 
 
 class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection, self.path = connection, path
         self._run: int | None = None
+        self._is_checked = _version(connection) > 1  # A report leaves an old store as it is.
 
     def start_run(self, manifest: Mapping[str, Any], recipes: Mapping[str, Any]) -> None:
+        text = json.dumps(manifest)
         started = datetime.now(UTC).isoformat(timespec="seconds")
         with self._connection as transaction:
             self._run = transaction.execute(
-                "INSERT INTO runs VALUES (NULL, ?, ?)", (started, json.dumps(manifest))
+                "INSERT INTO runs VALUES (NULL, ?, ?, ?)", (started, text, checksum(text))
             ).lastrowid
             transaction.executemany(
                 "INSERT OR IGNORE INTO recipes VALUES (?, ?)",
@@ -63,12 +77,20 @@ class Store:
             )
 
     def add(self, key: str, slot: Slot, stored: Stored) -> None:
+        place = key, str(slot[0]), slot[1]
         figures = None if stored.figures is None else json.dumps(stored.figures)
         error = stored.error and stored.error.encode(errors="backslashreplace").decode()
         with self._connection as transaction:
             transaction.execute(
-                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?)",
-                (key, str(slot[0]), slot[1], self._run, figures, error),
+                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *place,
+                    self._run,
+                    figures,
+                    error,
+                    checksum(*place, figures, error),
+                    stored.answers,
+                ),
             )
 
     def forget_failures(self, keys: Iterable[str]) -> None:
@@ -77,20 +99,42 @@ class Store:
                 "DELETE FROM results WHERE recipe = ? AND error IS NOT NULL", zip(keys)
             )
 
+    def forget_altered(self) -> int:
+        """Removes the results that no longer match their checksums, and counts them."""
+        answers = "json_extract(figures, '$.answers') IS nullif(checksum(answers), checksum(NULL))"
+        with self._connection as transaction:
+            query = f"DELETE FROM results WHERE CASE WHEN {_SOUND} THEN NOT ({answers}) ELSE 1 END"
+            return transaction.execute(query).rowcount
+
     def latest_manifest(self) -> Any:
         """None before the first run."""
-        query = "SELECT manifest FROM runs ORDER BY id DESC LIMIT 1"
-        rows = self._connection.execute(query).fetchall()
+        sound = "checksum IS checksum(manifest)" if self._is_checked else "1"
+        query = f"SELECT manifest, {sound} FROM runs ORDER BY id DESC LIMIT 1"
+        if not (rows := self._connection.execute(query).fetchall()):
+            return None
+        if not rows[0][1]:
+            raise _damaged(self.path, "the list of its results does not match its checksum")
         with parsing(self.path):
-            return json.loads(rows[0][0]) if rows else None
+            return json.loads(rows[0][0])
 
-    def results(self, keys: Iterable[str]) -> dict[str, dict[Slot, Stored]]:
-        found: dict[str, dict[Slot, Stored]] = defaultdict(dict)
-        query = "SELECT seed, fold, figures, error FROM results WHERE recipe = ?"
-        for key in set(keys):
-            for seed, fold, figures, error in self._connection.execute(query, (key,)).fetchall():
-                with parsing(self.path):
-                    found[key][int(seed), fold] = Stored(figures and json.loads(figures), error)
+    def results(self, key: str, *, answers: bool = False) -> dict[Slot, Stored]:
+        """Of one recipe. The answers are large, so they are read only if asked for."""
+        more = f"{_SOUND}, {'answers' if answers else 'NULL'}" if self._is_checked else "1, NULL"
+        query = f"SELECT seed, fold, figures, error, {more} FROM results WHERE recipe = ?"
+        found = {}
+        for seed, fold, text, error, sound, kept in self._connection.execute(
+            query, (key,)
+        ).fetchall():
+            with parsing(self.path):
+                figures = json.loads(text) if text and sound else None
+                expected = figures.get("answers") if figures and answers else None
+                if not sound or expected != (kept and checksum(kept)):
+                    raise DataError(
+                        "the store is damaged: a result does not match its checksum. "
+                        "Run the job again, and that result will be redone.",
+                        str(self.path),
+                    )
+                found[int(seed), fold] = Stored(figures, error, kept)
         return found
 
 
@@ -122,6 +166,8 @@ def writing(folder: Path) -> Iterator[Store]:
         with _connected(path := folder / FILE_NAME) as connection:
             if _is_blank(connection, path):
                 connection.executescript(_SCHEMA)
+            if _version(connection) == 1:
+                connection.executescript(_TO_SCHEMA_2)
             yield Store(connection, path)
 
 
@@ -130,6 +176,8 @@ def parsing(path: Path) -> Iterator[None]:
     """For code that takes apart what the store holds."""
     try:
         yield
+    except DataError:
+        raise
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise _damaged(path, f"{type(error).__name__}: {error}") from None
 
@@ -138,12 +186,24 @@ def parsing(path: Path) -> Iterator[None]:
 def _connected(path: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, timeout=patience)) as connection:
+            connection.create_function("checksum", -1, checksum, deterministic=True)
             yield connection
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
             raise _damaged(path, str(error)) from None
         raise DataError(f"it cannot be used: {error}.", str(path)) from None
+
+
+def checksum(*values: object) -> str:
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(value if isinstance(value, bytes) else json.dumps(value).encode())
+    return digest.hexdigest()
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchall()[0][0])
 
 
 def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:

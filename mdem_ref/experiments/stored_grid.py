@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.evaluation.metrics import METRICS, USUAL_METRICS, Metric, check_metrics, need_scores
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments import store
@@ -13,29 +13,45 @@ from mdem_ref.experiments.job import MODES
 from mdem_ref.experiments.stored_records import slot_of, to_record
 
 
-def read_run(folder: Path, metrics: Sequence[Metric] = USUAL_METRICS) -> Grid:
+def read_run(
+    folder: Path, metrics: Sequence[Metric] = USUAL_METRICS, *, answers: bool = False
+) -> Grid:
+    """With `answers`, each test row's prediction is read even if no metric needs it."""
     with store.reading(folder) as results:
         if results is None or (manifest := results.latest_manifest()) is None:
             cause = "no run has begun in this folder. Name the folder that mdem run got with -o."
             raise DataError(cause, str(folder))
         with store.parsing(results.path):
-            return _grid(manifest, results, metrics)
+            return _grid(manifest, results, metrics, answers or need_scores(metrics))
 
 
-def _grid(manifest: Mapping[str, Any], results: store.Store, metrics: Sequence[Metric]) -> Grid:
+def _grid(
+    manifest: Mapping[str, Any], results: store.Store, metrics: Sequence[Metric], answers: bool
+) -> Grid:
     design = MODES[manifest["mode"]](**manifest["design"] | {"repeats": manifest["repeats"]})
     datasets = {dataset["name"]: dataset for dataset in manifest["datasets"]}
+    for dataset in datasets.values():
+        check_metrics(metrics, dataset["classes"])
+    if "scores" not in manifest or (need_scores(metrics) and not manifest["scores"]):
+        lacking = ", ".join(metric.key for metric in METRICS if need_scores([metric]))
+        how = "with scores = true" if "scores" in manifest else "in this version of mdem-ref"
+        warn(
+            f"it holds no scores, so these metrics need a rerun {how}: {lacking}.",
+            str(results.path),
+        )
     rows = []
     for cell in manifest["cells"]:
         dataset = datasets[cell["dataset"]]
         parts = design.parts(dataset.get("folds") or manifest["design"].get("folds", 1))
-        stored = results.results([cell["recipe"]])[cell["recipe"]]
+        stored = results.results(cell["recipe"], answers=answers or len(parts) == 1)
         records = [
             to_record(stored[slot], design, part, dataset["classes"])
             for part in parts
             if (slot := slot_of(design, part)) in stored
         ]
         identity = {name: cell[name] for name in ("dataset", "learner", "filter", "noise")}
-        blank = Row(**identity, planned=len(parts), evolves=cell.get("evolves"))
+        blank = Row(
+            **identity, planned=len(parts), spec=cell.get("spec"), evolves=cell.get("evolves")
+        )
         rows.append(design.row(blank, records, metrics))
     return Grid(rows, design, metrics, manifest["datasets"], manifest["versions"], manifest["job"])

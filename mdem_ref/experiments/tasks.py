@@ -26,6 +26,7 @@ class Recipe:
     learner: str  # As typed.
     frozen: bool
     versions: dict[str, str]
+    scores: bool = True  # Whether each test row's answer is kept.
 
     def description(self) -> dict[str, Any]:
         """It leaves out the seed and the repeats, so that more repeats keep those already run."""
@@ -38,7 +39,7 @@ class Recipe:
             "learner": [name.lower(), *options],
             "frozen": self.frozen,
             "versions": self.versions,
-        }
+        } | ({} if self.scores else {"scores": False})
 
     @cached_property
     def key(self) -> str:

@@ -61,4 +61,5 @@ METHOD = Method(
     AutoMdemLearner,
     {"half_life": _half_life, "sample_size": int},
     estimator=AutoMDEM,
+    default_for=("compare",),
 )

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, warn
+from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.plugins import plugins
 from mdem_ref.learners import auto_mdem, baselines, drift_mdem, mdem
+from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.protocol import Learner, Method, Provider
 from mdem_ref.learners.settings import parse_settings, split_spec
 
@@ -25,12 +27,19 @@ class LearnerSpec:
 
     @classmethod
     def of(cls, given: Any, name: str | None = None, *, freeze: bool = False) -> "LearnerSpec":
-        """From a spec or a Learner. With `freeze`, none learns from its own predictions."""
+        """From a spec, "NAME=SPEC" or an object. With `freeze`, none evolves."""
+        if isinstance(given, Estimator):
+            return cls.of(_spec_of(given), name, freeze=freeze)
         if not isinstance(given, str) and hasattr(given, "fit"):
-            name = type(given).__name__ if name is None else str(name)
-            return cls(name, given, given, Method("", type(given)))
+            from mdem_ref.learners.objects import as_learner, name_of
+
+            learner = as_learner(given)
+            return cls(str(name or name_of(given)), given, learner, Method("", type(learner)))
+        if name is None:
+            name, given = _short_name(given)
         method, options = find_learner(given)
-        name = given if name is None else str(name)
+        if is_baseline(name := str(name)) and name.lower() != method.name:
+            raise DataError(f"{name!r} is the name of a baseline. Give {given} another.")
         if method.options is None:
             return cls(name, given, method.create(options), method)
         settings = parse_settings(method.name, options, method.options)
@@ -41,6 +50,36 @@ class LearnerSpec:
     def __reduce__(self) -> tuple[Any, ...]:
         """A Method holds functions that do not pickle, so it is looked up again."""
         return _restored, (self.name, self.given, self.learner, self.evolves)
+
+
+def _short_name(text: str) -> tuple[str, str]:
+    """The two halves of "NAME=SPEC". A spec with no name is its own."""
+    first_word = split_spec(text)[0]
+    name, _, spec = (part.strip() for part in text.partition("="))
+    if not (name and spec):
+        return text, text
+    if "=" not in first_word and not text.removeprefix(first_word).lstrip().startswith("="):
+        try:
+            find_learner(first_word)
+            return text, text  # The sign is an option's.
+        except DataError:
+            try:
+                find_learner(spec)
+            except DataError:
+                return text, text
+    return name, spec
+
+
+def _spec_of(estimator: Any) -> str:
+    """One of our own estimators runs as the spec with its settings does."""
+    method = next((m for m in OWN_LEARNERS if m.estimator is type(estimator)), None)
+    if (method := method or mdem.method_named(f"mdem{getattr(estimator, 'order', '')}")) is None:
+        raise DataError(f"{type(estimator).__name__} is no classifier. Name filters with filters=.")
+    usual, keys = type(estimator)(), (k for k in method.options or () if hasattr(estimator, k))
+    given = (
+        f"{k}={getattr(estimator, k)}" for k in keys if getattr(estimator, k) != getattr(usual, k)
+    )
+    return " ".join([method.name, *given])
 
 
 def _restored(name: str, given: Any, learner: Learner, evolves: bool | None) -> LearnerSpec:

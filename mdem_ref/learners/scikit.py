@@ -3,7 +3,7 @@
 import ast
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,10 +13,11 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
-from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.labels import NO_LABEL, Labels, factorize
 from mdem_ref.core.threads import one_thread
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.baselines import Majority
+from mdem_ref.learners.online import learnable
 from mdem_ref.learners.predictions import unanswered
 from mdem_ref.learners.protocol import Learner, Model, Prediction
 from mdem_ref.learners.timing import untimed
@@ -56,8 +57,8 @@ class _Provider:
             return None
         require_extra("sklearn", f"the learner {name}")
         if listed and (kind := getattr(import_module(f"sklearn.{_HOMES[listed]}"), listed, None)):
-            return ScikitLearner(kind, options)
-        return ScikitLearner(_searched(wanted, name), options)
+            return _created(kind, options)
+        return _created(_searched(wanted, name), options)
 
 
 provider = _Provider()
@@ -74,31 +75,56 @@ def _searched(wanted: str, typed: str) -> Any:
 
 
 class ScikitLearner:
-    def __init__(self, kind: Any, options: Sequence[str]) -> None:
+    """Fits clones of an estimator, on numbers with a 0/1 column for each label."""
+
+    def __init__(self, estimator: Any) -> None:
         from sklearn import __version__
-        from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
         self.version = f"scikit-learn {__version__}"
-        self._kind, self._settings = kind, _settings(kind, options)
-        estimator = kind(**self._settings)
-        with one_thread():
-            _check_values(estimator)
-        self._takes_gaps = get_tags(estimator).input_tags.allow_nan
+        self.estimator = estimator
         self._takes_weights = has_fit_parameter(estimator, "sample_weight")
 
     def fit(self, train: Examples) -> Model:
-        train = train.take((train.y != NO_LABEL) & (train.weights > 0))
+        from sklearn.base import clone
+
+        train = train.take(learnable(train))
         if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
             return Majority().fit(train)
         with one_thread():
-            encoding = _Encoding(train, self._takes_gaps)
-            weighted = (train.weights != 1).any()
-            if weighted and not self._takes_weights:
-                train = train.take(_repeated(train.weights))
-            weights = {"sample_weight": train.weights} if weighted and self._takes_weights else {}
-            estimator = self._kind(**self._settings).fit(encoding(train.X), train.y, **weights)
-        return _Fitted(estimator, encoding, len(train.schema.classes))
+            encoding, labels = self.encoding(train), self.labels(train.schema)
+            more: dict[str, Any] = {}
+            if (train.weights != 1).any():
+                if self._takes_weights:
+                    more["sample_weight"] = train.weights
+                else:
+                    train = train.take(_repeated(train.weights))
+            if "Group" in type(getattr(self.estimator, "cv", None)).__name__:
+                more["groups"] = train.groups
+            estimator = clone(self.estimator, safe=False)
+            estimator.fit(encoding(train.X), labels.array[train.y], **more)
+        return _Fitted(estimator, encoding, labels)
+
+    def encoding(self, train: Examples) -> Callable[[Floats], Any]:
+        """What makes the estimator's X of ours."""
+        return OneHotEncoding(train, takes_gaps(self.estimator))
+
+    def labels(self, schema: Schema) -> Labels:
+        """What the estimator's y holds for each class."""
+        return Labels(tuple(range(len(schema.classes))))
+
+
+def takes_gaps(estimator: Any) -> bool:
+    from sklearn.utils import get_tags
+
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+
+
+def _created(kind: Any, options: Sequence[str]) -> ScikitLearner:
+    estimator = kind(**_settings(kind, options))
+    with one_thread():
+        _check_values(estimator)
+    return ScikitLearner(estimator)
 
 
 def _settings(kind: Any, options: Sequence[str]) -> dict[str, Any]:
@@ -142,7 +168,7 @@ def _repeated(weights: Floats) -> Ints:
     return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))
 
 
-class _Encoding:
+class OneHotEncoding:
     """Numbers, with the training mean for a missing one, and then a 0/1 column for each label."""
 
     def __init__(self, train: Examples, keep_gaps: bool) -> None:
@@ -168,19 +194,27 @@ class _Encoding:
 @dataclass(frozen=True)
 class _Fitted:
     estimator: Any
-    encoding: _Encoding
-    classes: int
+    encoding: Callable[[Floats], Any]
+    labels: Labels
 
     def predict(self, X: Floats) -> Prediction:
         if not len(X):
-            return unanswered(0, self.classes)
+            return unanswered(0, len(self.labels))
         with one_thread():
             rows = self.encoding(X)
-            codes = np.asarray(self.estimator.predict(rows), dtype=np.int64)
+            codes = self._codes(self.estimator.predict(rows))
             with untimed():  # scikit-learn does the work again for them.
                 return Prediction(codes, *self._scores(rows))
 
+    def _codes(self, labels: Any) -> Ints:
+        found, codes = factorize(np.asarray(labels).ravel())
+        if (places := found.positions_in(self.labels)).min() < 0:
+            raise ValueError("it predicted a label that is none of the classes")
+        return np.asarray(np.append(places, NO_LABEL)[codes])
+
     def _scores(self, rows: Any) -> tuple[Floats | None, bool]:
+        if not hasattr(self.estimator, "classes_"):
+            return None, False
         is_probability = hasattr(self.estimator, "predict_proba")
         if is_probability:
             known = self.estimator.predict_proba(rows)
@@ -191,6 +225,6 @@ class _Fitted:
             return None, False
         if known.shape[1] != len(self.estimator.classes_):  # An SVC's scores for pairs of classes.
             return None, False
-        scores = np.full((len(rows), self.classes), min(known.min(), 0.0))
-        scores[:, self.estimator.classes_] = known
+        scores = np.full((len(rows), len(self.labels)), min(known.min(), 0.0))
+        scores[:, self._codes(self.estimator.classes_)] = known
         return scores, is_probability

@@ -33,7 +33,7 @@ def test_version_1_of_a_stream_opens(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("PRAGMA user_version = 2", "a newer mdem-ref"),
+        ("PRAGMA user_version = 3", "a newer mdem-ref"),
         ("PRAGMA application_id = 0", "not made by mdem run"),
         ("DROP TABLE results", "damaged"),
         ("UPDATE runs SET manifest = '[]'", "damaged"),

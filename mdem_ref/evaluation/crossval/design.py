@@ -14,13 +14,13 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
-from mdem_ref.evaluation.crossval.splits import RandomFolds, Split, find_split
+from mdem_ref.evaluation.crossval.splits import Split, make_split
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
 from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
 from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.rows import Part, Row
-from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, PairedTest
+from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
 from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.online import learnable
@@ -28,7 +28,7 @@ from mdem_ref.learners.online import learnable
 
 @dataclass(frozen=True)
 class CrossValidation(Design):
-    """Weka's folds, unless another `split` is named."""
+    """Weka's folds, unless `split` is a share, a split's name or a Split."""
 
     command = "compare"
     baselines = (MAJORITY,)
@@ -43,16 +43,22 @@ class CrossValidation(Design):
         super().__post_init__()
         if whole_number("folds", self.folds) < 2:
             raise DataError(f"cross-validation needs at least 2 folds, not {self.folds}.")
+        if self.folds != DEFAULT_FOLDS and not hasattr(self.splitter, "count"):
+            raise DataError(
+                f"folds has no use with this split ({self.splitter.name}). Leave it out."
+            )
 
     @cached_property
     def splitter(self) -> Split:
-        if self.split is None:
-            return RandomFolds(self.folds, self.stratify)
-        return find_split(self.split) if isinstance(self.split, str) else self.split
+        return make_split(self.split, self.folds, self.stratify)
 
     def settings(self) -> dict[str, Any]:
         """Those that are not in use are left out, so that they change no stored result's key."""
-        return {name: value for name, value in super().settings().items() if value is not None}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and name != "splitter"
+        }
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         _check_classes(data)
@@ -63,7 +69,9 @@ class CrossValidation(Design):
         except DataError as error:
             raise DataError(error.cause, data.schema.name) from None
         check_filters(lineup, data)
-        for name in {entry.learner.name for entry in lineup if entry.learner.method.needs_order}:
+        in_order = getattr(self.splitter, "keeps_order", False) or self.split == "test"
+        misled = (e.learner.name for e in lineup if e.learner.method.needs_order and not in_order)
+        for name in dict.fromkeys(misled):
             warn(
                 f"{name} is for rows in time order, and cross-validation shuffles them. "
                 "Use mdem-auto here, or mdem stream."
@@ -96,15 +104,24 @@ class CrossValidation(Design):
 
     def describe(self, sizes: Sequence[int]) -> str:
         times = f"{self.repeats} × " if self.repeats > 1 else ""
-        parts = [f"{times}{self.splitter.name}, seed {self.seed}", *describe_noise(self.noise)]
+        name = f"{times}{self.splitter.name}"
+        parts = [f"{name[0].upper()}{name[1:]}, seed {self.seed}", *describe_noise(self.noise)]
         if self.preprocess:
             parts.append(f"preprocessing fitted on training rows: {', '.join(self.preprocess)}")
         return "; ".join(parts)
 
     def paired_test(self, metric: Metric) -> PairedTest:
-        if reason := getattr(self.splitter, "untestable", ""):
+        split = self.splitter
+        if reason := getattr(split, "untestable", ""):
             return PairedTest(why_none=reason)
-        return CORRECTED_T_TEST
+        if getattr(split, "is_fixed", False) and self.repeats > 1:
+            return PairedTest(why_none="the repeats test the same rows again")
+        if not getattr(split, "has_one_fold", False) or self.repeats > 1:
+            return CORRECTED_T_TEST
+        if metric.key == ACCURACY.key:
+            return MCNEMARS_TEST
+        advice = "" if getattr(split, "is_fixed", False) else ". Add --repeats 10 for a t-test"
+        return PairedTest(why_none=f"one test set has a test of accuracy alone{advice}")
 
 
 def _check_classes(data: Examples) -> None:

@@ -45,7 +45,7 @@ class Comparison(Result):
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
-        """Every prediction. `row` counts the dataset's rows from 1."""
+        """Every prediction, with any probabilities. `row` counts the tested file's rows from 1."""
         parts = []
         for place, row in enumerate(self.rows):
             for record in row.records:
@@ -59,6 +59,10 @@ class Comparison(Result):
                         "actual": labels[answers.actual],
                         "predicted": labels[answers.prediction.codes],
                     }
+                    made = answers.prediction
+                    if made.scores is not None and made.is_probability:
+                        names = (f"probability_{label}" for label in record.tally.classes)
+                        columns |= dict(zip(names, made.scores.T, strict=True))
                     parts.append(data_frame(columns))
         if not parts:
             raise DataError("no predictions were kept. Call compare with predictions=True.")

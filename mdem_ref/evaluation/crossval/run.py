@@ -11,13 +11,21 @@ from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import Source, as_source, load_examples
+from mdem_ref.data.selection import Source, as_source
 from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.crossval.result import Comparison
+from mdem_ref.evaluation.crossval.splits import choose_split
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry, Learners
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, choose_metrics, need_scores
+from mdem_ref.evaluation.metrics import (
+    USUAL_METRICS,
+    Metric,
+    check_metrics,
+    choose_metrics,
+    need_scores,
+)
 from mdem_ref.evaluation.rows import Failure, Part, Record
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.filters import FilterSpec
@@ -44,25 +52,47 @@ def compare(
     predictions: bool = False,
     jobs: int | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
+    costs: Any = None,
     split: Any = None,
+    test: Source | None = None,
+    groups: Any = None,
+    ordered: bool = False,
+    cv: Any = None,
 ) -> Comparison:
     """Cross-validate each learner behind each filter, on the folds of Weka's Explorer.
 
-    `data` is a file, a Dataset or a DataFrame, or a list of them. The other arguments are the
-    options of `mdem compare`. A learner that fails gets its cause in the table's `error` column.
+    Args:
+        data: A file, a Dataset, a frame with its class column or `(X, y)`; or a list of them.
+        learners: Specs such as "IBk -K 5", estimators or Pipelines; or a dict of them by name.
+        metrics: Names such as "auc", or Metrics. The first decides the best and the marks.
+        costs: For the metric "cost": a file, a DataFrame, or a dict of dicts by actual class.
+        split: The share of rows to train on, in place of folds.
+        test: A test set, in any form that `data` takes.
+        groups: A column, or a value for each row. No group is both trained and tested on.
+        ordered: Each fold trains on earlier rows alone.
+        cv: One of scikit-learn's splitters, which gets `groups` too.
+
+    The other arguments are the options of `mdem compare`. Returns a Comparison, whose `table` has
+    a row per dataset, learner and filter. A learner that fails has its cause in `error`.
 
     >>> table = compare("arff/iris.arff", ["mdem1", "mdem2"]).table
     >>> list(table["learner"])
     ['majority', 'mdem1', 'mdem2']
     """
-    steps = tuple(as_list(preprocess))
+    if isinstance(cv, int):
+        folds, cv = cv, None
+    steps, asked = (
+        tuple(as_list(preprocess)),
+        {"test": test is not None, "groups": groups is not None},
+    )
+    split = choose_split(split, **asked, ordered=ordered, cv=cv)
     design = CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
     return run_comparison(
-        load_datasets(_sources(data), options),
+        load_datasets(_sources(data), options, groups, test),
         design.lineup(learners, filters, window, freeze),
         design,
-        metrics=choose_metrics(metrics),
+        metrics=choose_metrics(metrics, costs),
         against=against,
         alpha=alpha,
         keep_answers=predictions,
@@ -80,11 +110,13 @@ def _sources(data: Any) -> list[Source]:
     return [as_source(data)]
 
 
-def load_datasets(sources: Sequence[Source], options: DataOptions) -> list[Examples]:
+def load_datasets(
+    sources: Sequence[Source], options: DataOptions, groups: Any = None, test: Source | None = None
+) -> list[Examples]:
     """Datasets that share a name are numbered, so that their rows stay apart."""
     if not sources:
         raise DataError("there is no dataset to compare on.")
-    datasets = [load_examples(source, options) for source in sources]
+    datasets = [load_for_split(source, options, groups, test) for source in sources]
     uses = Counter(data.schema.name for data in datasets)
     taken = set(uses)
     for place, data in enumerate(datasets):
@@ -115,7 +147,10 @@ def run_comparison(
         for entry in lineup
     }
     Standings(list(blanks.values()), design, metrics, against, alpha)  # Refuses a bad setting.
-    keep_answers = keep_answers or need_scores(metrics)
+    for data in datasets:
+        check_metrics(metrics, data.schema.classes)
+    has_one_part = any(len(each) == 1 for each in parts.values())  # It is tested row by row.
+    keep_answers = keep_answers or need_scores(metrics) or has_one_part
     expect_work(sum(data.X.size * len(parts[data.schema.name]) for data in datasets))
     trials = {data.schema.name: design.trials(data) for data in datasets}
     failures: dict[tuple[str, str], Failure] = {}

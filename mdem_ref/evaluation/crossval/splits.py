@@ -1,23 +1,35 @@
 """The ways to choose training and test rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from numbers import Real
+from typing import Any, Protocol, cast
+
+import numpy as np
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.plugins import plugins
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.crossval.weka_folds import Folds
+from mdem_ref.evaluation.crossval.java_random import JavaRandom
+from mdem_ref.evaluation.crossval.weka_folds import Folds, shuffled
 
 Pairs = Sequence[tuple[Ints, Ints]]
+TESTED = 0  # The group of a supplied test set's rows.
 
 
 class Split(Protocol):
     """Chooses the training and test rows of each fold.
 
-    Its folds are compared by the corrected t-test, which takes them for random draws. If they are
-    not, it should say why in an attribute `untestable`, and then nothing is tested.
+    Its folds are compared by the corrected t-test, which takes them for random draws. It may have
+    these attributes to say otherwise:
+
+    - `untestable`: why no significance test suits it.
+    - `has_one_fold`: then the test compares the answers row by row.
+    - `is_fixed`: the seed makes no difference, so repeats test the same rows again.
+    - `keeps_order`: it trains and tests in the order of the rows.
     """
 
     @property
@@ -48,12 +60,166 @@ class RandomFolds:
         return Folds(data.y, self.count, seed, self.stratify)
 
 
-def find_split(name: str) -> Split:
-    """One of the `mdem_ref.splits` entry point group."""
-    known: dict[str, Split] = {split.name.lower(): split for split in plugins("splits")}
-    if name.lower() not in known:
+@dataclass(frozen=True)
+class PercentageSplit:
+    """The Explorer's: the rows are shuffled, and the first of them train."""
+
+    share: float
+    has_one_fold = True
+
+    @property
+    def name(self) -> str:
+        return f"random split with {100 * self.share:.10g}% of the rows for training"
+
+    def folds(self, data: Examples, seed: int) -> Pairs:
+        order = shuffled(np.arange(len(data)), JavaRandom(seed))
+        size = math.floor(len(data) * round(100 * self.share, 10) / 100 + 0.5)
+        return [(order[:size], order[size:])]
+
+
+class SuppliedTestSet:
+    name = "supplied test set"
+    has_one_fold = is_fixed = True
+
+    def folds(self, data: Examples, seed: int) -> Pairs:
+        if data.groups is None:
+            raise DataError("name the test set with --test.")
+        return [(np.flatnonzero(data.groups != TESTED), np.flatnonzero(data.groups == TESTED))]
+
+
+@dataclass(frozen=True)
+class GroupedFolds:
+    """Groups are dealt out whole, the largest first, each to the fold that most lacks its kind."""
+
+    count: int
+    stratify: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.count}-fold cross-validation that keeps each group together"
+
+    def folds(self, data: Examples, seed: int) -> Pairs:
+        if (groups := data.groups) is None:
+            raise DataError("name the column of the groups with --groups.")
+        if (size := int(groups.max()) + 1) < self.count:
+            advice = f"Use --folds {size} or fewer." if size > 1 else "Check --groups."
+            raise DataError(f"there are fewer groups ({size}) than folds ({self.count}). {advice}")
+        kinds = np.unique(data.y * self.stratify, return_inverse=True)[1]
+        shares = np.zeros((size, kinds.max() + 1))
+        np.add.at(shares, (groups, kinds), 1 / np.bincount(kinds)[kinds])
+        random, rows = JavaRandom(seed), np.bincount(groups)
+        order = shuffled(np.arange(size), random)
+        homes, loads = np.empty(size, np.int64), np.zeros((self.count, shares.shape[1]))
+        for turn, group in enumerate(order[np.argsort(-rows[order], kind="stable")]):
+            homes[group] = turn if turn < self.count else (loads @ shares[group]).round(12).argmin()
+            loads[homes[group]] += shares[group]
+        order = shuffled(np.arange(len(data)), random)
+        home = homes[groups[order]]
+        return [(order[home != fold], order[home == fold]) for fold in range(self.count)]
+
+
+@dataclass(frozen=True)
+class OrderedFolds:
+    """As scikit-learn's TimeSeriesSplit: equal stretches, each after all its training rows."""
+
+    count: int
+    keeps_order = True
+    untestable = "folds in time order are not random draws, and each trains on the earlier ones"
+
+    @property
+    def name(self) -> str:
+        return f"{self.count} folds in file order, each trained on the rows before it"
+
+    def folds(self, data: Examples, seed: int) -> Pairs:
+        if not (size := len(data) // (self.count + 1)):
+            raise DataError(f"{len(data)} rows are too few for {self.count} folds in order.")
+        rows = np.arange(len(data))
+        starts = range(len(data) - self.count * size, len(data), size)
+        return [(rows[:start], rows[start : start + size]) for start in starts]
+
+
+class ScikitSplit:
+    """One of scikit-learn's splitters, or a list of its (train, test) pairs."""
+
+    is_fixed = True
+
+    def __init__(self, splitter: Any) -> None:
+        if not hasattr(splitter, "split") and not isinstance(splitter, Iterable):
+            raise DataError(f"cv must be a splitter such as KFold(5), not {splitter!r:.60}.")
+        self._splitter = splitter if hasattr(splitter, "split") else list(splitter)
+        self._folds: dict[int, tuple[Examples, Pairs]] = {}
+        kind = type(splitter).__name__
+        self.name = (
+            " ".join(repr(splitter).split()) if hasattr(splitter, "split") else "given folds"
+        )
+        self.keeps_order = kind == "TimeSeriesSplit"
+        is_random = kind.endswith(("KFold", "ShuffleSplit", "GroupOut", "GroupsOut"))
+        self.has_one_fold = is_random and getattr(splitter, "n_splits", None) == 1
+        self.untestable = "" if is_random else "these folds are not known to be random draws"
+
+    def folds(self, data: Examples, seed: int) -> Pairs:
+        """Kept, since a splitter with no seed of its own gives other folds each time."""
+        if isinstance(self._splitter, list):
+            return self._splitter
+        if id(data) not in self._folds:
+            try:
+                self._folds[id(data)] = (
+                    data,
+                    list(self._splitter.split(data.X, data.y, data.groups)),
+                )
+            except ValueError as error:
+                raise DataError(f"{self.name} cannot split these rows: {error}") from None
+        return self._folds[id(data)][1]
+
+
+def choose_split(
+    split: Any = None,
+    *,
+    test: bool = False,
+    groups: bool = False,
+    ordered: bool = False,
+    cv: Any = None,
+) -> Any:
+    """A design's `split` from the options that can ask for one, of which only one may."""
+    asked = {
+        "split": _as_share(split),
+        "cv": None if cv is None else ScikitSplit(cv),
+        "test": "test" if test else None,
+        "groups": "groups" if groups and cv is None else None,  # A splitter takes the groups.
+        "ordered": "ordered" if ordered else None,
+    }
+    given = [name for name, value in asked.items() if value is not None]
+    if len(given) > 1:
+        raise DataError(f"{given[0]} and {given[1]} each choose the test rows. Give only one.")
+    return asked[given[0]] if given else None
+
+
+def _as_share(split: Any) -> Any:
+    if isinstance(split, str):
+        with suppress(ValueError):
+            return float(split.removesuffix("%")) / (100 if split.endswith("%") else 1)
+    return split
+
+
+def make_split(split: Any, folds: int, stratify: bool) -> Split:
+    """From a design's settings. A name that is not ours is looked for among `mdem_ref.splits`."""
+    if split is None:
+        return RandomFolds(folds, stratify)
+    if isinstance(split, Real):
+        if not 0 < float(split) < 1:
+            raise DataError(f"split is the share of rows to train on, such as 0.66, not {split}.")
+        return PercentageSplit(float(split))
+    if not isinstance(split, str):
+        if not hasattr(split, "folds"):
+            raise DataError("split is a share such as 0.66. Pass scikit-learn's splitters as cv=.")
+        return cast(Split, split)
+    own = {"test": SuppliedTestSet(), "groups": GroupedFolds(folds, stratify)}
+    known: dict[str, Any] = {**own, "ordered": OrderedFolds(folds)}
+    if split not in known:
+        known = {each.name.lower(): each for each in plugins("splits")}
+    if split.lower() not in known:
         raise DataError(
-            f"there is no split {name!r}.{did_you_mean(name, known)} "
+            f"there is no split {split!r}.{did_you_mean(split, known)} "
             "Give the share of rows to train on, such as 0.66, or the name of an installed split."
         )
-    return known[name.lower()]
+    return cast(Split, known[split.lower()])

@@ -18,7 +18,7 @@ class Folds(Sequence[tuple[Ints, Ints]]):
 
     def __init__(self, y: Ints, count: int = 10, seed: int = 1, stratify: bool = True) -> None:
         random = JavaRandom(seed)
-        order = _shuffled(np.arange(len(y)), random)
+        order = shuffled(np.arange(len(y)), random)
         if stratify:
             grouped = _grouped_by_class(order, y)
             order = np.concatenate([grouped[start::count] for start in range(count)])
@@ -36,7 +36,7 @@ class Folds(Sequence[tuple[Ints, Ints]]):
         test = self._tests[fold]
         start = sum(map(len, self._tests[:fold]))
         train = np.delete(self._order, slice(start, start + len(test)))
-        return _shuffled(train, copy.copy(self._randoms[fold])), test
+        return shuffled(train, copy.copy(self._randoms[fold])), test
 
     def __len__(self) -> int:
         return len(self._tests)
@@ -46,7 +46,7 @@ def _partners(rows: int, random: JavaRandom) -> Ints:
     return random.next_ints(np.arange(rows, 1, -1))
 
 
-def _shuffled(rows: Ints, random: JavaRandom) -> Ints:
+def shuffled(rows: Ints, random: JavaRandom) -> Ints:
     order = rows.tolist()
     places = range(len(order) - 1, 0, -1)
     for place, partner in zip(places, _partners(len(order), random).tolist(), strict=True):

@@ -66,3 +66,27 @@ def _on_folds(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
 
 
 CORRECTED_T_TEST = PairedTest("corrected t-test", _on_folds)
+
+
+def _row_by_row(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
+    """On the rows that only one of the two gets right: exact, or for unequal weights by z."""
+    from scipy.special import bdtr
+
+    if not (ours.repeats and theirs.repeats):
+        return None
+    mine, others = ours.repeats[0].answers, theirs.repeats[0].answers
+    if mine is None or others is None:
+        return None
+    right = [each.prediction.codes == each.actual for each in (mine.labelled(), others.labelled())]
+    gains = mine.labelled().weights * (right[0].astype(float) - right[1])
+    if not len(gains := gains[gains != 0]):
+        return Difference(0.0, 1.0)
+    if abs(gains).min() == abs(gains).max():
+        fewer = int(min((gains > 0).sum(), (gains < 0).sum()))
+        return Difference(float(gains.sum()), min(2 * float(bdtr(fewer, len(gains), 0.5)), 1.0))
+    return Difference(
+        float(gains.sum()), math.erfc(abs(gains.sum()) / math.sqrt(2 * gains @ gains))
+    )
+
+
+MCNEMARS_TEST = PairedTest("McNemar's test", _row_by_row)

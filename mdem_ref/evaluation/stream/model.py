@@ -11,6 +11,7 @@ from mdem_ref.core.columns import as_weights
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.locking import Synchronised
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.stream.auto_window import AutoWindow
@@ -20,7 +21,7 @@ from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
 from mdem_ref.learners.filters import NO_FILTER
 
 
-class StreamModel:
+class StreamModel(Synchronised):
     """Any learner behind any filter, fed rows in any portions and usable between them.
 
     The classes, and the labels of nominal columns, are fixed by the first rows. Declare them with
@@ -46,6 +47,7 @@ class StreamModel:
         classes: Iterable[Any] | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
+        super().__init__()
         self._design = StreamDesign(window, refit)
         self._entry = self._design.lineup([learner], [filter])[-1]
         self._layout = Layout.declare(classes, nominal)

@@ -3,10 +3,12 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.core.parameters import as_list
@@ -18,13 +20,20 @@ from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.data.text.lines import STANDARD_INPUT
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry, Learners
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, choose_metrics, need_scores
+from mdem_ref.evaluation.metrics import (
+    USUAL_METRICS,
+    Metric,
+    check_metrics,
+    choose_metrics,
+    need_scores,
+)
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.loop import StreamLoop
 from mdem_ref.evaluation.stream.result import StreamComparison
 
 _PIPE_CHUNK_ROWS = 1000
+_SMALL_CHUNK_ROWS = 250
 _CHUNKS_AHEAD = 4
 _BLOCK_SECONDS = 0.5
 
@@ -44,6 +53,7 @@ def stream(
     ignore: str | Sequence[str] = (),
     jobs: int | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
+    costs: Any = None,
 ) -> StreamComparison:
     """Test each learner behind each filter on every row, and then train it on that row.
 
@@ -57,7 +67,7 @@ def stream(
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
     chunks, _ = open_stream(data, options)
     lineup = design.lineup(learners, filters)
-    return run_stream(chunks, lineup, design, metrics=choose_metrics(metrics), jobs=jobs)
+    return run_stream(chunks, lineup, design, metrics=choose_metrics(metrics, costs), jobs=jobs)
 
 
 def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples], int | None]:
@@ -65,7 +75,11 @@ def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples
     if isinstance(source, str | os.PathLike) and _is_pipe(source):
         return example_chunks(source, options, _PIPE_CHUNK_ROWS), None
     chunks = example_chunks(source, options)
-    ahead = list(islice(chunks, _CHUNKS_AHEAD))
+    try:
+        ahead = list(islice(chunks, _CHUNKS_AHEAD))
+    except DataError:  # In small chunks, the rows before the bad one still get their table.
+        chunks = example_chunks(source, options, _SMALL_CHUNK_ROWS)
+        return chain([next(chunks)], chunks), None
     return chain(iter(ahead), chunks), sum(map(len, ahead)) if len(ahead) < _CHUNKS_AHEAD else None
 
 
@@ -85,7 +99,7 @@ def run_stream(
     progress: Progress = lambda done, total: None,
     interrupted: Callable[[StreamComparison], None] | None = None,
 ) -> StreamComparison:
-    """After Ctrl-C, `interrupted` gets the outcome of the rows that every learner had finished."""
+    """After Ctrl-C or a bad row, `interrupted` gets the outcome of the rows so far."""
 
     def outcome(loop: StreamLoop) -> StreamComparison:
         rows = [
@@ -98,7 +112,9 @@ def run_stream(
     try:
         with one_thread(), ThreadPool(jobs) as pool:
             for chunk in chunks:
-                loop = loop or design.start(chunk, lineup, keep_answers or need_scores(metrics))
+                if loop is None:
+                    loop = design.start(chunk, lineup, keep_answers or need_scores(metrics))
+                    check_metrics(metrics, chunk.schema.classes)
                 expect_work(chunk.X.size * len(lineup))
                 while len(chunk):
                     # Blocks change no result. Large ones are cheaper, and small ones show progress.
@@ -108,9 +124,10 @@ def run_stream(
                     is_quick = time.monotonic() - began < _BLOCK_SECONDS
                     size = min(2 * size, CHUNK_ROWS) if is_quick else max(size // 2, 100)
                     progress(loop.rows, total)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, DataError):
         if interrupted and loop and loop.rows > design.warm_up_of(loop.rows):
-            interrupted(outcome(loop))
+            with suppress(DataError):  # None of them may have a label.
+                interrupted(outcome(loop))
         raise
     assert loop is not None  # A source always gives one chunk.
     return outcome(loop)

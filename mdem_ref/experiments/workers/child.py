@@ -48,7 +48,7 @@ class TaskRunner:
 
     def evaluate(self, task: Task) -> Record:
         (trial,) = self._ready.values()
-        return trial(self._learners[task.recipe.key], False)
+        return trial(self._learners[task.recipe.key], task.recipe.scores)
 
     def answer(self, request: tuple[str, Any]) -> object:
         step, argument = request

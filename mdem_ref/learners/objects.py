@@ -1,0 +1,104 @@
+"""A user's own object as a learner: one of scikit-learn's estimators, Pipelines or searches."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats
+from mdem_ref.core.errors import DataError, require_extra, warn
+from mdem_ref.core.labels import Labels, plain
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.scikit import OneHotEncoding, ScikitLearner, takes_gaps
+
+_LONGEST_NAME = 40
+# Steps that choose columns by name or type, or that encode labels themselves.
+_TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
+
+
+def name_of(given: Any) -> str:
+    text = " ".join(repr(given).split())
+    is_telling = len(text) <= _LONGEST_NAME and not text.startswith("<")
+    return text if is_telling else type(given).__name__
+
+
+def as_learner(given: Any) -> Learner:
+    """`given` itself if its `fit` takes our rows alone, or else an adapter that fits its clones."""
+    if isinstance(given, type):
+        raise DataError(f"{given.__name__} is a class. Pass an object, such as {given.__name__}().")
+    if not hasattr(given, "get_params") and len(inspect.signature(given.fit).parameters) < 2:
+        learner: Learner = given
+        return learner
+    require_extra("sklearn", f"the learner {name_of(given)}")
+    from sklearn.base import is_classifier
+
+    has_tags = hasattr(given, "__sklearn_tags__")
+    if not hasattr(given, "predict") or (has_tags and not is_classifier(given)):
+        raise DataError(f"{name_of(given)} is not a classifier.")
+    return _UsersEstimator(given)
+
+
+class _UsersEstimator(ScikitLearner):
+    """It gets the user's own labels, and is left to do whatever preparing it has steps for."""
+
+    def labels(self, schema: Schema) -> Labels:
+        return Labels(_own_values(schema, schema.target))
+
+    def encoding(self, train: Examples) -> Callable[[Floats], Any]:
+        parts = list(_parts(self.estimator))
+        names = [kind.__name__ for part in parts for kind in type(part).__mro__]
+        if any(name.endswith(_TAKE_FRAMES) for name in names):
+            values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
+            return partial(_as_frame, train.schema, values)
+        keep_gaps = any("Imputer" in name for name in names) or takes_gaps(parts[-1])
+        if not keep_gaps and np.isnan(train.X).any():
+            warn(f"{name_of(self.estimator)} takes no missing numbers, so it gets their mean.")
+        return OneHotEncoding(train, keep_gaps)
+
+
+def _parts(estimator: Any) -> Iterator[Any]:
+    """The estimator and all that it wraps, with the final classifier last."""
+    yield estimator
+    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    for value in settings.values():
+        for inner in value if isinstance(value, list) else [value]:
+            inner = inner[1] if isinstance(inner, tuple) and len(inner) > 1 else inner
+            if hasattr(inner, "fit"):
+                yield from _parts(inner)
+
+
+def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
+    """Each label as the user's frame holds it, which may be a number or True."""
+    if schema.frame is None or attribute.name not in schema.frame or not attribute.labels:
+        return attribute.labels
+    values = {str(value): plain(value) for value in schema.frame[attribute.name].dropna().unique()}
+    values |= {text.removesuffix(".0"): value for text, value in values.items()}
+    found = [values[label] for label in attribute.labels if label in values]
+    if len(found) < len(attribute.labels) and not all(isinstance(v, str) for v in found):
+        spare = iter(range(-1, -1 - len(attribute.labels), -1))  # For labels that no row has.
+        return tuple(
+            values[label] if label in values else next(spare) for label in attribute.labels
+        )
+    return tuple(values.get(label, label) for label in attribute.labels)
+
+
+def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Floats) -> Any:
+    import pandas as pd
+
+    columns = {}
+    for attribute, numbers in zip(schema.attributes, X.T, strict=True):
+        column = pd.Series(numbers)
+        if attribute.kind == "nominal":
+            codes = np.nan_to_num(numbers, nan=-1).astype(np.int64)
+            column = pd.Series(pd.Categorical.from_codes(codes, pd.Index(values[attribute.name])))
+        if schema.frame is not None and attribute.name in schema.frame:
+            dtype = schema.frame[attribute.name].dtype
+            # Preprocessing may have put gaps or fractions where the frame had whole numbers.
+            if attribute.kind == "nominal" or (dtype.kind in "iu" and (numbers % 1 == 0).all()):
+                column = column.astype(dtype)
+        columns[attribute.name] = column
+    return pd.DataFrame(columns)
