@@ -17,12 +17,12 @@ from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.sizes import check_size
 from mdem_ref.core.threads import one_thread
 from mdem_ref.ippm.auto.encoder import Encoder
 from mdem_ref.ippm.auto.judge import Judge
 from mdem_ref.ippm.filter import Filter
 
-_MOST_ATTRIBUTES = 10_000
 _MOST_CLASSES = 1000
 _MOST_ATTRIBUTES_BY_CLASSES = 1_000_000
 _MOST_WINDOW_CELLS = 20_000_000
@@ -99,16 +99,7 @@ class AutoIPPM(Filter):
 
 
 def _check_size(window: int, width: int, classes: int) -> None:
-    if width > _MOST_ATTRIBUTES:
-        raise DataError(
-            f"the auto filter takes at most {_MOST_ATTRIBUTES:,} attributes, not {width:,}. "
-            "Leave some out."
-        )
-    if classes > (most := min(_MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES // width)):
-        raise DataError(
-            f"with {width:,} attributes the auto filter takes at most {most:,} classes, "
-            f"not {classes:,}. Check that the right column is the class."
-        )
+    check_size("the auto filter", width, classes, _MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES)
     if window > (most := _MOST_WINDOW_CELLS // (width + classes)):
         raise DataError(
             f"with {width:,} attributes and {classes:,} classes the auto filter takes a window "

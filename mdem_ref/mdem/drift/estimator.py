@@ -14,11 +14,11 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.sizes import check_size
 from mdem_ref.mdem.drift.model import Model
 
 WINDOW = 1000
 LARGEST_WINDOW = 100_000
-_MOST_ATTRIBUTES = 10_000
 _MOST_CLASSES = 500
 _MOST_ATTRIBUTES_BY_CLASSES = 200_000
 
@@ -131,7 +131,9 @@ class DriftMDEM(Estimator):
     def _model_for(self, old: Layout, new: Layout) -> Model:
         if new is old:
             return self._model
-        _check_size(new.width, len(new.classes))
+        check_size(
+            "mdem-drift", new.width, len(new.classes), _MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES
+        )
         return self._model.moved(old, new) if old.width else Model(new, self.window)
 
     def _learned_state(self) -> State:
@@ -139,16 +141,3 @@ class DriftMDEM(Estimator):
 
     def _restore(self, learned: State) -> None:
         self._model = Model.from_state(learned, self._layout, self.window)
-
-
-def _check_size(width: int, classes: int) -> None:
-    if width > _MOST_ATTRIBUTES:
-        raise DataError(
-            f"mdem-drift takes at most {_MOST_ATTRIBUTES:,} attributes, not {width:,}. "
-            "Leave some out."
-        )
-    if classes > (most := min(_MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES // width)):
-        raise DataError(
-            f"with {width:,} attributes mdem-drift takes at most {most:,} classes, "
-            f"not {classes:,}. Check that the right column is the class."
-        )
