@@ -280,7 +280,7 @@ class CsvColumn:
         if kind == "date":
             parse = date_pattern(self.attribute.date_format).milliseconds
             return column.expand([parse(text) if text else None for text in texts], np.float64)
-        numbers = self._parsed(texts, parse_number_or_amount)
+        numbers = self._parsed(texts, parse_number_or_amount if self.units else parse_number)
         return self._without_missing_codes(column.expand(numbers, np.float64))
 
     def spelling(self, column: Cells) -> Any:

@@ -249,10 +249,7 @@ def _tokenize(
             numbers.append(number)
         number += len(spanned)
     columns = list(zip(*rows, strict=True))
-    values: list[Column] = []
-    for distinct in map(cells_of, columns):
-        merged = cells_of([tokenizer.value(field or "") for field in distinct.texts])
-        values.append(Cells(merged.texts, merged.codes[distinct.codes]))
+    values: list[Column] = [cells_of(list(map(tokenizer.value, column))) for column in columns]
     return _Block(values, np.array(numbers, np.int64), columns if keep_text else ())
 
 
@@ -288,7 +285,9 @@ def _question_quote(spanned: list[str], layout: CsvLayout, source: str, line: in
 
 def _fitted(fields: list[str], layout: CsvLayout) -> list[str]:
     width = len(layout.names)
-    if len(fields) >= width and not any(map(layout.tokenizer.value, fields[width:])):
+    if len(fields) == width:
+        return fields
+    if len(fields) > width and not any(map(layout.tokenizer.value, fields[width:])):
         return fields[:width]
     counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
     if len(fields) < width:

@@ -128,6 +128,8 @@ class Tokenizer:
     def value(self, field: str) -> str | None:
         """A field's text without quotes and padding, or None if it is missing."""
         text = field.strip(_PADDING)
+        if text[:1] not in "\"'":
+            return None if text in self._missing else text
         if len(text) > 1 and text[0] == text[-1] == '"' and self._double:
             text = field_text(text).replace(self._newline, "\n")
             if text in self._missing_in_quotes:
