@@ -17,12 +17,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.errors import has_extra, install_hint
+from mdem_ref.core.errors import install_hint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -142,7 +143,7 @@ def _obstacle() -> str | None:
     """Import numba, or say why not."""
     if os.environ.get("MDEM_NO_NUMBA", "0") not in ("", "0"):
         return "MDEM_NO_NUMBA is set"
-    if not has_extra("fast"):
+    if find_spec("numba") is None:
         return f"numba is not installed; {install_hint('fast')}"
     try:
         from numba.core import event

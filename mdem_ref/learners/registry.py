@@ -25,6 +25,10 @@ class LearnerSpec:
     method: Method
     evolves: bool | None = None  # Whether it learns from its own predictions; None if it cannot.
 
+    def __post_init__(self) -> None:
+        if is_baseline(self.name) and self.name.lower() != self.method.name:
+            raise DataError(f"{self.name!r} is the name of a baseline. Choose another.")
+
     @classmethod
     def of(cls, given: Any, name: str | None = None, *, freeze: bool = False) -> "LearnerSpec":
         """From a spec, "NAME=SPEC" or an object. With `freeze`, none evolves."""
@@ -38,8 +42,7 @@ class LearnerSpec:
         if name is None:
             name, given = _short_name(given)
         method, options = find_learner(given)
-        if is_baseline(name := str(name)) and name.lower() != method.name:
-            raise DataError(f"{name!r} is the name of a baseline. Give {given} another.")
+        name = str(name)
         if method.options is None:
             return cls(name, given, method.create(options), method)
         settings = parse_settings(method.name, options, method.options)

@@ -9,6 +9,7 @@ from mdem_ref import IPPM
 from mdem_ref.evaluation.crossval import fold as cross_validation
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.crossval.splits import ScikitSplit
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.rows import Part
 from mdem_ref.learners.baselines import Majority
@@ -32,21 +33,41 @@ def data():
     return make_examples(X, y)
 
 
-@pytest.mark.parametrize("filter_name", ["none", "local", "global", "auto"])
-def test_changing_the_test_rows_changes_no_training_row(data, filter_name):
-    design = CrossValidation(
-        4, stratify=False, noise=0.3, preprocess=("outliers", "impute", "scale")
-    )
+class Alternating:
+    def split(self, X, y, groups):
+        rows = np.arange(len(X))
+        return [(rows[rows % 4 != fold], rows[rows % 4 == fold]) for fold in range(4)]
+
+
+SPLITS = {
+    "folds": {"folds": 4},
+    "share": {"split": 0.75},
+    "test set": {"split": "test"},
+    "groups": {"split": "groups", "folds": 4},
+    "ordered": {"split": "ordered", "folds": 4},
+    "splitter": {"split": ScikitSplit(Alternating())},
+}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("filter_name", ["none", "local", "global", "auto", "audit"])
+def test_changing_the_test_rows_changes_no_training_row(data, filter_name, split):
+    data = replace(data, groups=np.arange(ROWS) % 8)
+    steps = ("outliers", "impute", "scale")
+    design = CrossValidation(**SPLITS[split], stratify=False, noise=0.3, preprocess=steps)
     spec = FilterSpec.parse(filter_name)
-    for number in range(1, 5):
+    for number in {1, design.check(data, [])}:
         fold = fold_of(data, design, number, spec)
         X, y = data.X.copy(), data.y.copy()
-        X[fold.test_rows], y[fold.test_rows] = -1000, 0
+        changed = slice(fold.test_rows.min(), None) if split == "ordered" else fold.test_rows
+        X[changed], y[changed] = -1000, 0
         other = fold_of(replace(data, X=X, y=y), design, number, spec)
         assert np.array_equal(fold.train.X, other.train.X)
         assert np.array_equal(fold.train.y, other.train.y)
         assert np.array_equal(fold.test.y, data.y[fold.test_rows])
-        assert len(fold.test) == ROWS / 4
+        assert len(fold.test) == {"test set": 30, "ordered": 48}.get(split, 60)
+        if split == "groups":
+            assert not set(fold.train.groups) & set(fold.test.groups)
 
 
 def test_each_stage_is_shown_the_training_rows_in_wekas_order(data, monkeypatch):

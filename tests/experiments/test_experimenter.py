@@ -5,9 +5,10 @@ import math
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from mdem_ref import DataError, compare
+from mdem_ref import DataError, compare, read_dataset
 from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.experiments.experimenter_reader import read_experimenter
 from tests.experiments.helpers import ARFF, write_job
@@ -178,3 +179,31 @@ def test_files_that_cannot_be_reported_on(rows, tmp_path):
     shutil.copy(ARFF / "iris.arff", path)
     with pytest.raises(DataError, match="no column Key_Dataset"):
         read_experimenter(path)
+
+
+@pytest.mark.weka
+def test_the_f_measure_is_wekas_and_undefined_folds_are_not_averaged_away(mdem, tmp_path):
+    # J48 predicts the small class c in some folds only.
+    generator = np.random.default_rng(5)
+    centres = {"a": 0, "b": 2, "c": 4}
+    lines = [f"{generator.normal(centres[y], 1):.2f},{y}" for y in "aaaabbbbc" * 20]
+    (data := tmp_path / "rare.arff").write_text(
+        "\n".join(
+            ["@relation rare", "@attribute x numeric", "@attribute y {a,b,c}", "@data", *lines]
+        )
+    )
+    theirs = run_experimenter(tmp_path, "CrossValidation", [data], [["trees.J48"]])
+    ours = tmp_path / "ours.arff"
+    done = mdem(
+        "compare", data, "-l", "J48", "--repeats", 2, "--experimenter", ours, "--format", "json"
+    )
+    wekas, exported = (read_dataset(path).frame for path in (theirs, ours))
+    column = "Unweighted_macro_avg_F_measure"
+    assert 0 < wekas[column].isna().sum() < 20
+    for name in (column, "Weighted_avg_area_under_ROC", "Weighted_avg_area_under_PRC"):
+        assert list(exported[name][20:]) == pytest.approx(list(wekas[name]), abs=1e-5, nan_ok=True)
+    (row,) = read_experimenter(theirs).rows
+    assert math.isnan(row["macro_f1"])
+    assert "no value for some folds" in row.gaps["macro_f1"]
+    whole = json.loads(done.stdout)[1]["macro_f1"]
+    assert read_experimenter(ours).rows[1]["macro_f1"] == pytest.approx(whole, abs=0.05)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mdem_ref import DataError
+from mdem_ref import DataError, DataWarning
+from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.experiments import store
 from mdem_ref.experiments.stored_grid import read_run
 from tests.experiments.helpers import query
@@ -64,3 +65,44 @@ def test_a_store_whose_making_was_cut_short_is_new(tmp_path):
         read_run(tmp_path)
     with store.writing(tmp_path) as results:
         assert results.latest_manifest() is None
+
+
+def test_version_1_says_which_metrics_need_a_rerun(tmp_path):
+    restore(tmp_path)
+    with pytest.warns(DataWarning, match="need a rerun.*auc, prc, log_loss, brier"):
+        majority = read_run(tmp_path, choose_metrics(["auc", "mcc"])).rows[0]
+    assert (majority.gaps, majority["mcc"]) == ({"auc": "the scores were not kept"}, 0)
+
+
+def test_version_1_is_migrated_whole_and_then_checked(tmp_path):
+    restore(tmp_path)
+    before = query(tmp_path, "SELECT recipe, seed, fold, figures, error FROM results")
+    with store.writing(tmp_path) as results:
+        assert results.forget_altered() == 0
+    assert query(tmp_path, "SELECT recipe, seed, fold, figures, error FROM results") == before
+    assert read_run(tmp_path).rows[0]["accuracy"] == pytest.approx(100 / 3)
+    query(tmp_path, "UPDATE results SET figures = replace(figures, '25.0', '26.0')")
+    with pytest.raises(DataError, match="does not match its checksum"):
+        read_run(tmp_path)
+
+
+def test_an_altered_result_is_refused_and_then_redone(mdem, arff_folder, tmp_path):
+    (job := tmp_path / "job.toml").write_text(
+        f"datasets = '{arff_folder / 'iris.arff'}'\nlearners = 'mdem1'\nfolds = 2"
+    )
+    run, report = ("run", job, "-o", tmp_path, "-j", 1), ("report", tmp_path, "--metric", "auc")
+    mdem(*run)
+    sound = mdem(*report).stdout
+    for change in (
+        "figures = replace(figures, '25.0', '26.0')",
+        "answers = CAST(answers || 'x' AS BLOB)",
+        "answers = NULL",
+    ):
+        query(
+            tmp_path, f"UPDATE results SET {change} WHERE rowid = (SELECT min(rowid) FROM results)"
+        )
+        assert "does not match its checksum" in mdem(*report, code=2).stderr
+        assert "Ran 1 task;" in mdem(*run).stderr
+        assert mdem(*report).stdout == sound
+    query(tmp_path, "UPDATE runs SET manifest = replace(manifest, 'mdem1', 'mdem2')")
+    assert "does not match its checksum" in mdem(*report, code=2).stderr

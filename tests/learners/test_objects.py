@@ -1,0 +1,107 @@
+"""A user's estimator gives in `compare` what it gives in scikit-learn's own cross-validation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, compare, read_dataset
+
+pytest.importorskip("sklearn")
+
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.datasets import load_wine
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+from mdem_ref.sklearn import MDEMClassifier
+
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+
+
+def assert_as_in_scikit_learn(X, y, estimator, cv=FOLDS, groups=None):
+    result = compare((X, y), {"SVC": estimator}, cv=cv, groups=groups, predictions=True)
+    assert result.table["error"].isna().all(), result.table["error"][1]
+    expected = cross_val_predict(estimator, X, y, cv=cv, groups=groups)
+    assert list(result.predictions.query("learner == 'SVC'")["predicted"]) == list(
+        map(str, expected)
+    )
+    assert not hasattr(estimator, "classes_")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        SVC(C=0.5, class_weight={0: 1, 1: 9, 2: 1}),
+        make_pipeline(StandardScaler(), SVC()),
+        GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": [0.001, 1]}, cv=2),
+        RandomForestClassifier(5, random_state=3),
+        MDEMClassifier(2),
+    ],
+)
+def test_arrays(estimator):
+    assert_as_in_scikit_learn(*load_wine(return_X_y=True), estimator)
+
+
+def test_a_pipelines_own_imputer_sees_the_gaps():
+    X, y = load_wine(return_X_y=True)
+    X[y == 1, 12] = np.nan
+    filling = SimpleImputer(strategy="constant", fill_value=-5000)
+    assert_as_in_scikit_learn(X, y, make_pipeline(filling, SVC()))
+
+
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_pipeline_that_picks_columns_gets_the_frame_as_it_was_given(arff_folder, kind):
+    frame = read_dataset(arff_folder / "labor.arff").frame
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1].astype(object)
+    X = X.astype(dict.fromkeys(X.select_dtypes("category"), kind))
+    columns = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include=kind)),
+        (SimpleImputer(), ["duration"]),
+    )
+    weights = {"bad": 3, "good": 1}
+    assert_as_in_scikit_learn(
+        X, y, make_pipeline(columns, LogisticRegression(class_weight=weights))
+    )
+
+
+def test_a_splitter_gets_the_groups():
+    X, y = load_wine(return_X_y=True)
+    assert_as_in_scikit_learn(X, y, SVC(), GroupKFold(3), np.arange(len(y)) % 7)
+
+
+def test_our_own_estimators_run_as_their_specs(arff_folder):
+    given = [MDEM(3, scale="none"), AutoMDEM(sample_size=20)]
+    specs = ["mdem3 scale=none", "mdem-auto sample_size=20"]
+    ours, typed = (
+        compare(arff_folder / "iris.arff", each, folds=3).table for each in (given, specs)
+    )
+    pd.testing.assert_frame_equal(ours[["learner", "accuracy"]], typed[["learner", "accuracy"]])
+
+
+def test_names(arff_folder):
+    learners = [SVC(C=2), "a=mdem2 scale=none", "My own = mdem3", "mdem1 scale=none"]
+    table = compare(arff_folder / "iris.arff", learners, folds=2).table
+    assert list(table["learner"])[1:] == ["SVC(C=2)", "a", "My own", "mdem1 scale=none"]
+    alone = compare(arff_folder / "iris.arff", RandomForestClassifier(3), folds=2).table
+    assert list(alone["learner"]) == ["majority", "RandomForestClassifier(n_estimators=3)"]
+
+
+@pytest.mark.parametrize(
+    ("learners", "message"),
+    [
+        (SVC, "is a class"),
+        (LinearRegression(), "not a classifier"),
+        (IPPM(), "no classifier"),
+        (["a=mdem1", "a=mdem2"], "two learners are named 'a'"),
+        ({"majority": "mdem1"}, "name of a baseline"),
+        ({"majority": SVC()}, "name of a baseline"),
+    ],
+)
+def test_what_cannot_be_run_is_refused(arff_folder, learners, message):
+    with pytest.raises(DataError, match=message):
+        compare(arff_folder / "iris.arff", learners)
