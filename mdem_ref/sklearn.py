@@ -186,11 +186,11 @@ class AutoIPPMSampler(_Sampler):
 
 
 class AuditSampler(_Sampler):
-    """The label audit, which drops the training rows that it flags. `learner` is a spec."""
+    """The label audit, which drops the training rows that it flags."""
 
     def __init__(
         self,
-        learner: str = LEARNER,
+        learner: Any = LEARNER,
         *,
         threshold: float = THRESHOLD,
         nominal: Mapping[int, int] | None = None,

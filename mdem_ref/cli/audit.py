@@ -4,6 +4,7 @@ import typer
 
 from mdem_ref.cli.console import note
 from mdem_ref.cli.data_options import DataFile, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError
 from mdem_ref.jobs import DEFAULT_MAX_LOSS
@@ -16,6 +17,7 @@ def audit(
     data: DataFile,
     reading: Reading,
     output: Output,
+    java: Java,
     learner: Annotated[
         str,
         typer.Option("--learner", "-l", metavar="SPEC", help="Any learner with probabilities."),

@@ -28,8 +28,7 @@ from mdem_ref.jobs.clean import ClassTally, check_losses
 from mdem_ref.learners.audit import LEARNER, THRESHOLD
 from mdem_ref.learners.audit.method import Findings, LabelAudit
 from mdem_ref.learners.audit.similar import SimilarRows
-from mdem_ref.learners.protocol import Learner
-from mdem_ref.learners.registry import create_learner
+from mdem_ref.learners.registry import LearnerSpec
 
 SIMILAR_ROWS = 5
 _COLUMNS_SHOWN = 20
@@ -75,7 +74,7 @@ class Audit:
 
 def audit(
     data: Any,
-    learner: str | Learner = LEARNER,
+    learner: Any = LEARNER,
     *,
     threshold: float = THRESHOLD,
     class_column: str | int = DataOptions.class_column,
@@ -83,8 +82,8 @@ def audit(
 ) -> Audit:
     """Rank the rows by the chance that their label is wrong.
 
-    `data` is a file, a Dataset, a frame or `(X, y)`, and `learner` any that gives probabilities.
-    The other arguments are the options of `mdem audit`.
+    `data` is a file, a Dataset, a frame or `(X, y)`, and `learner` a spec or an estimator that
+    gives probabilities. The other arguments are the options of `mdem audit`.
 
     >>> list(audit("arff/iris.arff").table.columns)
     ['row', 'line', 'label', 'suggested', 'p_wrong', 'flagged']
@@ -104,7 +103,7 @@ def audit(
 def audit_file(
     source: StrPath,
     options: DataOptions,
-    learner: str | Learner = LEARNER,
+    learner: Any = LEARNER,
     *,
     threshold: float = THRESHOLD,
     suspects_shown: int = 0,
@@ -144,7 +143,7 @@ def audit_file(
 
 
 def judge_arrays(
-    X: Any, y: Any, learner: str | Learner, threshold: float, nominal: Mapping[int, int] | None
+    X: Any, y: Any, learner: Any, threshold: float, nominal: Mapping[int, int] | None
 ) -> Findings:
     """The findings on every column of X, which is read as the estimators read it."""
     method, _ = _method(learner, threshold)
@@ -160,10 +159,9 @@ def _attribute(name: str, labels: Labels | None) -> Attribute:
     return Attribute(name, "nominal", tuple(map(str, labels.values)))
 
 
-def _method(learner: str | Learner, threshold: float) -> tuple[LabelAudit, str]:
-    if isinstance(learner, str):
-        return LabelAudit(create_learner(learner), threshold), learner
-    return LabelAudit(learner, threshold), type(learner).__name__
+def _method(learner: Any, threshold: float) -> tuple[LabelAudit, str]:
+    spec = LearnerSpec.of(learner)
+    return LabelAudit(spec.learner, threshold), spec.name
 
 
 def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:

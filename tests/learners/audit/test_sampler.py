@@ -35,3 +35,12 @@ def test_in_a_pipeline_it_mends_what_wrong_labels_cost():
     audited = pipeline.make_pipeline(AuditSampler(), KNeighborsClassifier(1))
     assert plain.score(X[400:], y[400:]) < 0.88
     assert audited.fit(X[:400], noisy[:400]).score(X[400:], y[400:]) > 0.95
+
+
+def test_an_estimator_can_be_the_learner(arff_folder):
+    frame = read_dataset(arff_folder / "iris.arff").frame
+    frame.iloc[:50:10, -1] = "Iris-virginica"
+    sampler = AuditSampler(KNeighborsClassifier(9)).fit(frame.iloc[:, :-1], frame.iloc[:, -1])
+    table = audit(frame, "KNeighborsClassifier n_neighbors=9").table
+    assert sampler.p_wrong_[table["row"] - 1].tolist() == table["p_wrong"].tolist()
+    assert sampler.p_wrong_[:50:10].min() > 0.4
