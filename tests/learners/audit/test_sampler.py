@@ -43,4 +43,4 @@ def test_an_estimator_can_be_the_learner(arff_folder):
     sampler = AuditSampler(KNeighborsClassifier(9)).fit(frame.iloc[:, :-1], frame.iloc[:, -1])
     table = audit(frame, "KNeighborsClassifier n_neighbors=9").table
     assert sampler.p_wrong_[table["row"] - 1].tolist() == table["p_wrong"].tolist()
-    assert sampler.p_wrong_[:50:10].min() > 0.4
+    assert sorted(np.argsort(sampler.p_wrong_[:50])[-5:]) == [0, 10, 20, 30, 40]
