@@ -11,6 +11,7 @@ from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
 from mdem_ref.cli.split_options import Splitting
+from mdem_ref.cli.table_options import Tables
 from mdem_ref.core.files import write_text
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 from mdem_ref.learners.settings import DEFAULT_WINDOW
@@ -31,6 +32,7 @@ def compare(
     metrics: options.Metrics = None,
     costs: options.Costs = None,
     output: Output,
+    layout: Tables,
     confusion: options.Confusion = False,
     per_class: Annotated[
         bool, typer.Option("--per-class", help="Add precision, recall and F1 by class.")
@@ -48,10 +50,12 @@ def compare(
     from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.reporting.formats.csv import csv_text
-    from mdem_ref.reporting.tables.comparison import comparison_document
+    from mdem_ref.reporting.tables.comparison import check_columns, comparison_document
 
     output.check([*data, *filter(None, [splitting.test, costs])], predictions, experimenter)
     chosen = choose_metrics(metrics, costs)
+    output.check_layout(layout)
+    check_columns(layout, chosen)
     datasets = load_datasets(list(dict.fromkeys(data)), reading, splitting.groups, splitting.test)
     design = splitting.design
     lineup = design.lineup(learners, filters, window, freeze)
@@ -63,11 +67,12 @@ def compare(
             metrics=chosen,
             against=against,
             alpha=alpha,
+            rope=layout.rope,
             keep_answers=bool(predictions or experimenter) or output.format == "html",
             jobs=jobs,
             progress=progress,
         )
-    output.show(comparison_document(comparison, confusion, per_class))
+    output.show(comparison_document(comparison, confusion, per_class, layout))
     if experimenter:
         write_text(experimenter, results_arff(comparison.rows))
     if predictions and not all(row.error for row in comparison.rows):

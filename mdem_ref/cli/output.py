@@ -1,5 +1,6 @@
 """The options of every command that prints tables, and the printing."""
 
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,11 +10,15 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.groups import Group
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, check_output, write_text
 from mdem_ref.core.shell import shell_command
-from mdem_ref.reporting.document import Document
+from mdem_ref.reporting.document import Document, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
+from mdem_ref.reporting.layout import Layout
+
+# What a terminal would obey: all control characters but a tab and a line's end.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,25 @@ class Destination:
                 raise DataError("two outputs have this name. Give each its own.", str(path))
             seen.add(path.resolve())
 
+    def check_layout(self, layout: Layout) -> None:
+        """Warns of options that this format has no use for."""
+        if self.format in ("csv", "json"):
+            shaping = ("columns", "caption", "label", "sd", "mean")
+            for name in (name for name in shaping if getattr(layout, name)):
+                warn(f"--{name} is for tables. {self.format.upper()} always holds every field.")
+        elif layout.label and self.format != "latex":
+            warn("--label is for LaTeX. Add --format latex, or -o with a name that ends in .tex.")
+
     def show(self, document: Document) -> None:
         rerun = document.rerun or shell_command(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
             write_text(self.path, text)
+        elif sys.stdout.isatty():
+            text = _CONTROLS.sub(lambda control: visible(control[0]), text)
+            sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
         else:
-            encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
-            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+            sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
 
 
 def _destination(

@@ -1,6 +1,7 @@
 """`mdem report`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed
 from mdem_ref.cli.output import Output
+from mdem_ref.cli.table_options import Tables
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
 from mdem_ref.core.shell import shell_command
@@ -28,6 +30,13 @@ def report(
     metrics: options.Metrics = None,
     costs: options.Costs = None,
     output: Output,
+    layout: Tables,
+    sd: Annotated[
+        bool, typer.Option("--sd", help="Add ± the standard deviation to each figure.")
+    ] = False,
+    mean: Annotated[
+        bool, typer.Option("--mean", help="Add a row with each learner's mean over the datasets.")
+    ] = False,
     confusion: options.Confusion = False,
     plot: Annotated[
         Path | None,
@@ -40,6 +49,7 @@ def report(
     """Report on a run, finished or not, with tests across its datasets."""
     from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.experiments import store
+    from mdem_ref.experiments.evolving import with_evolving
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
@@ -49,6 +59,7 @@ def report(
     if source.name == store.FILE_NAME:
         source = source.parent
     output.check([source, source / store.FILE_NAME, *filter(None, [costs])], plot, experimenter)
+    output.check_layout(layout := replace(layout, sd=sd, mean=mean))
     if plot:
         check_chart_file(plot)
     wants_answers = output.format == "html" or bool(experimenter)
@@ -64,8 +75,10 @@ def report(
         raise DataError("there is no such folder or file.", str(source))
     if experimenter and (grid.design is None or grid.design.command != "compare"):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
-    levels = list(grid.levels(against, alpha))
-    output.show(grid_document(grid, levels, confusion, " && ".join(map(shell_command, commands))))
+    grid = with_evolving(grid, source)
+    levels = list(grid.levels(against, alpha, layout.rope))
+    rerun = " && ".join(map(shell_command, commands))
+    output.show(grid_document(grid, levels, confusion, rerun, layout))
     if experimenter:
         write_text(experimenter, results_arff(grid.rows))
     if plot and (diagram := rank_diagram(levels)):

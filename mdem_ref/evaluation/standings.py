@@ -10,17 +10,25 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
+from mdem_ref.evaluation.defaults import DEFAULT_ALPHA, DEFAULT_SEED
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.statistics.bayesian import (
+    Posterior,
+    choose_rope,
+    correlated_t_test,
+    signed_rank_test,
+)
 from mdem_ref.evaluation.statistics.paired import (
     CORRECTED_T_TEST,
     Difference,
     Outcome,
     check_alpha,
+    leads,
 )
-from mdem_ref.evaluation.statistics.ranking import SAME, Ranking
+from mdem_ref.evaluation.statistics.ranking import FEWEST_DATASETS, SAME, Ranking, holm
+from mdem_ref.evaluation.statistics.wilcoxon import SignedRanks, wilcoxon_test
 
 
 def is_best(figure: float, rivals: Iterable[float]) -> bool:
@@ -51,6 +59,7 @@ class Standings:
     """Learners by datasets at one noise level, judged by the first of `metrics`.
 
     `rows` has every learner on every dataset. `design` is None for an Experimenter file.
+    `rope` is the largest difference that the Bayesian tests count as none.
     """
 
     def __init__(
@@ -60,10 +69,12 @@ class Standings:
         metrics: Sequence[Metric] = USUAL_METRICS,
         against: str | None = None,
         alpha: float = DEFAULT_ALPHA,
+        rope: float | None = None,
     ) -> None:
         check_alpha(alpha)
         self.rows, self.design, self.metrics, self.alpha = rows, design, metrics, alpha
         self.metric, self.noise = metrics[0], rows[0].noise
+        self.rope = choose_rope(rope, self.metric)
         self.reference = find_reference(rows, against, self.metric)
         self.paired_test = design.paired_test(self.metric) if design else CORRECTED_T_TEST
         self.cells = {(row.dataset, row.label): row for row in rows}
@@ -95,6 +106,16 @@ class Standings:
         """A learner's wins, ties and losses over the datasets."""
         return Counter(filter(None, (self.outcome(row, against) for row in self.column(label))))
 
+    def posterior(self, row: Row) -> Posterior | None:
+        """The Bayesian correlated t-test against the reference, where the corrected one suits."""
+        other = self.cells[row.dataset, self.reference]
+        if other is row or self.paired_test != CORRECTED_T_TEST:
+            return None
+        found = leads(row, other, self.metric)
+        if len(found) < 2 or not np.isfinite(found).all():
+            return None
+        return correlated_t_test(found, row.test_to_train, self.rope)
+
     @cached_property
     def rivals(self) -> list[str]:
         """Baselines stay out: by coming last everywhere, one would make any test significant."""
@@ -117,6 +138,44 @@ class Standings:
             self.alpha,
         )
 
+    @cached_property
+    def dataset_leads(self) -> dict[str, list[float]]:
+        """Each rival's lead over the reference on the datasets that both have, if those suffice."""
+        theirs, found = self.column(self.reference), {}
+        for label in (label for label in self.rivals if label != self.reference):
+            pairs = zip(self.column(label), theirs, strict=True)
+            gaps = [self.score(row) - self.score(other) for row, other in pairs]
+            found[label] = list(filter(math.isfinite, gaps))
+        return {label: each for label, each in found.items() if len(each) >= FEWEST_DATASETS}
+
+    @cached_property
+    def wilcoxon(self) -> dict[str, SignedRanks]:
+        """Wilcoxon's signed-rank test of each rival against the reference."""
+        return {label: wilcoxon_test(each) for label, each in self.dataset_leads.items()}
+
+    @cached_property
+    def wilcoxon_holm(self) -> dict[str, float]:
+        """Those tests' p-values, adjusted for their number."""
+        adjusted = holm([test.p_value for test in self.wilcoxon.values()])
+        return dict(zip(self.wilcoxon, adjusted, strict=True))
+
+    @cached_property
+    def signed_rank(self) -> dict[str, Posterior]:
+        """The Bayesian signed-rank test of each rival against the reference."""
+        seed = int(self.design.seed) if self.design else DEFAULT_SEED
+        return {
+            label: signed_rank_test(each, self.rope, seed)
+            for label, each in self.dataset_leads.items()
+        }
+
+    def across_fields(self, label: str) -> dict[str, float]:
+        """A learner's pairwise tests across the datasets, under their names in CSV and JSON."""
+        return {
+            "wilcoxon_p": self.wilcoxon[label].p_value if label in self.wilcoxon else math.nan,
+            "wilcoxon_holm_p": self.wilcoxon_holm.get(label, math.nan),
+            **_posterior_fields("signed_rank", self.signed_rank.get(label)),
+        }
+
     def fields(self, row: Row) -> dict[str, Any]:
         """The row's figures and standing, under their names in CSV and JSON."""
         difference = self.difference(row)
@@ -126,7 +185,15 @@ class Standings:
             "outcome": difference and difference.outcome(self.alpha),
             "p_value": difference.p_value if difference else math.nan,
             "error": row.error,
+            "evolves": row.evolves,
+            "rope": self.rope,
+            **_posterior_fields("bayes", self.posterior(row)),
+            **(self.across_fields(row.label) if len(self.datasets) > 1 else {}),
         }
+
+
+def _posterior_fields(test: str, posterior: Posterior | None) -> dict[str, float]:
+    return {f"{test}_{name}": p for name, p in (posterior or Posterior())._asdict().items()}
 
 
 @dataclass(frozen=True)
@@ -140,9 +207,11 @@ class Grid:
     versions: Mapping[str, str] = field(default_factory=dict)
     job: str | None = None
 
-    def levels(self, against: str | None, alpha: float) -> Iterator[Standings]:
+    def levels(
+        self, against: str | None, alpha: float, rope: float | None = None
+    ) -> Iterator[Standings]:
         """Levels share their datasets, so no test pools them."""
         for noise in dict.fromkeys(row.noise for row in self.rows):
             rows = [row for row in self.rows if row.noise == noise]
             design = self.design and replace(self.design, noise=noise)
-            yield Standings(rows, design, self.metrics, against, alpha)
+            yield Standings(rows, design, self.metrics, against, alpha, rope)

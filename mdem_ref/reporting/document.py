@@ -30,6 +30,9 @@ class Table:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     text_columns: Sequence[int] = (0,)  # Set left. The others hold figures, and are set right.
+    label: str = ""  # For LaTeX's \ref.
+    is_matrix: bool = False  # Headings are names, and cells figures that may have an SD and a mark.
+    totals: int = 0  # So many of the last rows sum up the others.
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Chart:
     title: str
     draw: Callable[["Figure"], None]
     size: tuple[float, float] = (8.0, 4.5)  # Inches.
+    note: str = ""  # How to read it.
+    section: str = ""  # The HTML page folds the charts of a section away together.
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Document:
     # The rest is for the HTML report.
     conclusion: Sequence[str] = ()
     charts: Sequence[Chart] = ()
+    chart_notes: Sequence[str] = ()
     appendix: Sequence[Table] = ()
     rerun: str = ""
 
@@ -57,6 +63,10 @@ def fixed(value: float | None, decimals: int) -> str:
     if value is None or math.isnan(value):
         return "n/a"
     return f"{value:z.{decimals}f}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.0001" if value < 0.0001 else fixed(value, 4)
 
 
 def brief(value: float | None) -> str:

@@ -49,6 +49,7 @@ def compare(
     ignore: str | Sequence[str] = (),
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
+    rope: float | None = None,
     predictions: bool = False,
     jobs: int | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
@@ -95,6 +96,7 @@ def compare(
         metrics=choose_metrics(metrics, costs),
         against=against,
         alpha=alpha,
+        rope=rope,
         keep_answers=predictions,
         jobs=jobs,
     )
@@ -135,6 +137,7 @@ def run_comparison(
     metrics: Sequence[Metric] = USUAL_METRICS,
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
+    rope: float | None = None,
     keep_answers: bool = False,
     jobs: int | None = None,
     progress: Progress = lambda done, total: None,
@@ -146,7 +149,7 @@ def run_comparison(
         for name in parts
         for entry in lineup
     }
-    Standings(list(blanks.values()), design, metrics, against, alpha)  # Refuses a bad setting.
+    Standings(list(blanks.values()), design, metrics, against, alpha, rope)  # Checks the settings.
     for data in datasets:
         check_metrics(metrics, data.schema.classes)
     has_one_part = any(len(each) == 1 for each in parts.values())  # It is tested row by row.
@@ -177,4 +180,4 @@ def run_comparison(
             records[key].append(record)
             progress(done, total)
     rows = [design.row(blank, records[key], metrics) for key, blank in blanks.items()]
-    return Comparison(datasets, design, Standings(rows, design, metrics, against, alpha))
+    return Comparison(datasets, design, Standings(rows, design, metrics, against, alpha, rope))

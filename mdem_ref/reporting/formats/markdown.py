@@ -18,7 +18,7 @@ def render(document: Document) -> str:
 def _table(table: Table) -> str:
     alignments = (":--" if c in table.text_columns else "--:" for c in range(len(table.header)))
     lines = [f"### {_escape(table.title)}", ""] if table.title else []
-    lines += [_row(map(_cell, table.header)), _row(alignments)]
+    lines += [_row(map(_cell, table.header)), _row(alignments)] if table.header else []
     lines += [_row(map(_cell, row)) for row in table.rows]
     for note in table.notes:
         lines += ["", _LIST_MARK.sub(r"\1\\\2", _escape(note).strip())]

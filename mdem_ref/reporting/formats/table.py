@@ -12,6 +12,7 @@ from mdem_ref.reporting.document import Document, Table, visible
 
 _USUAL_WIDTH = 80
 _NARROWEST_TEXT = 20
+_INDENT = "  "  # Of the further lines of a cell, so that none looks like a row of its own.
 
 
 def render(document: Document) -> str:
@@ -23,7 +24,7 @@ def _table(table: Table, width: int) -> str:
     rows = [[visible(cell) for cell in row] for row in [table.header, *table.rows]]
     widths = _column_widths(rows, table.text_columns, width)
     lines = _wrapped(visible(table.title), width)
-    for block in _blocks(widths, width):
+    for block in _blocks(widths, width) if table.header else ():
         used = sum(widths[column] for column in block)
         gap = " " * (2 if used + 2 * (len(block) - 1) <= width else 1)
         lines.append("")
@@ -32,7 +33,7 @@ def _table(table: Table, width: int) -> str:
             for parts in zip_longest(*cells, fillvalue=""):
                 padded = (part or " " * widths[c] for part, c in zip(parts, block, strict=True))
                 lines.append(gap.join(padded).rstrip())
-            if number == 0:
+            if number == 0 or (table.totals and number == len(table.rows) - table.totals):
                 lines.append("-" * (used + len(gap) * (len(block) - 1)))
     if table.notes:
         lines.append("")
@@ -71,11 +72,12 @@ def _blocks(widths: Sequence[int], width: int) -> Iterator[list[int]]:
 
 
 def _cell(text: str, width: int, left: bool) -> list[str]:
-    lines = [text] if cell_len(text) <= width else _wrapped(text, width)
+    lines = [text] if cell_len(text) <= width else _wrapped(text, width, _INDENT * left)
     pads = [" " * (width - cell_len(line)) for line in lines]
     return [line + pad if left else pad + line for line, pad in zip(lines, pads, strict=True)]
 
 
-def _wrapped(text: str, width: int) -> list[str]:
-    lines = textwrap.wrap(text, width, break_on_hyphens=False)
-    return [part for line in lines for part in chop_cells(line, width)]
+def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
+    lines = textwrap.wrap(text, width - len(indent), break_on_hyphens=False)
+    parts = [part for line in lines for part in chop_cells(line, width - len(indent))]
+    return parts[:1] + [indent + part for part in parts[1:]]

@@ -1,20 +1,36 @@
 """The tables, charts and conclusion of a comparison."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.result import Comparison
+from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
+from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import BestMark, Document, Table, brief, count, fixed, in_words
+from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout, column_notes, table_of
 from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.tables.learners import learner_notes
+from mdem_ref.reporting.tables.pairwise import pairwise_tables
+
+_TIMES = {"train_seconds": "Train", "test_seconds": "Test", "gain_ratio": "Gain"}
+
+
+def check_columns(layout: Layout, metrics: Sequence[Metric]) -> None:
+    """Refuses, before any work, a column that the table will not have."""
+    layout.check(Column(name, heading, ()) for name, heading in _headings(metrics).items())
 
 
 def comparison_document(
-    comparison: Comparison, confusion: bool = False, per_class: bool = False
+    comparison: Comparison,
+    confusion: bool = False,
+    per_class: bool = False,
+    layout: Layout = USUAL_LAYOUT,
 ) -> Document:
     standings = comparison.standings
     tables, conclusion, charts = [], [], []
@@ -22,7 +38,7 @@ def comparison_document(
     for data in comparison.datasets:
         name = data.schema.name
         rows = standings.on(name)
-        tables.append(_main_table(data, comparison))
+        tables.append(_main_table(data, comparison, layout))
         if purges := {row.filter: row.purge for row in rows if row.purge}:
             tables.append(shared.purge_table(name, purges, comparison.design.noisy))
         if per_class:
@@ -34,44 +50,63 @@ def comparison_document(
         conclusion.append(_conclusion(name, standings))
         charts.append(speed_chart(name, rows, standings.metric))
     names = standings.datasets
+    asked, unasked = pairwise_tables(standings, layout)
+    curves, chart_notes = curve_charts([(name, standings.on(name)) for name in names])
     subject = in_words(names) if len(names) < 4 else f"{len(names)} datasets"
     return Document(
         title=f"Learners compared on {subject}",
-        tables=tables,
+        tables=layout.titled([*tables, *asked]),
         records=[_record(standings, row, confusion, per_class) for row in standings.rows],
         conclusion=conclusion,
-        charts=charts,
-        appendix=appendix,
+        charts=[*charts, *curves],
+        chart_notes=chart_notes,
+        appendix=[*unasked, *appendix],
     )
 
 
-def _main_table(data: Examples, comparison: Comparison) -> Table:
+def _headings(metrics: Sequence[Metric]) -> dict[str, str]:
+    first, *others = metrics
+    return (
+        {first.key: first.heading, "sd": "SD", "marks": ""}
+        | {m.key: m.heading for m in others}
+        | _TIMES
+    )
+
+
+def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table:
     standings = comparison.standings
-    rows, (first, *others) = standings.on(data.schema.name), standings.metrics
+    rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
-    key = [
-        _marks_note(standings, rows),
-        *(metric.note for metric in standings.metrics if metric.note),
-        f"SD is between folds. Times are CPU seconds for one pass over the folds{filtered}.",
-        "Gain is accuracy per second.",
-    ]
+    times = f"Times are CPU seconds for one pass over the folds{filtered}."
+    key = {
+        **{metric.key: metric.note for metric in standings.metrics},
+        "sd": "SD is between folds.",
+        "marks": _marks_note(standings, rows),
+        "train_seconds": times,
+        "test_seconds": times,
+        "gain_ratio": "Gain is accuracy per second.",
+    }
+    cells = [{} if row.error else _cells(standings, row) for row in rows]
+    first, *others = layout.chosen(
+        [
+            Column(
+                name, heading, [each.get(name, "") for each in cells], key[name], name == "marks"
+            )
+            for name, heading in _headings(standings.metrics).items()
+        ]
+    )
+    failed = ["failed" if row.error else cell for row, cell in zip(rows, first.cells, strict=True)]
+    columns = [replace(first, cells=failed), *others]
     notes = [
-        f"{comparison.design.describe([len(data)])}."
-        + " MDEM learns from its own predictions, as in its paper." * any(r.evolves for r in rows),
-        " ".join(key),
+        f"{comparison.design.describe([len(data)])}.",
+        *learner_notes(standings, rows),
+        " ".join(column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
         *shared.gap_notes(rows, standings.metrics),
         *shared.failure_notes(rows),
     ]
-    header = ["Learner", first.heading, "SD", "", *(m.heading for m in others)]
-    header += ["Train", "Test", "Gain"]
-    cells = [
-        [
-            row.label,
-            *(["failed", *[""] * (len(header) - 2)] if row.error else _cells(standings, row)),
-        ]
-        for row in rows
-    ]
-    return Table(shared.sizes_title(data.schema, len(data)), header, cells, notes, (0, 3))
+    names = Column("learner", "Learner", [row.label for row in rows], is_text=True)
+    title = shared.sizes_title(data.schema, len(data))
+    return table_of(title, [names, *columns], list(filter(None, notes)))
 
 
 def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
@@ -85,16 +120,16 @@ def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
     return f"No row could be tested against {against}."
 
 
-def _cells(standings: Standings, row: Row) -> list[str]:
+def _cells(standings: Standings, row: Row) -> dict[str, str]:
     first, *others = standings.metrics
     mark = shared.MARKS[standings.outcome(row)]
-    return [
-        shared.deciding_cell(standings, row),
-        fixed(row.spread(first), first.digits),
-        BestMark(f"{mark} {BestMark.WORD}".strip()) if standings.is_best(row) else mark,
-        *(shared.figure(row, metric) for metric in others),
-        *(brief(row[name]) for name in ("train_seconds", "test_seconds", "gain_ratio")),
-    ]
+    return {
+        first.key: shared.deciding_cell(standings, row),
+        "sd": fixed(row.spread(first), first.digits),
+        "marks": BestMark(f"{mark} {BestMark.WORD}".strip()) if standings.is_best(row) else mark,
+        **{metric.key: shared.figure(row, metric) for metric in others},
+        **{name: brief(row[name]) for name in _TIMES},
+    }
 
 
 def _per_class_table(dataset: str, rows: Sequence[Row]) -> Table:

@@ -7,14 +7,27 @@ from functools import partial
 from typing import Any
 
 from mdem_ref.core.wording import plural
-from mdem_ref.evaluation.metrics import USUAL_METRICS
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import Row, mean
-from mdem_ref.evaluation.standings import Grid, Standings
+from mdem_ref.evaluation.standings import Grid, Standings, is_best
 from mdem_ref.reporting.charts.critical_difference import critical_difference_chart
+from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
-from mdem_ref.reporting.document import Chart, Document, Table, brief, failures, fixed, in_words
+from mdem_ref.reporting.document import (
+    Best,
+    Chart,
+    Document,
+    Table,
+    brief,
+    failures,
+    fixed,
+    in_words,
+)
+from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout
 from mdem_ref.reporting.tables import ranks
 from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.tables.learners import learner_notes
+from mdem_ref.reporting.tables.pairwise import pairwise_tables
 from mdem_ref.reporting.tables.rows import at_noise
 
 _DETAILS = {
@@ -27,33 +40,42 @@ _MOST_CONFUSION_CELLS = 20_000  # More would make the page slow to open.
 
 
 def grid_document(
-    grid: Grid, levels: Sequence[Standings], confusion: bool = False, rerun: str = ""
+    grid: Grid,
+    levels: Sequence[Standings],
+    confusion: bool = False,
+    rerun: str = "",
+    layout: Layout = USUAL_LAYOUT,
 ) -> Document:
+    layout.check(c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)[1:]])
     tables, charts, conclusion = [], [], []
     details: list[Table] = []
     for level in levels:
-        main, summary = _main_table(grid, level), ranks.summary_table(level)
+        main, summary = _main_table(grid, level, layout), ranks.summary_table(level, layout)
         if summary.rows:
             tables += [main, summary]
         else:
             tables.append(replace(main, notes=[*main.notes, *summary.notes]))
-        (details if grid.metrics == USUAL_METRICS else tables).extend(_metric_tables(level))
-        details += [*ranks.pair_tables(level), *_detail_tables(level)]
+        (details if grid.metrics == USUAL_METRICS else tables).extend(_metric_tables(level, layout))
+        asked, unasked = pairwise_tables(level, layout)
+        tables += asked
+        details += [*unasked, *ranks.pair_tables(level), *_detail_tables(level)]
         charts += _speed_charts(level)
         conclusion.append(ranks.conclusion(level))
     if diagram := rank_diagram(levels):
         charts.insert(0, diagram)
+    curves, chart_notes = curve_charts(
+        [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
+    )
+    tables += shared.confusion_tables(grid.rows, with_noise=True) if confusion else []
     records = {id(row): record for level in levels for row, record in _records(level, confusion)}
     sizes = (plural(len(levels[0].rivals), "learner"), plural(len(levels[0].datasets), "dataset"))
     return Document(
         title=" on ".join(sizes),
-        tables=[
-            *tables,
-            *(shared.confusion_tables(grid.rows, with_noise=True) if confusion else []),
-        ],
+        tables=layout.titled(tables),
         records=[records[id(row)] for row in grid.rows],
         conclusion=[*conclusion, *_unfinished(grid)],
-        charts=charts,
+        charts=[*charts, *curves],
+        chart_notes=chart_notes,
         appendix=[*details, *_provenance(grid), *([] if confusion else _unasked_confusions(grid))],
         rerun=rerun,
     )
@@ -81,23 +103,88 @@ def _unfinished(grid: Grid) -> list[str]:
     return [" ".join([*sentences, "Such a cell counts in no figure."])] if sentences else []
 
 
-def _matrix(level: Standings, title: str, shown: Callable[[Row], str], *notes: str) -> Table:
+def _learners(level: Standings) -> list[Column]:
+    return [Column(label, label, ()) for label in level.labels]
+
+
+def _matrix(
+    level: Standings,
+    title: str,
+    shown: Callable[[Row], str],
+    notes: Sequence[str] = (),
+    labels: Sequence[str] = (),
+) -> Table:
     def text(row: Row) -> str:
         if row.status == "partial":
             return f"partial {row.done}/{row.planned}"
         return shown(row) if row.status == "done" else row.status
 
-    cells = [[dataset, *map(text, level.on(dataset))] for dataset in level.datasets]
-    return Table(title + at_noise(level.noise), ["Dataset", *level.labels], cells, notes)
+    labels = labels or level.labels
+    cells = [[d, *(text(level.cells[d, label]) for label in labels)] for d in level.datasets]
+    return Table(title + at_noise(level.noise), ["Dataset", *labels], cells, notes, is_matrix=True)
 
 
-def _main_table(grid: Grid, level: Standings) -> Table:
+def _metric_table(level: Standings, metric: Metric, layout: Layout, notes: Sequence[str]) -> Table:
+    """The deciding metric's has the marks."""
+
     def shown(row: Row) -> str:
-        return shared.deciding_cell(level, row, shared.MARKS[level.outcome(row)])
+        text, spread = shared.figure(row, metric), row.spread(metric)
+        if layout.sd and not math.isnan(spread):
+            text += f" ± {fixed(spread, metric.digits)}"
+        if metric != level.metric:
+            return text
+        text = f"{text} {shared.MARKS[level.outcome(row)]}".strip()
+        return Best(text) if level.is_best(row) else text
 
+    labels = [column.name for column in layout.chosen(_learners(level))]
+    notes = list(notes)
+    if len(labels) < len(level.labels) and metric == level.metric:
+        hidden = in_words([label for label in level.labels if label not in labels])
+        notes.append(f"Not shown, but counted for the best and the ranks: {hidden}.")
+    if layout.sd:
+        notes.append(_sd_note(level, metric))
+    table = _matrix(level, metric.title, shown, notes, labels)
+    if layout.mean:
+        table = _with_means(table, level, metric)
+    return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
+
+
+def _sd_note(level: Standings, metric: Metric) -> str:
+    if all(math.isnan(row.spread(metric)) for row in level.rows):
+        return "There is no standard deviation: that takes several folds or repeats."
+    parts = "repeats" if level.design and level.design.command == "stream" else "folds"
+    return f"After ± comes the standard deviation between the {parts}."
+
+
+def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
+    """Over the same datasets for every learner that has any figure."""
+    figures = {
+        label: {row.dataset: row[metric.key] for row in level.column(label)}
+        for label in level.labels
+    }
+    scored = [each for each in figures.values() if not all(map(math.isnan, each.values()))]
+    left_out = [d for d in level.datasets if any(math.isnan(each[d]) for each in scored)]
+    means = {
+        label: mean(figure for dataset, figure in each.items() if dataset not in left_out)
+        for label, each in figures.items()
+    }
+
+    def cell(label: str) -> str:
+        best = is_best(metric.sign * means[label], (metric.sign * m for m in means.values()))
+        return (Best if best and metric == level.metric else str)(
+            fixed(means[label], metric.digits)
+        )
+
+    notes = [f"The mean leaves out {in_words(left_out)}, where some learner has no figure."]
+    rows = [*table.rows, ["Mean", *map(cell, table.header[1:])]]
+    return replace(table, rows=rows, totals=1, notes=[*table.notes, *notes * bool(left_out)])
+
+
+def _main_table(grid: Grid, level: Standings, layout: Layout) -> Table:
     notes = ["From an Experimenter file. Accuracy pools the folds of each run."]
     if level.design:
         notes = [f"{level.design.describe([dataset['rows'] for dataset in grid.datasets])}."]
+    notes += learner_notes(level, level.rows)
     if reason := level.paired_test.why_none:
         notes.append(f"No difference on one dataset is tested for significance: {reason}.")
     else:
@@ -113,14 +200,12 @@ def _main_table(grid: Grid, level: Standings) -> Table:
         notes.append("A partial or missing cell lacks some or all of its tasks, and has no figure.")
     notes += shared.gap_notes(level.rows, [level.metric])
     notes += failures((row.label, row.dataset, row.error) for row in level.rows)
-    table = _matrix(level, level.metric.title, shown, *notes)
-    return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
+    return _metric_table(level, level.metric, layout, notes)
 
 
-def _metric_tables(level: Standings) -> Iterator[Table]:
+def _metric_tables(level: Standings, layout: Layout) -> Iterator[Table]:
     for metric in level.metrics[1:]:
-        notes = shared.gap_notes(level.rows, [metric])
-        yield _matrix(level, metric.title, partial(shared.figure, metric=metric), *notes)
+        yield _metric_table(level, metric, layout, shared.gap_notes(level.rows, [metric]))
 
 
 def _detail_tables(level: Standings) -> Iterator[Table]:
@@ -175,6 +260,7 @@ def _records(level: Standings, confusion: bool) -> Iterator[tuple[Row, dict[str,
     adjusted = ranking.holm_against(level.reference) if ranking else {}
     for row in level.rows:
         across = {
+            **level.across_fields(row.label),
             "status": row.status,
             "mean_rank": ranking and ranking.mean_ranks.get(row.label),
             "holm_p": adjusted.get(row.label),

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
-from mdem_ref.reporting.document import Best, Table, fixed, in_words
+from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
+from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout, column_notes, table_of
 from mdem_ref.reporting.tables.rows import at_noise
 
 _OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
@@ -27,33 +29,44 @@ def withheld(level: Standings) -> str | None:
     )
 
 
-def summary_table(level: Standings) -> Table:
+def summary_table(level: Standings, layout: Layout = USUAL_LAYOUT) -> Table:
     """It has notes but no rows if there is nothing to count."""
+    names, *offered = summary_columns(level)
+    columns = layout.chosen(offered)
+    notes = [*_ranking_notes(level), *column_notes(columns)]
+    table = table_of(f"Across datasets{at_noise(level.noise)}", [names, *columns], notes)
+    return table if any(any(column.cells) for column in offered) else replace(table, rows=[])
+
+
+def summary_columns(level: Standings) -> list[Column]:
     ranking = level.ranking
     means = ranking.mean_ranks if ranking else {}
     adjusted = ranking.holm_against(level.reference) if ranking else {}
-    verdicts = _verdicts(level)
     labels = [*means, *(label for label in level.labels if label not in means)]
-    tallies = {label: level.outcomes(label) for label in labels}
-    columns = {"Learner": labels, "Mean rank": [_mean_rank(label, means) for label in labels]}
-    notes = list(_ranking_notes(level))
+    tallies = [level.outcomes(label) for label in labels]
+    columns = [
+        Column("learner", "Learner", labels, is_text=True),
+        Column("mean_rank", "Mean rank", [_mean_rank(label, means) for label in labels]),
+    ]
     if adjusted:
-        columns["Holm p"] = [_p(adjusted[label]) if label in adjusted else "" for label in labels]
-        columns["Verdict"] = [verdicts.get(label, "") for label in labels]
-        notes.append(
+        note = (
             f"Holm p is for the difference in mean rank from {level.reference}, adjusted for "
             f"{plural(len(adjusted), 'comparison')}."
         )
-    if any(tallies.values()):
-        for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
-            columns[heading] = [str(tally[outcome]) if tally else "" for tally in tallies.values()]
-        notes.append(
+        cells = [p_value(adjusted[label]) if label in adjusted else "" for label in labels]
+        verdicts = _verdicts(level)
+        words = [verdicts.get(label, "") for label in labels]
+        columns.append(Column("holm_p", "Holm p", cells, note))
+        columns.append(Column("verdict", "Verdict", words, is_text=True))
+    if any(tallies):
+        note = (
             f"Wins, ties and losses count datasets, by the {level.paired_test.name} against "
             f"{level.reference}."
         )
-    rows = [row for row in zip(*columns.values(), strict=True) if means or any(tallies.values())]
-    title = f"Across datasets{at_noise(level.noise)}"
-    return Table(title, list(columns), rows, notes, text_columns=(0, 3) if adjusted else (0,))
+        for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
+            cells = [str(tally[outcome]) if tally else "" for tally in tallies]
+            columns.append(Column(heading.lower(), heading, cells, note))
+    return columns
 
 
 def pair_tables(level: Standings) -> list[Table]:
@@ -96,9 +109,9 @@ def _verdicts(level: Standings) -> dict[str, str]:
     if (ranking := level.ranking) is None:
         return {}
     means, verdicts = ranking.mean_ranks, {}
-    for label, p_value in ranking.holm_against(level.reference).items():
+    for label, adjusted in ranking.holm_against(level.reference).items():
         direction = "better" if means[label] < means[level.reference] else "worse"
-        verdicts[label] = direction if ranking.differs and p_value <= level.alpha else "unproven"
+        verdicts[label] = direction if ranking.differs and adjusted <= level.alpha else "unproven"
     return verdicts
 
 
@@ -139,10 +152,6 @@ def _triple(tally: Counter[Outcome]) -> str:
     return "/".join(str(tally[outcome]) for outcome in _OUTCOMES) if tally else ""
 
 
-def _p(value: float) -> str:
-    return "< 0.0001" if value < 0.0001 else fixed(value, 4)
-
-
 def _p_is(ranking: Ranking) -> str:
-    text = _p(ranking.friedman[1])
+    text = p_value(ranking.friedman[1])
     return f"p {text}" if text.startswith("<") else f"p = {text}"

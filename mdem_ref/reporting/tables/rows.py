@@ -32,8 +32,8 @@ def figure_in_words(row: Row, metric: Metric) -> str:
     return figure(row, metric) + "%" * metric.per_cent
 
 
-def deciding_cell(standings: Standings, row: Row, more: str = "") -> str:
-    text = f"{figure(row, standings.metric)} {more}".strip()
+def deciding_cell(standings: Standings, row: Row) -> str:
+    text = figure(row, standings.metric)
     return Best(text) if standings.is_best(row) else text
 
 

@@ -10,10 +10,12 @@ from mdem_ref.evaluation.standings import Standings, is_best
 from mdem_ref.evaluation.stream.result import StreamComparison
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
+from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.charts.stream import stream_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
 from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.tables.learners import learner_notes
 
 _MOST_WINDOWS_LISTED = 8
 
@@ -22,6 +24,7 @@ def stream_document(outcome: StreamComparison, confusion: bool = False) -> Docum
     name, rows, standings = outcome.schema.name, outcome.rows, outcome.standings
     details = shared.confusion_tables(rows)
     is_narrow = len(outcome.schema.classes) <= shared.MOST_CLASSES_UNASKED
+    curves, chart_notes = curve_charts([(name, rows)])
     return Document(
         title=f"Learners on the stream {name}",
         tables=[
@@ -35,7 +38,8 @@ def stream_document(outcome: StreamComparison, confusion: bool = False) -> Docum
             for row in rows
         ],
         conclusion=_conclusion(name, standings),
-        charts=[stream_chart(outcome), speed_chart(name, rows, standings.metric)],
+        charts=[stream_chart(outcome), speed_chart(name, rows, standings.metric), *curves],
+        chart_notes=chart_notes,
         appendix=details if is_narrow and not confusion else [],
     )
 
@@ -52,6 +56,7 @@ def _main_table(outcome: StreamComparison) -> Table:
     ]
     notes = [
         f"{outcome.design.describe([length])}.",
+        *learner_notes(standings, rows),
         " ".join(key),
         *shared.gap_notes(rows, metrics),
         *shared.failure_notes(rows),

@@ -1,0 +1,181 @@
+"""ROC and reliability curves. Each learner has a panel, so that a dozen stay readable."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mdem_ref.core.arrays import Floats
+from mdem_ref.evaluation.metrics import AUC, NOT_KEPT
+from mdem_ref.evaluation.rows import Row, row_label
+from mdem_ref.evaluation.statistics import score_curves as curves
+from mdem_ref.reporting.charts.drawing import COLOURS
+from mdem_ref.reporting.document import Chart, in_words, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ACROSS = 4
+_STEP = np.array([1.14, -1.36])  # From one panel to the next, each being a unit square.
+_CLASS_COLOURS = COLOURS[:6]  # The others are black and grey.
+_MOST_CLASSES_DRAWN = 30
+_MOST_PLACES = 50  # More would make the page slow to write and to open.
+_FAINT = "#c4c9d0"
+
+
+def curve_charts(places: Sequence[tuple[str, Sequence[Row]]]) -> tuple[list[Chart], list[str]]:
+    """For each dataset's name and rows. The notes say what is not drawn, and why."""
+    charts: list[Chart] = []
+    lacking: dict[str, dict[str, None]] = {}
+    for place, rows in places[:_MOST_PLACES]:
+        scored, probable = [], []
+        for row in (row for row in rows if row.repeats and not row.is_baseline):
+            if obstacle := next(filter(None, map(AUC.obstacle, row.repeats)), None):
+                lacking.setdefault(obstacle, {})[row.label] = None
+            elif all(len(np.unique(tally.scored()[0])) > 1 for tally in row.repeats):
+                scored.append(row)
+                kept = (tally.answers for tally in row.repeats)
+                if all(answers and answers.prediction.is_probability for answers in kept):
+                    probable.append(row)
+        if scored:
+            others = [row.label for row in scored if not any(row is each for each in probable)]
+            absent = f" There is no reliability curve without probabilities: {in_words(others)}."
+            charts.append(_roc_chart(place, scored, absent * bool(others)))
+        if probable:
+            charts.append(_reliability_chart(place, probable))
+    notes = [f"There is no ROC curve for {in_words(list(n))}: {why}." for why, n in lacking.items()]
+    if not charts and list(lacking) == [NOT_KEPT]:
+        notes = ["There are no ROC or reliability curves: the learners' scores were not kept."]
+    if charts and len(places) > _MOST_PLACES:
+        notes.append(f"Curves are drawn for the first {_MOST_PLACES} of {len(places):,} datasets.")
+    return charts, notes
+
+
+def _class_sizes(row: Row) -> Floats:
+    """The weights of the ROC area's average."""
+    return np.asarray(sum(tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats))
+
+
+def _positive_class(row: Row) -> int | None:
+    """The rarer of two classes, or the later if they are equal. None if there are more."""
+    sizes = row.repeats[0].confusion.weights.sum(axis=1)
+    present = np.flatnonzero(sizes)[::-1]
+    return int(present[sizes[present].argmin()]) if len(present) == 2 else None
+
+
+def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
+    positive, classes, rates = (
+        _positive_class(rows[0]),
+        rows[0].classes,
+        curves.FALSE_POSITIVE_RATES,
+    )
+    present = np.flatnonzero(rows[0].repeats[0].confusion.weights.sum(axis=1)).tolist()
+    colours = dict(zip(present, _CLASS_COLOURS, strict=False))
+    is_named, is_drawn = len(colours) == len(present), len(present) <= _MOST_CLASSES_DRAWN
+
+    def draw(figure: "Figure") -> None:
+        by_class = [curves.roc_curves(row.repeats) for row in rows]
+        mains = [
+            curves.mean_curve(list(each.values()), _class_sizes(row)[list(each)] + 1e-300)
+            if positive is None
+            else each[positive]
+            for row, each in zip(rows, by_class, strict=True)
+        ]
+        panels = _Panels(figure, rows, "False positive rate", "True positive rate")
+        legend = {}
+
+        def line(number: int, curve: curves.RocCurve, colour: str, width: float) -> Any:
+            return panels.plot(number, [0, *rates], [0, *curve.heights], colour, width)
+
+        for number, main in enumerate(mains):
+            if positive is not None:
+                for other in (other for other in mains if other is not main):
+                    line(number, other, _FAINT, 0.6)
+            elif is_drawn:
+                for code, curve in by_class[number].items():
+                    legend[code] = line(number, curve, colours[code] if is_named else _FAINT, 0.8)
+            line(number, main, "black", 1.6)
+            panels.write(number, f"area {main.area:.3f}", (0.96, 0.05), "right")
+        if legend and is_named:
+            names = [shortened(classes[code], 16) for code in legend]
+            figure.legend(legend.values(), names, loc="outside lower center", ncols=4)
+
+    if positive is not None:
+        key = f"The positive class is {classes[positive]}. Grey curves are the other learners."
+    else:
+        key = "Black is the mean over the classes, by their weight."
+        key += " A thin curve is one class against the rest." * is_drawn
+    note = (
+        "As the threshold on a learner's scores falls, the curve shows the share of a class that "
+        f"it finds against the share of other rows that it lets in. Higher is better. {key}{more}"
+    )
+    return _chart(f"{place}: ROC curves", draw, place, rows, note, is_named and positive is None)
+
+
+def _reliability_chart(place: str, rows: Sequence[Row]) -> Chart:
+    positive = _positive_class(rows[0])
+
+    def draw(figure: "Figure") -> None:
+        panels = _Panels(figure, rows, "Stated probability", "Observed share")
+        for number, row in enumerate(rows):
+            curve = curves.reliability(row.repeats, positive)
+            line = panels.plot(number, curve.stated, curve.observed, COLOURS[0], 1.0)
+            xs, ys = line.get_data()
+            panels.axes.scatter(xs, ys, s=3 + 150 * curve.shares, color=COLOURS[0], clip_on=False)
+
+    subject = (
+        "its likeliest class" if positive is None else f"the class {rows[0].classes[positive]}"
+    )
+    note = (
+        f"Rows are grouped by the probability that a learner gives {subject}, in steps of "
+        f"{1 / curves.BINS:g}, and the curve shows how many of them are of that class. "
+        "On the diagonal, the probabilities can be trusted. A larger dot holds more rows."
+    )
+    return _chart(f"{place}: reliability curves", draw, place, rows, note, False)
+
+
+def _chart(
+    title: str, draw: Any, place: str, rows: Sequence[Row], note: str, legend: bool
+) -> Chart:
+    across, down = _shape(len(rows))
+    size = (max(0.8 + 1.95 * across, 6.0), 0.9 + 0.5 * legend + 2.25 * down)
+    return Chart(title, draw, size, note, f"Curves on {place}")
+
+
+def _shape(panels: int) -> tuple[int, int]:
+    down = math.ceil(panels / _ACROSS)
+    return math.ceil(panels / down), down
+
+
+class _Panels:
+    """Unit squares in one Axes. An Axes for each would take several times as long to draw."""
+
+    def __init__(self, figure: "Figure", rows: Sequence[Row], x_label: str, y_label: str) -> None:
+        self.axes = axes = figure.add_subplot(aspect="equal", frame_on=False)
+        across, down = _shape(len(rows))
+        self._corners = [_STEP * divmod(number, across)[::-1] for number in range(len(rows))]
+        for number, row in enumerate(rows):
+            self.plot(number, [0, 1, 1, 0, 0], [0, 0, 1, 1, 0], "#8a919b", 0.6)
+            self.plot(number, [0, 1], [0, 1], "#8a919b", 0.6).set_linestyle("--")
+            ending = shortened(row_label("", row.filter), 24)  # A long name must not hide it.
+            name = shortened(row.learner, 46 - len(ending)) + ending
+            name = textwrap.fill(name, 26, break_on_hyphens=False)
+            self.write(number, name, (0, 1.05), "left")
+        marks = ["0", "0.5", "1"]
+        for axis, step, many in zip((axes.xaxis, axes.yaxis), _STEP, (across, down), strict=True):
+            axis.set_ticks([step * n + at for n in range(many) for at in (0, 0.5, 1)], marks * many)
+        axes.tick_params(labelsize="small", length=0)
+        axes.grid(False)
+        axes.set_xlim(-0.02, _STEP[0] * (across - 1) + 1.04)
+        axes.set_ylim(_STEP[1] * (down - 1) - 0.02, 1.25)
+        axes.set(xlabel=x_label, ylabel=y_label)
+
+    def plot(self, number: int, xs: Any, ys: Any, colour: str, width: float) -> Any:
+        x, y = self._corners[number]
+        return self.axes.plot(np.add(xs, x), np.add(ys, y), color=colour, linewidth=width)[0]
+
+    def write(self, number: int, text: str, at: tuple[float, float], side: str) -> None:
+        x, y = self._corners[number] + at
+        self.axes.text(x, y, text, ha=side, fontsize="small")

@@ -1,0 +1,41 @@
+"""Notes on the learners of a table: what their names stand for, and how MDEM was tested."""
+
+import re
+from collections.abc import Sequence
+
+from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.standings import Standings
+from mdem_ref.reporting.document import in_words
+
+_PUBLISHED_MDEM = re.compile(r"(mdem\d+|(weka\.classifiers\.misc\.)?mdem)(\s|$)", re.IGNORECASE)
+
+
+def learner_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    return [*legend(rows), *evolving_notes(standings, rows)]
+
+
+def legend(rows: Sequence[Row]) -> list[str]:
+    specs = {row.learner: row.spec for row in rows if row.spec and row.spec != row.learner}
+    entries = "; ".join(f"{name} = {spec}" for name, spec in specs.items())
+    return [f"Learners: {entries}."] if specs else []
+
+
+def evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
+    """Whether MDEM learned from the test rows, which can move its figures by several points."""
+    groups: dict[bool | None, dict[str, None]] = {}
+    for row in rows:
+        if row.evolves is not None or _PUBLISHED_MDEM.match(row.spec or row.learner):
+            groups.setdefault(row.evolves, {})[row.learner] = None
+    if groups and standings.design and standings.design.command == "stream":
+        return ["MDEM learned from the rows' labels, and not from its own predictions."]
+    sentences = []
+    for evolves, names in groups.items():
+        subject = "MDEM" if len(groups) == 1 else in_words(list(names))
+        its, was = ("their", "were") if len(groups) > 1 and len(names) > 1 else ("its", "was")
+        if evolves is None:
+            sentences.append(f"It is not recorded whether {subject} learned from the test rows.")
+        elif evolves:
+            sentences.append(f"{subject} learned from the test rows, by {its} own predictions.")
+        else:
+            sentences.append(f"{subject} {was} frozen, and did not learn from the test rows.")
+    return [" ".join(sentences)] if sentences else []
