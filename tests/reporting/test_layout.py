@@ -145,12 +145,22 @@ def test_further_tests_are_shown_when_asked_for(mdem):
     assert "It is withheld: it needs 5 datasets" in text
 
 
+def test_one_test_set_has_no_sd_and_no_bayesian_t_test(mdem):
+    split = ("compare", "arff/iris.arff", "-l", "mdem1", "--split", "0.66", "--bayes")
+    once, repeated = words(mdem(*split)), words(mdem(*split, "--repeats", "3"))
+    assert "SD" not in once
+    assert "It is withheld: it needs the results of several folds." in once
+    assert "SD is between repeats." in repeated
+    assert "P(better)" in repeated
+
+
 def test_compare_says_whether_mdem_learned_from_the_test_rows(mdem):
     assert LEARNED in words(mdem(*IRIS, "-l", "mdem1"))
     assert FROZEN in words(mdem(*IRIS, "-l", "mdem1", "--freeze"))
     mixed = words(mdem(*IRIS, "-l", "mdem1", "-l", "mdem2 evolve=false"))
     assert "mdem1 learned from the test rows" in mixed
     assert "mdem2 evolve=false was frozen" in mixed
+    assert "mdem1 learned from" in words(mdem(*IRIS, "-l", "mdem1", "-l", "mdem-auto"))
     assert "test rows" not in words(mdem(*IRIS, "-l", "majority"))
 
 

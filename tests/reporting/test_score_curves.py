@@ -6,7 +6,7 @@ import pytest
 from mdem_ref import compare
 from mdem_ref.core.errors import has_extra
 from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.evaluation.rows import Record, Row
+from mdem_ref.evaluation.rows import Part, Record, Row
 from mdem_ref.evaluation.statistics import score_curves
 from mdem_ref.evaluation.tally import Answers, Tally
 from mdem_ref.learners.protocol import Prediction
@@ -67,6 +67,16 @@ def test_only_probabilities_get_a_reliability_curve(classes):
     found = [[row.label for row in rows if row.label in picture] for picture in pictures]
     assert (found, notes) == ([["$ranks$", "odds"], ["odds"]], [])
     assert "no reliability curve without probabilities: $ranks$." in roc.note
+
+
+@needs_charts
+def test_a_class_that_only_a_later_repeat_tests():
+    whole = tally(4)
+    weights = whole.confusion.weights * [[1], [1], [1], [0]]
+    first = Tally(whole.classes, Confusion(weights), whole.answers.take(whole.answers.actual < 3))
+    records = [Record(part=Part(n), tally=each) for n, each in enumerate([first, whole], 1)]
+    (roc, _), _ = curve_charts([("d", [Row("d", "a", planned=2, done=2, records=records)])])
+    assert "$c3$" in chart_bytes(roc, "svg").decode()
 
 
 @needs_charts

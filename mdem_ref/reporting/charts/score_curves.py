@@ -58,11 +58,16 @@ def _class_sizes(row: Row) -> Floats:
     return np.asarray(sum(tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats))
 
 
+def _present_classes(row: Row) -> list[int]:
+    """Those in any repeat's test rows."""
+    sizes = sum(tally.confusion.weights.sum(axis=1) for tally in row.repeats)
+    return [int(code) for code in np.flatnonzero(sizes)]
+
+
 def _positive_class(row: Row) -> int | None:
     """The rarer of two classes, or the later if they are equal. None if there are more."""
-    sizes = row.repeats[0].confusion.weights.sum(axis=1)
-    present = np.flatnonzero(sizes)[::-1]
-    return int(present[sizes[present].argmin()]) if len(present) == 2 else None
+    present, sizes = _present_classes(row), row.repeats[0].confusion.weights.sum(axis=1)
+    return min(reversed(present), key=lambda code: sizes[code]) if len(present) == 2 else None
 
 
 def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
@@ -71,7 +76,7 @@ def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
         rows[0].classes,
         curves.FALSE_POSITIVE_RATES,
     )
-    present = np.flatnonzero(rows[0].repeats[0].confusion.weights.sum(axis=1)).tolist()
+    present = _present_classes(rows[0])
     colours = dict(zip(present, _CLASS_COLOURS, strict=False))
     is_named, is_drawn = len(colours) == len(present), len(present) <= _MOST_CLASSES_DRAWN
 

@@ -77,22 +77,26 @@ def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table
     standings = comparison.standings
     rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
-    times = f"Times are CPU seconds for one pass over the folds{filtered}."
+    has_folds = rows[0].planned > comparison.design.repeats
+    times = f"Times are CPU seconds{' for one pass over the folds' * has_folds}{filtered}."
     key = {
         **{metric.key: metric.note for metric in standings.metrics},
-        "sd": "SD is between folds.",
+        "sd": f"SD is between {'folds' if has_folds else 'repeats'}.",
         "marks": _marks_note(standings, rows),
         "train_seconds": times,
         "test_seconds": times,
         "gain_ratio": "Gain is accuracy per second.",
     }
     cells = [{} if row.error else _cells(standings, row) for row in rows]
+    headings = _headings(standings.metrics)
+    if not layout.columns and all(row.planned == 1 for row in rows):
+        del headings["sd"]  # One test set has none.
     first, *others = layout.chosen(
         [
             Column(
                 name, heading, [each.get(name, "") for each in cells], key[name], name == "marks"
             )
-            for name, heading in _headings(standings.metrics).items()
+            for name, heading in headings.items()
         ]
     )
     failed = ["failed" if row.error else cell for row, cell in zip(rows, first.cells, strict=True)]

@@ -152,7 +152,7 @@ def _metric_table(level: Standings, metric: Metric, layout: Layout, notes: Seque
 def _sd_note(level: Standings, metric: Metric) -> str:
     if all(math.isnan(row.spread(metric)) for row in level.rows):
         return "There is no standard deviation: that takes several folds or repeats."
-    parts = "repeats" if level.design and level.design.command == "stream" else "folds"
+    parts = "repeats" if level.design and level.rows[0].planned == level.design.repeats else "folds"
     return f"After ± comes the standard deviation between the {parts}."
 
 

@@ -28,10 +28,13 @@ def evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
             groups.setdefault(row.evolves, {})[row.learner] = None
     if groups and standings.design and standings.design.command == "stream":
         return ["MDEM learned from the rows' labels, and not from its own predictions."]
+    # "MDEM" alone would seem to take in mdem-auto, which never learns from test rows.
+    relatives = (row for row in rows if not any(row.learner in names for names in groups.values()))
+    by_name = len(groups) > 1 or any("mdem" in (r.spec or r.learner).lower() for r in relatives)
     sentences = []
     for evolves, names in groups.items():
-        subject = "MDEM" if len(groups) == 1 else in_words(list(names))
-        its, was = ("their", "were") if len(groups) > 1 and len(names) > 1 else ("its", "was")
+        subject = in_words(list(names)) if by_name else "MDEM"
+        its, was = ("their", "were") if by_name and len(names) > 1 else ("its", "was")
         if evolves is None:
             sentences.append(f"It is not recorded whether {subject} learned from the test rows.")
         elif evolves:
