@@ -4,15 +4,19 @@ import typer
 
 from mdem_ref.cli.console import note
 from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.java_options import Java
 
 Relabel = Annotated[
     list[str] | None,
     typer.Option(metavar="OLD=NEW", help="Read a label as one that the model knows. Repeatable."),
 ]
+ModelFile = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A saved model: JSON, or Weka's .model file.")
+]
 
 
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
+    model: ModelFile,
     data: DataFile,
     reading: Reading,
     output: Annotated[
@@ -24,6 +28,31 @@ def predict(
     ] = None,
     carry_all: Annotated[bool, typer.Option("--carry-all", help="Copy every column.")] = False,
     scores: Annotated[bool, typer.Option("--scores", help="Add each class's score.")] = False,
+    why: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Add each row's N strongest reasons, in words.")
+    ] = 0,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--metric",
+            metavar="NAME",
+            help="Report this metric of mdem compare's, where rows have a class. Repeatable.",
+        ),
+    ] = None,
+    costs: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Predict the class with the lowest expected cost. A table with a row per actual "
+            "and a column per predicted class, or Weka's cost file.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS=CHANCE", help="Predict this class from this probability up: yes=0.3."
+        ),
+    ] = None,
     evolve: Annotated[
         bool,
         typer.Option(
@@ -33,12 +62,13 @@ def predict(
     relabel: Relabel = None,
     to: DataFormat = None,
     keep_formulas: KeepFormulas = False,
+    java: Java = None,
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
-    from mdem_ref.core.wording import plural
     from mdem_ref.jobs import predict as job
+    from mdem_ref.reporting.tables.batch import scores_text
 
-    check_outputs([model, data], output)
+    check_outputs([model, data, *filter(None, [costs])], output)
     done = job.predict(
         model,
         data,
@@ -50,6 +80,10 @@ def predict(
         relabel=relabel or (),
         to=to,
         keep_formulas=keep_formulas,
+        metrics=metrics or (),
+        costs=costs,
+        threshold=threshold,
+        why=why,
     )
-    if done.accuracy is not None:
-        note(f"Accuracy: {done.accuracy:.2f}% on {plural(done.labelled_rows, 'labelled row')}.")
+    if text := scores_text(done):
+        note(text)

@@ -1,18 +1,28 @@
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli import options
+from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.data_options import DataFile, Reading, check_outputs
+from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.output import Destination
 from mdem_ref.cli.predict import Relabel
 from mdem_ref.core.errors import DataError
-from mdem_ref.jobs import DEFAULT_LEARNER
+from mdem_ref.jobs import BEST, DEFAULT_LEARNER
 
 
 def train(
     data: DataFile,
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="MODEL", help="The JSON file to save.")
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="The file to save: JSON, or for Weka's learners its .model.",
+        ),
     ],
     reading: Reading,
     learner: Annotated[
@@ -21,7 +31,8 @@ def train(
             "--learner",
             "-l",
             metavar="SPEC",
-            help=f"mdem1, mdem2, ... or mdem-auto. By default {DEFAULT_LEARNER}.",
+            help="mdem1, mdem2, ..., mdem-auto, a classifier of Weka with its options, or "
+            f"{BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
         ),
     ] = None,
     update: Annotated[
@@ -31,21 +42,46 @@ def train(
     force: Annotated[
         bool, typer.Option("--force", help="Replace MODEL even if it is not a saved model.")
     ] = False,
+    metrics: options.Metrics = None,
+    costs: options.Costs = None,
+    java: Java = None,
 ) -> None:
-    """Train a model on a file of any size, and save it."""
+    """Train a model on a file, and save it."""
     from mdem_ref.core.wording import plural
+    from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.jobs import train as job
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")
-    check_outputs([data], output)
-    done = job.train(
-        data, output, reading, learner=learner, update=update, relabel=relabel or (), force=force
-    )
+    if (metrics or costs) and not job.is_choice(learner):
+        raise DataError(f"--metric and --costs choose among learners, so they need -l {BEST}.")
+    check_outputs([data, *filter(None, [costs])], output)
+    chosen = choose_metrics(metrics or (["cost"] if costs else None), costs)
+    bar = progress_bar("Choosing") if job.is_choice(learner) else nullcontext(lambda *_: None)
+    with bar as progress:
+        done = job.train(
+            data,
+            output,
+            reading,
+            learner=learner,
+            update=update,
+            relabel=relabel or (),
+            force=force,
+            metrics=chosen,
+            progress=progress,
+        )
+    if done.choice:
+        from mdem_ref.reporting.tables.batch import choice_document
+
+        Destination().show(choice_document(done.choice))
     model, rows = done.model, done.rows
     classes = model.classes if model.columns.from_python else model.class_weights
     note(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
         f"{plural(len(model.columns.attributes), 'attribute')} and {len(classes):,} "
-        f"classes of {model.columns.target.name!r}. Saved in {output}."
+        f"classes of {model.columns.target.name!r}. Saved in {output}, in {done.format}."
     )
+    if learner is None and not update:
+        note(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
+    if done.choice:
+        exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)

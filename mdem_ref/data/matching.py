@@ -16,7 +16,7 @@ from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import is_doubtful_label, parse_number
-from mdem_ref.data.dataset import Dataset, build_frame
+from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
 from mdem_ref.data.options import DataOptions
@@ -171,11 +171,13 @@ class KnownColumns:
             column = self._find(known, chunk)
             if known.kind == "nominal":
                 known, values = self._recoded(known, chunk, column, learn)
+            elif known.kind == "string":
+                values = cell_texts(chunk, column)
             else:
                 values = _numbers(known, chunk, column, self.from_python)
             self.attributes[position] = known
             columns.append(values)
-        undated = [a if a.kind == "nominal" else Attribute(a.name) for a in self.attributes]
+        undated = [Attribute(a.name) if a.kind == "date" else a for a in self.attributes]
         return build_frame(undated, columns)
 
     def _opened(self, blank: Attribute, chunk: Dataset, learn: bool) -> Attribute | None:
@@ -215,6 +217,10 @@ class KnownColumns:
     def class_column(self) -> int | None:
         """Its index in the file, if it is there."""
         return self._places.get(self.target.name)
+
+    def column_of(self, attribute: int) -> int:
+        """An attribute's index in the file."""
+        return self._places[self.attributes[attribute].name]
 
     def _find(self, known: Attribute, chunk: Dataset) -> int:
         if known.name in self._places:
@@ -299,6 +305,16 @@ class KnownColumns:
 def label_text(label: Any) -> str:
     """A label of any type as a file spells it."""
     return number_text(label + 0.0) if isinstance(label, float) else str(label)
+
+
+def cell_texts(chunk: Dataset, column: int) -> Texts:
+    """A column of any kind as text, with None for missing."""
+    values = chunk.frame.iloc[:, column]
+    codes, distinct = pd.factorize(values)
+    texts: Texts = np.array([*map(label_text, distinct), None], object)[codes]
+    if (spelt := chunk.spelling.get(chunk.attributes[column].name)) is not None:
+        texts = np.where(pd.isna(spelt) | (codes < 0), texts, spelt)
+    return texts
 
 
 def _check_distinct(known: Attribute, found: Attribute, chunk: Dataset) -> None:

@@ -18,8 +18,21 @@ from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_weights
 from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.evaluation.costs import Costs
+from mdem_ref.evaluation.design import MAX_CLASSES
+from mdem_ref.evaluation.metrics import (
+    COST,
+    check_metrics,
+    choose_metrics,
+    find_metric,
+    need_scores,
+)
+from mdem_ref.jobs.decisions import LeastCost, Threshold
 from mdem_ref.jobs.feed import FeedCheck
-from mdem_ref.jobs.saved import Saved, as_numbers, load_model, start_reading
+from mdem_ref.jobs.reasons import reason_columns
+from mdem_ref.jobs.saved import Saved, as_numbers, load_trained, start_reading
+from mdem_ref.jobs.scoring import Scorer, Scores
+from mdem_ref.learners.protocol import Prediction
 
 
 @dataclass
@@ -31,6 +44,7 @@ class Predictions:
     labelled_weight: float = 0.0
     right_weight: float = 0.0
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
+    scores: Scores | None = None  # The metrics and the confusion matrix.
 
     @property
     def accuracy(self) -> float | None:
@@ -52,15 +66,17 @@ def predict(
     relabel: Sequence[str] = (),
     to: str | None = None,
     keep_formulas: bool = False,
+    metrics: Sequence[str] = (),
+    costs: Any = None,
+    threshold: str | None = None,
+    why: int = 0,
 ) -> Predictions:
     """Write the class of each row after the columns to `carry`, which are all if it is None."""
     format_name = choose_format(output, to, "csv")
     options = replace(options, keep_text=carry is None or len(carry) > 0)
-    saved = load_model(model)
-    if not saved.columns.attributes:
-        raise DataError("this model has learned nothing. Train it first.", str(model))
+    saved = load_trained(model)
     saved.columns.relabel(relabel)
-    predictor = Predictor(saved, evolve, scores, carry)
+    predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
         first, chunks = start_reading(source, options, saved)
         for chunk in chain([first], chunks):
@@ -76,6 +92,10 @@ class Predictor:
     evolve: bool = False
     scores: bool = False
     carry: Sequence[str] | None = ()  # None carries every column.
+    metrics: Sequence[str] = ()
+    costs: Any = None  # What `Costs.of` takes. They decide too, unless there is a threshold.
+    threshold: str | None = None  # CLASS=CHANCE.
+    why: int = 0  # The reasons to give for each row.
     result: Predictions = field(default_factory=Predictions)
     _unknown: Unseen | None = None
 
@@ -84,49 +104,78 @@ class Predictor:
             raise DataError(
                 f"--evolve is for mdem1, mdem2, ..., and this model is {self.model.spec}."
             )
-        if self.evolve and self.scores:
-            raise DataError("--scores is for a frozen model. Leave out --evolve or --scores.")
-        self._classes = self.model.classes
+        if self.evolve and (self.scores or self.why):
+            option = "--scores" if self.scores else "--why"
+            raise DataError(f"{option} is for a frozen model. Leave out --evolve or {option}.")
+        self._classes = classes = self.model.classes
         self._feed = FeedCheck(self.model.columns, self.model.ranges)
+        costs = None
+        if self.costs is not None:
+            costs = pd.DataFrame(Costs.of(self.costs).matrix(classes), classes, classes)
+        self._scorer = Scorer(classes, choose_metrics(self.metrics, costs))
+        if self.metrics and len(classes) <= MAX_CLASSES:
+            check_metrics(self._scorer.metrics, classes)
+        self._rule = self._decision_rule(costs)
+
+    def _decision_rule(self, costs: pd.DataFrame | None) -> Threshold | LeastCost | None:
+        if self.threshold is None and costs is None:
+            return None
+        if self.model.has_probabilities and self.threshold is not None:
+            return Threshold.parse(self.threshold, self._classes)
+        if self.model.has_probabilities:
+            return LeastCost(np.asarray(costs))
+        cause = f"needs probabilities, and {self.model.spec} gives none. Train with -l mdem-auto"
+        if self.threshold is not None:
+            raise DataError(f"--threshold {cause}.")
+        if COST not in map(find_metric, self.metrics):
+            raise DataError(
+                f"deciding by --costs {cause}, or add --metric cost just to count them."
+            )
+        return None
 
     def predict(self, chunk: Dataset) -> Dataset:
-        """The carried columns, `predicted` and any scores, for each row of the chunk."""
+        """The carried columns, `predicted` and any scores and reasons, for each row."""
         names = chunk.names
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
-        estimator, X = self.model.estimator, self.model.columns.features(chunk, learn=False)
+        X = self.model.columns.features(chunk, learn=False)
         self._feed.add(as_numbers(X))
-        X = self.model.typed(X)
-        classify = estimator.predict_evolving if self.evolve else estimator.predict
-        labels = classify(X) if len(chunk) else np.empty(0, object)
+        made = self._answer(X)
         self.result.rows += len(chunk)
-        codes = self.model.class_indices(labels)
         if self.model.columns.class_column is not None:
-            self._score(chunk, codes)
+            self._score(chunk, made)
         added: list[tuple[Attribute, Any]] = [
-            (Attribute("predicted", "nominal", self._classes), codes)
+            (Attribute("predicted", "nominal", self._classes), made.codes)
         ]
-        if self.scores:
-            added += self._score_columns(X)
+        if self.scores and made.scores is not None:
+            prefix = "probability" if made.is_probability else "displacement"
+            headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
+            added += zip(headings, made.scores.T, strict=True)
+        if self.why:
+            added += reason_columns(self.model, chunk, X, made, self.why, strengths=self.scores)
         return replace(chunk, sparse=False, comment="", weights=np.ones(len(chunk))).arranged(
             [*carried, *added]
         )
 
-    def _score_columns(self, X: pd.DataFrame) -> list[tuple[Attribute, Any]]:
-        estimator = self.model.estimator
-        if not hasattr(estimator, "predict_proba"):
-            prefix, measure = "displacement", estimator.displacement
-        else:
-            prefix, measure = "probability", estimator.predict_proba
-        scores = measure(X) if len(X) else np.empty((0, len(self._classes)))
-        return [(Attribute(f"{prefix}_{c}"), scores[:, j]) for j, c in enumerate(self._classes)]
+    def _answer(self, X: pd.DataFrame) -> Prediction:
+        model = self.model
+        if self.evolve and len(X):
+            return Prediction(model.class_indices(model.estimator.predict_evolving(model.typed(X))))
+        wanted = self.scores or self.why > 0 or need_scores(self._scorer.metrics)
+        made = model.answer(X, scores=wanted)
+        if self._rule is None or made.scores is None:
+            return made
+        decided = self._rule.decide(np.nan_to_num(made.scores))
+        return replace(made, codes=np.where(made.codes < 0, made.codes, decided))
 
-    def _score(self, chunk: Dataset, predicted: Any) -> None:
-        actual = self.model.columns.given_classes(chunk).cat.codes.to_numpy()
-        weights = checked_weights(chunk)
-        self.result.labelled_rows += int(np.sum(actual >= 0))
-        self.result.labelled_weight += float(weights[actual >= 0].sum())
-        self.result.right_weight += float(weights[actual == predicted].sum())
+    def _score(self, chunk: Dataset, made: Prediction) -> None:
+        actual = self.model.columns.given_classes(chunk).cat.codes.to_numpy(np.int64)
+        weights, labelled = checked_weights(chunk), actual >= 0
+        self.result.labelled_rows += int(labelled.sum())
+        self.result.labelled_weight += float(weights[labelled].sum())
+        self.result.right_weight += float(weights[labelled & (actual == made.codes)].sum())
+        if len(self._classes) <= MAX_CLASSES:  # The confusion matrix grows with their square.
+            self._scorer.add(actual, weights, made)
         if len(unknown := np.flatnonzero(actual >= len(self._classes))):
             label = self.model.columns.target.labels[actual[unknown[0]]]
             self._unknown = self._unknown or Unseen(label, int(chunk.lines[unknown[0]]))
@@ -135,6 +184,9 @@ class Predictor:
     def finish(self, source: str | None) -> Predictions:
         """Warn of what was doubtful in all the chunks, and give the counts."""
         self._feed.report(source)
+        self.result.scores = self._scorer.scores()
+        if self.metrics and not self.result.labelled_rows:
+            warn("--metric has no effect: no row has a class.", source)
         if first := self._unknown:
             unknown, labelled = self.result.unknown_rows, self.result.labelled_rows
             effect = (

@@ -1,10 +1,12 @@
 """An estimator with the columns that it learned from, as `mdem train` and `mdem clean` save it."""
 
+import json
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -16,15 +18,19 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.labels import Labels
-from mdem_ref.core.saving import State, load_state, save_state
+from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import KnownColumns, label_text
 from mdem_ref.data.names import shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
+from mdem_ref.data.selection import Source, whole_chunks
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
 from mdem_ref.jobs.feed import Ranges
+from mdem_ref.learners.model_files import StoredModel, opener_of
+from mdem_ref.learners.predictions import likeliest
+from mdem_ref.learners.protocol import Prediction
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 from mdem_ref.mdem.drift.estimator import DriftMDEM
 from mdem_ref.mdem.estimator import MDEM
@@ -63,6 +69,22 @@ class Saved:
         classes = pd.Index(self.estimator.classes_, dtype=object)
         return np.asarray(classes.get_indexer(pd.Index(labels, dtype=object)), np.int64)
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether it is a model that gives them. Published MDEM has displacements instead."""
+        return hasattr(self.estimator, "predict_proba")
+
+    def answer(self, X: pd.DataFrame, *, scores: bool = True) -> Prediction:
+        """For `columns.features`. The scores are probabilities, or else displacements."""
+        if not len(X):
+            empty = np.empty((0, len(self.classes))) if scores else None
+            return Prediction(np.empty(0, np.int64), empty, self.has_probabilities)
+        if self.has_probabilities:
+            return likeliest(self.estimator.predict_proba(self.typed(X)))
+        if scores:
+            return Prediction(*self.estimator.scored(self.typed(X)))
+        return Prediction(self.class_indices(self.estimator.predict(self.typed(X))))
+
     def typed(self, X: pd.DataFrame) -> pd.DataFrame:
         """Features with the estimator's own labels, if it was fitted in Python."""
         if not self.columns.from_python:
@@ -95,7 +117,11 @@ class Saved:
     @classmethod
     def from_state(cls, kind: type[Estimator], state: State) -> Self:
         """From a command's file, or from one that the estimator's own `save` wrote."""
-        estimator, job = kind.from_state(state), state.get("job", {})
+        return cls.of(kind.from_state(state), state.get("job", {}))
+
+    @classmethod
+    def of(cls, estimator: Estimator, job: State) -> Self:
+        """`job` is what a command knew of the estimator, which is nothing if Python fitted it."""
         layout = estimator._layout
         saved = cls(str(job.get("spec", _described(estimator))), estimator)
         saved.parts = list(map(str, job.get("parts", ())))
@@ -107,6 +133,45 @@ class Saved:
             saved.columns = KnownColumns.of_layout(layout)
         saved.columns.blank = frozenset(saved.columns.attributes[j].name for j in layout.blank)
         return saved
+
+
+class Provided(Saved):
+    """A model in a provider's own format, such as Weka's. Its estimator is a StoredModel."""
+
+    @classmethod
+    def opened(cls, model: StoredModel) -> Self:
+        """With what `note` told of its training, if `mdem train` saved it."""
+        attributes = list(model.attributes)
+        saved = cls(model.name, model, KnownColumns(attributes, model.target))
+        if model.note:
+            with refusing_damage():
+                job = json.loads(model.note)
+                saved.spec, saved.columns.width = str(job["spec"]), int(job["width"])
+                saved.ranges = ranges = Ranges.from_state(job["ranges"], len(attributes))
+            empty = (attributes[j] for j in np.flatnonzero(ranges.missing == ranges.rows))
+            saved.columns.blank = frozenset(each.name for each in empty if each.kind == "numeric")
+        return saved
+
+    @property
+    def note(self) -> str:
+        """What the provider's format has no place for."""
+        ranges = self.ranges and self.ranges.to_state()
+        return json.dumps({"spec": self.spec, "width": self.columns.width, "ranges": ranges})
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(self.estimator.target.labels)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return True
+
+    def answer(self, X: pd.DataFrame, *, scores: bool = True) -> Prediction:
+        try:
+            prediction: Prediction = self.estimator.predict(X)
+        except RuntimeError as error:
+            raise DataError(f"{self.spec} cannot predict these rows: {error}") from None
+        return prediction
 
 
 def _described(estimator: Estimator) -> str:
@@ -157,14 +222,28 @@ def as_numbers(X: pd.DataFrame) -> Floats:
         if isinstance(values.dtype, pd.CategoricalDtype):
             codes = values.cat.codes.to_numpy()
             numbers[:, j] = np.where(codes < 0, np.nan, codes)
+        elif values.dtype == object:  # Of free text, all that counts is whether there is any.
+            numbers[:, j] = np.where(values.isna(), np.nan, 0)
         else:
             numbers[:, j] = values.to_numpy()
     return numbers
 
 
 def load_model(path: StrPath) -> Saved:
-    """A saved classifier of any kind."""
-    return _load(path, "predict")
+    """A saved classifier of any kind. Its content decides which, and never its name."""
+    try:
+        return _load(path, "predict")
+    except DataError:
+        if (provider := opener_of(path)) is None:
+            raise
+    return Provided.opened(provider.load_model(path))
+
+
+def load_trained(path: StrPath) -> Saved:
+    """A saved classifier that can predict."""
+    if not (saved := load_model(path)).columns.attributes:
+        raise DataError("this model has learned nothing. Train it first.", str(path))
+    return saved
 
 
 def load_filter(path: StrPath) -> Saved:
@@ -178,11 +257,15 @@ def _load(path: StrPath, method: str) -> Saved:
 
 
 def start_reading(
-    source: StrPath, options: DataOptions, saved: Saved
+    source: Source | list[Dataset], options: DataOptions, saved: Saved
 ) -> tuple[Dataset, Iterator[Dataset]]:
     """The first chunk, and the others. If `saved` is new, its columns are chosen from these."""
     is_new = not saved.columns.attributes
-    chunks = read_chunks(source, options if is_new else saved.columns.reading(options))
+    reading = options if is_new else saved.columns.reading(options)
+    if isinstance(source, str | PathLike):
+        chunks = read_chunks(source, reading)
+    else:
+        chunks = iter(source if isinstance(source, list) else whole_chunks(source, reading))
     first = next(chunks)
     if is_new:
         saved.columns = KnownColumns.choose(first, options)

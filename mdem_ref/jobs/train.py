@@ -1,9 +1,9 @@
-"""Training a model on a file, a chunk at a time, and saving it."""
+"""Training a model on a file, a chunk at a time if its learner can, and saving it."""
 
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -13,22 +13,39 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, is_written_in_place, locked
 from mdem_ref.core.saving import is_saved_file
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import listed
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import ZERO_WEIGHTS, checked_weights
-from mdem_ref.jobs import DEFAULT_LEARNER
+from mdem_ref.data.reading import read_whole
+from mdem_ref.data.selection import (
+    ZERO_WEIGHTS,
+    checked_weights,
+    example_chunks,
+    joined_examples,
+)
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.jobs import BEST, DEFAULT_LEARNER
+from mdem_ref.jobs.choice import Choice, choose_learner
 from mdem_ref.jobs.feed import Ranges
-from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_model, start_reading
-from mdem_ref.learners.registry import create_estimator
+from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_model, start_reading
+from mdem_ref.learners import online
+from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
+from mdem_ref.learners.registry import create_estimator, create_learner
 from mdem_ref.mdem.estimator import LIGHT_WEIGHTS
+
+JSON = "JSON"
+_NO_CLASS = "there is no row with a class to learn from."
 
 
 @dataclass(frozen=True)
 class Training:
-    """The model, and how many rows it learned in this run."""
+    """The model, how many rows it learned in this run, its file's format, and how it was chosen."""
 
     model: Saved
     rows: int
+    format: str = JSON
+    choice: Choice | None = None
 
 
 def train(
@@ -40,29 +57,52 @@ def train(
     update: bool = False,
     relabel: Sequence[str] = (),
     force: bool = False,
+    metrics: Sequence[Metric] = USUAL_METRICS,
+    progress: Progress = lambda done, total: None,
 ) -> Training:
     """Save a new model in `path`, or with `update` add the rows to the one that is there.
 
-    Only with `force` does it replace a file that holds anything but a saved model or filter.
+    The learner "best" is chosen by the first of `metrics`. Only with `force` does it replace a
+    file that holds anything but a saved model or filter.
     """
     if relabel and not update:
         raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
     with locked(path):
-        if not (update or force) and _holds_other_data(Path(path)):
+        if update:
+            saved = _to_update(path, learner)
+            saved.columns.relabel(relabel)
+            training = train_model(source, options, saved)
+            saved.save(path)
+            return training
+        if not force and _holds_other_data(Path(path)):
             cause = (
                 "this file is not a saved model. Choose another name, or replace it with --force."
             )
             raise DataError(cause, str(path))
-        if saved := load_model(path) if update else None:
-            if learner and not saved.is_like(create_estimator(learner)):
-                cause = (
-                    f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
-                )
-                raise DataError(cause, str(path))
-            saved.columns.relabel(relabel)
-        training = train_model(source, options, saved or learner or DEFAULT_LEARNER)
-        training.model.save(path)
-    return training
+        if not is_choice(learner):
+            return _train_new(source, path, options, learner or DEFAULT_LEARNER)
+        # A pipe cannot be read twice.
+        is_pipe = str(source) == "-" or is_written_in_place(Path(source))
+        held = list(read_whole(source, options)) if is_pipe else None
+        rows = [joined_examples(held, options)] if held else example_chunks(source, options)
+        choice = choose_learner(rows, metrics, progress)
+        return replace(_train_new(held or source, path, options, choice.winner), choice=choice)
+
+
+def is_choice(learner: str | None) -> bool:
+    """Whether this asks for the best learner, and names none."""
+    return (learner or "").strip().lower() == BEST
+
+
+def _to_update(path: StrPath, learner: str | None) -> Saved:
+    if provider := None if is_saved_file(path) else opener_of(path):
+        cause = f"a model in {provider.model_format} cannot be updated. Train it on all the rows."
+        raise DataError(cause, str(path))
+    saved = load_model(path)
+    if learner and (is_choice(learner) or not saved.is_like(create_estimator(learner))):
+        cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
+        raise DataError(cause, str(path))
+    return saved
 
 
 def _holds_other_data(path: Path) -> bool:
@@ -70,18 +110,84 @@ def _holds_other_data(path: Path) -> bool:
         not is_written_in_place(path)
         and path.is_file()
         and path.stat().st_size > 0
-        and not is_saved_file(path)
+        and not (is_saved_file(path) or opener_of(path))
     )
 
 
-def train_model(source: StrPath, options: DataOptions, start: str | Saved) -> Training:
-    """A new model of the learner `start`, or `start` updated. Nothing is saved."""
+def _train_new(
+    source: StrPath | list[Dataset], path: StrPath, options: DataOptions, spec: str
+) -> Training:
+    if create_estimator(spec) is None:
+        training = _train_provided(source, path, options, spec)
+    else:
+        training = train_model(source, options, spec)
+        training.model.save(path)
+    _question_ending(path, training)
+    return training
+
+
+def _question_ending(path: StrPath, training: Training) -> None:
+    """The name is never changed, since the script's next command opens it."""
+    name = str(path).lower()
+    if name.endswith(".json"):
+        implied: str | None = JSON
+    else:
+        suited = (each for each in saving_providers() if name.endswith(each.model_endings))
+        implied = next((each.model_format for each in suited), None)
+    if implied not in (None, training.format):
+        warn(
+            f"this name suggests {implied}, but {training.model.spec} is saved in "
+            f"{training.format}. mdem opens it under any name; other programs may not.",
+            str(path),
+        )
+
+
+def _train_provided(
+    source: StrPath | list[Dataset], path: StrPath, options: DataOptions, spec: str
+) -> Training:
+    """Such a learner takes all the rows at once."""
+    if (provider := saver_of(learner := create_learner(spec))) is None:
+        raise _cannot_be_saved(spec)
+    chunks = source if isinstance(source, list) else list(read_whole(source, options))
+    examples, declared, name = (
+        joined_examples(chunks, options),
+        chunks[0].attributes,
+        chunks[0].source,
+    )
+    del chunks
+    schema, used = examples.schema, examples.take(online.learnable(examples))
+    if not len(used):
+        raise DataError(_NO_CLASS, name)
+    totals = zip(schema.classes, np.bincount(used.y, used.weights).tolist(), strict=False)
+    model = Provided(
+        spec,
+        None,
+        KnownColumns(list(schema.attributes), schema.target, len(declared)),
+        {label: weight for label, weight in totals if weight},
+        Ranges.empty(len(schema.attributes)).including(used.X),
+    )
+    _check_classes(model, name)
+    try:
+        provider.save_model(learner.fit(examples), path, declared, model.note)
+    except (RuntimeError, MemoryError) as error:
+        raise DataError(f"{spec} cannot learn these rows: {error}", name) from None
+    return Training(model, len(used), provider.model_format)
+
+
+def _cannot_be_saved(spec: str) -> DataError:
+    return DataError(
+        f"only the mdem learners and Weka's can be saved, not {spec!r}. "
+        "Evaluate other learners with mdem compare."
+    )
+
+
+def train_model(
+    source: StrPath | list[Dataset], options: DataOptions, start: str | Saved
+) -> Training:
+    """A new model of the mdem learner `start`, or `start` updated. Nothing is saved."""
     model = start if isinstance(start, Saved) else Saved(start, create_estimator(start))
     if model.estimator is None:
-        raise DataError(
-            f"only mdem1, mdem2, ... and the other mdem learners can be saved, not {start!r}. "
-            "Evaluate other learners with mdem compare, and save Weka's from Weka."
-        )
+        raise _cannot_be_saved(model.spec)
     first, chunks = start_reading(source, options, model)
     if not model.estimator._layout.width:
         model.ranges = Ranges.empty(len(model.columns.attributes))
@@ -90,8 +196,7 @@ def train_model(source: StrPath, options: DataOptions, start: str | Saved) -> Tr
         has_class, learned = _learn(model, chunk, checksum)
         labelled, rows = labelled + has_class, rows + learned
     if not rows:
-        cause = ZERO_WEIGHTS if labelled else "there is no row with a class to learn from."
-        raise DataError(cause, first.source)
+        raise DataError(ZERO_WEIGHTS if labelled else _NO_CLASS, first.source)
     if not model.columns.from_python:
         _check_classes(model, first.source)
     model.add_part(checksum, first.source)

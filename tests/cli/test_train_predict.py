@@ -112,7 +112,7 @@ def test_rows_that_do_not_fit_are_refused(file, text, cause):
 
 @pytest.mark.parametrize(
     ("text", "learner", "cause"),
-    [(FIRST, "J48", "can be saved"), ("a,b\n1,x\n2,x\n", "mdem1", "needs two")],
+    [(FIRST, "majority", "can be saved"), ("a,b\n1,x\n2,x\n", "mdem1", "needs two")],
 )
 def test_what_cannot_be_trained(file, text, learner, cause):
     with pytest.raises(DataError, match=cause):

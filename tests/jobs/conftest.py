@@ -35,3 +35,22 @@ def run(mdem, tmp_path):
         return mdem(*words, cwd=tmp_path, **options)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def planted():
+    """Pressure decides most and the shift a little. The decoys are those that mislead rankings."""
+    random, rows = np.random.default_rng(3), 400
+    pressure, shift = random.normal(size=rows), random.choice(["day", "night"], rows)
+    fails = 2 * pressure + 1.5 * (shift == "night") + random.normal(0, 0.4, rows) > 0.75
+    return pd.DataFrame(
+        {
+            "huge": random.normal(0, 1e6, rows).round(),
+            "depot": random.choice([f"d{number}" for number in range(8)], rows),
+            "pressure": pressure.round(2),
+            "constant": 7,
+            "shift": shift,
+            "gappy": np.where(random.random(rows) < 0.5, np.nan, random.random(rows).round(2)),
+            "result": np.where(fails, "fails", "holds"),
+        }
+    )

@@ -49,10 +49,8 @@ def test_the_commands_open_what_python_saved(run, typed, tmp_path, named):
     for done in run(*PREDICT, rows, "--scores"), run(*PREDICT, rows.assign(y=y), "--scores"):
         assert table(done).predicted.tolist() == model.predict(given).tolist()
         assert_allclose(table(done).iloc[:, 1:], model.displacement(given))
-    assert (
-        done.stderr
-        == f"Accuracy: {100 * np.mean(model.predict(given) == y):.2f}% on 200 labelled rows.\n"
-    )
+    accuracy = 100 * np.mean(model.predict(given) == y)
+    assert done.stderr.startswith(f"Accuracy: {accuracy:.2f}% on 200 labelled rows.\n")
     later = y.mask(y.index < 50, 1)
     run("train", rows.assign(y=later), "-o", "m.json", "--update", "-l", "mdem2")
     updated = MDEM.load(tmp_path / "m.json")

@@ -29,6 +29,7 @@ from weka_bridge.learners.serialisation import (
 )
 
 _JAVA_MAGIC, _GZIP_MAGIC = b"\xac\xed\x00\x05", b"\x1f\x8b"
+_NOTE = "mdem-ref"  # Its key among the class attribute's metadata, which Weka ignores.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class SavedWekaModel:
         with one_at_a_time:
             return str(self.classifier.getClass().getSimpleName())
 
+    @property
+    def note(self) -> str:
+        """What `save_model` was given. A file that Weka saved has none."""
+        with one_at_a_time:
+            metadata = self.header.classAttribute().getMetadata()
+            return "" if metadata is None else str(metadata.getProperty(_NOTE, ""))
+
     def predict(self, frame: pd.DataFrame) -> Prediction:
         """Scores rows whose columns have the attributes' names, in any order and among others.
 
@@ -72,16 +80,37 @@ class SavedWekaModel:
             return predict_instances(self.classifier, instances)
 
 
-def save_model(model: WekaModel, path: StrPath, declared: Iterable[Attribute] = ()) -> None:
+def save_model(
+    model: WekaModel, path: StrPath, declared: Iterable[Attribute] = (), note: str = ""
+) -> None:
     """Writes the file whole or not at all; gzipped if its name ends in .gz, as Weka expects.
 
     `declared` are the training file's attributes. A Schema has its dates as numbers, and Weka
-    accepts a test file with dates only if the header has them as dates.
+    accepts a test file with dates only if the header has them as dates. `note` is any text to
+    keep in the header.
     """
     with plain_errors():
-        content = write_objects([model.classifier, declared_header(model.schema, declared)])
+        header = declared_header(model.schema, declared)
+        content = write_objects([model.classifier, _with_note(header, note) if note else header])
     with replacing(path) as stream:
         stream.write(gzip.compress(content, mtime=0) if str(path).endswith(".gz") else content)
+
+
+def _with_note(header: Any, note: str) -> Any:
+    """A third object in the file would be simpler, but other programs expect two."""
+    with one_at_a_time:
+        metadata, target = java_class("java.util.Properties")(), header.classAttribute()
+        metadata.setProperty(_NOTE, note)
+        as_list = java_class("java.util.ArrayList")
+        attributes = [header.attribute(j).copy() for j in range(header.numAttributes())]
+        attributes[header.classIndex()] = java_class("weka.core.Attribute")(
+            target.name(),
+            java_class("java.util.Collections").list(target.enumerateValues()),
+            java_class("weka.core.ProtectedProperties")(metadata),
+        )
+        noted = java_class("weka.core.Instances")(header.relationName(), as_list(attributes), 0)
+        noted.setClassIndex(header.classIndex())
+    return noted
 
 
 def is_model_file(path: StrPath) -> bool:

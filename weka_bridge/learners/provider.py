@@ -2,14 +2,18 @@
 
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from mdem_ref.core.errors import DataError, has_extra, require_extra
+from mdem_ref.core.files import StrPath
+from mdem_ref.data.attribute import Attribute
 from mdem_ref.learners.protocol import Learner, Method
 from weka_bridge.jvm import java_class, weka_home, weka_jars
+from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -26,31 +30,53 @@ _CLASSIFIER_FILE = re.compile(r"(weka/classifiers/(?!evaluation|pmml|xml)\w+/\w+
 _NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
 _EVERYWHERE = ("compare", "stream", "calibrate")
 _DEFAULT_FOR = {  # KStar, LWL and MLP take minutes on a stream of 45,000 rows.
-    **dict.fromkeys(("J48", "NB", "IBk", "DecisionTable"), _EVERYWHERE),
+    **dict.fromkeys(("J48", "NB"), (*_EVERYWHERE, "train")),
+    **dict.fromkeys(("IBk", "DecisionTable"), _EVERYWHERE),
     **dict.fromkeys(("KStar", "LWL", "MLP"), ("compare",)),
     "SMO": ("compare", "stream"),
+    "RandomForest": ("train",),
 }
 PAPERS_LEARNERS = tuple(_PAPERS_NAMES)
 
 
 class WekaProvider:
+    model_format = "Weka's model format"
+    model_endings = (".model", ".model.gz")
+
     @property
     def methods(self) -> list[Method]:
         return [
             Method(
                 name, partial(self.create, name), None, default_for=_DEFAULT_FOR[name], extra="weka"
             )
-            for name in PAPERS_LEARNERS
+            for name in dict.fromkeys([*PAPERS_LEARNERS, *_DEFAULT_FOR])
         ]
 
     def names(self) -> list[str]:
         return [*_PAPERS_NAMES, *(name.rpartition(".")[2] for name in _classifiers())]
 
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
+        if name in _DEFAULT_FOR:  # Without the extra there is no jar to look it up in.
+            require_extra("weka", f"the learner {name}")
         if (class_name := _full_name(name)) is None:
             return None
         require_extra("weka", f"the learner {name}")
         return WekaLearner.find(class_name, _with_full_names(options))
+
+    def can_save(self, learner: Learner) -> bool:
+        return isinstance(learner, WekaLearner)
+
+    def save_model(
+        self, model: Any, path: StrPath, declared: Iterable[Attribute], note: str
+    ) -> None:
+        model_file.save_model(model, path, declared, note)
+
+    def is_model_file(self, path: StrPath) -> bool:
+        return model_file.is_model_file(path)
+
+    def load_model(self, path: StrPath) -> model_file.SavedWekaModel:
+        require_extra("weka", f"{path} is a model of Weka's, and opening it")
+        return model_file.load_model(path)
 
     def diagnose(self) -> dict[str, str]:
         if not has_extra("weka"):
