@@ -12,7 +12,7 @@ from pathlib import Path
 
 from mdem_ref.cli.app import build_app
 from mdem_ref.cli.console import note
-from mdem_ref.core.errors import DataError, DataWarning, SetupError
+from mdem_ref.core.errors import DataError, DataWarning, SetupError, message_of
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -47,15 +47,11 @@ def run_command(arguments: Sequence[str]) -> int:
         return ending.code or 0
     except KeyboardInterrupt:
         return INTERRUPTED
-    except (DataError, SetupError) as error:
-        return _refuse(str(error))
-    except OSError as error:
+    except (DataError, SetupError, OSError, MemoryError) as error:
         if _is_closed_pipe(error):
             return CLOSED_PIPE
-        cause = error.strerror or str(error)
-        return _refuse(f"{error.filename}: {cause}." if error.filename else f"{cause}.")
-    except MemoryError:
-        return _refuse("there is not enough memory for this job.")
+        note(f"Error: {message_of(error)}")
+        return BAD_INPUT
     return 0
 
 
@@ -84,8 +80,3 @@ def _is_closed_pipe(error: BaseException | None) -> bool:
     # Windows reports one as EINVAL. It does the same for a bad file name, but then names the file.
     unnamed = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
     return unnamed and sys.platform == "win32"
-
-
-def _refuse(message: str) -> int:
-    note(f"Error: {message}")
-    return BAD_INPUT

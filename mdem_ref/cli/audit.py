@@ -3,21 +3,25 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.console import note
-from mdem_ref.cli.data_options import DataFile, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.data_options import KeepFormulas, Reading, check_outputs
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import DataFiles, Files, Log
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError
 from mdem_ref.jobs import DEFAULT_MAX_LOSS
+from mdem_ref.jobs.log import Entry
 from mdem_ref.learners.audit import LEARNER, THRESHOLD
+from mdem_ref.reporting.document import Document, combined
 
 _MOST_SUSPECTS_IN_DETAIL = 200  # Each takes a pass over the rows.
 
 
 def audit(
-    data: DataFile,
+    data: DataFiles,
     reading: Reading,
     output: Output,
     java: Java,
+    log: Log,
     learner: Annotated[
         str,
         typer.Option("--learner", "-l", metavar="SPEC", help="Any learner with probabilities."),
@@ -57,23 +61,38 @@ def audit(
     from mdem_ref.reporting.formats import render
     from mdem_ref.reporting.tables.audit import audit_document
 
-    check_outputs([data], cleaned, relabelled, str(output.path) if output.path else None)
+    files = Files(data, log)
+    output.check(files.names)
+    cleaned_as, relabelled_as = files.outputs(cleaned, to), files.outputs(relabelled, to)
     piped = bool({"-", "/dev/stdout"} & {cleaned, relabelled}) and not output.path
     if piped and output.format != "table":
         raise DataError("the data goes to standard output, so name a file for the report with -o.")
-    result = audit_file(
-        data,
-        reading,
-        learner,
-        threshold=threshold,
-        suspects_shown=min(top, _MOST_SUSPECTS_IN_DETAIL) if output.format == "html" else 0,
-        cleaned=cleaned,
-        relabelled=relabelled,
-        max_loss=None if force else max_loss,
-        to=to,
-        keep_formulas=keep_formulas,
-    )
-    document = audit_document(result, top, records=output.format in ("csv", "json"))
+
+    def audit_one(source: str, entry: Entry) -> Document:
+        report = str(output.path) if output.path else None
+        check_outputs(files.names, cleaned_as[source], relabelled_as[source], report)
+        result = audit_file(
+            source,
+            reading,
+            learner,
+            threshold=threshold,
+            suspects_shown=min(top, _MOST_SUSPECTS_IN_DETAIL) if output.format == "html" else 0,
+            cleaned=cleaned_as[source],
+            relabelled=relabelled_as[source],
+            max_loss=None if force else max_loss,
+            to=to,
+            keep_formulas=keep_formulas,
+        )
+        flagged = int(result.table["flagged"].sum())
+        entry.counts = {
+            "rows": len(result.keep),
+            "flagged": flagged,
+            "noise_rate": result.noise_rate,
+        }
+        return audit_document(result, top, records=output.format in ("csv", "json"))
+
+    documents = files.each(audit_one)
+    document = combined(documents) if files.many else documents[data[0]]
     if piped:
         note(render(document, "table").rstrip())
     else:

@@ -3,22 +3,29 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.console import note
-from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.data_options import DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.nightly import DataFiles, Files, Log
 from mdem_ref.cli.options import FILTER_HELP
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
+from mdem_ref.jobs.log import Entry
+from mdem_ref.reporting.document import Document, combined
 
 
 def clean(
-    data: DataFile,
+    data: DataFiles,
     output: Annotated[
         str,
         typer.Option(
-            "--output", "-o", metavar="OUT", help="The kept rows, or - for standard output."
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="The kept rows: a file, - for standard output, or for many files a folder.",
         ),
     ],
     reading: Reading,
+    log: Log,
     filter_spec: Annotated[
         str | None,
         typer.Option(
@@ -54,20 +61,34 @@ def clean(
 
     if state == "-":
         raise DataError("the state is kept in a file. Name one, such as --state filter.json.")
-    check_outputs([data], output, rejected, state)
-    cleaning = job.clean(
-        data,
-        output,
-        reading,
-        spec=filter_spec,
-        window=window,
-        rejected=rejected,
-        state=state,
-        max_loss=None if force else max_loss,
-        to=to,
-        keep_formulas=keep_formulas,
-    )
-    summary = cleaning_document(cleaning)
+    files = Files(data, log)
+    kept, others = files.outputs(output, to), files.outputs(rejected, "csv")
+
+    def clean_one(source: str, entry: Entry) -> Document:
+        check_outputs(files.names, kept[source], others[source], state)
+        done = job.clean(
+            source,
+            str(kept[source]),
+            reading,
+            spec=filter_spec,
+            window=window,
+            rejected=others[source],
+            state=state,
+            max_loss=None if force else max_loss,
+            to=to,
+            keep_formulas=keep_formulas,
+        )
+        entry.counts = {
+            "output": kept[source],
+            "rows": done.rows,
+            "kept": done.rows - done.rejected,
+            "rejected": done.rejected,
+            "noise_rate": done.noise_rate,
+        }
+        return cleaning_document(done)
+
+    documents = files.each(clean_one)
+    summary = combined(documents) if files.many else documents[data[0]]
     if {"-", "/dev/stdout"} & {output, rejected}:
         note(render(summary, "table").rstrip())
     else:

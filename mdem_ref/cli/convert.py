@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.nightly import Log
 
 
 def convert(
@@ -12,6 +13,7 @@ def convert(
         str, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")
     ],
     reading: Reading,
+    log: Log,
     to: DataFormat = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
@@ -32,3 +34,4 @@ def convert(
             columns = [j for j in range(len(chunk.attributes)) if j not in ignored]
             typed = with_coded_class(chunk, target) if format_name == "arff" else chunk
             write(typed.arranged(columns) if ignored else typed)
+            log.job.counts["rows"] = log.job.counts.get("rows", 0) + len(chunk)

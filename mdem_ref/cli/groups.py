@@ -3,13 +3,17 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Any
 
 
 @dataclass(frozen=True)
 class Group:
-    """Annotates a command's parameter that `build` makes from options of its own."""
+    """Annotates a command's parameter that `build` makes from options of its own.
+
+    If that is a context manager, the command runs within it, and gets what it yields.
+    """
 
     build: Callable[..., object]
 
@@ -34,7 +38,11 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             )
             for name, group in groups.items()
         }
-        command(**given, **built)
+        with ExitStack() as stack:
+            for name, value in built.items():
+                if isinstance(value, AbstractContextManager):
+                    built[name] = stack.enter_context(value)
+            command(**given, **built)
 
     signature = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])
     expanded.__dict__["__signature__"] = signature

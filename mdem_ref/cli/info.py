@@ -1,12 +1,26 @@
-from mdem_ref.cli.data_options import DataFile, Reading, input_path
+from mdem_ref.cli.data_options import Reading, input_path
+from mdem_ref.cli.nightly import DataFiles, Files, Log
 from mdem_ref.cli.output import Output
+from mdem_ref.jobs.log import Entry
+from mdem_ref.reporting.document import Document, combined
 
 
-def info(data: DataFile, reading: Reading, output: Output) -> None:
+def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
     """Show a file's columns, missing values, class balance and warnings."""
     from mdem_ref.data.profile import profile_of
     from mdem_ref.data.reading import read_chunks
     from mdem_ref.reporting.tables.info import info_document
 
-    output.check([input_path(data)])
-    output.show(info_document(profile_of(read_chunks(data, reading), reading)))
+    def describe(source: str, entry: Entry) -> Document:
+        profile = profile_of(read_chunks(source, reading), reading)
+        entry.counts = {"rows": profile.rows, "columns": len(profile.columns)}
+        document = info_document(profile)
+        for text in (text for table in document.tables for text in table.notes):
+            if (warning := text.removeprefix("Warning: ")) != text:
+                log.note_warning(f"{source}: {warning}")
+        return document
+
+    files = Files(data, log)
+    output.check(map(input_path, files.names))
+    documents = files.each(describe)
+    output.show(combined(documents) if files.many else documents[data[0]])

@@ -24,7 +24,9 @@ Learners = Annotated[
 Filters = Annotated[
     list[str] | None,
     typer.Option(
-        "--filter", metavar="SPEC", help=f"{FILTER_HELP} Repeatable: each learner runs with each."
+        "--filter",
+        metavar="SPEC",
+        help=f"{FILTER_HELP} On folds, also audit. Repeatable: each learner runs with each.",
     ),
 ]
 Window = Annotated[int, typer.Option(min=1, metavar="ROWS", help="The filter's window.")]

@@ -1,6 +1,7 @@
 """`mdem run`."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import typer
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import KeepGoing, Log, report_failure, row_counts
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, require_extra
 from mdem_ref.core.shell import shell_command
@@ -37,6 +39,8 @@ def run(
         float | None,
         typer.Option(metavar="SECONDS", help="For one task, in place of the job's time_limit."),
     ] = None,
+    keep_going: KeepGoing = False,
+    log: Log,
     jobs: options.Jobs = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -64,7 +68,11 @@ def run(
         if jobs is not None:
             raise DataError("--jobs is for local workers. On a cluster, Dask's threads decide.")
     jobs = job_count(jobs)
-    plan = make_plan(job)
+    try:
+        plan = make_plan(job, partial(log.file, keep_going=keep_going))
+    finally:
+        for name in log.failed if keep_going else ():
+            report_failure(name, str(log.files[name].error))
     if dry_run or folder is None:
         Destination().show(_listing(plan, survey(plan, folder, retry_failed)))
         return
@@ -82,12 +90,14 @@ def run(
         note("Interrupted. Finished tasks are kept: run the same command to go on.")
         raise
     done = sum(status.done for status in statuses.values())
+    rows = [replace(each.row, error=statuses[each.recipe.key].error) for each in plan.rows]
+    log.job.counts = {"tasks": plan.task_count, "ran": ran, "done": done, **row_counts(rows)}
     note(
         f"Ran {plural(ran, 'task')}; {done:,} of {plan.task_count:,} are done. "
         f"For the results: {shell_command(['mdem', 'report', str(folder)])}"
     )
     exit_if_any_failed(
-        ((c.row.label, c.place, statuses[c.recipe.key].error) for c in plan.rows),
+        ((row.label, each.place, row.error) for row, each in zip(rows, plan.rows, strict=True)),
         "What failed is not tried again unless you add --retry-failed.",
     )
 

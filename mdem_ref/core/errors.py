@@ -39,6 +39,16 @@ def _located(cause: str, source: str | None, line: int | None) -> str:
     return f"{place}: {cause}" if place else cause
 
 
+def message_of(error: BaseException) -> str:
+    """One sentence for a user, also for what the system raises."""
+    if isinstance(error, OSError):
+        cause = error.strerror or str(error)
+        return f"{error.filename}: {cause}." if error.filename else f"{cause}."
+    return (
+        "there is not enough memory for this job." if isinstance(error, MemoryError) else str(error)
+    )
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that offers the nearest known name; or nothing."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

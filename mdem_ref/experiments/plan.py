@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 import platform
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -18,10 +18,14 @@ from mdem_ref import __version__
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
+from mdem_ref.data.names import first_repeat
+from mdem_ref.data.reading import without_gz
 from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.rows import Part, Row
-from mdem_ref.experiments.job import Job
+from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
+
+Attempt = Callable[[str], AbstractContextManager[Any]]
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ class Plan:
     job: Job
     sources: Sequence[LoadedFile]
     rows: Sequence[PlannedRow]
+    left_out: Sequence[str] = ()  # Datasets that could not be used.
 
     @cached_property
     def distinct(self) -> dict[str, PlannedRow]:
@@ -124,6 +129,7 @@ class Plan:
             "scores": self.job.scores,
             "design": design.settings(),
             "versions": versions,
+            "left_out": self.left_out,
             "datasets": [
                 s.description() | {"folds": folds[s.data.schema.name]} for s in self.sources
             ],
@@ -131,14 +137,24 @@ class Plan:
         }
 
 
-def make_plan(job: Job) -> Plan:
-    """Refuses whatever `mdem compare` or `mdem stream` would refuse."""
-    sources, first = _load(job), job.designs[0]
+def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
+    """Refuses whatever `mdem compare` or `mdem stream` would refuse.
+
+    Each file is read and checked within `attempt`, and left out if that swallows its error.
+    """
+    first = job.designs[0]
     try:
         lineup = first.lineup(job.learners, job.filters, job.window, job.freeze)
-        parts = [first.parts(first.check(source.data, lineup)) for source in sources]
     except DataError as error:
         raise DataError(str(error), str(job.path)) from None
+    sources, parts, names = [], [], _names(job)
+    for file, name in zip(job.files, names, strict=True):
+        with attempt(str(file.path)):
+            source = _load(file, name)
+            parts.append(first.parts(first.check(source.data, lineup)))
+            sources.append(source)
+    if not sources:
+        raise DataError("none of its datasets can be used.", str(job.path))
     rows = [
         PlannedRow(
             entry.blank_row(source.data.schema.name, design.noise, len(own_parts)),
@@ -157,27 +173,27 @@ def make_plan(job: Job) -> Plan:
         for design in job.designs
         for entry in lineup
     ]
-    return Plan(job, sources, rows)
+    used = {source.data.schema.name for source in sources}
+    return Plan(job, sources, rows, [name for name in names if name not in used])
 
 
-def _load(job: Job) -> list[LoadedFile]:
+def _names(job: Job) -> list[str]:
     """A dataset is named by its file's stem or, where stems clash, by its path."""
-    paths = [locate(file.path) for file in job.files]
-    datasets = [
-        load_for_split(p, file.options, file.groups, file.test and locate(file.test))
-        for p, file in zip(paths, job.files, strict=True)
+    stems = [file.name or without_gz(file.path).stem for file in job.files]
+    names = [
+        stem
+        if file.name or stems.count(stem) == 1
+        else Path(os.path.relpath(file.path, job.path.parent)).as_posix()
+        for file, stem in zip(job.files, stems, strict=True)
     ]
-    stems = Counter(f.name or data.schema.name for f, data in zip(job.files, datasets, strict=True))
-    sources: dict[str, LoadedFile] = {}
-    for file, path, data in zip(job.files, paths, datasets, strict=True):
-        name = file.name or data.schema.name
-        if stems[name] > 1 and not file.name:
-            name = Path(os.path.relpath(file.path, job.path.parent)).as_posix()
-        if name in sources:
-            raise DataError(f"two datasets are named {name!r}. Give each its own.", str(job.path))
-        with path.open("rb") as stream:
-            file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
-        sources[name] = LoadedFile(
-            replace(data, schema=replace(data.schema, name=name)), path, file_hash
-        )
-    return list(sources.values())
+    if (name := first_repeat(names)) is not None:
+        raise DataError(f"two datasets are named {name!r}. Give each its own.", str(job.path))
+    return names
+
+
+def _load(file: DataFile, name: str) -> LoadedFile:
+    path = locate(file.path)
+    data = load_for_split(path, file.options, file.groups, file.test and locate(file.test))
+    with path.open("rb") as stream:
+        file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
+    return LoadedFile(replace(data, schema=replace(data.schema, name=name)), path, file_hash)

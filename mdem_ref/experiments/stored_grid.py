@@ -39,6 +39,8 @@ def _grid(
             f"it holds no scores, so these metrics need a rerun {how}: {lacking}.",
             str(results.path),
         )
+    if left_out := manifest.get("left_out"):
+        warn(f"the run could not use, and left out: {', '.join(left_out)}.", str(results.path))
     rows = []
     for cell in manifest["cells"]:
         dataset = datasets[cell["dataset"]]

@@ -1,9 +1,11 @@
 """What a command has to show, before any format is chosen. All text in it is plain text."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
+
+from mdem_ref.core.wording import plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -109,3 +111,25 @@ def visible(text: str) -> str:
 def shortened(name: str, length: int) -> str:
     """A name as a chart shows it."""
     return visible(name if len(name) <= length else f"{name[: length - 1]}…")
+
+
+def combined(documents: Mapping[str, Document]) -> Document:
+    """One for many files, in which each table and each record names its file."""
+
+    def named(part: str) -> list[Table]:
+        return [
+            table
+            if table.title.startswith(name)
+            else replace(table, title=f"{name}: {table.title}")
+            for name, document in documents.items()
+            for table in getattr(document, part)
+        ]
+
+    return Document(
+        plural(len(documents), "file"),
+        named("tables"),
+        [{"file": name, **record} for name, each in documents.items() for record in each.records],
+        [f"{name}: {text}" for name, each in documents.items() for text in each.conclusion],
+        [chart for each in documents.values() for chart in each.charts],
+        named("appendix"),
+    )

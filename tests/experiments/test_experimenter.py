@@ -183,10 +183,10 @@ def test_files_that_cannot_be_reported_on(rows, tmp_path):
 
 @pytest.mark.weka
 def test_the_f_measure_is_wekas_and_undefined_folds_are_not_averaged_away(mdem, tmp_path):
-    # J48 predicts the small class c in some folds only.
+    # J48 never predicts the small class c, which is in six of the ten folds.
     generator = np.random.default_rng(5)
-    centres = {"a": 0, "b": 2, "c": 4}
-    lines = [f"{generator.normal(centres[y], 1):.2f},{y}" for y in "aaaabbbbc" * 20]
+    centres = {"a": 0, "b": 2, "c": 2}
+    lines = [f"{generator.normal(centres[y], 1):.2f},{y}" for y in "ab" * 80 + "c" * 6]
     (data := tmp_path / "rare.arff").write_text(
         "\n".join(
             ["@relation rare", "@attribute x numeric", "@attribute y {a,b,c}", "@data", *lines]
@@ -194,9 +194,7 @@ def test_the_f_measure_is_wekas_and_undefined_folds_are_not_averaged_away(mdem, 
     )
     theirs = run_experimenter(tmp_path, "CrossValidation", [data], [["trees.J48"]])
     ours = tmp_path / "ours.arff"
-    done = mdem(
-        "compare", data, "-l", "J48", "--repeats", 2, "--experimenter", ours, "--format", "json"
-    )
+    mdem("compare", data, "-l", "J48", "--repeats", 2, "--experimenter", ours)
     wekas, exported = (read_dataset(path).frame for path in (theirs, ours))
     column = "Unweighted_macro_avg_F_measure"
     assert 0 < wekas[column].isna().sum() < 20
@@ -205,5 +203,5 @@ def test_the_f_measure_is_wekas_and_undefined_folds_are_not_averaged_away(mdem, 
     (row,) = read_experimenter(theirs).rows
     assert math.isnan(row["macro_f1"])
     assert "no value for some folds" in row.gaps["macro_f1"]
-    whole = json.loads(done.stdout)[1]["macro_f1"]
-    assert read_experimenter(ours).rows[1]["macro_f1"] == pytest.approx(whole, abs=0.05)
+    folds = compare(data, "J48", repeats=2).folds.query("learner == 'J48'")
+    assert read_experimenter(ours).rows[1]["macro_f1"] == pytest.approx(folds["macro_f1"].mean())

@@ -89,8 +89,10 @@ def compare(
     split = choose_split(split, **asked, ordered=ordered, cv=cv)
     design = CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    if not (sources := _sources(data)):
+        raise DataError("there is no dataset to compare on.")
     return run_comparison(
-        load_datasets(_sources(data), options, groups, test),
+        named_apart([load_for_split(each, options, groups, test) for each in sources]),
         design.lineup(learners, filters, window, freeze),
         design,
         metrics=choose_metrics(metrics, costs),
@@ -112,13 +114,8 @@ def _sources(data: Any) -> list[Source]:
     return [as_source(data)]
 
 
-def load_datasets(
-    sources: Sequence[Source], options: DataOptions, groups: Any = None, test: Source | None = None
-) -> list[Examples]:
+def named_apart(datasets: list[Examples]) -> list[Examples]:
     """Datasets that share a name are numbered, so that their rows stay apart."""
-    if not sources:
-        raise DataError("there is no dataset to compare on.")
-    datasets = [load_for_split(source, options, groups, test) for source in sources]
     uses = Counter(data.schema.name for data in datasets)
     taken = set(uses)
     for place, data in enumerate(datasets):

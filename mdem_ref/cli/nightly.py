@@ -1,0 +1,164 @@
+"""The options of jobs that nobody watches: a summary, strictness, and many files at once."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from mdem_ref.cli.console import note
+from mdem_ref.cli.groups import Group
+from mdem_ref.core.errors import DataError, message_of
+from mdem_ref.core.files import check_output, write_text
+from mdem_ref.core.shell import shell_command
+from mdem_ref.core.wording import plural
+from mdem_ref.jobs.log import Entry, JobLog
+
+if TYPE_CHECKING:
+    from mdem_ref.evaluation.rows import Row
+
+T = TypeVar("T")
+
+_ENDINGS = (".arff", ".csv", ".tsv", ".tab", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
+
+DataFiles = Annotated[
+    list[str],
+    typer.Argument(metavar="DATA", help="Data files or folders of them, or - for standard input."),
+]
+KeepGoing = Annotated[
+    bool, typer.Option("--keep-going", help="Report a bad file, do the others, and exit with 1.")
+]
+
+
+@contextmanager
+def _logged(
+    summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the job's counts, warnings and errors as JSON."),
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Make a warning an error.")] = False,
+) -> Iterator[JobLog]:
+    if summary:
+        _check_summary(summary)
+    log, code = JobLog(strict), 0
+    try:
+        with log.listening():
+            yield log
+        if log.failed:
+            note(f"{len(log.failed):,} of {plural(len(log.files), 'file')} failed.")
+            raise typer.Exit(1)
+    except typer.Exit as ending:
+        code = ending.exit_code
+        raise
+    except BaseException as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        code, log.job.error = (130, "interrupted.") if interrupted else (2, message_of(error))
+        raise
+    finally:
+        if summary:
+            write_text(summary, log.summary(shell_command(["mdem", *sys.argv[1:]]), code))
+
+
+def _check_summary(summary: Path) -> None:
+    """It is written whatever happens, so it must not be any other file of the command."""
+    if summary == Path("-"):
+        raise DataError("the summary is kept in a file. Name one, such as --summary job.json.")
+    check_output(summary)
+    words = (word.partition("=")[2] if word.startswith("--") else word for word in sys.argv[2:])
+    if sum(Path(word).resolve() == summary.resolve() for word in words if word) > 1:
+        raise DataError("the summary would replace another file of this job.", str(summary))
+    if summary.is_file() and summary.stat().st_size:
+        with summary.open("rb") as stream:
+            if b'"command"' not in stream.read(20):
+                raise DataError("this file is not a summary. Choose another name.", str(summary))
+
+
+Log = Annotated[JobLog, Group(_logged)]
+
+
+class Files:
+    """The files that a command was given. If they are many, a bad one does not stop the others."""
+
+    def __init__(self, given: Sequence[str], log: JobLog) -> None:
+        self.names = list(dict.fromkeys(name for each in given for name in _expanded(each)))
+        self.many = len(given) > 1 or self.names != list(given)
+        self._log = log
+
+    def outputs(self, output: str | None, ending: str | None) -> dict[str, str | None]:
+        """Each file's output. For many files `output` is a folder, which is made if need be.
+
+        An output is named after its file, with `ending` in place of its own if one is given.
+        """
+        if output is None or not (self.many or Path(output).is_dir() or output.endswith("/")):
+            return dict.fromkeys(self.names, output)
+        folder = Path(output)
+        if output == "-" or folder.is_file() or (folder.suffix in _ENDINGS and not folder.exists()):
+            raise DataError(
+                "each of these files gets an output of its own. Name a folder for them."
+            )
+        if "-" in self.names:
+            raise DataError(
+                "standard input has no name for its output. Give it alone, with a file."
+            )
+        if any(Path(name).resolve().parent == folder.resolve() for name in self.names):
+            raise DataError("this folder holds an input. Name another for the outputs.", output)
+        names = {name: _renamed(Path(name), ending) for name in self.names}
+        uses = Counter(each.lower() for each in names.values())
+        for source in (source for source in names if uses[names[source].lower()] > 1):
+            names[source] = Path(source).name + Path(names[source]).suffix  # As in a.arff.csv.
+        for name, count in Counter(each.lower() for each in names.values()).items():
+            if count > 1:
+                raise DataError(f"two outputs would be named {name}. Do one folder at a time.")
+        folder.mkdir(parents=True, exist_ok=True)
+        return {source: str(folder / name) for source, name in names.items()}
+
+    def each(self, work: Callable[[str, Entry], T], keep_going: bool | None = None) -> dict[str, T]:
+        """What `work` gives for each file on which it does not fail."""
+        results = {}
+        for name in self.names:
+            with self._log.file(
+                name, keep_going=self.many if keep_going is None else keep_going
+            ) as entry:
+                results[name] = work(name, entry)
+            if entry.error:
+                results.pop(name, None)
+                report_failure(name, entry.error)
+        return results
+
+
+def report_failure(name: str, error: str) -> None:
+    note(f"Error: {error}" if name in error else f"Error: {name}: {error}")
+
+
+def row_counts(rows: Sequence["Row"]) -> dict[str, Any]:
+    """For the summary of a job that makes a table."""
+    failed = [{**row.identity(), "error": row.error} for row in rows if row.error]
+    return {"results": len(rows) - len(failed), "failures": failed}
+
+
+def _expanded(name: str) -> list[str]:
+    if name == "-" or not Path(name).is_dir():
+        return [name]
+    # A name that starts with ~$ is Excel's mark that a workbook is open.
+    paths = sorted(p for p in Path(name).iterdir() if not p.name.startswith((".", "~$")))
+    found = [
+        p for p in paths if p.name.lower().removesuffix(".gz").endswith(_ENDINGS) and not p.is_dir()
+    ]
+    if not found:
+        raise DataError(f"no file in this folder ends in {', '.join(_ENDINGS)}.", name)
+    if others := [p.name for p in paths if p not in found]:
+        shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
+        note(f"{name}: not taken for data, and left out: {shown}")
+    return list(map(str, found))
+
+
+def _renamed(source: Path, ending: str | None) -> str:
+    from mdem_ref.data.writing import FORMATS
+
+    plain = source.with_suffix("") if source.suffix.lower() == ".gz" else source
+    if ending is None and plain.suffix.lower().removeprefix(".") in FORMATS:
+        return source.name
+    return f"{plain.stem}.{(ending or 'csv').lower().removeprefix('weka-')}"
