@@ -14,6 +14,7 @@ exactly as the interpreter does. numba notices a change to a kernel's own file o
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -31,18 +32,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # importing numba and loading a kernel from its cache.
 _STEPS_THAT_PAY = 2_000_000
 _STEPS_PER_CALL = 300
+_SECONDS_WORTH_A_HINT = 10
 
 
 class _ThisThread(threading.local):
     setup_seconds = 0.0
     setup_depth = 0
     setup_start = 0.0
+    interpreted_calls = 0
 
 
 _thread = _ThisThread()
 _loading = threading.Lock()
 _new_helpers: list[Callable[..., Any]] = []
 _steps = 0
+_interpreted_seconds = 0.0
 
 
 class Kernel:
@@ -64,8 +68,24 @@ class Kernel:
     def _load(self) -> Callable[..., Any]:
         with _loading, setting_up():
             if self._compiled is None:
-                self._compiled = self._plain if _obstacle() else self._compile()
+                self._compiled = self._interpreted if _obstacle() else self._compile()
             return self._compiled
+
+    def _interpreted(self, *arguments: Any) -> Any:
+        """What stands in where a kernel should be compiled and cannot be."""
+        global _interpreted_seconds
+        _thread.interpreted_calls += 1
+        start = time.perf_counter()
+        result = self._plain(*arguments)
+        before = _interpreted_seconds
+        _interpreted_seconds = before + time.perf_counter() - start
+        if before < _SECONDS_WORTH_A_HINT <= _interpreted_seconds:
+            gain = "up to 100" if self._scalar else "about 5"
+            hint_at_compiling(
+                f"{_SECONDS_WORTH_A_HINT} seconds have gone on loops that are {gain} times as fast "
+                "when compiled."
+            )
+        return result
 
     def _compile(self) -> Any:
         import numba.extending
@@ -123,6 +143,33 @@ def expect_work(cells: int) -> None:
         _steps += _STEPS_THAT_PAY
 
 
+def compile_from_now() -> None:
+    """For a job that reports times, which should be the algorithms' own however small it is."""
+    expect_work(_STEPS_THAT_PAY)
+
+
+@contextmanager
+def loading_numba() -> Iterator[None]:
+    """Imports numba on another thread during this block, which may be waiting for Java."""
+    loader = threading.Thread(target=status)
+    loader.start()
+    try:
+        yield
+    finally:
+        loader.join()
+
+
+def interpreted_calls() -> int:
+    """How often this thread has run a kernel interpreted, for want of numba."""
+    return _thread.interpreted_calls
+
+
+def hint_at_compiling(gain: str) -> None:
+    """It is about speed and not about the data, so --strict lets it pass."""
+    if obstacle := _obstacle():
+        warnings.warn(f"{gain} Here {obstacle}.", RuntimeWarning, stacklevel=1)
+
+
 def setup_seconds() -> float:
     """This thread's CPU time so far on importing numba, and on compiling or loading kernels."""
     return _thread.setup_seconds
@@ -135,7 +182,7 @@ def status() -> str:
             return f"not compiled: {obstacle}"
     import numba
 
-    return f"compiled by numba {numba.__version__} for large jobs"
+    return f"compiled by numba {numba.__version__}"
 
 
 @cache

@@ -43,6 +43,7 @@ class Record:
     tally: Tally | None = None
     purge: Purge | None = None
     failure: Failure | None = None
+    interpreted: bool = False  # Whether its times are of kernels that were not compiled.
 
     @property
     def error(self) -> str | None:

@@ -102,7 +102,6 @@ class Plan:
 
     def batches(self, lacking: Mapping[str, set[Part]]) -> Iterator[list[Task]]:
         """The lacking tasks, a dataset at a time. Those of a batch share a filtered fold."""
-        work = sum(source.data.X.size for source in self.sources) * len(self.rows[0].parts)
         groups: dict[tuple[Any, ...], list[PlannedRow]] = {}
         for planned in self.distinct.values():
             recipe = planned.recipe
@@ -110,7 +109,7 @@ class Plan:
         for group in groups.values():
             for part in group[0].parts:
                 recipes = (each.recipe for each in group if part in lacking[each.recipe.key])
-                if batch := [Task(recipe, part, work) for recipe in recipes]:
+                if batch := [Task(recipe, part) for recipe in recipes]:
                     yield batch
 
     def manifest(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from mdem_ref.experiments.store import Slot, Stored, checksum
 from mdem_ref.learners.protocol import Prediction
 
 _COLUMNS = ("rows", "actual", "weights")
-_SHARED = {field.name for field in fields(Record)}
+_SHARED = {"part", "tally", "purge", "failure"}  # Fields that are kept in other ways.
 
 
 def slot_of(design: Design, part: Part) -> Slot:

@@ -52,7 +52,6 @@ class Task:
 
     recipe: Recipe
     part: Part
-    work: int  # Values that the whole job reads, which decides whether compiling pays.
 
 
 def versions_behind(learner: Learner, design: Design) -> dict[str, str]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mdem_ref.core.kernels import setup_seconds
+from mdem_ref.core.kernels import interpreted_calls, setup_seconds
 from mdem_ref.core.threads import single_threaded
 
 # Windows adds to a thread's CPU time only 64 times a second, so most short jobs would take 0.
@@ -37,13 +37,15 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds = 0.0
+        self.interpreted = False  # Whether some of that was a kernel that numba would compile.
 
     @contextmanager
     def running(self) -> Iterator[None]:
         with single_threaded():  # Work on other threads would go uncounted.
-            start = _now()
+            calls, start = interpreted_calls(), _now()
             yield
             cpu, wall = _since(start)
+            self.interpreted |= interpreted_calls() > calls
             if _CPU_TICK:  # The true time is at most either of these, so the lesser is nearer.
                 cpu = min(wall, max(cpu, 0.0) + _CPU_TICK)
             self.seconds += max(cpu, 0.0)

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from mdem_ref.core.errors import has_extra
 from tests.signals import heed_ctrl_c
 
 HEADER = "@relation r\n@attribute size numeric\n@attribute kind {a,b}\n@data\n"
@@ -202,3 +203,13 @@ def test_a_broken_command_of_another_package_leaves_ours_working(mdem, tmp_path)
     done = mdem("--help", env={"PYTHONPATH": str(tmp_path)})
     assert "the command extra is left out" in done.stderr
     assert "compare" in done.stdout
+
+
+def test_the_table_says_which_rows_ran_interpreted(mdem, arff_folder):
+    command = ["compare", arff_folder / "iris.arff", "-l", "mdem1", "-l", "majority", "--folds", 2]
+    plain = mdem(*command, "--filter", "none", "--filter", "local", env={"MDEM_NO_NUMBA": "1"})
+    assert "mdem1, mdem1 + local and majority + local ran interpreted" in " ".join(
+        plain.stdout.split()
+    )
+    if has_extra("fast"):
+        assert "interpreted" not in mdem(*command).stdout

@@ -90,3 +90,14 @@ def test_threads_keep_the_order_and_can_be_forbidden(monkeypatch):
         assert {who for _, who in in_threads(work, range(8))} == {threading.get_ident()}
     with pytest.raises(ZeroDivisionError):
         in_threads(lambda piece: 1 / piece, range(-9, 9))
+
+
+def test_a_long_job_without_numba_says_once_what_compiling_would_save(monkeypatch):
+    ticks = iter(range(0, 1000, 4))
+    monkeypatch.setattr(kernels.time, "perf_counter", lambda: next(ticks))
+    monkeypatch.setattr(kernels, "_obstacle", lambda: "numba is not installed")
+    monkeypatch.setattr(kernels, "_interpreted_seconds", 0.0)
+    run = kernels.kernel(scalar=True)(abs).choose(10**9)
+    with pytest.warns(RuntimeWarning, match="100 times as fast.*numba is not installed") as caught:
+        assert [run(-n) for n in range(9)] == list(range(9))
+    assert len(caught) == 1

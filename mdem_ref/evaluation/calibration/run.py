@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
@@ -103,7 +103,7 @@ class Samples:
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
         self._filter(len(self._pool)).keep(rows.take(slice(1)))
-        expect_work(rows.X.size * len(self.sizes))
+        compile_from_now()
 
     def calibration(self, curves: Sequence[Curve]) -> Calibration:
         name = self._test.schema.name

@@ -67,6 +67,7 @@ class Fold:
             tally=Tally.of(self.test, prediction, self.test_rows if keep_answers else None),
             train_seconds=training.seconds,
             test_seconds=testing.seconds,
+            interpreted=self.blank.interpreted or training.interpreted or testing.interpreted,
         )
 
 
@@ -100,6 +101,7 @@ class FoldMaker:
             test_rows=len(test_rows),
             filter_seconds=filtering.seconds,
             purge=purge,
+            interpreted=filtering.interpreted,
             failure=None if learnable(train).any() else _NOTHING_LEFT,
         )
         return Fold(train, replace(test, X=prepared.transform(test.X)), test_rows, blank)

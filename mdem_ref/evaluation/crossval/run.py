@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
@@ -151,7 +151,7 @@ def run_comparison(
         check_metrics(metrics, data.schema.classes)
     has_one_part = any(len(each) == 1 for each in parts.values())  # It is tested row by row.
     keep_answers = keep_answers or need_scores(metrics) or has_one_part
-    expect_work(sum(data.X.size * len(parts[data.schema.name]) for data in datasets))
+    compile_from_now()
     trials = {data.schema.name: design.trials(data) for data in datasets}
     failures: dict[tuple[str, str], Failure] = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mdem_ref.core.errors import DataError, SetupError
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.design import Design, Trial
 from mdem_ref.evaluation.rows import Failure, Part, Record
@@ -29,7 +29,7 @@ class TaskRunner:
         recipe = task.recipe
         if recipe.key in self._learners:
             return
-        expect_work(task.work)
+        compile_from_now()
         spec = LearnerSpec.of(recipe.learner, freeze=recipe.frozen)
         if (found := versions_behind(spec.learner, recipe.design)) != recipe.versions:
             raise SetupError(

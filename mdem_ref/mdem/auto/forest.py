@@ -9,8 +9,7 @@ from functools import cache
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.errors import warn
-from mdem_ref.core.kernels import expect_work, status
+from mdem_ref.core.kernels import expect_work, hint_at_compiling
 from mdem_ref.mdem.auto.descent import PackedTrees
 from mdem_ref.mdem.auto.marginals import ratio
 from mdem_ref.mdem.auto.training import TrainingData
@@ -104,5 +103,4 @@ def _expect(steps: int) -> None:
 
 @cache
 def _warn_once_if_not_compiled() -> None:
-    if (state := status()).startswith("not compiled"):
-        warn(f"mdem-auto is about ten times as quick here with the fast extra. It is {state}.")
+    hint_at_compiling("mdem-auto grows its trees about ten times as fast with the fast extra.")

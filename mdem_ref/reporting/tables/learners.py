@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from mdem_ref.core.errors import install_hint
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.document import in_words
@@ -11,7 +12,16 @@ _PUBLISHED_MDEM = re.compile(r"(mdem\d+|(weka\.classifiers\.misc\.)?mdem)(\s|$)"
 
 
 def learner_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
-    return [*legend(rows), *evolving_notes(standings, rows)]
+    return [*legend(rows), *evolving_notes(standings, rows), *_interpreted_notes(rows)]
+
+
+def _interpreted_notes(rows: Sequence[Row]) -> list[str]:
+    slowed = {row.label: None for row in rows if any(each.interpreted for each in row.records)}
+    note = (
+        f"{in_words(list(slowed))} ran interpreted, which takes longer than the algorithm needs. "
+        f"For compiled times, {install_hint('fast')}."
+    )
+    return [note] if slowed else []
 
 
 def legend(rows: Sequence[Row]) -> list[str]:
