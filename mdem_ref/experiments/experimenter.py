@@ -16,6 +16,7 @@ _TEXTS = (
     *("Key_Dataset", "Key_Run", "Key_Fold"),
     *("Key_Scheme", "Key_Scheme_options", "Key_Scheme_version_ID"),
     *("Source_dataset", "Source_learner", "Source_filter", "Source_error"),
+    *("Source_spec", "Source_evolves"),
 )
 _SIZES = ("Source_noise", "Number_of_training_instances", "Number_of_testing_instances")
 _MEASURES: dict[str, Callable[[FoldRecord, Tally], float]] = {
@@ -65,6 +66,7 @@ def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]
         texts = (
             *(dataset, *map(str, part), result.label, "", __version__),
             *(result.dataset, result.learner, result.filter, result.error or ""),
+            *(result.spec or "", {True: "yes", False: "no", None: ""}[result.evolves]),
         )
         measures = [
             measure(record, record.tally) if own and record.tally else math.nan

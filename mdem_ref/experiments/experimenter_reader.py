@@ -83,6 +83,8 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
         filter=texts("Source_filter") if ours else NO_FILTER,
         noise=frame.get("Source_noise", 0.0),
         error=texts("Source_error"),
+        spec=texts("Source_spec"),
+        evolves=texts("Source_evolves"),
         run=texts("Key_Run"),
         part=[repr(pair) for pair in zip(texts("Key_Run"), texts("Key_Fold"), strict=True)],
     )
@@ -114,7 +116,8 @@ def _filled(cell: Row, rows: pd.DataFrame, metrics: Sequence[Metric]) -> Row:
     scored = rows["Percent_correct"].notna()
     # A fold with no labelled row has no accuracy, and yet is done.
     done = int((scored | (weights == 0)).sum())
-    cell = replace(cell, done=done, error=next(filter(None, rows["error"]), None))
+    error, spec, evolves = (next(filter(None, rows[n]), None) for n in ("error", "spec", "evolves"))
+    cell = replace(cell, done=done, error=error, spec=spec, evolves=evolves and evolves == "yes")
     if cell.status != "done" or not scored.any():
         return replace(cell, figures=dict.fromkeys(("accuracy", "kappa", "seconds"), math.nan))
     runs, accuracies = rows["run"], rows["Percent_correct"]

@@ -43,7 +43,7 @@ def test_the_main_job_prints_the_explorers_figures_with_no_system_java(mdem, arf
     done = mdem("compare", arff_folder / "diabetes.arff", env={"PATH": "", "JAVA_HOME": "/nowhere"})
     lines = done.stdout.splitlines()
     rows = {line.split()[0]: line.split()[1:] for line in lines[4:17]}
-    assert list(rows) == ["majority", "mdem1", "mdem2", "mdem3", "mdem4", *EXPLORER]
+    assert list(rows) == ["majority", "mdem1", "mdem2", "mdem3", "mdem4", "mdem-auto", *EXPLORER]
     assert {name: rows[name][0] for name in EXPLORER} == EXPLORER
     assert [name for name, cells in rows.items() if "best" in cells] == ["SMO"]
     assert "-" in rows["majority"]
@@ -53,7 +53,7 @@ def test_the_main_job_prints_the_explorers_figures_with_no_system_java(mdem, arf
 
 def test_without_the_weka_extra_the_rest_run_with_a_hint(iris):
     done = run_without(["jpype", "numba", "matplotlib"], "compare", iris, "--format", "json")
-    assert [row["learner"][:4] for row in json.loads(done.stdout)] == ["majo", *["mdem"] * 4]
+    assert [row["learner"][:4] for row in json.loads(done.stdout)] == ["majo", *["mdem"] * 5]
     assert len(done.stderr.splitlines()) == 1
     assert '".[weka]"' in done.stderr
     done = run_without(["jpype"], "compare", iris, "-l", "J48")

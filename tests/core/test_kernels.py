@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from mdem_ref.core import kernels
 from mdem_ref.core.errors import has_extra
 from mdem_ref.core.threads import in_threads, single_threaded
 

@@ -205,3 +205,13 @@ def test_the_f_measure_is_wekas_and_undefined_folds_are_not_averaged_away(mdem, 
     assert "no value for some folds" in row.gaps["macro_f1"]
     folds = compare(data, "J48", repeats=2).folds.query("learner == 'J48'")
     assert read_experimenter(ours).rows[1]["macro_f1"] == pytest.approx(folds["macro_f1"].mean())
+
+
+def test_our_file_keeps_what_the_names_stand_for_and_who_evolved(tmp_path):
+    made = compare(ARFF / "iris.arff", ["a=mdem1", "b=mdem1 evolve=false"], folds=2).rows
+    (path := tmp_path / "r.arff").write_text(results_arff(made))
+    assert [(row.spec, row.evolves) for row in read_experimenter(path).rows] == [
+        (None, None),
+        ("mdem1", True),
+        ("mdem1 evolve=false", False),
+    ]
