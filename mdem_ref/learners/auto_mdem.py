@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.predictions import likeliest
 from mdem_ref.learners.protocol import Method, Prediction
@@ -51,9 +49,12 @@ class _Online:
         half_life = estimator.half_life
         self.method = f"in batches, half-life {half_life:,.0f}" if half_life else "in batches"
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Ints:
-        labels = self.estimator.test_then_train(rows.X, rows.labels, rows.weights, learn)
-        return np.asarray(labels, dtype=np.int64)
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        return self.test_some_then_train(rows, learn, None)
+
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools | None) -> Prediction:
+        arguments = rows.X, rows.labels, rows.weights, learn
+        return likeliest(self.estimator.test_then_train_proba(*arguments, asked=asked))
 
 
 METHOD = Method(

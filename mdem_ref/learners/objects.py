@@ -30,7 +30,8 @@ def as_learner(given: Any) -> Learner:
     """`given` itself if its `fit` takes our rows alone, or else an adapter that fits its clones."""
     if isinstance(given, type):
         raise DataError(f"{given.__name__} is a class. Pass an object, such as {given.__name__}().")
-    if not hasattr(given, "get_params") and len(inspect.signature(given.fit).parameters) < 2:
+    takes_y = callable(given.fit) and len(inspect.signature(given.fit).parameters) > 1
+    if not (takes_y or hasattr(given, "get_params")):
         learner: Learner = given
         return learner
     require_extra("sklearn", f"the learner {name_of(given)}")

@@ -37,8 +37,12 @@ class Refitting:
         self._model: Model | None = None
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        return self.test_some_then_train(rows, learn, np.ones(len(rows), dtype=np.bool_))
+
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         classes = len(rows.schema.classes)
-        parts = [self._predict(rows.X[span], classes) for span in self._spans(rows, learn)]
+        questions = (rows.X[span][asked[span]] for span in self._spans(rows, learn))
+        parts = [self._predict(X, classes) for X in questions if len(X)]
         with untimed():
             return concatenate(parts) if parts else unanswered(0, classes)
 

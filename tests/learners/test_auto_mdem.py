@@ -23,7 +23,7 @@ def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
     for learner in map(create_learner, ["mdem-auto", "mdem-auto half_life=none"]):
         assert isinstance(learner, OnlineLearner)
         predicted = learner.start(data.schema, 400).test_then_train(data, np.ones(3000, bool))
-        scores.append((predicted == data.y)[2500:].mean())
+        scores.append((predicted.codes == data.y)[2500:].mean())
     assert scores[0] > 0.9 > scores[1] + 0.1
 
 

@@ -31,6 +31,7 @@ from mdem_ref.mdem.auto.state import (
 from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, SAMPLE_SIZE, Summary, check_size
 
 _STREAM = -1
+_ROUNDING = 1e-9  # Classes that differ by less tie, and the first wins.
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
 _HEAVIEST = 1e200  # Leaves room for sums of weights times squares.
@@ -133,6 +134,18 @@ class AutoMDEM(Estimator):
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
         These predictions use the kernel, and never trees, which take too long to grow anew.
         """
+        probabilities = self.test_then_train_proba(X, y, sample_weight, learn)
+        is_best = probabilities >= probabilities.max(axis=1, keepdims=True) * (1 - _ROUNDING)
+        return self._layout.classes.decode(is_best.argmax(axis=1))
+
+    def test_then_train_proba(
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None, *, asked: Any = None
+    ) -> Floats:
+        """As `test_then_train`, but return (rows, classes), in the order of `classes_` afterwards.
+
+        Until a row has been learned, all classes are equally likely. With the mask `asked`, only
+        the rows that it marks are predicted and returned.
+        """
         if not (self._summary.rows or self.classes):
             raise DataError("to start a stream, name the classes: AutoMDEM(classes=[...]).")
         layout, matrix, codes = self._layout.read_labelled(X, y)
@@ -141,27 +154,29 @@ class AutoMDEM(Estimator):
         if learn is not None:
             chosen &= as_mask(learn, "learn", len(codes))
         _check_weights(weights[chosen])
+        asked = np.ones(len(codes), bool) if asked is None else as_mask(asked, "asked", len(codes))
         if layout is not self._layout:
             self._keep(layout, *self._moved_to(layout))
-        return layout.classes.decode(self._follow(matrix, codes, weights, chosen))
+        return self._follow(matrix, codes, weights, chosen, asked)
 
     @one_thread()
-    def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools) -> Ints:
-        predicted = np.zeros(len(y), np.int64)
+    def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools, asked: Bools) -> Floats:
+        classes = len(self._layout.classes)
+        predicted = np.full((len(y), classes), 1 / classes)
         remaining, start = np.flatnonzero(chosen), 0
         while start < len(y):
             room = max(self._batch_size() - len(self._waiting), 1)
             batch, remaining = remaining[:room], remaining[room:]
             end = batch[-1] + 1 if len(batch) == room else len(y)
-            if self._summary.rows:
-                predicted[start:end] = self._blend(for_stream=True).predict(X[start:end])
+            if self._summary.rows and len(rows := start + np.flatnonzero(asked[start:end])):
+                predicted[rows] = self._blend(for_stream=True).probabilities(X[rows])
             waiting = self._waiting.joined(_rows(X, y, weights, batch, self._layout))
             if len(batch) == room:
                 self._keep(self._layout, self._summary.learned(waiting))
             else:
                 self._waiting = waiting
             start = end
-        return predicted
+        return predicted[asked]
 
     def _batch_size(self) -> int:
         most = min(self._summary.sample_size, (self.half_life or math.inf) / 2)
