@@ -1,5 +1,6 @@
 """`mdem stream`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,12 +11,18 @@ from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.output import Output
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.files import write_text
 from mdem_ref.evaluation.defaults import DEFAULT_REFIT, DEFAULT_SEED
 from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 if TYPE_CHECKING:
     from mdem_ref.evaluation.stream.design import StreamDesign
     from mdem_ref.evaluation.stream.result import StreamComparison
+
+
+def _number_or_word(text: str) -> Any:
+    return int(text) if text.isdecimal() else text.lower()
 
 
 def _design(
@@ -44,11 +51,17 @@ def _design(
             "stream.",
         ),
     ] = None,
+    delay: Annotated[
+        int,
+        typer.Option(
+            metavar="ROWS", help="A row's label arrives after this many more rows are predicted."
+        ),
+    ] = 0,
 ) -> "StreamDesign":
     from mdem_ref.evaluation.stream.design import StreamDesign
 
-    size: Any = int(window) if window.isdecimal() else window.lower()
-    return StreamDesign(size, refit, attribute_noise, warm_up, noise=noise, seed=seed)
+    size = _number_or_word(window)
+    return StreamDesign(size, refit, attribute_noise, warm_up, delay, noise=noise, seed=seed)
 
 
 def stream(
@@ -60,8 +73,9 @@ def stream(
             "--learner",
             "-l",
             metavar="SPEC",
-            help="As for compare. Repeatable. By default mdem1 to mdem4, J48, NB, IBk, "
-            "DecisionTable and SMO. KStar, LWL and MLP are slow, and run when named.",
+            help="As for compare. Repeatable. By default mdem1 to mdem4, mdem-drift, J48, NB, "
+            "IBk, DecisionTable and SMO. KStar, LWL and MLP are slow, and run when named, as do "
+            "River's, such as river:ARFClassifier.",
         ),
     ] = None,
     filters: options.Filters = None,
@@ -70,6 +84,17 @@ def stream(
     costs: options.Costs = None,
     output: Output,
     plot: options.Plot = None,
+    smooth: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROWS|all",
+            help="Each point of the plot covers this many of the latest rows, or all so far. "
+            "By default the stream is cut into at most 80 stretches.",
+        ),
+    ] = None,
+    points: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the plot's points, as .csv or .json.")
+    ] = None,
     confusion: options.Confusion = False,
     reading: Reading,
     jobs: options.Jobs = None,
@@ -77,11 +102,15 @@ def stream(
 ) -> None:
     """Test learners on each row in file order, then train them on it."""
     from mdem_ref.evaluation.metrics import choose_metrics
+    from mdem_ref.evaluation.stream.history import check_smoothing
     from mdem_ref.evaluation.stream.run import open_stream, run_stream
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
     from mdem_ref.reporting.tables.stream import stream_document
 
-    output.check([data, *filter(None, [costs])], plot)
+    output.check([data, *filter(None, [costs])], plot, points)
+    if points and points.suffix.lower() not in (".csv", ".json"):
+        raise DataError("the name for --points must end in .csv or .json.", str(points))
+    check_smoothing(smoothing := None if smooth is None else _number_or_word(smooth))
     if plot:
         check_chart_file(plot)
     chunks, total = open_stream(data, reading)
@@ -98,11 +127,20 @@ def stream(
             progress=progress,
             interrupted=_so_far,
         )
-    document = stream_document(outcome, confusion)
+    document = stream_document(outcome, confusion, smoothing)
     output.show(document)
     if plot:
         save_chart(document.charts[0], plot)
+    if points:
+        _save_points(outcome.points(smoothing).to_dict("records"), points)
     exit_if_any_failed((each.label, each.dataset, each.error) for each in outcome.rows)
+
+
+def _save_points(records: Any, path: Path) -> None:
+    from mdem_ref.reporting.document import Document
+    from mdem_ref.reporting.formats import render
+
+    write_text(path, render(Document("Points", [], records), path.suffix[1:].lower()))
 
 
 def _so_far(outcome: "StreamComparison") -> None:

@@ -55,7 +55,7 @@ _JOB_KEYS = {
     "window": _Kind('a whole number or, for streams, "auto"', (int, str)),
     "attribute_noise": _Kind("a share such as 0.3", (int, float)),
     **dict.fromkeys(("learners", "filters", "preprocess"), _TEXTS),
-    **dict.fromkeys(("folds", "repeats", "seed", "refit", "warm_up"), _WHOLE),
+    **dict.fromkeys(("folds", "repeats", "seed", "refit", "warm_up", "delay"), _WHOLE),
     **dict.fromkeys(("stratify", "freeze", "ordered", "scores"), _SWITCH),
     **_SPLIT_KEYS,
     **_READING_KEYS,
@@ -63,7 +63,7 @@ _JOB_KEYS = {
 _ONLY_FOR = {
     **dict.fromkeys(("folds", "stratify", "preprocess", "freeze"), CROSS_VALIDATION),
     **dict.fromkeys(("split", "ordered", *_SPLIT_KEYS), CROSS_VALIDATION),
-    **dict.fromkeys(("refit", "warm_up", "attribute_noise"), STREAM),
+    **dict.fromkeys(("refit", "warm_up", "delay", "attribute_noise"), STREAM),
 }
 
 

@@ -17,6 +17,10 @@ class DriftMdemLearner:
         self._settings = settings
         DriftMDEM(**settings)  # Refuses bad settings before the job.
 
+    def with_delay(self, delay: int) -> "DriftMdemLearner":
+        """The learner for labels that come so many rows late, unless the settings give a delay."""
+        return DriftMdemLearner(**{"delay": delay} | self._settings)
+
     def fit(self, train: Examples) -> "DriftModel":
         """A model that has learned these rows, in their order."""
         estimator = DriftMDEM(**self._settings, **train.schema.declared)

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from mdem_ref.core.errors import has_extra
 from tests.signals import heed_ctrl_c
 
 needs_charts = pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
+ARFF_HEADER = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
 NOISY = ("-l", "mdem1", "--filter", "none", "--filter", "local", "--noise", "0.2")
 
 
@@ -82,3 +84,37 @@ def test_calibrate_prints_its_points_and_draws_them(mdem, arff_folder, tmp_path)
     assert min(point["point_efficiency"] for point in points) == 0
     assert 30 < points[0]["point_score"] < 60
     assert "kappa" in (tmp_path / "c.svg").read_text(encoding="utf-8")
+
+
+def test_the_points_are_saved(mdem, arff_folder, tmp_path):
+    words, points = ("stream", arff_folder / "diabetes.arff", "-l", "mdem1"), tmp_path / "p.json"
+    table = json.loads(mdem(*words, "--smooth", "all", "--points", points, "--format=json").stdout)
+    last = json.loads(points.read_text())[-1]
+    assert (last["learner"], last["start"], last["end"]) == ("mdem1", 154, 768)
+    assert last["accuracy"] == pytest.approx(table[-1]["accuracy"])
+    mdem(*words, "--points", tmp_path / "p.csv")
+    assert (tmp_path / "p.csv").read_text().startswith("learner,filter,end,accuracy,purged,start")
+    assert ".csv or .json" in mdem(*words, "--points", tmp_path / "p.png", code=2).stderr
+    assert "smooth" in mdem(*words, "--smooth", "lots", code=2).stderr
+
+
+def test_mdem_drift_is_for_streams(mdem, arff_folder):
+    assert "mdem-drift" in mdem("stream", "--help").stdout
+    warning = mdem("compare", arff_folder / "iris.arff", "-l", "mdem-drift", "--folds", 2).stderr
+    assert "Use mdem-auto here" in " ".join(warning.split())
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize(
+    ("header", "good_rows"),
+    [(ARFF_HEADER, 3000), (ARFF_HEADER, 100_000)],
+    ids=["arff", "long arff"],
+)
+def test_a_bad_row_still_gets_the_table_so_far(mdem, tmp_path, header, good_rows, piped):
+    text = header + "1,a\n2,a\n8,b\n9,b\n" * (good_rows // 4) + "1,a,3\n" + "1,a\n" * 50
+    (path := tmp_path / "late").write_text(text)
+    done = mdem("stream", "-" if piped else path, "-l", "mdem1", input=text * piped, code=2)
+    table, _, message = done.stderr.partition(f"line {header.count(chr(10)) + good_rows + 1}")
+    assert (done.stdout, "3 values" in " ".join(message.split())) == ("", True)
+    assert f": {good_rows:,} rows" in table
+    assert re.search(r"no-change +50.00.*\nmdem1 +100.00", table)

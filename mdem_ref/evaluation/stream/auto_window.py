@@ -2,7 +2,8 @@
 
 A calibration replays the latest rows with each window, and takes the smallest that is about as
 accurate as the best. It uses no timings, so a run can be repeated exactly. Accuracy here is
-against the labels as they arrive, noise and all, since a real stream has no others.
+against the labels as they arrive, noise and all, since a real stream has no others. Rows whose
+labels are still to come take no part in a calibration.
 """
 
 import math
@@ -27,9 +28,10 @@ _DROP = 2.5  # Standard errors.
 
 
 class AutoWindow:
-    def __init__(self, build: Callable[[int], Pipeline], window: int) -> None:
+    def __init__(self, build: Callable[[int], Pipeline], window: int, delay: int) -> None:
         self._build, self._window, self._pipeline = build, window, build(window)
-        self.method = self._pipeline.method
+        self._delay = delay
+        self.method, self.reports_changes = self._pipeline.method, self._pipeline.reports_changes
         self.windows: tuple[tuple[int, int], ...] = ()  # (rows seen, the window chosen then).
         self._seen = self._calibrated_at = 0
         self._history: Examples | None = None
@@ -45,51 +47,64 @@ class AutoWindow:
 
     def train(self, block: Block) -> tuple[Bools, float]:
         """The predictions are still made, since they tell when accuracy drops."""
-        return self.step(block)[1:]
+        return self.step(block)[1:3]
 
     def step(self, block: Block) -> Step:
         if not len(block):
             return self._pipeline.step(block)
-        steps, start, calibrating = [], 0, 0.0
+        steps, changes, start, calibrating = [], [], 0, 0.0
+        most_rows = WINDOWS[-1] + _TRIAL_ROWS + 2 * self._delay
         while start < len(block):
             piece = block.take(slice(start, start + _CHECK_EVERY - self._seen % _CHECK_EVERY))
             steps.append(step := self._pipeline.step(piece))
+            changes += [start + row for row in step.changes]
             start, self._seen = start + len(piece), self._seen + len(piece)
-            self._history = latest(self._history, piece.train, WINDOWS[-1] + _TRIAL_ROWS)
-            self._predicted = np.append(self._predicted, step.prediction.codes)[-_TRIAL_ROWS:]
-            if self._seen % _CHECK_EVERY == 0 and self._is_due(self._history):
-                calibrating += self._calibrate(self._history)
-        predicted, keep, seconds = zip(*steps, strict=True)
-        return Step(concatenate(predicted), np.concatenate(keep), sum(seconds) + calibrating)
+            self._history = latest(self._history, piece.train, most_rows)
+            self._predicted = np.append(self._predicted, step.prediction.codes)
+            self._predicted = self._predicted[-_TRIAL_ROWS - self._delay :]
+            if self._seen % _CHECK_EVERY == 0:
+                calibrating += self._calibrate_if_due(self._history)
+        predicted, keep, seconds, _ = zip(*steps, strict=True)
+        total = sum(seconds) + calibrating
+        return Step(concatenate(predicted), np.concatenate(keep), total, tuple(changes))
+
+    def _calibrate_if_due(self, rows: Examples) -> float:
+        """Returns the seconds taken."""
+        count = max(len(rows) - self._delay, 0)
+        arrived = rows.take(slice(count))
+        if not self._is_due(arrived):
+            return 0.0
+        return self._calibrate(arrived, rows.take(slice(count, None)))
 
     def _is_due(self, history: Examples) -> bool:
         if not self._calibrated_at:
-            return self._seen >= WARM_UP
+            return len(history) >= WARM_UP
         if (gap := self._seen - self._calibrated_at) < _LEAST_GAP:
             return False
-        accuracy = _accuracy(history.take(slice(-_TRIAL_ROWS, None)), self._predicted)
+        accuracy = _accuracy(history.take(slice(-_TRIAL_ROWS, None)), self._predicted[:_TRIAL_ROWS])
         self._best = max(self._best, accuracy)
         error = math.sqrt((self._best * (1 - self._best) + accuracy * (1 - accuracy)) / _TRIAL_ROWS)
         return gap >= _MOST_GAP or self._best - accuracy > _DROP * error
 
-    def _calibrate(self, history: Examples) -> float:
-        """Returns the seconds taken."""
+    def _calibrate(self, history: Examples, awaited: Examples) -> float:
         split = len(history) - min(_TRIAL_ROWS, len(history) // 3)
         trial, seconds = history.take(slice(split, None)), 0.0
         tried: list[tuple[float, int, Pipeline]] = []
         for window in WINDOWS:
             pipeline = self._build(window)
-            earlier = history.take(slice(max(split - window, 0), split))
+            earlier = history.take(slice(max(split - self._delay - window, 0), split))
             seconds += pipeline.train(Block.of(earlier))[1]
             step = pipeline.step(Block.of(trial))
             seconds += step.seconds
             tried.append((_accuracy(trial, step.prediction.codes), window, pipeline))
-            if window >= split:  # Larger ones would have no more rows to show their worth on.
-                break
+            if window >= split - self._delay:
+                break  # Larger ones would have no more rows to show their worth on.
         floor = max(accuracy for accuracy, _, _ in tried) - _TOLERANCE
         self._best, window, pipeline = next(each for each in tried if each[0] >= floor)
         if window != self._window:
             self._window, self._pipeline = window, pipeline
+            if len(awaited):
+                seconds += pipeline.train(Block.of(awaited))[1]
         self._calibrated_at = self._seen
         self.windows += ((self._seen, window),)
         return seconds

@@ -14,7 +14,7 @@ from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.defaults import AUTO, DEFAULT_REFIT, LONG_STREAM, WARM_UP
 from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
 from mdem_ref.evaluation.lineup import Entry, Learners, check_filters
-from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.rows import Part, Row, mean
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.evaluation.stream.loop import StreamLoop
@@ -37,6 +37,7 @@ class StreamDesign(Design):
     refit: int = DEFAULT_REFIT
     attribute_noise: float = 0.0
     warm_up: int | None = None
+    delay: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,7 +46,12 @@ class StreamDesign(Design):
         whole_number("refit", self.refit, 1)
         if self.warm_up is not None:
             whole_number("the warm-up", self.warm_up, 0)
+        whole_number("the delay", self.delay, 0)
         check_noise(self.attribute_noise)
+
+    def settings(self) -> dict[str, Any]:
+        """A delay of 0 is left out, so that results stored without one keep their keys."""
+        return {k: v for k, v in super().settings().items() if k != "delay" or v}
 
     @property
     def first_window(self) -> int:
@@ -110,6 +116,7 @@ class StreamDesign(Design):
             "attribute_noise": self.attribute_noise,
             "rows": first.rows,
             "warm_up": first.warm_up,
+            "delay": self.delay,
             **row.figures,
             "kappa_temporal": mean(each.kappa_temporal for each in passes),
             "seconds": mean(each.seconds for each in passes),
@@ -120,12 +127,18 @@ class StreamDesign(Design):
             figures |= {name: mean(each[name] for each in purges) for name in purges[0]}
         if passes and first.windows:
             figures |= {"window": first.windows[-1][1], "calibrations": len(first.windows)}
+        if passes and first.changes is not None:
+            figures["changes"] = list(first.changes)
+        if passes and first.sampled_share < 1 and need_scores(metrics):
+            figures["sampled_share"] = first.sampled_share
         return replace(row, figures=figures)
 
     def describe(self, sizes: Sequence[int]) -> str:
         warm_ups = set(map(self.warm_up_of, sizes))
         window = "automatic window" if self.window == AUTO else f"window {self.window:,}"
         text = f"Test, then train, in file order; scored from row {max(warm_ups) + 1:,}; {window}"
+        if self.delay:
+            text += f"; labels arrive {self.delay:,} row{'s' * (self.delay > 1)} late"
         if self.noisy:
             noise = describe_noise(self.noise, self.attribute_noise)
             text = "; ".join([text, *noise, f"seed {self.seed}"])

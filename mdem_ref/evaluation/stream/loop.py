@@ -32,14 +32,16 @@ from mdem_ref.learners.registry import LearnerSpec
 if TYPE_CHECKING:
     from mdem_ref.evaluation.stream.design import StreamDesign
 
+MOST_CHANGES = 10_000  # The latest are kept.
+
 
 def start_pipeline(
     entry: Entry, schema: Schema, design: "StreamDesign", shared: Judge | None = None
 ) -> Pipeline | AutoWindow:
     """`shared` is the entry's filter, if others use it too."""
-    build = partial(_pipeline, entry.learner.learner, entry.filter, schema, design.refit)
+    build = partial(_pipeline, entry.learner.learner, entry.filter, schema, design)
     if design.window == AUTO and not is_baseline(entry.learner.method.name):
-        return AutoWindow(build, design.first_window)
+        return AutoWindow(build, design.first_window, design.delay)
     return build(design.first_window, shared)
 
 
@@ -47,12 +49,12 @@ def _pipeline(
     learner: Learner,
     spec: FilterSpec,
     schema: Schema,
-    refit: int,
+    design: "StreamDesign",
     window: int,
     shared: Judge | None = None,
 ) -> Pipeline:
     judge = shared or TimedFilter(spec.with_window(window), schema)
-    return Pipeline(learner, judge, schema, window, refit)
+    return Pipeline(learner, judge, schema, window, design.refit, design.delay)
 
 
 @dataclass
@@ -63,8 +65,9 @@ class _Runner:
     pipeline: Pipeline | AutoWindow | None = None
     seconds: float = 0.0
     failure: Failure | None = None
+    changes: tuple[int, ...] = ()
 
-    def step(self, block: Block) -> Step | None:
+    def step(self, block: Block, rows_before: int) -> Step | None:
         """A learner's failure is recorded, not raised."""
         if self.failure:
             return None
@@ -75,6 +78,9 @@ class _Runner:
             self.pipeline, self.failure = None, Failure.of(error)
             return None
         self.seconds += step.seconds
+        if step.changes:
+            new = (rows_before + 1 + row for row in step.changes)
+            self.changes = (*self.changes, *new)[-MOST_CHANGES:]
         return step
 
 
@@ -118,7 +124,7 @@ class StreamLoop:
     def advance(self, truth: Examples, pool: ThreadPool | None = None) -> list[Step | None]:
         """Tests every learner on the next rows, and then trains it."""
         train, scrambled = self._attribute_noise.apply(self._label_noise.apply(truth))
-        step = partial(_Runner.step, block=Block(train, truth.X, scrambled))
+        step = partial(_Runner.step, block=Block(train, truth.X, scrambled), rows_before=self.rows)
         # The slowest start first, so that the threads finish together.
         order = sorted(self._runners, key=lambda runner: -runner.seconds)
         done = dict(zip(map(id, order), (pool.map if pool else map)(step, order), strict=True))
@@ -159,13 +165,17 @@ def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) 
         return replace(blank, failure=runner.failure)
     if refusal := pipeline.refusal:
         return replace(blank, failure=Failure.of(refusal))
+    # After Ctrl-C, a learner may have got further than the scores.
+    changes = [row for row in runner.changes if row <= (blank.rows or 0)]
     return replace(
         blank,
         method=pipeline.method,
         tally=scorer.tally,
         seconds=runner.seconds,
         purge=scorer.purge if filtered else None,
-        history=scorer.history(blank.warm_up or 0),
+        along=scorer.history,
+        changes=changes if pipeline.reports_changes else None,
+        sampled_share=scorer.share,
         windows=pipeline.windows,
         kept_rows_accuracy=scorer.on_kept_rows.accuracy,
     )

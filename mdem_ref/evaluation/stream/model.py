@@ -57,7 +57,7 @@ class StreamModel(Synchronised):
     def test_then_train(self, X: Any, y: Any, sample_weight: Any = None) -> NDArray[Any]:
         """Predict each row from the earlier ones, then learn it. None where there is no model."""
         pipeline, block = self._read(X, y, sample_weight)
-        prediction, self.kept_, _ = pipeline.step(block)
+        prediction, self.kept_, *_ = pipeline.step(block)
         return self._labels(prediction.codes)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

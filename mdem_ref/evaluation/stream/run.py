@@ -49,6 +49,7 @@ def stream(
     attribute_noise: float = 0.0,
     seed: int = StreamDesign.seed,
     warm_up: int | None = None,
+    delay: int = StreamDesign.delay,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
     jobs: int | None = None,
@@ -63,7 +64,7 @@ def stream(
     >>> list(stream("arff/drift.arff", "mdem1", filters="local").table["learner"])
     ['majority', 'no-change', 'mdem1']
     """
-    design = StreamDesign(window, refit, attribute_noise, warm_up, noise=noise, seed=seed)
+    design = StreamDesign(window, refit, attribute_noise, warm_up, delay, noise=noise, seed=seed)
     options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
     chunks, _ = open_stream(data, options)
     lineup = design.lineup(learners, filters)

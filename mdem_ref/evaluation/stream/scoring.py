@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,21 +14,11 @@ from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.purge import Purge
 from mdem_ref.evaluation.rows import Record
+from mdem_ref.evaluation.stream.history import History, Smoothing, Stretch
 from mdem_ref.evaluation.tally import Answers, Tally
 from mdem_ref.learners.protocol import Prediction
 
 MOST_SCORES = 2_000_000  # Rows × classes. Past it, a random half of the rows is let go, and so on.
-_MOST_STRETCHES = 80
-_SHORTEST_STRETCH = 25
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A run of scored rows: one point of the plot."""
-
-    end: int  # Its last row, counted from 1.
-    accuracy: float
-    purged: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,11 +28,21 @@ class PassRecord(Record):
     method: str = ""
     no_change_accuracy: float = math.nan
     seconds: float = math.nan  # Filtering, training and testing, with the warm-up.
-    history: tuple[Stretch, ...] = field(default=(), metadata={"stored": False})
+    along: History | None = field(default=None, metadata={"stored": False})
+    changes: Sequence[int] | None = None  # Rows, from 1; None if the learner reports no changes.
+    sampled_share: float = 1.0  # Of the scored rows, whose answers are in the tally.
     windows: tuple[tuple[int, int], ...] = ()  # With an automatic window: (row, window chosen).
     # On the rows that the filter kept, against their noisy labels. It flatters any filter, and is
     # shown only beside the paper's figures.
     kept_rows_accuracy: float = field(default=math.nan, metadata={"stored": False})
+
+    @property
+    def history(self) -> tuple[Stretch, ...]:
+        return self.points()
+
+    def points(self, smooth: Smoothing = None) -> tuple[Stretch, ...]:
+        """The plot's line. A failed or stored record has none."""
+        return self.along.stretches(self.warm_up or 0, smooth) if self.along else ()
 
     @property
     def kappa_temporal(self) -> float:
@@ -56,12 +57,11 @@ class Scorer:
     def __init__(self, schema: Schema, keep_answers: bool) -> None:
         self._classes, self._keep_answers = schema.classes, keep_answers
         self._answers: tuple[Answers, ...] = ()
-        self._share = 1.0  # Of the rows whose answers are kept.
+        self.share = 1.0  # Of the rows whose answers are kept.
         self.confusion = Confusion(np.zeros((len(self._classes), len(self._classes) + 1)))
         self.on_kept_rows = Confusion(self.confusion.weights.copy())
         self.purge = Purge()
-        self._stretch = _SHORTEST_STRETCH
-        self._sums = np.zeros((3, _MOST_STRETCHES))  # Weight right, weight scored, rows purged.
+        self.history = History()
 
     def copy(self) -> Self:
         """The answers never change, so they are shared."""
@@ -87,35 +87,14 @@ class Scorer:
         kept = labelled & keep
         np.add.at(self.on_kept_rows.weights, (given[kept], predicted[kept]), truth.weights[kept])
         weights = truth.weights * labelled
-        amounts = np.array([weights * (predicted == truth.y), weights, ~keep])
-        done = self.purge.rows
-        while amounts.size:
-            if done == self._stretch * _MOST_STRETCHES:
-                merged = self._sums[:, ::2] + self._sums[:, 1::2]
-                self._sums = np.hstack([merged, np.zeros_like(merged)])
-                self._stretch *= 2
-            fitting, amounts = np.hsplit(amounts, [self._stretch * _MOST_STRETCHES - done])
-            places = np.arange(done, done := done + fitting.shape[1]) // self._stretch
-            for sums, amount in zip(self._sums, fitting, strict=True):
-                np.add.at(sums, places, amount)
+        self.history.add(np.array([weights * (predicted == truth.y), weights, ~keep]))
         self.purge += Purge.of(keep, noisy)
 
     def _keep(self, new: Answers) -> None:
-        self._answers += (new.take(_lots(new.rows) < self._share),)
+        self._answers += (new.take(_lots(new.rows) < self.share),)
         while sum(len(each.rows) for each in self._answers) * len(self._classes) > MOST_SCORES:
-            self._share, whole = self._share / 2, Answers.joined(self._answers)
-            self._answers = (whole.take(_lots(whole.rows) < self._share),)
-
-    def history(self, warm_up: int) -> tuple[Stretch, ...]:
-        """A last stretch that is less than half full joins the one before it."""
-        rows = self.purge.rows
-        starts = np.arange(max(round(rows / self._stretch), 1))
-        bounds = [*(starts * self._stretch).tolist(), rows]
-        sums = np.add.reduceat(self._sums, starts, axis=1).T.tolist()
-        return tuple(
-            Stretch(warm_up + end, ratio(100 * right, scored), ratio(purged, end - start))
-            for start, end, (right, scored, purged) in zip(bounds, bounds[1:], sums, strict=False)
-        )
+            self.share, whole = self.share / 2, Answers.joined(self._answers)
+            self._answers = (whole.take(_lots(whole.rows) < self.share),)
 
 
 def _lots(positions: Ints) -> Floats:

@@ -1,13 +1,14 @@
 """Accuracy and the share purged along a stream."""
 
-import math
 from collections.abc import Sequence
+from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.history import CUMULATIVE, Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
 from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
-from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Chart, visible
 
@@ -15,88 +16,107 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_BASELINE_STYLES = {MAJORITY: ":", NO_CHANGE: "--"}
-_MOST_PANELS_IN_ONE_COLUMN = 4
+_GREYS = {MAJORITY: "#c4c4c4", NO_CHANGE: "#8c8c8c"}
+_LEARNER_COLOURS = (*COLOURS[:7], "#7b3fb5", "#8c510a", "#a6b800", "#e7298a")
+_MARKERS = ("", "o", "s", "^")  # For when the colours run out.
+_FILTER_STYLES = ("-", "--", ":", "-.")
+_MOST_CHANGE_LINES = 20  # More would hide the curves, so then only their marks are drawn.
+_LONGEST_LABEL = 36
+
+_Look = dict[str, Any]
 
 
-def stream_chart(outcome: StreamComparison) -> Chart:
-    """A panel a learner and a colour a filter, so that no panel has more than a few lines."""
-    rows = [row for row in outcome.rows if row.records[0].history]
-    learners = [row for row in rows if not row.is_baseline]
-    names = list(dict.fromkeys(row.learner for row in learners)) or ["baselines"]
-    filters = list(dict.fromkeys(r.filter for r in rows if r.purge or not r.is_baseline))
-    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(filters)}
+def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
+    """All learners on one axis, with a colour for each learner and a dash for each filter."""
+    rows = [row for row in outcome.rows if row.records[0].along]
     purging = [row for row in rows if row.purge]
-    count = len(names) + bool(purging)
-    columns = 1 if count <= _MOST_PANELS_IN_ONE_COLUMN else 2
-    panel_rows = math.ceil(count / columns)
+    looks = _looks(rows)
 
     def draw(figure: "Figure") -> None:
-        panels = [figure.add_subplot(panel_rows, columns, place + 1) for place in range(count)]
-        lines: dict[str, Any] = {}
-        for name, axes in zip(names, panels, strict=False):
-            for row in (row for row in rows if row.is_baseline):
-                style = _BASELINE_STYLES[row.learner.lower()]
-                colour = "#777777" if row.filter == NO_FILTER else colours[row.filter]
-                lines[row.label] = _plot(axes, row, "accuracy", colour, style, 1.0)
-            for row in (row for row in learners if row.learner == name):
-                label = "no filter" if row.filter == NO_FILTER else f"filter {row.filter}"
-                label = "the learner" if filters == [NO_FILTER] else label
-                lines[label] = _plot(axes, row, "accuracy", colours[row.filter])
-            axes.set_title(visible(name[:45]), loc="left", fontsize="medium")
-            axes.set_ylabel("Accuracy, %")
+        heights = [3, 1] if purging else [1]
+        grid = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
+        top, bottom = grid[0, 0], grid[-1, 0]
+        lines = {row.label: _plot(top, row, "accuracy", smooth, looks[row.label]) for row in rows}
+        ranked = sorted(rows, key=lambda row: -row["accuracy"])
+        key = [(lines[r.label], f"{r['accuracy']:.1f}  {_shortened(r.label)}") for r in ranked]
+        if marks := _mark_changes(top, rows, looks):
+            key.append((marks[0], "change reported"))
+        top.legend(*zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1))
+        top.set_ylabel("Accuracy, %")
         if purging:
-            _draw_purges(panels[-1], purging, colours, outcome)
-        for axes in panels:
-            axes.set_xlim(0, rows[0]["rows"])
-            axes.xaxis.set_major_formatter("{x:,.0f}")
-            axes.locator_params(axis="x", nbins=8 // columns + 1, integer=True)
-        for axes in panels[1 : len(names)]:
-            axes.sharey(panels[0])
-        panels[0].autoscale(axis="y")
-        for axes in panels[-columns:]:
-            axes.set_xlabel(f"Row (a point covers {_stretch(rows[0]):,} rows)")
-        labels = [visible(label) for label in lines]
-        figure.legend(lines.values(), labels, loc="outside lower center", ncols=min(len(lines), 5))
+            _draw_purges(bottom, purging, smooth, looks, outcome.design)
+        bottom.set_xlim(0, rows[0]["rows"])
+        bottom.xaxis.set_major_formatter("{x:,.0f}")
+        bottom.locator_params(axis="x", nbins=7, integer=True)
+        bottom.set_xlabel(f"Row (a point covers {_coverage(rows[0], smooth)})")
 
     title = f"{outcome.schema.name}: accuracy{' and purging' if purging else ''} along the stream"
-    return Chart(title, draw, (8.0 + columns - 1, 1.6 + 1.7 * panel_rows))
+    return Chart(title, draw, (9.5, max(4.5, 1.2 + 0.24 * len(rows)) + 1.4 * bool(purging)))
 
 
-def _stretch(row: Row) -> int:
-    return int(row.records[0].history[0].end - row["warm_up"])
+def _looks(rows: Sequence[Row]) -> dict[str, _Look]:
+    names = dict.fromkeys(row.learner for row in rows if not row.is_baseline)
+    pens = dict(zip(names, cycle(product(_MARKERS, _LEARNER_COLOURS))))
+    styles = dict(zip(dict.fromkeys(row.filter for row in rows), cycle(_FILTER_STYLES)))
+    looks = {}
+    for row in rows:
+        marker, colour = ("", _GREYS[row.learner.lower()]) if row.is_baseline else pens[row.learner]
+        looks[row.label] = {"color": colour, "marker": marker, "linestyle": styles[row.filter]}
+    return looks
 
 
-def _plot(
-    axes: "Axes",
-    row: Row,
-    field: str,
-    colour: str,
-    style: str = "-",
-    width: float = 1.4,
-) -> Any:
-    scale = 100 if field == "purged" else 1
-    ends = [stretch.end for stretch in row.records[0].history]
-    values = [scale * getattr(stretch, field) for stretch in row.records[0].history]
-    marker = "." if len(ends) < 10 else ""
-    return axes.plot(ends, values, style + marker, color=colour, linewidth=width)[0]
+def _shortened(label: str) -> str:
+    """By its middle, as the filter's name is at the end."""
+    half = _LONGEST_LABEL // 2
+    return visible(label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}")
+
+
+def _coverage(row: Row, smooth: Smoothing) -> str:
+    if smooth == CUMULATIVE:
+        return "all scored rows so far"
+    first = row.records[0].points(smooth)[0]
+    return f"{first.end - first.start + 1:,} rows"
+
+
+def _plot(axes: "Axes", row: Row, field: str, smooth: Smoothing, look: _Look) -> Any:
+    scale, points = 100 if field == "purged" else 1, row.records[0].points(smooth)
+    ends, values = [p.end for p in points], [scale * getattr(p, field) for p in points]
+    if len(points) < 10:
+        look = look | {"marker": look["marker"] or "o"}
+    every = max(len(points) // 10, 1)
+    return axes.plot(ends, values, linewidth=1.3, markersize=4, markevery=every, **look)[0]
+
+
+def _mark_changes(axes: "Axes", rows: Sequence[Row], looks: dict[str, _Look]) -> list[Any]:
+    """Along the top edge, in the learner's colour. Those behind a filter are hollow."""
+    reporting = [(row, changes) for row in rows if (changes := row.records[0].changes)]
+    edge, marks = axes.get_xaxis_transform(), []
+    for row, changes in reporting:
+        colour, style = looks[row.label]["color"], looks[row.label]["linestyle"]
+        look: _Look = {"color": colour, "fillstyle": "none" if row.purge else "full"}
+        marks += axes.plot(changes, [1] * len(changes), "v", transform=edge, clip_on=False, **look)
+        if sum(len(each) for _, each in reporting) <= _MOST_CHANGE_LINES:
+            axes.vlines(changes, 0, 1, colour, style, transform=edge, linewidth=0.7, alpha=0.5)
+    return marks
 
 
 def _draw_purges(
     axes: "Axes",
     rows: Sequence[Row],
-    colours: dict[str, str],
-    outcome: StreamComparison,
+    smooth: Smoothing,
+    looks: dict[str, _Look],
+    design: StreamDesign,
 ) -> None:
+    """An automatic window gives each learner a filter of its own, drawn in its colour."""
+    key = {}
     for row in {r.label if r.records[0].windows else r.filter: r for r in rows}.values():
-        _plot(axes, row, "purged", colours[row.filter])
-    title, design = "Rows that the filter purged", outcome.design
-    if any(row.records[0].windows for row in rows):
-        title = "Purged, for each learner"
+        shared = {} if row.records[0].windows else {"color": "#444444", "marker": ""}
+        line = _plot(axes, row, "purged", smooth, looks[row.label] | shared)
+        key |= {f"filter {_shortened(row.filter)}": line} if shared else {}
     if design.noisy:
         share = 100 * (1 - (1 - design.noise) * (1 - design.attribute_noise))
-        axes.axhline(share, color="black", linewidth=0.8)
-        title += f" (black: {share:.3g}% noise)"
-    axes.set_title(title, loc="left", fontsize="medium")
+        key[f"{share:.3g}% noise"] = axes.axhline(share, color="black", linewidth=0.6)
+    if key:
+        axes.legend(key.values(), key, loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_ylabel("Purged, %")
     axes.set_ylim(bottom=0)

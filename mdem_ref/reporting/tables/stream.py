@@ -7,6 +7,7 @@ from mdem_ref.evaluation.defaults import AUTO, WARM_UP
 from mdem_ref.evaluation.metrics import MACRO_F1, USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings, is_best
+from mdem_ref.evaluation.stream.history import Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
@@ -18,9 +19,12 @@ from mdem_ref.reporting.tables import rows as shared
 from mdem_ref.reporting.tables.learners import learner_notes
 
 _MOST_WINDOWS_LISTED = 8
+_MOST_CHANGES_LISTED = 12
 
 
-def stream_document(outcome: StreamComparison, confusion: bool = False) -> Document:
+def stream_document(
+    outcome: StreamComparison, confusion: bool = False, smooth: Smoothing = None
+) -> Document:
     name, rows, standings = outcome.schema.name, outcome.rows, outcome.standings
     details = shared.confusion_tables(rows)
     is_narrow = len(outcome.schema.classes) <= shared.MOST_CLASSES_UNASKED
@@ -31,6 +35,7 @@ def stream_document(outcome: StreamComparison, confusion: bool = False) -> Docum
             _main_table(outcome),
             *_purge_tables(outcome),
             *_window_tables(outcome),
+            *_change_tables(outcome),
             *(details if confusion else []),
         ],
         records=[
@@ -38,7 +43,7 @@ def stream_document(outcome: StreamComparison, confusion: bool = False) -> Docum
             for row in rows
         ],
         conclusion=_conclusion(name, standings),
-        charts=[stream_chart(outcome), speed_chart(name, rows, standings.metric), *curves],
+        charts=[stream_chart(outcome, smooth), speed_chart(name, rows, standings.metric), *curves],
         chart_notes=chart_notes,
         appendix=details if is_narrow and not confusion else [],
     )
@@ -59,6 +64,7 @@ def _main_table(outcome: StreamComparison) -> Table:
         *learner_notes(standings, rows),
         " ".join(key),
         *shared.gap_notes(rows, metrics),
+        *_sample_notes(rows, metrics),
         *shared.failure_notes(rows),
     ]
     header = ["Learner", *(m.heading for m in metrics), "Kappa-t", "Seconds", "Gain", "Learns"]
@@ -78,6 +84,30 @@ def _main_table(outcome: StreamComparison) -> Table:
     ]
     title = shared.sizes_title(outcome.schema, length)
     return Table(title, header, cells, notes, text_columns=(0, len(header) - 1))
+
+
+def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
+    if not (shares := [row["sampled_share"] for row in rows if "sampled_share" in row.figures]):
+        return []
+    names = in_words([metric.name for metric in metrics if metric.needs != "confusion"])
+    return [
+        f"The stream is long, so the figures for {names} come from a random sample of about 1 in "
+        f"{1 / shares[0]:,.0f} scored rows, the same for every learner."
+    ]
+
+
+def _change_tables(outcome: StreamComparison) -> list[Table]:
+    reports = {r.label: r.figures["changes"] for r in outcome.rows if "changes" in r.figures}
+    cells = []
+    for label, changes in reports.items():
+        cut = ["…"] * (len(changes) > _MOST_CHANGES_LISTED)
+        listed = ", ".join(cut + [str(row) for row in changes[-_MOST_CHANGES_LISTED:]])
+        cells.append([label, f"{len(changes):,}", listed])
+    note = "A change is reported at the row that revealed it, some rows after it began."
+    if any(len(changes) > _MOST_CHANGES_LISTED for changes in reports.values()):
+        note += " JSON and CSV list the earlier ones too."
+    title = f"{outcome.schema.name}: changes of concept"
+    return [Table(title, ["Learner", "Changes", "At rows"], cells, [note], (0, 2))] if cells else []
 
 
 def _purge_tables(outcome: StreamComparison) -> list[Table]:

@@ -1,5 +1,7 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -75,3 +77,24 @@ def test_a_copy_goes_on_as_the_original_does(clone, learner, settings):
 def test_one_of_wekas_says_why_it_cannot_be_copied(clone, learner):
     with pytest.raises(TypeError, match="Weka's lives in Java"):
         clone(StreamModel(learner).partial_fit([[0], [1]], ["a", "b"]))
+
+
+@pytest.mark.parametrize("learner", ["mdem1", "mdem-drift", "GaussianNB"])
+def test_four_threads_lose_no_row(learner):
+    """All feed the same rows, so any order of whole calls must give the same model."""
+    if learner == "GaussianNB":
+        pytest.importorskip("sklearn")
+    X = np.random.default_rng(0).normal(size=(220, 2))
+    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=220) > 0
+    shared, alone = (StreamModel(learner, filter="local", window=90, refit=70) for _ in range(2))
+
+    def feed(model):
+        answers = [model.test_then_train(X[:20], y[:20]).tolist() for _ in range(8)]
+        model.predict(X[20:25])
+        return answers
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(chain(*pool.map(feed, [shared] * 4)))
+    in_turn = list(chain(*map(feed, [alone] * 4)))
+    assert sorted(map(str, together)) == sorted(map(str, in_turn))
+    assert shared.test_then_train(X, y).tolist() == alone.test_then_train(X, y).tolist()

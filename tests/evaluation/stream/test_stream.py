@@ -17,7 +17,7 @@ from mdem_ref.reporting.tables.stream import stream_document
 from tests.streams import in_chunks, make_stream, untimed
 
 NOISY = StreamDesign(window=60, refit=25, noise=0.2, attribute_noise=0.1)
-OWN = ["mdem2", "mdem-auto", "majority", "no-change"]
+OWN = ["mdem2", "mdem-auto", "mdem-drift", "majority", "no-change"]
 WEKAS = ["J48", "NB", "IBk", "LWL", "HoeffdingTree"]
 LEARNERS = [OWN, pytest.param(WEKAS, marks=pytest.mark.weka)]
 
@@ -267,5 +267,8 @@ def test_a_baseline_behind_a_filter_is_a_baseline_in_the_chart_too():
     report = stream_document(run_stream([make_stream(300)], lineup, NOISY))
     figure = pytest.importorskip("matplotlib.figure").Figure(layout="constrained")
     report.charts[0].draw(figure)
-    assert [axes.get_title("left")[:8] for axes in figure.axes] == ["mdem1", "Rows tha"]
+    accuracy, purged = figure.axes
+    looks = [(line.get_color(), line.get_linestyle()) for line in accuracy.lines]
+    assert looks == [("#c4c4c4", "-"), ("#8c8c8c", "-"), ("#c4c4c4", "--"), ("#0072b2", "--")]
+    assert purged.get_legend().texts[0].get_text() == "filter local"
     assert "majority class behind the filter local" in report.conclusion[0]
