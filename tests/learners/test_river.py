@@ -1,0 +1,95 @@
+"""River's classifiers as learners, against River's own loops."""
+
+import json
+
+import numpy as np
+import pytest
+
+from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
+from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.run import run_stream
+from mdem_ref.learners.registry import create_learner
+from tests.streams import in_chunks, make_stream, untimed
+
+pytest.importorskip("river")
+
+from river import compose, ensemble, evaluate, forest, linear_model, metrics, preprocessing, tree
+
+from mdem_ref.river import RiverLearner
+
+
+def as_rivers(path):
+    frame = read_dataset(path).frame
+    for *values, label in frame.itertuples(index=False):
+        known = {name: v for name, v in zip(frame, values, strict=False) if v == v}
+        yield known, list(frame.iloc[:, -1].cat.categories).index(label)
+
+
+@pytest.mark.parametrize("delay", [0, 20])
+@pytest.mark.parametrize("name", ["vote", "diabetes"])
+def test_the_accuracy_is_that_of_rivers_own_evaluation(arff_folder, name, delay):
+    path = arff_folder / f"{name}.arff"
+    rows = list(as_rivers(path))
+    nominal = list(read_dataset(path).frame.columns[:-1]) if name == "vote" else None
+    model = forest.ARFClassifier(n_models=3, seed=1, nominal_attributes=nominal)
+    # River's delay counts the row itself, and it scores no row that got no answer.
+    found = evaluate.progressive_val_score(rows, model, metrics.Accuracy(), delay=delay + 1)
+    table = stream(path, "river:ARFClassifier n_models=3", warm_up=0, delay=delay).table
+    assert table["accuracy"].iloc[-1] == pytest.approx(
+        100 * found.cm.total_true_positives / len(rows)
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["HoeffdingTreeClassifier", "BaggingClassifier n_models=2", "KNNClassifier", "Perceptron"],
+)
+@pytest.mark.filterwarnings("ignore:River's .* takes no weights")
+def test_awkward_rows_in_any_chunks_give_one_result(name):
+    data, design = make_stream(200), StreamDesign(delay=3, attribute_noise=0.1)
+    lineup = design.lineup(f"river:{name}")[-1:]
+    whole, cut = (run_stream(each, lineup, design).rows[0] for each in ([data], in_chunks(data, 7)))
+    assert untimed(whole.records) == untimed(cut.records)
+    assert whole["accuracy"] > 42
+
+
+def test_every_seed_is_set_unless_one_is_typed():
+    assert create_learner("river:KNNClassifier").model.engine.seed == 1
+    assert create_learner("river.forest.arfclassifier seed=7").model.seed == 7
+
+
+def test_weights_are_passed_on_or_warned_of():
+    data = make_stream(60)
+    model = create_learner("river:HoeffdingTreeClassifier").fit(data)._model
+    assert model.summary["total_observed_weight"] == pytest.approx(data.weights[data.y >= 0].sum())
+    with pytest.warns(DataWarning, match="GaussianNB takes no weights"):
+        create_learner("river:GaussianNB").fit(data)
+
+
+def test_compare_takes_names_and_objects(mdem, arff_folder):
+    done = mdem("compare", arff_folder / "iris.arff", "-l", "river:GaussianNB", "--format", "json")
+    assert json.loads(done.stdout)[-1]["accuracy"] > 93
+    scaled = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    encoded = compose.SelectType(str) | preprocessing.OneHotEncoder() | linear_model.Perceptron()
+    trees = ensemble.VotingClassifier([tree.HoeffdingTreeClassifier()] * 2)
+    learners = [RiverLearner(each) for each in (scaled, encoded, trees)]
+    table = compare(arff_folder / "vote.arff", learners, folds=3, metrics=["accuracy", "auc"]).table
+    assert (table["accuracy"][1:] > 85).all()
+    assert np.isnan(table["auc"]).tolist() == [False, False, False, True]
+    assert not scaled["LogisticRegression"].weights  # Only its clones have learned.
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("river:ARFClasifier", "Did you mean 'ARFClassifier'"),
+        ("ARFClassifier", "Did you mean 'river:ARFClassifier'"),
+        ("river:ARFClassifier models=3", "Did you mean 'n_models'"),
+        ("river:ARFClassifier n_models=many", "cannot use 'many' as its n_models"),
+        ("river:ARFClassifier n_models", "cannot use '' as its n_models"),
+        ("river:VotingClassifier", "Use it in Python"),
+    ],
+)
+def test_a_bad_spec_is_named(spec, cause):
+    with pytest.raises(DataError, match=cause):
+        create_learner(spec)
