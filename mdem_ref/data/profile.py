@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.frames import survey_columns
+from mdem_ref.data.leak_sample import LeakSample
 from mdem_ref.data.names import find_class, find_column
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import with_coded_class
@@ -81,6 +83,7 @@ class Profile:
     weighted_rows: int = 0  # Those whose weight is not 1.
     bad_weights: int = 0
     order: ClassOrder = field(default_factory=ClassOrder)
+    sample: LeakSample | None = None  # Only if there is a class, and a column to learn it from.
 
 
 def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
@@ -97,15 +100,34 @@ def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
                 for a in (chunk.attributes[j] for j in used)
             ]
             profile = Profile(chunk.relation, columns, columns[used.index(target)])
+            checked = [
+                j
+                for j, column in zip(used, columns, strict=True)
+                if j != target and (options.keep_ids or not column.is_row_id)
+            ]
+            if checked and profile.target.attribute.labels:
+                profile.sample = LeakSample([chunk.attributes[j] for j in checked])
+        numbers = {}
         for j, column in zip(used, profile.columns, strict=True):
             if column.attribute.kind == "string":
-                column.missing += int(chunk.frame.iloc[:, j].isna().sum())
+                numbers[j] = _text_numbers(chunk.frame.iloc[:, j])
+                column.missing += int(np.isnan(numbers[j]).sum())
             else:
-                column.add(chunk.numbers(j))
+                numbers[j] = chunk.numbers(j)
+                column.add(numbers[j])
         if classes := len(profile.target.attribute.labels):
-            profile.order.add(np.asarray(chunk.frame.iloc[:, target].cat.codes, np.int64), classes)
+            codes = np.asarray(chunk.frame.iloc[:, target].cat.codes, np.int64)
+            profile.order.add(codes, classes)
+            if profile.sample:
+                profile.sample.add(np.array([numbers[j] for j in checked]).T, codes)
         profile.rows += len(chunk)
         profile.weighted_rows += int(np.count_nonzero(chunk.weights != 1))
         profile.bad_weights += int(np.sum(~np.isfinite(chunk.weights) | (chunk.weights < 0)))
     assert profile is not None
     return profile
+
+
+def _text_numbers(texts: "pd.Series[str]") -> Floats:
+    """A whole number for each text, the same in every chunk; NaN if it is missing."""
+    hashes = np.fromiter(map(hash, texts.to_numpy()), np.int64, len(texts))
+    return np.where(texts.isna(), np.nan, hashes >> 11)

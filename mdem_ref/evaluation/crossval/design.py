@@ -14,6 +14,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
+from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
 from mdem_ref.evaluation.crossval.splits import Split, make_split
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
 from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
@@ -69,6 +70,7 @@ class CrossValidation(Design):
         except DataError as error:
             raise DataError(error.cause, data.schema.name) from None
         check_filters(lineup, data)
+        warn_of_leaks(data, folds, has_test_set=self.split == "test")
         in_order = getattr(self.splitter, "keeps_order", False) or self.split == "test"
         misled = (e.learner.name for e in lineup if e.learner.method.needs_order and not in_order)
         for name in dict.fromkeys(misled):

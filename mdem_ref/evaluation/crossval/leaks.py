@@ -1,0 +1,93 @@
+"""Warns of leaks: whatever lets a learner score well on test rows without having learned."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.core.errors import warn
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.repeats import NOTABLE_SHARE, Hashes, beyond_chance, row_hashes, sample_size
+from mdem_ref.data.suspects import suspect_columns, suspect_warnings
+from mdem_ref.evaluation.crossval.fold import checked_pair
+from mdem_ref.evaluation.crossval.splits import Pairs
+
+_MOST_FOLDS = 30
+_ENOUGH_TEST_ROWS = 1000
+
+# A study or a curve evaluates one reading of a file many times, which all share its schema.
+_checked: WeakValueDictionary[int, Schema] = WeakValueDictionary()
+
+
+def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
+    """Once for each reading of a dataset."""
+    if id(data.schema) not in _checked:
+        _checked[id(data.schema)] = data.schema
+        for warning in leak_warnings(data, folds, has_test_set):
+            warn(warning, data.schema.name)
+
+
+def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[str]:
+    labelled, size = data.y != NO_LABEL, sample_size(data.X.shape[1])
+    drawn = _at_most(size, np.flatnonzero(labelled))
+    pairs = cache(lambda: list(_first_folds(folds, labelled)))  # Making a fold takes time.
+
+    def straddling(keys: Any) -> tuple[Ints, Bools]:
+        """Some test rows, and which of them share their key with a row of their training set."""
+        seen = [pd.Series(keys[test]).isin(keys[train]).to_numpy() for train, test in pairs()]
+        return np.concatenate([test for _, test in pairs()]), np.concatenate(seen)
+
+    hashes = row_hashes(data.X, data.labels)
+    if pd.Series(hashes).duplicated().any():
+        tested, seen = straddling(hashes)
+        if _are_copies(data, hashes, tested[seen], drawn, NOTABLE_SHARE * len(tested)):
+            advice = "Remove the copies, or keep them in one fold with --groups."
+            yield (
+                f"repeated rows can inflate every figure: about {seen.mean():.0%} of the test rows "
+                "are also among the training rows. "
+                + ("Remove them from one of the two sets." if has_test_set else advice)
+            )
+
+    def matters(column: int) -> bool:
+        if data.groups is not None and not has_test_set:
+            return False
+        tested, seen = straddling(values := data.X[:, column])
+        return bool(np.sum(seen & ~np.isnan(values[tested])) > NOTABLE_SHARE * len(tested))
+
+    found = suspect_columns(
+        data.X[drawn], data.y[drawn], data.schema.attributes, int(labelled.sum())
+    )
+    advice = "Keep each id in one fold with --groups {}."
+    yield from suspect_warnings(
+        [each for each in found if not each.is_id or matters(each.column)],
+        "Keep each id in one of the two sets." if has_test_set else advice,
+    )
+
+
+def _at_most(size: int, rows: Ints) -> Ints:
+    return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)
+
+
+def _first_folds(folds: Pairs, labelled: Bools) -> Iterator[tuple[Ints, Ints]]:
+    tested = 0
+    for number in range(min(len(folds), _MOST_FOLDS)):
+        train, test = checked_pair(folds[number], len(labelled))
+        yield train, _at_most(_ENOUGH_TEST_ROWS, test[labelled[test]])
+        if (tested := tested + len(test)) >= _ENOUGH_TEST_ROWS:
+            return
+
+
+def _are_copies(data: Examples, hashes: Hashes, twins: Ints, drawn: Ints, least: float) -> bool:
+    """Whether more than `least` of the `twins` are beyond chance, judged by the `drawn` rows."""
+    if len(twins) <= least:
+        return False
+    rows, total = np.concatenate([twins, drawn]), int(np.sum(data.y != NO_LABEL))
+    _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
+    distinct = data.take(rows[first])
+    copied = beyond_chance(distinct.X, distinct.labels, total, is_sample=len(drawn) < total)
+    return bool(copied[kinds[: len(twins)]].sum() > least)
