@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mdem_ref.data.reading import read_dataset
     from mdem_ref.evaluation.calibration.run import calibrate
     from mdem_ref.evaluation.crossval.run import compare
+    from mdem_ref.evaluation.curves.run import curve
     from mdem_ref.evaluation.metrics import Metric
     from mdem_ref.evaluation.stream.model import StreamModel
     from mdem_ref.evaluation.stream.run import stream
@@ -36,6 +37,7 @@ __all__ = [
     "audit",
     "calibrate",
     "compare",
+    "curve",
     "fit_on_cluster",
     "read_dataset",
     "stream",
@@ -57,6 +59,7 @@ _HOMES = {
     "audit": "jobs.audit",
     "calibrate": "evaluation.calibration.run",
     "compare": "evaluation.crossval.run",
+    "curve": "evaluation.curves.run",
     "fit_on_cluster": "experiments.workers.partitions",
     "read_dataset": "data.reading",
     "stream": "evaluation.stream.run",

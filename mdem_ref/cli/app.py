@@ -13,6 +13,7 @@ from mdem_ref.core.errors import warn
 # A command is the function, or the typer.Typer, of that name in the module of that name.
 COMMANDS = (
     "compare",
+    "curve",
     "stream",
     "calibrate",
     "clean",

@@ -11,6 +11,7 @@ from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import Row, mean
 from mdem_ref.evaluation.standings import Grid, Standings, is_best
 from mdem_ref.reporting.charts.critical_difference import critical_difference_chart
+from mdem_ref.reporting.charts.curves import noise_charts
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import (
@@ -74,7 +75,7 @@ def grid_document(
         tables=layout.titled(tables),
         records=[records[id(row)] for row in grid.rows],
         conclusion=[*conclusion, *_unfinished(grid)],
-        charts=[*charts, *curves],
+        charts=[*noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
         appendix=[*details, *_provenance(grid), *([] if confusion else _unasked_confusions(grid))],
         rerun=rerun,

@@ -1,0 +1,1 @@
+"""A metric against the number of training rows, or against noise."""
