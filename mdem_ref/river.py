@@ -102,7 +102,7 @@ def _matrix(columns: dict[Any, set[Any] | None], rows: Sequence[_Row]) -> Any:
     matrix = np.full((len(rows), len(columns)), np.nan, object if has_labels else float)
     for cells, x in zip(matrix, rows, strict=True):
         for place, (name, labels) in enumerate(columns.items()):
-            if not _is_known(value := x.get(name)):
+            if not _is_known(value := x.get(name, np.nan)):
                 continue
             if labels is None and not _is_number(value):
                 raise DataError(f"the feature {name!r} began as a number, and now is {value!r}.")

@@ -39,6 +39,24 @@ def test_the_learner_works_beside_a_broken_one(installed, arff_folder):
     assert table["accuracy"][1] == pytest.approx(96)
 
 
+@pytest.mark.parametrize("delay", [0, 10])
+def test_the_stream_learner_follows_its_rule(arff_folder, delay):
+    frame = read_dataset(arff_folder / "diabetes.arff").frame
+    X, y = frame.iloc[:, :-1].to_numpy(), frame.iloc[:, -1].to_numpy()
+    right = []
+    for row in range(700, 768):
+        seen = frame[: row - delay].groupby(frame.columns[-1], observed=True)
+        means = {c: g.iloc[:, :-1].ewm(alpha=0.1, adjust=False).mean().iloc[-1] for c, g in seen}
+        right.append(min(means, key=lambda c: ((means[c] - X[row]) ** 2).sum()) == y[row])
+    found = stream(frame, "fading rate=0.1", delay=delay, warm_up=700).table.iloc[-1]
+    assert found["accuracy"] == pytest.approx(100 * np.mean(right))
+    assert found["method"] == "fading means"
+
+
+def test_the_stream_learner_works_in_folds_too():
+    assert compare(VOTE, "fading", folds=2).table["accuracy"][1] > 85
+
+
 def test_the_filter_purges_what_it_says_in_folds_and_on_a_stream():
     gaps = read_dataset(VOTE).frame.isna().sum(axis=1)
     for table in (
