@@ -6,7 +6,7 @@ import pytest
 from mdem_ref import DataError, DriftMDEM
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.registry import LearnerSpec, create_learner, default_learners
+from mdem_ref.learners.registry import create_learner, default_learners, find_learner
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +18,7 @@ def rows(arff_folder):
 def test_it_is_a_default_of_streams_and_needs_order():
     assert "mdem-drift" in default_learners("stream")
     assert "mdem-drift" not in default_learners("compare")
-    assert LearnerSpec.parse("mdem-drift").method.needs_order
+    assert find_learner("mdem-drift")[0].needs_order
 
 
 def test_the_online_model_gives_probabilities_and_changes(rows):
