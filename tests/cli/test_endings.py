@@ -10,7 +10,7 @@ DATED = "@relation r\n@attribute day date yyyy\n@attribute x real\n@attribute c 
 
 def test_a_command_says_the_same_in_this_process_as_in_its_own(mdem, mdem_process):
     call = ("compare", "-", "-l", "mdem1", "--folds", 2, "--against", "nobody")
-    rows = DATED + "2001,1,a\n2002,2,b\n" * 9
+    rows = DATED + "2001,1,a\n2002,2,b\n2001,1,b\n" * 6
     apart = mdem_process(*call, input=rows, code=2)
     assert [line.split(":")[0] for line in apart.stderr.splitlines()] == ["Warning", "Error"]
     for _ in range(2):
