@@ -1,6 +1,5 @@
 """`mdem compare`."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +50,6 @@ def compare(
     java: Java,
 ) -> None:
     """Cross-validate learners and print the comparison table."""
-    from mdem_ref.core.kernels import loading_numba
     from mdem_ref.data.examples import Examples
     from mdem_ref.evaluation.crossval.loading import load_for_split
     from mdem_ref.evaluation.crossval.run import named_apart, run_comparison
@@ -79,8 +77,7 @@ def compare(
     lineup = design.lineup(learners, filters, window, freeze) if keep_going else []
     if not (datasets := named_apart(list(files.each(load, keep_going).values()))):
         return
-    uses_kernels = not learners or filters or "mdem" in " ".join(learners).lower()
-    with loading_numba() if uses_kernels else nullcontext():
+    with options.loading_kernels(learners, filters):
         lineup = lineup or design.lineup(learners, filters, window, freeze)
     with progress_bar("Cross-validating") as progress:
         comparison = run_comparison(

@@ -8,6 +8,7 @@ from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, progress_bar
 from mdem_ref.cli.data_options import DataFile, Reading, input_path
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import Log, row_counts
 from mdem_ref.cli.output import Output
 from mdem_ref.cli.split_options import Splitting
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
@@ -45,6 +46,7 @@ def curve(
     costs: options.Costs = None,
     output: Output,
     plot: options.Plot = None,
+    log: Log,
     reading: Reading,
     jobs: options.Jobs = None,
     java: Java,
@@ -80,5 +82,6 @@ def curve(
     output.show(document)
     if plot:
         save_chart(document.charts[0], plot)
-    rows = (row for point in curves.points for row in point.comparison.rows)
+    rows = [row for point in curves.points for row in point.comparison.rows]
+    log.job.counts = row_counts(rows)
     exit_if_any_failed((row.label, row.dataset, row.error) for row in rows)

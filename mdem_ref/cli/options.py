@@ -1,5 +1,6 @@
 """Single options that several commands share."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -77,3 +78,13 @@ Costs = Annotated[
         "class, or Weka's cost file.",
     ),
 ]
+
+
+def loading_kernels(
+    learners: list[str] | None, filters: list[str] | None
+) -> AbstractContextManager[None]:
+    """For the wait for Java: numba loads meanwhile, if these options need it."""
+    from mdem_ref.core.kernels import loading_numba
+
+    is_needed = not learners or filters or "mdem" in " ".join(learners).lower()
+    return loading_numba() if is_needed else nullcontext()

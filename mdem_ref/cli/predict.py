@@ -3,8 +3,10 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli.console import note
-from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.data_options import DataFormat, KeepFormulas, Reading, check_outputs
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import DataFiles, Files, Log
+from mdem_ref.jobs.log import Entry
 
 Relabel = Annotated[
     list[str] | None,
@@ -17,10 +19,17 @@ ModelFile = Annotated[
 
 def predict(
     model: ModelFile,
-    data: DataFile,
+    data: DataFiles,
     reading: Reading,
+    log: Log,
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write to this file, or for many files to this folder.",
+        ),
     ] = "-",
     carry: Annotated[
         list[str] | None,
@@ -66,24 +75,39 @@ def predict(
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
     from mdem_ref.jobs import predict as job
+    from mdem_ref.jobs.saved import load_trained
     from mdem_ref.reporting.tables.batch import scores_text
 
-    check_outputs([model, data, *filter(None, [costs])], output)
-    done = job.predict(
-        model,
-        data,
-        output,
-        reading,
-        carry=None if carry_all else carry or (),
-        scores=scores,
-        evolve=evolve,
-        relabel=relabel or (),
-        to=to,
-        keep_formulas=keep_formulas,
-        metrics=metrics or (),
-        costs=costs,
-        threshold=threshold,
-        why=why,
-    )
-    if text := scores_text(done):
-        note(text)
+    files = Files(data, log)
+    if files.many:
+        load_trained(model)  # A bad model is no fault of the files.
+    outputs = files.outputs(output, to or "csv")
+
+    def predict_one(source: str, entry: Entry) -> None:
+        check_outputs([model, *files.names, *filter(None, [costs])], outputs[source])
+        done = job.predict(
+            model,
+            source,
+            str(outputs[source]),
+            reading,
+            carry=None if carry_all else carry or (),
+            scores=scores,
+            evolve=evolve,
+            relabel=relabel or (),
+            to=to,
+            keep_formulas=keep_formulas,
+            metrics=metrics or (),
+            costs=costs,
+            threshold=threshold,
+            why=why,
+        )
+        entry.counts = {
+            "output": outputs[source],
+            "rows": done.rows,
+            "labelled": done.labelled_rows,
+        }
+        entry.counts |= done.scores.figures if done.scores else {}
+        if text := scores_text(done):
+            note(f"{source}: {text}" if files.many else text)
+
+    files.each(predict_one)

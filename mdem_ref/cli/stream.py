@@ -10,6 +10,7 @@ from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import Log, row_counts
 from mdem_ref.cli.output import Output
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import write_text
@@ -96,6 +97,7 @@ def stream(
         Path | None, typer.Option(metavar="FILE", help="Save the plot's points, as .csv or .json.")
     ] = None,
     confusion: options.Confusion = False,
+    log: Log,
     reading: Reading,
     jobs: options.Jobs = None,
     java: Java,
@@ -114,7 +116,8 @@ def stream(
     if plot:
         check_chart_file(plot)
     chunks, total = open_stream(data, reading)
-    lineup = design.lineup(learners, filters)
+    with options.loading_kernels(learners, filters):
+        lineup = design.lineup(learners, filters)
     with progress_bar("Streaming") as progress:
         outcome = run_stream(
             chunks,
@@ -127,6 +130,7 @@ def stream(
             progress=progress,
             interrupted=_so_far,
         )
+    log.job.counts = {"rows": outcome.rows[0].figures["rows"], **row_counts(outcome.rows)}
     document = stream_document(outcome, confusion, smoothing)
     output.show(document)
     if plot:

@@ -7,6 +7,7 @@ from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
 from mdem_ref.cli.data_options import DataFile, Reading, check_outputs
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import Log
 from mdem_ref.cli.output import Destination
 from mdem_ref.cli.predict import Relabel
 from mdem_ref.core.errors import DataError
@@ -25,14 +26,15 @@ def train(
         ),
     ],
     reading: Reading,
+    log: Log,
     learner: Annotated[
         str | None,
         typer.Option(
             "--learner",
             "-l",
             metavar="SPEC",
-            help="mdem1, mdem2, ..., mdem-auto, a classifier of Weka with its options, or "
-            f"{BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
+            help="mdem1, mdem2, ..., mdem-auto, mdem-drift, a classifier of Weka with its "
+            f"options, or {BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
         ),
     ] = None,
     update: Annotated[
@@ -76,6 +78,12 @@ def train(
         Destination().show(choice_document(done.choice))
     model, rows = done.model, done.rows
     classes = model.classes if model.columns.from_python else model.class_weights
+    log.job.counts = {
+        "output": output,
+        "learner": model.spec,
+        "rows": rows,
+        "classes": len(classes),
+    }
     note(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
         f"{plural(len(model.columns.attributes), 'attribute')} and {len(classes):,} "

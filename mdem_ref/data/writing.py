@@ -18,6 +18,8 @@ from mdem_ref.data.typed.writers import parquet_writer, workbook_writer
 
 STANDARD_OUTPUT = "-"
 FORMATS = ("arff", "csv", "tsv", "weka-csv", "xlsx", "parquet")
+# Spelt out on a terminal, which would obey them.
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
 _TYPED_WRITERS = {"xlsx": workbook_writer, "parquet": parquet_writer}
 
 
@@ -77,13 +79,14 @@ def _text_writer(
     header, rows = arff_header, arff_rows
     if format_name != "arff":
         writer = WekaCsvWriter if format_name == "weka-csv" else CsvWriter
-        table = writer("\t" if format_name == "tsv" else ",", keep_formulas, name, on_terminal)
+        table = writer("\t" if format_name == "tsv" else ",", keep_formulas, name)
         header, rows = table.header, table.rows
     started = False
 
     def append(chunk: Dataset) -> None:
         nonlocal started
-        stream.write((("" if started else header(chunk)) + rows(chunk)).encode())
+        text = ("" if started else header(chunk)) + rows(chunk)
+        stream.write((text.translate(_CONTROLS) if on_terminal else text).encode())
         stream.flush()
         started = True
 

@@ -81,7 +81,7 @@ def predict(
         first, chunks = start_reading(source, options, saved)
         for chunk in chain([first], chunks):
             write(predictor.predict(chunk))
-    return predictor.finish(first.source)
+        return predictor.finish(first.source)  # With --strict, its warnings stop the output.
 
 
 @dataclass

@@ -16,6 +16,7 @@ from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import listed
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.profile import ClassOrder
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.selection import (
     ZERO_WEIGHTS,
@@ -32,6 +33,7 @@ from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_
 from mdem_ref.learners import online
 from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
 from mdem_ref.learners.registry import create_estimator, create_learner
+from mdem_ref.mdem.drift.estimator import DriftMDEM
 from mdem_ref.mdem.estimator import LIGHT_WEIGHTS
 
 JSON = "JSON"
@@ -191,23 +193,31 @@ def train_model(
     first, chunks = start_reading(source, options, model)
     if not model.estimator._layout.width:
         model.ranges = Ranges.empty(len(model.columns.attributes))
-    checksum, labelled, rows = PartChecksum(), 0, 0
+    checksum, order, labelled, rows = PartChecksum(), ClassOrder(), 0, 0
     for chunk in chain([first], chunks):
-        has_class, learned = _learn(model, chunk, checksum)
+        has_class, learned = _learn(model, chunk, checksum, order)
         labelled, rows = labelled + has_class, rows + learned
     if not rows:
         raise DataError(ZERO_WEIGHTS if labelled else _NO_CLASS, first.source)
     if not model.columns.from_python:
         _check_classes(model, first.source)
+    if order.looks_sorted and isinstance(model.estimator, DriftMDEM):
+        cause = (
+            "the rows look sorted by class, and mdem-drift takes the last class for the present."
+        )
+        warn(f"{cause} Unless they are in time order, use mdem-auto.", first.source)
     model.add_part(checksum, first.source)
     return Training(model, rows)
 
 
-def _learn(model: Saved, chunk: Dataset, checksum: PartChecksum) -> tuple[int, int]:
+def _learn(
+    model: Saved, chunk: Dataset, checksum: PartChecksum, order: ClassOrder
+) -> tuple[int, int]:
     """Returns how many rows have a class, and how many of those have a weight too."""
     X, y = model.columns.features(chunk, learn=True), model.columns.classes(chunk)
     numbers, weights, codes = as_numbers(X), checked_weights(chunk), y.cat.codes.to_numpy()
     checksum.add(numbers, codes, weights)
+    order.add(codes.astype(np.int64), len(model.columns.target.labels))
     learnable = (codes >= 0) & (weights > 0)
     if learnable.any():
         with warnings.catch_warnings():  # Only the whole file shows whether its classes are light.

@@ -116,7 +116,7 @@ def find_learner(spec: str) -> tuple[Method, list[str]]:
     more = "" if has_extra("weka") else f" (for those, {install_hint('weka')})"
     raise DataError(
         f"there is no learner {name!r}.{suggestion} "
-        f"Use mdem1 to mdem4, mdem-auto, or the name of a Weka classifier{more}."
+        f"Use mdem1 to mdem4, mdem-auto, mdem-drift, or the name of a Weka classifier{more}."
     )
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -46,3 +47,19 @@ def test_a_closed_pipe_ends_in_silence(arff_folder):
     with subprocess.Popen([*command, "--to", "csv"], **pipes) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("format_name", ["csv", "arff"])
+def test_a_terminal_is_shown_control_codes_and_does_not_get_them(tmp_path, format_name):
+    (path := tmp_path / "a.arff").write_text(
+        "% \x1b[2J\n@relation r\n@attribute c {'\x1b[31m','\x9b0m'}\n@data\n'\x1b[31m'\n'\x9b0m'\n",
+        encoding="utf-8",
+    )
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "mdem_ref", "convert", path, "-", "--to", format_name]
+    subprocess.run(command, stdout=terminal, check=True)
+    os.close(terminal)
+    shown = os.read(screen, 9999).decode()
+    os.close(screen)
+    assert ("\x1b" in shown, "\x9b" in shown, "\\x9b0m" in shown) == (False, False, True)

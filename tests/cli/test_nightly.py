@@ -61,6 +61,15 @@ def test_clean_writes_each_file_as_it_would_alone(mdem, inbox, tmp_path):
     assert summary["files"][2]["kept"] == len(read_dataset(out / "day.csv")) < 300
 
 
+def test_predict_writes_each_file_as_it_would_alone(mdem, inbox, tmp_path):
+    mdem("train", inbox / "day.arff", "-o", model := tmp_path / "model.json")
+    done, summary = night(mdem, tmp_path, "predict", model, inbox, "-o", tmp_path / "out")
+    assert_only_the_bad_file_failed(done, summary)
+    alone = mdem("predict", model, inbox / "day.csv")
+    assert (tmp_path / "out/day.csv.csv").read_text() == alone.stdout
+    assert f"{summary['files'][2]['accuracy']:.2f}" in alone.stderr
+
+
 def test_compare_keeps_going_only_if_asked(mdem, inbox, tmp_path):
     command = ["compare", inbox, "-l", "mdem1", "--format", "json"]
     done, summary = night(mdem, tmp_path, *command, code=2)
@@ -84,7 +93,7 @@ def test_run_keeps_going_and_its_report_says_what_is_left_out(mdem, inbox, tmp_p
     assert "left out: day.b." in mdem("report", tmp_path / "results").stderr
 
 
-@pytest.mark.parametrize("command", ["clean"])
+@pytest.mark.parametrize("command", ["train", "clean"])
 def test_strict_makes_a_warning_fatal_and_writes_nothing(mdem, tmp_path, command):
     rows = (f"{n + 1},{n % 7},{'ab'[n % 7 > 3]}" for n in range(200))
     (data := tmp_path / "ids.csv").write_text("\n".join(["id,x,c", *rows]))
@@ -126,3 +135,11 @@ def test_outputs_never_replace_inputs_or_each_other(mdem, inbox, tmp_path):
     ]:
         assert message in mdem(*arguments, code=2).stderr
     assert {path: path.read_bytes() for path in inbox.iterdir()} == before
+
+
+def test_with_strict_a_broken_feed_gets_no_predictions(mdem, tmp_path):
+    (old := tmp_path / "old.csv").write_text("x,c\n" + "1,a\n2,a\n8,b\n9,b\n" * 30)
+    (new := tmp_path / "new.csv").write_text("x\n" + "100\n900\n" * 30)
+    mdem("train", old, "-o", model := tmp_path / "model.json")
+    done = mdem("predict", model, new, "-o", tmp_path / "out.csv", "--strict", code=2)
+    assert ("range" in done.stderr, (tmp_path / "out.csv").exists()) == (True, False)

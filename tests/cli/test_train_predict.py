@@ -173,3 +173,11 @@ def test_an_update_questions_a_doubtful_new_class(file, label, said):
     model = train_model(file(FIRST), PLAIN, "mdem1").model
     with pytest.warns(DataWarning, match=f"is a new label. If it {said}"):
         train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model)
+
+
+def test_the_stream_learner_warns_of_rows_sorted_by_class(mdem, arff_folder, tmp_path):
+    said = [
+        mdem("train", arff_folder / name, "-l", "mdem-drift", "-o", tmp_path / "m.json").stderr
+        for name in ("iris.arff", "labor.arff")
+    ]
+    assert ["sorted by class" in each for each in said] == [True, False]

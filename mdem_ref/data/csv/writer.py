@@ -18,7 +18,7 @@ _NEEDS_QUOTES = re.compile(r"""[,;|'"\t\r\n]|^[\s#\ufeff]|[\s\x1a]\Z""")
 _SPLITS = re.compile(r'[,;|"\t\r\n\ufeff]')
 _BEYOND_NUMBERS = re.compile(r"[^0-9.eE+\- ?]")
 _WEKA_MISREADS = re.compile(r'["\r\n]')
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+
 
 # No spreadsheet may cut a cell inside Weka's quotes, where the rest could start a formula.
 _WEKAS_ESCAPES = ESCAPES | {ord(mark): f"\\{ord(mark):03o}" for mark in ',;"'}
@@ -31,14 +31,10 @@ class CsvWriter:
 
     Args:
         name: The output, as warnings name it.
-        on_terminal: Whether control characters must be shown, lest the terminal obey them.
     """
 
-    def __init__(
-        self, delimiter: str, keep_formulas: bool, name: str | None, on_terminal: bool = False
-    ) -> None:
+    def __init__(self, delimiter: str, keep_formulas: bool, name: str | None) -> None:
         self._delimiter, self._keep_formulas, self._name = delimiter, keep_formulas, name
-        self._on_terminal = on_terminal
         self._warned: set[str] = set()
 
     def header(self, dataset: Dataset) -> str:
@@ -59,8 +55,7 @@ class CsvWriter:
         return self._joined([marked if row == empty else row for row in rows])
 
     def _joined(self, rows: list[str]) -> str:
-        text = "\n".join([*rows, ""])
-        return text.translate(_CONTROLS) if self._on_terminal else text
+        return "\n".join([*rows, ""])
 
     def _heading(self, dataset: Dataset, name: str) -> str:
         original = dataset.originals.get(name)

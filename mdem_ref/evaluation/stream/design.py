@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.kernels import blocks, expect_work
+from mdem_ref.core.kernels import blocks
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
@@ -99,7 +99,6 @@ class StreamDesign(Design):
     def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
         def run(part: Part, entry: Entry, keep_answers: bool) -> PassRecord:
             loop = replace(self, seed=self.seed_of(part.repeat)).start(data, [entry], keep_answers)
-            expect_work(data.X.size)
             for span in blocks(len(data), CHUNK_ROWS):
                 loop.advance(data.take(span))
             return replace(loop.finish()[0], part=part)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import interpreted_calls
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.examples import Examples, Schema
@@ -66,11 +67,13 @@ class _Runner:
     seconds: float = 0.0
     failure: Failure | None = None
     changes: tuple[int, ...] = ()
+    interpreted: bool = False
 
     def step(self, block: Block, rows_before: int) -> Step | None:
         """A learner's failure is recorded, not raised."""
         if self.failure:
             return None
+        calls = interpreted_calls()
         try:
             self.pipeline = self.pipeline or self.start()
             step = self.pipeline.step(block)
@@ -78,6 +81,7 @@ class _Runner:
             self.pipeline, self.failure = None, Failure.of(error)
             return None
         self.seconds += step.seconds
+        self.interpreted |= interpreted_calls() > calls
         if step.changes:
             new = (rows_before + 1 + row for row in step.changes)
             self.changes = (*self.changes, *new)[-MOST_CHANGES:]
@@ -172,6 +176,7 @@ def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) 
         method=pipeline.method,
         tally=scorer.tally,
         seconds=runner.seconds,
+        interpreted=runner.interpreted,
         purge=scorer.purge if filtered else None,
         along=scorer.history,
         changes=changes if pipeline.reports_changes else None,

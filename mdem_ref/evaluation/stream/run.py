@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
@@ -109,6 +109,7 @@ def run_stream(
         ]
         return StreamComparison(loop.schema, design, Standings(rows, design, metrics))
 
+    compile_from_now()
     loop, size = None, 100
     try:
         with one_thread(), ThreadPool(jobs) as pool:
@@ -116,7 +117,6 @@ def run_stream(
                 if loop is None:
                     loop = design.start(chunk, lineup, keep_answers or need_scores(metrics))
                     check_metrics(metrics, chunk.schema.classes)
-                expect_work(chunk.X.size * len(lineup))
                 while len(chunk):
                     # Blocks change no result. Large ones are cheaper, and small ones show progress.
                     began = time.monotonic()
