@@ -215,3 +215,8 @@ def test_info_needs_no_two_classes(mdem, tmp_path, rows):
     (path := tmp_path / "few.arff").write_text(header + rows)
     done = mdem("info", path)
     assert (kinds(done.stdout), done.stderr) == (set(), "")
+
+
+@pytest.mark.parametrize("ignore", [["1"], ["2"], ["3"], ["4"], ["1", "2"], ["3", "4"]])
+def test_repeats_among_coarse_measurements_are_no_leak(arff_folder, ignore):
+    assert not warned(arff_folder / "iris.arff", ignore=ignore)
