@@ -1,12 +1,13 @@
 """What a table's rows will be: the baselines, then each learner behind each filter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples
+from mdem_ref.data.options import DataOptions
 from mdem_ref.evaluation.rows import Row, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.registry import LearnerSpec, default_learners
@@ -33,14 +34,30 @@ class Entry:
         return Row(dataset, learner.name, self.filter.name, noise, planned, **about)
 
 
+def _named(learners: Learners) -> list[tuple[Any, Any]]:
+    """Each learner that was given, after its name or None."""
+    if hasattr(learners, "fit"):  # A forest can be iterated.
+        return [(None, learners)]
+    if hasattr(learners, "items"):  # A dict, or a Series whose index may be mere positions.
+        is_dict = isinstance(learners, Mapping)
+        return [(n if is_dict or isinstance(n, str) else None, x) for n, x in learners.items()]
+    return [(None, each) for each in as_list(learners)]
+
+
+def column_options(
+    class_column: str | int, ignore: Any, keep_ids: bool, learners: Learners
+) -> DataOptions:
+    """A user's own estimator may pick columns by position, so then no id is left out for it."""
+    has_object = not isinstance(learners, Iterator) and any(
+        hasattr(learner, "get_params") for _, learner in _named(learners)
+    )
+    ignored = tuple(as_list(ignore))
+    return DataOptions(str(class_column), ignored, keep_ids=keep_ids or has_object)
+
+
 def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[LearnerSpec]:
     """The learners that a caller gave, each once; or else the command's default ones."""
-    given: list[tuple[Any, Any]]
-    if isinstance(learners, Mapping) and learners:
-        given = list(learners.items())
-    else:
-        listed = [learners] if hasattr(learners, "fit") else as_list(learners)  # A forest iterates.
-        given = [(None, each) for each in listed or default_learners(command)]
+    given = _named(learners) or [(None, each) for each in default_learners(command)]
     specs: dict[str, LearnerSpec] = {}
     for name, learner in given:
         spec = LearnerSpec.of(learner, name, freeze=freeze)

@@ -206,6 +206,13 @@ class _Fitted:
             with untimed():  # scikit-learn does the work again for them.
                 return Prediction(codes, *self._scores(rows))
 
+    @property
+    def _is_pairwise(self) -> bool:
+        """An SVC can score pairs of classes, and three classes make three pairs."""
+        final = getattr(self.estimator, "best_estimator_", self.estimator)
+        settings = final.get_params() if hasattr(final, "get_params") else {}
+        return any(k.endswith("function_shape") and v == "ovo" for k, v in settings.items())
+
     def _codes(self, labels: Any) -> Ints:
         found, codes = factorize(np.asarray(labels).ravel())
         if (places := found.positions_in(self.labels)).min() < 0:
@@ -223,7 +230,8 @@ class _Fitted:
             known = np.column_stack([-known, known]) if known.ndim == 1 else known
         else:
             return None, False
-        if known.shape[1] != len(self.estimator.classes_):  # An SVC's scores for pairs of classes.
+        classes = len(self.estimator.classes_)
+        if known.shape[1] != classes or (classes > 2 and not is_probability and self._is_pairwise):
             return None, False
         scores = np.full((len(rows), len(self.labels)), min(known.min(), 0.0))
         scores[:, self._codes(self.estimator.classes_)] = known

@@ -105,3 +105,26 @@ def test_names(arff_folder):
 def test_what_cannot_be_run_is_refused(arff_folder, learners, message):
     with pytest.raises(DataError, match=message):
         compare(arff_folder / "iris.arff", learners)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_column_that_looks_like_an_id_does_not_shift_the_others(as_frame):
+    X, y = load_wine(return_X_y=True)
+    X = np.column_stack([np.arange(len(X)), X])
+    picking = make_pipeline(make_column_transformer(("passthrough", [1, 2])), SVC())
+    assert_as_in_scikit_learn(pd.DataFrame(X).add_prefix("c") if as_frame else X, y, picking)
+
+
+def test_scores_of_pairs_of_classes_are_not_taken_for_those_of_classes(arff_folder):
+    learners = [
+        "SVC",
+        "SVC decision_function_shape=ovo",
+        make_pipeline(SVC(decision_function_shape="ovo")),
+    ]
+    table = compare(arff_folder / "iris.arff", learners, metrics="auc", folds=2).table
+    assert table["auc"].isna().tolist() == [False, False, True, True]
+
+
+def test_a_series_names_its_learners_as_a_dict_does(arff_folder):
+    table = compare(arff_folder / "iris.arff", pd.Series({"first": "mdem1"}), folds=2).table
+    assert table["learner"][1] == "first"

@@ -6,7 +6,6 @@ import numpy as np
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import compile_from_now
-from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
@@ -17,7 +16,7 @@ from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
 from mdem_ref.evaluation.design import Progress, check_class_count
-from mdem_ref.evaluation.lineup import Learners, learner_specs
+from mdem_ref.evaluation.lineup import Learners, column_options, learner_specs
 from mdem_ref.evaluation.rows import Failure
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import FilterSpec, verdicts
@@ -45,6 +44,7 @@ def calibrate(
     seed: int = CalibrationDesign.seed,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
+    keep_ids: bool = False,
     jobs: int | None = None,
 ) -> Calibration:
     """Choose a window for each learner, from its accuracy and time on shrinking samples.
@@ -58,7 +58,7 @@ def calibrate(
     design = CalibrationDesign(
         measure, rows, test_rows, floor, filter, noise, attribute_noise, seed
     )
-    options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    options = column_options(class_column, ignore, keep_ids, learners)
     chunks = example_chunks(data, options)
     return run_calibration(chunks, calibration_learners(learners), design, jobs=jobs)
 

@@ -18,7 +18,7 @@ from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.crossval.splits import choose_split
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.lineup import Entry, Learners
+from mdem_ref.evaluation.lineup import Entry, Learners, column_options
 from mdem_ref.evaluation.metrics import (
     USUAL_METRICS,
     Metric,
@@ -47,6 +47,7 @@ def compare(
     freeze: bool = False,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
+    keep_ids: bool = False,
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
     rope: float | None = None,
@@ -88,7 +89,7 @@ def compare(
     )
     split = choose_split(split, **asked, ordered=ordered, cv=cv)
     design = CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
-    options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    options = column_options(class_column, ignore, keep_ids, learners)
     if not (sources := _sources(data)):
         raise DataError("there is no dataset to compare on.")
     return run_comparison(

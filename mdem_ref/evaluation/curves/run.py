@@ -21,7 +21,7 @@ from mdem_ref.evaluation.curves.result import Curves, Point
 from mdem_ref.evaluation.curves.thinning import ThinnedSplit, rows_at
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
 from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.lineup import Entry, Learners
+from mdem_ref.evaluation.lineup import Entry, Learners, column_options
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, choose_metrics
 from mdem_ref.evaluation.rows import mean
 from mdem_ref.learners.settings import DEFAULT_WINDOW
@@ -52,6 +52,7 @@ def curve(
     freeze: bool = False,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
+    keep_ids: bool = False,
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
     jobs: int | None = None,
@@ -86,7 +87,7 @@ def curve(
     steps = tuple(as_list(preprocess))
     design = CrossValidation(folds, stratify, steps, way, repeats=repeats, seed=seed, noise=noise)
     places = parse_places(over, at, design)
-    options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    options = column_options(class_column, ignore, keep_ids, learners)
     return run_curves(
         load_for_split(data, options, groups, test),
         design.lineup(learners, filters, window, freeze),

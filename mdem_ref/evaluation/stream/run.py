@@ -11,7 +11,6 @@ from typing import Any, Literal
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.kernels import compile_from_now
-from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
@@ -19,7 +18,7 @@ from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.data.text.lines import STANDARD_INPUT
 from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.lineup import Entry, Learners
+from mdem_ref.evaluation.lineup import Entry, Learners, column_options
 from mdem_ref.evaluation.metrics import (
     USUAL_METRICS,
     Metric,
@@ -52,6 +51,7 @@ def stream(
     delay: int = StreamDesign.delay,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
+    keep_ids: bool = False,
     jobs: int | None = None,
     metrics: str | Metric | Sequence[str | Metric] | None = None,
     costs: Any = None,
@@ -65,7 +65,7 @@ def stream(
     ['majority', 'no-change', 'mdem1']
     """
     design = StreamDesign(window, refit, attribute_noise, warm_up, delay, noise=noise, seed=seed)
-    options = DataOptions(class_column=str(class_column), ignore=tuple(as_list(ignore)))
+    options = column_options(class_column, ignore, keep_ids, learners)
     chunks, _ = open_stream(data, options)
     lineup = design.lineup(learners, filters)
     return run_stream(chunks, lineup, design, metrics=choose_metrics(metrics, costs), jobs=jobs)

@@ -110,6 +110,8 @@ def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table
     ]
     names = Column("learner", "Learner", [row.label for row in rows], is_text=True)
     title = shared.sizes_title(data.schema, len(data))
+    if not has_folds and (fold := rows[0].records[0]).test_rows:
+        title = shared.sizes_title(data.schema, fold.train_rows, fold.test_rows)
     return table_of(title, [names, *columns], list(filter(None, notes)))
 
 

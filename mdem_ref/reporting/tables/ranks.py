@@ -59,10 +59,7 @@ def summary_columns(level: Standings) -> list[Column]:
         columns.append(Column("holm_p", "Holm p", cells, note))
         columns.append(Column("verdict", "Verdict", words, is_text=True))
     if any(tallies):
-        note = (
-            f"Wins, ties and losses count datasets, by the {level.paired_test.name} against "
-            f"{level.reference}."
-        )
+        note = f"Wins, ties and losses count datasets, by the marks against {level.reference}."
         for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
             cells = [str(tally[outcome]) if tally else "" for tally in tallies]
             columns.append(Column(heading.lower(), heading, cells, note))

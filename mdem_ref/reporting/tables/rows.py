@@ -18,10 +18,15 @@ def at_noise(noise: float) -> str:
     return f" with {100 * noise:.10g}% noise" if noise else ""
 
 
-def sizes_title(schema: Schema, rows: int) -> str:
+def sizes_title(schema: Schema, rows: int, test_rows: int | None = None) -> str:
+    size = (
+        plural(rows, "row")
+        if test_rows is None
+        else f"{rows:,} training and {test_rows:,} test rows"
+    )
     attributes = plural(len(schema.attributes), "attribute")
     classes = plural(len(schema.classes), "class", "classes")
-    return f"{schema.name}: {plural(rows, 'row')}, {attributes}, {classes}"
+    return f"{schema.name}: {size}, {attributes}, {classes}"
 
 
 def figure(row: Row, metric: Metric) -> str:
