@@ -189,6 +189,8 @@ class _Model:
         learn, answers = learn & learnable(rows), []
         if not self._takes_weights and (rows.weights[learn] != 1).any():
             warn(f"River's {self._model} takes no weights, so it learns each row once.")
+        if "positive input" in self._model._tags and (rows.X < 0).any():
+            raise DataError(f"River's {self._model} is for counts, and takes no negative numbers.")
         columns = (column.tolist() for column in (rows.y, rows.weights, learn, asked))
         for x, y, weight, is_learned, is_asked in zip(
             self._features(rows.X), *columns, strict=True

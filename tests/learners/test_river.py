@@ -66,6 +66,11 @@ def test_weights_are_passed_on_or_warned_of():
         create_learner("river:GaussianNB").fit(data)
 
 
+def test_a_model_for_counts_names_negative_numbers():
+    with pytest.raises(DataError, match="takes no negative numbers"):
+        create_learner("river:MultinomialNB").fit(make_stream(20, awkward=False))
+
+
 def test_compare_takes_names_and_objects(mdem, arff_folder):
     done = mdem("compare", arff_folder / "iris.arff", "-l", "river:GaussianNB", "--format", "json")
     assert json.loads(done.stdout)[-1]["accuracy"] > 93
