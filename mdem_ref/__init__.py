@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mdem_ref.ippm.auto.estimator import AutoIPPM
     from mdem_ref.ippm.estimator import IPPM
     from mdem_ref.jobs.audit import audit
+    from mdem_ref.jobs.explain import explain
     from mdem_ref.mdem.auto.estimator import AutoMDEM
     from mdem_ref.mdem.drift.estimator import DriftMDEM
     from mdem_ref.mdem.estimator import MDEM
@@ -38,6 +39,7 @@ __all__ = [
     "calibrate",
     "compare",
     "curve",
+    "explain",
     "fit_on_cluster",
     "read_dataset",
     "stream",
@@ -60,6 +62,7 @@ _HOMES = {
     "calibrate": "evaluation.calibration.run",
     "compare": "evaluation.crossval.run",
     "curve": "evaluation.curves.run",
+    "explain": "jobs.explain",
     "fit_on_cluster": "experiments.workers.partitions",
     "read_dataset": "data.reading",
     "stream": "evaluation.stream.run",

@@ -20,6 +20,7 @@ COMMANDS = (
     "audit",
     "train",
     "predict",
+    "explain",
     "info",
     "convert",
     "run",

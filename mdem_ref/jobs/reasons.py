@@ -101,7 +101,7 @@ def _odds_ratios(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:
 
     def words(i: int, j: int) -> str:
         label, ratio = classes[made.codes[i]], ratios[i, j]
-        before, after = (f"{each / (1 + each):.0%}" for each in (unknown[i, j], known[i]))
+        before, after = _chance(unknown[i, j]), _chance(known[i])
         if before != after:
             return f"raises the chance of {label} from {before} to {after}"
         most = _MOST_ODDS_RATIO_SHOWN
@@ -109,3 +109,9 @@ def _odds_ratios(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:
         return f"multiplies the odds of {label} by {times}"
 
     return Evidence(ratios, _LEAST_ODDS_RATIO, words)
+
+
+def _chance(odds: float) -> str:
+    """It never claims certainty."""
+    text = f"{odds / (1 + odds):.0%}"
+    return {"0%": "under 1%", "100%": "over 99%"}.get(text, text)

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
@@ -38,7 +40,7 @@ class Scorer:
     _confusion: Confusion | None = None
     _answers: list[Answers] = field(default_factory=list)  # Only if a metric ranks the rows.
 
-    def add(self, actual: Ints, weights: Floats, prediction: Prediction) -> None:
+    def add(self, actual: NDArray[Any], weights: Floats, prediction: Prediction) -> None:
         """Count some rows. In `actual`, -1 is no class, and codes past `classes` are unknown.
 
         Scores that are no probabilities are displacements, as `Saved.answer` gives them.

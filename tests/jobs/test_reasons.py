@@ -56,6 +56,13 @@ def test_the_planted_causes_are_the_first_reasons(run, planted, learner):
     assert first["pressure"] + first["shift"] >= 90
 
 
+def test_published_mdems_first_reason_is_the_planted_number(run, planted):
+    rows = planted.drop(columns=["shift", "depot"])
+    run("train", rows[:300], "-o", "m")
+    first = table(run("predict", "m", rows[300:], "--why", 1)).why_1.str.split().str[0]
+    assert np.mean(first == "pressure") > 0.8
+
+
 def test_a_reason_is_what_changes_when_its_value_is_missing(run, planted, tmp_path):
     X, y = planted.iloc[:, :-1], planted.result
     (model := AutoMDEM().fit(X[:100], y[:100])).save(tmp_path / "m.json")

@@ -1,0 +1,282 @@
+"""Which columns a model relies on: shuffle one at a time, and see how far the answers move."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.estimator import Estimator
+from mdem_ref.core.parameters import as_list, whole_number
+from mdem_ref.data.dataset import Dataset, concatenate
+from mdem_ref.data.matching import label_text
+from mdem_ref.data.names import find_class, find_column, listed, shown
+from mdem_ref.data.options import DataOptions
+from mdem_ref.data.reading import read_whole
+from mdem_ref.data.selection import Source, as_source, checked_weights
+from mdem_ref.evaluation.design import MAX_CLASSES, MAX_REPEATS, Progress
+from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
+from mdem_ref.evaluation.result import ShownAsTable, data_frame
+from mdem_ref.jobs import EXPLAINED_ROWS, SHUFFLES
+from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.saved import Saved, as_numbers, load_trained, start_reading
+from mdem_ref.jobs.scoring import Scorer, Scores
+from mdem_ref.learners.objects import name_of
+from mdem_ref.learners.protocol import Prediction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(ShownAsTable):
+    """How much a model relies on each of its columns.
+
+    Attributes:
+        table: A row for each column, most relied on first: `rank`, `column`, `reliance`,
+            `reliance_sd`, `changed`, and for each metric its change, such as `accuracy_change`.
+        model: The model's name.
+        rows: How many rows the data has, less those of weight 0.
+        sampled: How many of those were shuffled.
+        repeats: How often each column was shuffled.
+        has_probabilities: If not, `reliance` is the same as `changed`.
+        scores: The metrics before any shuffle, or None if no row has a class.
+    """
+
+    table: pd.DataFrame
+    model: str
+    rows: int
+    sampled: int
+    repeats: int
+    has_probabilities: bool
+    scores: Scores | None
+
+
+class _Rows(NamedTuple):
+    X: pd.DataFrame
+    actual: Ints  # As `Scorer.add` takes them.
+    weights: Floats
+
+    def take(self, rows: Ints) -> "_Rows":
+        return _Rows(self.X.iloc[rows], self.actual[rows], self.weights[rows])
+
+
+class _Model(NamedTuple):
+    name: str
+    classes: Sequence[str]
+    answer: Callable[[pd.DataFrame], Prediction]
+
+
+def explain(
+    model: Any,
+    data: Any,
+    *,
+    metrics: str | Metric | Sequence[str | Metric] | None = None,
+    costs: Any = None,
+    rows: int = EXPLAINED_ROWS,
+    repeats: int = SHUFFLES,
+    seed: int = 1,
+    class_column: str | int = DataOptions.class_column,
+    ignore: str | Sequence[str] = (),
+) -> Explanation:
+    """Rank a model's columns by how much it relies on them for these rows.
+
+    `model` is a saved model's path, or a fitted estimator of ours or scikit-learn's. `data` is a
+    file, a Dataset, a frame, an array or `(X, y)`, and needs no class. The other arguments are the
+    options of `mdem explain`.
+
+    >>> from mdem_ref import MDEM
+    >>> X, y = pd.DataFrame({"same": 5, "size": [1, 2, 3, 7, 8, 9]}), ["low"] * 3 + ["high"] * 3
+    >>> explain(MDEM().fit(X, y), X).table["column"].tolist()
+    ['size', 'same']
+    """
+    if isinstance(data, np.ndarray) and data.ndim == 2:
+        data = pd.DataFrame(data).rename(columns=lambda j: f"x{j + 1}")
+    options = DataOptions(class_column=str(class_column), ignore=tuple(map(str, as_list(ignore))))
+    return explain_source(model, as_source(data), options, metrics, costs, rows, repeats, seed)
+
+
+def explain_source(
+    given: Any,
+    source: Source,
+    options: DataOptions,
+    metrics: str | Metric | Sequence[str | Metric] | None,
+    costs: Any,
+    rows: int,
+    repeats: int,
+    seed: int,
+    progress: Progress = lambda done, total: None,
+) -> Explanation:
+    """`explain`, with any reading options."""
+    rows, repeats = whole_number("rows", rows, 2), whole_number("repeats", repeats, 1, MAX_REPEATS)
+    random = np.random.default_rng(whole_number("seed", seed) % 2**64)
+    chosen = choose_metrics(as_list(metrics) or ACCURACY, costs)
+    model, parts = _opened(given, source, options)
+    sample, seen = _sampled(parts, rows, random)
+    if seen < 2:
+        name = str(source) if isinstance(source, str | PathLike) else None
+        raise DataError("columns are explained by shuffling them, which needs two rows.", name)
+    shuffler = _Shuffler(
+        model, sample, chosen, [random.permutation(len(sample.X)) for _ in range(repeats)]
+    )
+    if shuffler.scores is None and (metrics or costs is not None):
+        warn("there are no metrics, since no row has a class that the model knows.")
+    records = []
+    for j in range(width := sample.X.shape[1]):
+        records.append(shuffler.record(j))
+        progress(j + 1, width)
+    records.sort(key=lambda record: -record["reliance"])
+    table = data_frame([{"rank": rank} | record for rank, record in enumerate(records, 1)])
+    is_probability = shuffler.usual.is_probability
+    return Explanation(
+        table, model.name, seen, len(sample.X), repeats, is_probability, shuffler.scores
+    )
+
+
+class _Shuffler:
+    """Every column gets the same shuffles, so chance favours none of them."""
+
+    def __init__(
+        self, model: _Model, rows: _Rows, metrics: Sequence[Metric], orders: Sequence[Ints]
+    ) -> None:
+        self.model, self.rows, self.metrics, self.orders = model, rows, metrics, orders
+        self.has_classes = len(model.classes) <= MAX_CLASSES and bool((rows.actual >= 0).any())
+        if self.has_classes:
+            check_metrics(metrics, model.classes)
+        self.usual = model.answer(rows.X)
+        self.scores = self._scored(self.usual)
+
+    def record(self, column: int) -> dict[str, Any]:
+        """The column's row of the table."""
+        shuffles = pd.DataFrame([self._figures(column, order) for order in self.orders])
+        record: dict[str, Any] = {"column": str(self.rows.X.columns[column])}
+        for name, values in shuffles.items():
+            record[str(name)] = float(values.mean())
+            if name == "reliance":
+                record["reliance_sd"] = float(values.std())
+        return record
+
+    def _figures(self, column: int, order: Ints) -> dict[str, float]:
+        X, usual, weights = self.rows.X.copy(deep=False), self.usual, self.rows.weights
+        X.isetitem(column, X.iloc[order, column].set_axis(X.index))  # type: ignore[arg-type]
+        made = self.model.answer(X)
+        changed = moved = 1.0 * (made.codes != usual.codes)
+        if usual.is_probability and made.scores is not None and usual.scores is not None:
+            moved = np.nansum(np.abs(made.scores - usual.scores), axis=1) / 2
+        figures = {
+            "reliance": 100 * float(np.average(moved, weights=weights)),
+            "changed": 100 * float(np.average(changed, weights=weights)),
+        }
+        before, after = self.scores, self._scored(made)
+        for key in (metric.key for metric in self.metrics):
+            change = after.figures[key] - before.figures[key] if before and after else math.nan
+            figures[f"{key}_change"] = change
+        return figures
+
+    def _scored(self, made: Prediction) -> Scores | None:
+        scorer = Scorer(self.model.classes, self.metrics)
+        if self.has_classes:
+            scorer.add(self.rows.actual, self.rows.weights, made)
+        return scorer.scores()
+
+
+def _sampled(parts: Iterable[_Rows], size: int, random: np.random.Generator) -> tuple[_Rows, int]:
+    """Each row draws a random key, and the lowest keys stay. Also, how many rows there were."""
+    held: list[_Rows] = []
+    keys, seen = np.empty(0), 0
+    for part in parts:
+        held.append(new := part.take(np.flatnonzero(part.weights > 0)))
+        keys, seen = np.append(keys, random.random(len(new.X))), seen + len(new.X)
+        frames, actual, weights = zip(*held, strict=True)
+        both = _Rows(pd.concat(frames, ignore_index=True), np.hstack(actual), np.hstack(weights))
+        lowest = np.sort(keys.argsort()[:size])
+        held, keys = [both.take(lowest)], keys[lowest]
+    return held[0], seen
+
+
+def _opened(given: Any, source: Source, options: DataOptions) -> tuple[_Model, Iterable[_Rows]]:
+    if isinstance(given, str | PathLike):
+        saved = load_trained(given)
+    elif not hasattr(given, "predict"):
+        raise DataError(
+            "model must be a saved model's path or a fitted classifier, "
+            f"not of type {type(given).__name__}."
+        )
+    elif not len(getattr(given, "classes_", ())) or (
+        isinstance(given, Estimator) and not given._layout.width
+    ):
+        raise DataError(f"{name_of(given)} is not a fitted classifier. Call its fit first.")
+    elif isinstance(given, Estimator):
+        saved = Saved.of(given, {})
+    else:
+        return _users_estimator(given, source, options)
+    return _Model(saved.spec, saved.classes, saved.answer), _matched(saved, source, options)
+
+
+def _matched(saved: Saved, source: Source, options: DataOptions) -> Iterator[_Rows]:
+    """The rows as `predict` reads them, with its warnings."""
+    first, chunks = start_reading(source, options, saved)
+    columns, feed = saved.columns, FeedCheck(saved.columns, saved.ranges)
+    for chunk in chain([first], chunks):
+        X, actual = columns.features(chunk, learn=False), np.full(len(chunk), -1)
+        feed.add(as_numbers(X))
+        if columns.class_column is not None:
+            actual = columns.given_classes(chunk).cat.codes.to_numpy(np.int64)
+            if len(unknown := np.unique(actual[actual >= len(saved.classes)])):
+                labels = listed(columns.target.labels[code] for code in unknown)
+                warn(f"classes not seen in training count as wrong: {labels}.", chunk.source)
+        yield _Rows(X, actual, checked_weights(chunk))
+    feed.report(first.source)
+
+
+def _users_estimator(
+    estimator: Any, source: Source, options: DataOptions
+) -> tuple[_Model, list[_Rows]]:
+    """One of scikit-learn's gets the user's own frame, whose types its steps may rely on."""
+    if not isinstance(source, pd.DataFrame | Dataset):
+        source = concatenate(list(read_whole(source, options)))
+    frame = source.frame if isinstance(source, Dataset) else source
+    weights = checked_weights(source) if isinstance(source, Dataset) else np.ones(len(frame))
+    used, target = _columns_of(estimator, list(map(str, frame.columns)), options)
+    known = pd.Index(estimator.classes_, dtype=object)
+    classes, actual = [label_text(label) for label in known], np.full(len(frame), -1)
+    if target is not None:
+        codes, found = pd.factorize(frame.iloc[:, target])
+        places = {label: code for code, label in enumerate(classes)}
+        actual = np.array([*(places.get(label_text(f), len(classes)) for f in found), -1])[codes]
+
+    def answer(X: pd.DataFrame) -> Prediction:
+        rows = X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
+        codes = known.get_indexer(pd.Index(estimator.predict(rows), dtype=object))
+        scores = estimator.predict_proba(rows) if hasattr(estimator, "predict_proba") else None
+        return Prediction(np.asarray(codes, np.int64), scores, scores is not None)
+
+    rows = _Rows(frame.iloc[:, used], actual, weights)
+    return _Model(name_of(estimator), classes, answer), [rows]
+
+
+def _columns_of(
+    estimator: Any, names: list[str], options: DataOptions
+) -> tuple[list[int], int | None]:
+    """Where its attributes are, by name or else in order, and where the class is, if anywhere."""
+    is_named = options.class_column != DataOptions.class_column
+    target = find_class(names, options, None) if is_named else None
+    left_out = {target, *(find_column(names, spec, None) for spec in options.ignore)}
+    left = [j for j in range(len(names)) if j not in left_out]
+    if hasattr(estimator, "feature_names_in_"):
+        if absent := [name for name in estimator.feature_names_in_ if name not in names]:
+            raise DataError(f"there is no column {shown(absent[0])}, which was learned from.")
+        used = [names.index(name) for name in estimator.feature_names_in_]
+    else:
+        width = getattr(estimator, "n_features_in_", len(left) - (not is_named))
+        if len(left) not in (width, width + (not is_named)):
+            raise DataError(
+                f"{width:,} columns with no names were learned from, and the data has "
+                f"{len(left):,}. Give the same in the same order; `ignore` leaves out others."
+            )
+        used = left[:width]
+    others = [j for j in left if j not in used]
+    return used, target if is_named or not others else others[-1]
