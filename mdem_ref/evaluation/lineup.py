@@ -10,7 +10,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import DataOptions
 from mdem_ref.evaluation.rows import Row, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
-from mdem_ref.learners.registry import LearnerSpec, default_learners
+from mdem_ref.learners.registry import LearnerSpec, default_learners, is_learner_object
 
 Learners = Any  # A spec, a Learner, a list of those, or a dict of them by name.
 
@@ -36,7 +36,7 @@ class Entry:
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:
     """Each learner that was given, after its name or None."""
-    if hasattr(learners, "fit"):  # A forest can be iterated.
+    if is_learner_object(learners):  # A forest can be iterated.
         return [(None, learners)]
     if hasattr(learners, "items"):  # A dict, or a Series whose index may be mere positions.
         is_dict = isinstance(learners, Mapping)

@@ -1,4 +1,4 @@
-"""A user's own object as a learner: one of scikit-learn's estimators, Pipelines or searches."""
+"""A user's own object as a learner: an estimator or pipeline of scikit-learn or River."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -13,6 +13,7 @@ from mdem_ref.core.labels import Labels, plain
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.river import RiverLearner
 from mdem_ref.learners.scikit import OneHotEncoding, ScikitLearner, takes_gaps
 
 _LONGEST_NAME = 40
@@ -30,6 +31,8 @@ def as_learner(given: Any) -> Learner:
     """`given` itself if its `fit` takes our rows alone, or else an adapter that fits its clones."""
     if isinstance(given, type):
         raise DataError(f"{given.__name__} is a class. Pass an object, such as {given.__name__}().")
+    if not hasattr(given, "fit"):
+        return RiverLearner(given)
     takes_y = callable(given.fit) and len(inspect.signature(given.fit).parameters) > 1
     if not (takes_y or hasattr(given, "get_params")):
         learner: Learner = given

@@ -34,7 +34,7 @@ class LearnerSpec:
         """From a spec, "NAME=SPEC" or an object. With `freeze`, none evolves."""
         if isinstance(given, Estimator):
             return cls.of(_spec_of(given), name, freeze=freeze)
-        if not isinstance(given, str) and hasattr(given, "fit"):
+        if is_learner_object(given):
             from mdem_ref.learners.objects import as_learner, name_of
 
             learner = as_learner(given)
@@ -53,6 +53,11 @@ class LearnerSpec:
     def __reduce__(self) -> tuple[Any, ...]:
         """A Method holds functions that do not pickle, so it is looked up again."""
         return _restored, (self.name, self.given, self.learner, self.evolves)
+
+
+def is_learner_object(given: Any) -> bool:
+    """Whether it is one of ours, scikit-learn's or River's, and so no spec or list of them."""
+    return hasattr(given, "fit") or hasattr(given, "learn_one")
 
 
 def _short_name(text: str) -> tuple[str, str]:

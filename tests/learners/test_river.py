@@ -77,10 +77,14 @@ def test_compare_takes_names_and_objects(mdem, arff_folder):
     scaled = preprocessing.StandardScaler() | linear_model.LogisticRegression()
     encoded = compose.SelectType(str) | preprocessing.OneHotEncoder() | linear_model.Perceptron()
     trees = ensemble.VotingClassifier([tree.HoeffdingTreeClassifier()] * 2)
-    learners = [RiverLearner(each) for each in (scaled, encoded, trees)]
+    learners = [scaled, RiverLearner(encoded), trees]
     table = compare(arff_folder / "vote.arff", learners, folds=3, metrics=["accuracy", "auc"]).table
     assert (table["accuracy"][1:] > 85).all()
     assert np.isnan(table["auc"]).tolist() == [False, False, False, True]
+    assert (
+        compare(arff_folder / "vote.arff", trees, folds=3).table["accuracy"][1]
+        == table["accuracy"][3]
+    )
     assert not scaled["LogisticRegression"].weights  # Only its clones have learned.
 
 

@@ -53,18 +53,21 @@ class _RowByRow(ABC):
     def _learn(self, row: Any) -> None: ...
 
     def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        return self.test_some_then_train(rows, learn, np.ones(len(rows), dtype=np.bool_))
+
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         distributions = np.zeros((len(rows), len(rows.schema.classes)))
         with plain_errors():
             with untimed():
                 questions = list(unlabelled_instances(rows.schema, rows.X))
                 answers = list(to_instances(rows))
             for place, wanted in enumerate((learn & learnable(rows)).tolist()):
-                if self._has_learned:
+                if self._has_learned and asked[place]:
                     distributions[place] = self._distribution(questions[place])
                 if wanted:
                     self._learn(answers[place])
                     self._has_learned = True
-        return as_prediction(distributions)
+        return as_prediction(distributions[asked])
 
     def train(self, rows: Examples, learn: Bools) -> None:
         with plain_errors():
@@ -95,9 +98,9 @@ class _NaiveBayes(_Updateable):
         self._lowest = self._highest = self._latest = np.full(len(self._numeric), np.nan)
         self._falls, self._warned = np.zeros(len(self._numeric), np.int64), False
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         self._check_ranges(rows)
-        return super().test_then_train(rows, learn)
+        return super().test_some_then_train(rows, learn, asked)
 
     def train(self, rows: Examples, learn: Bools) -> None:
         self._check_ranges(rows)
