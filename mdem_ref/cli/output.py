@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from mdem_ref.cli.console import note
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, check_output, write_text
@@ -46,11 +47,14 @@ class Destination:
         elif layout.label and self.format != "latex":
             warn("--label is for LaTeX. Add --format latex, or -o with a name that ends in .tex.")
 
-    def show(self, document: Document) -> None:
+    def show(self, document: Document, *, aside: bool = False) -> None:
+        """`aside` is for a command whose standard output holds data."""
         rerun = document.rerun or shell_command(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
             write_text(self.path, text)
+        elif aside:
+            note(text.rstrip())
         elif sys.stdout.isatty():
             text = _CONTROLS.sub(lambda control: visible(control[0]), text)
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))

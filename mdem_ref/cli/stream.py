@@ -1,5 +1,6 @@
 """`mdem stream`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
-from mdem_ref.cli.data_options import Reading
+from mdem_ref.cli.data_options import Reading, check_outputs
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import Log, row_counts
@@ -99,6 +100,14 @@ def stream(
     confusion: options.Confusion = False,
     log: Log,
     reading: Reading,
+    predictions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write each row's predictions. With -, they go to standard output as they are "
+            "made, and the table to standard error.",
+        ),
+    ] = None,
     jobs: options.Jobs = None,
     java: Java,
 ) -> None:
@@ -115,10 +124,12 @@ def stream(
     check_smoothing(smoothing := None if smooth is None else _number_or_word(smooth))
     if plot:
         check_chart_file(plot)
+    others = map(str, filter(None, [output.path, plot, points]))
+    check_outputs([data, *filter(None, [costs])], predictions, *others)
     chunks, total = open_stream(data, reading)
     with options.loading_kernels(learners, filters):
         lineup = design.lineup(learners, filters)
-    with progress_bar("Streaming") as progress:
+    with progress_bar("Streaming") as progress, _writer(predictions) as answered:
         outcome = run_stream(
             chunks,
             lineup,
@@ -128,11 +139,12 @@ def stream(
             jobs=jobs,
             total=total,
             progress=progress,
+            answered=answered,
             interrupted=_so_far,
         )
     log.job.counts = {"rows": outcome.rows[0].figures["rows"], **row_counts(outcome.rows)}
     document = stream_document(outcome, confusion, smoothing)
-    output.show(document)
+    output.show(document, aside=predictions in ("-", "/dev/stdout"))
     if plot:
         save_chart(document.charts[0], plot)
     if points:
@@ -145,6 +157,12 @@ def _save_points(records: Any, path: Path) -> None:
     from mdem_ref.reporting.formats import render
 
     write_text(path, render(Document("Points", [], records), path.suffix[1:].lower()))
+
+
+def _writer(path: str | None) -> AbstractContextManager[Any]:
+    from mdem_ref.data.writing import choose_format, open_writer
+
+    return open_writer(path, choose_format(path, None, "csv")) if path else nullcontext()
 
 
 def _so_far(outcome: "StreamComparison") -> None:

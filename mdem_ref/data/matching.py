@@ -15,7 +15,7 @@ from mdem_ref.core.saving import State
 from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.csv.numbers import is_doubtful_label, parse_number
+from mdem_ref.data.csv.numbers import is_doubtful_label, label_value
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
@@ -101,7 +101,10 @@ class KnownColumns:
         """Options under which a CSV file's columns get the types that they had before."""
         if self.from_python:
             named = [] if self.by_position else self.attributes
-            return replace(options, known=(*(a for a in named if a.labels), self.target))
+            known = [*(a for a in named if a.labels), self.target]
+            # Only a whole CSV file shows its class, and which numbers are dates.
+            live = tuple(each for each in options.live if each != "csv")
+            return replace(options, known=tuple(known), live=live)
         if options.class_column not in (DataOptions.class_column, self.target.name):
             warn(f"--class has no effect: the saved class is {shown(self.target.name)}.")
         if options.ignore:
@@ -157,8 +160,8 @@ class KnownColumns:
 
     def _may_be_the_class(self, values: "pd.Series[Any]") -> bool:
         texts = (label_text(value) for value in values.dropna().unique().tolist())
-        found = {_value(self._relabelled.get(t, t)) for t in texts if not is_doubtful_label(t)}
-        return not found or not found.isdisjoint(map(_value, self.target.labels))
+        found = {label_value(self._relabelled.get(t, t)) for t in texts if not is_doubtful_label(t)}
+        return not found or not found.isdisjoint(map(label_value, self.target.labels))
 
     def features(self, chunk: Dataset, *, learn: bool) -> pd.DataFrame:
         """With `learn`, a new label becomes known. Without, it counts as missing."""
@@ -319,7 +322,10 @@ def cell_texts(chunk: Dataset, column: int) -> Texts:
 
 def _check_distinct(known: Attribute, found: Attribute, chunk: Dataset) -> None:
     """Read as numbers, the labels 2 and 02 could not be told apart."""
-    if len(set(map(_value, known.labels))) < len(known.labels) and chunk.frame[found.name].count():
+    if (
+        len(set(map(label_value, known.labels))) < len(known.labels)
+        and chunk.frame[found.name].count()
+    ):
         cause = f"the labels of {shown(found.name)} look like numbers here."
         raise DataError(f"{cause} Name it with --nominal.", chunk.source)
 
@@ -328,17 +334,10 @@ def _respelled(texts: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
     """The label that a text stands for, where another program wrote 1.0 as 1 or True as TRUE."""
     if not (new := set(texts).difference(labels)):
         return {}
-    absent = {_value(label): label for label in set(labels).difference(texts)}
-    uses = Counter(map(_value, new.union(labels)))
-    values = {text: _value(text) for text in texts if text in new}
+    absent = {label_value(label): label for label in set(labels).difference(texts)}
+    uses = Counter(map(label_value, new.union(labels)))
+    values = {text: label_value(text) for text in texts if text in new}
     return {t: absent[value] for t, value in values.items() if value in absent and uses[value] == 2}
-
-
-def _value(label: str) -> float | str:
-    if label.lower() in ("true", "false"):
-        return label.lower()
-    number = parse_number(label, None)
-    return number if number is not None and abs(number) < 2**53 else label
 
 
 def _numbers(known: Attribute, chunk: Dataset, column: int, takes_dates: bool) -> Any:

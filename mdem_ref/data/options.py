@@ -25,3 +25,4 @@ class DataOptions:
     sheet: str | None = None  # Of a workbook: a name, or a number from 1.
     keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
     known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.
+    live: tuple[str, ...] = ()  # The formats, "arff" and "csv", that a pipe gives as rows arrive.

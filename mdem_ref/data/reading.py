@@ -1,7 +1,7 @@
 """Reading data files, whole or in chunks."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path, PurePath
 
@@ -9,14 +9,15 @@ from mdem_ref.core.errors import DataError, require_extra, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data import limits
+from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.arff.reader import read_arff
+from mdem_ref.data.csv.live import live_layout, read_live_csv
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.text.lines import STANDARD_INPUT, Bytes, Lines, decoded, open_bytes
 from mdem_ref.data.typed.workbook import read_workbook
 
-_ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
 _LINES_TO_COUNT_AT_ONCE = 200
@@ -131,9 +132,12 @@ def read_chunks(
     *,
     whole: bool = False,
 ) -> Iterator[Dataset]:
-    """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes."""
+    """At least one chunk, each of at most `chunk_rows` rows, all with the same attributes.
+
+    Only from a live pipe of CSV does each chunk have labels of its own.
+    """
     name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
-    with open_bytes(source) as raw:
+    with open_bytes(source, bool(options.live)) as raw:
         if typed := _typed_format(raw):
             _warn_of_options(options, typed, raw.source)
             with raw.as_file() as file:
@@ -146,7 +150,10 @@ def read_chunks(
                     yield from read_parquet(file, raw.source, name, options, chunk_rows, whole)
             return
         lines = decoded(raw, options.encoding)
-        if _is_arff(lines, without_gz(source).suffix.lower()):
+        if lines.is_live and "csv" in options.live and (layout := live_layout(lines, options)):
+            _warn_of_options(options, "CSV", raw.source)
+            yield from read_live_csv(lines, layout, name, options, chunk_rows)
+        elif _is_arff(lines, without_gz(source).suffix.lower()):
             _warn_of_options(options, "ARFF", raw.source)
             yield from read_arff(lines, name, chunk_rows, whole, options.keep_text)
         else:
@@ -163,16 +170,16 @@ def _typed_format(raw: Bytes) -> str | None:
 
 def _is_arff(lines: Lines, ending: str) -> bool:
     """The content decides, since files are misnamed and pipes have no name."""
-    count = texts = 0
-    while texts < _LINES_TO_TELL_THE_FORMAT and count < _MAX_LINES_ABOVE_A_HEADER:
-        count += 1
-        if len(head := lines.peek(count)) < count:
-            if not "".join(head).strip():
-                raise DataError("the file is empty.", lines.source)
-            break
-        if _ARFF_KEYWORD.match(head[-1]):
+    texts, is_blank = 0, True
+    for line in islice(lines.ahead(), _MAX_LINES_ABOVE_A_HEADER):
+        if ARFF_KEYWORD.match(line):
             return True
-        texts += head[-1].strip()[:1] not in ("", "%")
+        is_blank &= not line.strip()
+        if (texts := texts + (line.strip()[:1] not in ("", "%"))) == _LINES_TO_TELL_THE_FORMAT:
+            break
+    else:
+        if is_blank and len(lines.peek(_MAX_LINES_ABOVE_A_HEADER)) < _MAX_LINES_ABOVE_A_HEADER:
+            raise DataError("the file is empty.", lines.source)
     return ending == ".arff"
 
 

@@ -39,6 +39,14 @@ def choose_format(path: StrPath, asked: str | None, otherwise: str | None = None
     return otherwise
 
 
+def live_formats(*outputs: str) -> tuple[str, ...]:
+    """What a pipe may give row by row, if its cells go on to these formats.
+
+    All but CSV and TSV need each column's type first, which in CSV only the last row settles.
+    """
+    return ("arff", "csv") if {"csv", "tsv"}.issuperset(outputs) else ("arff",)
+
+
 @contextmanager
 def open_writer(
     path: StrPath, format_name: str, *, keep_formulas: bool = False, hold_back: bool = False

@@ -19,7 +19,7 @@ from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.profile import ClassOrder, grown
 from mdem_ref.data.selection import with_coded_class
-from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
 from mdem_ref.jobs.header import check_width
 from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_filter, start_reading
@@ -79,6 +79,12 @@ def clean(
             check_width(source, options, cleaner.saved)
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
         draft = stack.enter_context(replacing(state)) if state else None
+        if max_loss is None:
+            outputs = [choose_format(output, to, "csv")]
+            outputs += [choose_format(rejected, None, "csv")] if rejected else []
+            # A column that has had no value takes its type from the whole file.
+            live = ("arff",) if cleaner.saved.columns.blank else live_formats(*outputs)
+            options = replace(options, live=live)
         first, chunks = start_reading(source, replace(options, keep_text=True), cleaner.saved)
         if not len(first):
             raise DataError("there are no rows to clean.", first.source)

@@ -1,6 +1,7 @@
 """Noticing that the rows to predict are unlike those of training, as when their source breaks."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -18,6 +19,7 @@ from mdem_ref.data.names import shown
 _FAR = ((0.25, 0.5, 10), (3.0, 0.2, 1), (30.0, 0.0, 1))
 _EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a warning.
 _BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
+_SHORTEST_STRETCH, _LONGEST_STRETCH = 10, 1000  # In rows. They grow with the pipe's age.
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class FeedCheck:
         for j, attribute in enumerate(self.columns.attributes):
             if attribute.name in self.columns.blank:
                 continue
-            name, missing = shown(attribute.name), int(self._seen.missing[j])
+            name, missing = shown(attribute.name), self.missing(j)
             if unseen := self.columns.unseen.get(attribute.name):
                 missing -= unseen.rows
                 warn(
@@ -93,21 +95,35 @@ class FeedCheck:
                     source,
                     unseen.line,
                 )
-            if self._has_emptied(j, missing):
-                before = self.training and _share(int(self.training.missing[j]), self.training.rows)
-                against = f", against {before} in training" if before else ""
-                cause = f"{name} is empty in {_share(missing, rows)}{against}."
-                warn(f"{cause} Check where it comes from.", source)
-            if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
-                warn(
-                    f"{name} is far outside its training range of {_range(self.training, j)} in "
-                    f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}. Check its "
-                    "units, and name any code for a missing value with --missing.",
-                    source,
-                )
+            for _, cause in self.faults(j, missing):
+                warn(cause, source)
+
+    @property
+    def rows(self) -> int:
+        return self._seen.rows
+
+    def missing(self, column: int) -> int:
+        return int(self._seen.missing[column])
+
+    def faults(self, j: int, missing: int) -> Iterator[tuple[str, str]]:
+        """The kind and the message of each fault in column `j`, which has `missing` empty cells."""
+        attribute, rows = self.columns.attributes[j], self.rows
+        name = shown(attribute.name)
+        if self._has_emptied(j, missing):
+            before = self.training and _share(int(self.training.missing[j]), self.training.rows)
+            against = f", against {before} in training" if before else ""
+            cause = f"{name} is empty in {_share(missing, rows)}{against}."
+            yield "empty", f"{cause} Check where it comes from."
+        if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
+            cause = (
+                f"{name} is far outside its training range of {_range(self.training, j)} in "
+                f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}."
+            )
+            fix = "Check its units, and name any code for a missing value with --missing."
+            yield "far", f"{cause} {fix}"
 
     def _far_rows(self, column: int) -> int:
-        values = self._seen.rows - int(self._seen.missing[column])
+        values = self.rows - self.missing(column)
         for count, (_, share, fewest) in zip(self._far[:, column].tolist(), _FAR, strict=True):
             if count >= max(share * values, fewest):
                 return int(count)
@@ -126,6 +142,49 @@ class FeedCheck:
         if missing < rows:
             surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
         return surprise > math.log(len(self.columns.attributes) / _BY_CHANCE)
+
+
+class FeedWatch:
+    """Warns while a pipe is still open, once for each column and fault.
+
+    It judges stretches of rows, so that a long good past cannot hide a break. A pipe that ends
+    with its first chunk gets FeedCheck's report alone.
+    """
+
+    def __init__(self, columns: KnownColumns, training: Ranges | None, source: str | None) -> None:
+        self._stretch, self._source = FeedCheck(columns, training), source
+        self._rows = 0
+        self._told: set[tuple[str, str]] = set()
+
+    def add(self, X: Floats) -> None:
+        """Take a chunk's features, as for FeedCheck."""
+        stretch, is_first = self._stretch, not self._rows
+        stretch.add(X)
+        self._rows += len(X)
+        if is_first:
+            return
+        columns = stretch.columns
+        is_full = stretch.rows >= min(max(self._rows // 2, _SHORTEST_STRETCH), _LONGEST_STRETCH)
+        for j, attribute in enumerate(columns.attributes):
+            if attribute.name in columns.blank:
+                continue
+            # Unseen labels count as missing too, so such a column cannot be called empty.
+            if unseen := columns.unseen.get(attribute.name):
+                if (attribute.name, "unseen") in self._told:
+                    continue
+                cause = f"{shown(unseen.label)} in {shown(attribute.name)} is a new label, and"
+                cause += f" counts as missing.{unseen.hint(attribute)}"
+                self._tell((attribute.name, "unseen"), cause, unseen.line)
+            elif is_full:
+                for kind, cause in stretch.faults(j, stretch.missing(j)):
+                    self._tell((attribute.name, kind), f"in the latest rows, {cause}")
+        if is_full:
+            self._stretch = FeedCheck(columns, stretch.training)
+
+    def _tell(self, fault: tuple[str, str], cause: str, line: int | None = None) -> None:
+        if fault not in self._told:
+            self._told.add(fault)
+            warn(cause, self._source, line)
 
 
 def _share(count: int, rows: int) -> str:

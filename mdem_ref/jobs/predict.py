@@ -17,7 +17,8 @@ from mdem_ref.data.matching import Unseen
 from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_weights
-from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.data.text.lines import is_pipe
+from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.design import MAX_CLASSES
 from mdem_ref.evaluation.metrics import (
@@ -28,7 +29,7 @@ from mdem_ref.evaluation.metrics import (
     need_scores,
 )
 from mdem_ref.jobs.decisions import LeastCost, Threshold
-from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.feed import FeedCheck, FeedWatch
 from mdem_ref.jobs.reasons import reason_columns
 from mdem_ref.jobs.saved import Saved, as_numbers, load_trained, start_reading
 from mdem_ref.jobs.scoring import Scorer, Scores
@@ -78,7 +79,10 @@ def predict(
     saved.columns.relabel(relabel)
     predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        first, chunks = start_reading(source, options, saved)
+        live = live_formats(format_name) if options.keep_text else live_formats()
+        first, chunks = start_reading(source, replace(options, live=live), saved)
+        if is_pipe(source):
+            predictor.watch = FeedWatch(saved.columns, saved.ranges, first.source)
         for chunk in chain([first], chunks):
             write(predictor.predict(chunk))
         return predictor.finish(first.source)  # With --strict, its warnings stop the output.
@@ -97,6 +101,7 @@ class Predictor:
     threshold: str | None = None  # CLASS=CHANCE.
     why: int = 0  # The reasons to give for each row.
     result: Predictions = field(default_factory=Predictions)
+    watch: FeedWatch | None = None
     _unknown: Unseen | None = None
 
     def __post_init__(self) -> None:
@@ -139,7 +144,9 @@ class Predictor:
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
         X = self.model.columns.features(chunk, learn=False)
-        self._feed.add(as_numbers(X))
+        self._feed.add(numbers := as_numbers(X))
+        if self.watch:
+            self.watch.add(numbers)
         made = self._answer(X)
         self.result.rows += len(chunk)
         if self.model.columns.class_column is not None:

@@ -67,7 +67,7 @@ def test_ctrl_c_ends_an_endless_stream_with_the_table_so_far(arff_folder):
     command = [sys.executable, "-m", "mdem_ref", "stream", "-", "-l", "mdem1"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, encoding="utf-8", preexec_fn=heed_ctrl_c, **pipes) as process:
-        process.stdin.write(f"{header}@data\n{rows * 3}")  # Returns once most has been read.
+        process.stdin.write(f"{header}@data\n{rows * 20}")  # Returns after the first chunk.
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=60) == 130

@@ -10,7 +10,7 @@ import arff
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.data.arff import reader as arff_reader
 from mdem_ref.data.arff.writer import arff_text
-from mdem_ref.data.csv import reader as csv_reader
+from mdem_ref.data.csv import rows as csv_rows
 from mdem_ref.data.csv.formulas import looks_like_formula
 from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import DataOptions
@@ -110,7 +110,7 @@ def test_the_fast_path_equals_the_tokenizer_at_any_chunk_boundary(tmp_path, monk
         return columns
 
     def outcome(fast_path, chunk_rows):
-        for module in arff_reader, csv_reader:
+        for module in arff_reader, csv_rows:
             monkeypatch.setattr(module, "read_regular", fast_path)
         try:
             data = concatenate(list(read_chunks(path, DataOptions(), chunk_rows)))

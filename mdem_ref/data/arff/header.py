@@ -11,6 +11,7 @@ from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.text.dates import DEFAULT_PATTERN, date_pattern
 from mdem_ref.data.text.lines import Lines
 
+ARFF_KEYWORD = re.compile(r"[\s\ufeff]*@(relation|attribute)\s", re.IGNORECASE)
 _KEYWORD = re.compile(r"[\x00-\x20,\ufeff]*(@[A-Za-z]*|%|$|)")
 _KEYWORDS = ("@relation", "@attribute", "@data")
 _RANGE = re.compile(r"([\[(])([\w.+-]+) ([\w.+-]+)([\])])")

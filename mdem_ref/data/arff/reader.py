@@ -14,6 +14,7 @@ from mdem_ref.data.arff.tokens import java_number, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.names import listed, shown
+from mdem_ref.data.text.blocks import NO_LINES, Block
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
 from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
@@ -35,13 +36,12 @@ def read_arff(
         _check_dense_size(lines, len(reader.attributes))
     size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
     found_rows = False
-    while block := lines.take(size):
-        chunk = reader.chunk(block, lines.number - len(block) + 1)
+    for chunk in lines.parsed(size, reader.chunk):
         if len(chunk):
             found_rows = True
             yield chunk
     if not found_rows:
-        yield reader.chunk([], 0)
+        yield reader.chunk(NO_LINES, 0)
 
 
 def _check_dense_size(lines: Lines, width: int) -> None:
@@ -85,17 +85,14 @@ class _Reader:
         }
         self._sparse = self._warned_of_percent = False
 
-    def chunk(self, block: list[str], first_line: int) -> Dataset:
+    def chunk(self, block: Block, first_line: int) -> Dataset:
         numbers = np.arange(first_line, first_line + len(block))
-        columns = read_regular(block, self._numeric, _lone_value)
+        unsure = block.starting_with(" \t%\r\n")
+        if gaps := [i for i in unsure if block.line(i).lstrip(" \t")[:1] in "%\r\n"]:
+            block, numbers = block.without(gaps), np.delete(numbers, gaps)
+        columns, weights = read_regular(block, self._numeric, _lone_value), np.ones(len(block))
         if columns is None:
-            filled = [i for i, line in enumerate(block) if line.lstrip(" \t")[:1] not in "%\n"]
-            if len(filled) < len(block):
-                block, numbers = [block[i] for i in filled], numbers[filled]
-                columns = read_regular(block, self._numeric, _lone_value)
-        weights = np.ones(len(block))
-        if columns is None:
-            columns, weights, numbers = self._tokenize(block, numbers)
+            columns, weights, numbers = self._tokenize(block.lines(), numbers)
         pairs = list(zip(self.attributes, columns, strict=True))
         values = [self._convert(*pair, numbers) for pair in pairs]
         spelling = {
@@ -119,7 +116,7 @@ class _Reader:
         )
 
     def _number_spellings(
-        self, block: list[str], columns: list[Column], values: list[Any]
+        self, block: Block, columns: list[Column], values: list[Any]
     ) -> dict[str, Texts]:
         is_regular = not all(isinstance(column, Cells) for column in columns)
         pieces = split_regular(block, ",") if is_regular else []

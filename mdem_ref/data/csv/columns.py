@@ -40,7 +40,7 @@ class CsvColumn:
         self.has_all_texts = True
         self.markers: dict[str, None] = {}
         self.date_format = options.date_format
-        self._source, self._decimal = source, decimal
+        self._source, self.decimal = source, decimal
         codes = (parse_number(text, decimal) for text in options.missing)
         self._missing_codes = [code for code in codes if code is not None]
         self._labels: dict[str, int] = {}
@@ -117,7 +117,7 @@ class CsvColumn:
             if is_missing_marker(text):
                 self.markers[text] = None
                 continue
-            if amount := parse_amount(text, self._decimal):
+            if amount := parse_amount(text, self.decimal):
                 values[code], unit = amount
                 if unit not in self.units:
                     self.units[unit] = text, int(lines[column.first_row(code)])
@@ -150,7 +150,7 @@ class CsvColumn:
         texts: list[str | None],
         parse: Callable[[str, str | None], float | None] = parse_number,
     ) -> list[float | None]:
-        return [None if text is None else parse(text, self._decimal) for text in texts]
+        return [None if text is None else parse(text, self.decimal) for text in texts]
 
     def _without_missing_codes(self, numbers: Floats) -> Floats:
         if not self._missing_codes:

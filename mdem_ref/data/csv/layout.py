@@ -1,9 +1,10 @@
 """What a CSV file's first lines show: its delimiter, header and decimal mark."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.wording import plural
@@ -20,13 +21,16 @@ from mdem_ref.data.csv.headers import (
 )
 from mdem_ref.data.csv.numbers import decimal_mark, is_missing_marker, is_number
 from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, Row, Tokenizer
+from mdem_ref.data.dataset import Original, Texts
 from mdem_ref.data.limits import MAX_ATTRIBUTES
 from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.survey import UNNAMED_INDEX
+from mdem_ref.data.text.blocks import Block, with_newline
 from mdem_ref.data.text.lines import Lines
 
 _SAMPLE_LINES = 300
+_LINES_AT_ONCE = 5000
 _MOST_COMMENT_LINES = 10_000
 _SAMPLE_CHARACTERS = 200_000
 _EXCELS_HINT = re.compile(r'"?sep=([\t;,|])"?\s*', re.IGNORECASE)
@@ -61,14 +65,23 @@ class CsvLayout:
         )
         return [j for j, texts in enumerate(columns) if texts and all(map(is_number, texts))]
 
-    def rows_among(self, block: list[str]) -> list[int]:
-        """The places of the lines that are neither empty nor the header again."""
-        blank, is_empty = self.tokenizer.blank, self.tokenizer.is_empty
-        filled = [i for i, line in enumerate(block) if line[0] not in blank or not is_empty(line)]
-        if not any(line in block for line in self.header_lines):
-            return filled
-        self.header_recurs = True
-        return [i for i in filled if block[i] not in self.header_lines]
+    def originals(self, fields: Sequence[Texts]) -> dict[str, Original]:
+        """Each column's standard fields with its heading, by name."""
+        triples = zip(self.names, fields, chain(self.headings, repeat(None)), strict=False)
+        return {name: Original(texts, heading) for name, texts, heading in triples}
+
+    def gaps_in(self, block: Block) -> list[int]:
+        """The places of the lines that are empty or the header again."""
+        starts = self.tokenizer.blank + "".join(line[0] for line in self.header_lines)
+        gaps = []
+        for place in block.starting_with(starts):
+            line = block.line(place)
+            if self.tokenizer.is_empty(line):
+                gaps.append(place)
+            elif with_newline(line) in self.header_lines:
+                self.header_recurs = True
+                gaps.append(place)
+        return gaps
 
 
 def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
@@ -116,7 +129,8 @@ def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
             raise DataError("--first-row must come after the header.", source, header.first_line)
     records = [record for record in records if record.first_line >= (options.first_row or 0)]
     sample = [record.cells for record in records]
-    text = lines.with_newlines(head[header.first_line - skipped - 1 :]) if header.first_line else []
+    text = head[header.first_line - skipped - 1 :] if header.first_line else []
+    text = list(map(with_newline, text))
     if quotes is None:
         spanned = text[: header.last_line - header.first_line + 1]
         refuse_swallowed_rows(header, list(map(tokenizer.pieces, spanned)), source)
@@ -222,9 +236,9 @@ def _as_repeated(header: Record, text: list[str]) -> tuple[str, ...]:
 
 def _head(lines: Lines) -> list[str]:
     count = 5
-    while count < _SAMPLE_LINES and sum(map(len, lines.peek(count))) < _SAMPLE_CHARACTERS:
+    while count < _SAMPLE_LINES and len(lines.peek_block(count).data) < _SAMPLE_CHARACTERS:
         count *= 2
-    head = lines.peek_as_written(count)
+    head = lines.peek_block(count).as_written()
     if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in DELIMITERS):
         raise _too_wide(lines.source)
     return head
@@ -252,8 +266,8 @@ def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
     if header.first_line and cells[0] is None and UNNAMED_INDEX not in cells:
         cells[0] = UNNAMED_INDEX
     names = tuple(cell or f"column {j}" for j, cell in enumerate(cells, 1))
-    if (repeat := first_repeat(names)) is not None:
-        cause = f"two columns have the name {shown(repeat)}. Rename one."
+    if (twice := first_repeat(names)) is not None:
+        cause = f"two columns have the name {shown(twice)}. Rename one."
         raise DataError(cause, source, header.first_line)
     return names
 
@@ -271,17 +285,33 @@ def _decimal(
     if needed is None:
         texts = _first_lines(records + _rows_with_fractions(lines, delimiter, options))
         needed, doubtful = decimal_mark(texts)
-    if doubtful is not None and needed is None and ("," in doubtful or delimiter == ";"):
-        raise DataError(
-            f"{shown(doubtful)} may have decimals or a thousands mark. "
-            "Give the decimal mark with --decimal point or --decimal comma.",
-            source,
-            texts[doubtful],
-        )
+    if doubtful is not None and needed is None and (doubt := decimal_doubt(doubtful, delimiter)):
+        raise DataError(doubt, source, texts[doubtful])
     if needed == "," and doubtful is not None and "." in doubtful:
         cause = f"with decimal commas, the point in {shown(doubtful)} marks thousands."
         warn(f"{cause} --decimal point overrides that.", source, texts[doubtful])
     return needed
+
+
+def decimal_doubt(number: str, delimiter: str) -> str | None:
+    """Why a number that reads both ways is refused; None if its point may pass as decimal."""
+    if "," not in number and delimiter != ";":
+        return None
+    return (
+        f"{shown(number)} may have decimals or a thousands mark. "
+        "Give the decimal mark with --decimal point or --decimal comma."
+    )
+
+
+def fraction_pattern(delimiter: str) -> re.Pattern[str]:
+    """Finds what may be a number with a decimal mark."""
+    return re.compile(r'\.\d|,\d++[ \xa0]?[%€]?"' if delimiter == "," else r"[.,]\d")
+
+
+def may_hold_fractions(block: Block, delimiter: str) -> bool:
+    if b"." not in block.data and (b'"' if delimiter == "," else b",") not in block.data:
+        return False
+    return fraction_pattern(delimiter).search(block.data.decode(errors="replace")) is not None
 
 
 def _first_lines(records: list[Record]) -> dict[str, int]:
@@ -290,14 +320,12 @@ def _first_lines(records: list[Record]) -> dict[str, int]:
 
 def _rows_with_fractions(lines: Lines, delimiter: str, options: DataOptions) -> list[Record]:
     """A sample from however far down, since the first rows may hold only whole numbers."""
-    signs, comma = ('."', r',\d++[ \xa0]?[%€]?"') if delimiter == "," else (".,", r",\d")
-    fraction, tokenizer = re.compile(rf"\.\d|{comma}"), Tokenizer(delimiter, options.quotes)
+    fraction, tokenizer = fraction_pattern(delimiter), Tokenizer(delimiter, options.quotes)
     records: list[Record] = []
     characters = 0
-    while characters < _SAMPLE_CHARACTERS and (block := lines.take(_SAMPLE_LINES)):
-        text = "".join(block)
-        if any(sign in text for sign in signs) and fraction.search(text):
-            for number, line in enumerate(block, lines.number - len(block)):
+    while characters < _SAMPLE_CHARACTERS and (block := lines.take_block(_LINES_AT_ONCE)):
+        if may_hold_fractions(block, delimiter):
+            for number, line in enumerate(block.lines(), lines.number - len(block)):
                 if characters < _SAMPLE_CHARACTERS and fraction.search(line):
                     characters += len(line)
                     records += records_of([line], number, tokenizer)

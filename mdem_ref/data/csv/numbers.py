@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 
 # These mean missing only among numbers or dates. Among labels, None or NA may well be one.
@@ -78,6 +79,21 @@ def parse_number_or_amount(text: str, decimal: str | None) -> float | None:
 def is_number(text: str | None) -> bool:
     """With either decimal mark, and perhaps with a currency or per cent."""
     return text is not None and any(parse_number_or_amount(text, m) is not None for m in ".,")
+
+
+def are_codes(labels: Iterable[str]) -> bool:
+    """Such labels are matched as numbers, so that 1.0 is 1 and NA is missing."""
+    with suppress(ValueError):
+        return all(str(int(label)) == label for label in labels)
+    return False
+
+
+def label_value(label: str) -> float | str:
+    """What stays the same where another program writes 1.0 as 1, or True as TRUE."""
+    if label.lower() in ("true", "false"):
+        return label.lower()
+    number = parse_number(label, None)
+    return number if number is not None and abs(number) < 2**53 else label
 
 
 def is_missing_marker(text: str) -> bool:

@@ -1,37 +1,28 @@
 """A CSV file in two passes: one settles the columns' types, the next yields the rows."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from itertools import chain
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.columns import CsvColumn
-from mdem_ref.data.csv.layout import CsvLayout, find_layout, refuse_nul
-from mdem_ref.data.csv.numbers import is_missing_marker, is_number, parse_number_or_amount
-from mdem_ref.data.csv.tokens import Tokenizer
-from mdem_ref.data.dataset import Dataset, Original, build_frame
+from mdem_ref.data.csv.layout import CsvLayout, find_layout
+from mdem_ref.data.csv.numbers import are_codes, parse_number_or_amount
+from mdem_ref.data.csv.rows import Rows, no_rows, read_rows
+from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
 from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.dates import date_pattern
-from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
+from mdem_ref.data.text.fast_path import Cells
 from mdem_ref.data.text.lines import Lines
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
-
-
-class _Block(NamedTuple):
-    columns: list[Column]
-    numbers: Ints  # Each row's line.
-    fields: Any = ()  # Each column's standard fields, where they are kept.
 
 
 def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
@@ -40,9 +31,8 @@ def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> 
     columns = _settled_columns(lines, layout, options)
     attributes = tuple(column.attribute for column in columns)
     surveys = {c.name: c.survey for c in columns if c.attribute.kind in ("numeric", "nominal")}
-    headings = dict(zip(layout.names, layout.headings, strict=False))
-    for block, numbers, fields in _blocks(
-        lines, layout, columns, chunk_rows, keep_text=options.keep_text
+    for block, numbers, fields, _ in _all_rows(
+        lines, layout, columns, chunk_rows, options.keep_text
     ):
         pairs = list(zip(columns, block, strict=True))
         yield Dataset(
@@ -58,20 +48,17 @@ def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> 
                 for column, values in pairs
                 if column.keeps_spelling and isinstance(values, Cells)
             },
-            originals={
-                name: Original(texts, headings.get(name))
-                for name, texts in zip(layout.names, fields, strict=False)
-            },
+            originals=layout.originals(fields),
             surveys=surveys,
         )
 
 
 def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
-    columns = _new_columns(lines.source, layout, options)
+    columns = new_columns(lines.source, layout, options)
     last_line = _feed(lines, layout, columns)
     # A column whose first word or 007 came late was read as numbers until then. Redo it.
     if late := [j for j, each in enumerate(columns) if each.needs_text and not each.has_all_texts]:
-        columns = _new_columns(lines.source, layout, options)
+        columns = new_columns(lines.source, layout, options)
         for j in late:
             columns[j].read_as_text = True
         _feed(lines, layout, columns)
@@ -84,16 +71,21 @@ def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> l
         column.settle()
     if len(columns) > 1 and all(column.name in column.attribute.labels for column in columns):
         warn("the header seems to come again among the rows, and is read as one.", lines.source)
+    announce_readings(columns, layout, lines.source)
+    return columns
+
+
+def announce_readings(columns: list[CsvColumn], layout: CsvLayout, source: str) -> None:
+    """Warns of the cells that were not taken at face value."""
     if marked := [c for c in columns if c.markers and c.attribute.kind in ("numeric", "date")]:
         markers = dict.fromkeys(chain.from_iterable(column.markers for column in marked))
         names = listed(column.name for column in marked)
-        warn(f"{listed(markers)} is read as missing in {names}.", lines.source)
+        warn(f"{listed(markers)} is read as missing in {names}.", source)
     if amounts := [c for c in columns if c.units and c.attribute.kind == "numeric"]:
-        _announce_amounts(amounts, layout.decimal, lines.source)
+        _announce_amounts(amounts, layout.decimal, source)
     if text := layout.tokenizer.doubtful_quotes:
         cause = f"the single quotes around text such as {shown(text[1:-1])} are taken off, as"
-        warn(f"{cause} in Weka. If they are apostrophes, use --quotes double.", lines.source)
-    return columns
+        warn(f"{cause} in Weka. If they are apostrophes, use --quotes double.", source)
 
 
 def _announce_amounts(columns: list[CsvColumn], decimal: str | None, source: str) -> None:
@@ -108,7 +100,9 @@ def _announce_amounts(columns: list[CsvColumn], decimal: str | None, source: str
 
 def _feed(lines: Lines, layout: CsvLayout, columns: list[CsvColumn]) -> int:
     """Returns the line of the last row."""
-    for block, numbers, _ in _blocks(lines, layout, columns, CHUNK_ROWS, surveying=True):
+    for block, numbers, _, regular in _all_rows(lines, layout, columns, CHUNK_ROWS, False):
+        if regular:
+            _note_leading_zeros(regular, layout.tokenizer.separator, columns)
         for column, values in zip(columns, block, strict=True):
             column.add(values, numbers)
     return int(numbers.max(initial=0))
@@ -125,10 +119,10 @@ def _ends_in_a_footer(columns: list[CsvColumn]) -> bool:
     )
 
 
-def _note_leading_zeros(rows: list[str], delimiter: str, columns: list[CsvColumn]) -> None:
+def _note_leading_zeros(rows: Block, delimiter: str, columns: list[CsvColumn]) -> None:
     """The fast path gives 007 as a number, with no sign that it was spelled so."""
-    text = f"\n{''.join(rows)}".replace("\n", delimiter).encode(errors="surrogatepass")
-    data, mark = np.frombuffer(text, np.uint8), ord(delimiter)
+    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8).copy(), ord(delimiter)
+    data[rows.bounds[:-1]] = mark
     before, zero, after = data[:-2], data[1:-1], data[2:]
     padded = (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))
     padded &= (before == mark) | (before == ord(" "))
@@ -138,7 +132,7 @@ def _note_leading_zeros(rows: list[str], delimiter: str, columns: list[CsvColumn
             columns[j].keeps_spelling |= not columns[j].needs_text
 
 
-def _new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
+def new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
     try:
         date_pattern(options.date_format)
     except ValueError as error:
@@ -166,136 +160,23 @@ def _follow(column: CsvColumn, known: Attribute | None) -> None:
         column.is_unused = True
     elif known.kind == "date":
         column.date_format = column.date_format or known.date_format
-    elif known.kind == "numeric" or not _are_codes(known.labels):
+    elif known.kind == "numeric" or not are_codes(known.labels):
         column.expected = known.kind
 
 
-def _are_codes(labels: Sequence[str]) -> bool:
-    """Such labels are matched as numbers, so that 1.0 is 1 and NA is missing."""
-    with suppress(ValueError):
-        return all(str(int(label)) == label for label in labels)
-    return False
+def _all_rows(
+    lines: Lines, layout: CsvLayout, columns: list[CsvColumn], chunk_rows: int, keep_text: bool
+) -> Iterator[Rows]:
+    def parse(block: Block, first_line: int) -> Rows:
+        numeric = [not column.needs_text for column in columns]
+        return read_rows(block, first_line, lines, layout, numeric, keep_text)
 
-
-def _blocks(
-    lines: Lines,
-    layout: CsvLayout,
-    columns: list[CsvColumn],
-    chunk_rows: int,
-    *,
-    surveying: bool = False,
-    keep_text: bool = False,
-) -> Iterator[_Block]:
     lines.rewind()
     lines.skip_to(layout.lines_before_rows)
-    tokenizer, found_rows = layout.tokenizer, False
-    while written := lines.take_as_written(rows_per_chunk(chunk_rows, len(columns))):
-        plain, first = lines.with_newlines(written), lines.number - len(written) + 1
-        filled = layout.rows_among(plain)
-        has_gaps = len(filled) < len(plain)
-        rows = tokenizer.separated([plain[i] for i in filled] if has_gaps else plain)
-        values = read_regular(
-            rows,
-            [not column.needs_text for column in columns],
-            tokenizer.lone_value,
-            delimiter=tokenizer.separator,
-            decimal=layout.decimal or ".",
-            missing=tokenizer.plain_missing,
-        )
-        if values is None:
-            block = _tokenize(written, first, lines, layout, keep_text)
-        else:
-            fields = split_regular(rows, tokenizer.separator) if keep_text else ()
-            places = np.array(filled, np.int64) if has_gaps else np.arange(len(rows))
-            block = _Block(values, places + first, fields)
-            if surveying:
-                _note_leading_zeros(rows, tokenizer.separator, columns)
-        if len(block.numbers):
+    found_rows = False
+    for rows in lines.parsed(rows_per_chunk(chunk_rows, len(columns)), parse):
+        if len(rows.numbers):
             found_rows = True
-            yield block._replace(fields=[_standard(each, tokenizer) for each in block.fields])
+            yield rows
     if not found_rows:
-        nothing = [np.empty(0, object) for _ in columns if keep_text]
-        yield _Block([cells_of([]) for _ in columns], np.empty(0, np.int64), nothing)
-
-
-def _standard(fields: Any, tokenizer: Tokenizer) -> Any:
-    text = "".join(fields)
-    if '"' not in text and "'" not in text:
-        return np.asarray(fields, object)
-    cells = cells_of(fields)
-    return cells.expand([tokenizer.standard(field or "") for field in cells.texts], object)
-
-
-def _tokenize(
-    written: list[str], number: int, lines: Lines, layout: CsvLayout, keep_text: bool
-) -> _Block:
-    rows, numbers, remaining, tokenizer = [], [], iter(written), layout.tokenizer
-    following = chain(remaining, lines.as_written())  # A quoted cell may run past the block.
-    filled, first = set(layout.rows_among(lines.with_newlines(written))), number
-    for line in remaining:
-        spanned = [line]
-        if number - first in filled:
-            try:
-                fields, spanned = tokenizer.fields(line, following)
-                for later, text in enumerate(spanned, number):
-                    refuse_nul(text, lines.source, later)
-                if len(spanned) > 1 and tokenizer.quotes is None:
-                    _question_quote(spanned, layout, lines.source, number)
-                rows.append(_fitted(fields, layout))
-            except DataError:
-                raise
-            except ValueError as error:
-                raise DataError(str(error), lines.source, number) from None
-            numbers.append(number)
-        number += len(spanned)
-    columns = list(zip(*rows, strict=True))
-    values: list[Column] = [cells_of(list(map(tokenizer.value, column))) for column in columns]
-    return _Block(values, np.array(numbers, np.int64), columns if keep_text else ())
-
-
-def _question_quote(spanned: list[str], layout: CsvLayout, source: str, line: int) -> None:
-    """A cell over several lines that each look like a row comes from two stray quotes."""
-    tokenizer, numeric = layout.tokenizer, layout.number_columns
-
-    def is_row(text: str) -> bool:
-        try:
-            pieces = _fitted(tokenizer.pieces(text), layout)
-        except ValueError:
-            return False
-        values = (tokenizer.value(pieces[j].strip('"')) for j in numeric)
-        return all(not value or is_number(value) or is_missing_marker(value) for value in values)
-
-    filled = [text for text in spanned if not tokenizer.is_empty(text)]
-    are_rows = [len(layout.names) > 1 and is_row(text) for text in filled]
-    all_rows, between = len(filled) > 1 and all(are_rows), are_rows[1:-1]
-    if not all_rows and sum(between) < max(0.8 * len(between), 1 if numeric else 3):
-        return
-    is_sure = all_rows and (numeric or len(filled) > 3 or tokenizer.delimiter == "\t")
-    cause = (
-        f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look like "
-        f"rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain characters "
-        "in this file, use --quotes none. If the cell is meant, use --quotes double."
-    )
-    if is_sure:
-        raise ValueError(cause)
-    if not layout.quote_questioned:
-        layout.quote_questioned = True
-        warn(cause, source, line)
-
-
-def _fitted(fields: list[str], layout: CsvLayout) -> list[str]:
-    width = len(layout.names)
-    if len(fields) == width:
-        return fields
-    if len(fields) > width and not any(map(layout.tokenizer.value, fields[width:])):
-        return fields[:width]
-    counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
-    if len(fields) < width:
-        raise ValueError(
-            f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
-            "and remove any notes between or below the rows."
-        )
-    raise ValueError(
-        f"there are more values than columns: {counts}. Put a value that holds "
-        f"{layout.tokenizer.delimiter!r} in quotes, or check --delimiter and --header-row."
-    )
+        yield no_rows(len(columns), keep_text)

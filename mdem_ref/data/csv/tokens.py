@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from mdem_ref.data.arff.tokens import unquoted
 from mdem_ref.data.csv.formulas import unguarded
 from mdem_ref.data.limits import MAX_LINE_BYTES, MAX_LINES_IN_A_CELL
+from mdem_ref.data.text.blocks import Block
 
 Row = list[str | None]
 SPACES = " "  # As a delimiter, any run of spaces and tabs.
@@ -86,11 +87,11 @@ class Tokenizer:
             return _BLANKS.split(line.strip(_PADDING))
         return line.rstrip("\r\n").split(self.delimiter)
 
-    def separated(self, lines: list[str]) -> list[str]:
+    def separated(self, lines: Block) -> Block:
         """Lines with one `separator` between their pieces, as the fast path needs them."""
         if self.delimiter != SPACES:
             return lines
-        return ["\t".join(self.pieces(line)) + "\n" for line in lines]
+        return Block.of(["\t".join(self.pieces(line)) + "\n" for line in lines.as_written()])
 
     def fields(self, line: str, following: Iterator[str]) -> tuple[list[str], list[str]]:
         """A row's fields, and the lines that it spans. Raises ValueError with the cause."""

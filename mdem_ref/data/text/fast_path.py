@@ -4,6 +4,7 @@ pandas only splits at the delimiter and parses plain numbers. Each distinct text
 still on, goes to the format's own tokenizer, so the two paths cannot read a cell differently.
 """
 
+import codecs
 import csv
 import io
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.data.text.blocks import Block
 
 # Before 3.1, pandas' default parser is not correctly rounded.
 _ROUNDS_RIGHT = tuple(int(part) for part in pd.__version__.split(".")[:2]) >= (3, 1)
@@ -42,7 +44,7 @@ def cells_of(texts: Sequence[str | None]) -> Cells:
 
 
 def read_regular(
-    lines: list[str],
+    lines: Block,
     numeric: Sequence[bool],
     tokenize: Callable[[str], list[str | None] | None],
     *,
@@ -54,12 +56,12 @@ def read_regular(
 
     A `numeric` column comes as numbers if it holds nothing else, and all others as Cells.
     """
-    data = "".join(lines).encode(errors="surrogatepass")
+    data = _with_newlines(lines)
     delimiters = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
     # pandas pads short rows, ends a cell at NUL and drops a leading BOM, all in silence.
     if not lines or delimiters != len(lines) * (len(numeric) - 1):
         return None
-    if b"\0" in data or lines[0].startswith("\ufeff"):
+    if b"\0" in data or data.startswith(codecs.BOM_UTF8):
         return None
 
     if decimal != "." and (delimiter == decimal or b"." in data):  # Points may group thousands.
@@ -103,10 +105,16 @@ def read_regular(
     return columns
 
 
-def split_regular(lines: list[str], delimiter: str) -> Any:
+def split_regular(lines: Block, delimiter: str) -> Any:
     """The pieces of lines that `read_regular` has read, as an array of columns by rows."""
-    pieces = "".join(lines).removesuffix("\n").replace("\n", delimiter).split(delimiter)
+    text = _with_newlines(lines).decode(errors="surrogatepass")
+    pieces = text.removesuffix("\n").replace("\n", delimiter).split(delimiter)
     return np.array(pieces, object).reshape(len(lines), -1).T
+
+
+def _with_newlines(lines: Block) -> bytes:
+    data = lines.data
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def _cells(raw: Any, tokenize: Callable[[str], list[str | None] | None]) -> Cells | None:

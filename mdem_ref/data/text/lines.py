@@ -1,155 +1,203 @@
 """A file or a pipe, perhaps gzipped, as numbered lines of text."""
 
-import codecs
 import gzip
 import io
 import os
-import re
+import select
 import sys
 import tempfile
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import islice
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
-import chardet
-
-from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.files import StrPath
 from mdem_ref.data.bundled import locate
-from mdem_ref.data.limits import CHUNK_BYTES, MAX_LINE_BYTES
+from mdem_ref.data.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_LINE_BYTES
+from mdem_ref.data.text.blocks import NO_LINES, Block, LongLineError, whole_lines, with_newline
+from mdem_ref.data.text.decoding import (
+    UndecodableError,
+    as_utf8,
+    as_utf8_on_arrival,
+    checked_encoding,
+    detect_encoding,
+)
+
+Parsed = TypeVar("Parsed")
 
 STANDARD_INPUT = "-"
 _FIRST_BLOCK = 2**16
-_LINES_AT_ONCE = 100
-_WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
+_PIECE_BYTES = 2**18
+_SIGNATURE_BYTES = 5  # They tell gzip, workbooks and Parquet from text.
+# A live pipe's block ends at such a pause, or after so long. A fast pipe thus fills its blocks.
+_PAUSE_SECONDS, _GATHERING_SECONDS = 0.005, 0.1
 
 
 class Lines:
     """A text's lines, each ending in a newline unless it is taken as written.
 
-    `version` gives what differs once the file has changed, such as its size and time.
+    Args:
+        read: Gives all the lines, from the start.
+        raw: The bytes that `read` takes them from, unless they are held in memory.
     """
 
     def __init__(
-        self, text: IO[str], source: str, version: Callable[[], object] = lambda: None
+        self, read: Callable[[], Iterator[Block]], source: str, raw: "Bytes | None" = None
     ) -> None:
-        self.source = source
+        self.source, self.is_live = source, raw is not None and raw.is_live
         self.number = 0  # Of the last line taken.
-        self._text = text
-        self._ahead: list[str] = []
-        self._bytes_ahead = 0
-        self._version, self._first_version, self._is_read_again = version, version(), False
+        self._read, self._raw, self._blocks = read, raw, read()
+        self._held, self._next = NO_LINES, 0  # The lines before `_next` are taken.
+        self._first_version, self._is_read_again = raw and raw.version(), False
 
     def peek(self, count: int, most_bytes: int = CHUNK_BYTES) -> list[str]:
         """The next `count` lines, or fewer at the end or where they pass `most_bytes`."""
-        return self.with_newlines(self.peek_as_written(count, most_bytes))
+        return self.peek_block(count, most_bytes).lines()
 
-    def peek_as_written(self, count: int, most_bytes: int = CHUNK_BYTES) -> list[str]:
-        self._read_ahead(count, most_bytes)
-        return self._ahead[:count]
+    def peek_block(self, count: int, most_bytes: int = CHUNK_BYTES, *, wait: bool = True) -> Block:
+        """Without `wait`, a live pipe gives the lines that have arrived, once there is one."""
+        self._read_ahead(count, most_bytes, wait or not self.is_live)
+        bounds = self._held.bounds
+        past_the_bytes = int(bounds.searchsorted(bounds[self._next] + most_bytes, "right"))
+        return self._held.cut(self._next, min(self._next + count, past_the_bytes))
 
     def take(self, count: int) -> list[str]:
-        return self.with_newlines(self.take_as_written(count))
+        return self.take_block(count).lines()
 
-    def take_as_written(self, count: int) -> list[str]:
-        taken = self.peek_as_written(count)
-        del self._ahead[:count]
-        self._bytes_ahead = self._bytes_ahead - sum(map(len, taken)) if self._ahead else 0
-        self.number += len(taken)
-        return taken
+    def take_block(self, count: int) -> Block:
+        """At most `count` lines, and none only at the end."""
+        block = self.peek_block(count, wait=False)
+        self._next, self.number = self._next + len(block), self.number + len(block)
+        return block
+
+    def parsed(self, count: int, parse: Callable[[Block, int], Parsed]) -> Iterator[Parsed]:
+        """What `parse` makes of each block of `count` lines, given the number of its first.
+
+        A live pipe gives all the rows before a bad one, however they fell into blocks.
+        """
+        while block := self.take_block(count):
+            first, fault = self.number - len(block) + 1, None
+            while block:
+                try:
+                    result = parse(block, first)
+                except DataError as error:
+                    if not self.is_live or not 0 < (error.line or 0) - first < len(block):
+                        raise
+                    block, fault = block.cut(0, (error.line or 0) - first), error
+                else:
+                    yield result
+                    break
+            if fault:
+                raise fault
 
     def skip_to(self, number: int) -> None:
         """Drops the lines up to and with this one."""
-        while self.number < number and self.take_as_written(number - self.number):
+        while self.number < number and self.take_block(number - self.number):
             pass
 
-    def with_newlines(self, written: list[str]) -> list[str]:
-        if getattr(self._text, "newlines", None) in (None, "\n"):
-            return written
-        return [line.rstrip("\r\n") + "\n" for line in written]
+    def ahead(self) -> Iterator[str]:
+        """The coming lines, each once it is there. None is taken."""
+        count = 1
+        while self._read_ahead(count, CHUNK_BYTES):
+            yield with_newline(self._held.line(self._next + count - 1))
+            count += 1
 
     def as_written(self) -> Iterator[str]:
-        while taken := self.take_as_written(1):
-            yield taken[0]
+        while self._read_ahead(1, CHUNK_BYTES):
+            self._next, self.number = self._next + 1, self.number + 1
+            yield self._held.line(self._next - 1)
 
     def __iter__(self) -> Iterator[str]:
-        while taken := self.take(1):
-            yield taken[0]
+        return map(with_newline, self.as_written())
 
     def put_back(self, line: str) -> None:
-        self._ahead.insert(0, line)
-        self._bytes_ahead += len(line)
+        self._held, self._next = Block.joined([Block.of([line]), self._untaken()]), 0
         self.number -= 1
 
     @contextmanager
     def rewindable(self) -> Iterator["Lines"]:
         """These lines, before any is taken. Those of a pipe go to a temporary file first."""
-        if self._text.seekable():
-            self._is_read_again = True
+        if self._raw is None or self._raw.seekable():
+            self._is_read_again = self._raw is not None
             yield self
             return
-        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as copy:
-            while block := self.take_as_written(_LINES_AT_ONCE):
-                copy.write("".join(block))
+        with tempfile.TemporaryFile() as copy:
+            while block := self.take_block(CHUNK_ROWS):
+                copy.write(block.data)
             copy.seek(0)
-            yield Lines(copy, self.source)
+            raw = Bytes(copy, self.source, True)
+            yield Lines(lambda: whole_lines(raw.pieces()), self.source, raw)
 
     def rewind(self) -> None:
-        self._text.seek(0)
-        self.number, self._ahead, self._bytes_ahead = 0, [], 0
+        if self._raw is not None:
+            self._raw.seek(0)
+        self.number, self._held, self._next, self._blocks = 0, NO_LINES, 0, self._read()
 
     def error(self, cause: str) -> DataError:
         return DataError(cause, self.source, self.number)
 
-    def _read_ahead(self, count: int, most_bytes: int) -> None:
-        if len(self._ahead) >= count or self._bytes_ahead > most_bytes:
-            return
+    def _untaken(self) -> Block:
+        return self._held.cut(self._next, len(self._held))
+
+    def _read_ahead(self, count: int, most_bytes: int, wait: bool = True) -> bool:
+        """Returns whether `count` lines are there."""
+        if len(self._held) - self._next >= count:
+            return True
         try:
-            self._read(count - len(self._ahead), most_bytes)
+            self._held, self._next = Block.joined(self._gathered(count, most_bytes, wait)), 0
         finally:  # A change also explains any fault that the reading met.
-            if self._is_read_again and self._version() != self._first_version:
+            if self._is_read_again and self._raw and self._raw.version() != self._first_version:
                 cause = "the file changed while it was read. Wait until it is complete, or copy it."
                 raise DataError(cause, self.source)
+        return len(self._held) >= count
 
-    def _read(self, count: int, most_bytes: int) -> None:
-        size, append = self._bytes_ahead, self._ahead.append
+    def _gathered(self, count: int, most_bytes: int, wait: bool) -> list[Block]:
+        blocks, end = [self._untaken()], time.monotonic() + _GATHERING_SECONDS
+        lines, size = len(blocks[0]), len(blocks[0].data)
         try:
-            for text in islice(self._text, count):
-                append(text)
-                if (size := size + len(text)) > most_bytes:
+            while lines < count and size <= most_bytes:
+                if lines and not wait and self._raw and not self._raw.has_more(end):
                     break
-            self._bytes_ahead = size
-        except UnicodeError as error:
-            line = self.number + len(self._ahead) + 1
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object[: error.start].count(b"\n")
-            encoding = getattr(self._text, "encoding", "").removesuffix("-sig")
-            cause = (
-                f"this is not valid {encoding} text. "
-                "Name the file's encoding with --encoding, such as cp1252 or utf-8."
-            )
-            raise DataError(cause, self.source, line) from None
-        except _LongLine:
+                if (block := next(self._blocks, None)) is None:
+                    break
+                blocks.append(block)
+                lines, size = lines + len(block), size + len(block.data)
+        except UndecodableError as error:
+            cause, lost = error.args
+            raise DataError(cause, self.source, self.number + lines + lost + 1) from None
+        except LongLineError:
             cause = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB."
-            raise DataError(cause, self.source, self.number + len(self._ahead) + 1) from None
-
-
-class _LongLine(Exception):
-    pass
+            raise DataError(cause, self.source, self.number + lines + 1) from None
+        return blocks
 
 
 class Bytes(io.RawIOBase):
-    """A stream whose first block can be looked at, and that stops at an endless line."""
+    """A stream whose first block can be looked at.
+
+    Args:
+        version: Gives what differs once the file has changed, such as its size and time.
+        is_live: Whether it is a pipe whose rows are wanted as they arrive.
+    """
 
     def __init__(
-        self, stream: Any, source: str, rewindable: bool, version: Callable[[], object]
+        self,
+        stream: Any,
+        source: str,
+        rewindable: bool,
+        version: Callable[[], object] = lambda: None,
+        is_live: bool = False,
     ) -> None:
         self._stream, self.source, self._rewindable = stream, source, rewindable
-        self.version = version
-        self._line_bytes = self._position = 0
-        self.first_block = self._unread = self._read(stream.read, _FIRST_BLOCK)
+        self.version, self.is_live, self._position = version, is_live, 0
+        first = self._read(stream.read1 if is_live else stream.read, _FIRST_BLOCK)
+        while 0 < len(first) < _SIGNATURE_BYTES and b"\n" not in first:
+            if not (more := self._read(stream.read1, _FIRST_BLOCK)):
+                break
+            first += more
+        self.first_block = self._unread = first
 
     def readable(self) -> bool:
         return True
@@ -161,19 +209,23 @@ class Bytes(io.RawIOBase):
         return self._position
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = int(self._stream.seek(offset, whence))
-        self._unread, self._line_bytes = b"", 0
+        self._position, self._unread = int(self._stream.seek(offset, whence)), b""
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        block = self._unread[: len(buffer)] or self._read(self._stream.read1, len(buffer))
-        self._unread = self._unread[len(block) :]
-        self._position += len(block)
-        self._line_bytes = 0 if b"\n" in block or b"\r" in block else self._line_bytes + len(block)
-        if self._line_bytes > MAX_LINE_BYTES:
-            raise _LongLine
-        buffer[: len(block)] = block
-        return len(block)
+        piece = self._piece(len(buffer))
+        buffer[: len(piece)] = piece
+        return len(piece)
+
+    def pieces(self) -> Iterator[bytes]:
+        """The remaining bytes. Each piece takes one read, so none waits for a later one."""
+        return iter(lambda: self._piece(_PIECE_BYTES), b"")
+
+    def has_more(self, until: float) -> bool:
+        """Whether a live pipe goes on without a pause, and the clock is short of `until`."""
+        if sys.platform == "win32" or time.monotonic() > until:  # Windows selects only sockets.
+            return False
+        return bool(select.select([self._stream], [], [], _PAUSE_SECONDS)[0])
 
     @contextmanager
     def as_file(self) -> Iterator[IO[bytes]]:
@@ -183,11 +235,15 @@ class Bytes(io.RawIOBase):
             yield self._stream
             return
         with tempfile.TemporaryFile() as copy:
-            copy.write(self.first_block)
-            while block := self._read(self._stream.read, _FIRST_BLOCK):
-                copy.write(block)
+            copy.writelines(self.pieces())
             copy.seek(0)
             yield copy
+
+    def _piece(self, size: int) -> bytes:
+        piece = self._unread[:size] or self._read(self._stream.read1, size)
+        self._unread = self._unread[len(piece) :]
+        self._position += len(piece)
+        return piece
 
     def _read(self, read: Any, size: int) -> bytes:
         try:
@@ -201,9 +257,13 @@ def source_name(path: StrPath) -> str:
     return "standard input" if os.fspath(path) == STANDARD_INPUT else os.fspath(path)
 
 
+def is_pipe(path: StrPath) -> bool:
+    return os.fspath(path) == STANDARD_INPUT or Path(path).is_fifo()
+
+
 @contextmanager
-def open_bytes(path: StrPath) -> Iterator[Bytes]:
-    """A file or standard input, unpacked if it is gzipped."""
+def open_bytes(path: StrPath, live: bool = False) -> Iterator[Bytes]:
+    """A file or standard input, unpacked if it is gzipped. `live` matters to a plain pipe alone."""
     source = source_name(path)
     with ExitStack() as stack:
         piped = os.fspath(path) == STANDARD_INPUT
@@ -213,7 +273,7 @@ def open_bytes(path: StrPath) -> Iterator[Bytes]:
         def version() -> object:
             return rewindable and ((now := os.fstat(stream.fileno())).st_size, now.st_mtime_ns)
 
-        raw = Bytes(stream, source, rewindable, version)
+        raw = Bytes(stream, source, rewindable, version, live and not stream.seekable())
         if raw.first_block.startswith(b"\x1f\x8b"):
             raw = Bytes(gzip.GzipFile(fileobj=io.BufferedReader(raw)), source, rewindable, version)
         yield raw
@@ -221,36 +281,11 @@ def open_bytes(path: StrPath) -> Iterator[Bytes]:
 
 def decoded(raw: Bytes, encoding: str | None) -> Lines:
     """The lines of `raw`, in the encoding that is named or else detected."""
-    encoding = encoding or _detect_encoding(raw)
-    try:
-        if codecs.lookup(encoding).name == "utf-8":
-            encoding = "utf-8-sig"
-        text = io.TextIOWrapper(io.BufferedReader(raw, _FIRST_BLOCK), encoding, newline="")
-    except LookupError:
-        raise DataError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
-    text._CHUNK_SIZE = _FIRST_BLOCK  # type: ignore[attr-defined]
-    return Lines(text, raw.source, raw.version)
-
-
-def _detect_encoding(raw: Bytes) -> str:
-    found = chardet.detect(
-        raw.first_block,
-        include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"],
-        no_match_encoding="utf-8",
-    )
-    encoding = found["encoding"] or "utf-8"
-    if encoding.lower().startswith("utf"):
-        return encoding
-    if not (words := _WORD_BEYOND_ASCII.findall(raw.first_block)):
-        return "utf-8"  # ASCII is no evidence of a code page, and only UTF-8 fails where wrong.
-    word = max(words, key=lambda each: sum(byte > 127 for byte in each))
-    warn(
-        f"the encoding is assumed to be {encoding} (cp1252), which gives words such as "
-        f"{word.decode(encoding, 'replace')!r}. If that is wrong, name it with --encoding, such "
-        "as cp1250 or cp1251.",
-        raw.source,
-    )
-    return encoding
+    source = raw.source
+    if raw.is_live and not encoding:
+        return Lines(lambda: whole_lines(as_utf8_on_arrival(raw.pieces(), source)), source, raw)
+    codec = checked_encoding(encoding) if encoding else detect_encoding(raw.first_block, source)
+    return Lines(lambda: whole_lines(as_utf8(raw.pieces(), codec)), source, raw)
 
 
 def _open_file(path: StrPath) -> IO[bytes]:

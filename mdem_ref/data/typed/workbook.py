@@ -4,12 +4,11 @@ Each row becomes one line, so titles, headers and types are judged in one place,
 line is the sheet's row.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
 from mdem_ref.data.csv.reader import read_csv
@@ -17,6 +16,7 @@ from mdem_ref.data.csv.tokens import in_quotes
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import listed, shown
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.lines import Lines
 
@@ -41,23 +41,10 @@ def read_workbook(
         decimal = "."
     columns = [_fields(cells, decimal in (",", "comma")) for cells in zip(*rows, strict=True)]
     lines = ["\n"] * sheet.start[0] + [",".join(row) + "\n" for row in zip(*columns, strict=True)]
-    del rows, columns, sheet
+    block = Block.of(lines)  # A row stays one line, even with a line break in a cell.
+    del rows, columns, sheet, lines
     as_csv = replace(options, delimiter=",", decimal=decimal, quotes="double")
-    yield from read_csv(Lines(cast(IO[str], _Rows(lines)), source), name, as_csv, chunk_rows)
-
-
-class _Rows(io.TextIOBase):
-    """A text whose lines are rows, even those with a line break in a cell."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self._lines, self._remaining = lines, iter(lines)
-
-    def __iter__(self) -> Any:
-        return self._remaining
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._remaining = iter(self._lines)
-        return 0
+    yield from read_csv(Lines(lambda: iter([block]), source), name, as_csv, chunk_rows)
 
 
 def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:

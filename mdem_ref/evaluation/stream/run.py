@@ -4,19 +4,19 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, Literal
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.files import StrPath
 from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.threads import ThreadPool, one_thread
+from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import Source, example_chunks
-from mdem_ref.data.text.lines import STANDARD_INPUT
+from mdem_ref.data.text.lines import is_pipe
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry, Learners, column_options
 from mdem_ref.evaluation.metrics import (
@@ -29,9 +29,9 @@ from mdem_ref.evaluation.metrics import (
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.loop import StreamLoop
+from mdem_ref.evaluation.stream.predictions import predicted_rows
 from mdem_ref.evaluation.stream.result import StreamComparison
 
-_PIPE_CHUNK_ROWS = 1000
 _SMALL_CHUNK_ROWS = 250
 _CHUNKS_AHEAD = 4
 _BLOCK_SECONDS = 0.5
@@ -73,8 +73,8 @@ def stream(
 
 def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples], int | None]:
     """The chunks, and how many rows they hold if a short look ahead can tell."""
-    if isinstance(source, str | os.PathLike) and _is_pipe(source):
-        return example_chunks(source, options, _PIPE_CHUNK_ROWS), None
+    if isinstance(source, str | os.PathLike) and is_pipe(source):
+        return example_chunks(source, replace(options, live=("arff",))), None
     chunks = example_chunks(source, options)
     try:
         ahead = list(islice(chunks, _CHUNKS_AHEAD))
@@ -82,10 +82,6 @@ def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples
         chunks = example_chunks(source, options, _SMALL_CHUNK_ROWS)
         return chain([next(chunks)], chunks), None
     return chain(iter(ahead), chunks), sum(map(len, ahead)) if len(ahead) < _CHUNKS_AHEAD else None
-
-
-def _is_pipe(path: StrPath) -> bool:
-    return os.fspath(path) == STANDARD_INPUT or Path(path).is_fifo()
 
 
 def run_stream(
@@ -99,8 +95,12 @@ def run_stream(
     total: int | None = None,
     progress: Progress = lambda done, total: None,
     interrupted: Callable[[StreamComparison], None] | None = None,
+    answered: Callable[[Dataset], None] | None = None,
 ) -> StreamComparison:
-    """After Ctrl-C or a bad row, `interrupted` gets the outcome of the rows so far."""
+    """After Ctrl-C or a bad row, `interrupted` gets the outcome of the rows so far.
+
+    `answered` gets each row's predictions, as they are made.
+    """
 
     def outcome(loop: StreamLoop) -> StreamComparison:
         rows = [
@@ -120,7 +120,9 @@ def run_stream(
                 while len(chunk):
                     # Blocks change no result. Large ones are cheaper, and small ones show progress.
                     began = time.monotonic()
-                    loop.advance(chunk.take(slice(size)), pool)
+                    steps = loop.advance(block := chunk.take(slice(size)), pool)
+                    if answered:
+                        answered(predicted_rows(block, loop.rows, lineup, steps))
                     chunk = chunk.take(slice(size, None))
                     is_quick = time.monotonic() - began < _BLOCK_SECONDS
                     size = min(2 * size, CHUNK_ROWS) if is_quick else max(size // 2, 100)

@@ -1,0 +1,86 @@
+"""Text in any encoding as UTF-8."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import chardet
+
+from mdem_ref.core.errors import DataError, warn
+from mdem_ref.data.limits import MAX_LINE_BYTES
+
+_WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
+_LINE_END = re.compile(rb"[\r\n]")
+
+
+class UndecodableError(Exception):
+    """Its arguments are the cause, and how many good lines were lost with the piece."""
+
+
+def checked_encoding(encoding: str) -> str:
+    try:
+        "a".encode(encoding)  # Codecs such as hex are refused too.
+    except (LookupError, UnicodeError):
+        raise DataError(f"there is no encoding {encoding!r}. Try utf-8 or cp1252.") from None
+    return encoding
+
+
+def detect_encoding(sample: bytes, source: str) -> str:
+    found = chardet.detect(
+        sample,
+        include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"],
+        no_match_encoding="utf-8",
+    )
+    encoding = found["encoding"] or "utf-8"
+    if encoding.lower().startswith("utf"):
+        return encoding
+    if sample.isascii():
+        return "utf-8"  # ASCII is no evidence of a code page, and only UTF-8 fails where wrong.
+    word = max(_WORD_BEYOND_ASCII.findall(sample), key=lambda each: sum(b > 127 for b in each))
+    warn(
+        f"the encoding is assumed to be {encoding} (cp1252), which gives words such as "
+        f"{word.decode(encoding, 'replace')!r}. If that is wrong, name it with --encoding, such "
+        "as cp1250 or cp1251.",
+        source,
+    )
+    return encoding
+
+
+def as_utf8(pieces: Iterator[bytes], encoding: str, at_start: bool = True) -> Iterator[bytes]:
+    """A piece for each piece, and one for the end."""
+    is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+    codec = ("utf-8-sig" if at_start else "utf-8") if is_utf8 else encoding
+    decoder = codecs.getincrementaldecoder(codec)()
+    try:
+        for piece in pieces:
+            if is_utf8 and piece.isascii() and decoder.getstate() == (b"", 0):
+                yield piece
+            else:
+                yield decoder.decode(piece).encode(errors="surrogatepass")
+        yield decoder.decode(b"", True).encode(errors="surrogatepass")
+    except UnicodeError as error:
+        good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        cause = (
+            f"this is not valid {'utf-8' if is_utf8 else encoding} text. "
+            "Name the file's encoding with --encoding, such as cp1252 or utf-8."
+        )
+        raise UndecodableError(cause, good.count(b"\n")) from None
+
+
+def as_utf8_on_arrival(pieces: Iterator[bytes], source: str) -> Iterator[bytes]:
+    """A live pipe cannot wait for a sample, so that is its first line beyond ASCII."""
+    held, at_start, start = b"", True, 0
+    for piece in pieces:
+        held += piece
+        found = None if held.isascii() else _BEYOND_ASCII.search(held)
+        stop = found.start() if found else len(held)
+        start = max(held.rfind(b"\n", 0, stop), held.rfind(b"\r", 0, stop)) + 1
+        if _LINE_END.search(held, start) or len(held) > MAX_LINE_BYTES:
+            break
+        yield held[:start]
+        held, at_start, start = held[start:], at_start and not start, 0
+    line = _LINE_END.split(held[start:], maxsplit=1)[0]
+    encoding = "utf-8" if line.isascii() else detect_encoding(line, source)
+    yield from as_utf8(chain([held], pieces), encoding, at_start)
