@@ -6,6 +6,7 @@ from mdem_ref.cli import options
 from mdem_ref.cli.console import progress_bar
 from mdem_ref.cli.data_options import DataFile, Reading, input_path
 from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.nightly import Log
 from mdem_ref.cli.output import Output
 from mdem_ref.cli.predict import ModelFile
 from mdem_ref.jobs import EXPLAINED_ROWS, SHUFFLES
@@ -34,6 +35,7 @@ def explain(
     ] = SHUFFLES,
     seed: options.Seed = 1,
     reading: Reading,
+    log: Log,
     java: Java,
 ) -> None:
     """Rank the columns by how much a saved model relies on them."""
@@ -46,6 +48,7 @@ def explain(
         check_chart_file(plot)
     with progress_bar("Shuffling") as progress:
         found = explain_source(model, data, reading, metrics, costs, rows, repeats, seed, progress)
+    log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
     output.show(document := explanation_document(found))
     if plot:
         save_chart(document.charts[0], plot)

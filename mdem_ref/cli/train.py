@@ -73,13 +73,18 @@ def train(
             progress=progress,
         )
     if done.choice:
+        from mdem_ref.reporting.formats import render
         from mdem_ref.reporting.tables.batch import choice_document
 
-        Destination().show(choice_document(done.choice))
+        if output == "/dev/stdout":
+            note(render(choice_document(done.choice), "table").rstrip())
+        else:
+            Destination().show(choice_document(done.choice))
     model, rows = done.model, done.rows
     classes = model.classes if model.columns.from_python else model.class_weights
     log.job.counts = {
         "output": output,
+        "format": done.format,
         "learner": model.spec,
         "rows": rows,
         "classes": len(classes),

@@ -208,7 +208,7 @@ def _opened(given: Any, source: Source, options: DataOptions) -> tuple[_Model, I
     elif not len(getattr(given, "classes_", ())) or (
         isinstance(given, Estimator) and not given._layout.width
     ):
-        raise DataError(f"{name_of(given)} is not a fitted classifier. Call its fit first.")
+        raise DataError(f"{name_of(given)} is not a fitted classifier: it knows no classes.")
     elif isinstance(given, Estimator):
         saved = Saved.of(given, {})
     else:

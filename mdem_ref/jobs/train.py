@@ -120,15 +120,14 @@ def _train_new(
     source: StrPath | list[Dataset], path: StrPath, options: DataOptions, spec: str
 ) -> Training:
     if create_estimator(spec) is None:
-        training = _train_provided(source, path, options, spec)
-    else:
-        training = train_model(source, options, spec)
-        training.model.save(path)
-    _question_ending(path, training)
+        return _train_provided(source, path, options, spec)
+    _question_ending(path, spec, JSON)
+    training = train_model(source, options, spec)
+    training.model.save(path)
     return training
 
 
-def _question_ending(path: StrPath, training: Training) -> None:
+def _question_ending(path: StrPath, spec: str, written: str) -> None:
     """The name is never changed, since the script's next command opens it."""
     name = str(path).lower()
     if name.endswith(".json"):
@@ -136,10 +135,10 @@ def _question_ending(path: StrPath, training: Training) -> None:
     else:
         suited = (each for each in saving_providers() if name.endswith(each.model_endings))
         implied = next((each.model_format for each in suited), None)
-    if implied not in (None, training.format):
+    if implied not in (None, written):
         warn(
-            f"this name suggests {implied}, but {training.model.spec} is saved in "
-            f"{training.format}. mdem opens it under any name; other programs may not.",
+            f"this name suggests {implied}, but {spec} is saved in "
+            f"{written}. mdem opens it under any name; other programs may not.",
             str(path),
         )
 
@@ -150,6 +149,7 @@ def _train_provided(
     """Such a learner takes all the rows at once."""
     if (provider := saver_of(learner := create_learner(spec))) is None:
         raise _cannot_be_saved(spec)
+    _question_ending(path, spec, provider.model_format)
     chunks = source if isinstance(source, list) else list(read_whole(source, options))
     examples, declared, name = (
         joined_examples(chunks, options),

@@ -59,6 +59,11 @@ def test_a_sample_chooses_and_all_rows_train(run, boards, tmp_path, monkeypatch,
     assert chosen.to_state() == named.to_state()
 
 
+def test_strict_writes_nothing_under_a_misleading_name(run, boards, tmp_path):
+    assert "suggests Weka's" in run("train", boards, "-o", "m.model", "--strict", code=2).stderr
+    assert not (tmp_path / "m.model").exists()
+
+
 def test_the_default_is_mdem1_with_a_pointer(run, boards, tmp_path):
     assert "-l best" in run("train", boards, "-o", "m.json").stderr
     assert json.loads((tmp_path / "m.json").read_text())["state"]["job"]["spec"] == "mdem1"

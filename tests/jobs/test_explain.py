@@ -128,7 +128,8 @@ def test_every_format_and_the_chart_show_the_names_as_text(run, boards, tmp_path
     }.items():
         run("explain", "m.json", rows, "-o", name)
         assert expected in (tmp_path / name).read_text()
-    run("explain", "m.json", rows, "--plot", "a.svg")
+    run("explain", "m.json", rows, "--plot", "a.svg", "--summary", "job.json")
+    assert '"columns": 3' in (tmp_path / "job.json").read_text()
     assert "Rows that change class" in (tmp_path / "a.svg").read_text()
     assert "replace an input" in run("explain", "m.json", rows, "-o", "m.json", code=2).stderr
 
