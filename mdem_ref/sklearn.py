@@ -16,6 +16,7 @@ from mdem_ref.core.arrays import Floats
 from mdem_ref.core.columns import as_weights
 from mdem_ref.core.errors import DataError, require_extra
 from mdem_ref.core.frames import as_pandas, is_frame
+from mdem_ref.core.sparse import is_sparse
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
 from mdem_ref.learners.audit import LEARNER, THRESHOLD
@@ -37,13 +38,18 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
 
     def _rows(self, X: Any, *, reset: bool) -> Any:
         X = as_pandas(X)
         return validation.validate_data(
-            self, X, reset=reset, skip_check_array=is_frame(X), ensure_all_finite="allow-nan"
+            self,
+            X,
+            reset=reset,
+            skip_check_array=is_frame(X),
+            accept_sparse="csr",
+            ensure_all_finite="allow-nan",
         )
 
     def _labels(self, y: Any) -> Any:
@@ -148,6 +154,8 @@ class _Sampler(_Adapter):
 def _taken(data: Any, rows: Any) -> Any:
     if hasattr(data, "iloc"):
         return data.iloc[rows]
+    if is_sparse(data):
+        return data.tocsr()[rows]
     wrapped = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(wrapped, nw.DataFrame | nw.Series):
         return wrapped[rows].to_native()

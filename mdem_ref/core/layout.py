@@ -27,6 +27,15 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, is_missing, plain
 from mdem_ref.core.saving import State
+from mdem_ref.core.sparse import (
+    Heading,
+    Matrix,
+    SparseRows,
+    dense,
+    first_infinite,
+    is_sparse,
+    missing_counts,
+)
 
 MOST_LABELS = 1_000_000
 
@@ -64,6 +73,10 @@ class Layout:
 
         The result may be the caller's own array, in any memory order: never change it.
         """
+        return dense(self.read_matrix(X, check_finite=check_finite))
+
+    def read_matrix(self, X: Any, *, check_finite: bool = True) -> Matrix:
+        """As `read`, but sparse rows stay sparse."""
         if not self.width:
             raise DataError("the model has not been fitted. Call fit or partial_fit first.")
         return self._read(X, False, check_finite)[1]
@@ -72,6 +85,13 @@ class Layout:
         self, X: Any, y: Any, *, check_finite: bool = True
     ) -> tuple["Layout", Floats, Ints]:
         """Rows to learn, and their layout: this very object unless they hold something new."""
+        layout, matrix, codes = self.read_labelled_matrix(X, y, check_finite=check_finite)
+        return layout, dense(matrix), codes
+
+    def read_labelled_matrix(
+        self, X: Any, y: Any, *, check_finite: bool = True
+    ) -> tuple["Layout", Matrix, Ints]:
+        """As `read_labelled`, but sparse rows stay sparse."""
         layout, matrix = self._read(X, True, check_finite)
         found, codes = factorize(as_column(y, "y", len(matrix)))
         found = found.spelled_as(self.classes)
@@ -90,16 +110,18 @@ class Layout:
             codes,
         )
 
-    def refuse_infinite(self, X: Floats) -> None:
+    def refuse_infinite(self, X: Matrix) -> None:
         """Raise DataError, naming the column and row, if X has an infinite value."""
-        if (infinite := np.isinf(X)).any():
-            row, column = np.argwhere(infinite)[0]
+        if place := first_infinite(X):
+            row, column = place
             raise DataError(
                 f"{self.describe(column)} is infinite at row index {row}. "
                 "Use NaN for a missing value."
             )
 
-    def _read(self, X: Any, learning: bool, check_finite: bool) -> tuple["Layout", Floats]:
+    def _read(self, X: Any, learning: bool, check_finite: bool) -> tuple["Layout", Matrix]:
+        if type(X) is not np.ndarray and not is_frame(X) and is_sparse(X):
+            return self._read_sparse(SparseRows.of(X), learning, check_finite)
         if type(X) is not np.ndarray and is_frame(X := as_pandas(X)):
             layout = self if self.width else self._with_columns(X.shape[1], column_names(X))
             X = layout._by_name(X, learning)
@@ -122,6 +144,44 @@ class Layout:
         if check_finite:
             layout.refuse_infinite(matrix)
         return layout, matrix
+
+    def _read_sparse(
+        self, X: SparseRows, learning: bool, check_finite: bool
+    ) -> tuple["Layout", Matrix]:
+        layout = self if self.width else self._with_columns(X.width, X.heading and X.heading.names)
+        if X.width != layout.width:
+            raise DataError(f"X has {X.width} columns, but {layout.width} were learned from.")
+        if X.heading is None and not layout._takes_codes:  # Its numbers are labels, not codes.
+            return layout._read(dense(X), learning, check_finite)
+        if layout.coded:
+            layout._check_sparse_codes(X)
+        if learning:
+            labels = layout._labels_under(X.heading) if X.heading else layout.labels
+            empty = np.flatnonzero(missing_counts(X) == len(X)).tolist() if layout.blank else ()
+            blank = frozenset(j for j in empty if j in layout.blank and labels[j] is None)
+            if blank != layout.blank or labels != layout.labels:
+                layout = replace(layout, labels=labels, blank=blank)
+        if check_finite:
+            layout.refuse_infinite(X)
+        return layout, X
+
+    def _labels_under(self, heading: Heading) -> tuple[Labels | None, ...]:
+        """A heading lists the known labels first, so that the rows' codes are this layout's."""
+        labels = list(self.labels)
+        for j, texts in heading.labels.items():
+            if (known := labels[j]) is None or known.values != texts:
+                labels[j] = Labels(texts, declared=True)
+        return tuple(labels)
+
+    def _check_sparse_codes(self, X: SparseRows) -> None:
+        counts = np.full(self.width, np.nan)
+        counts[list(self.coded)] = list(self.coded.values())
+        codes, limits = X.values, counts[X.columns]
+        wrong = (limits >= 0) & ((codes < 0) | (codes >= limits) | (np.floor(codes) < codes))
+        if wrong.any():
+            raise self._not_a_code(int(X.columns[wrong.argmax()]), codes[wrong.argmax()].item())
+        if (unlabelled := (counts == 0) & (X.count() < len(X))).any():
+            raise self._not_a_code(int(unlabelled.argmax()), 0.0)
 
     @cached_property
     def _takes_codes(self) -> bool:

@@ -18,6 +18,7 @@ from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import Model
 from mdem_ref.mdem.moments import Moments
@@ -33,9 +34,9 @@ LIGHT_WEIGHTS = (
 class MDEM(Estimator):
     """The Minimum Displacement in Existing Moment classifier.
 
-    X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and
-    boolean columns are nominal. NaN or None is a missing value in X, and no label in y. A call
-    that raises DataError leaves the model as it was.
+    X is (rows, attributes): an array, a list of rows, a DataFrame or a sparse matrix of SciPy's.
+    Categorical, text and boolean columns are nominal. NaN or None is a missing value in X, and no
+    label in y. A call that raises DataError leaves the model as it was.
 
     Args:
         order: The moment to watch: 1 for the mean, 2 for the variance, and so on up to 20.
@@ -112,7 +113,7 @@ class MDEM(Estimator):
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
-        rows = self._layout.read(X, check_finite=False)
+        rows = self._layout.read_matrix(X, check_finite=False)
         self._model, winners = self._model.evolve(rows)
         return self._layout.classes.decode(winners)
 
@@ -137,7 +138,7 @@ class MDEM(Estimator):
     ) -> tuple[Ints, Floats]:
         if not self._layout.classes:
             raise DataError("to start a stream, name the classes: MDEM(classes=[...]).")
-        layout, rows, codes = self._layout.read_labelled(X, y, check_finite=False)
+        layout, rows, codes = self._layout.read_labelled_matrix(X, y, check_finite=False)
         weights = as_weights(sample_weight, len(rows))
         if learn is not None:
             weights = weights * as_mask(learn, "learn", len(rows))
@@ -151,15 +152,15 @@ class MDEM(Estimator):
     def _snapshot(self) -> dict[str, Any]:
         return dict(vars(self))  # What it has learned is replaced, never changed.
 
-    def _to_predict(self, X: Any) -> tuple[Model, Floats]:
+    def _to_predict(self, X: Any) -> tuple[Model, Matrix]:
         """The model as it stands, and the rows in its codes. Threads then predict side by side."""
         with self._lock:
             layout, model = self._layout, getattr(self, "_model", None)
-        rows = layout.read(X, check_finite=False)  # This refuses if there is no model.
+        rows = layout.read_matrix(X, check_finite=False)  # This refuses if there is no model.
         return cast(Model, model), rows
 
     def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
-        layout, rows, codes = known.read_labelled(X, y, check_finite=False)
+        layout, rows, codes = known.read_labelled_matrix(X, y, check_finite=False)
         weights = as_weights(sample_weight, len(rows))
         model = self._model_for(layout, known).with_rows(rows, codes, weights)
         if sample_weight is not None:

@@ -1,13 +1,18 @@
 """MDEM's columns: a numeric attribute is one, and a nominal one is a 0/1 column per label."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.kernels import kernel_input
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.sparse import Matrix, SparseRows, dense
+
+# With this many more columns than attributes, and this many times as many, most columns are 0.
+_MANY_LABELS, _LABELS_PER_ATTRIBUTE = 2000, 20
 
 
 class Indicators:
@@ -23,8 +28,24 @@ class Indicators:
         """The index of the attribute that a column belongs to."""
         return int(np.searchsorted(self.starts, column, side="right")) - 1
 
-    def expand(self, X: Floats) -> Floats:
+    @cached_property
+    def attributes(self) -> Ints:
+        """The attribute of each column."""
+        return np.repeat(np.arange(self.layout.width), np.diff(self.starts))
+
+    @cached_property
+    def is_nominal(self) -> Bools:
+        """For each attribute."""
+        return np.array([labels is not None for labels in self.layout.labels], bool)
+
+    def quickest(self, X: Matrix) -> Matrix:
+        """The same rows, made sparse if their attributes have very many labels."""
+        most = max(self.layout.width + _MANY_LABELS, self.layout.width * _LABELS_PER_ATTRIBUTE)
+        return SparseRows.of(X) if self.width > most else X
+
+    def expand(self, X: Matrix) -> Floats:
         """Ready for a kernel. A block at a time keeps the memory small."""
+        X = dense(X)
         if not self.layout.nominal:
             return kernel_input(X)
         nominal = list(self.layout.nominal)
@@ -35,7 +56,7 @@ class Indicators:
         expanded.put(places[codes == codes].astype(np.int64), 1.0)
         return kernel_input(expanded)
 
-    def block(self, rows: slice, X: Floats, y: Ints, w: Floats) -> tuple[NDArray[Any], ...]:
+    def block(self, rows: slice, X: Matrix, y: Ints, w: Floats) -> tuple[NDArray[Any], ...]:
         """These rows of X, y and w, ready for a kernel."""
         return self.expand(X[rows]), kernel_input(y[rows]), kernel_input(w[rows])
 

@@ -7,16 +7,18 @@ from typing import NoReturn, Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.core.threads import in_threads
-from mdem_ref.mdem import block_kernels, kernels
+from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
 from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED
 
 _NO_SCORES = np.empty((0, 0))
+_SLOW_CELLS = 10_000_000  # Of sparse rows made dense. From here on, the wait needs a reason.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,7 @@ class Model:
         bounds[:, new[sums[-1, 0, new] > 0]] = 0.0
         return model
 
-    def with_rows(self, X: Floats, y: Ints, w: Floats) -> "Model":
+    def with_rows(self, X: Matrix, y: Ints, w: Floats) -> "Model":
         """A model that has also learned these rows, with class codes y and weights w."""
         rows = X
         if len(X) and (y.min() < 0 or w.min() == 0):
@@ -64,12 +66,16 @@ class Model:
         """A model of the rows of both. They must have the same layout."""
         return self._checked(total([self.moments, other.moments]), _NO_SCORES)
 
-    def classify(self, X: Floats, scores: Floats = _NO_SCORES) -> Ints:
+    def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""
         terms, factors, candidates, slack = self._scoring
         winners = np.zeros(len(X), np.int64)
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
+            return winners
+        if isinstance(X := self.indicators.quickest(X), SparseRows):
+            sparse.classify(self._base, X, terms, factors, candidates, slack, winners, scores)
+            self._check_scored(X, winners)
             return winners
         expand, columns = self.indicators.expand, len(factors)
         run = block_kernels.classify.choose(len(X) * terms.size // 16 + 50 * columns)
@@ -86,10 +92,18 @@ class Model:
         self._check_scored(X, winners)
         return winners
 
-    def evolve(self, X: Floats, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
+    def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
         terms, factors, candidates, slack = self._scoring
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
+        if isinstance(X := self.indicators.quickest(X), SparseRows):
+            if self._evolves_sparsely:
+                return self._evolve_sparsely(X, scores)
+            if len(X) * self.indicators.width >= _SLOW_CELLS:
+                warn(
+                    f"evolving MDEM of order {self.moments.order} changes all its columns with "
+                    "each row here, zeros too, which is slow. Frozen (--freeze), it skips zeros."
+                )
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
         guess = self.moments.order == 1 and not len(scores)
         winners = self.classify(X) if guess else np.zeros(len(X), np.int64)
@@ -103,8 +117,27 @@ class Model:
         np.sqrt(scores, out=scores)
         return self._checked(moments, X), winners
 
+    @property
+    def _evolves_sparsely(self) -> bool:
+        """Above order 1, a row of zeros changes each column's term in a way of its own."""
+        sums, sizes, _ = self.moments
+        borrows = (sums[self._scoring[2], 0] == 0) & (sums[-1, 0] > 0)
+        return bool(self.moments.order == 1 and sizes.max() >= SMALLEST_CLASS and not borrows.any())
+
+    def _evolve_sparsely(self, X: SparseRows, scores: Floats) -> tuple["Model", Ints]:
+        moments, winners = self.moments.copy(), np.zeros(len(X), np.int64)
+        sums, sizes, _ = moments
+        sparse.evolve(self._base, X, sums, sizes, *self._scoring[1:], winners, scores)
+        self._check_scored(X, winners)
+        np.sqrt(scores, out=scores)
+        return self._checked(moments, X), winners
+
+    @cached_property
+    def _base(self) -> sparse.Base:
+        return sparse.Base.of(self.indicators, self.moments.bounds)
+
     def follow(
-        self, X: Floats, y: Ints, w: Floats, scores: Floats = _NO_SCORES
+        self, X: Matrix, y: Ints, w: Floats, scores: Floats = _NO_SCORES
     ) -> tuple["Model", Ints]:
         self.indicators.layout.refuse_infinite(X)
         terms, factors, _, slack = self._scoring
@@ -124,7 +157,7 @@ class Model:
     def _room_for(self, scores: Floats, rows: slice) -> Floats:
         return scores[rows] if len(scores) else np.empty((1, len(self.moments.sizes)))
 
-    def _serial_blocks(self, X: Floats) -> list[slice]:
+    def _serial_blocks(self, X: Matrix) -> list[slice]:
         return blocks(len(X), 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
 
     @cached_property
@@ -139,7 +172,7 @@ class Model:
         candidates = sizes >= SMALLEST_CLASS if sizes.max() >= SMALLEST_CLASS else sizes > 0
         return terms, factors, np.flatnonzero(candidates), SLACK if self.scaled else 0.0
 
-    def _checked(self, moments: Moments, X: Floats) -> "Model":
+    def _checked(self, moments: Moments, X: Matrix) -> "Model":
         """An infinite value in X shows in the moments, which saves a pass to look for one."""
         model = replace(self, moments=moments)
         wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
@@ -172,7 +205,7 @@ class Model:
             "Rescale it."
         )
 
-    def _check_scored(self, X: Floats, winners: Ints) -> None:
+    def _check_scored(self, X: Matrix, winners: Ints) -> None:
         if len(X) and winners[row := winners.argmin()] == UNSCORED:
             self.indicators.layout.refuse_infinite(X)
             raise DataError(

@@ -9,8 +9,9 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.saving import State, pack, unpack_floats
+from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.core.threads import in_threads
-from mdem_ref.mdem import block_kernels, kernels
+from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.indicators import Indicators
 
 MOST_CELLS = 50_000_000
@@ -45,9 +46,14 @@ class Moments(NamedTuple):
     def copy(self) -> "Moments":
         return Moments(self.sums.copy(), self.sizes.copy(), self.bounds.copy())
 
-    def with_rows(self, indicators: Indicators, X: Floats, y: Ints, w: Floats) -> "Moments":
+    def with_rows(self, indicators: Indicators, X: Matrix, y: Ints, w: Floats) -> "Moments":
         """These moments plus those of rows that each have a label and a weight."""
         classes, order, columns = len(self.sizes), self.order, indicators.width
+        if len(X) and isinstance(X := indicators.quickest(X), SparseRows):
+            added = Moments.empty(classes, order, columns)
+            sparse.summarise(indicators, X, y, w, *added)
+            added.sums[-1] = _combined(added.sums[:-1])
+            return total([self, added]) if self.sizes.any() else added
         if len(X) <= _FEW_ROWS:
             moments = self.copy()
             learn = kernels.learn.choose(4 * len(X) * columns * order)
