@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from mdem_ref.cli.data_options import Reading, input_path
 from mdem_ref.cli.nightly import DataFiles, Files, Log
 from mdem_ref.cli.output import Output
@@ -12,7 +14,7 @@ def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
     from mdem_ref.reporting.tables.info import info_document
 
     def describe(source: str, entry: Entry) -> Document:
-        profile = profile_of(read_chunks(source, reading), reading)
+        profile = profile_of(read_chunks(source, replace(reading, keep_sparse=True)), reading)
         entry.counts = {"rows": profile.rows, "columns": len(profile.columns)}
         document = info_document(profile)
         for text in (text for table in document.tables for text in table.notes):

@@ -107,6 +107,10 @@ class SparseRows:
             (len(self), max(self.width, places.max(initial=-1) + 1)),
         )
 
+    def transposed(self) -> "SparseRows":
+        """With a row for each column."""
+        return self.of_entries(self.columns, self.rows, self.values, self.shape[::-1])
+
     def column(self, column: int) -> Floats:
         """One column's value in every row."""
         values, own = np.zeros(len(self)), np.flatnonzero(self.columns == column)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.sparse import SparseRows, stacked
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.survey import Survey
 
@@ -65,6 +66,9 @@ class Dataset:
     originals: Mapping[str, Original] = field(default_factory=dict)
     # Where types were inferred and not declared: what is known of each whole column.
     surveys: Mapping[str, Survey] | None = None
+    # Only if it was read with `keep_sparse`: every column's numbers. The frame then has just the
+    # strings, so ask `column` and `numbers`.
+    cells: SparseRows | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -77,6 +81,7 @@ class Dataset:
         return replace(
             self,
             frame=self.frame.iloc[rows].reset_index(drop=True),
+            cells=None if self.cells is None else self.cells[rows],
             weights=self.weights[rows],
             lines=self.lines[rows],
             spelling={name: texts[rows] for name, texts in self.spelling.items()},
@@ -85,7 +90,8 @@ class Dataset:
 
     def with_columns(self, attributes: Sequence[Attribute], columns: Sequence[Any]) -> Self:
         """The same rows with other columns."""
-        return replace(self, frame=build_frame(attributes, columns), attributes=tuple(attributes))
+        frame = build_frame(attributes, columns)
+        return replace(self, frame=frame, attributes=tuple(attributes), cells=None)
 
     def arranged(self, columns: Sequence[int | tuple[Attribute, Any]]) -> Self:
         """Own columns by index, among new ones. A new name that is taken gets an underscore."""
@@ -96,7 +102,7 @@ class Dataset:
         attributes, values = [], []
         for each in columns:
             if isinstance(each, int):
-                attribute, column = self.attributes[each], self.frame.iloc[:, each]
+                attribute, column = self.attributes[each], self.column(each)
             else:
                 attribute, column = each
                 while attribute.name in taken:
@@ -107,8 +113,20 @@ class Dataset:
         dataset = self.with_columns(attributes, values)
         return replace(dataset, spelling=spelling, originals=originals, surveys=surveys)
 
+    def column(self, column: int) -> "pd.Series[Any]":
+        """A column by its index, as the frame of dense rows holds it."""
+        if self.cells is None:
+            return self.frame.iloc[:, column]
+        if (attribute := self.attributes[column]).kind == "string":
+            return self.frame[attribute.name]
+        values = self.cells.column(column)
+        codes = np.nan_to_num(values, nan=-1).astype(np.int64) if attribute.labels else values
+        return build_frame([attribute], [codes]).iloc[:, 0]
+
     def numbers(self, column: int) -> Floats:
         """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""
+        if self.cells is not None:
+            return self.cells.column(column)
         values, kind = self.frame.iloc[:, column], self.attributes[column].kind
         if kind == "nominal":
             codes = values.cat.codes.to_numpy()
@@ -159,8 +177,10 @@ def concatenate(chunks: Sequence[Dataset]) -> Dataset:
     first = chunks[0]
     if len(chunks) == 1:
         return first
+    cells = [chunk.cells for chunk in chunks if chunk.cells is not None]
     return replace(
         first,
+        cells=SparseRows.of(stacked(cells)) if cells else None,
         frame=pd.concat([chunk.frame for chunk in chunks], ignore_index=True),
         weights=np.concatenate([chunk.weights for chunk in chunks]),
         lines=np.concatenate([chunk.lines for chunk in chunks]),

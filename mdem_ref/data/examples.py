@@ -1,12 +1,14 @@
 """Rows as learners see them: numbers and class codes, with no pandas."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.sparse import Matrix, dense
 from mdem_ref.data.attribute import Attribute
 
 
@@ -40,22 +42,45 @@ class Schema:
         return {"classes": range(len(self.classes)), "nominal": self.nominal}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Examples:
-    """Labelled rows. The arrays are shared between folds and threads: never change them."""
+    """Labelled rows. The arrays are shared between folds and threads: never change them.
+
+    `X` is always an array. Code that can use sparse rows reads `matrix`, which has the same values.
+    """
 
     schema: Schema
-    X: Floats  # (rows, attributes). A nominal value is its label's index; missing is NaN.
+    matrix: Matrix  # (rows, attributes). A nominal value is its label's index; missing is NaN.
     y: Ints  # Index into schema.classes, or NO_LABEL.
     weights: Floats
     groups: Ints | None = None  # Rows of one group stay on one side of a split.
+
+    def __init__(
+        self,
+        schema: Schema,
+        matrix: Any = None,
+        y: Any = None,
+        weights: Any = None,
+        groups: Ints | None = None,
+        *,
+        X: Floats | None = None,
+    ) -> None:
+        """`X` is another name for `matrix`, so that `replace(rows, X=...)` works."""
+        matrix = matrix if X is None else X
+        vars(self).update(schema=schema, matrix=matrix, y=y, weights=weights, groups=groups)
+
+    @cached_property
+    def X(self) -> Floats:
+        """The values as an array. Sparse rows too many to be made dense raise DataError."""
+        return dense(self.matrix)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return type(self)(self.schema, self.X[rows], self.y[rows], self.weights[rows], groups)
+        y, weights = self.y[rows], self.weights[rows]
+        return type(self)(self.schema, self.matrix[rows], y, weights, groups)
 
     @property
     def labels(self) -> Floats:

@@ -1,5 +1,7 @@
 """A user's DataFrame as a Dataset."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from mdem_ref.core.columns import as_column, as_matrix, warn_of_doubtful_classes
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import factorize
+from mdem_ref.core.sparse import SparseRows
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_INFERRED_LABELS
@@ -57,9 +60,36 @@ def joined_frame(X: Any, y: Any) -> pd.DataFrame:
     return joined
 
 
+def from_sparse(X: SparseRows, y: Any) -> Dataset:
+    """As `from_frame` of `joined_frame`, but still sparse. Its frame has y as it was given."""
+    frame = joined_frame(pd.DataFrame(index=pd.RangeIndex(len(X))), y)
+    names = [f"x{j + 1}" for j in range(X.width)]
+    frame = frame.rename(columns=lambda name: f"{name}_" if name in names else name)
+    classes = from_frame(frame)
+    return replace(
+        classes,
+        frame=frame,
+        attributes=(*map(Attribute, names), *classes.attributes),
+        surveys=None,
+        cells=X.plus(SparseRows.of(classes.numbers(0)[:, None]), [X.width]),
+    )
+
+
+def to_scipy(X: SparseRows) -> Any:
+    """As SciPy's matrix, with the short indices that scikit-learn needs."""
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((X.values.copy(), X.columns, X.starts), X.shape)
+
+
 def survey_columns(dataset: Dataset) -> dict[str, Survey]:
+    """Of sparse rows, only the columns that are full enough to be row ids."""
     surveys = {}
-    for column, attribute in enumerate(dataset.attributes):
+    columns: Iterable[int] = range(len(dataset.attributes))
+    if (cells := dataset.cells) is not None:
+        columns = np.flatnonzero(cells.count() > 0.8 * len(cells)).tolist()
+    for column in columns:
+        attribute = dataset.attributes[column]
         if attribute.kind in ("numeric", "nominal"):
             surveys[attribute.name] = Survey(is_text=attribute.kind == "nominal")
             surveys[attribute.name].add(dataset.numbers(column))

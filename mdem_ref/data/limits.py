@@ -1,6 +1,7 @@
 """Bounds far above real use. Past one, a job is refused before the memory is taken."""
 
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.sparse import MOST_DENSE_CELLS
 
 MAX_LINE_BYTES = 32 * 2**20
 MAX_LINES_IN_A_CELL = 1000
@@ -10,7 +11,7 @@ MAX_INFERRED_LABELS = 1000  # An undeclared column with more distinct texts is a
 MAX_LABEL_CHARACTERS = 2**24  # So is one whose distinct texts are longer in all.
 # For a file that is held whole, with sparse rows made dense: 4 GB of numbers.
 MAX_CELLS_IN_MEMORY = 500_000_000
-MAX_SPARSE_CELLS_IN_MEMORY = 100_000_000
+MAX_SPARSE_CELLS_IN_MEMORY = MOST_DENSE_CELLS
 CELLS_TO_COUNT_AHEAD = 20_000_000  # With so many held, the remaining rows are counted first.
 
 CHUNK_ROWS = 20_000

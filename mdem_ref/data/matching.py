@@ -12,6 +12,7 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
+from mdem_ref.core.sparse import Heading, SparseRows, stacked
 from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
@@ -20,7 +21,7 @@ from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.selection import checked_numbers, select
+from mdem_ref.data.selection import checked_matrix, checked_numbers, select
 from mdem_ref.data.text.cells import number_text
 
 
@@ -148,7 +149,11 @@ class KnownColumns:
                         f"{shown(target)} is an attribute of this model, not its class."
                     )
         guessed = options.class_column == DataOptions.class_column
-        if target and guessed and not self._may_be_the_class(chunk.frame[target]):
+        if (
+            target
+            and guessed
+            and not self._may_be_the_class(chunk.column(chunk.names.index(target)))
+        ):
             if self.by_position:
                 raise DataError(
                     f"the last column, {shown(target)}, has none of the model's classes. Name the "
@@ -165,23 +170,47 @@ class KnownColumns:
 
     def features(self, chunk: Dataset, *, learn: bool) -> pd.DataFrame:
         """With `learn`, a new label becomes known. Without, it counts as missing."""
-        columns: list[Any] = []
-        for position, saved in enumerate(self.attributes):
-            known = self._opened(saved, chunk, learn) if saved.name in self.blank else saved
-            if known is None:
-                columns.append(np.full(len(chunk), np.nan))
-                continue
-            column = self._find(known, chunk)
-            if known.kind == "nominal":
-                known, values = self._recoded(known, chunk, column, learn)
-            elif known.kind == "string":
-                values = cell_texts(chunk, column)
-            else:
-                values = _numbers(known, chunk, column, self.from_python)
-            self.attributes[position] = known
-            columns.append(values)
+        columns = [self._feature(j, chunk, learn) for j in range(len(self.attributes))]
         undated = [Attribute(a.name) if a.kind == "date" else a for a in self.attributes]
         return build_frame(undated, columns)
+
+    def sparse_features(self, chunk: Dataset, *, learn: bool) -> SparseRows:
+        """`features` of a sparse chunk, as numbers and codes. No attribute is a string."""
+        places, others = [], []
+        for position, known in enumerate(self.attributes):
+            place = self._places.get(known.name, -1)
+            found = chunk.attributes[place]
+            if place < 0 or found.kind != known.kind or found.labels != known.labels:
+                others.append(position)
+                place = -1
+            places.append(place)
+        X = SparseRows.of(checked_matrix(chunk, places))
+        recoded = []
+        for position in others:
+            values = self._feature(position, chunk, learn).astype(np.float64)
+            if self.attributes[position].kind == "nominal":
+                values[values < 0] = np.nan
+            recoded.append(SparseRows.of(values[None]))
+        if recoded:
+            X = X.plus(SparseRows.of(stacked(recoded)).transposed(), others)
+        labels = {j: a.labels for j, a in enumerate(self.attributes) if a.kind == "nominal"}
+        heading = Heading(tuple(a.name for a in self.attributes), labels)
+        return X if self.from_python else replace(X, heading=heading)
+
+    def _feature(self, position: int, chunk: Dataset, learn: bool) -> Any:
+        saved = self.attributes[position]
+        known = self._opened(saved, chunk, learn) if saved.name in self.blank else saved
+        if known is None:
+            return np.full(len(chunk), np.nan)
+        column = self._find(known, chunk)
+        if known.kind == "nominal":
+            known, values = self._recoded(known, chunk, column, learn)
+        elif known.kind == "string":
+            values = cell_texts(chunk, column)
+        else:
+            values = _numbers(known, chunk, column, self.from_python)
+        self.attributes[position] = known
+        return values
 
     def _opened(self, blank: Attribute, chunk: Dataset, learn: bool) -> Attribute | None:
         """What a column that has had no value is in this file, or None if it is ignored."""
@@ -209,7 +238,7 @@ class KnownColumns:
         if self._is_news("gaps", self.target):
             warn(f"{listed(gaps)} is read as missing in {shown(found.name)}.", chunk.source)
         labels = tuple(label for label in found.labels if label not in gaps)
-        values = chunk.frame.iloc[:, column].cat.set_categories(labels)
+        values = chunk.column(column).cat.set_categories(labels)
         return self._classes_in(chunk.with_columns([replace(found, labels=labels)], [values]), 0)
 
     def _classes_in(self, chunk: Dataset, column: int) -> "pd.Series[Any]":
@@ -239,7 +268,7 @@ class KnownColumns:
     def _recoded(
         self, known: Attribute, chunk: Dataset, column: int, learn: bool
     ) -> tuple[Attribute, Any]:
-        found, values = chunk.attributes[column], chunk.frame.iloc[:, column]
+        found, values = chunk.attributes[column], chunk.column(column)
         if found.kind == "date":
             raise _other_kind(known, found, chunk)
         if found.kind == "nominal":
@@ -312,7 +341,7 @@ def label_text(label: Any) -> str:
 
 def cell_texts(chunk: Dataset, column: int) -> Texts:
     """A column of any kind as text, with None for missing."""
-    values = chunk.frame.iloc[:, column]
+    values = chunk.column(column)
     codes, distinct = pd.factorize(values)
     texts: Texts = np.array([*map(label_text, distinct), None], object)[codes]
     if (spelt := chunk.spelling.get(chunk.attributes[column].name)) is not None:
@@ -346,14 +375,14 @@ def _numbers(known: Attribute, chunk: Dataset, column: int, takes_dates: bool) -
         return checked_numbers(chunk, [column])[:, 0]
     if (known.kind, found.kind) == ("numeric", "nominal"):  # ARFF may declare numbers as labels.
         values = np.array([*map(java_number, found.labels), np.nan], np.float64)
-        codes = chunk.frame.iloc[:, column].cat.codes.to_numpy()
+        codes = chunk.column(column).cat.codes.to_numpy()
         words = np.flatnonzero(~np.isfinite(values[codes]) & (codes >= 0))
         if not len(words):
             return values[codes]
         word, line = shown(found.labels[codes[words[0]]]), int(chunk.lines[words[0]])
         cause = f"{word} is not a plain number, but {shown(known.name)} was numeric in training."
         raise DataError(f"{cause} Correct it, or name it with --missing.", chunk.source, line)
-    if chunk.frame.iloc[:, column].notna().any():
+    if chunk.column(column).notna().any():
         raise _other_kind(known, found, chunk)
     return np.full(len(chunk), np.nan)
 

@@ -69,4 +69,4 @@ class AttributeNoise:
         back = 1 + (draws[scrambled, 1:] * np.minimum(chosen, _DONOR_ROWS)).astype(np.int64)
         X = rows.X.copy()
         X[scrambled] = np.take_along_axis(known, chosen - back, axis=0)
-        return replace(rows, X=X), scrambled
+        return replace(rows, matrix=X), scrambled

@@ -24,5 +24,7 @@ class DataOptions:
     quotes: str | None = None  # "double", "weka" or "none".
     sheet: str | None = None  # Of a workbook: a name, or a number from 1.
     keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
+    keep_sparse: bool = False  # The caller takes a Dataset with `cells`, as wide sparse ARFF gives.
+    carried: tuple[str, ...] = ()  # The only columns whose text such a Dataset keeps.
     known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.
     live: tuple[str, ...] = ()  # The formats, "arff" and "csv", that a pipe gives as rows arrive.

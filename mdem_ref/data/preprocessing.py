@@ -24,6 +24,10 @@ class Preprocessed:
     kept: Bools  # Which of the original training rows are in `train`.
     _transforms: tuple[Transform, ...]
 
+    def applied_to(self, test: Examples) -> Examples:
+        """As `transform`. With no steps, sparse rows stay sparse."""
+        return replace(test, matrix=self.transform(test.X)) if self._transforms else test
+
     def transform(self, X: Floats) -> Floats:
         """Test rows, changed as the training rows were. None is dropped."""
         for transform in self._transforms:
@@ -40,7 +44,7 @@ def preprocess(train: Examples, steps: Sequence[str]) -> Preprocessed:
         if stay is not None:
             kept[kept] = stay
             train = train.take(stay)
-        train = replace(train, X=transform(train.X))
+        train = replace(train, matrix=transform(train.X))
         transforms.append(transform)
     return Preprocessed(train, kept, tuple(transforms))
 

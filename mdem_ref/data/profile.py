@@ -16,6 +16,7 @@ from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import with_coded_class
 
 _ROWS_TO_TELL_AN_ORDER = 20
+_FULL_ENOUGH_TO_LEAK = 0.05  # The share of sparse rows in which a column is not 0.
 
 
 @dataclass
@@ -60,16 +61,22 @@ class ColumnProfile:
     mean: float = 0.0
     label_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def add(self, values: Floats) -> None:
-        self.missing += int(np.isnan(values).sum())
-        self.infinite += int(np.isinf(values).sum())
-        values = values[np.isfinite(values)]
+    def add(self, values: Floats, zeros: int = 0) -> None:
+        """`zeros` are further values, which sparse rows left out."""
+        if not (finite := np.isfinite(values)).all():
+            self.missing += int(np.isnan(values).sum())
+            self.infinite += int(np.isinf(values).sum())
+            values = values[finite]
         if labels := len(self.attribute.labels):
             counts = np.bincount(values.astype(np.int64), minlength=labels)
             self.label_counts = grown(self.label_counts, labels) + counts
+            self.label_counts[0] += zeros
+        if zeros:
+            self.lowest, self.highest = min(self.lowest, 0.0), max(self.highest, 0.0)
+        earlier, self.finite = self.finite, self.finite + len(values) + zeros
+        self.mean *= earlier / max(self.finite, 1)
         if len(values):
-            earlier, self.finite = self.finite, self.finite + len(values)
-            self.mean = self.mean * (earlier / self.finite) + float(np.sum(values / self.finite))
+            self.mean += float(np.sum(values / self.finite))
             self.lowest = min(self.lowest, float(values.min()))
             self.highest = max(self.highest, float(values.max()))
 
@@ -105,20 +112,27 @@ def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
                 for j, column in zip(used, columns, strict=True)
                 if j != target and (options.keep_ids or not column.is_row_id)
             ]
+            if chunk.cells is not None:
+                full = chunk.cells.count() >= _FULL_ENOUGH_TO_LEAK * len(chunk)
+                checked = [j for j in checked if full[j] or chunk.attributes[j].kind == "string"]
             if checked and profile.target.attribute.labels:
                 profile.sample = LeakSample([chunk.attributes[j] for j in checked])
-        numbers = {}
+        numbers, by_column = {}, None if chunk.cells is None else chunk.cells.transposed()
         for j, column in zip(used, profile.columns, strict=True):
             if column.attribute.kind == "string":
-                numbers[j] = _text_numbers(chunk.frame.iloc[:, j])
+                numbers[j] = _text_numbers(chunk.column(j))
                 column.missing += int(np.isnan(numbers[j]).sum())
+            elif by_column is not None:
+                values = by_column.values[by_column.starts[j] : by_column.starts[j + 1]]
+                column.add(values, len(chunk) - len(values))
             else:
                 numbers[j] = chunk.numbers(j)
                 column.add(numbers[j])
         if classes := len(profile.target.attribute.labels):
-            codes = np.asarray(chunk.frame.iloc[:, target].cat.codes, np.int64)
+            codes = np.asarray(chunk.column(target).cat.codes, np.int64)
             profile.order.add(codes, classes)
             if profile.sample:
+                numbers |= {j: chunk.numbers(j) for j in checked if j not in numbers}
                 profile.sample.add(np.array([numbers[j] for j in checked]).T, codes)
         profile.rows += len(chunk)
         profile.weighted_rows += int(np.count_nonzero(chunk.weights != 1))

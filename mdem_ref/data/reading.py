@@ -102,7 +102,12 @@ def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:
     chunks = read_chunks(source, options, limits.WHOLE_FILE_CHUNK_ROWS, whole=True)
     for chunk in within_memory(chunks):
         rows, width = rows + len(chunk), len(chunk.attributes)
-        if not counted and rows * width > limits.CELLS_TO_COUNT_AHEAD and _is_file(source):
+        if (
+            chunk.cells is None
+            and not counted
+            and rows * width > limits.CELLS_TO_COUNT_AHEAD
+            and _is_file(source)
+        ):
             counted, later = True, _rows_after(int(chunk.lines[-1]), source, options)
             limits.check_size((rows + later) * width, chunk.sparse, chunk.source)
         yield chunk
@@ -155,7 +160,7 @@ def read_chunks(
             yield from read_live_csv(lines, layout, name, options, chunk_rows)
         elif _is_arff(lines, without_gz(source).suffix.lower()):
             _warn_of_options(options, "ARFF", raw.source)
-            yield from read_arff(lines, name, chunk_rows, whole, options.keep_text)
+            yield from read_arff(lines, name, chunk_rows, whole, options)
         else:
             _warn_of_options(options, "CSV", raw.source)
             with lines.rewindable() as rewindable:
@@ -198,6 +203,9 @@ def within_memory(chunks: Iterable[Dataset]) -> Iterator[Dataset]:
     """The same chunks, refused once together they pass the limit."""
     cells = 0
     for chunk in chunks:
-        cells += len(chunk) * len(chunk.attributes)
-        limits.check_size(cells, chunk.sparse, chunk.source)
+        if chunk.cells is None:
+            cells += len(chunk) * len(chunk.attributes)
+        else:
+            cells += 2 * chunk.cells.size  # Each value has its column beside it.
+        limits.check_size(cells, chunk.sparse and chunk.cells is None, chunk.source)
         yield chunk

@@ -13,10 +13,11 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.sparse import Matrix, SparseRows, first_infinite, is_sparse, pays, stacked
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.frames import from_frame, joined_frame, survey_columns
+from mdem_ref.data.frames import from_frame, from_sparse, joined_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
@@ -35,6 +36,8 @@ def as_source(data: Any) -> Source:
     if isinstance(data, str | PathLike | Dataset):
         return data
     if isinstance(data, tuple) and len(data) == 2:
+        if is_sparse(data[0]) and pays(*(X := SparseRows.of(data[0])).shape, X.size):
+            return from_sparse(X, data[1])
         return joined_frame(*data)
     if isinstance(frame := as_pandas(data), pd.DataFrame):
         return frame
@@ -60,7 +63,7 @@ def joined_examples(datasets: Iterable[Dataset], options: DataOptions) -> Exampl
     chunks = list(_examples(datasets, options))
     return Examples(
         chunks[0].schema,
-        np.concatenate([chunk.X for chunk in chunks]),
+        stacked([chunk.matrix for chunk in chunks]),
         np.concatenate([chunk.y for chunk in chunks]),
         np.concatenate([chunk.weights for chunk in chunks]),
     )
@@ -90,7 +93,7 @@ def _chunks(source: Source, options: DataOptions, chunk_rows: int) -> Iterator[D
     if isinstance(source, pd.DataFrame):
         dataset = from_frame(source)
     elif isinstance(source, Dataset):
-        dataset = _as_it_stands(source)
+        dataset = _as_it_stands(source) if source.cells is None else source
     else:
         return read_chunks(source, options, chunk_rows)
     starts = range(0, max(len(dataset), 1), chunk_rows)
@@ -124,7 +127,7 @@ class Selection:
     target: int
 
     def examples(self, chunk: Dataset) -> Examples:
-        X = checked_numbers(chunk, self.columns)
+        X = checked_matrix(chunk, self.columns)
         return Examples(self.schema, X, self._classes(chunk), checked_weights(chunk))
 
     def _classes(self, chunk: Dataset) -> Ints:
@@ -195,7 +198,7 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
         return attribute
     if not len(dataset):
         raise DataError("there are no rows.", dataset.source)
-    if dataset.frame.iloc[:, target].isna().all():
+    if dataset.column(target).isna().all():
         raise DataError(f"the class {name} is empty. Choose another with --class.", dataset.source)
     nominal = [each.name for each in dataset.attributes if each.kind == "nominal"]
     fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")
@@ -225,11 +228,23 @@ def checked_numbers(chunk: Dataset, columns: Sequence[int]) -> Floats:
     X = np.empty((len(chunk), len(columns)))
     for position, column in enumerate(columns):
         X[:, position] = chunk.numbers(column)
-    if np.isinf(X).any():
-        row, position = np.argwhere(np.isinf(X))[0]
+    _check_finite(X, chunk, columns)
+    return X
+
+
+def checked_matrix(chunk: Dataset, columns: Sequence[int]) -> Matrix:
+    """As `checked_numbers`, but sparse rows stay sparse."""
+    if chunk.cells is None:
+        return checked_numbers(chunk, columns)
+    _check_finite(X := chunk.cells.in_columns(columns), chunk, columns)
+    return X
+
+
+def _check_finite(X: Matrix, chunk: Dataset, columns: Sequence[int]) -> None:
+    if place := first_infinite(X):
+        row, position = place
         name = shown(chunk.attributes[columns[position]].name)
         _refuse(chunk, row, f"the value of {name} is infinite. Correct it, or mark it as missing.")
-    return X
 
 
 def checked_weights(chunk: Dataset) -> Floats:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ import numpy as np
 
 from mdem_ref import __version__
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.kernels import blocks
+from mdem_ref.core.sparse import MOST_DENSE_CELLS, Matrix, SparseRows, dense
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import first_repeat
@@ -42,12 +45,8 @@ class LoadedFile:
             (a.name, a.kind, a.labels, a.weight) for a in (*schema.attributes, schema.target)
         ]
         digest = hashlib.sha256(json.dumps([columns, schema.target_position, len(data)]).encode())
-        for values in (
-            data.X,
-            data.y,
-            data.weights,
-            *([] if data.groups is None else [data.groups]),
-        ):
+        groups = [] if data.groups is None else [data.groups]
+        for values in chain(_values_to_hash(data.matrix), [data.y, data.weights, *groups]):
             digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
         return digest.hexdigest()
 
@@ -62,6 +61,13 @@ class LoadedFile:
             "attributes": len(schema.attributes),
             "classes": schema.classes,
         }
+
+
+def _values_to_hash(X: Matrix) -> Iterator[Any]:
+    """Sparse rows that could be held dense hash as they would then, so stored results stay."""
+    if isinstance(X, SparseRows) and len(X) * X.width > MOST_DENSE_CELLS:
+        return iter([X.starts, X.columns, X.values])
+    return (dense(X[rows]) for rows in blocks(len(X), 2**20 // max(X.shape[1], 1)))
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def choose_learner(
     sample = reservoir.rows.take(reservoir.positions.argsort())  # So the folds are `compare`'s.
     name = sample.schema.name
     design = CrossValidation(max(2, min(DEFAULT_FOLDS, len(sample))))
-    lineup = design.lineup(_candidates(reservoir.seen * (sample.X.shape[1] + 1), name))
+    per_row = sample.matrix.size // max(len(sample), 1) + 1
+    lineup = design.lineup(_candidates(reservoir.seen * per_row, name))
     comparison = run_comparison([sample], lineup, design, metrics=metrics, progress=progress)
     score = comparison.standings.score
     rivals = [row for row in comparison.rows if not row.is_baseline]

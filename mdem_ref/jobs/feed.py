@@ -10,6 +10,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import warn
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.core.sparse import Matrix, SparseRows, extremes, missing_counts
 from mdem_ref.core.wording import plural
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
@@ -35,12 +36,13 @@ class Ranges:
     def empty(cls, width: int) -> Self:
         return cls(0, np.zeros(width, np.int64), np.full(width, np.inf), np.full(width, -np.inf))
 
-    def including(self, X: Floats) -> "Ranges":
+    def including(self, X: Matrix) -> "Ranges":
+        low, high = extremes(X)
         return Ranges(
             self.rows + len(X),
-            self.missing + np.isnan(X).sum(axis=0),
-            np.fmin(self.low, np.fmin.reduce(X, initial=np.inf)),
-            np.fmax(self.high, np.fmax.reduce(X, initial=-np.inf)),
+            self.missing + missing_counts(X),
+            np.fmin(self.low, low),
+            np.fmax(self.high, high),
         )
 
     def to_state(self) -> State:
@@ -67,16 +69,22 @@ class FeedCheck:
         width = len(self.columns.attributes)
         self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
 
-    def add(self, X: Floats) -> None:
+    def add(self, X: Matrix) -> None:
         """Count a chunk's features: (rows, attributes), with NaN for missing."""
         self._seen = self._seen.including(X)
         if self.training is None:
             return
         low, high = self.training.low, self.training.high
         outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
-        X, low, high = X[:, outside], low[outside], high[outside]
-        with np.errstate(over="ignore", invalid="ignore"):
-            widths = np.fmax(low - X, X - high) / (high - low)
+        low, high = low[outside], high[outside]
+        if isinstance(X, SparseRows):
+            X = X.in_columns(outside)
+            widths = _widths_outside(X.values, low[X.columns], high[X.columns])
+            of_zero, zeros = _widths_outside(np.zeros(X.width), low, high), len(X) - X.count()
+            for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
+                counts[outside] += X.count(widths > distance) + zeros * (of_zero > distance)
+            return
+        widths = _widths_outside(X[:, outside], low, high)
         for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
             counts[outside] += (widths > distance).sum(axis=0)
 
@@ -156,7 +164,7 @@ class FeedWatch:
         self._rows = 0
         self._told: set[tuple[str, str]] = set()
 
-    def add(self, X: Floats) -> None:
+    def add(self, X: Matrix) -> None:
         """Take a chunk's features, as for FeedCheck."""
         stretch, is_first = self._stretch, not self._rows
         stretch.add(X)
@@ -185,6 +193,11 @@ class FeedWatch:
         if fault not in self._told:
             self._told.add(fault)
             warn(cause, self._source, line)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _widths_outside(values: Floats, low: Floats, high: Floats) -> Floats:
+    return np.asarray(np.fmax(low - values, values - high) / (high - low))
 
 
 def _share(count: int, rows: int) -> str:

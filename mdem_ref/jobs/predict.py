@@ -31,7 +31,7 @@ from mdem_ref.evaluation.metrics import (
 from mdem_ref.jobs.decisions import LeastCost, Threshold
 from mdem_ref.jobs.feed import FeedCheck, FeedWatch
 from mdem_ref.jobs.reasons import reason_columns
-from mdem_ref.jobs.saved import Saved, as_numbers, load_trained, start_reading
+from mdem_ref.jobs.saved import Features, Saved, as_numbers, load_trained, start_reading
 from mdem_ref.jobs.scoring import Scorer, Scores
 from mdem_ref.learners.protocol import Prediction
 
@@ -76,6 +76,8 @@ def predict(
     format_name = choose_format(output, to, "csv")
     options = replace(options, keep_text=carry is None or len(carry) > 0)
     saved = load_trained(model)
+    if saved.takes_sparse and carry is not None and not why:
+        options = replace(options, keep_sparse=True, carried=tuple(carry))
     saved.columns.relabel(relabel)
     predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
@@ -143,7 +145,7 @@ class Predictor:
         names = chunk.names
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
-        X = self.model.columns.features(chunk, learn=False)
+        X = self.model.features(chunk, learn=False)
         self._feed.add(numbers := as_numbers(X))
         if self.watch:
             self.watch.add(numbers)
@@ -158,13 +160,13 @@ class Predictor:
             prefix = "probability" if made.is_probability else "displacement"
             headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
             added += zip(headings, made.scores.T, strict=True)
-        if self.why:
+        if self.why and isinstance(X, pd.DataFrame):
             added += reason_columns(self.model, chunk, X, made, self.why, strengths=self.scores)
         return replace(chunk, sparse=False, comment="", weights=np.ones(len(chunk))).arranged(
             [*carried, *added]
         )
 
-    def _answer(self, X: pd.DataFrame) -> Prediction:
+    def _answer(self, X: Features) -> Prediction:
         model = self.model
         if self.evolve and len(X):
             return Prediction(model.class_indices(model.estimator.predict_evolving(model.typed(X))))

@@ -19,6 +19,7 @@ from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
+from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import KnownColumns, label_text
 from mdem_ref.data.names import shown
@@ -38,6 +39,8 @@ from mdem_ref.mdem.estimator import MDEM
 # Every kind of estimator that the commands save and open.
 KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM, IPPM, AutoIPPM)
 _PARTS_REMEMBERED = 1000
+
+Features = pd.DataFrame | SparseRows
 
 
 @dataclass
@@ -74,7 +77,19 @@ class Saved:
         """Whether it is a model that gives them. Published MDEM has displacements instead."""
         return hasattr(self.estimator, "predict_proba")
 
-    def answer(self, X: pd.DataFrame, *, scores: bool = True) -> Prediction:
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether `features` may be given sparse chunks."""
+        attributes, own_labels = self.columns.attributes, self.columns.from_python
+        fits = not any(a.kind == "string" or (own_labels and a.labels) for a in attributes)
+        return fits and isinstance(self.estimator, MDEM | AutoMDEM)
+
+    def features(self, chunk: Dataset, *, learn: bool) -> Features:
+        """The columns that it learns from. With `learn`, a new label becomes known."""
+        read = self.columns.features if chunk.cells is None else self.columns.sparse_features
+        return read(chunk, learn=learn)
+
+    def answer(self, X: Features, *, scores: bool = True) -> Prediction:
         """For `columns.features`. The scores are probabilities, or else displacements."""
         if not len(X):
             empty = np.empty((0, len(self.classes))) if scores else None
@@ -85,9 +100,9 @@ class Saved:
             return Prediction(*self.estimator.scored(self.typed(X)))
         return Prediction(self.class_indices(self.estimator.predict(self.typed(X))))
 
-    def typed(self, X: pd.DataFrame) -> pd.DataFrame:
+    def typed(self, X: Features) -> Features:
         """Features with the estimator's own labels, if it was fitted in Python."""
-        if not self.columns.from_python:
+        if not self.columns.from_python or isinstance(X, SparseRows):
             return X
         pairs = zip(X.items(), self.estimator._layout.labels, strict=True)
         return pd.DataFrame({name: _typed(values, labels) for (name, values), labels in pairs})
@@ -166,9 +181,16 @@ class Provided(Saved):
     def has_probabilities(self) -> bool:
         return True
 
-    def answer(self, X: pd.DataFrame, *, scores: bool = True) -> Prediction:
+    @property
+    def takes_sparse(self) -> bool:
+        are_plain = all(each.kind in ("numeric", "nominal") for each in self.columns.attributes)
+        return are_plain and hasattr(self.estimator, "predict_sparse")
+
+    def answer(self, X: Features, *, scores: bool = True) -> Prediction:
+        model = self.estimator
+        predict = model.predict_sparse if isinstance(X, SparseRows) else model.predict
         try:
-            prediction: Prediction = self.estimator.predict(X)
+            prediction: Prediction = predict(X)
         except RuntimeError as error:
             raise DataError(f"{self.spec} cannot predict these rows: {error}") from None
         return prediction
@@ -206,7 +228,9 @@ class PartChecksum:
     def __init__(self) -> None:
         self._rows, self._sums = 0, [0, 0, 0]
 
-    def add(self, X: Floats, y: NDArray[Any], weights: Floats) -> None:
+    def add(self, X: Matrix, y: NDArray[Any], weights: Floats) -> None:
+        if isinstance(X, SparseRows):
+            X = np.column_stack([X.rows + self._rows, X.columns, X.values])
         self._rows += len(y)
         arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, y, weights))
         self._sums = list(map(zlib.crc32, arrays, self._sums))
@@ -215,8 +239,10 @@ class PartChecksum:
         return "-".join(f"{number:x}" for number in (self._rows, *self._sums))
 
 
-def as_numbers(X: pd.DataFrame) -> Floats:
-    """Features as one array, with a label as its code and NaN for missing."""
+def as_numbers(X: Features) -> Matrix:
+    """Features as one matrix, with a label as its code and NaN for missing."""
+    if isinstance(X, SparseRows):
+        return X
     numbers = np.empty(X.shape, order="F")
     for j, (_, values) in enumerate(X.items()):
         if isinstance(values.dtype, pd.CategoricalDtype):

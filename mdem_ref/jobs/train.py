@@ -83,6 +83,7 @@ def train(
             raise DataError(cause, str(path))
         if not is_choice(learner):
             return _train_new(source, path, options, learner or DEFAULT_LEARNER)
+        options = replace(options, keep_sparse=True)
         # A pipe cannot be read twice.
         is_pipe = str(source) == "-" or is_written_in_place(Path(source))
         held = list(read_whole(source, options)) if is_pipe else None
@@ -150,6 +151,7 @@ def _train_provided(
     if (provider := saver_of(learner := create_learner(spec))) is None:
         raise _cannot_be_saved(spec)
     _question_ending(path, spec, provider.model_format)
+    options = replace(options, keep_sparse=True)
     chunks = source if isinstance(source, list) else list(read_whole(source, options))
     examples, declared, name = (
         joined_examples(chunks, options),
@@ -166,7 +168,7 @@ def _train_provided(
         None,
         KnownColumns(list(schema.attributes), schema.target, len(declared)),
         {label: weight for label, weight in totals if weight},
-        Ranges.empty(len(schema.attributes)).including(used.X),
+        Ranges.empty(len(schema.attributes)).including(used.matrix),
     )
     _check_classes(model, name)
     try:
@@ -190,6 +192,7 @@ def train_model(
     model = start if isinstance(start, Saved) else Saved(start, create_estimator(start))
     if model.estimator is None:
         raise _cannot_be_saved(model.spec)
+    options = replace(options, keep_sparse=model.takes_sparse)
     first, chunks = start_reading(source, options, model)
     if not model.estimator._layout.width:
         model.ranges = Ranges.empty(len(model.columns.attributes))
@@ -214,7 +217,7 @@ def _learn(
     model: Saved, chunk: Dataset, checksum: PartChecksum, order: ClassOrder
 ) -> tuple[int, int]:
     """Returns how many rows have a class, and how many of those have a weight too."""
-    X, y = model.columns.features(chunk, learn=True), model.columns.classes(chunk)
+    X, y = model.features(chunk, learn=True), model.columns.classes(chunk)
     numbers, weights, codes = as_numbers(X), checked_weights(chunk), y.cat.codes.to_numpy()
     checksum.add(numbers, codes, weights)
     order.add(codes.astype(np.int64), len(model.columns.target.labels))

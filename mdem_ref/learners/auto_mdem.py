@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.arrays import Bools
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.predictions import likeliest
 from mdem_ref.learners.protocol import Method, Prediction
@@ -20,8 +21,8 @@ class AutoMdemLearner:
         return AutoMDEM(**defaults | self._settings, **schema.declared)
 
     def fit(self, train: Examples) -> "_Fitted":
-        estimator = self.estimator(train.schema).fit(train.X, train.labels, train.weights)
-        estimator.predict(train.X[:0])  # It blends on first use, and that is training time.
+        estimator = self.estimator(train.schema).fit(train.matrix, train.labels, train.weights)
+        estimator.predict(train.matrix[:0])  # It blends on first use, and that is training time.
         return _Fitted(estimator)
 
     def start(self, schema: Schema, window: int) -> "_Online":
@@ -39,8 +40,11 @@ def _half_life(text: str) -> float | None:
 class _Fitted:
     estimator: AutoMDEM
 
-    def predict(self, X: Floats) -> Prediction:
+    def predict(self, X: Matrix) -> Prediction:
         return likeliest(self.estimator.predict_proba(X))
+
+    def predict_rows(self, rows: Examples) -> Prediction:
+        return self.predict(rows.matrix)
 
 
 class _Online:

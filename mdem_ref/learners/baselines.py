@@ -7,6 +7,7 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.online import ROW_BY_ROW, learnable
 from mdem_ref.learners.protocol import Method, Prediction
@@ -46,9 +47,12 @@ class _Constant:
     scores: Floats | Bools
     is_probability: bool = True
 
-    def predict(self, X: Floats) -> Prediction:
+    def predict(self, X: Matrix) -> Prediction:
         scores = np.tile(self.scores.astype(np.float64), (len(X), 1))
         return Prediction(np.full(len(X), self.label), scores, self.is_probability)
+
+    def predict_rows(self, rows: Examples) -> Prediction:
+        return self.predict(rows.matrix)
 
 
 def _smoothed(totals: Floats) -> Floats:

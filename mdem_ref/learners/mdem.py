@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.online import ROW_BY_ROW
 from mdem_ref.learners.protocol import Method, Prediction
@@ -30,7 +31,7 @@ class MdemLearner:
 
     def fit(self, train: Examples) -> "_Fitted":
         estimator = self.estimator(**train.schema.declared)
-        return _Fitted(estimator.fit(train.X, train.labels, train.weights), self.evolve)
+        return _Fitted(estimator.fit(train.matrix, train.labels, train.weights), self.evolve)
 
     def start(self, schema: Schema, window: int) -> "_Online":
         return _Online(self.estimator(**schema.declared))
@@ -41,8 +42,11 @@ class _Fitted:
     estimator: MDEM
     evolve: bool
 
-    def predict(self, X: Floats) -> Prediction:
+    def predict(self, X: Matrix) -> Prediction:
         return _ranked(*self.estimator.scored(X, evolve=self.evolve))
+
+    def predict_rows(self, rows: Examples) -> Prediction:
+        return self.predict(rows.matrix)
 
 
 @dataclass

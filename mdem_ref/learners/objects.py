@@ -1,7 +1,7 @@
 """A user's own object as a learner: an estimator or pipeline of scikit-learn or River."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -52,9 +52,14 @@ class _UsersEstimator(ScikitLearner):
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
 
+    def takes_sparse(self) -> bool:
+        names = _class_names(_parts(self.estimator))
+        by_name = (n for n in names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
+        return super().takes_sparse() and not any(by_name)
+
     def encoding(self, train: Examples) -> Callable[[Floats], Any]:
         parts = list(_parts(self.estimator))
-        names = [kind.__name__ for part in parts for kind in type(part).__mro__]
+        names = _class_names(parts)
         if any(name.endswith(_TAKE_FRAMES) for name in names):
             values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
             return partial(_as_frame, train.schema, values)
@@ -62,6 +67,10 @@ class _UsersEstimator(ScikitLearner):
         if not keep_gaps and np.isnan(train.X).any():
             warn(f"{name_of(self.estimator)} takes no missing numbers, so it gets their mean.")
         return OneHotEncoding(train, keep_gaps)
+
+
+def _class_names(parts: Iterable[Any]) -> list[str]:
+    return [kind.__name__ for part in parts for kind in type(part).__mro__]
 
 
 def _parts(estimator: Any) -> Iterator[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.sparse import stacked
 from mdem_ref.data.examples import Examples
 from mdem_ref.learners.protocol import Learner, Prediction
 
@@ -52,7 +53,7 @@ def learnable(rows: Examples) -> Bools:
 def joined(parts: Sequence[Examples]) -> Examples:
     return Examples(
         parts[0].schema,
-        np.concatenate([part.X for part in parts]),
+        stacked([part.matrix for part in parts]),
         np.concatenate([part.y for part in parts]),
         np.concatenate([part.weights for part in parts]),
     )

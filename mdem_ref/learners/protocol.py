@@ -50,6 +50,13 @@ class ScoringModel(Protocol):
         """(rows, classes); higher means likelier."""
 
 
+class RowsModel(Protocol):
+    """A model that can use more than an array, such as sparse rows."""
+
+    def predict_rows(self, rows: Examples) -> Prediction | Ints:
+        """As `predict`, for rows whose classes, weights and groups are hidden."""
+
+
 class OnlineModel(Protocol):
     """A model that follows a stream."""
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -14,8 +15,10 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize
+from mdem_ref.core.sparse import Matrix, SparseRows, dense
 from mdem_ref.core.threads import one_thread
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.frames import to_scipy
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.online import learnable
 from mdem_ref.learners.predictions import unanswered
@@ -92,7 +95,7 @@ class ScikitLearner:
         if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
             return Majority().fit(train)
         with one_thread():
-            encoding, labels = self.encoding(train), self.labels(train.schema)
+            encoding, labels = self._sparse_or_dense(train), self.labels(train.schema)
             more: dict[str, Any] = {}
             if (train.weights != 1).any():
                 if self._takes_weights:
@@ -102,8 +105,22 @@ class ScikitLearner:
             if "Group" in type(getattr(self.estimator, "cv", None)).__name__:
                 more["groups"] = train.groups
             estimator = clone(self.estimator, safe=False)
-            estimator.fit(encoding(train.X), labels.array[train.y], **more)
+            estimator.fit(encoding(train.matrix), labels.array[train.y], **more)
         return _Fitted(estimator, encoding, labels)
+
+    def takes_sparse(self) -> bool:
+        """Whether the estimator says that it does."""
+        from sklearn.utils import get_tags
+
+        has_tags = hasattr(self.estimator, "__sklearn_tags__")
+        return has_tags and get_tags(self.estimator).input_tags.sparse
+
+    def _sparse_or_dense(self, train: Examples) -> Callable[[Matrix], Any]:
+        X = train.matrix
+        are_plain = isinstance(X, SparseRows) and not np.isnan(X.values).any()
+        if are_plain and not train.schema.nominal and self.takes_sparse():
+            return SparseEncoding(train)
+        return partial(_of_dense, self.encoding(train))
 
     def encoding(self, train: Examples) -> Callable[[Floats], Any]:
         """What makes the estimator's X of ours."""
@@ -112,6 +129,10 @@ class ScikitLearner:
     def labels(self, schema: Schema) -> Labels:
         """What the estimator's y holds for each class."""
         return Labels(tuple(range(len(schema.classes))))
+
+
+def _of_dense(encode: Callable[[Floats], Any], X: Matrix) -> Any:
+    return encode(dense(X))
 
 
 def takes_gaps(estimator: Any) -> bool:
@@ -191,13 +212,28 @@ class OneHotEncoding:
         return np.hstack([np.where(np.isnan(values), self._fill, values), *flags])
 
 
+class SparseEncoding:
+    """SciPy's matrix, with the training mean for a missing number. Training rows lack none."""
+
+    def __init__(self, train: Examples) -> None:
+        self._means = train.weights @ to_scipy(SparseRows.of(train.matrix)) / train.weights.sum()
+
+    def __call__(self, X: Matrix) -> Any:
+        rows = to_scipy(SparseRows.of(X))
+        rows.data = np.where(np.isnan(rows.data), self._means[rows.indices], rows.data)
+        return rows
+
+
 @dataclass(frozen=True)
 class _Fitted:
     estimator: Any
-    encoding: Callable[[Floats], Any]
+    encoding: Callable[[Matrix], Any]
     labels: Labels
 
-    def predict(self, X: Floats) -> Prediction:
+    def predict_rows(self, rows: Examples) -> Prediction:
+        return self.predict(rows.matrix)
+
+    def predict(self, X: Matrix) -> Prediction:
         if not len(X):
             return unanswered(0, len(self.labels))
         with one_thread():
@@ -233,6 +269,6 @@ class _Fitted:
         classes = len(self.estimator.classes_)
         if known.shape[1] != classes or (classes > 2 and not is_probability and self._is_pairwise):
             return None, False
-        scores = np.full((len(rows), len(self.labels)), min(known.min(), 0.0))
+        scores = np.full((len(known), len(self.labels)), min(known.min(), 0.0))
         scores[:, self._codes(self.estimator.classes_)] = known
         return scores, is_probability

@@ -106,3 +106,19 @@ def test_a_stream_and_a_filter_answer_as_on_dense_rows():
         made = (make(classes=[0, 1, 2]).test_then_train(x, y) for x in (X, sparse.csr_array(X)))
         np.testing.assert_array_equal(*made)
     np.testing.assert_array_equal(IPPM().filter(X, y), IPPM().filter(sparse.csr_array(X), y))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_mdem_auto_learns_wide_sparse_rows_as_it_does_dense_ones(seed):
+    X, y, w = awkward(seed, rows=700, width=1510)
+    X[:, 12:] = np.nan_to_num(X[:, 12:]) * (np.arange(1498) % 9 == 0)
+    X[400:500] = X[:100]
+    models = [AutoMDEM(sample_size=60, nominal={0: 4}) for _ in range(2)]
+    for model, make in zip(models, (np.asarray, sparse.csr_array), strict=True):
+        model.fit(make(X[:100]), y[:100], w[:100]).partial_fit(make(X[100:]), y[100:], w[100:])
+    np.testing.assert_array_equal(*(model._summary.sample.X for model in models))
+    expected = models[0].predict_proba(X[:20])
+    tolerance = 1e-3 if seed % 2 else 1e-8  # Its means of timestamps keep fewer digits.
+    np.testing.assert_allclose(
+        models[1].predict_proba(sparse.csr_array(X[:20])), expected, tolerance
+    )

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
+from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.text.dates import DEFAULT_PATTERN
@@ -17,13 +19,13 @@ from weka_bridge.jvm import java_class, one_at_a_time
 def to_instances(rows: Examples) -> Any:
     """The rows as a weka.core.Instances, with the class where the file had it."""
     with one_at_a_time:
-        instances = _instances(rows.schema, rows.X, rows.labels)
+        instances = _instances(rows.schema, rows.matrix, rows.labels)
         for row in np.flatnonzero(rows.weights != 1).tolist():
             instances.instance(row).setWeight(float(rows.weights[row]))
     return instances
 
 
-def unlabelled_instances(schema: Schema, X: Floats) -> Any:
+def unlabelled_instances(schema: Schema, X: Matrix) -> Any:
     with one_at_a_time:
         return _instances(schema, X, np.full(len(X), np.nan))
 
@@ -47,19 +49,32 @@ def from_weka(attribute: Any) -> Attribute:
     return Attribute(name, "string" if attribute.isString() else "numeric", weight=weight)
 
 
-def fill(instances: Any, values: Floats) -> None:
+def fill(instances: Any, values: Matrix) -> None:
     """Adds rows by attributes, the class among them. The caller holds `one_at_a_time`."""
-    if len(values):
-        import jpype
+    import jpype
 
+    if isinstance(values, SparseRows):
+        make, columns = java_class("weka.core.SparseInstance"), values.columns.astype(np.int32)
+        for start, end in pairwise(values.starts.tolist()):
+            row = jpype.JDouble[:](values.values[start:end]), jpype.JInt[:](columns[start:end])
+            instances.add(make(1.0, *row, values.width))
+    elif len(values):
         rows = java_class("java.util.Arrays").asList(jpype.JArray.of(np.ascontiguousarray(values)))
         as_list = java_class("java.util.stream.Collectors").toList()
         instances.addAll(rows.stream().map(_row_maker()).collect(as_list))
 
 
-def _instances(schema: Schema, X: Floats, labels: Floats) -> Any:
+def with_column(X: Matrix, position: int, values: Floats) -> Matrix:
+    """X with one more column, at this position."""
+    if not isinstance(X, SparseRows):
+        return np.insert(X, position, values, axis=1)
+    spread = X.in_columns(np.insert(np.arange(X.width), position, -1))
+    return spread.plus(SparseRows.of(values[:, None]), [position])
+
+
+def _instances(schema: Schema, X: Matrix, labels: Floats) -> Any:
     instances = java_class("weka.core.Instances")(_header(schema), len(X))
-    fill(instances, np.insert(X, schema.target_position, labels, axis=1))
+    fill(instances, with_column(X, schema.target_position, labels))
     return instances
 
 

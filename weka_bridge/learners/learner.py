@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
-from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
@@ -73,7 +73,10 @@ class WekaModel:
     classifier: Any
     schema: Schema
 
-    def predict(self, X: Floats) -> Prediction:
+    def predict_rows(self, rows: Examples) -> Prediction:
+        return self.predict(rows.matrix)
+
+    def predict(self, X: Matrix) -> Prediction:
         with plain_errors():
             with untimed():
                 instances = unlabelled_instances(self.schema, X)

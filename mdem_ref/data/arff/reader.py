@@ -10,11 +10,13 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.wording import plural
 from mdem_ref.data import limits
 from mdem_ref.data.arff.header import read_header
-from mdem_ref.data.arff.tokens import java_number, split, unquoted, value_of
+from mdem_ref.data.arff.sparse import SparseReader, stays_sparse
+from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.names import listed, shown
 from mdem_ref.data.text.blocks import NO_LINES, Block
+from mdem_ref.data.options import DataOptions
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
 from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
@@ -28,10 +30,14 @@ _SPARSE_BYTES_AHEAD = 2**27
 
 
 def read_arff(
-    lines: Lines, name: str, chunk_rows: int, whole: bool, keep_text: bool = False
+    lines: Lines, name: str, chunk_rows: int, whole: bool, options: DataOptions
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
-    reader = _Reader(lines, name, keep_text)
+    reader = _Reader(lines, name, options.keep_text)
+    if options.keep_sparse and stays_sparse(lines, reader.attributes):
+        sparse = SparseReader(lines, reader.header, name, reader.chunk, options.carried)
+        yield from sparse.chunks(chunk_rows)
+        return
     if whole:
         _check_dense_size(lines, len(reader.attributes))
     size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
@@ -136,7 +142,7 @@ class _Reader:
                 tokens, comment = split(line)
                 if not tokens:
                     continue
-                weights.append(_pop_weight(tokens))
+                weights.append(pop_weight(tokens))
                 rows.append(self._sparse_row(tokens) if tokens[0] == "{" else self._row(tokens))
             except ValueError as error:
                 raise DataError(str(error), self.source, number) from None
@@ -213,16 +219,6 @@ class _Reader:
             line = int(numbers[column.first_row(code)])
             raise DataError(_misfit(attribute, texts[code] or ""), self.source, line)
         return column.expand(values, np.int64 if attribute.kind == "nominal" else np.float64)
-
-
-def _pop_weight(tokens: list[str]) -> float:
-    if len(tokens) < 4 or tokens[-1] != "}" or tokens[-3] != "{":
-        return 1.0
-    weight = java_number(unquoted(tokens[-2]))
-    if weight is None:
-        raise ValueError(f"the row's weight {shown(tokens[-2])} is not a number.")
-    del tokens[-3:]
-    return weight
 
 
 def _misfit(attribute: Attribute, text: str) -> str:

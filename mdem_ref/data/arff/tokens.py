@@ -2,6 +2,8 @@
 
 import re
 
+from mdem_ref.data.names import shown
+
 QUOTED = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
 _TOKEN = re.compile(rf"""[^\x00-\x20,%'"{{}}]+|{QUOTED}|%.*|['"{{}}]""")
 _ESCAPE = re.compile(r"\\([0-3][0-7]{2}|[0-7]{1,2}|.)")
@@ -52,3 +54,14 @@ def java_number(text: str) -> float | None:
         return float.fromhex(match[1]) if (match := _HEX_NUMBER.fullmatch(text)) else None
     except (ValueError, OverflowError):
         return None
+
+
+def pop_weight(tokens: list[str]) -> float:
+    """Takes a row's weight, as in {2}, off its tokens. 1 if it has none."""
+    if len(tokens) < 4 or tokens[-1] != "}" or tokens[-3] != "{":
+        return 1.0
+    weight = java_number(unquoted(tokens[-2]))
+    if weight is None:
+        raise ValueError(f"the row's weight {shown(tokens[-2])} is not a number.")
+    del tokens[-3:]
+    return weight

@@ -10,6 +10,7 @@ import numpy as np
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.parameters import whole_number
+from mdem_ref.core.sparse import check_dense
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.evaluation.confusion import ratio
@@ -23,7 +24,7 @@ from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
 from mdem_ref.learners.baselines import MAJORITY
-from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.online import learnable
 
 
@@ -65,6 +66,8 @@ class CrossValidation(Design):
         _check_classes(data)
         parse_steps(self.preprocess, data.schema)
         try:
+            if self.preprocess or any(entry.filter.kind != NO_FILTER for entry in lineup):
+                check_dense(data.matrix)
             folds = self.splitter.folds(data, self.seed_of(1))
             checked_pair(folds[0] if len(folds) else ((), ()), len(data))
         except DataError as error:

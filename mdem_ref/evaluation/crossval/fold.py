@@ -59,7 +59,7 @@ class Fold:
             with training.running():
                 model = spec.learner.fit(self.train)
             with testing.running():
-                prediction = predict(model, self.test.X, classes, scores=keep_answers)
+                prediction = predict(model, self.test, classes, scores=keep_answers)
         except Exception as error:
             return replace(self.blank, failure=Failure.of(error))
         return replace(
@@ -104,7 +104,7 @@ class FoldMaker:
             interpreted=filtering.interpreted,
             failure=None if learnable(train).any() else _NOTHING_LEFT,
         )
-        return Fold(train, replace(test, X=prepared.transform(test.X)), test_rows, blank)
+        return Fold(train, prepared.applied_to(test), test_rows, blank)
 
     def _repeat(self, repeat: int) -> tuple[Pairs, Ints]:
         with self._lock:

@@ -9,6 +9,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.columns import as_column
 from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.sparse import Matrix, stacked
 from mdem_ref.core.wording import plural
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
@@ -30,7 +31,7 @@ def load_for_split(
     source: Source, options: DataOptions, groups: Any = None, test: Source | None = None
 ) -> Examples:
     """`groups` is a column, which no learner then sees, or a value for each row."""
-    source = as_source(source)
+    source, options = as_source(source), replace(options, keep_sparse=True)
     if isinstance(groups, str | int):
         data = _grouped_by(str(groups), list(whole_chunks(source, options)), options)
     elif test is not None:
@@ -41,6 +42,8 @@ def load_for_split(
         if groups is not None:
             values = pd.Series(np.asarray(as_column(groups, "groups", len(data))))
             data = replace(data, groups=_group_codes(values, data.schema.name))
+    if isinstance(source, Dataset) and source.cells is not None:
+        source = source.frame
     if isinstance(source, pd.DataFrame):
         return replace(data, schema=replace(data.schema, frame=source.rename(columns=str)))
     return data
@@ -51,7 +54,7 @@ def _grouped_by(spec: str, chunks: list[Dataset], options: DataOptions) -> Examp
     if (column := find_column(names, spec, source)) == find_class(names, options, source):
         raise DataError(f"{shown(names[column])} is the class, so it cannot be the groups.", source)
     data = joined_examples(chunks, replace(options, ignore=(*options.ignore, names[column])))
-    values = pd.concat([chunk.frame.iloc[:, column] for chunk in chunks])
+    values = pd.concat([chunk.column(column) for chunk in chunks])
     return replace(data, groups=_group_codes(values, source))
 
 
@@ -70,19 +73,23 @@ def _with_test_set(train: Examples, first: Dataset, test: Source, options: DataO
         [declared[a.name] for a in schema.attributes], schema.target, len(declared)
     )
     reading = columns.reading(replace(options, ignore=(), class_column=DataOptions.class_column))
-    X, y, weights = [], [], []
+    X: list[Matrix] = []
+    y, weights = [], []
     for number, chunk in enumerate(whole_chunks(test, reading)):
         if number == 0:
             columns.locate(chunk, reading)
-        frame = columns.features(chunk, learn=False)
-        X.append(np.column_stack([_as_floats(values) for _, values in frame.items()]))
+        if chunk.cells is None:
+            frame = columns.features(chunk, learn=False)
+            X.append(np.column_stack([_as_floats(values) for _, values in frame.items()]))
+        else:
+            X.append(columns.sparse_features(chunk, learn=False))
         y.append(columns.given_classes(chunk).cat.codes.to_numpy(np.int64))
         weights.append(checked_weights(chunk))
     _check_labels(np.concatenate(y), columns, len(schema.classes), chunk.source)
     tested = np.arange((rows := sum(map(len, y))) + len(train)) < rows
     return Examples(
         replace(schema, target=columns.target),
-        np.concatenate([*X, train.X]),
+        stacked([*X, train.matrix]),
         np.concatenate([*y, train.y]),
         np.concatenate([*weights, train.weights]),
         np.where(tested, TESTED, TESTED + 1),

@@ -12,7 +12,9 @@ import numpy as np
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.plugins import plugins
+from mdem_ref.core.sparse import SparseRows
 from mdem_ref.data.examples import Examples
+from mdem_ref.data.frames import to_scipy
 from mdem_ref.evaluation.crossval.java_random import JavaRandom
 from mdem_ref.evaluation.crossval.weka_folds import Folds, shuffled
 
@@ -165,11 +167,15 @@ class ScikitSplit:
             try:
                 self._folds[id(data)] = (
                     data,
-                    list(self._splitter.split(data.X, data.y, data.groups)),
+                    list(self._splitter.split(_rows_for_splitter(data), data.y, data.groups)),
                 )
             except ValueError as error:
                 raise DataError(f"{self.name} cannot split these rows: {error}") from None
         return self._folds[id(data)][1]
+
+
+def _rows_for_splitter(data: Examples) -> Any:
+    return to_scipy(data.matrix) if isinstance(data.matrix, SparseRows) else data.matrix
 
 
 def choose_split(

@@ -5,6 +5,8 @@ from typing import Protocol
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.kernels import blocks
+from mdem_ref.core.sparse import Matrix, dense
 from mdem_ref.mdem.auto.discriminant import Discriminant, Standardised
 from mdem_ref.mdem.auto.forest import Columns, Forest
 from mdem_ref.mdem.auto.kernel import KernelRidge
@@ -17,6 +19,7 @@ PENALTY = 5.0  # On the squared distance from equal weights. It decides while ro
 JUDGED_ROWS = 4_000  # Of the large sample: those on which the weights are fitted.
 FORESTS = {"fine": (96, 2), "coarse": (24, 50)}  # Trees, and the fewest rows in a node to split.
 _ROWS_AT_ONCE = 512
+_SPARSE_CELLS_AT_ONCE = 2**21
 
 
 class Expert(Protocol):
@@ -57,20 +60,21 @@ class Blend:
         )
         self._prior_shift = np.log(training.totals) - training.log_prior
 
-    def probabilities(self, X: Floats) -> Floats:
+    def probabilities(self, X: Matrix) -> Floats:
         """(rows, classes) for coded rows X. A class with no rows has 0."""
         probabilities = np.zeros((len(X), self._width))
-        for start in range(0, len(X), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.width
+        for rows in blocks(len(X), min(most, _ROWS_AT_ONCE)):
+            block = dense(X[rows])
             scores = self._prior_shift + sum(
-                weight * expert.votes(X[rows])
+                weight * expert.votes(block)
                 for weight, expert in zip(self.weights, self.experts.values(), strict=True)
                 if weight
             )
             probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
         return probabilities
 
-    def predict(self, X: Floats) -> Ints:
+    def predict(self, X: Matrix) -> Ints:
         """The likeliest class codes. Classes that differ only by rounding tie; the first wins."""
         probabilities = self.probabilities(X)
         best = probabilities.max(axis=1, keepdims=True)

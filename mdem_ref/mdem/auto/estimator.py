@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -17,7 +18,9 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.sparse import Matrix, SparseRows, dense
 from mdem_ref.core.threads import one_thread
+from mdem_ref.mdem.auto import sparse
 from mdem_ref.mdem.auto.blend import Blend
 from mdem_ref.mdem.auto.recoding import Recoding
 from mdem_ref.mdem.auto.sample import Sample
@@ -78,13 +81,13 @@ class AutoMDEM(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows alone. X is (rows, attributes); NaN or None is missing, in y too."""
-        layout, matrix, codes = self._declared.read_labelled(X, y)
+        layout, matrix, codes = self._declared.read_labelled_matrix(X, y)
         weights = as_weights(sample_weight, len(codes))
         return self._learn(layout, self._empty(layout), matrix, codes, weights)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows too. They may bring new classes and labels."""
-        layout, matrix, codes = self._layout.read_labelled(X, y)
+        layout, matrix, codes = self._layout.read_labelled_matrix(X, y)
         weights = as_weights(sample_weight, len(codes))
         summary, waiting = self._moved_to(layout)
         return self._learn(layout, summary.learned(waiting), matrix, codes, weights)
@@ -115,13 +118,13 @@ class AutoMDEM(Estimator):
     @one_thread()
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row. The model does not change."""
-        matrix = self._layout.read(X)
+        matrix = self._layout.read_matrix(X)
         return self._layout.classes.decode(self._blend().predict(matrix))
 
     @one_thread()
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
-        matrix = self._layout.read(X)
+        matrix = self._layout.read_matrix(X)
         return self._blend().probabilities(matrix)
 
     def test_then_train(
@@ -183,10 +186,16 @@ class AutoMDEM(Estimator):
         return max(int(min(self._summary.rows / 8, most)), 1)
 
     @one_thread()
-    def _learn(self, layout: Layout, summary: Summary, X: Floats, y: Ints, weights: Floats) -> Self:
+    def _learn(self, layout: Layout, summary: Summary, X: Matrix, y: Ints, weights: Floats) -> Self:
         chosen = np.flatnonzero(_learnable(y, weights))
         _check_weights(weights[chosen])
-        for block in blocks(len(chosen), max(_CELLS_AT_ONCE // layout.width, summary.sample_size)):
+        size = max(_CELLS_AT_ONCE // layout.width, summary.sample_size)
+        for block in blocks(len(chosen), size):
+            if isinstance(X, SparseRows) and sparse.skips_zeros(summary):
+                rest = chosen[block.start :]
+                rows = replace(X, values=X.values.clip(-_LARGEST, _LARGEST))[rest]
+                summary = sparse.learned(summary, layout, rows, y[rest], weights[rest], size)
+                break
             summary = summary.learned(_rows(X, y, weights, chosen[block], layout))
         self._keep(layout, summary)
         return self
@@ -246,8 +255,8 @@ def _check_weights(weights: Floats) -> None:
         raise DataError(f"a weight is over AutoMDEM's limit of {_HEAVIEST:g}. Scale them down.")
 
 
-def _rows(X: Floats, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
-    return Sample.of(X[chosen].clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
+def _rows(X: Matrix, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
+    return Sample.of(dense(X[chosen]).clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
 
 
 def _checked_half_life(half_life: Any) -> float | None:
