@@ -156,6 +156,15 @@ def dense(X: Matrix) -> Floats:
     return array
 
 
+def fullest_columns(X: Matrix, most: int = 200) -> tuple[Floats, Ints]:
+    """An array for checks that cannot afford all of wide sparse rows, and its columns in X."""
+    if not isinstance(X, SparseRows):
+        return X, np.arange(X.shape[1])
+    most = max(min(most, MOST_DENSE_CELLS // max(len(X), 1)), 1)
+    columns = np.sort(np.argsort(-X.count(), kind="stable")[:most])
+    return dense(X.in_columns(columns)), columns
+
+
 def stacked(parts: Sequence[Matrix]) -> Matrix:
     """The rows of each in turn: sparse, if any part is."""
     if len(arrays := [part for part in parts if isinstance(part, np.ndarray)]) == len(parts):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.sparse import fullest_columns
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.frames import survey_columns
@@ -16,7 +17,6 @@ from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import with_coded_class
 
 _ROWS_TO_TELL_AN_ORDER = 20
-_FULL_ENOUGH_TO_LEAK = 0.05  # The share of sparse rows in which a column is not 0.
 
 
 @dataclass
@@ -113,8 +113,8 @@ def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
                 if j != target and (options.keep_ids or not column.is_row_id)
             ]
             if chunk.cells is not None:
-                full = chunk.cells.count() >= _FULL_ENOUGH_TO_LEAK * len(chunk)
-                checked = [j for j in checked if full[j] or chunk.attributes[j].kind == "string"]
+                full = set(fullest_columns(chunk.cells)[1].tolist())
+                checked = [j for j in checked if j in full or chunk.attributes[j].kind == "string"]
             if checked and profile.target.attribute.labels:
                 profile.sample = LeakSample([chunk.attributes[j] for j in checked])
         numbers, by_column = {}, None if chunk.cells is None else chunk.cells.transposed()

@@ -131,7 +131,7 @@ def test_past_the_dense_limit_only_what_needs_dense_rows_is_refused(mdem, tmp_pa
     rows = compare(path, {"mdem1": "mdem1", "own": Centroids()}, folds=2).rows
     assert [bool(row.error) for row in rows] == [False, False, True]
     assert "150 sparse rows of 2,000 columns would have more than 10,000 cells" in rows[2].error
-    for option in {"preprocess": "scale"}, {"filters": "ippm"}:
+    for option in {"preprocess": "scale"}, {"filters": "local"}:
         with pytest.raises(DataError, match="wide: this needs dense rows"):
             compare(path, ["mdem1"], **option)
     mdem("train", path, "-o", tmp_path / "model.json")
@@ -144,4 +144,5 @@ def test_a_job_runs_on_sparse_rows(mdem, tmp_path):
         'datasets = ["wide.arff"]\nlearners = ["mdem1"]\nfolds = 2'
     )
     accuracy = compare(path, ["mdem1"], folds=2).rows[1]["accuracy"]
-    assert f"{accuracy:.2f}" in mdem("run", job, "--jobs", "1", cwd=tmp_path).stdout
+    mdem("run", job, "--jobs", "1", "-o", tmp_path / "out")
+    assert f"{accuracy:.2f}" in mdem("report", tmp_path / "out").stdout

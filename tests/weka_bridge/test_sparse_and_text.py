@@ -19,7 +19,7 @@ def assert_equal_to_weka(row, name, options, data):
 
 
 def test_sparse_rows_stay_sparse_and_equal_wekas_evaluation(tmp_path, monkeypatch):
-    monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 1000)
     path = write_mixed(tmp_path / "mixed.arff")
     names = ["bayes.NaiveBayes", "lazy.IBk"]
     rows = compare(path, names, class_column="class", folds=3).rows
@@ -28,7 +28,7 @@ def test_sparse_rows_stay_sparse_and_equal_wekas_evaluation(tmp_path, monkeypatc
 
 
 def test_a_saved_model_predicts_sparse_rows_as_weka_does(mdem, tmp_path, monkeypatch):
-    monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 0)
+    monkeypatch.setattr(sparse, "MOST_DENSE_CELLS", 1000)
     path, model = write_counts(tmp_path / "counts.arff", 210, 600, 5, 3), tmp_path / "nb.model"
     mdem("train", path, "-l", "bayes.NaiveBayesMultinomial", "-o", model)
     data, weka = weka_read(path), java_class("weka.classifiers.bayes.NaiveBayesMultinomial")()

@@ -11,6 +11,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import warn
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.sparse import SparseRows, fullest_columns
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.repeats import NOTABLE_SHARE, Hashes, beyond_chance, row_hashes, sample_size
 from mdem_ref.data.suspects import suspect_columns, suspect_warnings
@@ -33,7 +34,8 @@ def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
 
 
 def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[str]:
-    labelled, size = data.y != NO_LABEL, sample_size(data.X.shape[1])
+    X, columns = fullest_columns(data.matrix)
+    labelled, size = data.y != NO_LABEL, sample_size(X.shape[1])
     drawn = _at_most(size, np.flatnonzero(labelled))
     pairs = cache(lambda: list(_first_folds(folds, labelled)))  # Making a fold takes time.
 
@@ -42,7 +44,7 @@ def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[
         seen = [pd.Series(keys[test]).isin(keys[train]).to_numpy() for train, test in pairs()]
         return np.concatenate([test for _, test in pairs()]), np.concatenate(seen)
 
-    hashes = row_hashes(data.X, data.labels)
+    hashes = _hashes(data)
     if pd.Series(hashes).duplicated().any():
         tested, seen = straddling(hashes)
         if _are_copies(data, hashes, tested[seen], drawn, NOTABLE_SHARE * len(tested)):
@@ -56,17 +58,24 @@ def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[
     def matters(column: int) -> bool:
         if data.groups is not None and not has_test_set:
             return False
-        tested, seen = straddling(values := data.X[:, column])
+        tested, seen = straddling(values := X[:, column])
         return bool(np.sum(seen & ~np.isnan(values[tested])) > NOTABLE_SHARE * len(tested))
 
-    found = suspect_columns(
-        data.X[drawn], data.y[drawn], data.schema.attributes, int(labelled.sum())
-    )
+    attributes = [data.schema.attributes[j] for j in columns]
+    found = suspect_columns(X[drawn], data.y[drawn], attributes, int(labelled.sum()))
     advice = "Keep each id in one fold with --groups {}."
     yield from suspect_warnings(
         [each for each in found if not each.is_id or matters(each.column)],
         "Keep each id in one of the two sets." if has_test_set else advice,
     )
+
+
+def _hashes(data: Examples) -> Hashes:
+    """A sparse row stands as its sum under random factors, which only an equal row shares."""
+    if isinstance(X := data.matrix, SparseRows):
+        factors = np.random.default_rng(0).random(X.width)[X.columns]
+        X = np.bincount(X.rows, np.nan_to_num(X.values, nan=np.pi) * factors, len(X))[:, None]
+    return row_hashes(np.asarray(X, np.float64), data.labels)
 
 
 def _at_most(size: int, rows: Ints) -> Ints:
@@ -89,5 +98,6 @@ def _are_copies(data: Examples, hashes: Hashes, twins: Ints, drawn: Ints, least:
     rows, total = np.concatenate([twins, drawn]), int(np.sum(data.y != NO_LABEL))
     _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
     distinct = data.take(rows[first])
-    copied = beyond_chance(distinct.X, distinct.labels, total, is_sample=len(drawn) < total)
+    X = fullest_columns(distinct.matrix)[0]
+    copied = beyond_chance(X, distinct.labels, total, is_sample=len(drawn) < total)
     return bool(copied[kinds[: len(twins)]].sum() > least)
