@@ -28,7 +28,7 @@ Source = StrPath | Dataset | pd.DataFrame
 ZERO_WEIGHTS = "every row with a class has the weight 0, so none counts. Correct the weights."
 
 
-def as_source(data: Any) -> Source:
+def as_source(data: Any, keep_sparse: bool = False) -> Source:
     """What a user passed as data, as a path, a Dataset or a pandas DataFrame.
 
     It may also be a frame of another library, or `(X, y)`, whose y becomes the last column.
@@ -36,7 +36,8 @@ def as_source(data: Any) -> Source:
     if isinstance(data, str | PathLike | Dataset):
         return data
     if isinstance(data, tuple) and len(data) == 2:
-        if is_sparse(data[0]) and pays(*(X := SparseRows.of(data[0])).shape, X.size):
+        X = SparseRows.of(data[0]) if keep_sparse and is_sparse(data[0]) else None
+        if X is not None and pays(*X.shape, X.size):
             return from_sparse(X, data[1])
         return joined_frame(*data)
     if isinstance(frame := as_pandas(data), pd.DataFrame):
@@ -54,7 +55,7 @@ def load_examples(source: Source, options: DataOptions) -> Examples:
 
 def whole_chunks(source: Source, options: DataOptions) -> Iterable[Dataset]:
     """The chunks of data that is to be held in memory."""
-    if isinstance(source := as_source(source), Dataset | pd.DataFrame):
+    if isinstance(source := as_source(source, options.keep_sparse), Dataset | pd.DataFrame):
         return _chunks(source, options, CHUNK_ROWS)
     return read_whole(source, options)
 

@@ -15,8 +15,8 @@ from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, 
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.names import listed, shown
-from mdem_ref.data.text.blocks import NO_LINES, Block
 from mdem_ref.data.options import DataOptions
+from mdem_ref.data.text.blocks import NO_LINES, Block
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
 from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular

@@ -14,6 +14,7 @@ from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, 
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts
 from mdem_ref.data.names import find_column
+from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
 from mdem_ref.data.text.fast_path import Cells, cells_of
@@ -26,10 +27,12 @@ def stays_sparse(lines: Lines, attributes: Sequence[Attribute]) -> bool:
     """Whether the first rows show a file that is better kept sparse."""
     if (width := len(attributes)) < sparse.FEWEST_COLUMNS:
         return False
-    rows = [text for line in lines.peek(_LINES_TO_TELL) if (text := line.lstrip())[:1] not in "%"]
+    first = lines.peek_block(_LINES_TO_TELL, wait=False).lines()
+    rows = [text for line in first if (text := line.lstrip())[:1] not in "%"]
     entries = sum(row.count(",") + 1 if row[0] == "{" else width for row in rows)
     has_zeros = all(each.labels for each in attributes if each.kind == "nominal")
-    return has_zeros and sparse.pays(len(rows), width, entries)
+    more = _LINES_TO_TELL if lines.is_live else 1  # A live pipe's later rows are not waited for.
+    return has_zeros and sparse.pays(len(rows) * more, width, entries * more)
 
 
 class SparseReader:
@@ -45,7 +48,7 @@ class SparseReader:
         lines: Lines,
         header: Header,
         name: str,
-        read_dense: Callable[[list[str], int], object],
+        read_dense: Callable[[Block, int], object],
         spelled: Sequence[str],
     ) -> None:
         self._lines, self._header, self._name, self._read_dense = lines, header, name, read_dense
@@ -59,12 +62,10 @@ class SparseReader:
 
     def chunks(self, rows: int) -> Iterator[Dataset]:
         """Those that have any rows."""
-        while block := self._lines.take(rows):
-            if len(chunk := self._chunk(block, self._lines.number - len(block) + 1)):
-                yield chunk
+        return filter(len, self._lines.parsed(rows, self._chunk))
 
-    def _chunk(self, block: list[str], first_line: int) -> Dataset:
-        width, pairs = len(self._attributes), list[str]()
+    def _chunk(self, lines: Block, first_line: int) -> Dataset:
+        block, width, pairs = lines.lines(), len(self._attributes), list[str]()
         lengths, weights, numbers = [], [], []
         for number, line in enumerate(block, first_line):
             try:
@@ -133,7 +134,7 @@ class SparseReader:
             raise ValueError
         if comment and not self._met_percent and tokens[-1] + comment in line:
             self._met_percent = True
-            self._read_dense([line], number)  # For its warning.
+            self._read_dense(Block.of([line]), number)  # For its warning.
         return [text for j, token in enumerate(tokens) for text in (str(j), token)], weight
 
     def _values(self, columns: Ints, cells: Cells) -> tuple[Floats, Bools]:
@@ -158,7 +159,7 @@ class SparseReader:
         return self._codes[column].get(text) if attribute.labels else 0.0
 
     def _refuse(self, line: str, number: int) -> NoReturn:
-        self._read_dense([line], number)
+        self._read_dense(Block.of([line]), number)
         raise AssertionError(f"the two readers of ARFF disagree on line {number}")
 
 

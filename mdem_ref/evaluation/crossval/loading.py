@@ -31,7 +31,7 @@ def load_for_split(
     source: Source, options: DataOptions, groups: Any = None, test: Source | None = None
 ) -> Examples:
     """`groups` is a column, which no learner then sees, or a value for each row."""
-    source, options = as_source(source), replace(options, keep_sparse=True)
+    source, options = as_source(source, keep_sparse=True), replace(options, keep_sparse=True)
     if isinstance(groups, str | int):
         data = _grouped_by(str(groups), list(whole_chunks(source, options)), options)
     elif test is not None:

@@ -109,10 +109,10 @@ def _sources(data: Any) -> list[Source]:
     """A pair is (X, y), unless both of its halves are tables with a class column, or files."""
     if isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "shape"):
         try:
-            return [as_source(each) for each in data]
+            return [as_source(each, keep_sparse=True) for each in data]
         except (DataError, TypeError):
             pass
-    return [as_source(data)]
+    return [as_source(data, keep_sparse=True)]
 
 
 def named_apart(datasets: list[Examples]) -> list[Examples]:
