@@ -16,7 +16,9 @@ from mdem_ref.core.files import check_output, replacing
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
 from weka_bridge.plugin import ZIP
 
-app = typer.Typer(help="Use MDEM and IPPM inside Weka.", no_args_is_help=True)
+app = typer.Typer(
+    help="Use AutoMDEM, the label audit, MDEM and IPPM inside Weka.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -47,7 +49,7 @@ def install(
         typer.echo(f"Removed {folder}" if installation.uninstall() else f"There is no {folder}")
     else:
         done = "Installed" if installation.install() else "Already installed"
-        typer.echo(f"{done} in {folder}. Weka runs MDEM, IPPM and IPPMClassifier.")
+        typer.echo(f"{done} in {folder}. Weka runs its schemes.")
 
 
 @app.command()
@@ -70,7 +72,7 @@ def explorer(
     if not installation.is_current():
         installation.install()
         note(f"Installed the package in {installation.installed_folder()}.")
-    note("Opening the Explorer. MDEM is under Classify > Choose > misc.")
+    note("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
     open_explorer(opened)
 
 
@@ -94,6 +96,14 @@ def crosscheck(
             help="A Weka classifier to check in place of the usual eight. Repeatable.",
         ),
     ] = None,
+    schemes: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--scheme",
+            metavar="NAME",
+            help="Check this scheme of the package, such as AutoMDEM, in place of all. Repeatable.",
+        ),
+    ] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = DEFAULT_FOLDS,
     seed: options.Seed = DEFAULT_SEED,
     output: Output,
@@ -106,12 +116,12 @@ def crosscheck(
     from weka_bridge.crosscheck.agreement import crosscheck_document, file_result
     from weka_bridge.crosscheck.checks import DEFAULT_LEARNERS, Crosscheck
     from weka_bridge.crosscheck.sample import DataFile
+    from weka_bridge.crosscheck.schemes import schemes_named
     from weka_bridge.installation import private_home
 
     output.check(data)
-    job = Crosscheck(
-        CrossValidation(folds, seed=seed), learners or DEFAULT_LEARNERS, reference_rows, weka_rows
-    )
+    design, chosen = CrossValidation(folds, seed=seed), schemes_named(schemes or ())
+    job = Crosscheck(design, chosen, learners or DEFAULT_LEARNERS, reference_rows, weka_rows)
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
     agreements = []
     with private_home(), progress_bar("Crosschecking") as progress:

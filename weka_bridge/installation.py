@@ -11,7 +11,9 @@ from pathlib import Path
 from mdem_ref.core.errors import SetupError
 from mdem_ref.data.bundled import examples_folder
 from weka_bridge.jvm import java_command, weka_home
-from weka_bridge.plugin import MDEM_CLASS, NAME, STREAM_CLASS, ZIP
+from weka_bridge.plugin import AUDIT_CLASS, MDEM_CLASS, NAME, STREAM_CLASS, ZIP
+
+_FILTERED = "weka.classifiers.meta.FilteredClassifier"
 
 
 def installed_folder() -> Path:
@@ -39,9 +41,10 @@ def install() -> bool:
                 f"Weka did not install the package in {installed_folder()}. Check that the folder "
                 f"can be written, or set WEKA_HOME to another. Weka said: {without_frames(said)}"
             )
-    # One run that takes all three schemes: the stream learner holds the filter.
+    # One run that takes every scheme: LabelAudit holds AutoMDEM, and the stream learner IPPM.
+    schemes = _FILTERED, "-F", AUDIT_CLASS, "-W", STREAM_CLASS
     iris = str(examples_folder() / "iris.arff")
-    said = _run("weka.Run", "-no-scan", STREAM_CLASS, "-t", iris, "-no-cv", "-W", MDEM_CLASS)
+    said = _run("weka.Run", "-no-scan", *schemes, "-t", iris, "-no-cv", "--", "-W", MDEM_CLASS)
     if "MDEM of order" not in said:
         raise SetupError(
             f"the package is in {installed_folder()}, but Weka does not run it. If it is "

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mdem_ref.data.options import DataOptions
-from mdem_ref.evaluation.crossval.design import Design
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from weka_bridge.crosscheck import checks
 from weka_bridge.crosscheck.sample import DataFile
 from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
@@ -17,10 +17,11 @@ pytestmark = pytest.mark.weka
 PLANTED = """
 import dataclasses, sys
 import numpy as np
-from mdem_ref import reference
+from mdem_ref import AutoMDEM, reference
 from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
+from mdem_ref.learners.audit.method import LabelAudit
 from mdem_ref.learners.ippm import RowFilter
 from mdem_ref.learners.mdem import _Fitted
 
@@ -36,6 +37,9 @@ FAULTS = """
 seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
 spoil(_Fitted, "predict", lambda made, X: np.where(seventh(X), 2, made.codes))
 spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
+spoil(AutoMDEM, "predict_proba", lambda p, X: p + 2e-6 * seventh(X)[:, None])
+shifted = lambda found, X: dataclasses.replace(found, p_wrong=found.p_wrong + 0.1 * seventh(X))
+spoil(LabelAudit, "judge", lambda found, rows: shifted(found, rows.X))
 """
 
 
@@ -66,7 +70,7 @@ def test_all_agree_and_the_users_packages_are_left_alone(mdem, arff_folder, tmp_
         answers = sum(each["answers"] for each in json.loads(done.stdout))
         assert done.stderr.endswith(f"{data[0].stem}: all {answers:,} answers agree.\n")
         records += json.loads(done.stdout)
-    assert len(records) == 2 * (1 + 2 * 8 + 2 * 4 + 2) + 8 + 1
+    assert len(records) == 2 * (1 + 2 + 2 + 2 * 8 + 2 * 4 + 2) + 8 + 1
     assert all(each["answers"] >= each["rows"] > 0 == each["differing"] for each in records)
     assert {each["rows"] for each in records if "reference" in each["between"]} == {16}
     assert not home.exists()
@@ -78,6 +82,8 @@ def test_planted_predictions_and_verdicts_are_caught_and_the_row_is_named(arff_f
     first = "row 7 is the first to differ: Python says"
     assert f"iris, mdem1: {first} 'Iris-virginica', Java says 'Iris-setosa'." in text
     assert f"iris, global: {first} purge, Java says keep." in text
+    assert re.search(f"iris, mdem-auto: {first} [\\d.]+, Java says [\\d.]+\\.", text)
+    assert f"iris, audit: {first} 0.1" in text
     assert "answers agree" not in text
 
 
@@ -99,13 +105,17 @@ Confusion.kappa = 0.5
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["-l", "mdem1"], "not a Weka classifier"), (["--reference-rows", 5], "Raise --reference")],
+    [
+        (["--scheme", "J48"], "Choose from AutoMDEM"),
+        (["-l", "mdem1"], "not a Weka classifier"),
+        (["--reference-rows", 5], "Raise --reference"),
+    ],
 )
 def test_bad_calls(mdem, arff_folder, options, message):
     assert message in mdem("weka", "crosscheck", arff_folder / "iris.arff", *options, code=2).stderr
 
 
-def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(monkeypatch, arff_folder):
+def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(arff_folder):
     settings = {"NB": "", "NB -K": "-K", "NB -D": ""}  # The last pair is not the same learner.
     added = [
         ClassifierScheme(
@@ -113,14 +123,15 @@ def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(monkeypa
         ),
         FilterScheme("All", "weka.filters.AllFilter", {"local": ""}, ""),
     ]
-    monkeypatch.setattr(checks, "SCHEMES", added)
     files = [
         DataFile.read(str(arff_folder / f"{n}.arff"), DataOptions()) for n in ("iris", "labor")
     ]
     steps = []
-    results = checks.Crosscheck(Design(2), [], 20, 0).run(files, lambda *step: steps.append(step))
+    results = checks.Crosscheck(CrossValidation(2), added, [], 20, 0).run(
+        files, lambda *step: steps.append(step)
+    )
     found = {(each.check, each.setting): each for each in next(results)}
     results.close()
-    assert steps[-1] == (8, 16)
-    assert [found["NB probabilities", spec].differing > 0 for spec in settings] == [0, 0, 1]
+    assert steps[-1] == (5, 10)
+    assert [found["NB", spec].differing > 0 for spec in settings] == [0, 0, 1]
     assert "Python says purge, Java says keep" in found["All", "local"].problem

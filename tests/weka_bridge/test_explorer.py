@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from mdem_ref import IPPM, DataError, read_dataset
+from mdem_ref import IPPM, DataError, audit, read_dataset
 from mdem_ref.data.options import DataOptions
 from weka_bridge.explorer import data_to_open
 
@@ -64,40 +64,51 @@ class User:
         pytest.fail(f"Weka never logged {pattern}")
 
 
-def test_mdem_from_the_menu_matches_compare_and_the_filter_applies(
+def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
     mdem, display, arff_folder, tmp_path
 ):
     data = arff_folder / "diabetes.arff"
     env = os.environ | {"DISPLAY": display, "WEKA_HOME": str(tmp_path)}
     user = User(env, tmp_path / "weka.log")
 
-    def classify():
-        user.click(140, 11)
-        user.choose((50, 52), "misc", "MDEM")
-        user.click(70, 283)
+    def classify(name):
+        def steps():
+            user.click(140, 11)
+            user.choose((50, 52), "misc", name)
+            user.click(70, 283)
 
-    def apply_filter():
-        user.click(50, 11)
-        user.choose((50, 98), "filters", "supervised", "instance", "IPPM")
-        user.click(680, 98)
+        user.until_logged(rf"Finished weka\.classifiers\.misc\.{name}", steps)
+        user.click(600, 400)
+        user.do("key", "ctrl+a", "ctrl+c", "sleep", 0.5)
+        return subprocess.check_output([sys.executable, "-c", READ_CLIPBOARD], env=env, text=True)
+
+    def rows_kept_by(name):
+        def steps():
+            user.click(50, 11)
+            user.choose((50, 98), "filters", "supervised", "instance", name)
+            user.click(680, 98)
+
+        return int(user.until_logged(rf"instance\.{name}.* \((\d+) instances", steps)[1])
 
     command = [sys.executable, "-m", "mdem_ref", "weka", "explorer", data]
     with subprocess.Popen(command, env=env) as explorer:
         try:
             user.until_logged("Base relation is now")
             user.do("search", "--sync", "--onlyvisible", "--name", "Weka Explorer", "windowfocus")
-            user.until_logged(r"Finished weka\.classifiers\.misc\.MDEM", classify)
-            user.click(600, 400)
-            user.do("key", "ctrl+a", "ctrl+c", "sleep", 0.5)
-            output = subprocess.check_output([sys.executable, "-c", READ_CLIPBOARD], env=env)
-            kept = user.until_logged(r"instance\.IPPM\S* \((\d+) instances", apply_filter)
+            outputs = classify("AutoMDEM"), classify("MDEM")
+            kept = rows_kept_by("IPPM"), rows_kept_by("LabelAudit")
         finally:
             explorer.send_signal(signal.SIGTERM)
 
-    table = json.loads(mdem("compare", data, "-l", "mdem1", "--format", "json").stdout)
-    assert f"{table[1]['accuracy']:.4f} %" in re.search("Correctly.*", output.decode())[0]
+    options = "-l", "mdem-auto", "-l", "mdem1", "--metric", "auc", "--format", "json"
+    table = json.loads(mdem("compare", data, *options).stdout)
+    for row, output in zip(table[1:], outputs, strict=True):
+        assert f"{row['accuracy']:.4f} %" in re.search("Correctly.*", output)[0]
+        *_, roc_area, _ = re.search(r"Weighted Avg\..*", output)[0].split()
+        assert roc_area == f"{row['auc']:.3f}"
     frame = read_dataset(data).frame
-    assert int(kept[1]) == IPPM().filter(frame.iloc[:, :-1], frame["class"]).sum() < len(frame)
+    purged = frame[IPPM().filter(frame.iloc[:, :-1], frame["class"])]
+    assert audit(purged).keep.sum() == kept[1] < len(purged) == kept[0] < len(frame)
 
 
 @needs_x11

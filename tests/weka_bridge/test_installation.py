@@ -43,8 +43,10 @@ def test_install_repair_use_and_remove(mdem, arff_folder, tmp_path):
     assert not (folder / "older.txt").exists()
 
     learners = ("mdem3", "MDEM -M 3", "mdem3 evolve=false", "misc.MDEM -M 3 -F")
+    learners += ("mdem-auto", "AutoMDEM", "mdem-auto half_life=9", "automdem -H 9")
     found = accuracies(mdem, env, arff_folder / "diabetes.arff", *learners)
     assert found[0] == found[1] != found[2] == found[3]
+    assert found[4] == found[5] != found[6] == found[7]
 
     assert mdem("weka", "install", "--remove", env=env).stdout.startswith("Removed")
     assert not folder.exists()

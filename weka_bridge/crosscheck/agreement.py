@@ -6,8 +6,10 @@ from itertools import groupby
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.reporting.document import Document, Table
+
+TOLERANCE = 1e-6  # For probabilities, which the two languages round differently.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,18 @@ def first_difference(
     first = differing[0]
     said = ", ".join(f"{side} says {words[each[first]]}" for side, each in answers.items())
     return len(differing), f"row {file_rows[first] + 1} is the first to differ: {said}"
+
+
+def first_gap(ours: Floats, theirs: Floats, file_rows: Ints) -> tuple[int, str | None]:
+    """How many rows of figures are further apart than TOLERANCE, and the first."""
+    close = np.isclose(ours, theirs, rtol=0, atol=TOLERANCE, equal_nan=True)
+    if close.all():
+        return 0, None
+    row, column = np.argwhere(~close)[0]
+    said = f"Python says {ours[row, column]:.8g}, Java says {theirs[row, column]:.8g}"
+    return int(
+        (~close).any(axis=1).sum()
+    ), f"row {file_rows[row] + 1} is the first to differ: {said}"
 
 
 def file_result(agreements: Sequence[Agreement]) -> str:

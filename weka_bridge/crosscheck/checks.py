@@ -21,9 +21,9 @@ from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
-from weka_bridge.crosscheck.agreement import Agreement, first_difference
+from weka_bridge.crosscheck.agreement import Agreement, first_difference, first_gap
 from weka_bridge.crosscheck.sample import DataFile, Sample
-from weka_bridge.crosscheck.schemes import SCHEMES, ClassifierScheme, FilterScheme
+from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.answers import plain_errors
 from weka_bridge.learners.learner import WekaLearner
@@ -33,12 +33,12 @@ from weka_bridge.plugin import MDEM_CLASS
 # More epochs would test nothing more, and take most of the time.
 DEFAULT_LEARNERS = tuple("MLP -N 10" if name == "MLP" else name for name in PAPERS_LEARNERS)
 _TWO, _THREE = "Python, Java", "reference, Python, Java"
-_PROBABILITY_TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
 class Crosscheck:
     design: CrossValidation
+    schemes: Sequence[ClassifierScheme | FilterScheme]
     learners: Sequence[str]
     reference_rows: int
     weka_rows: int
@@ -62,13 +62,13 @@ class Crosscheck:
                 yield agreements
 
     def method(self) -> list[str]:
-        schemes = " ".join(f"{scheme.name} runs {scheme.summary}." for scheme in SCHEMES)
+        schemes = " ".join(f"{scheme.name} runs {scheme.summary}." for scheme in self.schemes)
         return [
             f"Predictions are from {self.design.folds} folds with seed {self.design.seed}. "
             f"{schemes}",
-            f"The reference takes part on up to {self.reference_rows:,} leading rows after Weka's "
-            f"shuffle (--reference-rows), and {', '.join(self.learners)} on up to "
-            f"{self.weka_rows:,} (--weka-rows).",
+            f"The reference, for the published methods, takes part on up to "
+            f"{self.reference_rows:,} leading rows after Weka's shuffle (--reference-rows), and "
+            f"{', '.join(self.learners)} on up to {self.weka_rows:,} (--weka-rows).",
         ]
 
     def _tasks(self, file: DataFile) -> Iterator[Callable[[], Agreement]]:
@@ -76,9 +76,9 @@ class Crosscheck:
         if reading:
             yield lambda: reading
         samples = {_TWO: whole}
-        if self.reference_rows:
+        if self.reference_rows and any(scheme.reference for scheme in self.schemes):
             samples[_THREE] = self._leading(whole, self.reference_rows, "--reference-rows")
-        for scheme in SCHEMES:
+        for scheme in self.schemes:
             for between, sample in samples.items():
                 if between == _THREE and not scheme.reference:
                     continue
@@ -90,9 +90,9 @@ class Crosscheck:
             if isinstance(scheme, FilterScheme):
                 for spec in scheme.before_mdem:
                     yield partial(self._filtered_mdem, scheme, whole, spec)
-            elif scheme.probabilities:
-                for spec in scheme.settings:
-                    yield partial(self._probabilities, scheme, whole, spec)
+                if scheme.annotations:
+                    for spec in scheme.settings:
+                        yield partial(self._annotations, scheme, scheme.annotations, whole, spec)
         if self.weka_rows:
             sample = self._leading(whole, self.weka_rows, "--weka-rows")
             for spec in self.learners:
@@ -120,25 +120,24 @@ class Crosscheck:
             exact = [code for fold in folds for code in scheme.reference(spec, *fold)]
             others["reference"] = np.array(exact, dtype=np.int64)
         blank = _blank(sample, scheme.name, spec, between)
-        return self._cross_validate(sample, blank, self.design.lineup(spec), java, others)
+        lineup = self.design.lineup(spec)
+        return self._cross_validate(sample, blank, lineup, java, others, scheme.probabilities)
 
-    def _probabilities(self, scheme: ClassifierScheme, sample: Sample, spec: str) -> Agreement:
-        java = WekaLearner(_scheme(scheme.java_class, scheme.settings[spec]))
-        rows, tested = sample.examples, []
-        sides: list[tuple[Any, list[Floats]]] = [(create_learner(spec), []), (java, [])]
-        for train, test in self._folds(rows):
-            for learner, scores in sides:
-                scores.append(learner.fit(rows.take(train)).predict(rows.X[test]).scores)
-            tested.append(test)
-        ours, theirs = (np.concatenate(scores) for _, scores in sides)
-        gaps = np.abs(ours - theirs).max(axis=1)
-        differing = np.flatnonzero(~(gaps <= _PROBABILITY_TOLERANCE))
-        problem = None
-        if len(differing):
-            row = sample.file_rows[np.concatenate(tested)[differing[0]]] + 1
-            problem = f"row {row} is the first to differ: a probability by {gaps[differing[0]]:.2g}"
-        blank = _blank(sample, f"{scheme.name} probabilities", spec, _TWO)
-        return replace(blank, answers=len(gaps), differing=len(differing), problem=problem)
+    def _annotations(
+        self,
+        scheme: FilterScheme,
+        columns: Callable[[str, Examples], Floats],
+        sample: Sample,
+        spec: str,
+    ) -> Agreement:
+        java = _scheme(scheme.java_class, f"{scheme.settings[spec]} -A annotate")
+        java.setInputFormat(sample.instances)
+        output = java_class("weka.filters.Filter").useFilter(sample.instances, java)
+        added = range(sample.instances.numAttributes(), output.numAttributes())
+        theirs = np.column_stack([output.attributeToDoubleArray(column) for column in added])
+        differing, problem = first_gap(columns(spec, sample.examples), theirs, sample.file_rows)
+        blank = _blank(sample, f"{scheme.name} chances", spec, _TWO)
+        return replace(blank, answers=len(theirs), differing=differing, problem=problem)
 
     def _filtered_mdem(self, scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
         options = f'-F "{scheme.java_class} {scheme.settings[spec]}" -W {MDEM_CLASS} -- -M 2'
@@ -159,6 +158,7 @@ class Crosscheck:
         lineup: Sequence[Entry],
         java: Any,
         others: Mapping[str, Ints],
+        probabilities: bool = False,
     ) -> Agreement:
         our_side, their_side = blank.between.split(", ")[-2:]
         comparison = run_comparison(
@@ -185,6 +185,12 @@ class Crosscheck:
         file_rows = sample.file_rows[np.concatenate([fold.rows for fold in made])]
         words = [*map(repr, sample.examples.schema.classes), "no class"]
         differing, problem = first_difference(answers, file_rows, words)
+        if probabilities and not problem:
+            differing, problem = first_gap(
+                np.concatenate([fold.prediction.scores for fold in made]),
+                np.array([each.distribution() for each in theirs.predictions()]),
+                file_rows,
+            )
         problem = problem or _different_figure(ours, theirs)
         return replace(blank, answers=len(file_rows), differing=differing, problem=problem)
 

@@ -1,14 +1,19 @@
 """The schemes of the Weka package, and the settings at which each is checked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mdem_ref import reference
+from mdem_ref.core.arrays import Floats
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
-from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS
+from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS, IPPM_CLASS, MDEM_CLASS
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,13 @@ class FilterScheme(Scheme):
     Attributes:
         reference: The exact verdicts, given a spec and the rows.
         before_mdem: The specs that are also checked inside FilteredClassifier.
+        annotations: The columns that the Java filter must add under `-A annotate`, given a spec
+            and the rows.
     """
 
     reference: Callable[[str, Examples], list[bool]] | None = None
     before_mdem: tuple[str, ...] = ()
+    annotations: Callable[[str, Examples], Floats] | None = None
 
 
 def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
@@ -70,11 +78,29 @@ def _exact_ippm(spec: str, rows: Examples) -> list[bool]:
     return exact.filter(rows.X.tolist(), rows.labels.tolist())
 
 
+def _audit_findings(spec: str, rows: Examples) -> Floats:
+    audit: Any = FilterSpec.parse(spec).start(rows.schema)
+    found = audit.judge(rows)
+    chances = np.where(rows.y == NO_LABEL, np.nan, found.p_wrong)
+    suggested = np.where(found.suggested == NO_LABEL, np.nan, found.suggested)
+    return np.column_stack([chances, suggested])
+
+
 def _columns(rows: Examples) -> dict[str, Any]:
     return {"classes": range(len(rows.schema.classes)), "nominal": rows.schema.nominal}
 
 
 SCHEMES: list[ClassifierScheme | FilterScheme] = [
+    ClassifierScheme(
+        "AutoMDEM",
+        AUTO_CLASS,
+        {"mdem-auto": "", "mdem-auto half_life=500 sample_size=100": "-H 500 -N 100"},
+        "at its defaults, and with a half-life and a small sample",
+        probabilities=True,
+    ),
+    FilterScheme(
+        "LabelAudit", AUDIT_CLASS, {"audit": ""}, "at its defaults", annotations=_audit_findings
+    ),
     ClassifierScheme(
         "MDEM",
         MDEM_CLASS,
@@ -103,3 +129,13 @@ SCHEMES: list[ClassifierScheme | FilterScheme] = [
         before_mdem=("local", "global"),
     ),
 ]
+
+
+def schemes_named(names: Sequence[str]) -> list[ClassifierScheme | FilterScheme]:
+    """The schemes with these names, in any case of letters, or all if there are none."""
+    known = {scheme.name.lower(): scheme for scheme in SCHEMES}
+    for name in names:
+        if name.lower() not in known:
+            choices = ", ".join(scheme.name for scheme in SCHEMES)
+            raise DataError(f"there is no scheme {name!r} to check. Choose from {choices}.")
+    return [known[name] for name in dict.fromkeys(map(str.lower, names)) or known]

@@ -3,10 +3,13 @@
 import pytest
 
 from weka_bridge.jvm import java_class
-from weka_bridge.plugin import IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
+from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS, IPPM_CLASS, MDEM_CLASS, STREAM_CLASS
 
 pytestmark = pytest.mark.weka
+FILTERED = "weka.classifiers.meta.FilteredClassifier"
 UNUSUAL_OPTIONS = {
+    AUTO_CLASS: "-H 250.0 -N 100",
+    AUDIT_CLASS: f'-A relabel -T 0.8 -L 0.25 -W "{AUTO_CLASS} -N 50"',
     MDEM_CLASS: "-M 3 -S none -F -batch-size 100",
     IPPM_CLASS: "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept -L 0.25",
     STREAM_CLASS: '-F "-W 5 -M global -B 4 -H 9 -K 2 -C 0 -A kept" -R 7 -U '
@@ -27,9 +30,21 @@ def findings(check_name, scheme_name, *options):
     return dict(line.split("...") for line in str(sink.toString()).splitlines() if "..." in line)
 
 
-@pytest.mark.parametrize("name", [MDEM_CLASS, STREAM_CLASS])
+@pytest.mark.parametrize("name", [AUTO_CLASS, MDEM_CLASS, STREAM_CLASS])
 def test_check_classifier(make, name):
-    found = findings("weka.classifiers.CheckClassifier", name)
+    assert_sound(findings("weka.classifiers.CheckClassifier", name))
+
+
+def test_check_classifier_on_the_audit_inside_filtered_classifier(make):
+    """The check takes no filter by itself, and FilteredClassifier is never updateable."""
+    found = findings(
+        "weka.classifiers.CheckClassifier", FILTERED, "-F", AUDIT_CLASS, "-W", AUTO_CLASS
+    )
+    assert found.pop("updateable classifier") == "no"
+    assert_sound(found)
+
+
+def assert_sound(found):
     assert found.pop("multi-instance classifier") == "no"
     assert sum(answer == "yes" for answer in found.values()) > 15
     for question, answer in found.items():
@@ -53,9 +68,13 @@ def test_check_option_handler_and_check_goe(make, name):
 
 
 @pytest.mark.parametrize(("name", "options"), UNUSUAL_OPTIONS.items())
-def test_options_round_trip_and_the_paper_is_cited(make, name, options):
-    scheme = make(name, options)
-    assert java_class("weka.core.Utils").joinOptions(scheme.getOptions()) == options
+def test_options_round_trip(make, name, options):
+    assert java_class("weka.core.Utils").joinOptions(make(name, options).getOptions()) == options
+
+
+@pytest.mark.parametrize("name", [MDEM_CLASS, IPPM_CLASS, STREAM_CLASS])
+def test_a_published_method_cites_its_paper(make, name):
+    scheme = make(name)
     assert "https://doi.org/10." in str(scheme.getTechnicalInformation().toBibTex())
     assert str(scheme.getTechnicalInformation()) in str(scheme.globalInfo())
 
@@ -63,6 +82,10 @@ def test_options_round_trip_and_the_paper_is_cited(make, name, options):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
+        (AUTO_CLASS, "-H 0.5", r"half-life \(-H\) must be at least 1"),
+        (AUTO_CLASS, "-N 9000", "from 2 to 8192, not 9000"),
+        (AUDIT_CLASS, "-A drop", "-A takes remove or relabel or annotate"),
+        (AUDIT_CLASS, "-T 40", r"threshold \(-T\) must be between 0 and 1"),
         (MDEM_CLASS, "-M 0", r"order \(-M\) must be from 1 to 20"),
         (MDEM_CLASS, "-M 21", "not 21"),
         (MDEM_CLASS, "-M two", "-M takes a whole number, not 'two'"),

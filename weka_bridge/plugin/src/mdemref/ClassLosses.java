@@ -35,16 +35,21 @@ public final class ClassLosses implements Serializable {
    * Weka's windows copy standard error to their log.
    */
   public void check(Object filter, double maxLoss) {
+    check(filter, maxLoss, "remove", "removed");
+  }
+
+  /** The same, with the verb for what the filter does to a row, and its past tense. */
+  public void check(Object filter, double maxLoss, String verb, String past) {
     String name = filter.getClass().getSimpleName();
     String refused = losingMoreThan(maxLoss);
     if (!refused.isEmpty()) {
       throw new IllegalArgumentException(
-          name + " would remove " + refused + ", more than maxLoss allows." + WHY
+          name + " would " + verb + " " + refused + ", more than maxLoss allows." + WHY
               + " To go on, raise maxLoss (-L).");
     }
     String worrying = losingMoreThan(MOST);
     if (!worrying.isEmpty()) {
-      System.err.println("Warning: " + name + " removed " + worrying + "." + WHY);
+      System.err.println("Warning: " + name + " " + past + " " + worrying + "." + WHY);
     }
   }
 

@@ -35,12 +35,26 @@ public final class Options {
   /** Whether the flag chooses the second of its two words. */
   public static boolean chooses(String flag, String[] options, String usual, String other)
       throws Exception {
-    String value = text(flag, options, usual);
-    if (!value.equalsIgnoreCase(usual) && !value.equalsIgnoreCase(other)) {
-      throw new IllegalArgumentException(
-          "-" + flag + " takes " + usual + " or " + other + ", not '" + value + "'.");
+    return choice(flag, options, usual, other) == 1;
+  }
+
+  /** Which of its words the flag chooses. The first is the default. */
+  public static int choice(String flag, String[] options, String... words) throws Exception {
+    String value = text(flag, options, words[0]);
+    for (int i = 0; i < words.length; i++) {
+      if (value.equalsIgnoreCase(words[i])) {
+        return i;
+      }
     }
-    return value.equalsIgnoreCase(other);
+    throw new IllegalArgumentException(
+        "-" + flag + " takes " + String.join(" or ", words) + ", not '" + value + "'.");
+  }
+
+  public static double share(double value, String name) {
+    if (!(value >= 0 && value <= 1)) {
+      throw new IllegalArgumentException(name + " must be from 0 to 1, not " + value + ".");
+    }
+    return value;
   }
 
   public static int atLeast(int least, int value, String name) {

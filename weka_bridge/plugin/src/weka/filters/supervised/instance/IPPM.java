@@ -282,11 +282,7 @@ public class IPPM extends Filter
   }
 
   public void setMaxLoss(double share) {
-    if (!(share >= 0 && share <= 1)) {
-      throw new IllegalArgumentException(
-          "The largest loss (-L) must be from 0 to 1, not " + share + ".");
-    }
-    maxLoss = share == 1 ? null : Double.valueOf(share);
+    maxLoss = Options.share(share, "The largest loss (-L)") == 1 ? null : Double.valueOf(share);
   }
 
   public static void main(String[] arguments) {
