@@ -18,6 +18,7 @@ CHUNK_ROWS = 20_000
 WHOLE_FILE_CHUNK_ROWS = 50_000
 CHUNK_CELLS = 1_000_000
 CHUNK_BYTES = 2**24  # A chunk ends with the line that passes this.
+MAX_PARSED_BYTES_ON_DISK = 2**30  # Past this, the second pass over a CSV file parses it again.
 _FEWEST_ROWS = 100  # With fewer, the cost of each column would swamp that of the cells.
 
 

@@ -164,7 +164,7 @@ def read_chunks(
         else:
             _warn_of_options(options, "CSV", raw.source)
             with lines.rewindable() as rewindable:
-                yield from read_csv(rewindable, name, options, chunk_rows)
+                yield from read_csv(rewindable, name, options, chunk_rows, whole)
 
 
 def _typed_format(raw: Bytes) -> str | None:

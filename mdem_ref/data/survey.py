@@ -1,5 +1,6 @@
 """Whether a column holds class codes or row ids, found chunk by chunk in bounded memory."""
 
+import math
 import re
 from dataclasses import dataclass, field
 
@@ -25,25 +26,35 @@ class Survey:
     is_text: bool = False
     rows: int = 0
     whole: bool = True
-    rises: bool = True
+    rises: bool = True  # Followed only while it is whole.
     last: float = -1.0
     codes: list[float] = field(default_factory=list)  # The first distinct values.
     spellings: dict[float, str] = field(default_factory=dict)  # Of codes such as 01.
     sample: list[float] = field(default_factory=list)
 
     def add(self, values: Floats) -> None:
+        if not len(values):
+            return
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
-        if len(values):
-            self.rises = self.rises and bool(values[0] > self.last)
-            self.rises = self.rises and bool((values[1:] > values[:-1]).all())
-            self.last = float(values[-1])
+        first = values.item(0)  # It settles most columns at once, and wide data has many.
+        self.whole = self.whole and (first.is_integer() or math.isnan(first))
+        self.rises = self.rises and self.whole and first > self.last
+        self.rises = self.rises and bool((values[1:] > values[:-1]).all())
+        self.last = values.item(-1)
         self.rows += len(values)
         if self.whole:
             known = values[~np.isnan(values)]
             self.whole = bool((np.isfinite(known) & (known == np.floor(known))).all())
-            if len(self.codes) <= MAX_CLASS_CODES:
+            if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(known):
                 found = pd.unique(known)[: MAX_CLASS_CODES + 1].tolist()
                 self.codes = list(dict.fromkeys(self.codes + found))
+
+    def _has_codes_for(self, values: Floats) -> bool:
+        """A quick yes where every whole number in their range is a code already."""
+        if not (self.whole and self.codes and len(values)):
+            return False
+        low, high = float(values.min()), float(values.max())
+        return sum(low <= code <= high for code in self.codes) - 1 == high - low
 
     @property
     def holds_codes(self) -> bool:

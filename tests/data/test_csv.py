@@ -4,7 +4,6 @@ import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.data.arff.writer import arff_text
-from mdem_ref.data.csv import reader as csv_reader
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
 from tests.data.cells import rows_of
@@ -137,8 +136,7 @@ def test_any_day_past_the_twelfth_settles_the_order(read):
     assert rows_of(read("a\n02.01.1970 00:01\n")) == [[DAY + 60_000]]
 
 
-def test_a_late_word_changes_the_type_of_every_chunk(tmp_path, monkeypatch):
-    monkeypatch.setattr(csv_reader, "CHUNK_ROWS", 2)
+def test_a_late_word_changes_the_type_of_every_chunk(tmp_path):
     (path := tmp_path / "a.csv").write_text("a,b\n1.0,x\n1,x\n2,x\n2,x\nmany,y\n")
     chunks = list(read_chunks(path, DataOptions(), 2))
     assert [chunk.attributes[0].labels for chunk in chunks] == [("1.0", "1", "2", "many")] * 3

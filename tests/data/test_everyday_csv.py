@@ -247,7 +247,7 @@ def test_a_nul_is_named_by_its_line(read, before):
 @pytest.mark.parametrize("later", [BOARDS * 2001 + "1,ash,c\n", BOARDS * 1000], ids=len)
 def test_a_file_that_changes_between_its_passes_is_refused(tmp_path, later):
     (path := tmp_path / "a.csv").write_text(HEADER + BOARDS * 2000)
-    chunks = read_chunks(path, DataOptions(), 100)
+    chunks = read_chunks(path, DataOptions(keep_text=True), 100)  # Only this reads it twice.
     next(chunks)
     path.write_text(HEADER + later)
     with pytest.raises(DataError, match="changed while it was read"):

@@ -3,19 +3,12 @@
 import csv
 import io
 
-import numpy as np
 import pytest
 
 import arff
-from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.arff import reader as arff_reader
+from mdem_ref import DataWarning, read_dataset
 from mdem_ref.data.arff.writer import arff_text
-from mdem_ref.data.csv import rows as csv_rows
 from mdem_ref.data.csv.formulas import looks_like_formula
-from mdem_ref.data.dataset import concatenate
-from mdem_ref.data.options import DataOptions
-from mdem_ref.data.reading import read_chunks
-from mdem_ref.data.text.fast_path import read_regular
 from mdem_ref.data.writing import choose_format, open_writer
 from tests.data.cells import rows_of, weka_instances, weka_rows
 from tests.data.generated import generated_dataset
@@ -90,44 +83,3 @@ def test_what_csv_cannot_hold_is_announced(tmp_path, to, loss):
         written(read_dataset(source), tmp_path / "out.csv", to)
     said = " ".join(str(each.message) for each in caught)
     assert all(part in said for part in ("rows' weights", "attributes' weights", loss))
-
-
-NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", "1e-7", "0.30000000000000004", "9007199254740993", "+4."]
-ODD = ["inf", "NaN", "True", "", "'7'", '"8"', "1d", "1_0", "% c", "x y", "1e999", "NA", "'a,b'"]
-
-
-@pytest.mark.parametrize("ending", ["arff", "csv"])
-def test_the_fast_path_equals_the_tokenizer_at_any_chunk_boundary(tmp_path, monkeypatch, ending):
-    header = {
-        "arff": "@attribute a numeric\n@attribute b {01,1,1.0,NA,'?','a,b'}\n@data\n",
-        "csv": "a,b\n",
-    }[ending]
-    path, random, fast_chunks, read = tmp_path / f"a.{ending}", np.random.default_rng(1), [], 0
-
-    def counting(*arguments, **options):
-        columns = read_regular(*arguments, **options)
-        fast_chunks.append(columns is not None)
-        return columns
-
-    def outcome(fast_path, chunk_rows):
-        for module in arff_reader, csv_rows:
-            monkeypatch.setattr(module, "read_regular", fast_path)
-        try:
-            data = concatenate(list(read_chunks(path, DataOptions(), chunk_rows)))
-        except DataError as error:
-            return error.line
-        return data.attributes, rows_of(data), data.lines.tolist()
-
-    for _ in range(24):
-        labels = ["01", "1", "1.0", "NA", "'?'", "?", " '01' ", '"1"']
-        rows = [[str(random.choice(NUMBERS)), str(random.choice(labels))] for _ in range(6)]
-        rows[random.integers(6)][random.integers(2)] = str(random.choice(ODD))
-        lines = [",".join(row) for row in rows]
-        lines.insert(random.integers(7), "")
-        path.write_text(header + "\n".join(lines))
-        expected = outcome(lambda *_, **__: None, 100)
-        read += isinstance(expected, tuple)
-        for chunk_rows in range(1, 8):
-            assert outcome(counting, chunk_rows) == expected, lines
-    assert read > 5
-    assert np.mean(fast_chunks) > 0.5

@@ -68,6 +68,11 @@ class CsvColumn:
     def note_spelling(self, text: str | None) -> None:
         self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None
 
+    def note_first(self, text: str | None) -> None:
+        """A word in the first row spares the fast path a try at reading numbers."""
+        if text is not None and parse_number(text, self.decimal) is None:
+            self.read_as_text = not is_missing_marker(text)
+
     @property
     def ends_in_its_sum(self) -> bool | None:
         """None if the last row has no number here, or too few are above it to tell."""
@@ -84,14 +89,18 @@ class CsvColumn:
             self.ends_empty = len(numbers) > 0 and column.texts[column.codes[-1]] is None
         else:
             self.has_all_texts, numbers = False, column
-            self.ends_empty = bool(np.isnan(numbers[-1]))
+            self.ends_empty = math.isnan(numbers[-1])
         numbers = self._without_missing_codes(numbers)
-        self._numbers += int(np.count_nonzero(~np.isnan(numbers)))
-        self._zeros += int(np.count_nonzero(numbers == 0))
-        self.keeps_spelling |= self.survey.whole and bool((np.abs(numbers) >= 2**53).any())
+        was_whole = self.survey.whole
         self.survey.add(numbers)
         with np.errstate(all="ignore"):
-            self._sum += float(np.nansum(numbers))
+            if math.isnan(total := np.add.reduce(numbers)):
+                total = np.add.reduce(numbers := numbers[~np.isnan(numbers)])
+        self._sum += float(total)
+        self._numbers += len(numbers)
+        self._zeros += int(np.count_nonzero(numbers == 0))
+        if was_whole and np.maximum.reduce(np.abs(numbers), initial=0) >= 2**53:
+            self.keeps_spelling = True
 
     def _add_labels(self, column: Cells) -> None:
         if self._has_few_labels:

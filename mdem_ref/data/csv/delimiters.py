@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.data.csv.headers import Record, commonest_width, records_of
@@ -22,15 +23,13 @@ def named_delimiter(given: str) -> str:
 
 
 def find_delimiter(head: list[str], quotes: str | None, source: str) -> str:
-    readings = {mark: records_of(head, 0, Tokenizer(mark, quotes)) for mark in DELIMITERS}
-    best = max(readings, key=lambda mark: _regularity(readings[mark]))
-    regularity = _regularity(readings[best])
-    if any(" " in line for line in head):
-        spaced = records_of(head, 0, Tokenizer(SPACES, quotes))
-        if _are_spaces_better(spaced, readings[best], best):
-            if regularity:
-                warn("spaces are taken to part the values. --delimiter overrides that.", source)
-            return SPACES
+    text, reading = "".join(head), cache(lambda mark: records_of(head, 0, Tokenizer(mark, quotes)))
+    best = max(DELIMITERS, key=lambda mark: _regularity(reading(mark)) if mark in text else 0)
+    regularity = _regularity(reading(best))
+    if " " in text and _are_spaces_better(reading(SPACES), reading(best), best):
+        if regularity:
+            warn("spaces are taken to part the values. --delimiter overrides that.", source)
+        return SPACES
     return best if regularity else ","
 
 

@@ -27,6 +27,7 @@ _PLAIN = {
     mark: str.maketrans({"−": "-", mark: "."} | dict.fromkeys(other + _SPACERS))
     for mark, other in (".,", ",.")
 }
+_ONLY_WITH_A_POINT = re.compile(r"-?\d++\.(?:\d\d?|\d{4,})", re.ASCII)  # The usual case.
 _DECORATED = re.compile(
     r"[-+(<>~=≤≥$€£¥ ]{0,3}(?:[A-Z]{3} )?[.,]?\d[\d.,' \xa0]*+(?:[%$€£¥°)*-]|[A-Za-zµ°/]{1,5})?"
 )
@@ -115,6 +116,9 @@ def decimal_mark(texts: Iterable[str]) -> tuple[str | None, str | None]:
     votes, doubtful = {".": 0, ",": 0}, None
     for text in texts:
         if "." not in text and "," not in text:
+            continue
+        if _ONLY_WITH_A_POINT.fullmatch(text):
+            votes["."] += 1
             continue
         by_point, by_comma = parse_number(text, "."), parse_number(text, ",")
         if by_point is None and by_comma is None:

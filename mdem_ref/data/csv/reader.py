@@ -11,9 +11,10 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.columns import CsvColumn
 from mdem_ref.data.csv.layout import CsvLayout, find_layout
 from mdem_ref.data.csv.numbers import are_codes, parse_number_or_amount
+from mdem_ref.data.csv.parsed import ParsedRows
 from mdem_ref.data.csv.rows import Rows, no_rows, read_rows
 from mdem_ref.data.dataset import Dataset, build_frame
-from mdem_ref.data.limits import CHUNK_ROWS, rows_per_chunk
+from mdem_ref.data.limits import rows_per_chunk
 from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.text.blocks import Block
@@ -23,45 +24,57 @@ from mdem_ref.data.text.fast_path import Cells
 from mdem_ref.data.text.lines import Lines
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
+_BYTES_IN_CACHE = 2**17
 
 
-def read_csv(lines: Lines, name: str, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
-    """At least one chunk, of which only the first can be empty. `lines` must be able to rewind."""
+def read_csv(
+    lines: Lines, name: str, options: DataOptions, chunk_rows: int, whole: bool = False
+) -> Iterator[Dataset]:
+    """At least one chunk, of which only the first can be empty. `lines` must be able to rewind.
+
+    `whole` says that the caller will hold every chunk, so that the first pass may do so too.
+    """
     layout = find_layout(lines, options)
-    columns = _settled_columns(lines, layout, options)
-    attributes = tuple(column.attribute for column in columns)
-    surveys = {c.name: c.survey for c in columns if c.attribute.kind in ("numeric", "nominal")}
-    for block, numbers, fields, _ in _all_rows(
-        lines, layout, columns, chunk_rows, options.keep_text
-    ):
-        pairs = list(zip(columns, block, strict=True))
-        yield Dataset(
-            build_frame(attributes, [column.convert(values) for column, values in pairs]),
-            attributes,
-            np.ones(len(numbers)),
-            name,
-            name,
-            numbers,
-            source=lines.source,
-            spelling={
-                column.name: column.spelling(values)
-                for column, values in pairs
-                if column.keeps_spelling and isinstance(values, Cells)
-            },
-            originals=layout.originals(fields),
-            surveys=surveys,
-        )
+    parsed = ParsedRows(in_memory=whole, wanted=not options.keep_text)
+    try:
+        columns = _settled_columns(lines, layout, options, chunk_rows, parsed)
+        attributes = tuple(column.attribute for column in columns)
+        surveys = {c.name: c.survey for c in columns if c.attribute.kind in ("numeric", "nominal")}
+        again = _all_rows(lines, layout, columns, chunk_rows, options.keep_text)
+        for block, numbers, fields, _ in parsed if parsed.are_whole else again:
+            pairs = list(zip(columns, block, strict=True))
+            yield Dataset(
+                build_frame(attributes, [column.convert(values) for column, values in pairs]),
+                attributes,
+                np.ones(len(numbers)),
+                name,
+                name,
+                numbers,
+                source=lines.source,
+                spelling={
+                    column.name: column.spelling(values)
+                    for column, values in pairs
+                    if column.keeps_spelling and isinstance(values, Cells)
+                },
+                originals=layout.originals(fields),
+                surveys=surveys,
+            )
+    finally:
+        parsed.clear()
 
 
-def _settled_columns(lines: Lines, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
+def _settled_columns(
+    lines: Lines, layout: CsvLayout, options: DataOptions, chunk_rows: int, parsed: ParsedRows
+) -> list[CsvColumn]:
     columns = new_columns(lines.source, layout, options)
-    last_line = _feed(lines, layout, columns)
+    last_line = _feed(lines, layout, columns, chunk_rows, parsed)
     # A column whose first word or 007 came late was read as numbers until then. Redo it.
     if late := [j for j, each in enumerate(columns) if each.needs_text and not each.has_all_texts]:
         columns = new_columns(lines.source, layout, options)
         for j in late:
             columns[j].read_as_text = True
-        _feed(lines, layout, columns)
+        parsed.clear()
+        _feed(lines, layout, columns, chunk_rows, parsed)
     if layout.header_recurs:
         warn("the header comes again among the rows, and is skipped there.", lines.source)
     if _ends_in_a_footer(columns):
@@ -98,14 +111,17 @@ def _announce_amounts(columns: list[CsvColumn], decimal: str | None, source: str
     warn(f"amounts are read as numbers in {names}: {readings}. --nominal overrides that.", source)
 
 
-def _feed(lines: Lines, layout: CsvLayout, columns: list[CsvColumn]) -> int:
+def _feed(
+    lines: Lines, layout: CsvLayout, columns: list[CsvColumn], chunk_rows: int, parsed: ParsedRows
+) -> int:
     """Returns the line of the last row."""
-    for block, numbers, _, regular in _all_rows(lines, layout, columns, CHUNK_ROWS, False):
-        if regular:
-            _note_leading_zeros(regular, layout.tokenizer.separator, columns)
-        for column, values in zip(columns, block, strict=True):
-            column.add(values, numbers)
-    return int(numbers.max(initial=0))
+    for rows in _all_rows(lines, layout, columns, chunk_rows, False):
+        if rows.regular:
+            _note_leading_zeros(rows.regular, layout.tokenizer.separator, columns)
+        for column, values in zip(columns, rows.columns, strict=True):
+            column.add(values, rows.numbers)
+        parsed.add(rows)
+    return int(rows.numbers.max(initial=0))
 
 
 def _ends_in_a_footer(columns: list[CsvColumn]) -> bool:
@@ -121,13 +137,18 @@ def _ends_in_a_footer(columns: list[CsvColumn]) -> bool:
 
 def _note_leading_zeros(rows: Block, delimiter: str, columns: list[CsvColumn]) -> None:
     """The fast path gives 007 as a number, with no sign that it was spelled so."""
-    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8).copy(), ord(delimiter)
-    data[rows.bounds[:-1]] = mark
-    before, zero, after = data[:-2], data[1:-1], data[2:]
-    padded = (zero == ord("0")) & (after >= ord("0")) & (after <= ord("9"))
-    padded &= (before == mark) | (before == ord(" "))
-    if padded.any():
-        cells = np.flatnonzero(data == mark).searchsorted(np.flatnonzero(padded), "right") - 1
+    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8), ord(delimiter)
+    found = []
+    for start in range(0, len(data), _BYTES_IN_CACHE):
+        part = data[start : start + _BYTES_IN_CACHE + 2]
+        before, zero, after = part[:-2], part[1:-1], part[2:]
+        padded = (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
+        padded &= (before == mark) | (before <= ord(" "))
+        found.append(np.flatnonzero(padded) + start)
+    if len(places := np.concatenate(found)):
+        starts = data == mark
+        starts[rows.bounds[:-1]] = True
+        cells = np.flatnonzero(starts).searchsorted(places, "right") - 1
         for j in np.unique(cells % len(columns)):
             columns[j].keeps_spelling |= not columns[j].needs_text
 
@@ -141,6 +162,8 @@ def new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[Cs
     for row in layout.sample:
         for column, text in zip(columns, row, strict=False):
             column.note_spelling(text)
+    for column, text in zip(columns, layout.sample[0] if layout.sample else (), strict=False):
+        column.note_first(text)
     if options.known:
         places = match_names([attribute.name for attribute in options.known], layout.names)
         known = {places[each.name]: each for each in options.known if each.name in places}

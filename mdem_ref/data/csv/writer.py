@@ -51,11 +51,14 @@ class CsvWriter:
         columns = [self._column(dataset, j) for j in range(width)]
         # Readers skip a row of empty cells.
         empty, marked = self._delimiter * (width - 1), self._delimiter.join("?" * width)
-        rows = map(self._delimiter.join, zip(*columns, strict=True))
-        return self._joined([marked if row == empty else row for row in rows])
+        joined = map(self._delimiter.join, zip(*columns, strict=True))
+        rows = columns[0] if width == 1 else list(joined)
+        if empty in rows:
+            rows = [marked if row == empty else row for row in rows]
+        return self._joined(rows)
 
     def _joined(self, rows: list[str]) -> str:
-        return "\n".join([*rows, ""])
+        return "\n".join(rows) + "\n" if rows else ""
 
     def _heading(self, dataset: Dataset, name: str) -> str:
         original = dataset.originals.get(name)

@@ -55,7 +55,8 @@ def column_cells(
     if attribute.kind == "date":
         values = values.dt.strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3] if spelling is None else values
     codes, texts = pd.factorize(values if spelling is None else spelling)
-    return list(np.array([*map(quoted, texts), missing], object)[codes].tolist())
+    every: list[str] = np.array([*map(quoted, texts), missing], object).take(codes).tolist()
+    return every
 
 
 def _shortest(numbers: Floats, missing: str) -> Any:

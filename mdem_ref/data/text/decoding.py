@@ -28,6 +28,8 @@ def checked_encoding(encoding: str) -> str:
 
 
 def detect_encoding(sample: bytes, source: str) -> str:
+    if sample.isascii():
+        return "utf-8"  # ASCII is no evidence of a code page, and only UTF-8 fails where wrong.
     found = chardet.detect(
         sample,
         include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1252"],
@@ -36,8 +38,6 @@ def detect_encoding(sample: bytes, source: str) -> str:
     encoding = found["encoding"] or "utf-8"
     if encoding.lower().startswith("utf"):
         return encoding
-    if sample.isascii():
-        return "utf-8"  # ASCII is no evidence of a code page, and only UTF-8 fails where wrong.
     word = max(_WORD_BEYOND_ASCII.findall(sample), key=lambda each: sum(b > 127 for b in each))
     warn(
         f"the encoding is assumed to be {encoding} (cp1252), which gives words such as "
@@ -82,5 +82,4 @@ def as_utf8_on_arrival(pieces: Iterator[bytes], source: str) -> Iterator[bytes]:
         yield held[:start]
         held, at_start, start = held[start:], at_start and not start, 0
     line = _LINE_END.split(held[start:], maxsplit=1)[0]
-    encoding = "utf-8" if line.isascii() else detect_encoding(line, source)
-    yield from as_utf8(chain([held], pieces), encoding, at_start)
+    yield from as_utf8(chain([held], pieces), detect_encoding(line, source), at_start)

@@ -1,13 +1,16 @@
-"""The fast path of both readers: rows of equal width go to pandas' C parser.
+"""The fast path of both readers: rows of equal width go to pyarrow's parser, or else pandas'.
 
-pandas only splits at the delimiter and parses plain numbers. Each distinct text, with its quotes
-still on, goes to the format's own tokenizer, so the two paths cannot read a cell differently.
+These only split at the delimiter and parse plain numbers. Each distinct text, with its quotes
+still on, goes to the format's own tokenizer, so no path can read a cell differently.
 """
 
 import codecs
 import csv
 import io
+import re
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +22,8 @@ from mdem_ref.data.text.blocks import Block
 # Before 3.1, pandas' default parser is not correctly rounded.
 _ROUNDS_RIGHT = tuple(int(part) for part in pd.__version__.split(".")[:2]) >= (3, 1)
 _EXACT: dict[str, Any] = {} if _ROUNDS_RIGHT else {"float_precision": "round_trip"}
+_MINUS_ZERO = re.compile(rb"-0++(?![.\d])")
+_BATCH_BYTES, _BATCH_LINES = 2**18, 50
 
 
 class Cells(NamedTuple):
@@ -56,25 +61,96 @@ def read_regular(
 
     A `numeric` column comes as numbers if it holds nothing else, and all others as Cells.
     """
-    data = _with_newlines(lines)
-    delimiters = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
-    # pandas pads short rows, ends a cell at NUL and drops a leading BOM, all in silence.
-    if not lines or delimiters != len(lines) * (len(numeric) - 1):
+    data = lines.data
+    # The parsers end a cell at NUL, or drop a leading BOM, in silence.
+    if not lines or b"\0" in data or data.startswith(codecs.BOM_UTF8):
         return None
-    if b"\0" in data or data.startswith(codecs.BOM_UTF8):
-        return None
-
     if decimal != "." and (delimiter == decimal or b"." in data):  # Points may group thousands.
         numeric, decimal = [False] * len(numeric), "."
+    asked = lines, numeric, delimiter, decimal, missing
+    if (parsed := _by_pyarrow(*asked) or _by_pandas(*asked)) is None:
+        return None
+    columns: list[Column] = []
+    for each in parsed:
+        if (column := _tokenized(each, tokenize) if isinstance(each, Cells) else each) is None:
+            return None
+        columns.append(column)
+    return columns
 
-    def parse(as_numbers: Sequence[bool]) -> pd.DataFrame:
+
+@cache
+def _pyarrow() -> Any:
+    try:
+        import pyarrow.csv
+    except ImportError:
+        return None
+    return pyarrow
+
+
+def _by_pyarrow(
+    lines: Block, numeric: Sequence[bool], delimiter: str, decimal: str, missing: Sequence[str]
+) -> list[Column] | None:
+    """None also if a `numeric` column holds anything else, since pandas can tell which."""
+    if (pa := _pyarrow()) is None:
+        return None
+    names, kinds = (
+        list(map(str, range(len(numeric)))),
+        (pa.dictionary("int32", "utf8"), pa.float64()),
+    )
+    # Each thread takes a batch of lines, at a cost for every column.
+    batch_bytes = max(_BATCH_BYTES, _BATCH_LINES * len(lines.data) // len(lines))
+    try:
+        table = pa.csv.read_csv(
+            pa.py_buffer(lines.data),
+            pa.csv.ReadOptions(
+                column_names=names,
+                block_size=min(batch_bytes, len(lines.data) + 1),
+                use_threads=len(lines.data) > batch_bytes,
+            ),
+            pa.csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(
+                column_types={name: kinds[each] for name, each in zip(names, numeric, strict=True)},
+                null_values=[*missing, *(f" {marker}" for marker in missing)],
+                decimal_point=decimal,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != len(lines):
+        return None
+    numbers, matrix = table.select(np.flatnonzero(numeric).tolist()), np.empty((0, 0))
+    if numbers.num_columns:
+        (batch,) = numbers.combine_chunks().to_batches()
+        matrix = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
+    odd = matrix.size - np.count_nonzero(np.isfinite(matrix))
+    if odd and odd != sum(column.null_count for column in numbers.columns):  # Words such as nan.
+        return None
+
+    def cells(column: Any) -> Cells:
+        joined = column.combine_chunks()
+        return Cells(joined.dictionary.to_pylist(), joined.indices.to_numpy())
+
+    rows = iter(np.require(matrix, requirements="W"))
+    return [next(rows) if each else cells(table.column(j)) for j, each in enumerate(numeric)]
+
+
+def _by_pandas(
+    lines: Block, numeric: Sequence[bool], delimiter: str, decimal: str, missing: Sequence[str]
+) -> list[Column] | None:
+    data = _with_newlines(lines)
+    delimiters = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(delimiter))
+    if delimiters != len(lines) * (len(numeric) - 1):  # pandas would pad a short row.
+        return None
+
+    def parse(as_numbers: Sequence[bool], floats: Any = None) -> list[Any]:
         markers: Any = {j: list(missing) for j, number in enumerate(as_numbers) if number}
+        kinds = {j: floats if number else object for j, number in enumerate(as_numbers)}
         frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(data),
             sep=delimiter,
             decimal=decimal,
             header=None,
-            dtype={j: object for j, number in enumerate(as_numbers) if not number},
+            dtype={j: kind for j, kind in kinds.items() if kind},
             na_values=markers,
             keep_default_na=False,
             na_filter=any(marker.encode() in data for marker in missing),
@@ -84,24 +160,28 @@ def read_regular(
             low_memory=False,
             **_EXACT,
         )
-        return frame
+        if frame.shape != (len(lines), len(numeric)):
+            raise ValueError("the rows are not of one width")
+        return [values.to_numpy() for _, values in frame.items()]
 
     try:
-        frame = parse(numeric)
-        if frame.shape != (len(lines), len(numeric)):
-            return None
-        arrays = [values.to_numpy() for _, values in frame.items()]
+        arrays = parse(numeric)
         plain = [array.dtype.kind in "if" and not np.isinf(array).any() for array in arrays]
-        if plain != list(numeric):
-            arrays = [values.to_numpy() for _, values in parse(plain).items()]
+        # Read as an integer, -0 loses its sign.
+        has_zeros = any(not array.all() for array in compress(arrays, plain))
+        if plain != list(numeric) or (has_zeros and _MINUS_ZERO.search(data)):
+            arrays = parse(plain, np.float64)
     except (ValueError, OverflowError, IndexError):
         return None
     columns: list[Column] = []
     for array, is_plain in zip(arrays, plain, strict=True):
-        column = array.astype(np.float64, copy=False) if is_plain else _cells(array, tokenize)
-        if column is None:
+        if is_plain:
+            columns.append(np.require(array, np.float64, "W"))
+            continue
+        codes, pieces = pd.factorize(array)
+        if codes.min() < 0:
             return None
-        columns.append(column)
+        columns.append(Cells(pieces.tolist(), codes))
     return columns
 
 
@@ -117,13 +197,12 @@ def _with_newlines(lines: Block) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _cells(raw: Any, tokenize: Callable[[str], list[str | None] | None]) -> Cells | None:
-    codes, pieces = pd.factorize(raw)
+def _tokenized(pieces: Cells, tokenize: Callable[[str], list[str | None] | None]) -> Cells | None:
     texts = []
-    for piece in pieces:
-        tokens = tokenize(piece)
+    for piece in pieces.texts:
+        tokens = tokenize(piece or "")
         if tokens is None or len(tokens) != 1:
             return None
         texts += tokens
     merged = cells_of(texts)
-    return None if codes.min() < 0 else Cells(merged.texts, merged.codes[codes])
+    return Cells(merged.texts, merged.codes.take(pieces.codes))

@@ -31,6 +31,7 @@ Parsed = TypeVar("Parsed")
 STANDARD_INPUT = "-"
 _FIRST_BLOCK = 2**16
 _PIECE_BYTES = 2**18
+_MANY_LINES = 10_000
 _SIGNATURE_BYTES = 5  # They tell gzip, workbooks and Parquet from text.
 # A live pipe's block ends at such a pause, or after so long. A fast pipe thus fills its blocks.
 _PAUSE_SECONDS, _GATHERING_SECONDS = 0.005, 0.1
@@ -51,6 +52,7 @@ class Lines:
         self.number = 0  # Of the last line taken.
         self._read, self._raw, self._blocks = read, raw, read()
         self._held, self._next = NO_LINES, 0  # The lines before `_next` are taken.
+        self._surplus = NO_LINES  # Read, and next after those held.
         self._first_version, self._is_read_again = raw and raw.version(), False
 
     def peek(self, count: int, most_bytes: int = CHUNK_BYTES) -> list[str]:
@@ -135,6 +137,7 @@ class Lines:
         if self._raw is not None:
             self._raw.seek(0)
         self.number, self._held, self._next, self._blocks = 0, NO_LINES, 0, self._read()
+        self._surplus = NO_LINES
 
     def error(self, cause: str) -> DataError:
         return DataError(cause, self.source, self.number)
@@ -147,7 +150,12 @@ class Lines:
         if len(self._held) - self._next >= count:
             return True
         try:
-            self._held, self._next = Block.joined(self._gathered(count, most_bytes, wait)), 0
+            *blocks, last = self._gathered(count, most_bytes, wait)
+            if count >= _MANY_LINES and (surplus := sum(map(len, blocks)) + len(last) - count) > 0:
+                # What is held can then be taken whole, without another copy.
+                self._surplus = last.cut(len(last) - surplus, len(last))
+                last = last.cut(0, len(last) - surplus)
+            self._held, self._next = Block.joined([*blocks, last]), 0
         finally:  # A change also explains any fault that the reading met.
             if self._is_read_again and self._raw and self._raw.version() != self._first_version:
                 cause = "the file changed while it was read. Wait until it is complete, or copy it."
@@ -155,8 +163,9 @@ class Lines:
         return len(self._held) >= count
 
     def _gathered(self, count: int, most_bytes: int, wait: bool) -> list[Block]:
-        blocks, end = [self._untaken()], time.monotonic() + _GATHERING_SECONDS
-        lines, size = len(blocks[0]), len(blocks[0].data)
+        blocks, end = [self._untaken(), self._surplus], time.monotonic() + _GATHERING_SECONDS
+        lines, size = sum(map(len, blocks)), sum(len(block.data) for block in blocks)
+        self._surplus = NO_LINES
         try:
             while lines < count and size <= most_bytes:
                 if lines and not wait and self._raw and not self._raw.has_more(end):
