@@ -1,6 +1,7 @@
-"""Made-up wide data, as sparse and as dense ARFF."""
+"""Made-up wide data, as sparse and as dense ARFF, and made-up reviews."""
 
 import numpy as np
+import pandas as pd
 
 
 def word_counts(rows, width, filled, classes=2, seed=0):
@@ -43,4 +44,30 @@ def write_mixed(path, sparse=True, rows=210, width=520, seed=0, labels="no,'yes,
         lines.append(text + (", {2.5}" if i % 9 == 0 else "") + ("\n% note" if i == 3 else ""))
     path.parent.mkdir(exist_ok=True)
     path.write_text("\n".join([*header, "@data", *lines, ""]))
+    return path
+
+
+def reviews(rows=60, seed=0):
+    """A text that mostly tells the class, and two columns that do not."""
+    rng = np.random.default_rng(seed)
+    classes = rng.choice(["good", "bad"], rows)
+    telling = {"good": ["Great", "lovely", "works"], "bad": ["awful", "broke", "SLOW"]}
+    texts = [
+        f"{' '.join(rng.choice(telling[c], 2))}, the {rng.choice(['fit', 'colour'])} no{seed}x{i}"
+        for i, c in enumerate(classes)
+    ]
+    texts[7] = None
+    columns = {
+        "stars": rng.normal(size=rows).round(3),
+        "shop": rng.choice(["north", "south"], rows),
+    }
+    return pd.DataFrame({"text": texts, **columns, "c": classes})
+
+
+def write_reviews(path, seed=0):
+    header = "@relation r\n@attribute text string\n@attribute stars numeric\n"
+    header += "@attribute shop {north,south}\n@attribute c {good,bad}\n@data\n"
+    frame = reviews(seed=seed)
+    frame["text"] = ("'" + frame["text"] + "'").fillna("?")
+    path.write_text(header + "".join(f"{','.join(map(str, row))}\n" for row in frame.to_numpy()))
     return path

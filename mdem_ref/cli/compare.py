@@ -1,5 +1,6 @@
 """`mdem compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, progress_bar
-from mdem_ref.cli.data_options import Reading
+from mdem_ref.cli.data_options import Reading, Words
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import DataFiles, Files, KeepGoing, Log, row_counts
 from mdem_ref.cli.output import Output
@@ -46,6 +47,7 @@ def compare(
     keep_going: KeepGoing = False,
     log: Log,
     reading: Reading,
+    words: Words = None,
     jobs: options.Jobs = None,
     java: Java,
 ) -> None:
@@ -64,6 +66,8 @@ def compare(
     output.check_layout(layout)
     check_columns(layout, chosen)
     design = splitting.design
+
+    reading = replace(reading, words=tuple(words or ()))
 
     def load(source: str, entry: Entry) -> Examples:
         rows = load_for_split(source, reading, splitting.groups, splitting.test)

@@ -97,6 +97,10 @@ DataFile = Annotated[
         metavar="DATA", help="An ARFF, CSV, Excel or Parquet file, or - for standard input."
     ),
 ]
+Words = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Learn from the words of a text column. Repeatable."),
+]
 DataFormat = Annotated[
     str | None,
     typer.Option(

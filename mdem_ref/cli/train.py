@@ -1,11 +1,12 @@
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
-from mdem_ref.cli.data_options import DataFile, Reading, check_outputs
+from mdem_ref.cli.data_options import DataFile, Reading, Words, check_outputs
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import Log
 from mdem_ref.cli.output import Destination
@@ -37,6 +38,7 @@ def train(
             f"options, or {BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
         ),
     ] = None,
+    words: Words = None,
     update: Annotated[
         bool, typer.Option("--update", help="Add the rows to the model that is saved in MODEL.")
     ] = False,
@@ -64,7 +66,7 @@ def train(
         done = job.train(
             data,
             output,
-            reading,
+            replace(reading, words=tuple(words or ())),
             learner=learner,
             update=update,
             relabel=relabel or (),
@@ -89,9 +91,10 @@ def train(
         "rows": rows,
         "classes": len(classes),
     }
+    of_words = f" ({plural(len(model.words.attributes), 'word')})" if model.words else ""
     note(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
-        f"{plural(len(model.columns.attributes), 'attribute')} and {len(classes):,} "
+        f"{plural(len(model.columns.attributes), 'attribute')}{of_words} and {len(classes):,} "
         f"classes of {model.columns.target.name!r}. Saved in {output}, in {done.format}."
     )
     if learner is None and not update:

@@ -178,6 +178,14 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
     )
 
 
+def with_column(X: Matrix, position: int, values: Floats) -> Matrix:
+    """X with one more column, at this position."""
+    if not isinstance(X, SparseRows):
+        return np.insert(X, position, values, axis=1)
+    spread = X.in_columns(np.insert(np.arange(X.width), position, -1))
+    return spread.plus(SparseRows.of(values[:, None]), [position])
+
+
 def first_infinite(X: Matrix) -> tuple[int, int] | None:
     """The row and column of the first infinite value, if there is one."""
     if not (infinite := np.isinf(X.values if isinstance(X, SparseRows) else X)).any():

@@ -17,12 +17,12 @@ from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import is_doubtful_label, label_value
-from mdem_ref.data.dataset import Dataset, Texts, build_frame
+from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_matrix, checked_numbers, select
-from mdem_ref.data.text.cells import number_text
+from mdem_ref.data.text.cells import cell_texts, label_text
 
 
 @dataclass
@@ -62,7 +62,9 @@ class KnownColumns:
     @classmethod
     def choose(cls, first_chunk: Dataset, options: DataOptions) -> Self:
         selection, found = select(first_chunk, options), first_chunk.attributes
-        return cls([found[j] for j in selection.columns], selection.schema.target, len(found))
+        texts = [Attribute(name, "string") for name in selection.schema.words]
+        attributes = [*(found[j] for j in selection.columns), *texts]
+        return cls(attributes, selection.schema.target, len(found))
 
     @classmethod
     def of_layout(cls, layout: Layout) -> Self:
@@ -334,21 +336,6 @@ class KnownColumns:
         return cls(attributes, _attribute(state["class"]), int(state.get("width", 0)))
 
 
-def label_text(label: Any) -> str:
-    """A label of any type as a file spells it."""
-    return number_text(label + 0.0) if isinstance(label, float) else str(label)
-
-
-def cell_texts(chunk: Dataset, column: int) -> Texts:
-    """A column of any kind as text, with None for missing."""
-    values = chunk.column(column)
-    codes, distinct = pd.factorize(values)
-    texts: Texts = np.array([*map(label_text, distinct), None], object)[codes]
-    if (spelt := chunk.spelling.get(chunk.attributes[column].name)) is not None:
-        texts = np.where(pd.isna(spelt) | (codes < 0), texts, spelt)
-    return texts
-
-
 def _check_distinct(known: Attribute, found: Attribute, chunk: Dataset) -> None:
     """Read as numbers, the labels 2 and 02 could not be told apart."""
     if (
@@ -402,7 +389,7 @@ def _attribute_state(attribute: Attribute) -> State:
 
 
 def _attribute(state: State) -> Attribute:
-    if state["kind"] not in ("numeric", "nominal", "date"):
+    if state["kind"] not in ("numeric", "nominal", "date", "string"):
         raise ValueError("a column has an unknown type")
     labels = tuple(map(str, state["labels"]))
     return Attribute(str(state["name"]), state["kind"], labels, state["date_format"])

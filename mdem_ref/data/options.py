@@ -13,6 +13,7 @@ class DataOptions:
     ignore: tuple[str, ...] = ()
     encoding: str | None = None
     keep_ids: bool = False
+    words: tuple[str, ...] = ()  # The text columns whose words are learned from.
     # The rest is for CSV and sheets, where None means that the file shows it.
     delimiter: str | None = None
     decimal: str | None = None
@@ -24,6 +25,7 @@ class DataOptions:
     quotes: str | None = None  # "double", "weka" or "none".
     sheet: str | None = None  # Of a workbook: a name, or a number from 1.
     keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
+    keep_kinds: bool = False  # Keep strings and dates as declared. The caller warns of them.
     keep_sparse: bool = False  # The caller takes a Dataset with `cells`, as wide sparse ARFF gives.
     carried: tuple[str, ...] = ()  # The only columns whose text such a Dataset keeps.
     known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.

@@ -1,5 +1,6 @@
 """From a file or table to Examples: which column is the class, and which ones a learner may use."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -13,15 +14,16 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import Matrix, SparseRows, first_infinite, is_sparse, pays, stacked
+from mdem_ref.core.sparse import Matrix, SparseRows, first_infinite, is_sparse, pays
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, joined
 from mdem_ref.data.frames import from_frame, from_sparse, joined_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks, read_whole
+from mdem_ref.data.text.cells import cell_texts
 
 Source = StrPath | Dataset | pd.DataFrame
 
@@ -61,13 +63,7 @@ def whole_chunks(source: Source, options: DataOptions) -> Iterable[Dataset]:
 
 
 def joined_examples(datasets: Iterable[Dataset], options: DataOptions) -> Examples:
-    chunks = list(_examples(datasets, options))
-    return Examples(
-        chunks[0].schema,
-        stacked([chunk.matrix for chunk in chunks]),
-        np.concatenate([chunk.y for chunk in chunks]),
-        np.concatenate([chunk.weights for chunk in chunks]),
-    )
+    return joined(list(_examples(datasets, options)))
 
 
 def example_chunks(
@@ -126,10 +122,12 @@ class Selection:
     schema: Schema
     columns: tuple[int, ...]
     target: int
+    texts: tuple[int, ...] = ()
 
     def examples(self, chunk: Dataset) -> Examples:
         X = checked_matrix(chunk, self.columns)
-        return Examples(self.schema, X, self._classes(chunk), checked_weights(chunk))
+        texts = np.column_stack([cell_texts(chunk, j) for j in self.texts]) if self.texts else None
+        return Examples(self.schema, X, self._classes(chunk), checked_weights(chunk), texts=texts)
 
     def _classes(self, chunk: Dataset) -> Ints:
         codes = with_coded_class(chunk, self.target).numbers(self.target)
@@ -142,30 +140,74 @@ def select(first_chunk: Dataset, options: DataOptions) -> Selection:
     target = find_class(first_chunk.names, options, source)
     target_attribute = _class_attribute(first_chunk, target)
     ignored = {find_column(first_chunk.names, spec, source) for spec in options.ignore}
-    columns = [j for j in range(len(attributes)) if j != target and j not in ignored]
-    if strings := [attributes[j].name for j in columns if attributes[j].kind == "string"]:
-        warn(f"free text is left out: {listed(strings)}.", source)
-    if dates := [attributes[j].name for j in columns if attributes[j].kind == "date"]:
-        warn(
-            f"dates are used as numbers (milliseconds since 1970): {listed(dates)}. "
-            "Weka's learners may then differ from the Explorer's.",
-            source,
-        )
+    words = _word_columns(first_chunk, options, target, ignored)
+    left_out = {target, *ignored, *words}
+    columns = [j for j in range(len(attributes)) if j not in left_out]
+    strings, dates = ([j for j in columns if attributes[j].kind == k] for k in ("string", "date"))
+    keeps_kinds = options.keep_kinds and bool(strings or dates) and not words
+    for found, announce in (strings, announce_strings), (dates, announce_dates):
+        if found and not keeps_kinds:
+            announce([attributes[j].name for j in found], source)
     columns = [j for j in columns if attributes[j].kind != "string"]
+    texts = strings if keeps_kinds else words
     if not options.keep_ids:
-        columns = _without_ids(first_chunk, columns)
-    if not columns:
-        raise DataError(
-            f"there is no numeric, nominal or date column to learn {shown(target_attribute.name)} "
-            "from. Check --ignore, --keep-ids and, for CSV, --delimiter.",
-            source,
-        )
+        columns = _without_ids(first_chunk, columns, has_others=bool(words))
+    if not columns and not texts:
+        names = [attributes[j].name for j in strings]
+        raise DataError(nothing_to_learn(target_attribute, names), source)
     used = tuple(
         replace(a, kind="numeric", date_format=None) if a.kind == "date" else a
         for a in (attributes[j] for j in columns)
     )
-    schema = Schema(first_chunk.name, used, target_attribute, sum(j < target for j in columns))
-    return Selection(schema, tuple(columns), target)
+    in_use = sorted([*columns, *strings, target]) if keeps_kinds else []
+    schema = Schema(
+        first_chunk.name,
+        used,
+        target_attribute,
+        sum(j < target for j in columns),
+        words=tuple(attributes[j].name for j in words),
+        in_file=tuple(target_attribute if j == target else attributes[j] for j in in_use),
+        source=source,
+    )
+    return Selection(schema, tuple(columns), target, tuple(texts))
+
+
+def _word_columns(
+    chunk: Dataset, options: DataOptions, target: int, ignored: set[int]
+) -> list[int]:
+    found = sorted({find_column(chunk.names, spec, chunk.source) for spec in options.words})
+    for j in found:
+        name, kind = shown(chunk.attributes[j].name), chunk.attributes[j].kind
+        if j == target:
+            cause = f"{name} is the class, so its words cannot be learned from. Check --class."
+            raise DataError(cause, chunk.source)
+        if j in ignored:
+            raise DataError(f"{name} is both ignored and named by --words.", chunk.source)
+        if kind not in ("string", "nominal"):
+            raise DataError(f"--words is for text, and {name} is a {kind} column.", chunk.source)
+    return found
+
+
+def announce_strings(names: Sequence[str], source: str | None, whom: str = "") -> None:
+    """`whom` names the learners, as in " for mdem1", unless it holds for all."""
+    warn(f"free text is left out{whom}: {listed(names)}. {_offer_words(names)}", source)
+
+
+def announce_dates(names: Sequence[str], source: str | None, whom: str = "") -> None:
+    """As `announce_strings`."""
+    warn(f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}.", source)
+
+
+def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") -> str:
+    """Why data is refused whose only columns, if it has any, are these `strings`."""
+    cause = f"there is no numeric, nominal or date column{whom} to learn {shown(target.name)} from."
+    if strings:
+        return f"{cause} It has free text: {listed(strings)}. {_offer_words(strings)}"
+    return f"{cause} Check --ignore, --keep-ids and, for CSV, --delimiter."
+
+
+def _offer_words(names: Sequence[str]) -> str:
+    return f"compare and train learn from its words with --words {shlex.quote(names[0])}."
 
 
 def with_coded_class(dataset: Dataset, target: int) -> Dataset:
@@ -211,13 +253,14 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     raise DataError(f"the class {name} is {kind}, but it must be nominal. {fix}.", dataset.source)
 
 
-def _without_ids(dataset: Dataset, columns: list[int]) -> list[int]:
+def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list[int]:
     surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
     ids = [j for j in columns if names[j] in surveys and surveys[names[j]].is_row_id(names[j])]
     if not ids:
         return columns
     found = listed(names[j] for j in ids)
-    if dataset.surveys is None or ids == columns:  # Weka uses all that an ARFF header declares.
+    # Weka uses all that an ARFF header declares.
+    if dataset.surveys is None or (ids == columns and not has_others):
         cause = f"what looks like a row id can inflate accuracy: {found}."
         warn(f"{cause} Leave it out with --ignore.", dataset.source)
         return columns

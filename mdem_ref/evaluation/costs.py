@@ -12,9 +12,9 @@ import pandas as pd
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError, did_you_mean, warn
-from mdem_ref.data.matching import label_text
 from mdem_ref.data.names import first_repeat, listed, shown
 from mdem_ref.data.reading import read_dataset
+from mdem_ref.data.text.cells import label_text
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.tally import Tally
 

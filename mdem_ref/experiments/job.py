@@ -37,6 +37,7 @@ _COLUMNS = _Kind("a list of columns, by name or number", (str, int), many=True)
 _READING_KEYS = {
     "class": _Kind("a column's name or number", (str, int)),
     "ignore": _COLUMNS,
+    "words": _COLUMNS,
     "nominal": _COLUMNS,
     "missing": _Kind(_TEXTS.description, (str, int), many=True),
     "keep_ids": _SWITCH,
@@ -62,7 +63,7 @@ _JOB_KEYS = {
 }
 _ONLY_FOR = {
     **dict.fromkeys(("folds", "stratify", "preprocess", "freeze"), CROSS_VALIDATION),
-    **dict.fromkeys(("split", "ordered", *_SPLIT_KEYS), CROSS_VALIDATION),
+    **dict.fromkeys(("split", "ordered", "words", *_SPLIT_KEYS), CROSS_VALIDATION),
     **dict.fromkeys(("refit", "warm_up", "delay", "attribute_noise"), STREAM),
 }
 
@@ -121,6 +122,8 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
         for entry in given["datasets"]
         for file in _files(entry, given, path.parent)
     }
+    if any(file.options.words for file in files.values()):
+        given["words"] = True
     for key in _SPLIT_KEYS:
         if any(having := [getattr(file, key) is not None for file in files.values()]):
             if not all(having):

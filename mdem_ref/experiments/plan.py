@@ -23,10 +23,12 @@ from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import first_repeat
 from mdem_ref.data.reading import without_gz
+from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.rows import Part, Row
-from mdem_ref.experiments.job import DataFile, Job
+from mdem_ref.experiments.job import STREAM, DataFile, Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
+from mdem_ref.learners.texts import without_unused
 
 Attempt = Callable[[str], AbstractContextManager[Any]]
 
@@ -48,6 +50,10 @@ class LoadedFile:
         groups = [] if data.groups is None else [data.groups]
         for values in chain(_values_to_hash(data.matrix), [data.y, data.weights, *groups]):
             digest.update(np.where(np.isnan(values), np.nan, values).astype("<f8").tobytes())
+        if schema.words or schema.in_file:
+            kinds = [(a.name, a.kind) for a in schema.in_file]
+            texts = None if data.texts is None else data.texts.tolist()
+            digest.update(json.dumps([schema.words, kinds, texts]).encode())
         return digest.hexdigest()
 
     def description(self) -> dict[str, Any]:
@@ -155,9 +161,10 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
     sources, parts, names = [], [], _names(job)
     for file, name in zip(job.files, names, strict=True):
         with attempt(str(file.path)):
-            source = _load(file, name)
+            source = _load(file, name, job.mode)
             parts.append(first.parts(first.check(source.data, lineup)))
-            sources.append(source)
+            learners = [entry.learner.learner for entry in lineup]
+            sources.append(replace(source, data=without_unused(source.data, learners)))
     if not sources:
         raise DataError("none of its datasets can be used.", str(job.path))
     rows = [
@@ -196,9 +203,12 @@ def _names(job: Job) -> list[str]:
     return names
 
 
-def _load(file: DataFile, name: str) -> LoadedFile:
+def _load(file: DataFile, name: str, mode: str) -> LoadedFile:
     path = locate(file.path)
-    data = load_for_split(path, file.options, file.groups, file.test and locate(file.test))
+    if mode == STREAM:
+        data = load_examples(path, file.options)
+    else:
+        data = load_for_split(path, file.options, file.groups, file.test and locate(file.test))
     with path.open("rb") as stream:
         file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
     return LoadedFile(replace(data, schema=replace(data.schema, name=name)), path, file_hash)

@@ -15,11 +15,11 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.parameters import as_list, whole_number
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.matching import label_text
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.selection import Source, as_source, checked_weights
+from mdem_ref.data.text.cells import label_text
 from mdem_ref.evaluation.design import MAX_CLASSES, MAX_REPEATS, Progress
 from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
 from mdem_ref.evaluation.result import ShownAsTable, data_frame

@@ -13,7 +13,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.matching import cell_texts
+from mdem_ref.data.text.cells import cell_texts
 from mdem_ref.jobs.saved import Saved
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.mdem.shares import displacement_terms
@@ -67,9 +67,12 @@ def _displacement_shares(model: Saved, X: pd.DataFrame, made: Prediction) -> Evi
     others = np.array(made.scores)
     others[np.arange(len(X)), made.codes] = np.inf
     rivals, rows, classes = others.argmin(axis=1), model.typed(X), model.classes
-    theirs, own = (displacement_terms(model.estimator, rows, c) for c in (rivals, made.codes))
+    theirs, own = (
+        model.by_column(displacement_terms(model.estimator, rows, c)) for c in (rivals, made.codes)
+    )
     has_rival = np.isfinite(others.min(axis=1, keepdims=True))
     leads = np.where(has_rival & ~np.isclose(theirs, own, 1e-9, 0), theirs - own, 0).clip(0)
+    leads[X.isna().to_numpy()] = 0  # A missing text has no words, but nothing to show either.
     total = leads.sum(axis=1, keepdims=True)
     shares = leads / np.where(total > 0, total, 1)
     return Evidence(

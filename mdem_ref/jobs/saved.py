@@ -4,8 +4,9 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import pairwise
 from os import PathLike
 from typing import Any, Self
 
@@ -19,13 +20,16 @@ from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
-from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.core.sparse import Heading, Matrix, SparseRows
+from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.matching import KnownColumns, label_text
+from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import Source, whole_chunks
+from mdem_ref.data.text.cells import label_text
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
 from mdem_ref.jobs.feed import Ranges
@@ -53,6 +57,7 @@ class Saved:
     class_weights: dict[str, float] = field(default_factory=dict)  # What a model has learned.
     ranges: Ranges | None = None  # If they are known for every row that a model has learned.
     parts: list[str] = field(default_factory=list)  # A checksum of each of the latest files.
+    words: Vocabulary | None = None  # Of the strings, which are the last of its columns.
 
     def is_like(self, other: Estimator | None) -> bool:
         """Whether `other` is of the same kind, with the same settings."""
@@ -101,11 +106,30 @@ class Saved:
         return Prediction(self.class_indices(self.estimator.predict(self.typed(X))))
 
     def typed(self, X: Features) -> Features:
-        """Features with the estimator's own labels, if it was fitted in Python."""
+        """Features with the estimator's own labels, if it was fitted in Python; or with words."""
+        if self.words and isinstance(X, pd.DataFrame):
+            return self._with_words(X, self.words)
         if not self.columns.from_python or isinstance(X, SparseRows):
             return X
         pairs = zip(X.items(), self.estimator._layout.labels, strict=True)
         return pd.DataFrame({name: _typed(values, labels) for (name, values), labels in pairs})
+
+    def _with_words(self, X: pd.DataFrame, words: Vocabulary) -> SparseRows:
+        others = self.columns.attributes[: -len(words.words)]
+        texts = (X[name].where(X[name].notna(), None) for name in words.words)
+        rows = words.beside(as_numbers(X.iloc[:, : len(others)]), texts)
+        labels = {j: each.labels for j, each in enumerate(others) if each.kind == "nominal"}
+        names = tuple(each.name for each in (*others, *words.attributes))
+        return replace(rows, heading=Heading(names, labels))
+
+    def by_column(self, amounts: Floats) -> Floats:
+        """From (rows, attributes of `typed`) to (rows, columns): a text has its words' sum."""
+        if not self.words:
+            return amounts
+        first = len(self.columns.attributes) - len(self.words.words)
+        ends = first + np.cumsum([0, *map(len, self.words.words.values())])
+        sums = (amounts[:, start:end].sum(axis=1) for start, end in pairwise(ends))
+        return np.column_stack([amounts[:, :first], *sums])
 
     def typed_classes(self, y: "pd.Series[Any]") -> "pd.Series[Any]":
         """Classes as the estimator's own labels, which in Python need not be text."""
@@ -124,6 +148,7 @@ class Saved:
             job |= {"spec": self.spec, "columns": self.columns.to_state()}
             job |= {"class_weights": self.class_weights}
             job |= {"ranges": self.ranges and self.ranges.to_state()}
+            job |= {"words": self.words.to_state()} if self.words else {}
         return {**self.estimator.to_state(), "job": job}
 
     def save(self, path: StrPath) -> None:
@@ -143,7 +168,15 @@ class Saved:
         if "columns" in job:
             saved.columns = KnownColumns.from_state(job["columns"])
             saved.class_weights = {str(k): float(v) for k, v in job["class_weights"].items()}
-            saved.ranges = job.get("ranges") and Ranges.from_state(job["ranges"], layout.width)
+            width = len(saved.columns.attributes)
+            saved.ranges = job.get("ranges") and Ranges.from_state(job["ranges"], width)
+            saved.words = Vocabulary.from_state(job["words"]) if "words" in job else None
+            texts = tuple(each.name for each in saved.columns.attributes if each.kind == "string")
+            words = saved.words or Vocabulary({})
+            if texts != tuple(words.words) or (
+                layout.width and layout.width != width - len(texts) + len(words.attributes)
+            ):
+                raise ValueError("its columns do not agree")
         elif layout.width:
             saved.columns = KnownColumns.of_layout(layout)
         saved.columns.blank = frozenset(saved.columns.attributes[j].name for j in layout.blank)
@@ -162,6 +195,10 @@ class Provided(Saved):
             with refusing_damage():
                 job = json.loads(model.note)
                 saved.spec, saved.columns.width = str(job["spec"]), int(job["width"])
+                if job.get("words"):
+                    saved.words = words = Vocabulary.from_state(job["words"])
+                    texts = [Attribute(name, "string") for name in words.words]
+                    attributes[-len(words.attributes) :] = texts
                 saved.ranges = ranges = Ranges.from_state(job["ranges"], len(attributes))
             empty = (attributes[j] for j in np.flatnonzero(ranges.missing == ranges.rows))
             saved.columns.blank = frozenset(each.name for each in empty if each.kind == "numeric")
@@ -171,7 +208,8 @@ class Provided(Saved):
     def note(self) -> str:
         """What the provider's format has no place for."""
         ranges = self.ranges and self.ranges.to_state()
-        return json.dumps({"spec": self.spec, "width": self.columns.width, "ranges": ranges})
+        note = {"spec": self.spec, "width": self.columns.width, "ranges": ranges}
+        return json.dumps(note | ({"words": self.words.to_state()} if self.words else {}))
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -187,7 +225,7 @@ class Provided(Saved):
         return are_plain and hasattr(self.estimator, "predict_sparse")
 
     def answer(self, X: Features, *, scores: bool = True) -> Prediction:
-        model = self.estimator
+        model, X = self.estimator, self.typed(X)
         predict = model.predict_sparse if isinstance(X, SparseRows) else model.predict
         try:
             prediction: Prediction = predict(X)

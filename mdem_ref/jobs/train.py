@@ -8,22 +8,27 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, is_written_in_place, locked
 from mdem_ref.core.saving import is_saved_file
+from mdem_ref.core.sparse import with_column
+from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import listed
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.profile import ClassOrder
-from mdem_ref.data.reading import read_whole
+from mdem_ref.data.reading import read_whole, within_memory
 from mdem_ref.data.selection import (
     ZERO_WEIGHTS,
     checked_weights,
     example_chunks,
     joined_examples,
 )
+from mdem_ref.data.text.cells import cell_texts
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.jobs import BEST, DEFAULT_LEARNER
@@ -33,6 +38,7 @@ from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_
 from mdem_ref.learners import online
 from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
 from mdem_ref.learners.registry import create_estimator, create_learner
+from mdem_ref.learners.texts import as_declared, check_kinds
 from mdem_ref.mdem.drift.estimator import DriftMDEM
 from mdem_ref.mdem.estimator import LIGHT_WEIGHTS
 
@@ -83,7 +89,7 @@ def train(
             raise DataError(cause, str(path))
         if not is_choice(learner):
             return _train_new(source, path, options, learner or DEFAULT_LEARNER)
-        options = replace(options, keep_sparse=True)
+        options = replace(options, keep_sparse=not options.words, keep_kinds=True)
         # A pipe cannot be read twice.
         is_pipe = str(source) == "-" or is_written_in_place(Path(source))
         held = list(read_whole(source, options)) if is_pipe else None
@@ -151,7 +157,7 @@ def _train_provided(
     if (provider := saver_of(learner := create_learner(spec))) is None:
         raise _cannot_be_saved(spec)
     _question_ending(path, spec, provider.model_format)
-    options = replace(options, keep_sparse=True)
+    options = replace(options, keep_sparse=True, keep_kinds=True)
     chunks = source if isinstance(source, list) else list(read_whole(source, options))
     examples, declared, name = (
         joined_examples(chunks, options),
@@ -163,16 +169,24 @@ def _train_provided(
     if not len(used):
         raise DataError(_NO_CLASS, name)
     totals = zip(schema.classes, np.bincount(used.y, used.weights).tolist(), strict=False)
-    model = Provided(
-        spec,
-        None,
-        KnownColumns(list(schema.attributes), schema.target, len(declared)),
-        {label: weight for label, weight in totals if weight},
-        Ranges.empty(len(schema.attributes)).including(used.matrix),
-    )
+    class_weights = {label: weight for label, weight in totals if weight}
+    model = Provided(spec, None, class_weights=class_weights)
+    check_kinds(schema, {spec: learner})
     _check_classes(model, name)
+    if schema.words:
+        model.words = Vocabulary.of_rows(examples)
+        examples = model.words.applied_to(examples)
     try:
-        provider.save_model(learner.fit(examples), path, declared, model.note)
+        fitted = learner.fit(examples)
+        used = as_declared(used, getattr(fitted, "kinds", ()))
+        attributes, X = list(used.schema.attributes), used.matrix
+        for text in schema.words:
+            attributes.append(Attribute(text, "string"))
+            lacking = pd.isna(np.asarray(used.texts)[:, schema.words.index(text)])
+            X = with_column(X, X.shape[1], np.where(lacking, np.nan, 0.0))
+        model.columns = KnownColumns(attributes, schema.target, len(declared))
+        model.ranges = Ranges.empty(len(attributes)).including(X)
+        provider.save_model(fitted, path, declared, model.note)
     except (RuntimeError, MemoryError) as error:
         raise DataError(f"{spec} cannot learn these rows: {error}", name) from None
     return Training(model, len(used), provider.model_format)
@@ -192,8 +206,14 @@ def train_model(
     model = start if isinstance(start, Saved) else Saved(start, create_estimator(start))
     if model.estimator is None:
         raise _cannot_be_saved(model.spec)
-    options = replace(options, keep_sparse=model.takes_sparse)
+    options = replace(options, keep_sparse=model.takes_sparse and not options.words)
+    is_new = not model.columns.attributes
+    if options.words and not is_new:
+        warn("--words has no effect: the saved columns and words are used, and no others.")
     first, chunks = start_reading(source, options, model)
+    if options.words and is_new:
+        held = list(within_memory(chain([first], chunks)))
+        model.words, chunks = _vocabulary(model.columns, held), iter(held[1:])
     if not model.estimator._layout.width:
         model.ranges = Ranges.empty(len(model.columns.attributes))
     checksum, order, labelled, rows = PartChecksum(), ClassOrder(), 0, 0
@@ -211,6 +231,19 @@ def train_model(
         warn(f"{cause} Unless they are in time order, use mdem-auto.", first.source)
     model.add_part(checksum, first.source)
     return Training(model, rows)
+
+
+def _vocabulary(columns: KnownColumns, chunks: list[Dataset]) -> Vocabulary:
+    """Of the rows that can be learned."""
+    places = [j for j, each in enumerate(columns.attributes) if each.kind == "string"]
+    masks = [columns.classes(chunk).notna().to_numpy() & (chunk.weights > 0) for chunk in chunks]
+    if not (learnable := np.concatenate(masks)).any():
+        raise DataError(_NO_CLASS, chunks[0].source)
+    texts = (
+        np.concatenate([cell_texts(chunk, columns.column_of(j)) for chunk in chunks])[learnable]
+        for j in places
+    )
+    return Vocabulary.fit([columns.attributes[j].name for j in places], texts)
 
 
 def _learn(

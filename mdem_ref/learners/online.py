@@ -7,8 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import stacked
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, joined
 from mdem_ref.learners.protocol import Learner, Prediction
 
 ROW_BY_ROW = "row by row"
@@ -48,15 +47,6 @@ class DelayAwareLearner(Protocol):
 
 def learnable(rows: Examples) -> Bools:
     return np.asarray((rows.y != NO_LABEL) & (rows.weights > 0))
-
-
-def joined(parts: Sequence[Examples]) -> Examples:
-    return Examples(
-        parts[0].schema,
-        stacked([part.matrix for part in parts]),
-        np.concatenate([part.y for part in parts]),
-        np.concatenate([part.weights for part in parts]),
-    )
 
 
 def latest(earlier: Examples | None, new: Examples, count: int) -> Examples:

@@ -147,7 +147,7 @@ def classify(
     doubtful = ~(totals >= CANCELLED * wholes[:, None])
     for row in np.flatnonzero(doubtful.any(axis=0)):
         x = indicators.expand(X[row : row + 1])[0]
-        for place in np.flatnonzero(doubtful[:, row]):
+        for place in np.flatnonzero(doubtful[:, row]).tolist():
             totals[place, row] = _squares(terms[candidates[place]], factors, x)[x == x].sum()
     np.sqrt(totals, out=totals)
     winners[:] = candidates[(totals <= totals.min(axis=0) * TIE + slack).argmax(axis=0)]

@@ -106,8 +106,8 @@ def test_a_date_counts_as_the_number_that_weka_holds_for_it(tmp_path):
         header.format("numeric") + "".join(f"{(d - 1) * 86_400_000},{c}\n" for d, c in rows)
     )
     with pytest.warns(DataWarning, match="dates are used as numbers"):
-        ours = compare(dated, ["IBk", "NB"])
-    assert_equal_to_weka(ours, weka_read(numbered))
+        assert_equal_to_weka(compare(dated, ["NB"]), weka_read(numbered))
+    assert_equal_to_weka(compare(dated, ["IBk", "J48"]), weka_read(dated))
 
 
 @pytest.mark.parametrize("name", ["breast-w", "glass", "colic"])

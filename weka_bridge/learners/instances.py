@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.core.sparse import Matrix, SparseRows, with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.text.dates import DEFAULT_PATTERN
@@ -19,7 +20,7 @@ from weka_bridge.jvm import java_class, one_at_a_time
 def to_instances(rows: Examples) -> Any:
     """The rows as a weka.core.Instances, with the class where the file had it."""
     with one_at_a_time:
-        instances = _instances(rows.schema, rows.matrix, rows.labels)
+        instances = _instances(rows.schema, rows.matrix, rows.labels, rows.texts)
         for row in np.flatnonzero(rows.weights != 1).tolist():
             instances.instance(row).setWeight(float(rows.weights[row]))
     return instances
@@ -64,18 +65,23 @@ def fill(instances: Any, values: Matrix) -> None:
         instances.addAll(rows.stream().map(_row_maker()).collect(as_list))
 
 
-def with_column(X: Matrix, position: int, values: Floats) -> Matrix:
-    """X with one more column, at this position."""
-    if not isinstance(X, SparseRows):
-        return np.insert(X, position, values, axis=1)
-    spread = X.in_columns(np.insert(np.arange(X.width), position, -1))
-    return spread.plus(SparseRows.of(values[:, None]), [position])
-
-
-def _instances(schema: Schema, X: Matrix, labels: Floats) -> Any:
+def _instances(schema: Schema, X: Matrix, labels: Floats, texts: Any = None) -> Any:
     instances = java_class("weka.core.Instances")(_header(schema), len(X))
+    strings = [j for j, each in enumerate(schema.attributes) if each.kind == "string"]
+    if strings:
+        instances = instances.stringFreeStructure()  # The header's own must stay empty.
+        X = _without_columns(X, strings)
+    for number, j in enumerate(strings):
+        codes, distinct = pd.factorize(texts[:, number])
+        add = instances.attribute(schema.attributes[j].name).addStringValue
+        X = with_column(X, j, np.array([*map(add, distinct), np.nan])[codes])
     fill(instances, with_column(X, schema.target_position, labels))
     return instances
+
+
+def _without_columns(X: Matrix, columns: list[int]) -> Matrix:
+    kept = np.delete(np.arange(X.shape[1]), columns)
+    return X.in_columns(kept) if isinstance(X, SparseRows) else X[:, kept]
 
 
 @cache
@@ -111,6 +117,8 @@ def _attribute(attribute: Attribute) -> Any:
         made = make(attribute.name, java_class("java.util.ArrayList")(list(attribute.labels)))
     elif attribute.kind == "date":
         made = make(attribute.name, attribute.date_format or DEFAULT_PATTERN)
+    elif attribute.kind == "string":
+        made = make(attribute.name, True)
     else:
         made = make(attribute.name)
     made.setWeight(attribute.weight)

@@ -2,18 +2,25 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NoReturn, Self
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.selection import announce_dates, announce_strings
 from mdem_ref.learners.protocol import OnlineModel, Prediction
+from mdem_ref.learners.texts import as_declared, kinds_taken
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
 from weka_bridge.learners.answers import first_line, plain_errors, predict_instances
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
 from weka_bridge.learners.online import start_online
+
+_CAPABILITY = "weka.core.Capabilities$Capability"
+_PLAIN: frozenset[str] = frozenset()
 
 
 class WekaLearner:
@@ -55,12 +62,40 @@ class WekaLearner:
         with one_at_a_time:
             return java_class("weka.classifiers.AbstractClassifier").makeCopy(self.template)
 
+    @cached_property
+    def takes(self) -> frozenset[str]:
+        """Which of strings and dates it says that it can use."""
+        with one_at_a_time:
+            able, kinds = self.template.getCapabilities(), java_class(_CAPABILITY)
+            flags = {"string": kinds.STRING_ATTRIBUTES, "date": kinds.DATE_ATTRIBUTES}
+            return frozenset(kind for kind, flag in flags.items() if able.handles(flag))
+
     def fit(self, train: Examples) -> "WekaModel":
         with plain_errors():
             with untimed():
-                classifier, instances = self.new_classifier(), to_instances(train)
-            classifier.buildClassifier(instances)
-        return WekaModel(classifier, train.schema)
+                offered = kinds_taken(self, train.schema)
+            # A FilteredClassifier takes whatever its filter does, and its classifier may not.
+            choices = dict.fromkeys([offered, offered - {"string"}, offered - {"date"}, _PLAIN])
+            for kinds in list(choices)[:-1]:
+                with suppress(java_class("weka.core.UnsupportedAttributeTypeException")):
+                    if train.schema.attributes or "string" in kinds:
+                        return self._fitted(train, kinds, offered)
+            if not train.schema.attributes:
+                return self._fitted(train, offered, offered)  # For Weka's own reason.
+            return self._fitted(train, _PLAIN, offered)
+
+    def _fitted(
+        self, train: Examples, kinds: frozenset[str], offered: frozenset[str]
+    ) -> "WekaModel":
+        with untimed():
+            rows = as_declared(train, kinds)
+            classifier, instances = self.new_classifier(), to_instances(rows)
+        classifier.buildClassifier(instances)
+        for kind in offered - kinds:
+            names = [each.name for each in train.schema.in_file if each.kind == kind]
+            announce = announce_strings if kind == "string" else announce_dates
+            announce(names, train.schema.source, f" for {type(classifier).__name__.split('.')[-1]}")
+        return WekaModel(classifier, rows.schema, kinds)
 
     def start(self, schema: Schema, window: int) -> OnlineModel | None:
         with plain_errors(), untimed():
@@ -72,9 +107,13 @@ class WekaLearner:
 class WekaModel:
     classifier: Any
     schema: Schema
+    kinds: frozenset[str] = _PLAIN  # Which of strings and dates it was given as they are.
 
     def predict_rows(self, rows: Examples) -> Prediction:
-        return self.predict(rows.matrix)
+        with plain_errors():
+            with untimed():
+                instances = to_instances(as_declared(rows, self.kinds))
+            return predict_instances(self.classifier, instances)
 
     def predict(self, X: Matrix) -> Prediction:
         with plain_errors():

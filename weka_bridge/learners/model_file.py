@@ -13,13 +13,13 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, replacing
-from mdem_ref.core.sparse import SparseRows
+from mdem_ref.core.sparse import SparseRows, with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.names import shown
 from mdem_ref.learners.protocol import Prediction
 from weka_bridge.jvm import java_class, one_at_a_time
 from weka_bridge.learners.answers import first_line, plain_errors, predict_instances
-from weka_bridge.learners.instances import declared_header, fill, from_weka, with_column
+from weka_bridge.learners.instances import declared_header, fill, from_weka
 from weka_bridge.learners.learner import WekaModel
 from weka_bridge.learners.serialisation import (
     INPUT_MAPPED,

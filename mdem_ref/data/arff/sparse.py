@@ -1,5 +1,6 @@
 """The rows of a wide ARFF file that are mostly zeros, read without making them dense."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
@@ -21,6 +22,8 @@ from mdem_ref.data.text.fast_path import Cells, cells_of
 from mdem_ref.data.text.lines import Lines
 
 _LINES_TO_TELL = 500
+# A row as programs write it, with no quote, comment or weight, needs no tokenizer.
+_PLAIN_ROW = re.compile(r"\{([ !#$&(-z]*)\}\n?")
 
 
 def stays_sparse(lines: Lines, attributes: Sequence[Attribute]) -> bool:
@@ -78,7 +81,7 @@ class SparseReader:
                 weights.append(weight)
                 numbers.append(number)
         rows = np.repeat(np.arange(len(lengths)), lengths)
-        indices, tokens = cells_of(pairs[::2]), cells_of(pairs[1::2])
+        indices, tokens = _distinct(pairs[::2]), _distinct(pairs[1::2])
         columns = indices.expand([_index(str(text), width) for text in indices.texts], np.int64)
         cells = Cells([value_of(str(token)) for token in tokens.texts], tokens.codes)
         values, wrong = self._values(columns.clip(0), cells)
@@ -121,6 +124,9 @@ class SparseReader:
 
     def _pairs(self, line: str, number: int) -> tuple[list[str] | None, float]:
         """A row's indices and values in turn, and its weight. None for a line with no row."""
+        plain = _PLAIN_ROW.fullmatch(line)
+        if plain and not len(pairs := plain[1].replace(",", " ").split()) % 2:
+            return pairs, 1.0
         tokens, comment = split(line)
         if not tokens:
             return None, 0.0
@@ -161,6 +167,13 @@ class SparseReader:
     def _refuse(self, line: str, number: int) -> NoReturn:
         self._read_dense(Block.of([line]), number)
         raise AssertionError(f"the two readers of ARFF disagree on line {number}")
+
+
+def _distinct(tokens: list[str]) -> Cells:
+    if "\0" in "".join(tokens):  # pandas would end a text there.
+        return cells_of(tokens)
+    codes, texts = pd.factorize(np.array(tokens, object))
+    return Cells(texts.tolist(), codes)
 
 
 def _index(token: str, width: int) -> int:

@@ -20,6 +20,21 @@ def number_text(value: float) -> str:
     return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
 
 
+def label_text(label: Any) -> str:
+    """A label of any type as a file spells it."""
+    return number_text(label + 0.0) if isinstance(label, float) else str(label)
+
+
+def cell_texts(chunk: Dataset, column: int) -> Texts:
+    """A column of any kind as text, with None for missing."""
+    values = chunk.column(column)
+    codes, distinct = pd.factorize(values)
+    texts: Texts = np.array([*map(label_text, distinct), None], object)[codes]
+    if (spelt := chunk.spelling.get(chunk.attributes[column].name)) is not None:
+        texts = np.where(pd.isna(spelt) | (codes < 0), texts, spelt)
+    return texts
+
+
 def plain_spelling(texts: Texts, numbers: Floats) -> Texts:
     """Each text that spells its row's number as Java and Python read it; None for the others."""
     known = ~np.isnan(numbers)

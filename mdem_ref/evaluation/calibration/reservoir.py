@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.data.examples import Examples
-from mdem_ref.learners.online import joined, learnable
+from mdem_ref.data.examples import Examples, joined
+from mdem_ref.learners.online import learnable
 
 
 @dataclass(frozen=True)

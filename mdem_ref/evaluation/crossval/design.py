@@ -13,6 +13,7 @@ from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.sparse import check_dense
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import parse_steps
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
 from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
@@ -23,9 +24,10 @@ from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
-from mdem_ref.learners.baselines import MAJORITY
+from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.online import learnable
+from mdem_ref.learners.texts import check_kinds
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,22 @@ class CrossValidation(Design):
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         _check_classes(data)
+        learners = {entry.learner.name: entry.learner.learner for entry in lineup}
+        rivals = {name: each for name, each in learners.items() if not is_baseline(name)}
+        check_kinds(data.schema, rivals or learners)
         parse_steps(self.preprocess, data.schema)
         try:
-            if self.preprocess or any(entry.filter.kind != NO_FILTER for entry in lineup):
+            # These words serve the checks alone. Each fold chooses its own.
+            worded = Vocabulary.of_rows(data).applied_to(data) if data.schema.words else data
+            if any(entry.filter.kind != NO_FILTER for entry in lineup):
+                check_dense(worded.matrix)
+            if self.preprocess:
                 check_dense(data.matrix)
             folds = self.splitter.folds(data, self.seed_of(1))
             checked_pair(folds[0] if len(folds) else ((), ()), len(data))
         except DataError as error:
             raise DataError(error.cause, data.schema.name) from None
-        check_filters(lineup, data)
+        check_filters(lineup, worded)
         warn_of_leaks(data, folds, has_test_set=self.split == "test")
         in_order = getattr(self.splitter, "keeps_order", False) or self.split == "test"
         misled = (e.learner.name for e in lineup if e.learner.method.needs_order and not in_order)

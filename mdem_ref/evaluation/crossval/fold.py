@@ -1,4 +1,4 @@
-"""One fold at a time: split, add noise, preprocess, filter, train, test.
+"""One fold at a time: split, add noise, preprocess, choose words, filter, train, test.
 
 Only `Fold.evaluate` holds a test row, and it shows a learner the values alone.
 """
@@ -15,6 +15,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import LabelNoise, shift_labels
 from mdem_ref.data.preprocessing import preprocess
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.crossval.splits import Pairs, Split
 from mdem_ref.evaluation.purge import Purge
 from mdem_ref.evaluation.rows import Failure, Part, Record
@@ -89,12 +90,14 @@ class FoldMaker:
         flipped = train.y != data.y[train_rows]
         prepared = preprocess(train, self._steps)
         train, filtering, purge = prepared.train, Stopwatch(), None
+        words = Vocabulary.of_rows(train) if train.schema.words and learnable(train).any() else None
+        train = words.applied_to(train) if words else train
         if filter_spec.kind != NO_FILTER:
             row_filter = filter_spec.start(train.schema)
             with filtering.running():
                 keep = verdicts(row_filter, train)
             train, purge = train.take(keep), Purge.of(keep, flipped[prepared.kept])
-        test = data.take(test_rows)
+        test = prepared.applied_to(data.take(test_rows))
         blank = FoldRecord(
             part=part,
             train_rows=len(train_rows),
@@ -104,7 +107,7 @@ class FoldMaker:
             interpreted=filtering.interpreted,
             failure=None if learnable(train).any() else _NOTHING_LEFT,
         )
-        return Fold(train, prepared.applied_to(test), test_rows, blank)
+        return Fold(train, words.applied_to(test) if words else test, test_rows, blank)
 
     def _repeat(self, repeat: int) -> tuple[Pairs, Ints]:
         with self._lock:

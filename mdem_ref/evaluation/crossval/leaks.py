@@ -35,7 +35,7 @@ def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
 
 def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[str]:
     X, columns = fullest_columns(data.matrix)
-    labelled, size = data.y != NO_LABEL, sample_size(X.shape[1])
+    labelled, size = data.y != NO_LABEL, sample_size(max(X.shape[1], 1))
     drawn = _at_most(size, np.flatnonzero(labelled))
     pairs = cache(lambda: list(_first_folds(folds, labelled)))  # Making a fold takes time.
 
@@ -45,7 +45,8 @@ def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[
         return np.concatenate([test for _, test in pairs()]), np.concatenate(seen)
 
     hashes = _hashes(data)
-    if pd.Series(hashes).duplicated().any():
+    # Rows that are alike but for a text that is learned from are no copies.
+    if X.shape[1] and not data.schema.words and pd.Series(hashes).duplicated().any():
         tested, seen = straddling(hashes)
         if _are_copies(data, hashes, tested[seen], drawn, NOTABLE_SHARE * len(tested)):
             advice = "Remove the copies, or keep them in one fold with --groups."
@@ -74,8 +75,9 @@ def _hashes(data: Examples) -> Hashes:
     """A sparse row stands as its sum under random factors, which only an equal row shares."""
     if isinstance(X := data.matrix, SparseRows):
         factors = np.random.default_rng(0).random(X.width)[X.columns]
-        X = np.bincount(X.rows, np.nan_to_num(X.values, nan=np.pi) * factors, len(X))[:, None]
-    return row_hashes(np.asarray(X, np.float64), data.labels)
+        sums = np.bincount(X.rows, np.nan_to_num(X.values, nan=np.pi) * factors, len(X))
+        return row_hashes(sums.astype(np.float64)[:, None], data.labels)
+    return row_hashes(X, data.labels)
 
 
 def _at_most(size: int, rows: Ints) -> Ints:

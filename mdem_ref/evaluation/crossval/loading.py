@@ -11,10 +11,11 @@ from mdem_ref.core.columns import as_column
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.sparse import Matrix, stacked
 from mdem_ref.core.wording import plural
-from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.dataset import Dataset, Texts
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.matching import KnownColumns
-from mdem_ref.data.names import find_class, find_column, listed, shown
+from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import (
     Source,
@@ -24,6 +25,7 @@ from mdem_ref.data.selection import (
     load_examples,
     whole_chunks,
 )
+from mdem_ref.data.text.cells import cell_texts
 from mdem_ref.evaluation.crossval.splits import TESTED
 
 
@@ -31,7 +33,10 @@ def load_for_split(
     source: Source, options: DataOptions, groups: Any = None, test: Source | None = None
 ) -> Examples:
     """`groups` is a column, which no learner then sees, or a value for each row."""
-    source, options = as_source(source, keep_sparse=True), replace(options, keep_sparse=True)
+    source, options = (
+        as_source(source, keep_sparse=True),
+        replace(options, keep_sparse=True, keep_kinds=True),
+    )
     if isinstance(groups, str | int):
         data = _grouped_by(str(groups), list(whole_chunks(source, options)), options)
     elif test is not None:
@@ -73,18 +78,23 @@ def _with_test_set(train: Examples, first: Dataset, test: Source, options: DataO
         [declared[a.name] for a in schema.attributes], schema.target, len(declared)
     )
     reading = columns.reading(replace(options, ignore=(), class_column=DataOptions.class_column))
+    strings = (Attribute(name, "string") for name in schema.text_names)
+    reading = replace(reading, known=(*reading.known, *strings))
     X: list[Matrix] = []
-    y, weights = [], []
+    y, weights, texts = [], [], []
     for number, chunk in enumerate(whole_chunks(test, reading)):
         if number == 0:
             columns.locate(chunk, reading)
         if chunk.cells is None:
             frame = columns.features(chunk, learn=False)
-            X.append(np.column_stack([_as_floats(values) for _, values in frame.items()]))
+            floats = [_as_floats(values) for _, values in frame.items()]
+            X.append(np.column_stack(floats) if floats else np.empty((len(chunk), 0)))
         else:
             X.append(columns.sparse_features(chunk, learn=False))
         y.append(columns.given_classes(chunk).cat.codes.to_numpy(np.int64))
         weights.append(checked_weights(chunk))
+        if schema.text_names:
+            texts.append(_test_texts(chunk, schema))
     _check_labels(np.concatenate(y), columns, len(schema.classes), chunk.source)
     tested = np.arange((rows := sum(map(len, y))) + len(train)) < rows
     return Examples(
@@ -93,7 +103,21 @@ def _with_test_set(train: Examples, first: Dataset, test: Source, options: DataO
         np.concatenate([*y, train.y]),
         np.concatenate([*weights, train.weights]),
         np.where(tested, TESTED, TESTED + 1),
+        None if train.texts is None else np.concatenate([*texts, train.texts]),
     )
+
+
+def _test_texts(chunk: Dataset, schema: Schema) -> Texts:
+    places = match_names(schema.text_names, chunk.names)
+    texts = np.full((len(chunk), len(schema.text_names)), None, object)
+    for j, name in enumerate(schema.text_names):
+        if name in places:
+            texts[:, j] = cell_texts(chunk, places[name])
+        elif schema.words:
+            raise DataError(f"there is no column {shown(name)}, which --words names.", chunk.source)
+        else:
+            warn(f"there is no column {shown(name)}, so its text counts as missing.", chunk.source)
+    return texts
 
 
 def _as_floats(values: "pd.Series[Any]") -> Any:

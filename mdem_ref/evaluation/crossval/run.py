@@ -48,6 +48,7 @@ def compare(
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
+    words: str | Sequence[str] = (),
     against: str | None = None,
     alpha: float = DEFAULT_ALPHA,
     rope: float | None = None,
@@ -66,6 +67,7 @@ def compare(
     Args:
         data: A file, a Dataset, a frame with its class column or `(X, y)`; or a list of them.
         learners: Specs such as "IBk -K 5", estimators or Pipelines; or a dict of them by name.
+        words: Text columns whose words are learned from.
         metrics: Names such as "auc", or Metrics. The first decides the best and the marks.
         costs: For the metric "cost": a file, a DataFrame, or a dict of dicts by actual class.
         split: The share of rows to train on, in place of folds.
@@ -90,6 +92,7 @@ def compare(
     split = choose_split(split, **asked, ordered=ordered, cv=cv)
     design = CrossValidation(folds, stratify, steps, split, repeats=repeats, seed=seed, noise=noise)
     options = column_options(class_column, ignore, keep_ids, learners)
+    options = replace(options, words=tuple(map(str, as_list(words))))
     if not (sources := _sources(data)):
         raise DataError("there is no dataset to compare on.")
     return run_comparison(

@@ -5,8 +5,7 @@ from collections import deque
 import numpy as np
 
 from mdem_ref.core.arrays import Bools
-from mdem_ref.data.examples import Examples
-from mdem_ref.learners.online import joined
+from mdem_ref.data.examples import Examples, joined
 
 
 class Backlog:

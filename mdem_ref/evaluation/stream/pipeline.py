@@ -10,7 +10,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, joined
 from mdem_ref.evaluation.stream.delay import Backlog
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.online import (
@@ -18,7 +18,6 @@ from mdem_ref.learners.online import (
     ChangeReportingModel,
     DelayAwareLearner,
     SelectiveModel,
-    joined,
     learnable,
 )
 from mdem_ref.learners.predictions import checked
@@ -175,7 +174,7 @@ def _with_clean_twins(block: Block, keep: Bools) -> tuple[Examples, Bools, Bools
 def _interleaved(block: Block, arrived: Examples, keep: Bools) -> tuple[Examples, Bools, Bools]:
     """Each row of the block without its label, and after it the row whose label then arrives."""
     count = len(block)
-    questions = replace(block.train, X=block.clean, y=np.full(count, NO_LABEL))
+    questions = replace(block.train, matrix=block.clean, y=np.full(count, NO_LABEL))
     times = np.append(np.arange(count), np.arange(count - len(arrived), count))
     order = times.argsort(kind="stable")
     learn = np.append(np.zeros(count, dtype=np.bool_), keep)

@@ -1,0 +1,99 @@
+"""Learning from free text: a 0/1 column for each word, which says whether a row's text has it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.core.errors import DataError
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.core.saving import State
+from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.names import listed
+
+MOST_WORDS = 4000  # Of one column.
+# \w leaves out the accents and vowel signs that some scripts write as separate marks.
+_WORD = re.compile(r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]+")
+
+
+def words_of(text: str | None) -> set[str]:
+    """The runs of letters and digits, without their case. A missing text has none.
+
+    >>> sorted(words_of("Great fit, GREAT price!"))
+    ['fit', 'great', 'price']
+    """
+    return set(_WORD.findall(unicodedata.normalize("NFKC", text or "").casefold()))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words that were chosen from each text column of some training rows."""
+
+    words: dict[str, tuple[str, ...]]  # By the column's name.
+
+    @classmethod
+    def fit(cls, names: Sequence[str], columns: Iterable[Iterable[str | None]]) -> Self:
+        """The commonest words among those that two rows have, or among all if there is none."""
+        chosen = {}
+        for name, texts in zip(names, columns, strict=True):
+            counts = Counter(chain.from_iterable(map(words_of, texts)))
+            found = sorted([word for word, rows in counts.items() if rows > 1] or counts)
+            commonest = sorted(found, key=counts.__getitem__, reverse=True)[:MOST_WORDS]
+            chosen[name] = tuple(sorted(commonest))
+        if not any(chosen.values()):
+            raise DataError(f"the training rows have no word in {listed(names)}. Check --words.")
+        return cls(chosen)
+
+    @cached_property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """The words' columns, text by text."""
+        pairs = self.words.items()
+        return tuple(Attribute(f"{name} has {word}") for name, words in pairs for word in words)
+
+    @cached_property
+    def _places(self) -> list[dict[str, int]]:
+        return [{word: j for j, word in enumerate(words)} for words in self.words.values()]
+
+    def beside(self, X: Matrix, columns: Iterable[Iterable[str | None]]) -> SparseRows:
+        """X, and then the words' columns for these texts. Other words are ignored."""
+        joined = SparseRows.of(X)
+        for places, texts in zip(self._places, columns, strict=True):
+            found = [sorted(places[w] for w in words_of(text) if w in places) for text in texts]
+            starts = np.cumsum([0, *map(len, found)])
+            entries = np.fromiter(chain.from_iterable(found), np.int64, starts[-1])
+            flags = SparseRows(starts, entries, np.ones(len(entries)), len(places))
+            joined = joined.plus(flags, joined.width + np.arange(len(places)))
+        return joined
+
+    @classmethod
+    def of_rows(cls, train: Examples) -> Self:
+        """Fitted on the rows that can be learned, whose schema names its `words`."""
+        learnable = (train.y != NO_LABEL) & (train.weights > 0)
+        return cls.fit(train.schema.words, np.asarray(train.texts)[learnable].T)
+
+    def applied_to(self, rows: Examples) -> Examples:
+        """With the words' columns last, but before a class that was, and with no texts."""
+        X, schema = self.beside(rows.matrix, np.asarray(rows.texts).T), rows.schema
+        was_last = schema.target_position == len(schema.attributes)
+        schema = replace(
+            schema,
+            attributes=schema.attributes + self.attributes,
+            target_position=X.width if was_last else schema.target_position,
+            words=(),
+        )
+        return replace(rows, schema=schema, matrix=X, texts=None)
+
+    def to_state(self) -> State:
+        return {name: list(words) for name, words in self.words.items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls({str(name): tuple(map(str, words)) for name, words in dict(state).items()})
