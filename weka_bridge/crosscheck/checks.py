@@ -1,6 +1,7 @@
 """What is compared. Python's side is `mdem compare`, and Java's is Weka's own Evaluation."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, DataWarning
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.examples import Examples
@@ -46,8 +47,10 @@ class Crosscheck:
     def run(self, files: Sequence[DataFile], progress: Progress) -> Iterator[list[Agreement]]:
         """Yields each file's agreements as soon as its last check ends."""
         # Whatever has to be refused is refused before the first slow check.
-        for file in files:
-            self.design.check(file.examples, [])
+        # Leaks between folds inflate both sides alike, so their warnings would only distract.
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            for file in files:
+                self.design.check(file.examples, [])
         for spec in self.learners:
             _weka_classifier(spec)
         tasks = [list(self._tasks(file)) for file in files]
