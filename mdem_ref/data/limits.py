@@ -12,6 +12,7 @@ MAX_LABEL_CHARACTERS = 2**24  # So is one whose distinct texts are longer in all
 # For a file that is held whole, with sparse rows made dense: 4 GB of numbers.
 MAX_CELLS_IN_MEMORY = 500_000_000
 MAX_SPARSE_CELLS_IN_MEMORY = MOST_DENSE_CELLS
+MAX_SHEET_CELLS = 50_000_000  # Each takes about 100 bytes while the sheet is read.
 CELLS_TO_COUNT_AHEAD = 20_000_000  # With so many held, the remaining rows are counted first.
 
 CHUNK_ROWS = 20_000

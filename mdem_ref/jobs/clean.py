@@ -21,7 +21,7 @@ from mdem_ref.data.profile import ClassOrder, grown
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
-from mdem_ref.jobs.header import check_width
+from mdem_ref.jobs.header import checking_width
 from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_filter, start_reading
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
@@ -76,7 +76,7 @@ def clean(
             stack.enter_context(locked(state))
         cleaner = _Cleaner(_filter(spec, window, state), PartChecksum() if state else None)
         if not cleaner.saved.columns.attributes:
-            check_width(source, options, cleaner.saved)
+            options = checking_width(source, options, cleaner.saved)
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
         draft = stack.enter_context(replacing(state)) if state else None
         if max_loss is None:

@@ -98,7 +98,7 @@ def train_then_predict(small, large, folder):
         ("train", "predict"), small_peaks, large_peaks[0], strict=True
     ):
         yield Figure(
-            f"{command}, peak memory on CSV, from 450,000 to 4.5 million rows",
+            f"{command}, peak memory on CSV, from 1.8 to 4.5 million rows",
             f"{before / 1e6:.0f} to {after / 1e6:.0f} MB",
         )
 
@@ -113,4 +113,6 @@ def measure():
         small = write_file(folder / "small.csv", ROWS)
         yield against_pandas("read CSV, 450,000 × 9", small, 1, 7)
         yield against_pandas("read CSV, 100 × 20,000", write_wide_file(folder / "wide.csv"), 0.5, 3)
-        yield from train_then_predict(small, write_file(folder / "large.csv", 10 * ROWS), folder)
+        # A smaller file would need no numba, which takes memory of its own.
+        files = [write_file(folder / f"{times}.csv", times * ROWS) for times in (4, 10)]
+        yield from train_then_predict(*files, folder)

@@ -270,3 +270,9 @@ def test_long_lines_come_in_chunks_of_bounded_size(tmp_path, monkeypatch, header
         tracemalloc.stop()
     assert (sum(sizes), max(sizes)) == (300, 4)
     assert peak < path.stat().st_size / 2
+
+
+def test_a_non_breaking_space_within_a_label_is_announced(read):
+    with pytest.warns(DataWarning, match="non-breaking space"):
+        data = read("len,wood\n1,red\xa0oak\n2,ash\xa0\n")
+    assert data.attributes[1].labels == ("red\xa0oak", "ash")

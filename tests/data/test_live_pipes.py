@@ -70,6 +70,7 @@ def piped(tmp_path, monkeypatch):
         (f'{HEADER}{ROW}\nNA,"a\nb",13.02.2024,2\n{HEADER}$2.5,chêne,,1', "utf-8"),
         (f"Planks\n\n{HEADER}{ROW}{ROW}".replace("\n", "\r\n"), "utf-16"),
         (f"{HEADER}{ROW}{ROW}".replace(",", ";") + "1,234;oak;;1\n2,5;é;;2\n", "cp1252"),
+        (f"{HEADER}1,oak,13/01/2024,1\n2,oak,02/03/2024,1\n", "utf-8"),
         (f"sep=|\n{HEADER}{ROW}{ROW}".replace(",", "|"), "utf-8"),
     ],
 )

@@ -205,3 +205,10 @@ def test_damage_and_a_missing_extra_get_one_message(
     monkeypatch.setitem(errors.EXTRAS, extra, ("no_such_library",))
     with pytest.raises(errors.SetupError, match=f"needs the {extra} extra"):
         read_dataset(path)
+
+
+def test_a_sheet_too_large_to_hold_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("mdem_ref.data.limits.MAX_SHEET_CELLS", 6)
+    assert len(read_dataset(workbook(tmp_path / "a.xlsx", Boards=BOARDS))) == 2
+    with pytest.raises(DataError, match="spans 4 rows and 2 columns"):
+        read_dataset(workbook(tmp_path / "b.xlsx", Boards=[*BOARDS, [3, "ash"]]))

@@ -137,3 +137,5 @@ def test_mdem_itself_warns_of_them(weight, said):
 def test_a_header_past_a_limit_is_refused_before_the_rows(run, tmp_path, header, spec, said):
     (tmp_path / "wide").write_text(header + "a row that could not be read\n")
     assert said in run("clean", "wide", "-o", "kept.csv", "--filter", spec, code=2).stderr
+    piped = {"code": 2, "input": (tmp_path / "wide").read_text()}
+    assert said in run("clean", "-", "-o", "kept.csv", "--filter", spec, **piped).stderr

@@ -34,6 +34,8 @@ def read_arff(
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
     reader = _Reader(lines, name, options.keep_text)
+    if options.check_width:
+        options.check_width(sum(each.kind != "string" for each in reader.attributes))
     if options.keep_sparse and stays_sparse(lines, reader.attributes):
         sparse = SparseReader(lines, reader.header, name, reader.chunk, options.carried)
         yield from sparse.chunks(chunk_rows)

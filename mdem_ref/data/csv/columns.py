@@ -276,6 +276,9 @@ class CsvColumn:
                 cause = f"{shown(twin)} and {shown(label)} in {shown(self.name)} are two labels."
                 warn(f"{cause} If they mean one, spell them alike.", self._source)
                 return
+        if spaced := next((label for label in self._labels if "\xa0" in label), None):
+            cause = f"{shown(spaced)} in {shown(self.name)} keeps its non-breaking space."
+            warn(f"{cause} It will not match a label with a plain one.", self._source)
 
     def convert(self, column: Column) -> Any:
         """A chunk of the column in its settled type, as `build_frame` takes it."""

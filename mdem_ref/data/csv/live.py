@@ -185,7 +185,7 @@ class _Reader:
             return np.nan
         form = self._date_formats.get(j) or self._columns[j].date_format
         if j not in self._date_formats and not (form and _parsed_date(text, form) is not None):
-            likely = likely_patterns(text)
+            likely = [f for f in likely_patterns(text) if _parsed_date(text, f) is not None]
             form = likely[0] if len(likely) == 1 else form
         if not form or (time := _parsed_date(text, form)) is None:
             cause = f"{shown(text)} in {shown(self._known[j].name)} is no date of the usual form."

@@ -35,6 +35,8 @@ def read_csv(
     `whole` says that the caller will hold every chunk, so that the first pass may do so too.
     """
     layout = find_layout(lines, options)
+    if options.check_width:
+        options.check_width(len(layout.names))
     parsed = ParsedRows(in_memory=whole, wanted=not options.keep_text)
     try:
         columns = _settled_columns(lines, layout, options, chunk_rows, parsed)

@@ -37,6 +37,8 @@ def read_parquet(
             raise DataError(cause, source)
         if (repeat := first_repeat(names)) is not None:
             raise DataError(f"two columns have the name {shown(repeat)}. Rename one.", source)
+        if options.check_width:
+            options.check_width(len(names))
         if whole:
             limits.check_size(parquet.metadata.num_rows * len(names), False, source)
         nominal = {names[find_column(names, spec, source)] for spec in options.nominal}

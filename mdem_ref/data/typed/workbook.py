@@ -11,6 +11,7 @@ from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
 from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
+from mdem_ref.data import limits
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.csv.tokens import in_quotes
 from mdem_ref.data.dataset import Dataset
@@ -35,6 +36,13 @@ def read_workbook(
     except CalamineError as error:
         cause = f"this is a zip archive, or a workbook that is damaged or locked ({error})."
         raise DataError(f"{cause} Unpack it, or save it again.", source) from None
+    if sheet.height * sheet.width > limits.MAX_SHEET_CELLS:
+        raise DataError(
+            f"the sheet spans {sheet.height:,} rows and {sheet.width:,} columns, more than the "
+            f"limit of {limits.MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the "
+            "table, or save the sheet as CSV.",
+            source,
+        )
     rows = _rows(sheet)
     decimal = options.decimal
     if decimal is None and any(type(cell) is float and cell % 1 for row in rows for cell in row):
