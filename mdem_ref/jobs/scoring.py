@@ -15,7 +15,7 @@ from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.tally import Answers, Tally
-from mdem_ref.learners.mdem import _ranked
+from mdem_ref.learners.mdem import ranked
 from mdem_ref.learners.protocol import Prediction
 
 UNKNOWN_CLASS = "(not in training)"
@@ -52,7 +52,7 @@ class Scorer:
         self._confusion = self._confusion + confusion if self._confusion else confusion
         if need_scores(self.metrics):
             if prediction.scores is not None and not prediction.is_probability:
-                prediction = _ranked(prediction.codes, prediction.scores)
+                prediction = ranked(prediction.codes, prediction.scores)
             self._answers.append(Answers(np.arange(len(rows)), actual, weights, prediction))
 
     def scores(self) -> Scores | None:

@@ -106,10 +106,7 @@ class MDEM(Estimator):
         With `evolve`, each row joins its class in a copy. The model itself does not change.
         """
         model, rows = self._to_predict(X)
-        scores = np.full((len(rows), len(model.moments.sizes)), np.inf)
-        if evolve:
-            return model.evolve(rows, scores)[1], scores
-        return model.classify(rows, scores), scores
+        return model.scored(rows, evolve=evolve)
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
@@ -145,7 +142,7 @@ class MDEM(Estimator):
         scores = np.full((len(rows) if scored else 0, len(layout.classes)), np.inf)
         model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
         if sample_weight is not None:
-            _warn_if_light(model, codes, weights)
+            warn_if_light(model, codes, weights)
         self._adopt(model)
         return winners, scores
 
@@ -164,7 +161,7 @@ class MDEM(Estimator):
         weights = as_weights(sample_weight, len(rows))
         model = self._model_for(layout, known).with_rows(rows, codes, weights)
         if sample_weight is not None:
-            _warn_if_light(model, codes, weights)
+            warn_if_light(model, codes, weights)
         return self._adopt(model)
 
     def _model_for(self, layout: Layout, known: Layout) -> Model:
@@ -185,7 +182,7 @@ class MDEM(Estimator):
         self._model = Model(indicators, moments, self.scale == "range")
 
 
-def _warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
+def warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
     """Of weights that make every class tiny, though a class has rows enough."""
     if model.moments.sizes.max(initial=0) < SMALLEST_CLASS:
         counts = np.bincount(codes[(codes >= 0) & (weights > 0)])

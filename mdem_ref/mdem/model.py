@@ -92,6 +92,11 @@ class Model:
         self._check_scored(X, winners)
         return winners
 
+    def scored(self, X: Matrix, *, evolve: bool) -> tuple[Ints, Floats]:
+        """Each row's class, and the displacements that decided it."""
+        scores = np.full((len(X), len(self.moments.sizes)), np.inf)
+        return self.evolve(X, scores)[1] if evolve else self.classify(X, scores), scores
+
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
         terms, factors, candidates, slack = self._scoring
         if not len(candidates):

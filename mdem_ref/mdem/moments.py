@@ -7,7 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.kernels import blocks
+from mdem_ref.core.kernels import blocks, kernel
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.core.threads import in_threads
@@ -73,7 +73,8 @@ class Moments(NamedTuple):
         moments = self
         for group in blocks(len(pieces), min(64, _MOST_BLOCK_CELLS // (self.sums.size or 1))):
             added = total(in_threads(of_block, pieces[group]))
-            added.sums[-1] = _combined(added.sums[:-1])
+            # NumPy adds up a single column in another order.
+            (pool.choose(0) if columns > 1 else _pool_by_arrays)(added.sums)
             moments = total([moments, added]) if moments.sizes.any() else added
         return moments
 
@@ -117,3 +118,35 @@ def _combined(parts: Floats) -> Floats:
     for lowest in range(order):
         sums[lowest + 1 : -1] -= shift * sums[lowest:-2]
     return np.stack([count, mean, *sums[2:-1].sum(axis=1), origin], axis=-2)
+
+
+def _pool_by_arrays(sums: Floats) -> None:
+    sums[-1] = _combined(sums[:-1])
+
+
+@kernel(plain=_pool_by_arrays)
+def pool(sums: Floats) -> None:
+    """Fill the pooled sums from the classes', bit for bit as `_combined` does."""
+    classes, order = len(sums) - 1, sums.shape[1] - 2
+    moved = np.empty(order + 1)
+    for j in range(sums.shape[2]):
+        first = 0
+        for c in range(classes - 1, -1, -1):
+            first = c if sums[c, 0, j] > 0 else first
+        origin, count, mean = sums[first, order + 1, j], 0.0, 0.0
+        for c in range(classes):
+            if sums[c, 0, j] > 0:
+                count += sums[c, 0, j]
+                mean += sums[c, 0, j] * (sums[c, order + 1, j] - origin + sums[c, 1, j])
+        mean /= count if count > 0 else 1.0
+        sums[classes, :, j] = 0.0
+        for c in range(classes if order > 1 else 0):
+            own = sums[c, order + 1, j] - origin + sums[c, 1, j] if sums[c, 0, j] > 0 else 0.0
+            for k in range(order + 1):
+                moved[k] = 0.0 if k == 1 else sums[c, k, j]
+            for lowest in range(order):
+                for k in range(order, lowest, -1):
+                    moved[k] -= (mean - own) * moved[k - 1]
+            for k in range(2, order + 1):
+                sums[classes, k, j] += moved[k]
+        sums[classes, 0, j], sums[classes, 1, j], sums[classes, order + 1, j] = count, mean, origin
