@@ -61,6 +61,26 @@ def test_a_bad_row_gets_the_dense_readers_message(twins, tmp_path, row):
     assert len(messages) == 1
 
 
+@pytest.mark.parametrize(
+    "more", ["", "{}\r\n{ 1 ? ,2 -1.25e-3,600 c1 }\n\n", "{1 0.123456789}", "{1 0,3 1 2 4}\n"]
+)
+def test_plain_rows_give_the_dense_readers_values(tmp_path, more):
+    path = write_counts(tmp_path / "plain.arff", 200, 600, 5)
+    path.write_bytes(path.read_bytes() + more.encode())
+    chunk, expected = next(read_chunks(path, SPARSE)), read_dataset(path)
+    numbers = np.column_stack([expected.numbers(j) for j in range(601)])
+    np.testing.assert_array_equal(ours.dense(chunk.cells), numbers)
+    np.testing.assert_array_equal(chunk.lines, expected.lines)
+
+
+@pytest.mark.parametrize("row", ["{3 1, 3 2}", "{601 1}", "{3 x}", "{600 c2}", "{3 1, 4}"])
+def test_a_bad_plain_row_is_named(tmp_path, row):
+    path = write_counts(tmp_path / "plain.arff", 200, 600, 5)
+    path.write_text(path.read_text() + row)
+    with pytest.raises(DataError, match="line 804"):
+        list(read_chunks(path, SPARSE))
+
+
 def test_small_and_narrow_files_stay_dense(tmp_path):
     for rows, width in (50, 600), (400, 400):
         path = write_counts(tmp_path / "few.arff", rows, width, 5)

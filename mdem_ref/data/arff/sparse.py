@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mdem_ref.core import sparse
 from mdem_ref.core.arrays import Bools, Floats, Ints
@@ -22,8 +23,16 @@ from mdem_ref.data.text.fast_path import Cells, cells_of
 from mdem_ref.data.text.lines import Lines
 
 _LINES_TO_TELL = 500
-# A row as programs write it, with no quote, comment or weight, needs no tokenizer.
-_PLAIN_ROW = re.compile(r"\{([ !#$&(-z]*)\}\n?")
+_PLAIN_ROWS = re.compile(rb"(?:\{[ !#$&(-z]*+\}(?:\r?\n|\Z))++")
+_FIRST_BYTES = np.array([256**size - 1 for size in range(9)], np.uint64)
+
+
+class _Tokens(NamedTuple):
+    lengths: Ints  # Each row's number of entries.
+    indices: Cells  # Of every entry, like the next.
+    values: Cells
+    weights: Floats
+    lines: Ints
 
 
 def stays_sparse(lines: Lines, attributes: Sequence[Attribute]) -> bool:
@@ -67,21 +76,10 @@ class SparseReader:
         """Those that have any rows."""
         return filter(len, self._lines.parsed(rows, self._chunk))
 
-    def _chunk(self, lines: Block, first_line: int) -> Dataset:
-        block, width, pairs = lines.lines(), len(self._attributes), list[str]()
-        lengths, weights, numbers = [], [], []
-        for number, line in enumerate(block, first_line):
-            try:
-                row, weight = self._pairs(line, number)
-            except ValueError:
-                self._refuse(line, number)
-            if row is not None:
-                pairs += row
-                lengths.append(len(row) // 2)
-                weights.append(weight)
-                numbers.append(number)
-        rows = np.repeat(np.arange(len(lengths)), lengths)
-        indices, tokens = _distinct(pairs[::2]), _distinct(pairs[1::2])
+    def _chunk(self, block: Block, first_line: int) -> Dataset:
+        found = _plain_tokens(block, first_line) or self._tokens(block, first_line)
+        lengths, indices, tokens, weights, numbers = found
+        rows, width = np.repeat(np.arange(len(lengths)), lengths), len(self._attributes)
         columns = indices.expand([_index(str(text), width) for text in indices.texts], np.int64)
         cells = Cells([value_of(str(token)) for token in tokens.texts], tokens.codes)
         values, wrong = self._values(columns.clip(0), cells)
@@ -89,8 +87,8 @@ class SparseReader:
         order = np.argsort(places, kind="stable")
         wrong[order[1:]] |= np.diff(places[order]) == 0
         if (wrong := wrong | (columns < 0)).any():
-            number = numbers[rows[wrong.argmax()]]
-            self._refuse(block[number - first_line], number)
+            number = int(numbers[rows[wrong.argmax()]])
+            self._refuse(block.line(number - first_line), number)
         matrix = SparseRows.of_entries(rows, columns, values, (len(numbers), width))
         known = np.array(cells.texts, object)
 
@@ -111,10 +109,10 @@ class SparseReader:
         return Dataset(
             pd.DataFrame(strings, index=pd.RangeIndex(len(numbers))),
             self._attributes,
-            np.array(weights, np.float64),
+            weights,
             self._name if self._header.relation is None else self._header.relation,
             self._name,
-            np.array(numbers, np.int64),
+            numbers,
             source=self._lines.source,
             comment=self._header.comment,
             sparse=True,
@@ -122,11 +120,28 @@ class SparseReader:
             cells=matrix,
         )
 
+    def _tokens(self, block: Block, first_line: int) -> _Tokens:
+        pairs, lengths, weights, numbers = list[str](), [], [], []
+        for number, line in enumerate(block.lines(), first_line):
+            try:
+                row, weight = self._pairs(line, number)
+            except ValueError:
+                self._refuse(line, number)
+            if row is not None:
+                pairs += row
+                lengths.append(len(row) // 2)
+                weights.append(weight)
+                numbers.append(number)
+        return _Tokens(
+            np.array(lengths, np.int64),
+            cells_of(pairs[::2]),
+            cells_of(pairs[1::2]),
+            np.array(weights, np.float64),
+            np.array(numbers, np.int64),
+        )
+
     def _pairs(self, line: str, number: int) -> tuple[list[str] | None, float]:
         """A row's indices and values in turn, and its weight. None for a line with no row."""
-        plain = _PLAIN_ROW.fullmatch(line)
-        if plain and not len(pairs := plain[1].replace(",", " ").split()) % 2:
-            return pairs, 1.0
         tokens, comment = split(line)
         if not tokens:
             return None, 0.0
@@ -169,11 +184,28 @@ class SparseReader:
         raise AssertionError(f"the two readers of ARFF disagree on line {number}")
 
 
-def _distinct(tokens: list[str]) -> Cells:
-    if "\0" in "".join(tokens):  # pandas would end a text there.
-        return cells_of(tokens)
-    codes, texts = pd.factorize(np.array(tokens, object))
-    return Cells(texts.tolist(), codes)
+def _plain_tokens(block: Block, first_line: int) -> _Tokens | None:
+    """The quick way, for rows as programs write them: short values, and no quote or weight."""
+    if not _PLAIN_ROWS.fullmatch(block.data.rstrip()):
+        return None
+    data = np.frombuffer(block.data + bytes(8), np.uint8)
+    in_token = (data > ord(" ")) & (data != ord(",")) & (data < ord("{"))
+    starts, ends = (np.flatnonzero(in_token[1:] != in_token[:-1]) + 1).reshape(-1, 2).T
+    counts, sizes = np.diff(starts.searchsorted(block.bounds)), ends - starts
+    is_row = data[block.bounds[:-1]] == ord("{")  # Blank lines may follow the last.
+    if (counts % 2).any() or sizes.max(initial=0) > 8:
+        return None
+    # A token's bytes, read as one number, tell it from the others.
+    words = np.ndarray(len(block.data), "<u8", data, strides=(1,))
+    keys = words[starts] & _FIRST_BYTES[sizes]
+
+    def distinct(keys: NDArray[np.uint64]) -> Cells:
+        codes, found = pd.factorize(keys)
+        return Cells(found.astype("<u8").view("S8").astype(str).tolist(), codes)
+
+    numbers = first_line + np.flatnonzero(is_row)
+    pairs = distinct(keys[::2]), distinct(keys[1::2])
+    return _Tokens(counts[is_row] // 2, *pairs, np.ones(len(numbers)), numbers)
 
 
 def _index(token: str, width: int) -> int:
