@@ -9,11 +9,22 @@ import numpy as np
 
 from mdem_ref import compare
 from mdem_ref.core.errors import has_extra
-from tests.benchmarks.harness import Unavailable, process, race
+from tests.benchmarks.harness import Race, Unavailable, process
 from tests.sparse_files import write_counts
 
 MDEM = sys.executable, "-m", "mdem_ref"
 ROWS, WIDTH, FILLED, LABELS = 10_000, 20_000, 45, 50_000
+
+
+def race(work, peer, ours, theirs, target=None):
+    """In CPU time, that of child processes included: the best of three turns each."""
+    best = [float("inf")] * 2
+    for _ in range(3):
+        for number, job in enumerate([ours, theirs]):
+            start = sum(os.times()[:4])
+            job()
+            best[number] = min(best[number], sum(os.times()[:4]) - start)
+    return Race(work, peer, *best, target)
 
 
 def multinomial_naive_bayes(*arguments):
@@ -33,19 +44,21 @@ def whole_processes(folder):
     narrow = write_counts(folder / "narrow.arff", ROWS, WIDTH // 10, FILLED)
 
     def train(path, learner="mdem1"):
-        return process(*MDEM, "train", path, "-l", learner, "-o", path.with_suffix(".json"))
+        model = folder / "model.json"
+        run = process(*MDEM, "train", path, "-l", learner, "-o", model)
+        return lambda: (run(), model.unlink())
 
     # -o and -v spare it the model's text and the training figures.
     weka = multinomial_naive_bayes("-t", wide, "-no-cv", "-o", "-v", "-d", folder / "nb.model")
-    peer, options = "Weka's NaiveBayesMultinomial", {"rounds": 3, "memory": False}
-    yield race("`train -l mdem-auto`", peer, train(wide, "mdem-auto"), weka, **options)
-    yield race("`train`", peer, train(wide), weka, 1, **options)
+    peer = "Weka's NaiveBayesMultinomial"
+    yield race("`train -l mdem-auto`", peer, train(wide, "mdem-auto"), weka)
+    yield race("`train`", peer, train(wide), weka, 1)
     yield race(
         "`train`", "Itself on a tenth of the columns", train(wide), train(narrow), 0.5, **options
     )
     ours = process(*MDEM, "compare", wide, "-l", "mdem1")
     weka = multinomial_naive_bayes("-t", wide, "-o", "-v")
-    yield race("`compare -l mdem1`", peer, ours, weka, **options)
+    yield race("`compare -l mdem1`", peer, ours, weka)
 
 
 def many_labels(folder):
@@ -56,7 +69,7 @@ def many_labels(folder):
     (path := folder / "labels.arff").write_text(f"{header}@data\n{''.join(rows)}")
     jobs = (lambda name=name: compare(path, [name], jobs=1) for name in ("mdem1", "mdem-auto"))
     work = f"`compare` of mdem1, a nominal of {LABELS:,} labels"
-    return race(work, "mdem-auto", *jobs, rounds=3, memory=False)
+    return race(work, "mdem-auto", *jobs)
 
 
 def measure():

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, reference
 from mdem_ref.core import sparse as ours
+from mdem_ref.mdem.auto import distance
 
 
 def awkward(seed, rows=40, width=9):
@@ -122,3 +123,17 @@ def test_mdem_auto_learns_wide_sparse_rows_as_it_does_dense_ones(seed):
     np.testing.assert_allclose(
         models[1].predict_proba(sparse.csr_array(X[:20])), expected, tolerance
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_passing_over_rare_columns_changes_no_answer_of_mdem_auto(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(1, 4, (160, 700)) * (rng.random((160, 700)) < 0.2 * rng.random(700) ** 2)
+    y, w = rng.integers(0, 2 + seed, 160), rng.choice([1, 1 + seed], 160)
+    kept, candidates = [], distance._candidates
+    monkeypatch.setattr(distance, "_candidates", lambda t: kept.append(candidates(t)) or kept[0])
+    quick = AutoMDEM().fit(X, y, w)._blend().experts["kernel"].votes(X.astype(float))
+    assert len(kept[0]) < 350
+    monkeypatch.setattr(distance, "_candidates", lambda training: np.arange(700))
+    plain = AutoMDEM().fit(X, y, w)._blend().experts["kernel"].votes(X.astype(float))
+    np.testing.assert_array_equal(quick, plain)

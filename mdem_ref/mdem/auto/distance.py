@@ -65,7 +65,9 @@ class Distance:
 
     def __init__(self, training: TrainingData) -> None:
         axes: list[tuple[int, _Numbers | _Labels]] = []
-        for attribute, values in enumerate(np.ascontiguousarray(training.X.T)):
+        candidates = _candidates(training)
+        columns = np.ascontiguousarray(training.X.T[candidates])
+        for attribute, values in zip(candidates.tolist(), columns, strict=True):
             seen = np.sort(values[~np.isnan(values)])
             varies = len(seen) and seen[0] < seen[-1]
             if attribute not in training.marginals.labels:
@@ -115,6 +117,28 @@ class Distance:
                 np.abs(np.subtract(these[:, None], those, out=part), out=part)
             distances += part
         return distances
+
+
+def _candidates(training: TrainingData) -> Ints:
+    """The attributes, less the mostly zero numbers that cannot be among the most telling.
+
+    Where at most one value in BINS is above 0 and the rest are 0, those share the top bin. So the
+    relevance of all such attributes comes from one product, which spares a loop over every word.
+    """
+    X, weights = training.X, training.weights[:, None] * training.membership
+    counts, numeric = np.count_nonzero(X, axis=0), training.marginals.numeric
+    is_rare = (X.min(axis=0) == 0) & (counts > 0) & (counts * BINS <= len(X))
+    if len(rare := numeric[is_rare[numeric]]) <= MOST_ATTRIBUTES:
+        return np.arange(X.shape[1])
+    total = weights.sum()
+    above, by_class = (weights.T @ (X > 0))[:, rare] / total, weights.sum(axis=0) / total
+    table = np.stack([above, by_class[:, None] - above]).clip(1e-300)
+    chances = table.sum(axis=1, keepdims=True) * by_class[:, None]
+    information = (table * np.log(table / chances.clip(1e-300))).sum(axis=(0, 1))
+    information = (information - (len(by_class) - 1) / (2 * total)).clip(0)
+    least = np.sort(information)[-MOST_ATTRIBUTES] - 1e-6  # Far more than any rounding.
+    constant = numeric[counts[numeric] == 0]
+    return np.delete(np.arange(X.shape[1]), np.append(rare[information < least], constant))
 
 
 def _relevance(bins: Ints, training: TrainingData) -> float:
