@@ -53,9 +53,7 @@ def whole_processes(folder):
     peer = "Weka's NaiveBayesMultinomial"
     yield race("`train -l mdem-auto`", peer, train(wide, "mdem-auto"), weka)
     yield race("`train`", peer, train(wide), weka, 1)
-    yield race(
-        "`train`", "Itself on a tenth of the columns", train(wide), train(narrow), 0.5, **options
-    )
+    yield race("`train`", "Itself on a tenth of the columns", train(wide), train(narrow), 0.5)
     ours = process(*MDEM, "compare", wide, "-l", "mdem1")
     weka = multinomial_naive_bayes("-t", wide, "-o", "-v")
     yield race("`compare -l mdem1`", peer, ours, weka)
