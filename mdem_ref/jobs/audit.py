@@ -79,6 +79,7 @@ def audit(
     threshold: float = THRESHOLD,
     class_column: str | int = DataOptions.class_column,
     ignore: str | Sequence[str] = (),
+    keep_ids: bool = False,
 ) -> Audit:
     """Rank the rows by the chance that their label is wrong.
 
@@ -89,7 +90,9 @@ def audit(
     ['row', 'line', 'label', 'suggested', 'p_wrong', 'flagged']
     """
     ignored = [ignore] if isinstance(ignore, str | int) else ignore
-    options = DataOptions(class_column=str(class_column), ignore=tuple(map(str, ignored)))
+    options = DataOptions(
+        class_column=str(class_column), ignore=tuple(map(str, ignored)), keep_ids=keep_ids
+    )
     if not isinstance(source := as_source(data), Dataset | pd.DataFrame):
         return audit_file(source, options, learner, threshold=threshold)
     method, name = _method(learner, threshold)

@@ -215,3 +215,12 @@ def test_clean_points_to_it_on_a_small_file(mdem, pets, monkeypatch):
     assert "mdem audit" in mdem("clean", pets, "-o", "-", "--filter", "audit", code=2).stderr
     monkeypatch.setattr("mdem_ref.reporting.tables.cleaning._SMALL_FILE", 120)
     assert "audit" not in mdem("clean", "-", "-o", "-", input=pets.read_text()).stderr
+
+
+def test_keep_ids_lets_the_audit_learn_from_a_row_id():
+    frame = pd.DataFrame({"id": range(200), "x": np.random.default_rng(0).normal(size=200)})
+    frame["class"] = np.where((frame["id"] < 100) ^ (frame["id"] % 50 == 25), "early", "late")
+    with pytest.warns(DataWarning) as warned:
+        assert audit(frame).keep[25::50].any()
+    assert any("row id" in str(each.message) for each in warned)
+    assert not audit(frame, keep_ids=True).keep[25::50].any()
