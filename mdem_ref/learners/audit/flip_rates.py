@@ -119,12 +119,27 @@ def _sparing_small_classes(common: float, counts: Contradictions) -> Floats:
 
 
 def _one_way(counts: Contradictions) -> Floats:
-    """Each pair's own rate, as far as overlap and chance cannot explain it."""
+    """Each pair's own rate, as far as overlap and chance cannot explain it.
+
+    It is read from the sure half, and from all the rows. A few flips can fall mostly among the
+    unsure rows by luck, so the second reading takes for overlap only a rise that luck cannot make.
+    """
     predicted = np.maximum(counts.labelled.sum(axis=1, keepdims=True), 1)
     sure = np.maximum(counts.sure, 1)
-    rate = counts.sure_labelled / sure
-    unsure_rate = (counts.labelled - counts.sure_labelled) / np.maximum(predicted - sure, 1)
-    reverse = (counts.labelled / predicted).T - np.minimum(rate, rate.T)
-    overlap = (np.maximum(unsure_rate - rate, 0) + np.maximum(reverse, 0)) / 2
-    unexplained = rate - overlap - np.sqrt(rate * (1 - rate) / sure)
-    return np.where(counts.sure_labelled >= 3, np.minimum(unexplained, _HIGHEST_RATE), 0)
+    unsure = np.maximum(predicted - sure, 1)
+    rate, whole = counts.sure_labelled / sure, counts.labelled / predicted
+    rise = (counts.labelled - counts.sure_labelled) / unsure - rate
+    # Chance alone lifts the largest of all the pairs' rates by up to this many standard errors.
+    errors = np.sqrt(2 * np.log(rate.size - len(rate)))
+
+    back = whole.T - np.minimum(rate, rate.T)
+    overlap = (np.maximum(rise, 0) + np.maximum(back, 0)) / 2
+    of_sure = rate - overlap - errors * np.sqrt(rate * (1 - rate) / sure)
+
+    variance = whole * (1 - whole)
+    luck = 2 * np.sqrt(variance * (1 / sure + 1 / unsure))
+    of_all = whole - np.maximum(rise - luck, 0) - whole.T / 2
+    of_all -= errors * np.sqrt(variance / predicted)
+
+    best = np.maximum(of_sure * (counts.sure_labelled >= 3), of_all * (counts.labelled >= 3))
+    return np.asarray(np.minimum(best, _HIGHEST_RATE))

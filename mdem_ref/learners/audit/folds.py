@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples
 
@@ -41,12 +41,14 @@ class Folds:
     order: Ints
     groups: Ints  # Rows with equal values share a number. The numbers rise from 0.
     folds: Ints
+    taught: Bools  # Whether the learner trains on the row when its fold is not the one judged.
 
 
 def deal_folds(rows: Examples) -> Folds:
     """Deals each class's rows round the folds, in the order of their hashes.
 
-    A few copies of a row are dealt as one, so that they cannot vouch for each other's label.
+    A few copies of a row are dealt as one, so that they cannot vouch for each other's label. If
+    they all agree, the learner meets only one, or it would take a repeated slip for a pattern.
     """
     hashes = row_hashes(rows.X)
     order = np.lexsort((rows.weights, rows.y, hashes))
@@ -55,7 +57,9 @@ def deal_folds(rows: Examples) -> Folds:
     leads = first | (np.bincount(groups)[groups] > MOST_COPIES)
     turns = np.empty(leads.sum(), np.int64)
     turns[np.argsort(rows.y[order][leads], kind="stable")] = np.arange(len(turns))
-    return Folds(order, groups, turns[leads.cumsum() - 1] % FOLDS)
+    hands, y = leads.cumsum() - 1, rows.y[order]
+    last = np.append(leads[1:], True)
+    return Folds(order, groups, turns[hands] % FOLDS, last | (y[leads] != y[last])[hands])
 
 
 def row_hashes(X: Floats) -> Ints:

@@ -97,8 +97,9 @@ def _out_of_fold(learner: Learner, rows: Examples, folds: Folds) -> Floats:
     probabilities = np.full((len(rows), classes), 1 / classes)
     for fold in np.unique(folds.folds):
         test = folds.folds == fold
-        if rows.weights[~test].any():
-            answer = predict(learner.fit(rows.take(~test)), rows.X[test], classes)
+        train = folds.taught & ~test
+        if rows.weights[train].any():
+            answer = predict(learner.fit(rows.take(train)), rows.X[test], classes)
             if answer.scores is None or not answer.is_probability:
                 raise DataError(
                     "the audit needs probabilities, and this learner gives none. "

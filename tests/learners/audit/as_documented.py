@@ -28,10 +28,11 @@ def out_of_fold(X, y, weights, fit_and_predict):
     hands = [h for g in groups.values() for h in ([g] if len(g) <= 10 else [[i] for i in g])]
     hands.sort(key=lambda hand: y[hand[0]])
     fold = {i: turn % 5 for turn, hand in enumerate(hands) for i in hand}
+    repeats = {i for hand in hands if len({y[i] for i in hand}) == 1 for i in hand[:-1]}
     raw = {}
     for number in range(5):
         test = [i for i in order if fold[i] == number]
-        train = [i for i in order if fold[i] != number]
+        train = [i for i in order if fold[i] != number and i not in repeats]
         raw.update(zip(test, fit_and_predict(train, test), strict=True))
     copies = ([raw[i] for i in groups[h]] for h in hashes)
     return [[max(sum(c) / len(c), 1e-4) for c in zip(*each, strict=True)] for each in copies]
@@ -82,10 +83,15 @@ def flip_rates(P, y):
             overlap = max(C[j][k] / M[j] - u - 2 * math.sqrt(u / M[j]), 0)
             t = max(min(u, ceiling) - overlap, 0.3 * u)
         S, H = halves[k][j]
-        if telling(k, j) and H >= 3:
-            r, unsure = H / S, (C[k][j] - H) / max(M[k] - S, 1)
-            back = C[j][k] / M[j] - min(r, halves[j][k][1] / max(halves[j][k][0], 1))
-            own = r - (max(unsure - r, 0) + max(back, 0)) / 2 - math.sqrt(r * (1 - r) / S)
+        if telling(k, j) and C[k][j] >= 3:
+            r, w, U = H / S, C[k][j] / M[k], max(M[k] - S, 1)
+            z = math.sqrt(2 * math.log(K * (K - 1)))
+            rise, reverse = max((C[k][j] - H) / U - r, 0), C[j][k] / M[j]
+            luck = 2 * math.sqrt(w * (1 - w) * (1 / S + 1 / U))
+            own = w - max(rise - luck, 0) - reverse / 2 - z * math.sqrt(w * (1 - w) / M[k])
+            if H >= 3:
+                back = max(reverse - min(r, halves[j][k][1] / max(halves[j][k][0], 1)), 0)
+                own = max(own, r - (rise + back) / 2 - z * math.sqrt(r * (1 - r) / S))
             t = max(t, min(own, 0.35))
         return max(t, 1e-9)
 

@@ -106,6 +106,30 @@ def test_flips_in_one_direction_are_found_and_shown_as_such(sizes):
     assert found.expected[0, 1] > 0.85 * found.expected.sum()
 
 
+def slips(seed, size=300, share=0.1):
+    """Two classes far apart, with some rows of the second labelled as the first."""
+    generator, y = np.random.RandomState(seed), np.arange(size) % 2
+    X = generator.randn(size, 3) + 3 * y[:, None]
+    wrong = (generator.rand(size) < share) & (y == 1)
+    return make_examples(X, y ^ wrong), wrong
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("size", "share"), [(300, 0.05), (300, 0.1), (300, 0.3), (1000, 0.1)])
+def test_flips_in_one_direction_are_found_wherever_luck_puts_them(size, share, seed):
+    rows, wrong = slips(seed, size, share)
+    found = AUDIT.judge(rows)
+    assert f1(found.flagged, wrong) > 0.8
+    assert 0.5 < found.p_wrong.sum() / wrong.sum() < 1.3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_repeating_every_row_hides_no_flips(seed):
+    rows, wrong = slips(seed)
+    thrice = np.tile(np.arange(len(rows)), 3)
+    assert f1(AUDIT.judge(rows.take(thrice)).flagged, wrong[thrice]) > 0.8
+
+
 def test_the_survivors_of_a_shipwreck_are_not_taken_for_noise():
     losses = [AUDIT.judge(rows).flagged[rows.y == 1].mean() for rows in map(passengers, range(4))]
     assert np.mean(losses) < 0.05
@@ -219,11 +243,12 @@ def one_way(rows):
     [
         flipped(blobs([70, 40, 25], gap=3).take(np.r_[:135, :20, [3] * 12]), 0.2)[0],
         one_way(blobs([120, 50, 3])),
+        slips(0)[0],
         flipped(blobs([330, 3, 3, 3], gap=1), 0.3)[0],
         passengers(0).take(slice(None, None, 3)),
         flipped(blobs([150, 130, 110], gap=2), 0.35)[0],
     ],
-    ids=["copies", "one way and rare", "swamped", "hard", "noisy"],
+    ids=["copies", "one way and rare", "unlucky", "swamped", "hard", "noisy"],
 )
 def test_the_documented_steps_give_the_same_answers(rows):
     def fit_and_predict(train, test):

@@ -51,6 +51,7 @@ CASES = {
     "tiny": awkward_rows(4, 5),
     "a small class": noisy([500, 80], 0.1),
     "one way": noisy([200, 200, 200], 0.3, one_way=True),
+    "a few one way": noisy([150, 150], 0.06, one_way=True),
     "evenly spread": noisy([1200, 400, 400, 30], 0.35),
     "rare classes": noisy([300, 300, 3, 6], 0.02),
 }

@@ -96,15 +96,40 @@ final class FlipRates {
 
   /** A pair's own rate, as far as overlap and chance cannot explain it. */
   private double oneWay(int k, int j) {
+    // Chance alone lifts the largest of all the pairs' rates by up to this many standard errors.
+    double classes = counts.sizes.length;
+    double errors = Math.sqrt(2 * Math.log(classes * (classes - 1)));
+    return Math.min(Math.max(ofSureRows(k, j, errors), ofAllRows(k, j, errors)), HIGHEST_RATE);
+  }
+
+  private double ofSureRows(int k, int j, double errors) {
     if (counts.sureLabelled[k][j] < 3) {
       return 0;
     }
     double rate = sureRate(k, j);
-    double unsure = counts.labelled[k][j] - counts.sureLabelled[k][j];
-    double rise = unsure / Math.max(predicted(k) - sure(k, j), 1) - rate;
     double back = wholeRate(j, k) - Math.min(rate, sureRate(j, k));
-    double overlap = (Math.max(rise, 0) + Math.max(back, 0)) / 2;
-    return Math.min(rate - overlap - Math.sqrt(rate * (1 - rate) / sure(k, j)), HIGHEST_RATE);
+    double overlap = (Math.max(rise(k, j), 0) + Math.max(back, 0)) / 2;
+    return rate - overlap - errors * Math.sqrt(rate * (1 - rate) / sure(k, j));
+  }
+
+  /** A few flips can fall mostly among the unsure rows by luck, and that rise is no overlap. */
+  private double ofAllRows(int k, int j, double errors) {
+    if (counts.labelled[k][j] < 3) {
+      return 0;
+    }
+    double rate = wholeRate(k, j);
+    double variance = rate * (1 - rate);
+    double luck = 2 * Math.sqrt(variance * (1 / sure(k, j) + 1 / unsure(k, j)));
+    double overlap = Math.max(rise(k, j) - luck, 0) + wholeRate(j, k) / 2;
+    return rate - overlap - errors * Math.sqrt(variance / predicted(k));
+  }
+
+  private double rise(int k, int j) {
+    return (counts.labelled[k][j] - counts.sureLabelled[k][j]) / unsure(k, j) - sureRate(k, j);
+  }
+
+  private double unsure(int k, int j) {
+    return Math.max(predicted(k) - sure(k, j), 1);
   }
 
   private double predicted(int k) {

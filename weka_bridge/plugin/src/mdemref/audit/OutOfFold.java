@@ -25,12 +25,17 @@ final class OutOfFold {
   static double[][] probabilities(SortedRows sorted, Classifier learner, int[] classes)
       throws Exception {
     int[] folds = deal(sorted);
+    boolean[] repeats = repeats(sorted);
     double[][] answers = new double[folds.length][];
     for (int fold = 0; fold < FOLDS; fold++) {
       Instances train = new Instances(sorted.rows, folds.length);
       Instances test = new Instances(sorted.rows, 0);
       for (int i = 0; i < folds.length; i++) {
-        (folds[i] == fold ? test : train).add(sorted.rows.get(i));
+        if (folds[i] == fold) {
+          test.add(sorted.rows.get(i));
+        } else if (!repeats[i]) {
+          train.add(sorted.rows.get(i));
+        }
       }
       double[][] ofFold = predict(learner, train, test);
       for (int i = 0, next = 0; next < ofFold.length; i++) {
@@ -66,6 +71,21 @@ final class OutOfFold {
       Arrays.fill(folds, hands.get(turn)[0], hands.get(turn)[1], turn % FOLDS);
     }
     return folds;
+  }
+
+  /**
+   * All but the last of a few copies that agree. A classifier that met them all would take a
+   * repeated slip for a pattern.
+   */
+  private static boolean[] repeats(SortedRows sorted) {
+    boolean[] repeats = new boolean[sorted.y.length];
+    for (int start = 0, end; start < repeats.length; start = end) {
+      end = sorted.endOfCopies(start);
+      if (end - start <= MOST_COPIES && sorted.y[start] == sorted.y[end - 1]) {
+        Arrays.fill(repeats, start, end - 1, true);
+      }
+    }
+    return repeats;
   }
 
   private static double[][] predict(Classifier learner, Instances train, Instances test)
