@@ -18,6 +18,7 @@ from mdem_ref.data.limits import MAX_INFERRED_LABELS
 from mdem_ref.data.names import first_repeat, shown
 from mdem_ref.data.survey import Survey
 
+OF_ARRAY = "of_array"  # In the attrs of a frame that we made of a user's array.
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
@@ -49,6 +50,7 @@ def joined_frame(X: Any, y: Any) -> pd.DataFrame:
     X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(as_matrix(X, 0)).rename(columns=lambda j: f"x{j + 1}")
+        X.attrs[OF_ARRAY] = True
     y = as_column(y, "y", len(X))
     labels, codes = factorize(y)
     warn_of_doubtful_classes(labels)

@@ -12,6 +12,7 @@ from mdem_ref.core.errors import DataError, require_extra, warn
 from mdem_ref.core.labels import Labels, plain
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.frames import OF_ARRAY
 from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.river import RiverLearner
 from mdem_ref.learners.scikit import OneHotEncoding, ScikitLearner, takes_gaps
@@ -19,6 +20,7 @@ from mdem_ref.learners.scikit import OneHotEncoding, ScikitLearner, takes_gaps
 _LONGEST_NAME = 40
 # Steps that choose columns by name or type, or that encode labels themselves.
 _TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
+_TAKE_TEXTS = ("ColumnTransformer", "Vectorizer")
 
 
 def name_of(given: Any) -> str:
@@ -39,15 +41,32 @@ def as_learner(given: Any) -> Learner:
         return learner
     require_extra("sklearn", f"the learner {name_of(given)}")
     from sklearn.base import is_classifier
+    from sklearn.utils import get_tags
 
     has_tags = hasattr(given, "__sklearn_tags__")
     if not hasattr(given, "predict") or (has_tags and not is_classifier(given)):
         raise DataError(f"{name_of(given)} is not a classifier.")
+    if has_tags and get_tags(given).input_tags.pairwise:
+        raise DataError(
+            f"{name_of(given)} takes a matrix of pairs of rows, which folds would break."
+        )
     return _UsersEstimator(given)
 
 
 class _UsersEstimator(ScikitLearner):
     """It gets the user's own labels, and is left to do whatever preparing it has steps for."""
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        names = _class_names(_parts(estimator))
+        self.takes = ("string",) if any(name.endswith(_TAKE_TEXTS) for name in names) else ()
+
+    def with_texts(self, rows: Examples, X: Any) -> Any:
+        schema = rows.schema
+        if not (self.takes and schema.in_file) or rows.texts is None:
+            return X
+        texts = dict(zip(schema.text_names, rows.texts.T, strict=True))
+        return X.assign(**texts)[[a.name for a in schema.in_file if a.name != schema.target.name]]
 
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
@@ -60,13 +79,23 @@ class _UsersEstimator(ScikitLearner):
     def encoding(self, train: Examples) -> Callable[[Floats], Any]:
         parts = list(_parts(self.estimator))
         names = _class_names(parts)
-        if any(name.endswith(_TAKE_FRAMES) for name in names):
+        was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
+        if (
+            any(name.endswith(_TAKE_FRAMES) for name in names)
+            or (was_frame and "FunctionTransformer" in names)
+            or any(map(_names_categories, parts))
+        ):
             values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
             return partial(_as_frame, train.schema, values)
         keep_gaps = any("Imputer" in name for name in names) or takes_gaps(parts[-1])
         if not keep_gaps and np.isnan(train.X).any():
             warn(f"{name_of(self.estimator)} takes no missing numbers, so it gets their mean.")
         return OneHotEncoding(train, keep_gaps)
+
+
+def _names_categories(part: Any) -> bool:
+    """Whether it is told by name or position which columns hold labels."""
+    return not isinstance(getattr(part, "categorical_features", None), str | None)
 
 
 def _class_names(parts: Iterable[Any]) -> list[str]:
@@ -114,4 +143,4 @@ def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Floats) -> 
             if attribute.kind == "nominal" or (dtype.kind in "iu" and (numbers % 1 == 0).all()):
                 column = column.astype(dtype)
         columns[attribute.name] = column
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, pd.RangeIndex(len(X)))

@@ -105,8 +105,13 @@ class ScikitLearner:
             if "Group" in type(getattr(self.estimator, "cv", None)).__name__:
                 more["groups"] = train.groups
             estimator = clone(self.estimator, safe=False)
-            estimator.fit(encoding(train.matrix), labels.array[train.y], **more)
-        return _Fitted(estimator, encoding, labels)
+            X = self.with_texts(train, encoding(train.matrix))
+            estimator.fit(X, labels.array[train.y], **more)
+        return _Fitted(estimator, encoding, labels, self.with_texts)
+
+    def with_texts(self, rows: Examples, X: Any) -> Any:
+        """The encoded `X` with the free text of `rows`, for an estimator that takes it."""
+        return X
 
     def takes_sparse(self) -> bool:
         """Whether the estimator says that it does."""
@@ -229,15 +234,19 @@ class _Fitted:
     estimator: Any
     encoding: Callable[[Matrix], Any]
     labels: Labels
+    with_texts: Callable[[Examples, Any], Any]
 
     def predict_rows(self, rows: Examples) -> Prediction:
-        return self.predict(rows.matrix)
+        return self._predicted(rows.matrix, lambda X: self.with_texts(rows, self.encoding(X)))
 
     def predict(self, X: Matrix) -> Prediction:
+        return self._predicted(X, self.encoding)
+
+    def _predicted(self, X: Matrix, encode: Callable[[Matrix], Any]) -> Prediction:
         if not len(X):
             return unanswered(0, len(self.labels))
         with one_thread():
-            rows = self.encoding(X)
+            rows = encode(X)
             codes = self._codes(self.estimator.predict(rows))
             with untimed():  # scikit-learn does the work again for them.
                 return Prediction(codes, *self._scores(rows))

@@ -10,12 +10,13 @@ pytest.importorskip("sklearn")
 
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_wine
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from mdem_ref.sklearn import MDEMClassifier
@@ -96,6 +97,7 @@ def test_names(arff_folder):
     [
         (SVC, "is a class"),
         (LinearRegression(), "not a classifier"),
+        (SVC(kernel="precomputed"), "pairs of rows"),
         (IPPM(), "no classifier"),
         (["a=mdem1", "a=mdem2"], "two learners are named 'a'"),
         ({"majority": "mdem1"}, "name of a baseline"),
@@ -128,3 +130,31 @@ def test_scores_of_pairs_of_classes_are_not_taken_for_those_of_classes(arff_fold
 def test_a_series_names_its_learners_as_a_dict_does(arff_folder):
     table = compare(arff_folder / "iris.arff", pd.Series({"first": "mdem1"}), folds=2).table
     assert table["learner"][1] == "first"
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_a_function_gets_the_kind_of_table_that_was_given(as_frame):
+    X, y = load_wine(return_X_y=True, as_frame=as_frame)
+    picking = FunctionTransformer(lambda X: X[["hue", "ash"]] if as_frame else X[:, :2])
+    assert_as_in_scikit_learn(X, y, make_pipeline(picking, SVC()))
+
+
+def test_categories_named_by_position_keep_their_place():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    X.insert(0, "band", pd.Categorical(np.char.add("b", (X["hue"] * 4).astype(int).to_numpy(str))))
+    boosting = HistGradientBoostingClassifier(max_iter=3, categorical_features=[0])
+    assert_as_in_scikit_learn(X, y, boosting)
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_free_text_reaches_a_pipeline_in_its_place(alone):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2, 1200)
+    words = np.where((rng.random(len(y)) < 0.8) == y, "fine", "poor")
+    X = pd.DataFrame({"note": [f"{word} no{row}" for row, word in enumerate(words)]})
+    if not alone:
+        X["size"], X["noise"] = y + rng.normal(size=len(y)), rng.normal(size=len(y))
+    steps = [(CountVectorizer(), "note"), ("passthrough", [] if alone else [1])]
+    assert_as_in_scikit_learn(
+        X, y, make_pipeline(make_column_transformer(*steps), LogisticRegression())
+    )

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Bools, Ints
+from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import warn
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.sparse import SparseRows, fullest_columns
@@ -59,16 +59,28 @@ def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[
     def matters(column: int) -> bool:
         if data.groups is not None and not has_test_set:
             return False
-        tested, seen = straddling(values := X[:, column])
+        values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
+        tested, seen = straddling(values)
         return bool(np.sum(seen & ~np.isnan(values[tested])) > NOTABLE_SHARE * len(tested))
 
     attributes = [data.schema.attributes[j] for j in columns]
-    found = suspect_columns(X[drawn], data.y[drawn], attributes, int(labelled.sum()))
+    attributes += [each for each in data.schema.in_file if each.kind == "string"]
+    texts = _text_codes(data, len(attributes) - len(columns))
+    sample = np.hstack([X[drawn], texts[drawn]])
+    found = suspect_columns(sample, data.y[drawn], attributes, int(labelled.sum()))
     advice = "Keep each id in one fold with --groups {}."
     yield from suspect_warnings(
         [each for each in found if not each.is_id or matters(each.column)],
         "Keep each id in one of the two sets." if has_test_set else advice,
     )
+
+
+def _text_codes(data: Examples, count: int) -> Floats:
+    """A number for each different text, since an id with many values is read as free text."""
+    codes = np.empty((len(data), count))
+    for j in range(count):
+        codes[:, j] = pd.factorize(np.asarray(data.texts)[:, j])[0]
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _hashes(data: Examples) -> Hashes:

@@ -220,3 +220,9 @@ def test_info_needs_no_two_classes(mdem, tmp_path, rows):
 @pytest.mark.parametrize("ignore", [["1"], ["2"], ["3"], ["4"], ["1", "2"], ["3", "4"]])
 def test_repeats_among_coarse_measurements_are_no_leak(arff_folder, ignore):
     assert not warned(arff_folder / "iris.arff", ignore=ignore)
+
+
+def test_an_id_with_so_many_texts_that_it_is_free_text(rng, said):
+    patients = np.repeat(np.arange(1100), 3)
+    y = rng.integers(0, 2, 1100)[patients]
+    assert ID in said(table(rng, y, patient=np.char.add("p", patients.astype(str))))
