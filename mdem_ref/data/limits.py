@@ -29,7 +29,8 @@ def check_size(cells: int, sparse: bool, source: str | None) -> None:
     if cells > limit:
         raise DataError(
             f"{'made dense, ' if sparse else ''}it has more than {limit:,} cells, the limit for a "
-            "file held in memory. train, predict, clean and stream take any number of rows.",
+            "file held in memory. predict, clean, stream, and train with an mdem learner, take any "
+            "number of rows.",
             source,
         )
 

@@ -26,6 +26,7 @@ class DataOptions:
     quotes: str | None = None  # "double", "weka" or "none".
     sheet: str | None = None  # Of a workbook: a name, or a number from 1.
     keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
+    up_to_fault: bool = False  # Give a CSV file's rows before a bad one, and only then refuse it.
     keep_kinds: bool = False  # Keep strings and dates as declared. The caller warns of them.
     keep_sparse: bool = False  # The caller takes a Dataset with `cells`, as wide sparse ARFF gives.
     carried: tuple[str, ...] = ()  # The only columns whose text such a Dataset keeps.

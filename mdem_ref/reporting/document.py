@@ -131,5 +131,6 @@ def combined(documents: Mapping[str, Document]) -> Document:
         [{"file": name, **record} for name, each in documents.items() for record in each.records],
         [f"{name}: {text}" for name, each in documents.items() for text in each.conclusion],
         [chart for each in documents.values() for chart in each.charts],
+        [note for each in documents.values() for note in each.chart_notes],
         named("appendix"),
     )

@@ -107,8 +107,8 @@ def test_mdem_drift_is_for_streams(mdem, arff_folder):
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize(
     ("header", "good_rows"),
-    [(ARFF_HEADER, 3000), (ARFF_HEADER, 100_000)],
-    ids=["arff", "long arff"],
+    [(ARFF_HEADER, 3000), (ARFF_HEADER, 100_000), ("x,y\n", 3000), ("x,y\n", 90_000)],
+    ids=["arff", "long arff", "csv", "long csv"],
 )
 def test_a_bad_row_still_gets_the_table_so_far(mdem, tmp_path, header, good_rows, piped):
     text = header + "1,a\n2,a\n8,b\n9,b\n" * (good_rows // 4) + "1,a,3\n" + "1,a\n" * 50

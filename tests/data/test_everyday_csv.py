@@ -276,3 +276,21 @@ def test_a_non_breaking_space_within_a_label_is_announced(read):
     with pytest.warns(DataWarning, match="non-breaking space"):
         data = read("len,wood\n1,red\xa0oak\n2,ash\xa0\n")
     assert data.attributes[1].labels == ("red\xa0oak", "ash")
+
+
+def test_a_comment_as_wide_as_the_header_is_not_taken_for_it_in_silence(tmp_path):
+    rows = "red,round,a\nblue,square,b\nred,square,a\nblue,round,b\n" * 5
+    (path := tmp_path / "rows.csv").write_text(
+        f"# exported, by me, today\ncolour,shape,kind\n{rows}"
+    )
+    with pytest.warns(DataWarning), pytest.raises(DataError, match="--header-row 2"):
+        read_dataset(path)
+    assert list(read_dataset(path, header_row=2).frame) == ["colour", "shape", "kind"]
+
+
+@pytest.mark.parametrize("text", [r"C:\temp\new", r"..\reports", r"a\b\d"])
+def test_backslashes_that_weka_would_not_write_are_not_dropped_in_silence(tmp_path, text):
+    (path := tmp_path / "rows.csv").write_text(f"x,folder,kind\n1,'{text}',a\n2,home,b\n")
+    with pytest.warns(DataWarning, match="backslashes"):
+        read_dataset(path)
+    assert read_dataset(path, quotes="double").frame["folder"][0] == f"'{text}'"

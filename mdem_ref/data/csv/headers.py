@@ -150,6 +150,13 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
         return
     first, last, start = body[0].first_line, body[count - 1].last_line, body[count].first_line
     example = shown(next(filter(None, rows[0]), ""))
+    if header.fields and COMMENT.match(header.fields[0]):
+        raise DataError(
+            f"both this line and line {first} ({example}) could be the header. If this one is a "
+            f"comment, give --header-row {first}. If it holds the names, give --first-row {start}.",
+            source,
+            header.first_line,
+        )
     lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
     raise DataError(
         f"{f'line {first} looks' if first == last else lines} like more of the header, such as "

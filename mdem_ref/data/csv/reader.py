@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import suppress
+from functools import partial
+from itertools import chain, takewhile
 
 import numpy as np
 
@@ -25,6 +27,7 @@ from mdem_ref.data.text.lines import Lines
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
 _BYTES_IN_CACHE = 2**17
+_FEWEST_GOOD_ROWS = 250  # Fewer could draw another refusal, which would hide the fault.
 
 
 def read_csv(
@@ -37,6 +40,25 @@ def read_csv(
     layout = find_layout(lines, options)
     if options.check_width:
         options.check_width(len(layout.names))
+    chunks = partial(_chunks, lines, layout, name, options, chunk_rows, whole)
+    has_begun = False
+    try:
+        for chunk in chunks():
+            has_begun = True
+            yield chunk
+    except DataError as fault:
+        good_lines = (fault.line or 0) - 1 - layout.lines_before_rows
+        if options.up_to_fault and not has_begun and good_lines >= _FEWEST_GOOD_ROWS:
+            lines.last = layout.lines_before_rows + good_lines
+            with suppress(DataError):  # The first fault is the one to report.
+                target = find_class(layout.names, options, lines.source)
+                yield from takewhile(lambda c: len(c.attributes[target].labels) > 1, chunks())
+        raise
+
+
+def _chunks(
+    lines: Lines, layout: CsvLayout, name: str, options: DataOptions, chunk_rows: int, whole: bool
+) -> Iterator[Dataset]:
     parsed = ParsedRows(in_memory=whole, wanted=not options.keep_text)
     try:
         columns = _settled_columns(lines, layout, options, chunk_rows, parsed)
@@ -101,6 +123,9 @@ def announce_readings(columns: list[CsvColumn], layout: CsvLayout, source: str) 
     if text := layout.tokenizer.doubtful_quotes:
         cause = f"the single quotes around text such as {shown(text[1:-1])} are taken off, as"
         warn(f"{cause} in Weka. If they are apostrophes, use --quotes double.", source)
+    if text := layout.tokenizer.doubtful_escapes:
+        cause = f"the backslashes in {shown(text[1:-1])} are read as escapes, as in Weka."
+        warn(f"{cause} To keep them, use --quotes double.", source)
 
 
 def _announce_amounts(columns: list[CsvColumn], decimal: str | None, source: str) -> None:

@@ -15,6 +15,8 @@ Row = list[str | None]
 SPACES = " "  # As a delimiter, any run of spaces and tabs.
 QUOTE_RULES = ("double", "weka", "none")
 IN_SINGLE_QUOTES = re.compile(r"'(?:[^'\\\n]|\\.)*+'")
+# A path, such as C:\temp or ..\new, is not taken for a tab or a line break without a word.
+_AS_WEKA_ESCAPES = re.compile(r"""'(?![A-Za-z]:\\[tnr]|\.+\\[tnr])(?:[^\\]|\\[\\'"%tnr0-3])*+""")
 _PADDING = " \t\r\n\xa0\x1a"
 _BLANKS = re.compile(r"[ \t]+")
 _PLAIN_QUOTES = "If quotes are plain characters in this file, say so with --quotes none."
@@ -60,6 +62,7 @@ class Tokenizer:
         self.blank = f'{_PADDING}{delimiter}"'
         self.needs_no_quotes: re.Pattern[str] | None = None  # Texts that Weka would leave bare.
         self.doubtful_quotes: str | None = None  # The first of those in single quotes.
+        self.doubtful_escapes: str | None = None  # The first cell in them that Weka never wrote.
         self._missing_in_quotes = {"", "?", *missing}
         self._missing = {*self.plain_missing, *missing}
         self._double, self._single = quotes != "none", quotes in (None, "weka")
@@ -139,6 +142,8 @@ class Tokenizer:
         if self._single and text.startswith("'") and IN_SINGLE_QUOTES.fullmatch(text):
             if self.needs_no_quotes and self.needs_no_quotes.fullmatch(text, 1, len(text) - 1):
                 self.doubtful_quotes = self.doubtful_quotes or text
+            if self.quotes is None and "\\" in text and not _AS_WEKA_ESCAPES.fullmatch(text):
+                self.doubtful_escapes = self.doubtful_escapes or text
             return unquoted(text)
         return None if text in self._missing else text
 

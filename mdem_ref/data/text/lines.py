@@ -50,6 +50,7 @@ class Lines:
     ) -> None:
         self.source, self.is_live = source, raw is not None and raw.is_live
         self.number = 0  # Of the last line taken.
+        self.last = sys.maxsize  # The text seems to end with this line.
         self._read, self._raw, self._blocks = read, raw, read()
         self._held, self._next = NO_LINES, 0  # The lines before `_next` are taken.
         self._surplus = NO_LINES  # Read, and next after those held.
@@ -61,6 +62,7 @@ class Lines:
 
     def peek_block(self, count: int, most_bytes: int = CHUNK_BYTES, *, wait: bool = True) -> Block:
         """Without `wait`, a live pipe gives the lines that have arrived, once there is one."""
+        count = min(count, self.last - self.number)
         self._read_ahead(count, most_bytes, wait or not self.is_live)
         bounds = self._held.bounds
         past_the_bytes = int(bounds.searchsorted(bounds[self._next] + most_bytes, "right"))

@@ -73,6 +73,7 @@ def stream(
 
 def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples], int | None]:
     """The chunks, and how many rows they hold if a short look ahead can tell."""
+    options = replace(options, up_to_fault=True)
     if isinstance(source, str | os.PathLike) and is_pipe(source):
         return example_chunks(source, replace(options, live=("arff",))), None
     chunks = example_chunks(source, options)

@@ -108,7 +108,7 @@ def _draw_purges(
     design: StreamDesign,
 ) -> None:
     """An automatic window gives each learner a filter of its own, drawn in its colour."""
-    key = {}
+    key: dict[str, Any] = {}
     for row in {r.label if r.records[0].windows else r.filter: r for r in rows}.values():
         shared = {} if row.records[0].windows else {"color": "#444444", "marker": ""}
         line = _plot(axes, row, "purged", smooth, looks[row.label] | shared)
