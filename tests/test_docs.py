@@ -18,6 +18,7 @@ from mdem_ref.core.errors import EXTRAS, has_extra
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 NOT_RUN = ("mdem reproduce",)  # They take minutes.
+TIMED = re.compile(r"\b(Train|Test|Seconds|Gain|Crossing|Share %|Score|EOQ window|K|h)(?=  |$)")
 
 
 def blocks(page, language):
@@ -26,11 +27,22 @@ def blocks(page, language):
 
 def commands(page):
     lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    lines = (line.rpartition(" && .venv/bin/")[2] for line in lines)  # After the README's set-up.
     return [
         line
         for line in lines
         if line.startswith(("mdem ", "cat ")) and not line.startswith(NOT_RUN)
     ]
+
+
+def untimed_rows(text):
+    """The words of each line of each table, without the columns that rest on a clock."""
+    rows = []
+    for header, body in re.findall(r"^(.+)\n-{20,}\n((?:.+\n)+)", text, re.M):
+        ends = {word.end() for word in TIMED.finditer(header)}  # Numbers align to the right.
+        for line in [header, *body.splitlines()]:
+            rows.append([word[0] for word in re.finditer(r"\S+", line) if word.end() not in ends])
+    return rows
 
 
 @pytest.fixture
@@ -43,15 +55,20 @@ def checkout(tmp_path):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
-def test_commands_run(page, checkout, mdem):
+def test_commands_run_and_print_the_tables_shown(page, checkout, mdem):
     lines = commands(page)
     # A page that installs the Weka package needs a Java that starts afterwards, in its own home.
     installs = any(line.startswith("mdem weka") for line in lines)
     home = {"WEKA_HOME": str(checkout / "wekafiles")} if installs else None
+    printed = []
     for line in lines:
-        piped, _, command = line.rpartition(" | ")
+        piped, _, command = line.partition(" > ")[0].rpartition(" | ")
         text = (checkout / piped.removeprefix("cat ")).read_text() if piped else ""
-        mdem(*shlex.split(command, comments=True)[1:], input=text, cwd=checkout, env=home)
+        done = mdem(*shlex.split(command, comments=True)[1:], input=text, cwd=checkout, env=home)
+        printed += untimed_rows(done.stdout)
+    shown = untimed_rows("\n".join(blocks(page, "text")))
+    assert [row for row in shown if row not in printed] == []
+    assert shown or page.name != "README.md"
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)

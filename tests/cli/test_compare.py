@@ -42,7 +42,7 @@ def run_without(modules, *arguments):
 def test_the_main_job_prints_the_explorers_figures_with_no_system_java(mdem, arff_folder):
     done = mdem("compare", arff_folder / "diabetes.arff", env={"PATH": "", "JAVA_HOME": "/nowhere"})
     lines = done.stdout.splitlines()
-    rows = {line.split()[0]: line.split()[1:] for line in lines[4:17]}
+    rows = {line.split()[0]: line.split()[1:] for line in lines[4:18]}
     assert list(rows) == ["majority", "mdem1", "mdem2", "mdem3", "mdem4", "mdem-auto", *EXPLORER]
     assert {name: rows[name][0] for name in EXPLORER} == EXPLORER
     assert [name for name, cells in rows.items() if "best" in cells] == ["SMO"]
