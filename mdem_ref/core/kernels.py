@@ -45,6 +45,7 @@ class _ThisThread(threading.local):
 _thread = _ThisThread()
 _loading = threading.Lock()
 _new_helpers: list[Callable[..., Any]] = []
+setup_watchers: list[Callable[[bool], None]] = []  # Told when a thread's set-up starts and ends.
 _steps = 0
 _interpreted_seconds = 0.0
 
@@ -211,6 +212,8 @@ def _obstacle() -> str | None:
 def _start_setup() -> None:
     if not _thread.setup_depth:
         _thread.setup_start = time.thread_time()
+        for watcher in setup_watchers:
+            watcher(True)
     _thread.setup_depth += 1
 
 
@@ -218,6 +221,8 @@ def _end_setup() -> None:
     _thread.setup_depth -= 1
     if not _thread.setup_depth:
         _thread.setup_seconds += time.thread_time() - _thread.setup_start
+        for watcher in setup_watchers:
+            watcher(False)
 
 
 @contextmanager

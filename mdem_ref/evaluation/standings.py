@@ -206,6 +206,7 @@ class Grid:
     datasets: Sequence[Mapping[str, Any]] = ()  # Each one's name, sizes, path and hashes.
     versions: Mapping[str, str] = field(default_factory=dict)
     job: str | None = None
+    left_out: Sequence[str] = ()  # The job's datasets that the run could not use.
 
     def levels(
         self, against: str | None, alpha: float, rope: float | None = None

@@ -39,7 +39,7 @@ def _grid(
             f"it holds no scores, so these metrics need a rerun {how}: {lacking}.",
             str(results.path),
         )
-    if left_out := manifest.get("left_out"):
+    if left_out := manifest.get("left_out", ()):
         warn(f"the run could not use, and left out: {', '.join(left_out)}.", str(results.path))
     rows = []
     for cell in manifest["cells"]:
@@ -56,4 +56,5 @@ def _grid(
             **identity, planned=len(parts), spec=cell.get("spec"), evolves=cell.get("evolves")
         )
         rows.append(design.row(blank, records, metrics))
-    return Grid(rows, design, metrics, manifest["datasets"], manifest["versions"], manifest["job"])
+    provenance = manifest["datasets"], manifest["versions"], manifest["job"]
+    return Grid(rows, design, metrics, *provenance, left_out)

@@ -103,7 +103,7 @@ class Saved:
             return likeliest(self.estimator.predict_proba(self.typed(X)))
         if scores:
             return Prediction(*self.estimator.scored(self.typed(X)))
-        return Prediction(self.class_indices(self.estimator.predict(self.typed(X))))
+        return Prediction(self.estimator._classify(self.typed(X)))
 
     def typed(self, X: Features) -> Features:
         """Features with the estimator's own labels, if it was fitted in Python; or with words."""

@@ -12,6 +12,7 @@ from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.protocol import Learner, Method, Provider
 from mdem_ref.learners.settings import parse_settings, split_spec
 
+_SPECS_OF_CLASSES = {"automdem": "mdem-auto", "driftmdem": "mdem-drift"}
 OWN_LEARNERS = (*baselines.METHODS, *mdem.METHODS, auto_mdem.METHOD, drift_mdem.METHOD)
 
 
@@ -117,7 +118,9 @@ def find_learner(spec: str) -> tuple[Method, list[str]]:
         if method := _named(_methods_of(plugin), name) or _provided(plugin, name, options):
             return method, options
         known += [plugin.name] if isinstance(plugin, Method) else plugin.names()
-    suggestion = did_you_mean(name.rpartition(".")[2], reversed(known))
+    short = name.rpartition(".")[2]
+    nearest = _SPECS_OF_CLASSES.get(short.lower())
+    suggestion = f" Did you mean {nearest!r}?" if nearest else did_you_mean(short, reversed(known))
     more = "" if has_extra("weka") else f" (for those, {install_hint('weka')})"
     raise DataError(
         f"there is no learner {name!r}.{suggestion} "

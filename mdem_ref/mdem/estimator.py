@@ -93,6 +93,10 @@ class MDEM(Estimator):
         model, rows = self._to_predict(X)
         return model.indicators.layout.classes.decode(model.classify(rows))
 
+    def _classify(self, X: Any) -> Ints:
+        model, rows = self._to_predict(X)
+        return model.classify(rows)
+
     def displacement(self, X: Any) -> Floats:
         """The scores, (rows, classes) in the order of `classes_`. The lowest wins.
 

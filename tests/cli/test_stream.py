@@ -118,3 +118,17 @@ def test_a_bad_row_still_gets_the_table_so_far(mdem, tmp_path, header, good_rows
     assert (done.stdout, "3 values" in " ".join(message.split())) == ("", True)
     assert f": {good_rows:,} rows" in table
     assert re.search(r"no-change +50.00.*\nmdem1 +100.00", table)
+
+
+def test_a_delay_that_lets_no_label_arrive_gets_a_warning(mdem, arff_folder):
+    done = mdem("stream", arff_folder / "iris.arff", "-l", "mdem1", "--delay", 149)
+    assert "Shorten --delay" in done.stderr
+    done = mdem("stream", arff_folder / "iris.arff", "-l", "mdem1", "--delay", 148)
+    assert "Shorten --delay" not in done.stderr
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("DriftMDEM", "mdem-drift"), ("river:ARF", "ARFCl")])
+def test_a_learner_under_another_name_is_offered(mdem, arff_folder, typed, meant):
+    pytest.importorskip("river")
+    done = mdem("stream", arff_folder / "iris.arff", "-l", typed, code=2)
+    assert f"Did you mean '{meant}" in done.stderr

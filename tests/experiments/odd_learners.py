@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+from mdem_ref.core.kernels import setting_up
 from mdem_ref.learners.mdem import MdemLearner
 
 
@@ -55,9 +56,16 @@ class Prints(Logged):
         os.write(1, b"chatter\n")
 
 
+class Compiles(Logged):
+    def misbehave(self):
+        with setting_up():
+            time.sleep(4)
+
+
 class Provider:
     def __init__(self):
-        self.kinds = {kind.__name__.lower(): kind for kind in (Logged, Throws, Hangs, Dies, Prints)}
+        kinds = Logged, Throws, Hangs, Dies, Prints, Compiles
+        self.kinds = {kind.__name__.lower(): kind for kind in kinds}
 
     def names(self):
         return list(self.kinds)

@@ -84,3 +84,14 @@ def test_a_bad_job_leaves_no_folder(mdem, tmp_path):
     job = write_job(tmp_path, learners=["mdem1"], seeds=3)
     assert "'seed'" in mdem("run", job, "-o", tmp_path / "out", code=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_saved_report_names_the_datasets_that_were_left_out(mdem, tmp_path, arff_folder):
+    (broken := tmp_path / "broken.arff").write_text("@relation broken\n")
+    paths = json.dumps([str(arff_folder / "iris.arff"), str(broken)])
+    (job := tmp_path / "job.toml").write_text(
+        f'datasets = {paths}\nlearners = ["mdem1"]\nfolds = 2'
+    )
+    mdem("run", job, "-o", tmp_path / "results", "--keep-going", "-j", 1, code=1)
+    mdem("report", tmp_path / "results", "-o", tmp_path / "report.md")
+    assert "broken" in (tmp_path / "report.md").read_text().partition("left out")[2]

@@ -110,6 +110,12 @@ def test_failures_are_recorded_and_the_rest_go_on(mdem, plugin, tmp_path):
     assert "Ran 3 tasks" in mdem("run", job, "-o", tmp_path, "--retry-failed", env=plugin).stderr
 
 
+def test_compiling_does_not_use_up_the_time_limit(mdem, plugin, tmp_path):
+    job = write_job(tmp_path, learners=[odd("compiles", tmp_path)], folds=2, time_limit=3)
+    mdem("run", job, "-o", tmp_path, "-j", 2, env=plugin)
+    assert query(tmp_path, "SELECT count(figures), count(error) FROM results") == [(4, 0)]
+
+
 @pytest.mark.weka
 def test_weka_that_throws_hangs_or_runs_out_of_memory(mdem, tmp_path):
     learners = ["M5P", "MLP -N 2000000000", "Bagging -I 1000000000", "J48"]

@@ -306,6 +306,8 @@ def _open_file(path: StrPath) -> IO[bytes]:
     try:
         return file.open("rb")
     except FileNotFoundError:
+        if file.is_symlink():
+            raise DataError("this is a link to a file that is gone.", os.fspath(path)) from None
         hint = did_you_mean(file.name, (each.name for each in file.parent.glob("*.*")))
         raise DataError(f"there is no such file.{hint}", os.fspath(path)) from None
     except OSError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.examples import Examples
@@ -61,6 +61,14 @@ class StreamDesign(Design):
     def noisy(self) -> bool:
         return bool(self.noise or self.attribute_noise)
 
+    def check_length(self, rows: int, name: str) -> None:
+        if self.delay and self.delay >= rows - 1:
+            warn(
+                f"with a delay of {self.delay:,}, no label of its {rows:,} rows arrives in time to "
+                "be used. Shorten --delay.",
+                name,
+            )
+
     def warm_up_of(self, rows: int) -> int:
         if self.warm_up is not None:
             return self.warm_up
@@ -93,6 +101,7 @@ class StreamDesign(Design):
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         self.start(data, lineup, False)
+        self.check_length(len(data), data.schema.name)
         self.trials(data)(Part(), FilterSpec())(LearnerSpec.of(MAJORITY), False)
         return 1
 

@@ -134,4 +134,5 @@ def run_stream(
                 interrupted(outcome(loop))
         raise
     assert loop is not None  # A source always gives one chunk.
+    design.check_length(loop.rows, loop.schema.name)
     return outcome(loop)

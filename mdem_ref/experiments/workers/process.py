@@ -10,13 +10,21 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import IO, Any, cast
+from typing import IO, Any, NamedTuple, cast
+
+from mdem_ref.core.kernels import setup_watchers
 
 # Its input closes when we end, however we end. It is a process of its own because a thread
 # could not act while the child is stuck in code that holds Python's lock.
 _GUARD = "import os, sys; sys.stdin.buffer.read(); os.kill(int(sys.argv[1]), 9)"
 _POLL_SECONDS = 0.2
 _ENDED = object()
+
+
+class _Compiling(NamedTuple):
+    """The child's word that it starts or stops compiling, which a time limit leaves out."""
+
+    has_begun: bool
 
 
 class Died(Exception):
@@ -56,7 +64,7 @@ class Process:
         with suppress(OSError):  # If it is dead, the listener says so.
             _send(cast(IO[bytes], self._child.stdin), request)
         # Counted in polls, so that a laptop's sleep does not use up the limit.
-        waited = 0.0
+        waited, is_compiling = 0.0, False
         while waited < seconds:
             if abandoned():
                 raise Abandoned
@@ -64,11 +72,13 @@ class Process:
             try:
                 answer = self._messages.get(timeout=min(_POLL_SECONDS, seconds - waited))
             except queue.Empty:
-                waited += min(time.monotonic() - start, 5 * _POLL_SECONDS)
-                continue
+                answer = _Compiling(is_compiling)
             if answer is _ENDED:
                 raise Died(self._cause_of_death())
-            return answer
+            if not isinstance(answer, _Compiling):
+                return answer
+            waited += 0 if is_compiling else min(time.monotonic() - start, 5 * _POLL_SECONDS)
+            is_compiling = answer.has_begun
         raise TimeoutError
 
     def close(self) -> None:
@@ -103,6 +113,12 @@ def serve(answer: Callable[[Any], object]) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+
+    def tell(has_begun: bool) -> None:
+        if threading.current_thread() is threading.main_thread():
+            _send(answers, _Compiling(has_begun))
+
+    setup_watchers.append(tell)
     with suppress(EOFError):
         while True:
             _send(answers, answer(pickle.load(requests)))

@@ -185,6 +185,8 @@ def _main_table(grid: Grid, level: Standings, layout: Layout) -> Table:
     notes = ["From an Experimenter file. Accuracy pools the folds of each run."]
     if level.design:
         notes = [f"{level.design.describe([dataset['rows'] for dataset in grid.datasets])}."]
+    if grid.left_out:
+        notes.append(f"The run could not use, and left out: {in_words(grid.left_out)}.")
     notes += learner_notes(level, level.rows)
     if reason := level.paired_test.why_none:
         notes.append(f"No difference on one dataset is tested for significance: {reason}.")
