@@ -53,6 +53,7 @@ def grown(counts: Ints, length: int) -> Ints:
 class ColumnProfile:
     attribute: Attribute
     is_row_id: bool = False
+    is_free_text: bool = False  # Though it is nominal.
     missing: int = 0
     infinite: int = 0
     finite: int = 0
@@ -103,7 +104,9 @@ def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
         if profile is None:
             surveys = chunk.surveys or survey_columns(chunk)
             columns = [
-                ColumnProfile(a, a.name in surveys and surveys[a.name].is_row_id(a.name))
+                ColumnProfile(a, survey.is_row_id(a.name), survey.is_free_text(a.labels))
+                if (survey := surveys.get(a.name))
+                else ColumnProfile(a)
                 for a in (chunk.attributes[j] for j in used)
             ]
             profile = Profile(chunk.relation, columns, columns[used.index(target)])

@@ -190,7 +190,7 @@ def _word_columns(
 
 def announce_strings(names: Sequence[str], source: str | None, whom: str = "") -> None:
     """`whom` names the learners, as in " for mdem1", unless it holds for all."""
-    warn(f"free text is left out{whom}: {listed(names)}. {_offer_words(names)}", source)
+    warn(f"free text is left out{whom}: {listed(names)}. {offer_words(names)}", source)
 
 
 def announce_dates(names: Sequence[str], source: str | None, whom: str = "") -> None:
@@ -202,11 +202,11 @@ def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") 
     """Why data is refused whose only columns, if it has any, are these `strings`."""
     cause = f"there is no numeric, nominal or date column{whom} to learn {shown(target.name)} from."
     if strings:
-        return f"{cause} It has free text: {listed(strings)}. {_offer_words(strings)}"
+        return f"{cause} It has free text: {listed(strings)}. {offer_words(strings)}"
     return f"{cause} Check --ignore, --keep-ids and, for CSV, --delimiter."
 
 
-def _offer_words(names: Sequence[str]) -> str:
+def offer_words(names: Sequence[str]) -> str:
     return f"compare and train learn from its words with --words {shlex.quote(names[0])}."
 
 
@@ -256,16 +256,24 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
 def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list[int]:
     surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
     ids = [j for j in columns if names[j] in surveys and surveys[names[j]].is_row_id(names[j])]
-    if not ids:
-        return columns
-    found = listed(names[j] for j in ids)
+    texts = [
+        j
+        for j in columns
+        if names[j] in surveys and surveys[names[j]].is_free_text(dataset.attributes[j].labels)
+    ]
     # Weka uses all that an ARFF header declares.
-    if dataset.surveys is None or (ids == columns and not has_others):
-        cause = f"what looks like a row id can inflate accuracy: {found}."
-        warn(f"{cause} Leave it out with --ignore.", dataset.source)
-        return columns
-    warn(f"what looks like a row id is left out: {found}. Use it with --keep-ids.", dataset.source)
-    return [j for j in columns if j not in ids]
+    are_kept = dataset.surveys is None or (ids == columns and not has_others)
+    left_out = set() if are_kept else set(ids)
+    if found := listed(names[j] for j in ids if j not in texts):
+        cause = f"is left out: {found}. Use it with --keep-ids."
+        if are_kept:
+            cause = f"can inflate accuracy: {found}. Leave it out with --ignore."
+        warn(f"what looks like a row id {cause}", dataset.source)
+    for fate, is_left_out in ("is left out", True), ("is used as labels, one for each text", False):
+        if these := [names[j] for j in texts if (j in left_out) == is_left_out]:
+            cause = f"what looks like free text {fate}: {listed(these)}."
+            warn(f"{cause} {offer_words(these)}", dataset.source)
+    return [j for j in columns if j not in left_out]
 
 
 def checked_numbers(chunk: Dataset, columns: Sequence[int]) -> Floats:

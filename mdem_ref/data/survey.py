@@ -1,7 +1,8 @@
-"""Whether a column holds class codes or row ids, found chunk by chunk in bounded memory."""
+"""Whether a column holds class codes, row ids or free text, found in bounded memory."""
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +14,7 @@ MAX_CLASS_CODES = 30
 UNNAMED_INDEX = "Unnamed: 0"  # As pandas calls a first column that has no name.
 _ID_SAMPLE = 1000
 _ROWS_TO_TELL_AN_ID = 20
+_WORDS_OF_A_SENTENCE = 3
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|record|case|sample|serial)[\W_]?(id|no|nr|number)\.?"
     r"|row|row[\W_]?names?|index|idx|no\.?|nr\.?|#)|.*[a-z](Id|ID)"
@@ -65,6 +67,15 @@ class Survey:
         """It runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
         return self.whole and self.rises and self.last <= 1.5 * self.rows
 
+    def is_free_text(self, labels: Sequence[str]) -> bool:
+        """Most values differ, unlike a questionnaire's answers, and most have several words."""
+        if not (self.is_text and labels):
+            return False
+        values = [int(code) for code in self.sample if 0 <= code < len(labels)]
+        if len(values) < _ROWS_TO_TELL_AN_ID or len(set(values)) <= len(values) / 2:
+            return False
+        return sum(_is_sentence(labels[code]) for code in values) > len(values) / 2
+
     def is_row_id(self, name: str) -> bool:
         """Sorted or distinct numbers are not enough: years and timestamps are both."""
         distinct = len({value for value in self.sample if not np.isnan(value)})
@@ -75,3 +86,8 @@ class Survey:
         if self.rows < _ROWS_TO_TELL_AN_ID:
             return False
         return distinct == len(self.sample) if self.is_text else self._counts_rows
+
+
+def _is_sentence(text: str) -> bool:
+    words = (word for word in text[:200].split() if any(map(str.isalpha, word)))
+    return len(list(words)) >= _WORDS_OF_A_SENTENCE

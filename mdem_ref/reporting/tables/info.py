@@ -8,6 +8,7 @@ import numpy as np
 from mdem_ref.core.wording import plural
 from mdem_ref.data.names import listed, shown
 from mdem_ref.data.profile import ColumnProfile, Profile
+from mdem_ref.data.selection import offer_words
 from mdem_ref.data.suspects import suspect_warnings
 from mdem_ref.mdem.rules import SMALLEST_CLASS
 from mdem_ref.reporting.document import Document, Table, fixed
@@ -67,15 +68,20 @@ def _notes(profile: Profile) -> Iterator[str]:
     yield from (f"Warning: {doubt}" for doubt in _class_doubts(profile))
     others = [column for column in profile.columns if column is not profile.target]
     for what, columns in {
-        "like a row id": [c for c in others if c.is_row_id],
+        "like a row id": [c for c in others if c.is_row_id and not c.is_free_text],
         "no values": [c for c in others if c.missing == profile.rows],
         "over half missing": [c for c in others if profile.rows / 2 < c.missing < profile.rows],
         "only one value": [c for c in others if c.lowest == c.highest],
         "infinite values, which learners refuse": [c for c in others if c.infinite],
-        "free text, which learners leave out": [c for c in others if c.attribute.kind == "string"],
     }.items():
         if columns:
             yield f"Warning: {what}: {listed(column.attribute.name for column in columns)}."
+    for what, columns in {
+        "like free text": [c for c in others if c.is_free_text],
+        "free text, which learners leave out": [c for c in others if c.attribute.kind == "string"],
+    }.items():
+        if names := [column.attribute.name for column in columns]:
+            yield f"Warning: {what}: {listed(names)}. {offer_words(names)}"
     yield from (f"Warning: {leak}" for leak in _leaks(profile))
     if profile.bad_weights:
         yield f"Warning: a negative or infinite weight in {plural(profile.bad_weights, 'row')}."
