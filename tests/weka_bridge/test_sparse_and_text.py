@@ -64,6 +64,12 @@ def test_text_alone_is_refused_only_for_learners_that_cannot_use_it(tmp_path):
         compare(path, [" ".join(FILTERED), "J48"], **options)
 
 
+def test_the_title_counts_the_text_that_a_learner_takes(mdem, tmp_path):
+    path = write_reviews(tmp_path / "r.arff")
+    for learner, count in ("bayes.NaiveBayesMultinomialText", 3), ("mdem1", 2):
+        assert f"{count} attributes" in mdem("compare", path, "-l", learner, "--folds", 2).stdout
+
+
 def test_saved_models_learn_from_strings_and_from_words(mdem, tmp_path):
     train, test = write_reviews(tmp_path / "r.arff"), write_reviews(tmp_path / "t.arff", 1)
     make = java_class("weka.classifiers.AbstractClassifier").forName

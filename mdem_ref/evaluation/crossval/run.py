@@ -30,6 +30,7 @@ from mdem_ref.evaluation.rows import Failure, Part, Record
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
+from mdem_ref.learners.texts import without_unused
 
 
 def compare(
@@ -181,4 +182,5 @@ def run_comparison(
             records[key].append(record)
             progress(done, total)
     rows = [design.row(blank, records[key], metrics) for key, blank in blanks.items()]
-    return Comparison(datasets, design, Standings(rows, design, metrics, against, alpha, rope))
+    used = [without_unused(data, [entry.learner.learner for entry in lineup]) for data in datasets]
+    return Comparison(used, design, Standings(rows, design, metrics, against, alpha, rope))

@@ -24,7 +24,7 @@ def sizes_title(schema: Schema, rows: int, test_rows: int | None = None) -> str:
         if test_rows is None
         else f"{rows:,} training and {test_rows:,} test rows"
     )
-    attributes = plural(len(schema.attributes) + len(schema.words), "attribute")
+    attributes = plural(len(schema.attributes) + len(schema.text_names), "attribute")
     classes = plural(len(schema.classes), "class", "classes")
     return f"{schema.name}: {size}, {attributes}, {classes}"
 
