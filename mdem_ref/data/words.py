@@ -30,7 +30,11 @@ def words_of(text: str | None) -> set[str]:
     >>> sorted(words_of("Great fit, GREAT price!"))
     ['fit', 'great', 'price']
     """
-    return set(_WORD.findall(unicodedata.normalize("NFKC", text or "").casefold()))
+    return set(_WORD.findall(_folded(text or "")))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,11 @@ class Vocabulary:
             flags = SparseRows(starts, entries, np.ones(len(entries)), len(places))
             joined = joined.plus(flags, joined.width + np.arange(len(places)))
         return joined
+
+    def unknown_texts(self, name: str, texts: Iterable[str]) -> int:
+        """How many of these texts of the column `name` have none of its words."""
+        known = self._places[list(self.words).index(name)]
+        return sum(not any(w[0] in known for w in _WORD.finditer(_folded(t))) for t in texts)
 
     @classmethod
     def of_rows(cls, train: Examples) -> Self:

@@ -222,7 +222,7 @@ def _matched(saved: Saved, source: Source, options: DataOptions) -> Iterator[_Ro
     columns, feed = saved.columns, FeedCheck(saved.columns, saved.ranges)
     for chunk in chain([first], chunks):
         X, actual = columns.features(chunk, learn=False), np.full(len(chunk), -1)
-        feed.add(as_numbers(X))
+        feed.add(as_numbers(X), saved.unknown_texts(X))
         if columns.class_column is not None:
             actual = columns.given_classes(chunk).cat.codes.to_numpy(np.int64)
             if len(unknown := np.unique(actual[actual >= len(saved.classes)])):

@@ -1,11 +1,13 @@
-"""Noticing that the rows to predict are unlike those of training, as when their source breaks."""
+"""Noticing that new rows are unlike those of training, as when their source breaks."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import warn
@@ -14,6 +16,7 @@ from mdem_ref.core.sparse import Matrix, SparseRows, extremes, missing_counts
 from mdem_ref.core.wording import plural
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
+from mdem_ref.data.words import Vocabulary, words_of
 
 # How far past the training range, in widths of it; and for what share and how many of the values.
 # Long-tailed columns often put a few values a width or two past it.
@@ -21,6 +24,9 @@ _FAR = ((0.25, 0.5, 10), (3.0, 0.2, 1), (30.0, 0.0, 1))
 _EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a warning.
 _BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
 _SHORTEST_STRETCH, _LONGEST_STRETCH = 10, 1000  # In rows. They grow with the pipe's age.
+_FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
+_COMMON = 0.01  # The share of a chunk's texts that a new word must be in. Rare ones always come.
+_MUCH_NEW = 0.2  # The share of an update's words that, if new and common, is worth a warning.
 
 
 @dataclass(frozen=True)
@@ -63,14 +69,16 @@ class FeedCheck:
     columns: KnownColumns
     training: Ranges | None
     _seen: Ranges = field(init=False)
+    _unknown_texts: Counter[str] = field(init=False, default_factory=Counter)
     _far: Ints = field(init=False)  # (each distance of _FAR, attributes)
 
     def __post_init__(self) -> None:
         width = len(self.columns.attributes)
         self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
 
-    def add(self, X: Matrix) -> None:
-        """Count a chunk's features: (rows, attributes), with NaN for missing."""
+    def add(self, X: Matrix, unknown_texts: Mapping[str, int]) -> None:
+        """Count a chunk's features, with NaN for missing, and its texts with no known word."""
+        self._unknown_texts.update(unknown_texts)
         self._seen = self._seen.including(X)
         if self.training is None:
             return
@@ -122,6 +130,10 @@ class FeedCheck:
             against = f", against {before} in training" if before else ""
             cause = f"{name} is empty in {_share(missing, rows)}{against}."
             yield "empty", f"{cause} Check where it comes from."
+        unknown = self._unknown_texts[attribute.name]
+        if unknown >= _FEWEST_UNKNOWN and unknown > (rows - missing) / 2:
+            cause = f"{name} has text but none of the model's words in {_share(unknown, rows)}."
+            yield "words", f"{cause} Check where it comes from, or train anew on such text."
         if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
             cause = (
                 f"{name} is far outside its training range of {_range(self.training, j)} in "
@@ -164,10 +176,10 @@ class FeedWatch:
         self._rows = 0
         self._told: set[tuple[str, str]] = set()
 
-    def add(self, X: Matrix) -> None:
+    def add(self, X: Matrix, unknown_texts: Mapping[str, int]) -> None:
         """Take a chunk's features, as for FeedCheck."""
         stretch, is_first = self._stretch, not self._rows
-        stretch.add(X)
+        stretch.add(X, unknown_texts)
         self._rows += len(X)
         if is_first:
             return
@@ -193,6 +205,34 @@ class FeedWatch:
         if fault not in self._told:
             self._told.add(fault)
             warn(cause, self._source, line)
+
+
+class NewWords:
+    """Counts the words of an update, for `report` to warn if the model loses much of its text."""
+
+    def __init__(self, vocabulary: Vocabulary | None) -> None:
+        self._known = vocabulary.words if vocabulary else {}
+        self._all, self._new, self._common = Counter[str](), Counter[str](), Counter[str]()
+
+    def add(self, X: pd.DataFrame) -> None:
+        """Take the features of rows that are learned. A word counts once in each."""
+        for name, known in self._known.items():
+            texts = X[name].dropna()
+            counts = Counter(word for text in texts for word in words_of(text))
+            new = [counts[word] for word in counts.keys() - known]
+            self._all[name] += counts.total()
+            self._new[name] += sum(new)
+            self._common[name] += sum(rows for rows in new if rows >= max(2, _COMMON * len(texts)))
+
+    def report(self, source: str | None) -> None:
+        for name, words in self._all.items():
+            if self._common[name] >= max(_MUCH_NEW * words, _FEWEST_UNKNOWN):
+                warn(
+                    f"{self._new[name] / words:.0%} of the words in {shown(name)} are not among "
+                    "the model's, and --update ignores them. To take them in, train anew on all "
+                    "the rows.",
+                    source,
+                )
 
 
 @np.errstate(over="ignore", invalid="ignore")

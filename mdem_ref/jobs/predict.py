@@ -146,9 +146,10 @@ class Predictor:
         specs = names if self.carry is None else self.carry
         carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
         X = self.model.features(chunk, learn=False)
-        self._feed.add(numbers := as_numbers(X))
+        numbers, unknown_texts = as_numbers(X), self.model.unknown_texts(X)
+        self._feed.add(numbers, unknown_texts)
         if self.watch:
-            self.watch.add(numbers)
+            self.watch.add(numbers, unknown_texts)
         made = self._answer(X)
         self.result.rows += len(chunk)
         if self.model.columns.class_column is not None:

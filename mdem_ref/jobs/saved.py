@@ -122,6 +122,12 @@ class Saved:
         names = tuple(each.name for each in (*others, *words.attributes))
         return replace(rows, heading=Heading(names, labels))
 
+    def unknown_texts(self, X: Features) -> dict[str, int]:
+        """For each text column of `features`, how many rows have text but none of its words."""
+        if not self.words or isinstance(X, SparseRows):
+            return {}
+        return {name: self.words.unknown_texts(name, X[name].dropna()) for name in self.words.words}
+
     def by_column(self, amounts: Floats) -> Floats:
         """From (rows, attributes of `typed`) to (rows, columns): a text has its words' sum."""
         if not self.words:
@@ -265,6 +271,7 @@ class PartChecksum:
 
     def __init__(self) -> None:
         self._rows, self._sums = 0, [0, 0, 0]
+        self._of_texts: list[int] = []  # Empty without text, as in the checksums of older models.
 
     def add(self, X: Matrix, y: NDArray[Any], weights: Floats) -> None:
         if isinstance(X, SparseRows):
@@ -273,8 +280,13 @@ class PartChecksum:
         arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, y, weights))
         self._sums = list(map(zlib.crc32, arrays, self._sums))
 
+    def add_texts(self, texts: pd.DataFrame) -> None:
+        """The same rows' text columns, which their numbers do not show."""
+        columns = ("".join(map(ascii, each.fillna(""))).encode() for _, each in texts.items())
+        self._of_texts = list(map(zlib.crc32, columns, self._of_texts or [0] * texts.shape[1]))
+
     def __str__(self) -> str:
-        return "-".join(f"{number:x}" for number in (self._rows, *self._sums))
+        return "-".join(f"{number:x}" for number in (self._rows, *self._sums, *self._of_texts))
 
 
 def as_numbers(X: Features) -> Matrix:

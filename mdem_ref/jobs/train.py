@@ -33,7 +33,7 @@ from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.jobs import BEST, DEFAULT_LEARNER
 from mdem_ref.jobs.choice import Choice, choose_learner
-from mdem_ref.jobs.feed import Ranges
+from mdem_ref.jobs.feed import NewWords, Ranges
 from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_model, start_reading
 from mdem_ref.learners import online
 from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
@@ -217,8 +217,9 @@ def train_model(
     if not model.estimator._layout.width:
         model.ranges = Ranges.empty(len(model.columns.attributes))
     checksum, order, labelled, rows = PartChecksum(), ClassOrder(), 0, 0
+    new_words = NewWords(None if is_new else model.words)
     for chunk in chain([first], chunks):
-        has_class, learned = _learn(model, chunk, checksum, order)
+        has_class, learned = _learn(model, chunk, checksum, order, new_words)
         labelled, rows = labelled + has_class, rows + learned
     if not rows:
         raise DataError(ZERO_WEIGHTS if labelled else _NO_CLASS, first.source)
@@ -229,6 +230,7 @@ def train_model(
             "the rows look sorted by class, and mdem-drift takes the last class for the present."
         )
         warn(f"{cause} Unless they are in time order, use mdem-auto.", first.source)
+    new_words.report(first.source)
     model.add_part(checksum, first.source)
     return Training(model, rows)
 
@@ -247,7 +249,7 @@ def _vocabulary(columns: KnownColumns, chunks: list[Dataset]) -> Vocabulary:
 
 
 def _learn(
-    model: Saved, chunk: Dataset, checksum: PartChecksum, order: ClassOrder
+    model: Saved, chunk: Dataset, checksum: PartChecksum, order: ClassOrder, new_words: NewWords
 ) -> tuple[int, int]:
     """Returns how many rows have a class, and how many of those have a weight too."""
     X, y = model.features(chunk, learn=True), model.columns.classes(chunk)
@@ -255,6 +257,9 @@ def _learn(
     checksum.add(numbers, codes, weights)
     order.add(codes.astype(np.int64), len(model.columns.target.labels))
     learnable = (codes >= 0) & (weights > 0)
+    if model.words and isinstance(X, pd.DataFrame):
+        checksum.add_texts(X[list(model.words.words)])
+        new_words.add(X[learnable])
     if learnable.any():
         with warnings.catch_warnings():  # Only the whole file shows whether its classes are light.
             warnings.filterwarnings("ignore", re.escape(LIGHT_WEIGHTS))

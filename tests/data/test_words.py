@@ -9,6 +9,7 @@ import pytest
 from mdem_ref import MDEM, DataError, DataWarning, compare
 from mdem_ref.data import words
 from mdem_ref.data.words import Vocabulary, words_of
+from mdem_ref.jobs.saved import PartChecksum
 from tests.sparse_files import reviews, write_reviews
 
 
@@ -115,3 +116,79 @@ def test_refusals(options, cause):
 def test_without_the_option_text_is_left_out_with_the_offer(tmp_path):
     with pytest.warns(DataWarning, match="free text is left out: 'text'.*--words text"):
         compare(write_reviews(tmp_path / "r.arff"), ["mdem1"], folds=2)
+
+
+def write_texts(path, texts, **others):
+    classes = np.resize(["good", "bad"], len(texts))
+    pd.DataFrame({"text": texts, **others, "c": classes}).to_csv(path, index=False)
+    return path
+
+
+def test_an_update_tells_of_lost_words_and_of_repeated_texts_alone(mdem, tmp_path):
+    model = "-o", tmp_path / "m.json"
+    monday = write_texts(tmp_path / "mon.csv", ["great fit", "awful smell", "nice fit", "a smell"])
+    tuesday = write_texts(tmp_path / "tue.csv", ["top fit", "junk", "top buy", "junk buy fit"])
+    mdem("train", monday, "--words", "text", *model)
+    said = mdem("train", tuesday, "--update", *model).stderr
+    assert "75% of the words in 'text' are not among the model's" in said
+    assert "train anew" in said
+    assert "given before" not in said
+    assert "given before" in mdem("train", monday, "--update", *model).stderr
+
+
+def test_the_checksum_of_texts_does_not_depend_on_the_chunks():
+    texts = pd.DataFrame({"a": ["x", None, "y z"], "b": ["", "é", "w"]})
+    whole, cut, moved = PartChecksum(), PartChecksum(), PartChecksum()
+    whole.add_texts(texts)
+    cut.add_texts(texts[:1])
+    cut.add_texts(texts[1:])
+    moved.add_texts(texts.assign(a=[None, "x", "y z"]))
+    assert str(whole) == str(cut) != str(moved)
+
+
+@pytest.mark.parametrize(("first", "then"), [(100, 100), (100, 1000), (2000, 20)])
+def test_the_rare_words_of_ordinary_text_give_no_warning(mdem, tmp_path, first, then):
+    chances = 1 / np.arange(1, 30_001)  # Zipf's law.
+    drawn = np.random.default_rng(0).choice(30_000, (first + then, 15), p=chances / chances.sum())
+    texts, model = [" ".join(f"w{n}" for n in row) for row in drawn], tmp_path / "m.json"
+    mdem("train", write_texts(tmp_path / "a.csv", texts[:first]), "--words", "text", "-o", model)
+    later = write_texts(tmp_path / "b.csv", texts[first:])
+    mdem("predict", model, later, "--strict")
+    mdem("train", later, "--update", "-o", model, "--strict")
+
+
+@pytest.mark.parametrize(("unknown", "code"), [(5, 0), (15, 2)])
+def test_predict_warns_if_most_texts_have_no_known_word(mdem, tmp_path, unknown, code):
+    model = tmp_path / "m.json"
+    path = write_texts(tmp_path / "a.csv", ["great", "awful"] * 5)
+    mdem("train", path, "--words", "text", "-o", model)
+    path = write_texts(tmp_path / "b.csv", ["très bon"] * unknown + ["so GREAT"] * (20 - unknown))
+    said = mdem("predict", model, path, "--strict", code=code).stderr
+    assert ("'text' has text but none of the model's words in 15 of 20 rows" in said) == bool(code)
+
+
+@pytest.mark.parametrize(
+    ("different", "others", "fate", "attributes"),
+    [
+        (40, {"x": [0.5, 1.5] * 20}, "left out", "1 attribute"),
+        (40, {}, "used as labels", "1 attribute"),
+        (35, {"x": [0.5, 1.5] * 20}, "used as labels", "2 attributes"),
+    ],
+)
+def test_sentences_in_csv_are_called_free_text(mdem, tmp_path, different, others, fate, attributes):
+    texts = [f"it fits well, {i % different}" for i in range(40)]
+    path = write_texts(tmp_path / "a.csv", texts, **others)
+    trained, info = mdem("train", path, "-o", tmp_path / "m.json").stderr, mdem("info", path).stdout
+    assert f"free text is {fate}" in trained
+    assert attributes in trained
+    for said in trained, " ".join(info.split()):
+        assert "--words text" in said
+        assert "row id" not in said
+
+
+def test_answers_and_ids_are_not_called_free_text(mdem, tmp_path):
+    answers = ["do not agree at all", "agree in part", "agree in full", "do not know"] * 10
+    path = write_texts(tmp_path / "a.csv", answers, ref=[f"order A-{i} 2020" for i in range(40)])
+    said = mdem("train", path, "-o", tmp_path / "m.json").stderr
+    assert "row id is left out: 'ref'" in said
+    assert "free text" not in said
