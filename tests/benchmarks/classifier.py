@@ -64,7 +64,7 @@ def time_per_row(sizes=(100_000, 1_000_000, 10_000_000)):
 
 def measure():
     X, y = gaussian_rows(1_000_000)
-    yield from fit_and_predict(X, y, "1,000,000 × 8", 10, 4)
+    yield from fit_and_predict(X, y, "1,000,000 × 8", 25, 6)
     jobs = lambda: MDEM(4).fit(X, y), lambda: GaussianNB().fit(X, y)
     yield race("MDEM order 4 fit", "GaussianNB fit", *jobs, 4)
     ours, theirs, row = MDEM().fit(X, y), NearestCentroid().fit(X, y), X[:1]
@@ -75,6 +75,8 @@ def measure():
         yield race("predict, one row per call", f"{CENTROID} predict", *jobs, 30, calls=200)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         yield from pool.submit(without_numba).result()
-    yield from fit_and_predict(*gaussian_rows(100_000, 100, 26), "100,000 × 100, 26 classes")
+    yield from fit_and_predict(
+        *gaussian_rows(100_000, 100, 26), "100,000 × 100, 26 classes", None, 2
+    )
     yield bandwidth(X, y)
     yield from time_per_row()

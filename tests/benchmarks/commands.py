@@ -1,11 +1,12 @@
 """Whole processes, start-up included."""
 
+import json
 import os
 import sys
 from pathlib import Path
 
 from mdem_ref.core.errors import has_extra
-from tests.benchmarks.harness import Unavailable, process, race
+from tests.benchmarks.harness import Race, Unavailable, process, race
 from weka_bridge.learners.provider import PAPERS_LEARNERS
 
 DIABETES = Path(__file__).parents[2] / "arff" / "diabetes.arff"
@@ -45,9 +46,19 @@ def compare_with_weka():
     return race(work, peer, ours, weka, 1.5, rounds=3, memory=False)
 
 
+def seconds_in_the_table():
+    options = "-l", "mdem1", "-l", "NB", "--repeats", 10, "--format", "json"
+    tables = [json.loads(process(*MDEM, "compare", DIABETES, *options)().stdout) for _ in range(3)]
+    times = (min(table[row]["seconds"] for table in tables) for row in (1, 2))
+    return Race(
+        "mdem1's seconds in `compare`, diabetes, 10 repeats", "NB's, in that table", *times, 4
+    )
+
+
 def measure():
     jobs = process(*MDEM, "--help"), python("import typer; typer.run(lambda: None)", "--help")
     yield race("`mdem --help`", "`--help` of an empty typer program", *jobs, memory=False)
     jobs = python(SMALL_JOB), python("import numpy.random")
     yield race("A script that fits and predicts 768 × 8", "importing NumPy", *jobs, memory=False)
     yield compare_with_weka()
+    yield seconds_in_the_table()
