@@ -194,7 +194,7 @@ def _obstacle() -> str | None:
     if find_spec("numba") is None:
         return f"numba is not installed; {install_hint('fast')}"
     try:
-        from numba.core import event
+        from numba.core import entrypoints, event
     except (ImportError, OSError) as error:  # Most often a NumPy that is too new for it.
         return f"numba does not load ({error})"
 
@@ -206,6 +206,7 @@ def _obstacle() -> str | None:
             _end_setup()
 
     event.register("numba:compiler_lock", Stopwatch())
+    entrypoints.init_all()  # Otherwise this search of the packages falls into the first timed call.
     return None
 
 
