@@ -54,7 +54,7 @@ def clean(
     to: DataFormat = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
-    """Write the rows whose labels IPPM trusts, in their order."""
+    """Write the rows whose labels a filter trusts, in their order."""
     from mdem_ref.jobs import clean as job
     from mdem_ref.reporting.formats import render
     from mdem_ref.reporting.tables.cleaning import cleaning_document
