@@ -1,7 +1,7 @@
 """A user's own object as a learner: an estimator or pipeline of scikit-learn or River."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -58,8 +58,9 @@ class _UsersEstimator(ScikitLearner):
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
-        names = _class_names(_parts(estimator))
-        self.takes = ("string",) if any(name.endswith(_TAKE_TEXTS) for name in names) else ()
+        self._parts = list(_parts(estimator))
+        self._names = [kind.__name__ for part in self._parts for kind in type(part).__mro__]
+        self.takes = ("string",) if any(name.endswith(_TAKE_TEXTS) for name in self._names) else ()
 
     def with_texts(self, rows: Examples, X: Any) -> Any:
         schema = rows.schema
@@ -72,13 +73,11 @@ class _UsersEstimator(ScikitLearner):
         return Labels(_own_values(schema, schema.target))
 
     def takes_sparse(self) -> bool:
-        names = _class_names(_parts(self.estimator))
-        by_name = (n for n in names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
+        by_name = (n for n in self._names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
         return super().takes_sparse() and not any(by_name)
 
     def encoding(self, train: Examples) -> Callable[[Floats], Any]:
-        parts = list(_parts(self.estimator))
-        names = _class_names(parts)
+        parts, names = self._parts, self._names
         was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
         if (
             any(name.endswith(_TAKE_FRAMES) for name in names)
@@ -96,10 +95,6 @@ class _UsersEstimator(ScikitLearner):
 def _names_categories(part: Any) -> bool:
     """Whether it is told by name or position which columns hold labels."""
     return not isinstance(getattr(part, "categorical_features", None), str | None)
-
-
-def _class_names(parts: Iterable[Any]) -> list[str]:
-    return [kind.__name__ for part in parts for kind in type(part).__mro__]
 
 
 def _parts(estimator: Any) -> Iterator[Any]:
