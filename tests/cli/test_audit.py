@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from mdem_ref import DataError, DataWarning, audit, compare, read_dataset
-from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.learners.audit.method import LabelAudit
+from tests.data.cells import arff_text
 
 FIELDS = ["row", "line", "label", "suggested", "p_wrong", "flagged"]
 SWAPPED = [4, 31, 77, 110]  # Rows, from 1.

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import IPPM, read_dataset
-from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.ippm.auto.estimator import AutoIPPM
-from tests.data.cells import rows_of
+from tests.data.cells import arff_text, rows_of
 
 SAVED = Path(__file__).parent / "saved"
 

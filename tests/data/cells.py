@@ -2,6 +2,7 @@
 
 import math
 
+from mdem_ref.data.arff.writer import arff_header, arff_rows
 from weka_bridge.jvm import java_class
 
 
@@ -34,3 +35,7 @@ def weka_rows(instances):
         labels = [str(attribute.value(i)) for i in range(attribute.numValues())]
         columns.append([None if math.isnan(v) else labels[int(v)] if labels else v for v in values])
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def arff_text(dataset):
+    return arff_header(dataset) + arff_rows(dataset)

@@ -5,10 +5,9 @@ import threading
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from tests.data.cells import rows_of, weka_instances, weka_rows
+from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
 
 HEADER = "@relation pond\n@attribute größe numeric\n@attribute fish {carp,'sea eel'}\n@data\n"
 ROWS = "1.5,carp\n?,'sea eel'\n"

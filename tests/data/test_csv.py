@@ -3,10 +3,9 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.arff.writer import arff_text
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
-from tests.data.cells import rows_of
+from tests.data.cells import arff_text, rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -16,10 +16,6 @@ ESCAPES = {code: f"\\{code:03o}" for code in range(32)} | str.maketrans(
 )
 
 
-def arff_text(dataset: Dataset) -> str:
-    return arff_header(dataset) + arff_rows(dataset)
-
-
 def _quoted(text: str) -> str:
     if _BEYOND_LIAC_ARFF.search(text):
         return f"'{text.translate(ESCAPES)}'"
