@@ -1,4 +1,4 @@
-"""Questions on what is offered: the commands' options, and the signatures in docs/api.md."""
+"""Questions on what is offered: options, the signatures in docs/api.md, and those of Java."""
 
 import inspect
 import json
@@ -60,6 +60,35 @@ def sklearn_signatures(here):
     return _signatures("mdem_ref.sklearn")
 
 
+def weka_signatures(here):
+    """What code that was compiled against the jar may use: its public classes' open members."""
+    here.env = {"WEKA_HOME": str(here.folder / "wekafiles")}
+    here.mdem("weka install")
+    return here.python("""
+import json, pathlib, zipfile, jpype, mdem_ref
+mdem_ref.compare("labor.arff", ["ZeroR"], folds=2)  # Starts Weka, with its packages.
+load = jpype.JClass("weka.core.WekaPackageClassLoaderManager").forName
+Modifier = jpype.JClass("java.lang.reflect.Modifier")
+is_open = lambda each: each.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)
+
+def ancestors(kind):
+    parents = filter(None, [kind.getSuperclass(), *kind.getInterfaces()])
+    return [each for parent in parents for each in (parent, *ancestors(parent))]
+
+(jar,) = pathlib.Path("wekafiles").rglob("mdem-ref.jar")
+answers = {}
+for entry in zipfile.ZipFile(jar).namelist():
+    kind = load(entry.removesuffix(".class").replace("/", "."))
+    if is_open(kind):
+        members = *kind.getDeclaredConstructors(), *kind.getDeclaredMethods()
+        members += tuple(kind.getDeclaredFields())
+        lines = [str(each.toGenericString()) for each in members if is_open(each)]
+        lines += [f"is a {each.getName()}" for each in ancestors(kind)]
+        answers[str(kind.toGenericString())] = dict.fromkeys(sorted(lines), True)
+print(json.dumps(answers))
+""")
+
+
 def _signatures(*modules):
     found = {}
     for module in modules:
@@ -92,4 +121,4 @@ def _signature(function):
     return described
 
 
-QUESTIONS = [options, signatures, sklearn_signatures]
+QUESTIONS = [options, signatures, sklearn_signatures, weka_signatures]

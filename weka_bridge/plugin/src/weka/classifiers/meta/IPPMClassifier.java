@@ -26,6 +26,7 @@ import weka.core.Utils;
 import weka.core.WeightedInstancesHandler;
 import weka.filters.Filter;
 import weka.filters.supervised.instance.IPPM;
+import weka.gui.ProgrammaticProperty;
 
 /** A stream filter, a window of the rows that it keeps and any classifier, as one learner. */
 public class IPPMClassifier extends SingleClassifierEnhancer
@@ -212,7 +213,7 @@ public class IPPMClassifier extends SingleClassifierEnhancer
 
   @Override
   public void setOptions(String[] options) throws Exception {
-    setFilter(parseFilter(Utils.splitOptions(Utils.getOption("F", options))));
+    setStreamFilter(parseFilter(Utils.splitOptions(Utils.getOption("F", options))));
     setRefitEvery(Options.integer("R", options, REFIT_EVERY));
     setUpdateBase(Utils.getFlag("U", options));
     super.setOptions(options);
@@ -247,16 +248,33 @@ public class IPPMClassifier extends SingleClassifierEnhancer
     return options.toArray(new String[0]);
   }
 
-  public String filterTipText() {
+  public String streamFilterTipText() {
     return "The stream filter. Its window is also the number of kept rows that are learned from.";
   }
 
-  public StreamFilter getFilter() {
+  public StreamFilter getStreamFilter() {
     return filter;
   }
 
-  public void setFilter(StreamFilter chosen) {
+  public void setStreamFilter(StreamFilter chosen) {
     filter = chosen;
+  }
+
+  public String filterTipText() {
+    return streamFilterTipText();
+  }
+
+  /**
+   * The stream filter if it is IPPM, and otherwise null. Code that was compiled against 0.1.0 needs
+   * this very type. Weka's editor shows streamFilter instead.
+   */
+  @ProgrammaticProperty
+  public IPPM getFilter() {
+    return filter instanceof IPPM ? (IPPM) filter : null;
+  }
+
+  public void setFilter(IPPM chosen) {
+    setStreamFilter(chosen);
   }
 
   public String refitEveryTipText() {
