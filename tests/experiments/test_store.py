@@ -1,6 +1,5 @@
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -9,26 +8,24 @@ from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.experiments import store
 from mdem_ref.experiments.stored_grid import read_run
 from tests.experiments.helpers import query
+from tests.release.workspace import STORED
 
 
-def restore(folder, dump="store-1-folds.sql"):
+def restore(folder, dump="store-folds.sql"):
+    """A store of schema 1, as the release left it."""
     with closing(sqlite3.connect(folder / store.FILE_NAME)) as connection:
-        connection.executescript(Path(__file__).with_name(dump).read_text(encoding="utf-8"))
+        connection.executescript((STORED / dump).read_text(encoding="utf-8"))
     return folder / store.FILE_NAME
 
 
 def test_version_1_opens(tmp_path):
+    """tests/release holds every figure of such stores, with filters and streams too."""
     restore(tmp_path)
-    majority, plain, filtered = read_run(tmp_path).rows
+    mdem1 = """SELECT key FROM recipes WHERE recipe LIKE '%"mdem1"%'"""
+    query(tmp_path, f"DELETE FROM results WHERE fold = 2 AND recipe IN ({mdem1})")
+    majority, plain, *_ = read_run(tmp_path).rows
     assert (majority.label, majority["accuracy"]) == ("majority", pytest.approx(100 / 3))
     assert (plain.status, plain.done, plain.planned) == ("partial", 1, 2)
-    assert filtered.figures["noise_recall"] > 0.5
-
-
-def test_version_1_of_a_stream_opens(tmp_path):
-    restore(tmp_path, "store-1-stream.sql")
-    no_change = read_run(tmp_path).rows[1]
-    assert (no_change.label, no_change["accuracy"]) == ("no-change", pytest.approx(100 * 118 / 120))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -25,6 +24,7 @@ from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.layout import Layout
 from mdem_ref.reporting.tables.grid import grid_document
+from tests.release.workspace import STORED
 
 IRIS = ("compare", "arff/iris.arff", "--folds", "3")
 LEARNED = "MDEM learned from the test rows, by its own predictions."
@@ -198,7 +198,7 @@ def test_wekas_own_results_tell_by_their_options(scheme, options, sentence, mdem
 
 @pytest.mark.parametrize(("frozen", "sentence"), [("false", LEARNED), ("true", FROZEN)])
 def test_an_old_store_tells_by_its_recipes(frozen, sentence, mdem, tmp_path):
-    dump = (Path(__file__).parents[1] / "experiments/store-1-folds.sql").read_text("utf-8")
+    dump = (STORED / "store-folds.sql").read_text("utf-8")
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as connection:
         connection.executescript(dump.replace('"frozen": false', f'"frozen": {frozen}'))
     assert sentence in words(mdem("report", tmp_path))
