@@ -58,6 +58,7 @@ class KnownColumns:
     _relabelled: dict[str, str] = field(default_factory=dict)
     _places: dict[str, int] = field(default_factory=dict)
     _warned: set[tuple[str, str]] = field(default_factory=set)
+    _class_is_unconfirmed: bool = False
 
     @classmethod
     def choose(cls, first_chunk: Dataset, options: DataOptions) -> Self:
@@ -102,17 +103,16 @@ class KnownColumns:
 
     def reading(self, options: DataOptions) -> DataOptions:
         """Options under which a CSV file's columns get the types that they had before."""
-        if self.from_python:
-            named = [] if self.by_position else self.attributes
-            known = [*(a for a in named if a.labels), self.target]
-            # Only a whole CSV file shows its class, and which numbers are dates.
+        known = [a for a in (*self.attributes, self.target) if a.name not in self.blank]
+        if self.by_position:  # With no names, only a whole CSV file shows its header.
             live = tuple(each for each in options.live if each != "csv")
-            return replace(options, known=tuple(known), live=live)
+            return replace(options, known=(self.target,), live=live)
+        if self.from_python:
+            return replace(options, known=tuple(known))
         if options.class_column not in (DataOptions.class_column, self.target.name):
             warn(f"--class has no effect: the saved class is {shown(self.target.name)}.")
         if options.ignore:
             warn("--ignore has no effect: the saved columns are used, and no others.")
-        known = [a for a in (*self.attributes, self.target) if a.name not in self.blank]
         if numbers := positions.numbers_of([each.name for each in known]):
             # Should the class be left out, those after it move up: only a type that stays is sure.
             kinds = {number: each.kind for number, each in zip(numbers, known, strict=True)}
@@ -126,15 +126,15 @@ class KnownColumns:
             options = replace(options, date_format=options.date_format or next(formats, None))
         return replace(options, ignore=(), known=tuple(known))
 
-    def locate(self, first_chunk: Dataset, options: DataOptions) -> None:
-        """Find the columns among those of a file."""
+    def locate(self, first_chunk: Dataset, options: DataOptions, *, live: bool = False) -> None:
+        """Find the columns among those of a file. If `live`, each chunk needs `confirm_class`."""
         if self.from_python:
-            self._take_names(first_chunk, options)
+            self._take_names(first_chunk, options, live)
         names = [each.name for each in (*self.attributes, self.target)]
         moved = positions.without_the_class(names, self.width, first_chunk)
         self._places = moved or match_names(names, first_chunk.names)
 
-    def _take_names(self, chunk: Dataset, options: DataOptions) -> None:
+    def _take_names(self, chunk: Dataset, options: DataOptions, live: bool) -> None:
         if self.by_position:
             names, target = positions.in_order(len(self.attributes), chunk, options)
             pairs = list(zip(self.attributes, names, strict=True))
@@ -151,10 +151,12 @@ class KnownColumns:
                         f"{shown(target)} is an attribute of this model, not its class."
                     )
         guessed = options.class_column == DataOptions.class_column
-        if (
+        if target and guessed and live and not self.by_position:
+            self._class_is_unconfirmed = True
+        elif (
             target
             and guessed
-            and not self._may_be_the_class(chunk.column(chunk.names.index(target)))
+            and not self._may_be_the_class(_given_texts(chunk, chunk.names.index(target)))
         ):
             if self.by_position:
                 raise DataError(
@@ -165,9 +167,18 @@ class KnownColumns:
             target = None
         self.target = replace(self.target, name=target or "")
 
-    def _may_be_the_class(self, values: "pd.Series[Any]") -> bool:
-        texts = (label_text(value) for value in values.dropna().unique().tolist())
-        found = {label_value(self._relabelled.get(t, t)) for t in texts if not is_doubtful_label(t)}
+    def confirm_class(self, chunk: Dataset) -> Dataset:
+        """A guessed class is judged by its first value alone, however many rows came with it."""
+        column = self.class_column if self._class_is_unconfirmed else None
+        if column is not None and (texts := _given_texts(chunk, column)):
+            self._class_is_unconfirmed = False
+            if not self._may_be_the_class(texts[:1]):
+                del self._places[self.target.name]
+                self.target = replace(self.target, name="")
+        return chunk
+
+    def _may_be_the_class(self, texts: Sequence[str]) -> bool:
+        found = {label_value(self._relabelled.get(text, text)) for text in texts}
         return not found or not found.isdisjoint(map(label_value, self.target.labels))
 
     def features(self, chunk: Dataset, *, learn: bool) -> pd.DataFrame:
@@ -256,6 +267,13 @@ class KnownColumns:
         """An attribute's index in the file."""
         return self._places[self.attributes[attribute].name]
 
+    def have_fixed_types(self, names: Sequence[str]) -> bool:
+        """Whether no later row can change how ARFF declares these columns, as a new label would."""
+        if self.from_python:  # Its numbers may be dates.
+            return False
+        fixed = (a.name for a in self.attributes if a.kind in ("numeric", "string"))
+        return len(match_names([n for n in fixed if n not in self.blank], names)) == len(names)
+
     def _find(self, known: Attribute, chunk: Dataset) -> int:
         if known.name in self._places:
             return self._places[known.name]
@@ -334,6 +352,12 @@ class KnownColumns:
     def from_state(cls, state: State) -> Self:
         attributes = list(map(_attribute, state["attributes"]))
         return cls(attributes, _attribute(state["class"]), int(state.get("width", 0)))
+
+
+def _given_texts(chunk: Dataset, column: int) -> list[str]:
+    """A column's distinct values in the order of the rows, less those that mean missing."""
+    texts = map(label_text, chunk.column(column).dropna().unique().tolist())
+    return [text for text in texts if not is_doubtful_label(text)]
 
 
 def _check_distinct(known: Attribute, found: Attribute, chunk: Dataset) -> None:

@@ -1,6 +1,6 @@
 """How to read a file, and which of its columns to use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mdem_ref.data.attribute import Attribute
@@ -32,5 +32,7 @@ class DataOptions:
     carried: tuple[str, ...] = ()  # The only columns whose text such a Dataset keeps.
     known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.
     live: tuple[str, ...] = ()  # The formats, "arff" and "csv", that a pipe gives as rows arrive.
+    # Given the names in a pipe's CSV header: whether its rows can go on before the last has come.
+    live_if: Callable[[Sequence[str]], bool] | None = None
     # Given the number of columns before any row is read, so that a job can refuse it at once.
     check_width: Callable[[int], None] | None = None

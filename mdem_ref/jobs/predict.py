@@ -17,7 +17,7 @@ from mdem_ref.data.matching import Unseen
 from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.selection import checked_weights
-from mdem_ref.data.text.lines import is_pipe
+from mdem_ref.data.text.lines import is_pipe, source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.design import MAX_CLASSES
@@ -81,13 +81,34 @@ def predict(
     saved.columns.relabel(relabel)
     predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        live = live_formats(format_name) if options.keep_text else live_formats()
-        first, chunks = start_reading(source, replace(options, live=live), saved)
+        reading = _live(options, format_name, saved, carry, source_name(source))
+        first, chunks = start_reading(source, reading, saved)
         if is_pipe(source):
             predictor.watch = FeedWatch(saved.columns, saved.ranges, first.source)
         for chunk in chain([first], chunks):
             write(predictor.predict(chunk))
         return predictor.finish(first.source)  # With --strict, its warnings stop the output.
+
+
+def _live(
+    options: DataOptions, format_name: str, saved: Saved, carry: Sequence[str] | None, source: str
+) -> DataOptions:
+    """Options under which a pipe's rows are answered as they come, where the output allows it."""
+    if not options.keep_text:
+        return replace(options, live=live_formats())
+    if format_name not in ("arff", "weka-csv"):
+        return replace(options, live=live_formats(format_name))
+
+    def are_typed(names: Sequence[str]) -> bool:
+        carried = _carried(names, carry, source)
+        return saved.columns.have_fixed_types([names[j] for j in carried])
+
+    return replace(options, live=live_formats(), live_if=are_typed)
+
+
+def _carried(names: Sequence[str], carry: Sequence[str] | None, source: str | None) -> list[int]:
+    specs = names if carry is None else carry
+    return list(dict.fromkeys(find_column(names, spec, source) for spec in specs))
 
 
 @dataclass
@@ -142,9 +163,7 @@ class Predictor:
 
     def predict(self, chunk: Dataset) -> Dataset:
         """The carried columns, `predicted` and any scores and reasons, for each row."""
-        names = chunk.names
-        specs = names if self.carry is None else self.carry
-        carried = list(dict.fromkeys(find_column(names, spec, chunk.source) for spec in specs))
+        carried = _carried(chunk.names, self.carry, chunk.source)
         X = self.model.features(chunk, learn=False)
         numbers, unknown_texts = as_numbers(X), self.model.unknown_texts(X)
         self._feed.add(numbers, unknown_texts)

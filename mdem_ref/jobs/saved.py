@@ -29,6 +29,7 @@ from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import Source, whole_chunks
 from mdem_ref.data.text.cells import label_text
+from mdem_ref.data.text.lines import is_pipe
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from mdem_ref.ippm.estimator import IPPM
@@ -345,5 +346,6 @@ def start_reading(
     first = next(chunks)
     if is_new:
         saved.columns = KnownColumns.choose(first, options)
-    saved.columns.locate(first, options)
-    return first, chunks
+    live = bool(options.live) and isinstance(source, str | PathLike) and is_pipe(source)
+    saved.columns.locate(first, options, live=live)
+    return saved.columns.confirm_class(first), map(saved.columns.confirm_class, chunks)

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from mdem_ref import IPPM, MDEM, read_dataset
 from mdem_ref.data.reading import read_chunks
 
 ROWS = 40
@@ -62,6 +64,97 @@ def test_predict_answers_each_row_as_for_a_file(mdem, data, name):
     file = mdem("predict", data / "model.json", data / name, *options)
     said = converse(("predict", data / "model.json", "-", *options), data / name, file.stdout)
     assert said.endswith(file.stderr[file.stderr.index("Accuracy") :])
+
+
+@pytest.mark.parametrize("to", ["arff", "weka-csv"])
+def test_carried_numbers_go_on_to_other_formats_row_by_row(mdem, data, to):
+    options = ("--scores", "--carry", 1, "--carry", 2, "--to", to)
+    path = (data / "new.csv").rename(data / "stdin.csv")  # For the same @relation.
+    file = mdem("predict", data / "model.json", path, *options)
+    converse(("predict", data / "model.json", "-", *options), path, file.stdout)
+
+
+@pytest.fixture
+def in_chunks(mdem, monkeypatch):
+    """Runs a command on a pipe whose rows come singly, and then at once. The two must agree."""
+
+    def run(*arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=1))
+            singly = mdem(*arguments, **options)
+        at_once = mdem(*arguments, **options)
+        assert (singly.stdout, singly.stderr) == (at_once.stdout, at_once.stderr)
+        return singly
+
+    return run
+
+
+@pytest.mark.parametrize("carried", ["wood", "id"])
+def test_arff_waits_for_a_carried_column_that_later_rows_may_change(
+    mdem, in_chunks, tmp_path, carried
+):
+    (tmp_path / "old.csv").write_text("size,wood,grade\n" + "1,oak,a\n9,ash,b\n" * 10)
+    mdem("train", tmp_path / "old.csv", "-o", model := tmp_path / "model.json")
+    (tmp_path / "stdin.csv").write_text(rows := "id,size,wood\n7,1,oak\n8,9,ash\n")
+    options = ("--carry", carried, "--to", "arff")
+    file = mdem("predict", model, tmp_path / "stdin.csv", *options)
+    assert in_chunks("predict", model, "-", *options, input=rows).stdout == file.stdout
+
+
+@pytest.fixture
+def from_python(data):
+    """A model and a filter that were fitted on a frame, with a date, a label and coded classes."""
+
+    def rows(name):
+        frame = read_dataset(data / name).frame
+        days = pd.to_timedelta(frame.index % 9, "D")
+        return frame.iloc[:, :-1].assign(
+            day=pd.Timestamp("2024-02-01") + days,
+            wood=np.where(frame.index % 3, "oak", "ash"),
+            y=frame.iloc[:, -1].cat.codes,
+        )
+
+    old, new = rows("old.arff"), rows("new.arff")
+    MDEM().fit(old.drop(columns="y"), old.y).save(data / "model.json")
+    (ippm := IPPM()).filter(old.drop(columns="y"), old.y)
+    ippm.save(data / "a.json")
+    ippm.save(data / "b.json")
+    # The first row shows neither that one column has dates nor that another is the class.
+    return new.assign(day=new.day.mask(new.index < 2), y=new.y.mask(new.index < 2))
+
+
+def test_a_model_from_python_answers_each_row_as_for_a_file(mdem, data, from_python):
+    from_python.to_csv(path := data / "new.csv", index=False)
+    options = ("--scores", "--carry-all")
+    file = mdem("predict", data / "model.json", path, *options)
+    said = converse(("predict", data / "model.json", "-", *options), path, file.stdout)
+    assert said == file.stderr
+    assert f"on {ROWS - 2} labelled rows" in said
+
+
+def test_a_filter_from_python_answers_each_row_as_for_a_file(mdem, data, from_python):
+    from_python.to_csv(path := data / "new.csv", index=False)
+    options = ("-o", "-", "--force", "--state")
+    kept = mdem("clean", path, *options, data / "a.json").stdout
+    call = ("clean", "-", *options, data / "b.json")
+    converse(call, path, kept, lambda row: row in kept.splitlines(keepends=True))
+    assert (data / "a.json").read_text() == (data / "b.json").read_text()
+
+
+def test_the_first_value_tells_whether_a_column_is_pythons_class(in_chunks, data, from_python):
+    rows = from_python.assign(batch=[None, 7, *[1] * (ROWS - 2)]).to_csv(index=False)
+    call = ("predict", data / "model.json", "-")
+    guessed, named = (in_chunks(*call, *more, input=rows) for more in ((), ("--class", "y")))
+    assert (guessed.stdout, guessed.stderr) == (named.stdout, "")
+    assert f"on {ROWS - 2} labelled rows" in named.stderr
+
+
+def test_a_date_from_python_that_may_be_read_two_ways_needs_its_form(in_chunks, data, from_python):
+    call = ("predict", data / "model.json", "-", "--scores")
+    rows = from_python.to_csv(index=False, date_format="%d/%m/%Y")
+    assert "--date-format" in in_chunks(*call, input=rows, code=2).stderr
+    told = in_chunks(*call, "--date-format", "dd/MM/yyyy", input=rows)
+    assert told.stdout == in_chunks(*call, input=from_python.to_csv(index=False)).stdout
 
 
 @pytest.mark.parametrize(("name", "spec"), [("new.arff", "auto"), ("new.csv", "local")])

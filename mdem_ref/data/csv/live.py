@@ -30,6 +30,7 @@ from mdem_ref.data.csv.numbers import (
     are_codes,
     decimal_mark,
     is_missing_marker,
+    is_number,
     label_value,
     parse_number,
 )
@@ -38,7 +39,7 @@ from mdem_ref.data.csv.rows import Rows, no_rows, read_rows
 from mdem_ref.data.csv.tokens import SPACES, Tokenizer
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LINES_IN_A_CELL, rows_per_chunk
-from mdem_ref.data.names import match_names, shown
+from mdem_ref.data.names import find_class, match_names, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
@@ -66,6 +67,8 @@ def live_layout(lines: Lines, options: DataOptions) -> CsvLayout | None:
     layout = find_layout(
         Lines(lambda: iter([head]), lines.source), replace(options, decimal=options.decimal or ".")
     )
+    if options.live_if and not options.live_if(layout.names):
+        return None
     return layout if options.decimal else replace(layout, decimal=None)
 
 
@@ -112,8 +115,14 @@ class _Reader:
         self._lines, self._layout, self._name, self._options = lines, layout, name, options
         places = match_names([attribute.name for attribute in options.known], layout.names)
         self._known = {places[each.name]: each for each in options.known if each.name in places}
+        others = [j for j in range(len(layout.names)) if j not in self._known]
+        if others and not (target := options.known[-1]).name:  # Python saves no name for a class.
+            is_named = options.class_column != DataOptions.class_column
+            j = find_class(layout.names, options, lines.source) if is_named else others[-1]
+            self._known.setdefault(j, replace(target, name=layout.names[j]))
         kinds = [self._known[j].kind if j in self._known else "" for j in range(len(layout.names))]
         self._numeric = [kind == "numeric" for kind in kinds]
+        self._unfilled = {j for j, is_numeric in enumerate(self._numeric) if is_numeric}
         self._columns = new_columns(lines.source, layout, options)
         self._spellings = {j: _Spellings(a) for j, a in self._known.items() if a.kind == "nominal"}
         self._date_formats: dict[int, str] = {}
@@ -131,6 +140,7 @@ class _Reader:
         return self.dataset(no_rows(len(layout.names), options.keep_text) if is_empty else rows)
 
     def dataset(self, rows: Rows) -> Dataset:
+        self._find_dates(rows)
         # A block with a bad row is read again without it, so a column changes only as a copy.
         columns = [
             deepcopy(column) if is_numeric and isinstance(values, Cells) else column
@@ -157,6 +167,20 @@ class _Reader:
             originals=self._layout.originals(rows.fields),
             surveys={},
         )
+
+    def _find_dates(self, rows: Rows) -> None:
+        """A model from Python knows dates as numbers. A column's first value shows which it has."""
+        for j in list(self._unfilled):
+            if not isinstance(values := rows.columns[j], Cells):
+                if not np.isnan(values).all():
+                    self._unfilled.remove(j)
+                continue
+            if not (text := next((t for t in values.texts if t and not is_missing_marker(t)), "")):
+                continue
+            self._unfilled.remove(j)
+            forms = filter(None, [self._options.date_format, *likely_patterns(text)])
+            if not is_number(text) and any(_parsed_date(text, f) is not None for f in forms):
+                self._known[j], self._numeric[j] = replace(self._known[j], kind="date"), False
 
     def _typed(
         self, j: int, column: CsvColumn, values: Column, lines: Ints
