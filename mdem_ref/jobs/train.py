@@ -37,7 +37,7 @@ from mdem_ref.jobs.feed import NewWords, Ranges
 from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_model, start_reading
 from mdem_ref.learners import online
 from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
-from mdem_ref.learners.registry import create_estimator, create_learner
+from mdem_ref.learners.registry import create_estimator, create_learner, find_learner
 from mdem_ref.learners.texts import as_declared, check_kinds
 from mdem_ref.mdem.drift.estimator import DriftMDEM
 from mdem_ref.mdem.estimator import LIGHT_WEIGHTS
@@ -88,7 +88,8 @@ def train(
             )
             raise DataError(cause, str(path))
         if not is_choice(learner):
-            return _train_new(source, path, options, learner or DEFAULT_LEARNER)
+            find_learner(spec := learner or DEFAULT_LEARNER, also=[BEST])  # For its suggestion.
+            return _train_new(source, path, options, spec)
         options = replace(options, keep_sparse=not options.words, keep_kinds=True)
         # A pipe cannot be read twice.
         is_pipe = str(source) == "-" or is_written_in_place(Path(source))

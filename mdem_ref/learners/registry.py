@@ -108,12 +108,16 @@ def create_estimator(spec: str) -> Any:
     return method.estimator(**parse_settings(method.name, options, method.options or {}))
 
 
-def find_learner(spec: str) -> tuple[Method, list[str]]:
-    """The Method that `spec` names, and the words after the name."""
+def find_learner(spec: str, also: Sequence[str] = ()) -> tuple[Method, list[str]]:
+    """The Method that `spec` names, and the words after the name.
+
+    `also` are names that the caller takes besides learners, to suggest for a misspelt one.
+    """
     name, options = split_spec(spec)
     if method := _named(OWN_LEARNERS, name) or mdem.method_named(name):
         return method, options
     known = [method.name for method in OWN_LEARNERS]
+    known += [each for each in also if each != name.lower()]
     for plugin in plugins("learners"):
         if method := _named(_methods_of(plugin), name) or _provided(plugin, name, options):
             return method, options

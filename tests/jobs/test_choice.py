@@ -76,3 +76,8 @@ def test_the_default_is_mdem1_with_a_pointer(run, boards, tmp_path):
 def test_a_winner_that_is_no_better_than_the_majority_draws_a_warning(run):
     rows = pd.DataFrame({"x": [1.5, 2.5] * 20, "class": ["rare"] * 4 + ["usual"] * 36})
     assert "no learner beats" in run("train", rows, *BEST, "-o", "m.json").stderr
+
+
+def test_a_misspelt_best_is_suggested_where_it_is_taken(run, boards):
+    assert "Did you mean 'best'?" in run("train", boards, "-l", "bets", "-o", "m", code=2).stderr
+    assert "'best'" not in run("compare", boards, "-l", "bets", code=2).stderr
