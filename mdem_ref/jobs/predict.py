@@ -214,7 +214,9 @@ class Predictor:
         """Warn of what was doubtful in all the chunks, and give the counts."""
         self._feed.report(source)
         self.result.scores = self._scorer.scores()
-        if self.metrics and not self.result.labelled_rows:
+        if not self.result.rows:
+            warn("there are no rows to predict.", source)
+        elif self.metrics and not self.result.labelled_rows:
             warn("--metric has no effect: no row has a class.", source)
         if first := self._unknown:
             unknown, labelled = self.result.unknown_rows, self.result.labelled_rows

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 
 import pytest
 
@@ -143,3 +144,25 @@ def test_with_strict_a_broken_feed_gets_no_predictions(mdem, tmp_path):
     mdem("train", old, "-o", model := tmp_path / "model.json")
     done = mdem("predict", model, new, "-o", tmp_path / "out.csv", "--strict", code=2)
     assert ("range" in done.stderr, (tmp_path / "out.csv").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("source", ["empty", "-"])
+@pytest.mark.parametrize(
+    "header", ["size,grade\n", "@relation r\n@attribute size real\n@attribute grade {a,b}\n@data\n"]
+)
+def test_a_feed_with_no_rows_never_passes_in_silence(mdem, tmp_path, header, source):
+    (tmp_path / "old.csv").write_text("size,grade\n" + "1,a\n9,b\n" * 10)
+    (tmp_path / "empty").write_text(header)
+    run = partial(mdem, cwd=tmp_path, input=header)
+    run("train", "old.csv", "-o", "m.json")
+    run("clean", "old.csv", "-o", "-", "--state", "s.json")
+    done = run("predict", "m.json", source)
+    assert (done.stdout, "there are no rows" in done.stderr) == ("predicted\n", True)
+    for call in (
+        ("predict", "m.json", source, "--strict"),
+        ("clean", source),
+        ("clean", source, "--force", "--state", "s.json"),
+        ("audit", source),
+    ):
+        assert "there are no rows" in run(*call, "-o", "out.csv", code=2).stderr
+        assert not (tmp_path / "out.csv").exists()
