@@ -32,7 +32,9 @@ def _grid(
     datasets = {dataset["name"]: dataset for dataset in manifest["datasets"]}
     for dataset in datasets.values():
         check_metrics(metrics, dataset["classes"])
-    if "scores" not in manifest or (need_scores(metrics) and not manifest["scores"]):
+    # Curves and exported areas need scores too, but a job with scores = false chose to go without.
+    are_missed = need_scores(metrics) if "scores" in manifest else answers
+    if are_missed and not manifest.get("scores"):
         lacking = ", ".join(metric.key for metric in METRICS if need_scores([metric]))
         how = "with scores = true" if "scores" in manifest else "in this version of mdem-ref"
         warn(

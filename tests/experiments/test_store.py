@@ -71,6 +71,13 @@ def test_version_1_says_which_metrics_need_a_rerun(tmp_path):
     assert (majority.gaps, majority["mcc"]) == ({"auc": "the scores were not kept"}, 0)
 
 
+def test_version_1_warns_only_where_its_scores_are_missed(mdem, tmp_path):
+    restore(tmp_path)
+    assert mdem("report", tmp_path).stderr == ""
+    assert mdem("report", tmp_path, "--metric", "mcc", "--confusion").stderr == ""
+    assert "no scores" in mdem("report", tmp_path, "--experimenter", tmp_path / "r.arff").stderr
+
+
 def test_version_1_is_migrated_whole_and_then_checked(tmp_path):
     restore(tmp_path)
     before = query(tmp_path, "SELECT recipe, seed, fold, figures, error FROM results")
