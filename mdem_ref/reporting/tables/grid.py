@@ -30,6 +30,7 @@ from mdem_ref.reporting.tables import rows as shared
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
 from mdem_ref.reporting.tables.rows import at_noise
+from mdem_ref.reporting.tables.stream import change_tables
 
 _DETAILS = {
     "kappa_temporal": "Kappa-temporal",
@@ -64,9 +65,9 @@ def grid_document(
         conclusion.append(ranks.conclusion(level))
     if diagram := rank_diagram(levels):
         charts.insert(0, diagram)
-    curves, chart_notes = curve_charts(
-        [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
-    )
+    places = [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
+    curves, chart_notes = curve_charts(places)
+    tables += [table for place in places for table in change_tables(*place)]
     tables += shared.confusion_tables(grid.rows, with_noise=True) if confusion else []
     records = {id(row): record for level in levels for row, record in _records(level, confusion)}
     sizes = (plural(len(levels[0].rivals), "learner"), plural(len(levels[0].datasets), "dataset"))

@@ -35,7 +35,7 @@ def stream_document(
             _main_table(outcome),
             *_purge_tables(outcome),
             *_window_tables(outcome),
-            *_change_tables(outcome),
+            *change_tables(name, rows),
             *(details if confusion else []),
         ],
         records=[
@@ -96,8 +96,9 @@ def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
     ]
 
 
-def _change_tables(outcome: StreamComparison) -> list[Table]:
-    reports = {r.label: r.figures["changes"] for r in outcome.rows if "changes" in r.figures}
+def change_tables(name: str, rows: Sequence[Row]) -> list[Table]:
+    """One table for the stream `name`, or none if no learner reports changes of concept."""
+    reports = {r.label: r.figures["changes"] for r in rows if "changes" in r.figures}
     cells = []
     for label, changes in reports.items():
         cut = ["…"] * (len(changes) > _MOST_CHANGES_LISTED)
@@ -106,7 +107,9 @@ def _change_tables(outcome: StreamComparison) -> list[Table]:
     note = "A change is reported at the row that revealed it, some rows after it began."
     if any(len(changes) > _MOST_CHANGES_LISTED for changes in reports.values()):
         note += " JSON and CSV list the earlier ones too."
-    title = f"{outcome.schema.name}: changes of concept"
+    if any(len(row.records) > 1 for row in rows):
+        note += " These are the first repeat's."
+    title = f"{name}: changes of concept"
     return [Table(title, ["Learner", "Changes", "At rows"], cells, [note], (0, 2))] if cells else []
 
 
