@@ -168,6 +168,8 @@ def _method(learner: Any, threshold: float) -> tuple[LabelAudit, str]:
 
 
 def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:
+    if not len(rows):
+        raise DataError("there are no rows to audit.", source)
     sizes = np.bincount(rows.y[rows.y != NO_LABEL], minlength=len(rows.schema.classes))
     if np.count_nonzero(sizes) < 2:
         raise DataError("the audit needs rows of two classes or more. Check --class.", source)
