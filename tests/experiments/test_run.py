@@ -52,12 +52,12 @@ def test_the_figures_are_those_of_stream_and_repeats_are_averaged(mdem, tmp_path
 
 
 def test_a_report_lists_the_changes_of_concept_that_stream_lists(mdem, tmp_path):
-    rows = "".join(f"{i % 2},{'ab'[i % 2 ^ (i >= 200)]}\n" for i in range(300))
-    (data := tmp_path / "turn.csv").write_text(f"x,c\n{rows}")
+    lines = (ARFF / "drift.arff").read_text().splitlines(keepends=True)
+    (data := tmp_path / "turn.arff").write_text("".join(lines[:2300]))  # Past its first change.
     job = write_job(tmp_path, [str(data)], mode="stream", learners=["mdem-drift"], filters=["none"])
     mdem("run", job, "-o", tmp_path, "-j", 1)
     said = mdem("stream", data, "-l", "mdem-drift", "--filter", "none").stdout
-    listed = re.search(r"turn: changes of concept\n.*?\nmdem-drift +1 +2\d\d\n", said, re.DOTALL)
+    listed = re.search(r"turn: changes of concept\n.*?\nmdem-drift +1 +2\d{3}\n", said, re.DOTALL)
     assert listed[0] in mdem("report", tmp_path).stdout
 
 
