@@ -3,7 +3,7 @@
 A row's reasons depend on the model and that row alone, never on the other rows of its file.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from mdem_ref.core.arrays import Floats
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.text.cells import cell_texts
+from mdem_ref.data.words import words_of
 from mdem_ref.jobs.saved import Saved
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.mdem.shares import displacement_terms
@@ -23,6 +24,7 @@ _LEAST_ODDS_RATIO = 1.05
 _MOST_ODDS_RATIO_SHOWN = 1000
 _TINY = 1e-150  # Stands in for a probability of 0, so that odds and their ratios stay finite.
 _LONGEST_VALUE = 40
+_MOST_WORDS = 3
 
 
 @dataclass(frozen=True)
@@ -67,19 +69,31 @@ def _displacement_shares(model: Saved, X: pd.DataFrame, made: Prediction) -> Evi
     others = np.array(made.scores)
     others[np.arange(len(X)), made.codes] = np.inf
     rivals, rows, classes = others.argmin(axis=1), model.typed(X), model.classes
-    theirs, own = (
-        model.by_column(displacement_terms(model.estimator, rows, c)) for c in (rivals, made.codes)
-    )
+    terms, own_terms = (displacement_terms(model.estimator, rows, c) for c in (rivals, made.codes))
+    theirs, own = model.by_column(terms), model.by_column(own_terms)
     has_rival = np.isfinite(others.min(axis=1, keepdims=True))
     leads = np.where(has_rival & ~np.isclose(theirs, own, 1e-9, 0), theirs - own, 0).clip(0)
     leads[X.isna().to_numpy()] = 0  # A missing text has no words, but nothing to show either.
     total = leads.sum(axis=1, keepdims=True)
     shares = leads / np.where(total > 0, total, 1)
-    return Evidence(
-        shares,
-        _LEAST_SHARE,
-        lambda i, j: f"{shares[i, j]:.0%} of the evidence against {classes[rivals[i]]}",
-    )
+    texts, spans = model.words.words if model.words else {}, model.word_spans
+
+    def words(i: int, j: int) -> str:
+        effect = f"{shares[i, j]:.0%} of the evidence against {classes[rivals[i]]}"
+        if (name := X.columns[j]) not in texts:
+            return effect
+        of_words = (terms[i, spans[name]] - own_terms[i, spans[name]]) / total[i]
+        return effect + _strongest_words(texts[name], of_words, str(X.iat[i, j]))
+
+    return Evidence(shares, _LEAST_SHARE, words)
+
+
+def _strongest_words(vocabulary: Sequence[str], shares: Floats, text: str) -> str:
+    """Each word has a term of its own, whether the text has it or lacks it."""
+    strongest = np.argsort(-shares, kind="stable")[:_MOST_WORDS]
+    found, present = [vocabulary[k] for k in strongest if shares[k] >= _LEAST_SHARE], words_of(text)
+    named = [word if word in present else f"no {word}" for word in found]
+    return f" (strongest words: {', '.join(named)})" if named else ""
 
 
 def _odds_ratios(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:

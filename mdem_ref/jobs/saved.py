@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from os import PathLike
 from typing import Any, Self
 
@@ -133,10 +133,17 @@ class Saved:
         """From (rows, attributes of `typed`) to (rows, columns): a text has its words' sum."""
         if not self.words:
             return amounts
-        first = len(self.columns.attributes) - len(self.words.words)
-        ends = first + np.cumsum([0, *map(len, self.words.words.values())])
-        sums = (amounts[:, start:end].sum(axis=1) for start, end in pairwise(ends))
-        return np.column_stack([amounts[:, :first], *sums])
+        sums = (amounts[:, span].sum(axis=1) for span in self.word_spans.values())
+        return np.column_stack([amounts[:, : -len(self.words.attributes)], *sums])
+
+    @property
+    def word_spans(self) -> dict[str, slice]:
+        """Where each text column's words are among the attributes of `typed`."""
+        words = self.words.words if self.words else {}
+        ends = accumulate(
+            map(len, words.values()), initial=len(self.columns.attributes) - len(words)
+        )
+        return {name: slice(*span) for name, span in zip(words, pairwise(ends), strict=True)}
 
     def typed_classes(self, y: "pd.Series[Any]") -> "pd.Series[Any]":
         """Classes as the estimator's own labels, which in Python need not be text."""

@@ -47,6 +47,26 @@ def test_mdems_reasons_are_the_references_shares(run, planted, tmp_path, order, 
             assert reason.endswith(f": {shares[j]:.0%} of the evidence against {against}")
 
 
+def test_a_texts_reason_names_the_words_with_the_references_largest_shares(run):
+    vocabulary, random = ["broke", "fine", "great", "price", "week"], np.random.default_rng(0)
+    good = np.arange(80) % 2 == 0
+    chances = np.where(good[:, None], [0.05, 0.7, 0.9, 0.5, 0.3], [0.8, 0.2, 0.1, 0.5, 0.6])
+    has, stars = random.random(chances.shape) < chances, random.integers(1, 6, 80)
+    texts = [" ".join(np.compress(row, vocabulary)).title() + "!" for row in has]
+    rows = pd.DataFrame({"title": "a b", "stars": stars, "review": texts})
+    y = np.where(good, "good", "bad")
+    run("train", rows.assign(y=y), "--words", "title", "--words", "review", "-o", "m.json")
+    reasons = table(run("predict", "m.json", rows[:12], "--why", 1)).why_1
+    X = np.column_stack([stars, has]).tolist()
+    for i, terms in enumerate(exact_terms(1, "range", X, y.tolist(), X[:12])):
+        winner, rival = terms.sum(axis=0).argsort()
+        leads = terms[1:, rival] - terms[1:, winner]
+        strongest = [j for j in np.argsort(-leads)[:3] if leads[j] >= 0.005 * leads.sum()]
+        named = [vocabulary[j] if has[i, j] else f"no {vocabulary[j]}" for j in strongest]
+        assert reasons[i].startswith(f"review is {texts[i]}: ")
+        assert reasons[i].endswith(f" (strongest words: {', '.join(named)})")
+
+
 @pytest.mark.parametrize("learner", ["mdem-auto", *WEKAS])
 def test_the_planted_causes_are_the_first_reasons(run, planted, learner):
     run("train", planted[:300], "-l", learner, "-o", "m")
