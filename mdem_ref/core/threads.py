@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -111,8 +112,20 @@ def in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     """`work` of each piece, in order, on as many threads as pay for a kernel."""
     if _this_thread.single or len(pieces) < 4 or (cores := usable_cores()) == 1:
         return [work(piece) for piece in pieces]
-    with ThreadPool(min(cores, _MOST_KERNEL_THREADS, len(pieces) // 2)) as pool:
-        return pool.map(work, pieces)
+    waiting = list(pieces)
+    numbered = enumerate(waiting)  # The threads share it.
+
+    def share() -> Iterator[list[tuple[int, R]]]:
+        """Reporting each piece would wake the calling thread, which takes a core from the work."""
+        yield [(number, work(piece)) for number, piece in numbered]
+
+    threads = min(cores, _MOST_KERNEL_THREADS, len(pieces) // 2)
+    try:
+        with ThreadPool(threads) as pool:
+            results = dict(chain.from_iterable(pool.results(share() for _ in range(threads))))
+    finally:
+        waiting.clear()  # After an error or Ctrl-C, no thread takes another piece.
+    return [results[number] for number in range(len(pieces))]
 
 
 @contextmanager

@@ -10,29 +10,29 @@ from mdem_ref.mdem import vectorised
 from mdem_ref.mdem.rules import TIE, UNSCORED
 
 TILE = 128  # Rows scored side by side, in vector registers.
+_BAND = 128  # Columns of those rows that are fetched together.
 
 
 @kernel(plain=vectorised.summarise)
 def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
     """Fill empty moments, all but the pooled ones, from a block of labelled rows.
 
-    The loops that every block runs have no branch, so they use vector instructions.
+    The loop over every cell has no branch, so it uses vector instructions.
     """
     rows, width = X.shape
-    order, lanes = sums.shape[1] - 2, width * (1 + TILE // max(width, 1))
-    gaps = _find_bounds(X.reshape(X.size), np.empty((2, lanes)), bounds)
+    order = sums.shape[1] - 2
+    _find_origins(X, y, sums, np.full(len(sizes), width))
+    last = np.uint64(order + 1)  # Unsigned indices need no test for counting from the end.
     for i in range(rows):
-        c, weight = y[i], w[i]
-        if gaps or sizes[c] == 0:
-            for j in range(width):
-                if X[i, j] == X[i, j]:
-                    if sums[c, 0, j] == 0:
-                        sums[c, order + 1, j] = X[i, j]
-                    sums[c, 0, j] += weight
-        sizes[c] += weight
+        own, weight = np.uint64(y[i]), w[i]
+        sizes[own] += weight
         for j in range(width):
-            x, origin = X[i, j], sums[c, order + 1, j]
-            sums[c, 1, j] += weight * ((x if x == x else origin) - origin)
+            x, low, high = X[i, j], bounds[0, j], bounds[1, j]
+            sums[own, 1, j] += weight * (x - sums[own, last, j])
+            bounds[0, j], bounds[1, j] = x if x < low else low, x if x > high else high
+    gaps = np.isnan(sums[:, 1]).any()
+    if gaps:
+        _sum_known_values(X, y, w, sums)
     for c in range(len(sizes)):
         for j in range(width):
             count = sums[c, 0, j] = sums[c, 0, j] if gaps else sizes[c]
@@ -42,22 +42,32 @@ def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds
 
 
 @helper
-def _find_bounds(values: Floats, lanes: Floats, bounds: Floats) -> bool:
-    """Takes several rows at a stride, to fill the registers. Returns whether a value is missing."""
-    width, stride, gaps = bounds.shape[1], lanes.shape[1], 0
-    for lane in range(stride):
-        lanes[0, lane], lanes[1, lane] = math.inf, -math.inf
-    for start in range(0, len(values), max(stride, 1)):
-        part = values[start : start + stride]
-        for lane in range(len(part)):
-            x, low, high = part[lane], lanes[0, lane], lanes[1, lane]
-            lanes[0, lane], lanes[1, lane] = x if x < low else low, x if x > high else high
-            gaps += x != x
-    for lane in range(stride):
-        j = lane % width
-        bounds[0, j] = min(bounds[0, j], lanes[0, lane])
-        bounds[1, j] = max(bounds[1, j], lanes[1, lane])
-    return gaps > 0
+def _find_origins(X: Floats, y: Ints, sums: Floats, lacking: Ints) -> None:
+    """Each class's first value in each column, marked by a count of 1."""
+    unfinished = len(lacking)
+    for i in range(len(X)):
+        c = y[i]
+        if lacking[c] > 0:
+            for j in range(X.shape[1]):
+                if sums[c, 0, j] == 0 and X[i, j] == X[i, j]:
+                    sums[c, 0, j], sums[c, -1, j] = 1.0, X[i, j]
+                    lacking[c] -= 1
+            unfinished -= lacking[c] == 0
+            if not unfinished:
+                return
+
+
+@helper
+def _sum_known_values(X: Floats, y: Ints, w: Floats, sums: Floats) -> None:
+    for c in range(len(sums)):
+        for j in range(X.shape[1]):
+            sums[c, 0, j] = sums[c, 1, j] = 0.0
+    for i in range(len(X)):
+        c, weight = y[i], w[i]
+        for j in range(X.shape[1]):
+            x, origin = X[i, j], sums[c, -1, j]
+            sums[c, 0, j] += weight if x == x else 0.0
+            sums[c, 1, j] += weight * ((x if x == x else origin) - origin)
 
 
 @helper
@@ -92,16 +102,18 @@ def classify(
     rows, width = X.shape
     order = terms.shape[2] - 3
     tile = min(rows, TILE)
+    # A little over a power of two, or the columns would compete for the same lines of the cache.
+    columns = np.empty((min(width, _BAND), tile + 8))
     totals = np.empty((len(candidates), tile))
-    column, term, limit = np.empty(tile), np.empty(tile), np.empty(tile)
+    term, limit = np.empty(tile), np.empty(tile)
     for start in range(0, rows, TILE):
         block, chosen = X[start : start + TILE], winners[start : start + TILE]
         size = len(block)
         totals.fill(0.0)
         for j in range(width):
-            for i in range(size):
-                column[i] = block[i, j]
-            factor = factors[j]
+            at, factor = j % _BAND, factors[j]
+            if at == 0:
+                _transpose(block, j, columns)
             for place in range(len(candidates)):
                 c = candidates[place]
                 top, origin, mean = (
@@ -111,18 +123,19 @@ def classify(
                 )
                 if order == 1:
                     for i in range(size):
-                        scaled = top * (column[i] - origin - mean) * factor
-                        totals[place, i] += scaled * scaled if column[i] == column[i] else 0.0
+                        x = columns[at, i]
+                        scaled = top * (x - origin - mean) * factor
+                        totals[place, i] += scaled * scaled if x == x else 0.0
                     continue
                 for i in range(size):
                     term[i] = top
                 for k in range(order - 1, -1, -1):
                     coefficient = terms[c, j, k]
                     for i in range(size):
-                        term[i] = term[i] * (column[i] - origin - mean) + coefficient
+                        term[i] = term[i] * (columns[at, i] - origin - mean) + coefficient
                 for i in range(size):
                     scaled = term[i] * factor
-                    totals[place, i] += scaled * scaled if column[i] == column[i] else 0.0
+                    totals[place, i] += scaled * scaled if columns[at, i] == columns[at, i] else 0.0
         limit.fill(math.inf)
         term.fill(0.0)
         for place in range(len(candidates)):
@@ -138,3 +151,12 @@ def classify(
                 scores[start + i, c] = totals[place, i]
         for i in range(size):
             chosen[i] = chosen[i] if term[i] < math.inf else UNSCORED
+
+
+@helper
+def _transpose(block: Floats, first: int, columns: Floats) -> None:
+    """Memory is read three times as fast along the rows as down the columns."""
+    for i in range(len(block)):
+        row = block[i, first : first + len(columns)]
+        for j in range(len(row)):
+            columns[j, i] = row[j]
