@@ -8,11 +8,12 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.kernels import blocks
+from mdem_ref.core.kernels import blocks, kernel_input
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.sparse import Matrix, SparseRows
-from mdem_ref.core.threads import in_threads
+from mdem_ref.core.threads import in_threads, one_thread
 from mdem_ref.mdem import block_kernels, kernels, sparse
+from mdem_ref.mdem.estimates import Estimates
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
 from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED
@@ -82,6 +83,12 @@ class Model:
         size = max(BLOCK_CELLS // max(columns, len(candidates)), block_kernels.TILE)
         if len(X) <= size:
             run(expand(X), terms, factors, candidates, slack, winners, scores)
+        elif not len(scores) and (estimates := Estimates.of(terms, factors, candidates)):
+            with one_thread():
+                in_threads(
+                    lambda rows: self._estimate(estimates, expand(X[rows]), winners[rows]),
+                    blocks(len(X), size),
+                )
         else:
             in_threads(
                 lambda rows: run(
@@ -91,6 +98,14 @@ class Model:
             )
         self._check_scored(X, winners)
         return winners
+
+    def _estimate(self, estimates: Estimates, block: Floats, winners: Ints) -> None:
+        """Only the rows that the estimates leave in doubt get exact scores."""
+        winners[:] = estimates.clear_winners(block)
+        if len(doubtful := np.flatnonzero(winners == UNSCORED)):
+            exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
+            block_kernels.classify.choose(0)(rows, *self._scoring, exact, _NO_SCORES)
+            winners[doubtful] = exact
 
     def scored(self, X: Matrix, *, evolve: bool) -> tuple[Ints, Floats]:
         """Each row's class, and the displacements that decided it."""
