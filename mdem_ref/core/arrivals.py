@@ -16,6 +16,7 @@ from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, unpack_ints
 
 MISSING = -1
+_FIRST_PLACES = 10_000  # Most codes arrive among these, so few of the rest need sorting.
 
 
 class ArrivalOrder:
@@ -29,10 +30,11 @@ class ArrivalOrder:
     def number(self, codes: Ints) -> Ints:
         """The number of each code in (rows, columns). Codes that are new get the next numbers."""
         places = (codes + self._starts[:-1])[codes != MISSING]
-        if len(new := places[self.numbers[places] == MISSING]):
-            new, first = np.unique(new, return_index=True)
-            self.numbers[new[np.argsort(first)]] = self.count + np.arange(len(new))
-            self.count += len(new)
+        for part in places[:_FIRST_PLACES], places[_FIRST_PLACES:]:
+            if len(new := part[self.numbers[part] == MISSING]):
+                new, first = np.unique(new, return_index=True)
+                self.numbers[new[np.argsort(first)]] = self.count + np.arange(len(new))
+                self.count += len(new)
         return self.look_up(codes)
 
     def look_up(self, codes: Ints) -> Ints:

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.kernels import kernel
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto.experts import ATTRIBUTE_EXPERTS, RECENT
 
@@ -67,9 +68,13 @@ class Blend:
         gradient = gradients[:, np.arange(len(labels)), labels].sum(axis=1)
         self.curvature = fading * self.curvature + curvature
         self.information = fading * self.information + curvature @ self.weights + gradient
-        self.weights = _solve_without_negatives(
+        self.weights = np.empty(_EXPERTS)
+        _solve_without_negatives.choose(_EXPERTS**3)(
             self.curvature + _PRIOR_PRECISION * np.eye(_EXPERTS),
             self.information + _PRIOR_PRECISION * _PRIOR_WEIGHTS,
+            np.arange(_EXPERTS),
+            np.empty((_EXPERTS, _EXPERTS + 1)),
+            self.weights,
         )
 
     def to_state(self) -> State:
@@ -88,11 +93,32 @@ class Blend:
         )
 
 
-def _solve_without_negatives(matrix: Floats, target: Floats) -> Floats:
-    """Silence the expert with the most negative weight, until none has one."""
-    matrix, target = matrix.copy(), target.copy()
-    while (weights := np.linalg.solve(matrix, target)).min() < 0:
-        worst = weights.argmin()
-        matrix[worst], matrix[:, worst], target[worst] = 0, 0, 0
-        matrix[worst, worst] = 1
-    return np.asarray(weights, np.float64)
+@kernel(scalar=True)
+def _solve_without_negatives(
+    matrix: Floats, target: Floats, heard: Ints, work: Floats, weights: Floats
+) -> None:
+    """Silence the expert with the most negative weight, until none has one.
+
+    The matrix is symmetric and positive definite, so elimination needs one triangle and no pivots.
+    """
+    for size in range(len(heard), 0, -1):
+        for a in range(size):
+            for b in range(a, size):
+                work[a, b] = matrix[heard[a], heard[b]]
+            work[a, size] = target[heard[a]]
+        for a in range(size):
+            for below in range(a + 1, size):
+                factor = work[a, below] / work[a, a]
+                for b in range(below, size + 1):
+                    work[below, b] -= factor * work[a, b]
+        worst = size - 1
+        for a in range(size - 1, -1, -1):
+            for b in range(a + 1, size):
+                work[a, size] -= work[a, b] * weights[heard[b]]
+            weights[heard[a]] = work[a, size] / work[a, a]
+            worst = a if weights[heard[a]] <= weights[heard[worst]] else worst
+        if not weights[heard[worst]] < 0:
+            return
+        weights[heard[worst]] = 0.0
+        for a in range(worst, size - 1):
+            heard[a] = heard[a + 1]

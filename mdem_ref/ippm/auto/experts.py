@@ -16,13 +16,12 @@ from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, SPAN, Rows
 RECENT = np.array([1, 4, 16, 64])
 NEAREST = np.array([2, 8, 32])
 ATTRIBUTE_EXPERTS = len(HORIZONS) + len(NEAREST) + 1
+LOG_ODDS = 4.0  # Their slope against a probability, at one half.
 
-_LOG_ODDS = 4.0  # Their slope against a probability, at one half.
 _RIDGE = 2.0 * SPAN**2
 _PRIOR_ROWS = 5  # For each class, in a count of naive Bayes.
 _BINS = 8
 _MOST_CELLS = 2**17
-_MOST_NEIGHBOURS = 4096
 
 
 def _rounded_for_exact_sums(values: Floats) -> Floats:
@@ -44,7 +43,7 @@ def recent_votes(labels: Ints, before: Ints, classes: int) -> Floats:
     totals = np.zeros((len(labels) + 1, classes))
     np.cumsum(one_hot(labels, classes), axis=0, out=totals[1:])
     counts = totals[before] - totals[np.maximum(before - RECENT[:, None], 0)]
-    votes: Floats = _LOG_ODDS / 2 * counts / RECENT[:, None, None]
+    votes: Floats = LOG_ODDS / 2 * counts / RECENT[:, None, None]
     return votes
 
 
@@ -58,40 +57,12 @@ class LeastSquares:
         penalty = _RIDGE * np.eye(squares.shape[1])
         penalty[0, 0] = 0
         self._slopes = _rounded_for_exact_sums(
-            _LOG_ODDS * np.linalg.solve(squares + penalty, products)
+            LOG_ODDS * np.linalg.solve(squares + penalty, products)
         )
 
     def votes(self, points: Floats) -> Floats:
-        """(horizons, rows, classes), from points of (horizons, rows, coordinates)."""
-        return with_constant(points) @ self._slopes
-
-
-class Neighbours:
-    """The labels of the window's nearest rows. Of equally near rows, the newer counts first."""
-
-    def __init__(self, window: Rows, features: int, classes: int) -> None:
-        rows = window[: -_MOST_NEIGHBOURS - 1 : -1]
-        points = rows.points(features, horizons=1)[0]
-        self._labels, self._classes = rows.labels, classes
-        # A key is a squared distance, less a constant, with the row's age in its low digits.
-        self._slopes = -2.0 * _MOST_NEIGHBOURS * points.T
-        self._offsets = _MOST_NEIGHBOURS * np.einsum("rc,rc->r", points, points) + np.arange(
-            len(rows)
-        )
-
-    def votes(self, points: Floats) -> Floats:
-        """(len(NEAREST), rows, classes). Distances use the first horizon of `points`."""
-        keys = points[0] @ self._slopes
-        keys += self._offsets
-        counts = np.minimum(NEAREST, keys.shape[1])
-        keys.partition(counts[-1] - 1)
-        ages = np.sort(keys[:, : counts[-1]]).astype(np.int64) % _MOST_NEIGHBOURS
-        places = self._labels[ages.T] + self._classes * np.arange(len(ages))
-        size = len(ages) * self._classes
-        totals = np.array([np.bincount(places[:count].ravel(), minlength=size) for count in counts])
-        totals = totals.reshape(len(counts), len(ages), self._classes)
-        votes: Floats = _LOG_ODDS * totals / (NEAREST[:, None, None] + 4)  # Few rows prove little.
-        return votes
+        """(horizons, rows, classes), from points with a constant."""
+        return points @ self._slopes
 
 
 class NaiveBayes:
@@ -99,12 +70,11 @@ class NaiveBayes:
 
     def __init__(self, window: Rows, shares: Floats) -> None:
         cells, classes = self._cells(window), len(shares)
-        seen = np.bincount(cells.ravel(), minlength=2) > 0
-        seen[0] = True
         # Entry 0 says nothing. It serves missing values, and all that the window lacks.
-        self._entries = np.append(np.where(seen, np.cumsum(seen) - 1, 0), 0)
-        places = self._entries[cells] * classes + window.labels[:, None]
-        counts = np.bincount(places.ravel(), minlength=seen.sum() * classes).reshape(-1, classes)
+        self._entries = np.zeros(cells.max() + 2, np.int64)
+        counts = np.zeros((min(len(self._entries), 1 + cells.size), classes), np.int64)
+        count = _count_cells.choose(cells.size // 20)
+        counts = counts[: count(cells, kernel_input(window.labels), self._entries, counts)]
         smoothed = counts + _PRIOR_ROWS * classes * shares
         self._log_ratios = _rounded_for_exact_sums(
             np.log(smoothed / smoothed.sum(axis=1, keepdims=True) / shares)
@@ -140,3 +110,24 @@ def _find_cells(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
             place = min((levels[i, 0, j] + RANKS) // (SPAN // _BINS), _BINS - 1)
             cell = 1 + (features[i, j] * _BINS + place) % _MOST_CELLS
             cells[i, j] = 0 if features[i, j] == MISSING else cell
+
+
+def _count_cells_with_numpy(cells: Ints, labels: Ints, entries: Ints, counts: Ints) -> int:
+    seen = np.flatnonzero(np.bincount(cells.ravel())[1:]) + 1
+    entries[seen] = 1 + np.arange(len(seen))
+    places = entries[cells] * counts.shape[1] + labels[:, None]
+    counts.flat[:] = np.bincount(places.ravel(), minlength=counts.size)
+    return 1 + len(seen)
+
+
+@kernel(plain=_count_cells_with_numpy, scalar=True)
+def _count_cells(cells: Ints, labels: Ints, entries: Ints, counts: Ints) -> int:
+    """Give each cell that occurs an entry, count its labels, and return the number of entries."""
+    used = 1
+    for i in range(len(cells)):
+        for j in range(cells.shape[1]):
+            cell = cells[i, j]
+            if cell and not entries[cell]:
+                entries[cell], used = used, used + 1
+            counts[entries[cell], labels[i]] += 1
+    return used

@@ -34,7 +34,8 @@ class Judge:
 
     def _start_block(self) -> None:
         self._block = Rows.none(self._width)
-        self._votes: list[Floats] = []
+        self._votes: list[Floats] = []  # Both are of the rows whose class the model has met.
+        self._probabilities: list[Floats] = []
 
     @property
     def noise_rate(self) -> float:
@@ -67,10 +68,11 @@ class Judge:
         earlier = np.append(model.rows.labels[latest], self._block.labels[latest])
         before = len(earlier) + np.cumsum(labelled) - labelled
         votes = model.votes(rows, np.append(earlier, rows.labels[labelled]), before)
-        self._votes.append(votes[:, labelled])
         probabilities = model.blend.probabilities(votes, model.noise_rate)
 
         known = np.flatnonzero(labelled & (rows.labels < model.classes))
+        self._votes.append(votes.take(known, axis=1))
+        self._probabilities.append(probabilities.take(known, axis=0))
         labels = rows.labels[known]
         true = probabilities[known, labels]
         seen = label_probability(true, model.noise_rate, model.classes)
@@ -84,8 +86,9 @@ class Judge:
         if self._trust.lost:
             self._start_afresh()
             return
-        if self._model.classes:
-            self._model.fit_blend(np.concatenate(self._votes, axis=1), self._block.labels)
+        if classes := self._model.classes:
+            votes, labels = np.concatenate(self._votes, axis=1), self._block.labels
+            self._model.fit_blend(votes, np.vstack(self._probabilities), labels[labels < classes])
         self._model.learn(self._block)
         self._start_block()
 

@@ -9,6 +9,7 @@ from mdem_ref.core.arrivals import zero_padded
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
+from mdem_ref.ippm.auto.neighbours import Neighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
 from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows
 
@@ -37,7 +38,7 @@ class Model:
 
     def votes(self, rows: Rows, labels: Ints, before: Ints) -> Floats:
         """(experts, rows, classes). Row i comes after `before[i]` of the latest `labels`."""
-        points = rows.points(self.features)
+        points = experts.with_constant(rows.points(self.features))
         return np.concatenate(
             [
                 self._least_squares.votes(points),
@@ -47,15 +48,9 @@ class Model:
             ]
         )
 
-    def fit_blend(self, votes: Floats, labels: Ints) -> None:
-        """Learn how far to believe each expert, and the labels, from votes on unseen rows."""
-        known = labels < self.classes
-        votes, labels = votes[:, known], labels[known]
-        self._predictions.add(
-            self.blend.probabilities(votes, self.noise_rate),
-            labels,
-            _WINDOWS_REMEMBERED * self.window,
-        )
+    def fit_blend(self, votes: Floats, probabilities: Floats, labels: Ints) -> None:
+        """Learn how far to believe each expert, and the labels, from answers on unseen rows."""
+        self._predictions.add(probabilities, labels, _WINDOWS_REMEMBERED * self.window)
         self.noise_rate = self._predictions.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 
@@ -79,7 +74,7 @@ class Model:
         self.counts = np.bincount(self.rows.labels, minlength=self.classes)
         self.shares = (self.counts + 1) / (len(self.rows) + self.classes)
         self._least_squares = experts.LeastSquares(self._squares, self._products)
-        self._neighbours = experts.Neighbours(self.rows, self.features, self.classes)
+        self._neighbours = Neighbours(self.rows, self.features, self.classes)
         self._naive_bayes = experts.NaiveBayes(self.rows, self.shares)
 
     def to_state(self) -> State:

@@ -50,8 +50,10 @@ class PredictionLog:
         order = self._order
         if not recognised.all():
             order = order[(recognised[self.predicted] & recognised[self.labels])[order]]
-        misses = np.cumsum((self.predicted != self.labels)[order], dtype=np.float64)
-        rows = np.arange(1.0, len(misses) + 1)
+        # The bound falls with each hit, so the best cut is just before a miss, or at the end.
+        rows = np.flatnonzero(np.append((self.predicted != self.labels)[order], True))
+        misses = np.arange(len(rows), dtype=np.float64)[rows > 0]
+        rows = rows[rows > 0]
         cut = _upper_bound(misses, rows).argmin()
         share = misses[cut] / (rows[cut] + _ASSUMED_RIGHT)
         # Flips to the other classes were not counted, and are taken to be as common.
@@ -89,7 +91,7 @@ class PredictionLog:
         )
 
 
-def _upper_bound(misses: Floats, rows: Floats) -> Floats:
+def _upper_bound(misses: Floats, rows: Ints) -> Floats:
     """Wilson's bound on the share of misses."""
     spread = np.sqrt(misses * (rows - misses) / rows + _STANDARD_ERRORS**2 / 4)
     bound: Floats = (misses + _STANDARD_ERRORS**2 / 2 + _STANDARD_ERRORS * spread) / (

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.kernels import kernel
 from mdem_ref.core.saving import State
 
 _FULL_TRUST = math.log(1000)
@@ -26,17 +27,10 @@ class Trust:
 
     def update(self, log_ratios: Floats) -> Bools:
         """Take in each row's log likelihood ratio. Was the model trusted before that row?"""
-        trusted = []
-        for log_ratio in np.maximum(log_ratios, -_FULL_TRUST / 2).tolist():
-            trusted.append(self.earned and self.level > 0)
-            self.level += log_ratio
-            if self.level >= _FULL_TRUST:
-                self.level, self.earned = _FULL_TRUST, True
-            elif not self.earned:
-                self.level = max(self.level, 0.0)  # A beginner's mistakes are forgiven.
-            elif self.level <= -_FULL_TRUST:
-                self.level, self.lost = -_FULL_TRUST, True
-        return np.array(trusted, bool)
+        trusted, follow = np.empty(len(log_ratios), bool), _follow.choose(len(log_ratios))
+        state = follow(log_ratios, self.level, self.earned, self.lost, trusted)
+        self.level, self.earned, self.lost = state
+        return trusted
 
     def to_state(self) -> State:
         return asdict(self)
@@ -47,3 +41,19 @@ class Trust:
         if not (abs(trust.level) <= _FULL_TRUST and {trust.earned, trust.lost} <= {False, True}):
             raise ValueError("its trust is out of range")
         return trust
+
+
+@kernel(scalar=True)
+def _follow(
+    log_ratios: Floats, level: float, earned: bool, lost: bool, trusted: Bools
+) -> tuple[float, bool, bool]:
+    for i in range(len(log_ratios)):
+        trusted[i] = earned and level > 0
+        level += max(log_ratios[i], -_FULL_TRUST / 2)
+        if level >= _FULL_TRUST:
+            level, earned = _FULL_TRUST, True
+        elif not earned:
+            level = max(level, 0.0)  # A beginner's mistakes are forgiven.
+        elif level <= -_FULL_TRUST:
+            level, lost = -_FULL_TRUST, True
+    return level, earned, lost

@@ -8,8 +8,10 @@ from mdem_ref.core.layout import Layout
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
 from mdem_ref.ippm.auto.encoder import Encoder
+from mdem_ref.ippm.auto.neighbours import Neighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
 from tests.ippm.auto.streams import flip
+from tests.kernel_paths import each_path  # noqa: F401
 
 
 def encode(X, y):
@@ -36,13 +38,20 @@ def test_a_level_is_a_rank_among_the_latest_values_at_each_horizon():
         assert levels[row].tolist() == [0 if np.isnan(value) else 2 * r - 31 for r in ranks]
 
 
-def test_neighbours(rows):
-    points = rows.points(2)
-    votes = experts.Neighbours(rows[:150], 2, 3).votes(points[:, 150:])
-    for row in range(150, 200):
-        distances = ((points[0, :150] - points[0, row]) ** 2).sum(axis=1)
-        nearest = rows.labels[sorted(range(150), key=lambda other: (distances[other], -other))]
-        for vote, k in zip(votes[:, row - 150], (2, 8, 32), strict=True):
+@pytest.mark.parametrize("window", [1, 20, 150, 700])
+@pytest.mark.parametrize("width", [2, 64, 300])
+def test_neighbours(window, width):
+    """With many ties, some gaps, and at 300 attributes shared coordinates."""
+    random = np.random.default_rng(0)
+    shape = window + 20, width
+    X = np.where(random.random(shape) < 0.1, np.nan, random.integers(4, size=shape))
+    rows = encode(X, random.integers(3, size=len(X)))
+    points = rows.points(width)
+    votes = Neighbours(rows[:window], width, 3).votes(experts.with_constant(points[:, window:]))
+    for row in range(window, len(X)):
+        distances = ((points[0, :window] - points[0, row]) ** 2).sum(axis=1)
+        nearest = rows.labels[sorted(range(window), key=lambda other: (distances[other], -other))]
+        for vote, k in zip(votes[:, row - window], (2, 8, 32), strict=True):
             assert vote == pytest.approx(4 * np.bincount(nearest[:k], minlength=3) / (k + 4))
 
 
@@ -62,7 +71,7 @@ def test_least_squares(rows):
     ridge = pytest.importorskip("sklearn.linear_model").Ridge(alpha=2)
     points, targets = rows.points(2), np.eye(3)[rows.labels]
     design = experts.with_constant(points)
-    votes = experts.LeastSquares(design.mT @ design, design.mT @ targets).votes(points)
+    votes = experts.LeastSquares(design.mT @ design, design.mT @ targets).votes(design)
     for vote, ranks in zip(votes, points / 64, strict=True):
         assert vote == pytest.approx(4 * ridge.fit(ranks, targets).predict(ranks), abs=1e-5)
 
