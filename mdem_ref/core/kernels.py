@@ -32,6 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # importing numba and loading a kernel from its cache.
 _STEPS_THAT_PAY = 2_000_000
 _STEPS_PER_CALL = 300
+_LATER_WORK = 12  # As a multiple of the work at hand.
 _SECONDS_WORTH_A_HINT = 10
 
 
@@ -40,6 +41,7 @@ class _ThisThread(threading.local):
     setup_depth = 0
     setup_start = 0.0
     interpreted_calls = 0
+    in_last_job = False
 
 
 _thread = _ThisThread()
@@ -142,6 +144,21 @@ def expect_work(cells: int) -> None:
     global _steps
     if 2 * cells >= _STEPS_THAT_PAY:
         _steps += _STEPS_THAT_PAY
+
+
+def with_later_work(steps: int) -> int:
+    """These steps and those likely to follow, since a program seldom fits or predicts just once."""
+    return steps if _thread.in_last_job else steps * _LATER_WORK
+
+
+@contextmanager
+def last_job() -> Iterator[None]:
+    """For a job that no work follows, so that compiling must pay within it."""
+    before, _thread.in_last_job = _thread.in_last_job, True
+    try:
+        yield
+    finally:
+        _thread.in_last_job = before
 
 
 def compile_from_now() -> None:

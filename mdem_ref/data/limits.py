@@ -16,7 +16,7 @@ MAX_SHEET_CELLS = 50_000_000  # Each takes about 100 bytes while the sheet is re
 CELLS_TO_COUNT_AHEAD = 20_000_000  # With so many held, the remaining rows are counted first.
 
 CHUNK_ROWS = 20_000
-WHOLE_FILE_CHUNK_ROWS = 50_000
+LARGE_CHUNK_ROWS = 80_000  # Quicker, where rows are held anyway or no cell's text is kept.
 CHUNK_CELLS = 1_000_000
 CHUNK_BYTES = 2**24  # A chunk ends with the line that passes this.
 MAX_PARSED_BYTES_ON_DISK = 2**30  # Past this, the second pass over a CSV file parses it again.

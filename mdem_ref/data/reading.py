@@ -99,7 +99,7 @@ def _texts(given: object) -> tuple[str, ...]:
 def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:
     """The chunks of a file that the caller will hold all at once."""
     rows, counted = 0, False
-    chunks = read_chunks(source, options, limits.WHOLE_FILE_CHUNK_ROWS, whole=True)
+    chunks = read_chunks(source, options, limits.LARGE_CHUNK_ROWS, whole=True)
     for chunk in within_memory(chunks):
         rows, width = rows + len(chunk), len(chunk.attributes)
         if (

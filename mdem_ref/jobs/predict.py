@@ -10,6 +10,7 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
+from mdem_ref.core.kernels import last_job
 from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
@@ -55,6 +56,7 @@ class Predictions:
         return 100 * self.right_weight / self.labelled_weight
 
 
+@last_job()
 def predict(
     model: StrPath,
     source: StrPath,

@@ -23,6 +23,7 @@ from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
 from mdem_ref.core.sparse import Heading, Matrix, SparseRows
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.limits import CHUNK_ROWS, LARGE_CHUNK_ROWS
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
 from mdem_ref.data.options import DataOptions
@@ -44,6 +45,7 @@ from mdem_ref.mdem.estimator import MDEM
 # Every kind of estimator that the commands save and open.
 KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM, IPPM, AutoIPPM)
 _PARTS_REMEMBERED = 1000
+_FEW_CLASSES = 100
 
 Features = pd.DataFrame | SparseRows
 
@@ -347,7 +349,9 @@ def start_reading(
     is_new = not saved.columns.attributes
     reading = options if is_new else saved.columns.reading(options)
     if isinstance(source, str | PathLike):
-        chunks = read_chunks(source, reading)
+        # Each row of a chunk may get a score for every class.
+        is_heavy = reading.keep_text or len(saved.columns.target.labels) > _FEW_CLASSES
+        chunks = read_chunks(source, reading, CHUNK_ROWS if is_heavy else LARGE_CHUNK_ROWS)
     else:
         chunks = iter(source if isinstance(source, list) else whole_chunks(source, reading))
     first = next(chunks)

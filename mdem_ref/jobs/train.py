@@ -12,6 +12,7 @@ import pandas as pd
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, is_written_in_place, locked
+from mdem_ref.core.kernels import last_job
 from mdem_ref.core.saving import is_saved_file
 from mdem_ref.core.sparse import with_column
 from mdem_ref.data.attribute import Attribute
@@ -56,6 +57,7 @@ class Training:
     choice: Choice | None = None
 
 
+@last_job()
 def train(
     source: StrPath,
     path: StrPath,

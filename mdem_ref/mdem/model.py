@@ -8,7 +8,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.kernels import blocks, kernel_input
+from mdem_ref.core.kernels import blocks, kernel_input, with_later_work
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.core.threads import in_threads, one_thread
@@ -79,7 +79,8 @@ class Model:
             self._check_scored(X, winners)
             return winners
         expand, columns = self.indicators.expand, len(factors)
-        run = block_kernels.classify.choose(len(X) * terms.size // 16 + 50 * columns)
+        steps = with_later_work(len(X) * terms.size) // 200 + 50 * columns
+        run = block_kernels.classify.choose(steps)
         size = max(BLOCK_CELLS // max(columns, len(candidates)), block_kernels.TILE)
         if len(X) <= size:
             run(expand(X), terms, factors, candidates, slack, winners, scores)

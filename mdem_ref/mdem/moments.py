@@ -7,7 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.kernels import blocks, kernel
+from mdem_ref.core.kernels import blocks, kernel, with_later_work
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.core.sparse import Matrix, SparseRows
 from mdem_ref.core.threads import in_threads
@@ -59,7 +59,7 @@ class Moments(NamedTuple):
             learn = kernels.learn.choose(4 * len(X) * columns * order)
             learn(*indicators.block(slice(None), X, y, w), *moments)
             return moments
-        summarise = block_kernels.summarise.choose(len(X) * columns * order // 2)
+        summarise = block_kernels.summarise.choose(with_later_work(len(X) * columns * order) // 24)
 
         def of_block(rows: slice) -> Moments:
             moments = Moments.empty(classes, order, columns)

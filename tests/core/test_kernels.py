@@ -102,3 +102,15 @@ def test_a_long_job_without_numba_says_once_what_compiling_would_save(monkeypatc
     with pytest.warns(RuntimeWarning, match="100 times as fast.*numba is not installed") as caught:
         assert [run(-n) for n in range(9)] == list(range(9))
     assert len(caught) == 1
+
+
+@needs_numba
+def test_a_last_job_compiles_only_if_that_pays_within_it(script):
+    job = """
+X, y = np.tile(X, (2000, 1)), np.tile(y, 2000)
+with last_job():
+    MDEM().fit(X, y).predict(X)
+print("numba" in sys.modules)
+MDEM().fit(X, y)
+print("numba" in sys.modules)"""
+    assert script(job).split() == ["False", "True"]

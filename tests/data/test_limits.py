@@ -49,7 +49,7 @@ def test_a_file_too_large_to_hold_is_refused(arff_folder, monkeypatch):
 
 
 def test_rows_are_counted_before_most_are_held(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "WHOLE_FILE_CHUNK_ROWS", 10)
+    monkeypatch.setattr(limits, "LARGE_CHUNK_ROWS", 10)
     monkeypatch.setattr(limits, "CELLS_TO_COUNT_AHEAD", 15)
     monkeypatch.setattr(limits, "MAX_CELLS_IN_MEMORY", 500)
     start = "@attribute a real\n@data\n" + "1\n" * 30 + "% note\n\n"
