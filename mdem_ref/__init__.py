@@ -1,4 +1,4 @@
-"""The MDEM classifier and the IPPM noise filter, and fair comparisons of them with Weka."""
+"""Fast classifiers, a finder of wrong labels, and fair comparisons with Weka's learners."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -46,7 +46,8 @@ def install(
 
     folder = installation.installed_folder()
     if remove:
-        typer.echo(f"Removed {folder}" if installation.uninstall() else f"There is no {folder}")
+        absent = f"Nothing to remove: the package is not installed in {folder}"
+        typer.echo(f"Removed {folder}" if installation.uninstall() else absent)
     else:
         done = "Installed" if installation.install() else "Already installed"
         typer.echo(f"{done} in {folder}. Weka runs its schemes.")
@@ -56,7 +57,7 @@ def install(
 @with_groups
 def explorer(
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help="An ARFF or CSV file to open.")
+        str | None, typer.Argument(metavar="[DATA]", help="A data file to open.")
     ] = None,
     *,
     reading: Reading,
@@ -79,7 +80,7 @@ def explorer(
 @app.command()
 @with_groups
 def crosscheck(
-    data: Annotated[list[str], typer.Argument(metavar="DATA", help="ARFF or CSV files.")],
+    data: Annotated[list[str], typer.Argument(metavar="DATA", help="Data files.")],
     *,
     reference_rows: Annotated[
         int, typer.Option(min=0, metavar="N", help="Rows for the slow reference. 0 leaves it out.")

@@ -41,7 +41,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """The MDEM classifier and the IPPM noise filter, compared with Weka's learners."""
+    """Fast classifiers, a finder of wrong labels, and fair comparisons with Weka's learners."""
 
 
 def build_app() -> typer.Typer:

@@ -66,7 +66,7 @@ def calibrate(
     jobs: options.Jobs = None,
     java: Java,
 ) -> None:
-    """Choose IPPM's window from accuracy and time on shrinking samples."""
+    """Choose IPPM's window from accuracy and time on samples."""
     from mdem_ref.data.selection import example_chunks
     from mdem_ref.evaluation.calibration.run import calibration_learners, run_calibration
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart

@@ -51,7 +51,7 @@ def curve(
     jobs: options.Jobs = None,
     java: Java,
 ) -> None:
-    """Compare learners as the training rows, or the noise in their labels, grow."""
+    """Compare learners as training rows, or wrong labels, increase."""
     from mdem_ref.evaluation.crossval.loading import load_for_split
     from mdem_ref.evaluation.curves.run import parse_places, run_curves
     from mdem_ref.evaluation.metrics import choose_metrics

@@ -40,9 +40,11 @@ def explain(
 ) -> None:
     """Rank the columns by how much a saved model relies on them."""
     from mdem_ref.jobs.explain import explain_source
+    from mdem_ref.jobs.saved import check_order
     from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
     from mdem_ref.reporting.tables.explanation import explanation_document
 
+    check_order(model, data)
     output.check([model, input_path(data), *filter(None, [costs])], plot)
     if plot:
         check_chart_file(plot)

@@ -8,7 +8,7 @@ from mdem_ref.reporting.document import Document, combined
 
 
 def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
-    """Show a file's columns, missing values, class balance and warnings."""
+    """Show a file's columns, missing values, classes and warnings."""
     from mdem_ref.data.profile import profile_of
     from mdem_ref.data.reading import read_chunks
     from mdem_ref.reporting.tables.info import info_document

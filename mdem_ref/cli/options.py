@@ -27,7 +27,7 @@ Filters = Annotated[
     typer.Option(
         "--filter",
         metavar="SPEC",
-        help=f"{FILTER_HELP} On folds, also audit. Repeatable: each learner runs with each.",
+        help=f"{FILTER_HELP} Also audit, except in stream. Repeat it to try several.",
     ),
 ]
 Window = Annotated[int, typer.Option(min=1, metavar="ROWS", help="The filter's window.")]
@@ -46,9 +46,7 @@ Against = Annotated[
     ),
 ]
 Alpha = Annotated[float, typer.Option(metavar="LEVEL", help="The significance level.")]
-Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="An ARFF or CSV file, or - for standard input.")
-]
+Data = Annotated[str, typer.Argument(metavar="DATA", help="A data file, or - for standard input.")]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the plot, as .png, .svg or .pdf.")
 ]

@@ -75,9 +75,10 @@ def predict(
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
     from mdem_ref.jobs import predict as job
-    from mdem_ref.jobs.saved import load_trained
+    from mdem_ref.jobs.saved import check_order, load_trained
     from mdem_ref.reporting.tables.batch import scores_text
 
+    check_order(model, data[-1])
     files = Files(data, log)
     if files.many:
         load_trained(model)  # A bad model is no fault of the files.

@@ -46,7 +46,7 @@ def report(
     ] = None,
     experimenter: options.Experimenter = None,
 ) -> None:
-    """Report on a run, finished or not, with tests across its datasets."""
+    """Report on a run, finished or not, with tests over datasets."""
     from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.experiments import store
     from mdem_ref.experiments.evolving import with_evolving

@@ -1,4 +1,4 @@
-"""The example datasets, which `arff/NAME.arff` names from any folder."""
+"""The example datasets, which `arff/NAME` names from any folder."""
 
 from pathlib import Path
 
@@ -13,9 +13,9 @@ def examples_folder() -> Path:
 
 
 def locate(path: StrPath) -> Path:
-    """`path`, or the bundled example if `path` is `arff/NAME.arff` and does not exist."""
+    """`path`, or the bundled example if `path` is `arff/NAME` and does not exist."""
     given = Path(path)
-    if given.parent == Path("arff") and given.suffix == ".arff" and not given.exists():
+    if given.parent == Path("arff") and given.suffix in (".arff", ".csv") and not given.exists():
         example = examples_folder() / given.name
         if example.is_file():
             warn("there is no such file here, so the bundled example is used.", str(path))

@@ -23,6 +23,7 @@ from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import DataOptions
 from mdem_ref.data.reading import read_chunks, read_whole
+from mdem_ref.data.survey import Survey
 from mdem_ref.data.text.cells import cell_texts
 
 Source = StrPath | Dataset | pd.DataFrame
@@ -247,7 +248,7 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")
     if dataset.surveys is None:
         fix += ", or declare its labels in the header, as in {0,1}"
-    else:
+    elif not dataset.surveys.get(attribute.name, Survey()).is_row_id(attribute.name):
         fix += ", or take its values as labels with --nominal"
     kind = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
     raise DataError(f"the class {name} is {kind}, but it must be nominal. {fix}.", dataset.source)

@@ -125,8 +125,8 @@ def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Sav
     spec = FilterSpec.parse(typed or DEFAULT_FILTER, window or usual_window)
     if (estimator := spec.build()) is None:
         raise DataError(
-            "clean needs a filter: auto, local or global. To copy a file, use convert. "
-            "For the audit, use mdem audit DATA --cleaned OUT."
+            "clean needs a filter that judges each row as it comes: auto, local or global. "
+            "To copy a file, use convert. For the audit, use mdem audit DATA --cleaned OUT."
         )
     if saved and not saved.is_like(estimator):
         raise DataError(

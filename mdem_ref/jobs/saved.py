@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate, pairwise
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.labels import Labels
-from mdem_ref.core.saving import State, load_state, refusing_damage, save_state
+from mdem_ref.core.saving import State, is_saved_file, load_state, refusing_damage, save_state
 from mdem_ref.core.sparse import Heading, Matrix, SparseRows
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
@@ -330,6 +331,13 @@ def load_trained(path: StrPath) -> Saved:
     if not (saved := load_model(path)).columns.attributes:
         raise DataError("this model has learned nothing. Train it first.", str(path))
     return saved
+
+
+def check_order(model: StrPath, data: StrPath) -> None:
+    """Refuses a model and a data file that have changed places. No pipe is read for this."""
+    files = Path(model).is_file() and Path(data).is_file()
+    if files and not is_saved_file(model) and is_saved_file(data) and not opener_of(model):
+        raise DataError("this is a saved model. Name it first, and then the data.", str(data))
 
 
 def load_filter(path: StrPath) -> Saved:

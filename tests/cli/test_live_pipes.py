@@ -4,14 +4,13 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from mdem_ref import IPPM, MDEM, read_dataset
-from mdem_ref.data.reading import read_chunks
+from tests.chunks import in_chunks_of
 
 ROWS = 40
 
@@ -80,7 +79,7 @@ def in_chunks(mdem, monkeypatch):
 
     def run(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=1))
+            in_chunks_of(1, patch)
             singly = mdem(*arguments, **options)
         at_once = mdem(*arguments, **options)
         assert (singly.stdout, singly.stderr) == (at_once.stdout, at_once.stderr)
@@ -206,11 +205,10 @@ def test_a_late_label_or_class_changes_no_earlier_verdict(mdem, tmp_path, monkey
     options = ("-o", "-", "--force", "--filter", spec, "--rejected", tmp_path / "out.csv")
     outcomes = set()
     for chunk_rows in 1, 7, 1000:
-        reader = partial(read_chunks, chunk_rows=chunk_rows)
         state = tmp_path / f"{chunk_rows}.json"
         mdem("clean", "-", *options, "--state", state, input=old)
         with monkeypatch.context() as patch:
-            patch.setattr("mdem_ref.jobs.saved.read_chunks", reader)
+            in_chunks_of(chunk_rows, patch)
             kept = mdem("clean", "-", *options, "--state", state, input=new).stdout
         outcomes.add((kept, (tmp_path / "out.csv").read_text()))
     assert len(outcomes) == 1

@@ -1,5 +1,4 @@
 import io
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from mdem_ref.data.reading import read_chunks
 from mdem_ref.jobs.predict import Predictor
 from mdem_ref.jobs.saved import load_model
 from mdem_ref.jobs.train import train_model
+from tests.chunks import in_chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
@@ -56,7 +56,7 @@ def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_pat
 def test_chunks_change_nothing(arff_folder, monkeypatch):
     source = arff_folder / "diabetes.arff"
     whole = predictions(train_model(source, PLAIN, "mdem3").model, source, evolve=True)[0]
-    monkeypatch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=50))
+    in_chunks_of(50, monkeypatch)
     pieces = predictions(train_model(source, PLAIN, "mdem3").model, source, 70, evolve=True)[0]
     assert pieces["predicted"].tolist() == whole["predicted"].tolist()
 
@@ -181,3 +181,19 @@ def test_the_stream_learner_warns_of_rows_sorted_by_class(mdem, arff_folder, tmp
         for name in ("iris.arff", "labor.arff")
     ]
     assert ["sorted by class" in each for each in said] == [True, False]
+
+
+@pytest.mark.parametrize("command", ["predict", "explain"])
+def test_a_model_named_after_its_data_is_pointed_out(mdem, tmp_path, command):
+    data, model = tmp_path / "rows.csv", tmp_path / "model.json"
+    data.write_text("x,class\n" + "1,a\n2,b\n" * 5)
+    mdem("train", data, "-o", model)
+    assert "Name it first, and then the data" in mdem(command, data, model, code=2).stderr
+
+
+def test_a_row_id_is_not_offered_as_labels_of_the_class(mdem, tmp_path):
+    for name, is_offered in ("member id", False), ("income", True):
+        data = tmp_path / "rows.csv"
+        data.write_text(f"x,{name}\n" + "".join(f"{n % 3},{900 - 7 * n}\n" for n in range(60)))
+        message = mdem("train", data, "-o", tmp_path / "model.json", code=2).stderr
+        assert ("--nominal" in message) == is_offered

@@ -124,6 +124,8 @@ def test_the_examples_are_found_from_any_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.warns(DataWarning, match="bundled example"):
         assert len(read_dataset("arff/iris.arff")) == 150
+    with pytest.warns(DataWarning, match="bundled example"):
+        assert len(read_dataset("arff/members-now.csv")) == 100
     (tmp_path / "pond.arff").touch()
     with pytest.raises(DataError, match=r"no such file. Did you mean 'pond\.arff'"):
         read_dataset("pnod.arff")

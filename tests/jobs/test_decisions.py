@@ -1,14 +1,13 @@
 import io
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from mdem_ref.data.options import DataOptions
-from mdem_ref.data.reading import read_chunks
 from mdem_ref.jobs.decisions import LeastCost, Threshold
 from mdem_ref.jobs.predict import predict
+from tests.chunks import in_chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 PREDICT = "predict", "m.json"
@@ -29,7 +28,7 @@ def trained(run, planted, tmp_path):
 def test_the_metrics_are_scikit_learns(trained, planted, tmp_path, monkeypatch, unknown):
     theirs = pytest.importorskip("sklearn.metrics")
     trained("mdem-auto")
-    monkeypatch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=70))
+    in_chunks_of(70, monkeypatch)
     rows = planted[100:].reset_index(drop=True)
     rows.loc[rows.index < 5, "result"], rows.loc[rows.index >= 300 - unknown, "result"] = None, "x"
     rows.to_csv(source := tmp_path / "test.csv", index=False)

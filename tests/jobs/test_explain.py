@@ -1,6 +1,5 @@
 import io
 import json
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,7 @@ import pytest
 
 from mdem_ref import MDEM, AutoMDEM, DataError, DataWarning, explain
 from mdem_ref.core.errors import has_extra
-from mdem_ref.data.reading import read_chunks
+from tests.chunks import in_chunks_of
 
 WEKAS = [pytest.param(name, marks=pytest.mark.weka) for name in ("J48", "NB")]
 
@@ -74,7 +73,7 @@ def test_a_path_an_estimator_and_the_command_agree(run, planted, tmp_path, monke
     (model := MDEM(2).fit(X, y)).save(tmp_path / "m.json")
     expected = explain(model, (X, y), rows=150, metrics="auc").table
     assert expected.auc_change.notna().all()
-    monkeypatch.setattr("mdem_ref.jobs.saved.read_chunks", partial(read_chunks, chunk_rows=70))
+    in_chunks_of(70, monkeypatch)
     done = run("explain", "m.json", planted, "--rows", 150, "--metric", "auc", "--format", "csv")
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(done.stdout)), expected, check_dtype=False, check_column_type=False

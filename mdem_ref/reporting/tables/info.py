@@ -68,7 +68,7 @@ def _notes(profile: Profile) -> Iterator[str]:
     yield from (f"Warning: {doubt}" for doubt in _class_doubts(profile))
     others = [column for column in profile.columns if column is not profile.target]
     for what, columns in {
-        "like a row id": [c for c in others if c.is_row_id and not c.is_free_text],
+        "a column looks like a row id": [c for c in others if c.is_row_id and not c.is_free_text],
         "no values": [c for c in others if c.missing == profile.rows],
         "over half missing": [c for c in others if profile.rows / 2 < c.missing < profile.rows],
         "only one value": [c for c in others if c.lowest == c.highest],
@@ -77,7 +77,7 @@ def _notes(profile: Profile) -> Iterator[str]:
         if columns:
             yield f"Warning: {what}: {listed(column.attribute.name for column in columns)}."
     for what, columns in {
-        "like free text": [c for c in others if c.is_free_text],
+        "a column looks like free text": [c for c in others if c.is_free_text],
         "free text, which learners leave out": [c for c in others if c.attribute.kind == "string"],
     }.items():
         if names := [column.attribute.name for column in columns]:

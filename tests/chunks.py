@@ -1,0 +1,10 @@
+"""Makes the jobs read a file in small chunks."""
+
+from mdem_ref.data.reading import read_chunks
+
+
+def in_chunks_of(rows, patch):
+    def reader(source, options, _):
+        return read_chunks(source, options, rows)
+
+    patch.setattr("mdem_ref.jobs.saved.read_chunks", reader)
