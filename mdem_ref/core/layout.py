@@ -49,6 +49,7 @@ class Layout:
     labels: tuple[Labels | None, ...] = ()  # Per column; None if numeric. Empty before any rows.
     names: tuple[str, ...] | None = None
     blank: frozenset[int] = frozenset()  # No value yet: numeric for now, but may turn nominal.
+    dates: frozenset[int] = frozenset()  # Their numbers came as dates, and so must a file's.
 
     @classmethod
     def declare(cls, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> Self:
@@ -240,7 +241,7 @@ class Layout:
 
     def _by_column(self, X: Any, learning: bool) -> tuple["Layout", Floats]:
         matrix, labels = np.empty(X.shape), list(self.labels)
-        columns = (column for _, column in X.items()) if is_frame(X) else X.T
+        columns = [column for _, column in X.items()] if is_frame(X) else X.T
         for j, column in enumerate(columns):
             known = labels[j]
             if known is None and (numbers := as_numbers(column, self.describe(j))) is not None:
@@ -260,7 +261,12 @@ class Layout:
             if unknown:
                 self._meet_unknown(j, unknown[0])
             matrix[:, j] = np.where(codes == NO_LABEL, np.nan, codes)
-        return self._with_labels(tuple(labels), matrix) if learning else self, matrix
+        if not learning:
+            return self, matrix
+        layout = self._with_labels(tuple(labels), matrix)
+        if dates := {j for j in self.blank - layout.blank if columns[j].dtype.kind == "M"}:
+            layout = replace(layout, dates=layout.dates | dates)
+        return layout, matrix
 
     def _meet_unknown(self, column: int, label: Any) -> None:
         if column in self.coded:
@@ -292,7 +298,8 @@ class Layout:
         classes = _covering(self.classes, other.classes, "the classes")
         blank = frozenset(j for j in self.blank if places[j] in other.blank)
         coded = {j: len(each) for j, each in enumerate(labels) if each is not None and each.closed}
-        return Layout(classes, coded, tuple(labels), self.names, blank), places
+        dates = self.dates | {j for j in self.blank if places[j] in other.dates}
+        return Layout(classes, coded, tuple(labels), self.names, blank, dates), places
 
     def to_state(self) -> State:
         return {
@@ -301,7 +308,7 @@ class Layout:
             "labels": [None if labels is None else labels.to_state() for labels in self.labels],
             "names": None if self.names is None else list(self.names),
             "blank": sorted(self.blank),
-        }
+        } | ({"dates": sorted(self.dates)} if self.dates else {})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -311,13 +318,16 @@ class Layout:
             tuple(None if each is None else Labels.from_state(each) for each in state["labels"]),
             None if state["names"] is None else tuple(map(str, state["names"])),
             frozenset(state["blank"]),
+            frozenset(state.get("dates", ())),
         )
         if layout.width and not (
             layout.coded.items() <= layout.nominal.items()
             and (
                 layout.names is None or len(set(layout.names)) == len(layout.names) == layout.width
             )
-            and all(type(j) is int and layout.labels[j] is None for j in layout.blank)
+            and all(
+                type(j) is int and layout.labels[j] is None for j in layout.blank | layout.dates
+            )
         ):
             raise ValueError("its columns do not agree")
         return layout

@@ -51,7 +51,7 @@ class KnownColumns:
     target: Attribute = field(default=Attribute("", "nominal"))
     width: int = 0  # The training file's columns, with the unused. 0 if it is not known.
     blank: frozenset[str] = frozenset()  # They have had no value, so their type is still open.
-    # An estimator that was fitted in Python knows no name for its class, and dates as numbers.
+    # An estimator that was fitted in Python knows no name for its class.
     from_python: bool = False
     by_position: bool = False  # It knows no name at all.
     unseen: dict[str, Unseen] = field(default_factory=dict)
@@ -84,6 +84,8 @@ class KnownColumns:
             list(map(attribute, names, layout.labels)),
             attribute("", layout.classes),
         )
+        for j in layout.dates:
+            attributes[j] = Attribute(names[j], "date")
         return cls(attributes, target, from_python=True, by_position=not layout.names)
 
     def relabel(self, pairs: Sequence[str]) -> None:
@@ -221,7 +223,7 @@ class KnownColumns:
         elif known.kind == "string":
             values = cell_texts(chunk, column)
         else:
-            values = _numbers(known, chunk, column, self.from_python)
+            values = _numbers(known, chunk, column)
         self.attributes[position] = known
         return values
 
@@ -269,8 +271,6 @@ class KnownColumns:
 
     def have_fixed_types(self, names: Sequence[str]) -> bool:
         """Whether no later row can change how ARFF declares these columns, as a new label would."""
-        if self.from_python:  # Its numbers may be dates.
-            return False
         fixed = (a.name for a in self.attributes if a.kind in ("numeric", "string"))
         return len(match_names([n for n in fixed if n not in self.blank], names)) == len(names)
 
@@ -380,9 +380,9 @@ def _respelled(texts: Sequence[str], labels: Sequence[str]) -> dict[str, str]:
     return {t: absent[value] for t, value in values.items() if value in absent and uses[value] == 2}
 
 
-def _numbers(known: Attribute, chunk: Dataset, column: int, takes_dates: bool) -> Any:
+def _numbers(known: Attribute, chunk: Dataset, column: int) -> Any:
     found = chunk.attributes[column]
-    if found.kind == known.kind or (takes_dates and found.kind == "date"):
+    if found.kind == known.kind:
         return checked_numbers(chunk, [column])[:, 0]
     if (known.kind, found.kind) == ("numeric", "nominal"):  # ARFF may declare numbers as labels.
         values = np.array([*map(java_number, found.labels), np.nan], np.float64)
@@ -400,7 +400,9 @@ def _numbers(known: Attribute, chunk: Dataset, column: int, takes_dates: bool) -
 
 def _other_kind(known: Attribute, found: Attribute, chunk: Dataset) -> DataError:
     cause = f"{shown(known.name)} is a {found.kind} column here, but was {known.kind} in training."
-    return DataError(f"{cause} Give it the same type.", chunk.source)
+    is_csv_date = known.kind == "date" and chunk.surveys is not None
+    fix = "Give the dates' form with --date-format." if is_csv_date else "Give it the same type."
+    return DataError(f"{cause} {fix}", chunk.source)
 
 
 def _attribute_state(attribute: Attribute) -> State:

@@ -197,3 +197,42 @@ def test_a_row_id_is_not_offered_as_labels_of_the_class(mdem, tmp_path):
         data.write_text(f"x,{name}\n" + "".join(f"{n % 3},{900 - 7 * n}\n" for n in range(60)))
         message = mdem("train", data, "-o", tmp_path / "model.json", code=2).stderr
         assert ("--nominal" in message) == is_offered
+
+
+@pytest.fixture(params=["python", "train"])
+def dated_model(request, mdem, tmp_path):
+    """Rows of January are early, and those of June late. `size` tells nothing."""
+    days = [f"2024-{month}-{day}" for month in ("01", "06") for day in range(10, 20)]
+    rows = pd.DataFrame({"size": 1.0, "day": days, "class": ["early"] * 10 + ["late"] * 10})
+    if request.param == "python":
+        X = rows[["size"]].assign(day=pd.to_datetime(days))
+        MDEM().merge(MDEM().fit(X, rows["class"])).save(tmp_path / "model.json")
+    else:
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        mdem("train", tmp_path / "rows.csv", "-o", tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+@pytest.fixture(params=["file", "pipe"])
+def predict_text(request, mdem, tmp_path, dated_model):
+    def run(text, *options, code=0):
+        (tmp_path / "new.csv").write_text(text)
+        source = tmp_path / "new.csv" if request.param == "file" else "-"
+        return mdem("predict", dated_model, source, *options, input=text, code=code)
+
+    return run
+
+
+def test_dates_of_digits_alone_need_their_format(predict_text):
+    text = "size,day\n1,20240105\n1,20240625\n"
+    answer = predict_text(text, "--date-format", "yyyyMMdd")
+    assert answer.stdout.split() == ["predicted", "early", "late"]
+    assert "--date-format" in predict_text(text, code=2).stderr
+
+
+def test_a_date_is_refused_where_training_had_numbers(predict_text):
+    assert "'size'" in predict_text("size,day\n2024-01-05,2024-01-05\n", code=2).stderr
+
+
+def test_a_date_that_reads_two_ways_is_named(predict_text):
+    assert "day or the month first" in predict_text("size,day\n1,05/01/2024\n", code=2).stderr

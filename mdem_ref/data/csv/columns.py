@@ -36,6 +36,7 @@ class CsvColumn:
         self.attribute = Attribute(name)
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
         self.is_class = self.is_unused = self.keeps_spelling = self.read_as_text = False
+        self.was_date = False  # In training. A date such as 20240105 is then no number.
         self.survey = Survey()
         self.has_all_texts = True
         self.markers: dict[str, None] = {}
@@ -118,6 +119,10 @@ class CsvColumn:
 
     def _add_texts(self, column: Cells, lines: Ints) -> Floats:
         values = self._parsed(column.texts)
+        if self.was_date and self.date_format:
+            parse = date_pattern(self.date_format).milliseconds
+            pairs = zip(column.texts, values, strict=True)
+            values = [None if v is None or parse(t or "") is not None else v for t, v in pairs]
         counts = np.bincount(column.codes, minlength=len(values)).tolist()
         for code, (text, value) in enumerate(zip(column.texts, values, strict=True)):
             if text is None or value is not None:
@@ -234,9 +239,7 @@ class CsvColumn:
             self.keeps_spelling = True
         elif not self.is_unused:
             text, line = self._first_word
-            choices = " or ".join(f'--date-format "{each}"' for each in self._patterns)
-            cause = f"{shown(text)} in {shown(self.name)} may have the day or the month first."
-            raise DataError(f"{cause} Say which with {choices}.", self._source, line)
+            raise DataError(date_doubt(text, self.name, self._patterns), self._source, line)
         return len(self._patterns) == 1
 
     def _question_words(self) -> None:
@@ -301,3 +304,10 @@ class CsvColumn:
         else:
             texts = [t if t and _LOST_AS_FLOAT.fullmatch(t) else None for t in column.texts]
         return column.expand(texts, object)
+
+
+def date_doubt(text: str, column: str, patterns: list[str]) -> str:
+    """Why a date that fits several patterns is refused."""
+    choices = " or ".join(f'--date-format "{each}"' for each in patterns)
+    cause = f"{shown(text)} in {shown(column)} may have the day or the month first."
+    return f"{cause} Say which with {choices}."

@@ -16,7 +16,7 @@ from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.csv.columns import CsvColumn
+from mdem_ref.data.csv.columns import CsvColumn, date_doubt
 from mdem_ref.data.csv.delimiters import DELIMITERS, named_delimiter
 from mdem_ref.data.csv.headers import records_of
 from mdem_ref.data.csv.layout import (
@@ -30,7 +30,6 @@ from mdem_ref.data.csv.numbers import (
     are_codes,
     decimal_mark,
     is_missing_marker,
-    is_number,
     label_value,
     parse_number,
 )
@@ -122,7 +121,6 @@ class _Reader:
             self._known.setdefault(j, replace(target, name=layout.names[j]))
         kinds = [self._known[j].kind if j in self._known else "" for j in range(len(layout.names))]
         self._numeric = [kind == "numeric" for kind in kinds]
-        self._unfilled = {j for j, is_numeric in enumerate(self._numeric) if is_numeric}
         self._columns = new_columns(lines.source, layout, options)
         self._spellings = {j: _Spellings(a) for j, a in self._known.items() if a.kind == "nominal"}
         self._date_formats: dict[int, str] = {}
@@ -140,7 +138,6 @@ class _Reader:
         return self.dataset(no_rows(len(layout.names), options.keep_text) if is_empty else rows)
 
     def dataset(self, rows: Rows) -> Dataset:
-        self._find_dates(rows)
         # A block with a bad row is read again without it, so a column changes only as a copy.
         columns = [
             deepcopy(column) if is_numeric and isinstance(values, Cells) else column
@@ -167,20 +164,6 @@ class _Reader:
             originals=self._layout.originals(rows.fields),
             surveys={},
         )
-
-    def _find_dates(self, rows: Rows) -> None:
-        """A model from Python knows dates as numbers. A column's first value shows which it has."""
-        for j in list(self._unfilled):
-            if not isinstance(values := rows.columns[j], Cells):
-                if not np.isnan(values).all():
-                    self._unfilled.remove(j)
-                continue
-            if not (text := next((t for t in values.texts if t and not is_missing_marker(t)), "")):
-                continue
-            self._unfilled.remove(j)
-            forms = filter(None, [self._options.date_format, *likely_patterns(text)])
-            if not is_number(text) and any(_parsed_date(text, f) is not None for f in forms):
-                self._known[j], self._numeric[j] = replace(self._known[j], kind="date"), False
 
     def _typed(
         self, j: int, column: CsvColumn, values: Column, lines: Ints
@@ -210,7 +193,10 @@ class _Reader:
         form = self._date_formats.get(j) or self._columns[j].date_format
         if j not in self._date_formats and not (form and _parsed_date(text, form) is not None):
             likely = [f for f in likely_patterns(text) if _parsed_date(text, f) is not None]
-            form = likely[0] if len(likely) == 1 else form
+            if len(likely) > 1:
+                cause = date_doubt(text, self._known[j].name, likely)
+                raise DataError(cause, self._lines.source, int(lines[values.first_row(code)]))
+            form = likely[0] if likely else form
         if not form or (time := _parsed_date(text, form)) is None:
             cause = f"{shown(text)} in {shown(self._known[j].name)} is no date of the usual form."
             line = int(lines[values.first_row(code)])

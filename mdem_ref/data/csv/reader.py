@@ -210,6 +210,7 @@ def _follow(column: CsvColumn, known: Attribute | None) -> None:
         column.is_unused = True
     elif known.kind == "date":
         column.date_format = column.date_format or known.date_format
+        column.was_date = column.read_as_text = True
     elif known.kind == "numeric" or not are_codes(known.labels):
         column.expected = known.kind
 
