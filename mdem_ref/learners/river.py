@@ -52,7 +52,8 @@ def _classifiers() -> dict[str, Any]:
     from river.base import Classifier
 
     packages = (import_module(f"river.{name}") for name in _PACKAGES.split())
-    found = {name: getattr(package, name) for package in packages for name in package.__all__}
+    # Older Rivers list a name that they lack.
+    found = {name: getattr(each, name, None) for each in packages for name in each.__all__}
     return {k: v for k, v in found.items() if isinstance(v, type) and issubclass(v, Classifier)}
 
 
@@ -112,8 +113,10 @@ class RiverLearner:
     def __init__(self, model: Any) -> None:
         require_extra("river", "a learner of River's")
         from river.base import Classifier
+        from river.compose import Pipeline
 
-        if isinstance(model, type) or not isinstance(model, Classifier):
+        last = next(reversed(model.steps.values()), None) if isinstance(model, Pipeline) else model
+        if isinstance(model, type) or not isinstance(last, Classifier):
             raise DataError(f"{model} is not an object of one of River's classifiers.")
         self.model, self.version = model, f"River {version('river')}"
 

@@ -50,7 +50,7 @@ def test_install_repair_use_and_remove(mdem, arff_folder, tmp_path):
 
     assert mdem("weka", "install", "--remove", env=env).stdout.startswith("Removed")
     assert not folder.exists()
-    assert mdem("weka", "install", "--remove", env=env).stdout.startswith("There is no")
+    assert mdem("weka", "install", "--remove", env=env).stdout.startswith("Nothing to remove")
 
 
 @pytest.mark.weka
