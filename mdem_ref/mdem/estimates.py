@@ -20,6 +20,7 @@ Singles = NDArray[np.float32]
 _FEWEST_CLASSES, _FEWEST_TERMS = 6, 300  # With fewer, the exact scores cost little more.
 _ROUNDING = 2.0**-24
 _LEAST_LEAD = 1e-15  # Covers SLACK, and numbers too small for 32 bits.
+_LARGEST_LEAD = 1e20  # Far below where an estimate could overflow.
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,16 @@ class Estimates:
     def clear_winners(self, X: Floats) -> Ints:
         """Each row's winner; UNSCORED for a close call, or a missing or huge value."""
         rows, width = X.shape
-        z = np.ones((rows, width + 2), np.float32)
+        z = np.empty((rows, width + 2), np.float32)
         _scale.choose(X.size // 20)(X, self.centre, self.factors, z)
         lengths = z[:, width] = np.vecdot(z[:, :width], z[:, :width])
-        squares = self.coefficients @ z.T
+        z[:, -1] = 1
         # Slopes are below 1, so an estimate is off by under 2 (width + 8) roundings of
         # (|z| + |μ|)². That is twice for two classes, and the rest is room for TIE.
         lead = 10 * (width + 8) * _ROUNDING * (lengths + np.float32(self.reach)) + _LEAST_LEAD
-        close = (squares <= squares.min(axis=0) + lead).astype(np.float32)
-        count, place = np.array([[1] * len(close), range(len(close))], np.float32) @ close
-        is_clear = (count == 1) & (lead < 1e20)
-        return np.where(is_clear, self.candidates.take(place.astype(int), mode="clip"), UNSCORED)
+        winners, squares = np.empty(rows, np.int64), self.coefficients @ z.T
+        _pick.choose(squares.size // 50)(squares, lead, self.candidates, winners)
+        return winners
 
 
 def _scale_with_numpy(X: Floats, centre: Floats, factors: Floats, z: Singles) -> None:
@@ -76,3 +76,25 @@ def _scale(X: Floats, centre: Floats, factors: Floats, z: Singles) -> None:
     for i in range(len(X)):
         for j in range(X.shape[1]):
             z[i, j] = (X[i, j] - centre[j]) * factors[j]
+
+
+def _pick_with_numpy(squares: Singles, lead: Singles, candidates: Ints, winners: Ints) -> None:
+    close = squares <= squares.min(axis=0) + lead
+    is_clear = (close.sum(axis=0) == 1) & (lead < _LARGEST_LEAD)
+    winners[:] = np.where(is_clear, candidates[close.argmax(axis=0)], UNSCORED)
+
+
+@kernel(plain=_pick_with_numpy)
+def _pick(squares: Singles, lead: Singles, candidates: Ints, winners: Ints) -> None:
+    """Each row's lowest candidate, if no other is within `lead` of it."""
+    lowest, second = np.full(len(lead), np.float32(np.inf)), np.full(len(lead), np.float32(np.inf))
+    places = np.zeros(len(lead), np.int32)
+    for place in range(len(squares)):
+        for i in range(len(lead)):
+            square, low, other = squares[place, i], lowest[i], second[i]
+            high = low if square < low else square
+            places[i] = np.int32(place) if square < low else places[i]
+            lowest[i], second[i] = square if square < low else low, high if high < other else other
+    for i in range(len(lead)):
+        is_clear = second[i] > lowest[i] + lead[i] and lead[i] < _LARGEST_LEAD
+        winners[i] = candidates[places[i]] if is_clear else UNSCORED
