@@ -34,6 +34,7 @@ def workbook(path, **sheets):
     return path
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_sheet_with_a_title_dates_formulas_and_merged_cells(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "dd/mm/yy"}) as book:
         sheet = book.add_worksheet()
@@ -67,6 +68,7 @@ def test_the_sheet_is_chosen_or_announced(tmp_path):
             read_dataset(path, sheet=sheet)
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_an_opendocument_sheet(tmp_path):
     def cell(value):
         typed = "string" if isinstance(value, str) else f'float" office:value="{value}'
@@ -83,7 +85,8 @@ def test_an_opendocument_sheet(tmp_path):
         archive.writestr(
             "content.xml", f"<office:document-content>{table}</office:document-content>"
         )
-    assert rows_of(read_dataset(tmp_path / "a.ods")) == BOARDS[1:]
+    for sheet in None, "Boards":
+        assert rows_of(read_dataset(tmp_path / "a.ods", sheet=sheet)) == BOARDS[1:]
 
 
 def test_a_written_sheet_has_exact_numbers_and_text_as_text(mdem, tmp_path):

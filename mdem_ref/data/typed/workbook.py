@@ -65,7 +65,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
         if (name := known.get(str(wanted).casefold())) is None:
             hint = f"{did_you_mean(str(wanted), names)} The sheets are {listed(names)}."
             raise DataError(f"there is no sheet {shown(str(wanted))}.{hint}", source)
-        if (sheet := workbook.get_sheet_by_name(name)).start is None:
+        if (sheet := _loaded(workbook, name)).start is None:
             raise DataError(
                 f"the sheet {shown(name)} is empty. Choose another with --sheet.", source
             )
@@ -76,7 +76,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     chosen = None
-    for sheet in map(workbook.get_sheet_by_name, visible):
+    for sheet in (_loaded(workbook, name) for name in visible):
         if sheet.height > 1 and sheet.width > 1:
             chosen = sheet
             break
@@ -90,11 +90,27 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
     return chosen
 
 
+def _loaded(workbook: Any, name: str) -> Any:
+    """The sheet with its merged cells, which calamine can load from every format but .ods."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
 def _rows(sheet: Any) -> list[list[Any]]:
     """A cell that is merged down over several rows belongs to each of them."""
+    from python_calamine import MergedCellsNotSupported
+
     rows: list[list[Any]] = sheet.to_python()
+    try:
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return rows
     top, left = sheet.start
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, last_column) in merged:
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 if any(cell != "" for cell in row):
