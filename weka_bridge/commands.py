@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import note, progress_bar
+from mdem_ref.cli.console import progress_bar, tell
 from mdem_ref.cli.data_options import Reading
 from mdem_ref.cli.groups import with_groups
 from mdem_ref.cli.java_options import Java
@@ -31,7 +31,7 @@ def package(
     check_output(output, [ZIP])
     with replacing(output) as stream:
         stream.write(ZIP.read_bytes())
-    note(f"Wrote {output}. In Weka, open Tools > Package manager > File/URL and choose it.")
+    tell(f"Wrote {output}. In Weka, open Tools > Package manager > File/URL and choose it.")
 
 
 @app.command()
@@ -72,8 +72,8 @@ def explorer(
     opened = data_to_open(data, reading) if data else None
     if not installation.is_current():
         installation.install()
-        note(f"Installed the package in {installation.installed_folder()}.")
-    note("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
+        tell(f"Installed the package in {installation.installed_folder()}.")
+    tell("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
     open_explorer(opened)
 
 
@@ -127,7 +127,7 @@ def crosscheck(
     agreements = []
     with private_home(), progress_bar("Crosschecking") as progress:
         for of_one_file in job.run(files, progress):
-            note(file_result(of_one_file))
+            tell(file_result(of_one_file))
             agreements += of_one_file
     output.show(crosscheck_document(agreements, job.method()))
     if any(agreement.problem for agreement in agreements):

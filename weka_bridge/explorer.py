@@ -9,7 +9,7 @@ from pathlib import Path
 from mdem_ref.core.errors import DataError, SetupError
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import without_gz
 from mdem_ref.data.selection import load_examples
 from weka_bridge.installation import without_frames
@@ -33,9 +33,9 @@ def require_display() -> None:
         raise SetupError(_NO_DISPLAY.format("there is none (DISPLAY is not set)"))
 
 
-def data_to_open(path: str, options: DataOptions) -> Path | Examples:
+def data_to_open(path: str, options: ReadOptions) -> Path | Examples:
     """An ARFF file as it is; anything else, or with options, as `mdem compare` would see it."""
-    if without_gz(path).suffix != ".arff" or options != DataOptions():
+    if without_gz(path).suffix != ".arff" or options != ReadOptions():
         return load_examples(path, options)
     if not (file := locate(path)).is_file():
         raise DataError("there is no such file.", path)

@@ -11,8 +11,15 @@ from functools import cache
 from pathlib import Path
 
 from mdem_ref.cli.app import build_app
-from mdem_ref.cli.console import note
-from mdem_ref.core.errors import DataError, DataWarning, SetupError, message_of
+from mdem_ref.cli.console import tell
+from mdem_ref.core.errors import (
+    DataError,
+    DataNote,
+    DataWarning,
+    SetupError,
+    message_of,
+    naming_flags,
+)
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
@@ -34,7 +41,7 @@ def main() -> None:
 def run_command(arguments: Sequence[str]) -> int:
     """Runs `mdem` with these arguments on the standard streams, and returns its exit code."""
     try:
-        with _command_line(arguments), _plain_warnings():
+        with _command_line(arguments), naming_flags(), _plain_warnings():
             try:
                 build_app()(prog_name="mdem")
             finally:
@@ -50,7 +57,7 @@ def run_command(arguments: Sequence[str]) -> int:
     except (DataError, SetupError, OSError, MemoryError) as error:
         if _is_closed_pipe(error):
             return CLOSED_PIPE
-        note(f"Error: {message_of(error)}")
+        tell(f"Error: {message_of(error)}")
         return BAD_INPUT
     return 0
 
@@ -67,10 +74,14 @@ def _command_line(arguments: Sequence[str]) -> Iterator[None]:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Shows each warning as one line, once: a learner may have the same complaint on every fold."""
-    show_once = cache(note)
+    """Shows each note and warning once: a learner may have the same complaint on every fold."""
+    tell_once = cache(tell)
+
+    def show(message: object, category: type[Warning], *_: object, **__: object) -> None:
+        tell_once(f"{'Note' if issubclass(category, DataNote) else 'Warning'}: {message}")
+
     with warnings.catch_warnings(action="default", category=DataWarning):
-        warnings.showwarning = lambda message, *_, **__: show_once(f"Warning: {message}")
+        warnings.showwarning = show
         yield
 
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import tell
 from mdem_ref.cli.data_options import KeepFormulas, Reading, check_outputs
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import DataFiles, Files, Log
@@ -94,6 +94,6 @@ def audit(
     documents = files.each(audit_one)
     document = combined(documents) if files.many else documents[data[0]]
     if piped:
-        note(render(document, "table").rstrip())
+        tell(render(document, "table").rstrip())
     else:
         output.show(document)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import tell
 from mdem_ref.cli.data_options import DataFormat, KeepFormulas, Reading, check_outputs
 from mdem_ref.cli.nightly import DataFiles, Files, Log
 from mdem_ref.cli.options import FILTER_HELP
@@ -90,6 +90,6 @@ def clean(
     documents = files.each(clean_one)
     summary = combined(documents) if files.many else documents[data[0]]
     if {"-", "/dev/stdout"} & {output, rejected}:
-        note(render(summary, "table").rstrip())
+        tell(render(summary, "table").rstrip())
     else:
         Destination().show(summary)

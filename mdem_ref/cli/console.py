@@ -9,7 +9,7 @@ import typer
 from mdem_ref.reporting.document import failures, visible
 
 
-def note(message: str) -> None:
+def tell(message: str) -> None:
     with suppress(OSError):  # A log that is full or closed must not cost the results.
         sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
         sys.stderr.flush()
@@ -18,7 +18,7 @@ def note(message: str) -> None:
 def exit_if_any_failed(cells: Iterable[tuple[str, str, str | None]], *advice: str) -> None:
     """Given each row's label, dataset and error."""
     if lines := failures(cells):
-        note("\n".join([*lines, *advice]))
+        tell("\n".join([*lines, *advice]))
         raise typer.Exit(1)
 
 

@@ -11,7 +11,7 @@ import typer
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 
 
 def _data_options(
@@ -22,7 +22,7 @@ def _data_options(
             metavar="COLUMN",
             help="The class: a name, a number from 1, first or last.",
         ),
-    ] = DataOptions.class_column,
+    ] = ReadOptions.class_column,
     ignore: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable."),
@@ -70,10 +70,10 @@ def _data_options(
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet: a name or a number.")
     ] = None,
-) -> DataOptions:
+) -> ReadOptions:
     if no_header and header_row:
         raise DataError("--no-header and --header-row contradict each other. Give one.")
-    return DataOptions(
+    return ReadOptions(
         class_column=class_column,
         ignore=tuple(ignore or ()),
         encoding=encoding,
@@ -90,7 +90,7 @@ def _data_options(
     )
 
 
-Reading = Annotated[DataOptions, Group(_data_options)]
+Reading = Annotated[ReadOptions, Group(_data_options)]
 DataFile = Annotated[
     str,
     typer.Argument(

@@ -19,7 +19,7 @@ def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
         document = info_document(profile)
         for text in (text for table in document.tables for text in table.notes):
             if (warning := text.removeprefix("Warning: ")) != text:
-                log.note_warning(f"{source}: {warning}")
+                log.add_warning(f"{source}: {warning}")
         return document
 
     files = Files(data, log)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import tell
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError, message_of
 from mdem_ref.core.files import check_output, write_text
@@ -48,7 +48,7 @@ def _logged(
         with log.listening():
             yield log
         if log.failed:
-            note(f"{len(log.failed):,} of {plural(len(log.files), 'file')} failed.")
+            tell(f"{len(log.failed):,} of {plural(len(log.files), 'file')} failed.")
             raise typer.Exit(1)
     except typer.Exit as ending:
         code = ending.exit_code
@@ -130,7 +130,7 @@ class Files:
 
 
 def report_failure(name: str, error: str) -> None:
-    note(f"Error: {error}" if name in error else f"Error: {name}: {error}")
+    tell(f"Error: {error}" if name in error else f"Error: {name}: {error}")
 
 
 def row_counts(rows: Sequence["Row"]) -> dict[str, Any]:
@@ -151,7 +151,7 @@ def _expanded(name: str) -> list[str]:
         raise DataError(f"no file in this folder ends in {', '.join(_ENDINGS)}.", name)
     if others := [p.name for p in paths if p not in found]:
         shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
-        note(f"{name}: not taken for data, and left out: {shown}")
+        tell(f"{name}: not taken for data, and left out: {shown}")
     return list(map(str, found))
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import tell
 from mdem_ref.cli.groups import Group
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, check_output, write_text
@@ -54,7 +54,7 @@ class Destination:
         if self.path:
             write_text(self.path, text)
         elif aside:
-            note(text.rstrip())
+            tell(text.rstrip())
         elif sys.stdout.isatty():
             text = _CONTROLS.sub(lambda control: visible(control[0]), text)
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))

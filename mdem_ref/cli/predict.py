@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import note
+from mdem_ref.cli.console import tell
 from mdem_ref.cli.data_options import DataFormat, KeepFormulas, Reading, check_outputs
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import DataFiles, Files, Log
@@ -109,6 +109,6 @@ def predict(
         }
         entry.counts |= done.scores.figures if done.scores else {}
         if text := scores_text(done):
-            note(f"{source}: {text}" if files.many else text)
+            tell(f"{source}: {text}" if files.many else text)
 
     files.each(predict_one)

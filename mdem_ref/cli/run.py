@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, progress_bar, tell
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import KeepGoing, Log, report_failure, row_counts
 from mdem_ref.cli.output import Destination
@@ -87,12 +87,12 @@ def run(
                 progress=progress,
             )
     except KeyboardInterrupt:
-        note("Interrupted. Finished tasks are kept: run the same command to go on.")
+        tell("Interrupted. Finished tasks are kept: run the same command to go on.")
         raise
     done = sum(status.done for status in statuses.values())
     rows = [replace(each.row, error=statuses[each.recipe.key].error) for each in plan.rows]
     log.job.counts = {"tasks": plan.task_count, "ran": ran, "done": done, **row_counts(rows)}
-    note(
+    tell(
         f"Ran {plural(ran, 'task')}; {done:,} of {plan.task_count:,} are done. "
         f"For the results: {shell_command(['mdem', 'report', str(folder)])}"
     )

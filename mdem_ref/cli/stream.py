@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, progress_bar, tell
 from mdem_ref.cli.data_options import Reading, check_outputs
 from mdem_ref.cli.groups import Group
 from mdem_ref.cli.java_options import Java
@@ -170,4 +170,4 @@ def _so_far(outcome: "StreamComparison") -> None:
     from mdem_ref.reporting.formats import render
     from mdem_ref.reporting.tables.stream import stream_document
 
-    note(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")
+    tell(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mdem_ref.cli import options
-from mdem_ref.cli.console import exit_if_any_failed, note, progress_bar
+from mdem_ref.cli.console import exit_if_any_failed, progress_bar, tell
 from mdem_ref.cli.data_options import DataFile, Reading, Words, check_outputs
 from mdem_ref.cli.java_options import Java
 from mdem_ref.cli.nightly import Log
@@ -79,7 +79,7 @@ def train(
         from mdem_ref.reporting.tables.batch import choice_document
 
         if output == "/dev/stdout":
-            note(render(choice_document(done.choice), "table").rstrip())
+            tell(render(choice_document(done.choice), "table").rstrip())
         else:
             Destination().show(choice_document(done.choice))
     model, rows = done.model, done.rows
@@ -92,12 +92,12 @@ def train(
         "classes": len(classes),
     }
     of_words = f" ({plural(len(model.words.attributes), 'word')})" if model.words else ""
-    note(
+    tell(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
         f"{plural(len(model.columns.attributes), 'attribute')}{of_words} and {len(classes):,} "
         f"classes of {model.columns.target.name!r}. Saved in {output}, in {done.format}."
     )
     if learner is None and not update:
-        note(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
+        tell(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
     if done.choice:
         exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)

@@ -1,8 +1,10 @@
-"""What the project raises and warns about. The command line prints each as one message."""
+"""The three kinds of message: notes, warnings and refusals; and how they name an option."""
 
 import difflib
+import shlex
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -22,21 +24,63 @@ class SetupError(RuntimeError):
 
 
 class DataWarning(UserWarning):
-    """The job went on, but the user should know how."""
+    """The job went on, but something may be wrong that it cannot settle."""
+
+
+class DataNote(DataWarning):
+    """The job did the right thing, and says what. --strict lets it pass."""
 
 
 _already_shown: dict[str | tuple[str, type[Warning], int], int] = {}
 
 
 def warn(cause: str, source: str | None = None, line: int | None = None) -> None:
+    """Give a DataWarning."""
+    _show(_located(cause, source, line), DataWarning)
+
+
+def note(cause: str, source: str | None = None, line: int | None = None) -> None:
+    """Give a DataNote."""
+    _show(_located(cause, source, line), DataNote)
+
+
+def _show(message: str, kind: type[DataWarning]) -> None:
     """It is about the data, so it shows no path or line of this project's code."""
-    message = _located(cause, source, line)
-    warnings.warn_explicit(message, DataWarning, "mdem_ref", 0, "mdem_ref", _already_shown)
+    warnings.warn_explicit(message, kind, "mdem_ref", 0, "mdem_ref", _already_shown)
 
 
 def _located(cause: str, source: str | None, line: int | None) -> str:
     place = ", ".join(filter(None, [source, f"line {line}" if line else None]))
     return f"{place}: {cause}" if place else cause
+
+
+# The flags that are not just their keyword with dashes.
+FLAGS = {"class_column": "class", "filters": "filter", "learners": "learner", "metrics": "metric"}
+_in_command = False  # Of the process, since a command's threads speak to its user too.
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Within this block, `option` names flags."""
+    global _in_command
+    before, _in_command = _in_command, True
+    try:
+        yield
+    finally:
+        _in_command = before
+
+
+def option(keyword: str, value: object = None) -> str:
+    """An option as its user would type it: `--class size` in a command, `class_column='size'` else.
+
+    Without a value it is `--class` or `class_column=`.
+    """
+    if not _in_command:
+        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    flag = FLAGS.get(keyword, keyword).replace("_", "-")
+    if value is None or isinstance(value, bool):
+        return f"--no-{flag}" if value is False else f"--{flag}"
+    return f"--{flag} {shlex.quote(str(value))}"
 
 
 def message_of(error: BaseException) -> str:

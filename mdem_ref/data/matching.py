@@ -20,7 +20,7 @@ from mdem_ref.data.csv.numbers import is_doubtful_label, label_value
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LABELS
 from mdem_ref.data.names import find_class, first_repeat, listed, match_names, normalised, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import checked_matrix, checked_numbers, select
 from mdem_ref.data.text.cells import cell_texts, label_text
 
@@ -61,7 +61,7 @@ class KnownColumns:
     _class_is_unconfirmed: bool = False
 
     @classmethod
-    def choose(cls, first_chunk: Dataset, options: DataOptions) -> Self:
+    def choose(cls, first_chunk: Dataset, options: ReadOptions) -> Self:
         selection, found = select(first_chunk, options), first_chunk.attributes
         texts = [Attribute(name, "string") for name in selection.schema.words]
         attributes = [*(found[j] for j in selection.columns), *texts]
@@ -103,7 +103,7 @@ class KnownColumns:
                 raise DataError(f"--relabel is for new labels, and the model knows {shown(old)}.")
             self._relabelled[old] = new
 
-    def reading(self, options: DataOptions) -> DataOptions:
+    def reading(self, options: ReadOptions) -> ReadOptions:
         """Options under which a CSV file's columns get the types that they had before."""
         known = [a for a in (*self.attributes, self.target) if a.name not in self.blank]
         if self.by_position:  # With no names, only a whole CSV file shows its header.
@@ -111,7 +111,7 @@ class KnownColumns:
             return replace(options, known=(self.target,), live=live)
         if self.from_python:
             return replace(options, known=tuple(known))
-        if options.class_column not in (DataOptions.class_column, self.target.name):
+        if options.class_column not in (ReadOptions.class_column, self.target.name):
             warn(f"--class has no effect: the saved class is {shown(self.target.name)}.")
         if options.ignore:
             warn("--ignore has no effect: the saved columns are used, and no others.")
@@ -128,7 +128,7 @@ class KnownColumns:
             options = replace(options, date_format=options.date_format or next(formats, None))
         return replace(options, ignore=(), known=tuple(known))
 
-    def locate(self, first_chunk: Dataset, options: DataOptions, *, live: bool = False) -> None:
+    def locate(self, first_chunk: Dataset, options: ReadOptions, *, live: bool = False) -> None:
         """Find the columns among those of a file. If `live`, each chunk needs `confirm_class`."""
         if self.from_python:
             self._take_names(first_chunk, options, live)
@@ -136,7 +136,7 @@ class KnownColumns:
         moved = positions.without_the_class(names, self.width, first_chunk)
         self._places = moved or match_names(names, first_chunk.names)
 
-    def _take_names(self, chunk: Dataset, options: DataOptions, live: bool) -> None:
+    def _take_names(self, chunk: Dataset, options: ReadOptions, live: bool) -> None:
         if self.by_position:
             names, target = positions.in_order(len(self.attributes), chunk, options)
             pairs = list(zip(self.attributes, names, strict=True))
@@ -146,13 +146,13 @@ class KnownColumns:
             used = set(match_names([each.name for each in self.attributes], chunk.names).values())
             others = [name for j, name in enumerate(chunk.names) if j not in used]
             target = others[-1] if others else None
-            if options.class_column != DataOptions.class_column:
+            if options.class_column != ReadOptions.class_column:
                 target = chunk.names[find_class(chunk.names, options, chunk.source)]
                 if target not in others:
                     raise DataError(
                         f"{shown(target)} is an attribute of this model, not its class."
                     )
-        guessed = options.class_column == DataOptions.class_column
+        guessed = options.class_column == ReadOptions.class_column
         if target and guessed and live and not self.by_position:
             self._class_is_unconfirmed = True
         elif (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 
 
 def find_column(names: Sequence[str], spec: str | int, source: str | None = None) -> int:
@@ -58,7 +58,7 @@ def first_repeat(texts: Iterable[str]) -> str | None:
     return None
 
 
-def find_class(names: Sequence[str], options: DataOptions, source: str | None = None) -> int:
+def find_class(names: Sequence[str], options: ReadOptions, source: str | None = None) -> int:
     """First and last count among the columns that are not ignored, as after Weka's Remove."""
     spec = options.class_column
     ignored = {find_column(names, each, source) for each in options.ignore}

@@ -7,7 +7,7 @@ from mdem_ref.data.attribute import Attribute
 
 
 @dataclass(frozen=True)
-class DataOptions:
+class ReadOptions:
     """The reading options of a command, a job file or `read_dataset`."""
 
     class_column: str = "last"  # A name, a 1-based index, "first" or "last".

@@ -6,7 +6,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.wording import plural
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import find_class, find_column, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 
 
 def numbered(width: int) -> list[str]:
@@ -44,11 +44,11 @@ def without_the_class(names: Sequence[str], width: int, chunk: Dataset) -> dict[
     return {name: n - 1 - (n > target) for name, n in zip(names, attributes, strict=False)}
 
 
-def in_order(width: int, chunk: Dataset, options: DataOptions) -> tuple[list[str], str | None]:
+def in_order(width: int, chunk: Dataset, options: ReadOptions) -> tuple[list[str], str | None]:
     """The names of `width` attributes, and of the class if there is one more column."""
     ignored = {find_column(chunk.names, spec, chunk.source) for spec in options.ignore}
     left = [name for j, name in enumerate(chunk.names) if j not in ignored]
-    if len(left) == width + 1 or options.class_column != DataOptions.class_column:
+    if len(left) == width + 1 or options.class_column != ReadOptions.class_column:
         target = chunk.names[find_class(chunk.names, options, chunk.source)]
         left.remove(target)
     else:

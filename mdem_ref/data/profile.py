@@ -13,7 +13,7 @@ from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.frames import survey_columns
 from mdem_ref.data.leak_sample import LeakSample
 from mdem_ref.data.names import find_class, find_column
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import with_coded_class
 
 _ROWS_TO_TELL_AN_ORDER = 20
@@ -94,7 +94,7 @@ class Profile:
     sample: LeakSample | None = None  # Only if there is a class, and a column to learn it from.
 
 
-def profile_of(chunks: Iterable[Dataset], options: DataOptions) -> Profile:
+def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
     profile = None
     for read in chunks:
         target = find_class(read.names, options, read.source)

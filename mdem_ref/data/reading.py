@@ -14,7 +14,7 @@ from mdem_ref.data.arff.reader import read_arff
 from mdem_ref.data.csv.live import live_layout, read_live_csv
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.lines import STANDARD_INPUT, Bytes, Lines, decoded, open_bytes
 from mdem_ref.data.typed.workbook import read_workbook
 
@@ -75,7 +75,7 @@ def read_dataset(
     """
     if not isinstance(path, str | PathLike):
         raise DataError(f"give the name of a file to read, not a {type(path).__name__}.")
-    options = DataOptions(
+    options = ReadOptions(
         encoding=encoding,
         delimiter=delimiter,
         decimal=decimal,
@@ -96,7 +96,7 @@ def _texts(given: object) -> tuple[str, ...]:
     return () if given is None else (str(given),)
 
 
-def read_whole(source: StrPath, options: DataOptions) -> Iterator[Dataset]:
+def read_whole(source: StrPath, options: ReadOptions) -> Iterator[Dataset]:
     """The chunks of a file that the caller will hold all at once."""
     rows, counted = 0, False
     chunks = read_chunks(source, options, limits.LARGE_CHUNK_ROWS, whole=True)
@@ -117,7 +117,7 @@ def _is_file(source: StrPath) -> bool:
     return str(source) != STANDARD_INPUT and Path(source).is_file()
 
 
-def _rows_after(line: int, source: StrPath, options: DataOptions) -> int:
+def _rows_after(line: int, source: StrPath, options: ReadOptions) -> int:
     """Counting lines is quick, so a file too large to hold need not fill the memory first."""
     rows = 0
     with open_bytes(source) as raw:
@@ -132,7 +132,7 @@ def _rows_after(line: int, source: StrPath, options: DataOptions) -> int:
 
 def read_chunks(
     source: StrPath,
-    options: DataOptions,
+    options: ReadOptions,
     chunk_rows: int = limits.CHUNK_ROWS,
     *,
     whole: bool = False,
@@ -188,9 +188,9 @@ def _is_arff(lines: Lines, ending: str) -> bool:
     return ending == ".arff"
 
 
-def _warn_of_options(options: DataOptions, kind: str, source: str) -> None:
+def _warn_of_options(options: ReadOptions, kind: str, source: str) -> None:
     for name in _OPTIONS_WITHOUT_EFFECT[kind]:
-        if getattr(options, name) != getattr(DataOptions, name):
+        if getattr(options, name) != getattr(ReadOptions, name):
             warn(f"--{name.replace('_', '-')} has no effect on {kind}.", source)
 
 

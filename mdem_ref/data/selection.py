@@ -21,7 +21,7 @@ from mdem_ref.data.examples import Examples, Schema, joined
 from mdem_ref.data.frames import from_frame, from_sparse, joined_frame, survey_columns
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import find_class, find_column, listed, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks, read_whole
 from mdem_ref.data.survey import Survey
 from mdem_ref.data.text.cells import cell_texts
@@ -51,30 +51,30 @@ def as_source(data: Any, keep_sparse: bool = False) -> Source:
     )
 
 
-def load_examples(source: Source, options: DataOptions) -> Examples:
+def load_examples(source: Source, options: ReadOptions) -> Examples:
     """All the rows at once."""
     return joined_examples(whole_chunks(source, options), options)
 
 
-def whole_chunks(source: Source, options: DataOptions) -> Iterable[Dataset]:
+def whole_chunks(source: Source, options: ReadOptions) -> Iterable[Dataset]:
     """The chunks of data that is to be held in memory."""
     if isinstance(source := as_source(source, options.keep_sparse), Dataset | pd.DataFrame):
         return _chunks(source, options, CHUNK_ROWS)
     return read_whole(source, options)
 
 
-def joined_examples(datasets: Iterable[Dataset], options: DataOptions) -> Examples:
+def joined_examples(datasets: Iterable[Dataset], options: ReadOptions) -> Examples:
     return joined(list(_examples(datasets, options)))
 
 
 def example_chunks(
-    source: Source, options: DataOptions, chunk_rows: int = CHUNK_ROWS
+    source: Source, options: ReadOptions, chunk_rows: int = CHUNK_ROWS
 ) -> Iterator[Examples]:
     """At least one chunk, each of at most `chunk_rows` rows, all with the same schema."""
     return _examples(_chunks(as_source(source), options, chunk_rows), options)
 
 
-def _examples(chunks: Iterable[Dataset], options: DataOptions) -> Iterator[Examples]:
+def _examples(chunks: Iterable[Dataset], options: ReadOptions) -> Iterator[Examples]:
     selection, has_class, has_weight = None, False, False
     for chunk in chunks:
         selection = selection or select(chunk, options)
@@ -87,7 +87,7 @@ def _examples(chunks: Iterable[Dataset], options: DataOptions) -> Iterator[Examp
         raise DataError(ZERO_WEIGHTS, chunk.source)
 
 
-def _chunks(source: Source, options: DataOptions, chunk_rows: int) -> Iterator[Dataset]:
+def _chunks(source: Source, options: ReadOptions, chunk_rows: int) -> Iterator[Dataset]:
     if isinstance(source, pd.DataFrame):
         dataset = from_frame(source)
     elif isinstance(source, Dataset):
@@ -135,7 +135,7 @@ class Selection:
         return np.where(np.isnan(codes), NO_LABEL, codes).astype(np.int64)
 
 
-def select(first_chunk: Dataset, options: DataOptions) -> Selection:
+def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
     """Applies --class and --ignore, and announces whatever else is left out or converted."""
     source, attributes = first_chunk.source, first_chunk.attributes
     target = find_class(first_chunk.names, options, source)
@@ -174,7 +174,7 @@ def select(first_chunk: Dataset, options: DataOptions) -> Selection:
 
 
 def _word_columns(
-    chunk: Dataset, options: DataOptions, target: int, ignored: set[int]
+    chunk: Dataset, options: ReadOptions, target: int, ignored: set[int]
 ) -> list[int]:
     found = sorted({find_column(chunk.names, spec, chunk.source) for spec in options.words})
     for j in found:

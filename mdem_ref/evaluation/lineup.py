@@ -7,7 +7,7 @@ from typing import Any
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.rows import Row, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.registry import LearnerSpec, default_learners, is_learner_object
@@ -46,13 +46,13 @@ def _named(learners: Learners) -> list[tuple[Any, Any]]:
 
 def column_options(
     class_column: str | int, ignore: Any, keep_ids: bool, learners: Learners
-) -> DataOptions:
+) -> ReadOptions:
     """A user's own estimator may pick columns by position, so then no id is left out for it."""
     has_object = not isinstance(learners, Iterator) and any(
         hasattr(learner, "get_params") for _, learner in _named(learners)
     )
     ignored = tuple(as_list(ignore))
-    return DataOptions(str(class_column), ignored, keep_ids=keep_ids or has_object)
+    return ReadOptions(str(class_column), ignored, keep_ids=keep_ids or has_object)
 
 
 def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[LearnerSpec]:

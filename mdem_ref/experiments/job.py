@@ -10,7 +10,7 @@ from typing import Any
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.noise import check_noise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.splits import choose_split
 from mdem_ref.evaluation.design import Design
@@ -71,7 +71,7 @@ _ONLY_FOR = {
 @dataclass(frozen=True)
 class DataFile:
     path: Path
-    options: DataOptions
+    options: ReadOptions
     name: str | None = None
     groups: str | int | None = None
     test: Path | None = None
@@ -185,7 +185,7 @@ def _files(entry: str | dict[str, Any], job: dict[str, Any], folder: Path) -> It
     own = _checked({"path": entry} if isinstance(entry, str) else entry, _DATASET_KEYS)
     if not own.get("path"):
         raise DataError('a dataset needs a path, as in { path = "a.csv", class = "label" }.')
-    options = DataOptions(**_fields_of(DataOptions, job | own))
+    options = ReadOptions(**_fields_of(ReadOptions, job | own))
     whole_number("header_row", options.header_row or 0, 0)
     pattern = str(Path(own["path"]).expanduser())
     found, (test, groups) = [pattern], map((job | own).get, _SPLIT_KEYS)

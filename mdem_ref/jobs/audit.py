@@ -18,7 +18,7 @@ from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import listed
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.selection import Selection, as_source, load_examples, select
 from mdem_ref.data.text.cells import column_cells
@@ -77,7 +77,7 @@ def audit(
     learner: Any = LEARNER,
     *,
     threshold: float = THRESHOLD,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
 ) -> Audit:
@@ -90,7 +90,7 @@ def audit(
     ['row', 'line', 'label', 'suggested', 'p_wrong', 'flagged']
     """
     ignored = [ignore] if isinstance(ignore, str | int) else ignore
-    options = DataOptions(
+    options = ReadOptions(
         class_column=str(class_column), ignore=tuple(map(str, ignored)), keep_ids=keep_ids
     )
     if not isinstance(source := as_source(data), Dataset | pd.DataFrame):
@@ -105,7 +105,7 @@ def audit(
 
 def audit_file(
     source: StrPath,
-    options: DataOptions,
+    options: ReadOptions,
     learner: Any = LEARNER,
     *,
     threshold: float = THRESHOLD,

@@ -16,7 +16,7 @@ from mdem_ref.core.files import StrPath, locked, replacing
 from mdem_ref.core.saving import envelope_text
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.profile import ClassOrder, grown
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
@@ -57,7 +57,7 @@ class Cleaning:
 def clean(
     source: StrPath,
     output: StrPath,
-    options: DataOptions,
+    options: ReadOptions,
     *,
     spec: str | None = None,
     window: int | None = None,

@@ -16,7 +16,7 @@ from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.parameters import as_list, whole_number
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.names import find_class, find_column, listed, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.selection import Source, as_source, checked_weights
 from mdem_ref.data.text.cells import label_text
@@ -79,7 +79,7 @@ def explain(
     rows: int = EXPLAINED_ROWS,
     repeats: int = SHUFFLES,
     seed: int = 1,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
 ) -> Explanation:
     """Rank a model's columns by how much it relies on them for these rows.
@@ -95,14 +95,14 @@ def explain(
     """
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = pd.DataFrame(data).rename(columns=lambda j: f"x{j + 1}")
-    options = DataOptions(class_column=str(class_column), ignore=tuple(map(str, as_list(ignore))))
+    options = ReadOptions(class_column=str(class_column), ignore=tuple(map(str, as_list(ignore))))
     return explain_source(model, as_source(data), options, metrics, costs, rows, repeats, seed)
 
 
 def explain_source(
     given: Any,
     source: Source,
-    options: DataOptions,
+    options: ReadOptions,
     metrics: str | Metric | Sequence[str | Metric] | None,
     costs: Any,
     rows: int,
@@ -197,7 +197,7 @@ def _sampled(parts: Iterable[_Rows], size: int, random: np.random.Generator) -> 
     return held[0], seen
 
 
-def _opened(given: Any, source: Source, options: DataOptions) -> tuple[_Model, Iterable[_Rows]]:
+def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, Iterable[_Rows]]:
     if isinstance(given, str | PathLike):
         saved = load_trained(given)
     elif not hasattr(given, "predict"):
@@ -216,7 +216,7 @@ def _opened(given: Any, source: Source, options: DataOptions) -> tuple[_Model, I
     return _Model(saved.spec, saved.classes, saved.answer), _matched(saved, source, options)
 
 
-def _matched(saved: Saved, source: Source, options: DataOptions) -> Iterator[_Rows]:
+def _matched(saved: Saved, source: Source, options: ReadOptions) -> Iterator[_Rows]:
     """The rows as `predict` reads them, with its warnings."""
     first, chunks = start_reading(source, options, saved)
     columns, feed = saved.columns, FeedCheck(saved.columns, saved.ranges)
@@ -233,7 +233,7 @@ def _matched(saved: Saved, source: Source, options: DataOptions) -> Iterator[_Ro
 
 
 def _users_estimator(
-    estimator: Any, source: Source, options: DataOptions
+    estimator: Any, source: Source, options: ReadOptions
 ) -> tuple[_Model, list[_Rows]]:
     """One of scikit-learn's gets the user's own frame, whose types its steps may rely on."""
     if not isinstance(source, pd.DataFrame | Dataset):
@@ -259,10 +259,10 @@ def _users_estimator(
 
 
 def _columns_of(
-    estimator: Any, names: list[str], options: DataOptions
+    estimator: Any, names: list[str], options: ReadOptions
 ) -> tuple[list[int], int | None]:
     """Where its attributes are, by name or else in order, and where the class is, if anywhere."""
-    is_named = options.class_column != DataOptions.class_column
+    is_named = options.class_column != ReadOptions.class_column
     target = find_class(names, options, None) if is_named else None
     left_out = {target, *(find_column(names, spec, None) for spec in options.ignore)}
     left = [j for j in range(len(names)) if j not in left_out]

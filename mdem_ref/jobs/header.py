@@ -6,14 +6,14 @@ import numpy as np
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.lines import source_name
 from mdem_ref.jobs.saved import Saved
 
 _MAY_BE_LEFT_OUT = 100  # Row ids and free text, which only the rows will show.
 
 
-def checking_width(source: StrPath, options: DataOptions, new: Saved) -> DataOptions:
+def checking_width(source: StrPath, options: ReadOptions, new: Saved) -> ReadOptions:
     """Options under which a reader raises what the filter would for so many columns."""
 
     def check(columns: int) -> None:

@@ -1,4 +1,4 @@
-"""What a job that nobody watches keeps of itself: each file's counts, warnings and error."""
+"""What a job that nobody watches keeps of itself: each file's counts and messages."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import DataError, DataWarning, SetupError, message_of
+from mdem_ref.core.errors import DataError, DataNote, DataWarning, SetupError, message_of
 
 
 @dataclass
@@ -19,6 +19,7 @@ class Entry:
     """Of one file, or of the job as a whole."""
 
     counts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
@@ -26,7 +27,7 @@ class Entry:
         counts = {
             k: None if v != v or v in (math.inf, -math.inf) else v for k, v in self.counts.items()
         }
-        return {**counts, "warnings": self.warnings, "error": self.error}
+        return {**counts, "notes": self.notes, "warnings": self.warnings, "error": self.error}
 
 
 class JobLog:
@@ -42,7 +43,7 @@ class JobLog:
     def failed(self) -> list[str]:
         return [name for name, entry in self.files.items() if entry.error]
 
-    def note_warning(self, message: str) -> None:
+    def add_warning(self, message: str) -> None:
         """For one that the job shows in its own way."""
         if message not in self._current.warnings:
             self._current.warnings.append(message)
@@ -51,12 +52,15 @@ class JobLog:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
-        """Notes the warnings given within the block, and lets them show as usual."""
+        """Keeps the notes and warnings given within the block, and lets them show as usual."""
         usual = warnings.showwarning
 
         def show(message: Any, category: type[Warning], *more: Any, **rest: Any) -> None:
-            if issubclass(category, DataWarning):
-                self.note_warning(str(message))
+            if issubclass(category, DataNote):
+                if str(message) not in self._current.notes:
+                    self._current.notes.append(str(message))
+            elif issubclass(category, DataWarning):
+                self.add_warning(str(message))
             usual(message, category, *more, **rest)
 
         with warnings.catch_warnings(action="always", category=DataWarning):

@@ -16,7 +16,7 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import Unseen
 from mdem_ref.data.names import find_column, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import checked_weights
 from mdem_ref.data.text.lines import is_pipe, source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
@@ -61,7 +61,7 @@ def predict(
     model: StrPath,
     source: StrPath,
     output: StrPath,
-    options: DataOptions,
+    options: ReadOptions,
     *,
     carry: Sequence[str] | None = (),
     scores: bool = False,
@@ -93,8 +93,8 @@ def predict(
 
 
 def _live(
-    options: DataOptions, format_name: str, saved: Saved, carry: Sequence[str] | None, source: str
-) -> DataOptions:
+    options: ReadOptions, format_name: str, saved: Saved, carry: Sequence[str] | None, source: str
+) -> ReadOptions:
     """Options under which a pipe's rows are answered as they come, where the output allows it."""
     if not options.keep_text:
         return replace(options, live=live_formats())

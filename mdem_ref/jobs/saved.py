@@ -27,7 +27,7 @@ from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.limits import CHUNK_ROWS, LARGE_CHUNK_ROWS
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import Source, whole_chunks
 from mdem_ref.data.text.cells import label_text
@@ -351,7 +351,7 @@ def _load(path: StrPath, method: str) -> Saved:
 
 
 def start_reading(
-    source: Source | list[Dataset], options: DataOptions, saved: Saved
+    source: Source | list[Dataset], options: ReadOptions, saved: Saved
 ) -> tuple[Dataset, Iterator[Dataset]]:
     """The first chunk, and the others. If `saved` is new, its columns are chosen from these."""
     is_new = not saved.columns.attributes

@@ -19,7 +19,7 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import listed
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.profile import ClassOrder
 from mdem_ref.data.reading import read_whole, within_memory
 from mdem_ref.data.selection import (
@@ -61,7 +61,7 @@ class Training:
 def train(
     source: StrPath,
     path: StrPath,
-    options: DataOptions,
+    options: ReadOptions,
     *,
     learner: str | None = None,
     update: bool = False,
@@ -127,7 +127,7 @@ def _holds_other_data(path: Path) -> bool:
 
 
 def _train_new(
-    source: StrPath | list[Dataset], path: StrPath, options: DataOptions, spec: str
+    source: StrPath | list[Dataset], path: StrPath, options: ReadOptions, spec: str
 ) -> Training:
     if create_estimator(spec) is None:
         return _train_provided(source, path, options, spec)
@@ -154,7 +154,7 @@ def _question_ending(path: StrPath, spec: str, written: str) -> None:
 
 
 def _train_provided(
-    source: StrPath | list[Dataset], path: StrPath, options: DataOptions, spec: str
+    source: StrPath | list[Dataset], path: StrPath, options: ReadOptions, spec: str
 ) -> Training:
     """Such a learner takes all the rows at once."""
     if (provider := saver_of(learner := create_learner(spec))) is None:
@@ -203,7 +203,7 @@ def _cannot_be_saved(spec: str) -> DataError:
 
 
 def train_model(
-    source: StrPath | list[Dataset], options: DataOptions, start: str | Saved
+    source: StrPath | list[Dataset], options: ReadOptions, start: str | Saved
 ) -> Training:
     """A new model of the mdem learner `start`, or `start` updated. Nothing is saved."""
     model = start if isinstance(start, Saved) else Saved(start, create_estimator(start))

@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.audit import LEARNER
 from mdem_ref.learners.audit.method import LabelAudit
@@ -39,7 +39,7 @@ PEERS = {
 
 def load(sources):
     with warnings.catch_warnings(action="ignore"):
-        return {name: load_examples(source, DataOptions()) for name, source in sources.items()}
+        return {name: load_examples(source, ReadOptions()) for name, source in sources.items()}
 
 
 def development(data):

@@ -15,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from mdem_ref import AutoMDEM
 from mdem_ref.core.threads import one_thread
-from mdem_ref.data.selection import DataOptions, load_examples
+from mdem_ref.data.selection import ReadOptions, load_examples
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.learners.registry import create_learner
 from mdem_ref.learners.timing import Stopwatch
@@ -87,7 +87,7 @@ def print_row(name, figures):
 def print_group(title, sets, folds):
     rows = []
     for name, source in sets.items():
-        data = load_examples(source, DataOptions())
+        data = load_examples(source, ReadOptions())
         rows.append(np.transpose([measured(data, learner, folds) for learner in LEARNERS]))
         print_row(name, rows[-1])
     if rows:

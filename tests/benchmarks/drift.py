@@ -22,7 +22,7 @@ from mdem_ref import AutoMDEM, DriftMDEM
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.core.threads import one_thread
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from tests.benchmarks.drift_peers import moa, river
 from tests.benchmarks.drift_streams import CONCEPTS, DEVELOPMENT, UNSEEN
@@ -171,7 +171,7 @@ def show_long_run(millions):
 
 @one_thread()
 def main(folder, jar, cache=None):
-    load = partial(load_examples, options=DataOptions())
+    load = partial(load_examples, options=ReadOptions())
     six = {path.name.split(".")[0]: load(path) for path in sorted(folder.glob("streams/*.arff*"))}
     development = {name: load(make()) for name, make in DEVELOPMENT.items()}
     unseen = {name: load(make()) for name, make in UNSEEN.items()}

@@ -22,7 +22,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from mdem_ref import compare
 from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.filters import FilterSpec
 
@@ -91,7 +91,7 @@ def barely_separable():
     frame = pd.DataFrame(random.normal(size=(5000, 5)), columns=list("abcde"))
     y = random.integers(2, size=5000)
     frame["a"] += 0.4 * y
-    return load_examples(frame.assign(label=pd.Categorical(y)), DataOptions())
+    return load_examples(frame.assign(label=pd.Categorical(y)), ReadOptions())
 
 
 def show(*cells):
@@ -114,9 +114,9 @@ def show_j48(title, paths, noise):
 
 def main(folder):
     paths = sorted((folder / "uci").glob("*.arff"))
-    uci = {path.stem: load_examples(path, DataOptions()) for path in paths}
+    uci = {path.stem: load_examples(path, ReadOptions()) for path in paths}
     streams = {
-        path.stem: load_examples(path, DataOptions())
+        path.stem: load_examples(path, ReadOptions())
         for path in (folder / "electricity.arff", folder / "weather.csv")
     }
     expect_work(10**9)  # So that numba, if it is there, is used from the start.
@@ -127,7 +127,7 @@ def main(folder):
             show_measure(f"F1, {name}, {noise:.0%} flips", f1_over_seeds, rows, noise)
     show_measure("F1, UCI, 30% flips", f1_over_files, uci.values(), 0.3)
     for name in ("diabetes", "breast-w"):
-        rows = load_examples(folder / f"{name}.arff", DataOptions())
+        rows = load_examples(folder / f"{name}.arff", ReadOptions())
         show_measure(f"F1, {name}, 30% flips", f1_over_seeds, rows, 0.3)
     for name, rows in streams.items():
         show_measure(f"Rows kept, clean {name}", share_kept, [rows])

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from mdem_ref import IPPM, MDEM
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from tests.benchmarks.harness import Figure, best_times, duration, public_data, race
 
@@ -54,7 +54,7 @@ def time_by_window(rows, options, memory):
 
 
 def measure():
-    rows = load_examples(public_data("electricity.arff"), DataOptions())
+    rows = load_examples(public_data("electricity.arff"), ReadOptions())
     options = {"classes": range(len(rows.schema.classes)), "nominal": rows.schema.nominal}
     yield prequential(rows, options)
     noisy = LabelNoise(0.3, seed=1).apply(rows)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.jobs.predict import Predictor
 from mdem_ref.jobs.saved import load_model
@@ -16,7 +16,7 @@ from tests.chunks import in_chunks_of
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
 SAVED = Path(__file__).parent / "saved"
-PLAIN = DataOptions()
+PLAIN = ReadOptions()
 FIRST = "mass,fin,fish\n1,red,carp\n2,red,carp\n1.5,,carp\n7,grey,eel\n8,grey,eel\n9,red,eel\n"
 LATER = "fish,fin,mass\npike,green,20\npike,green,22\npike,grey,21\ncarp,green,2\n"
 

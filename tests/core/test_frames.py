@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, StreamModel
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import as_source, load_examples
 
 pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
@@ -78,13 +78,13 @@ def test_estimators_match_columns_by_name(frame, series):
 
 @each_library
 def test_evaluation_takes_a_frame_or_a_pair(frame, series):
-    expected = load_examples(X.assign(kind=Y), DataOptions())
-    found = load_examples((frame(X), series(Y)), DataOptions())
+    expected = load_examples(X.assign(kind=Y), ReadOptions())
+    found = load_examples((frame(X), series(Y)), ReadOptions())
     assert found.schema.attributes == expected.schema.attributes
     assert found.schema.classes == expected.schema.classes
     assert_array_equal(found.y, expected.y)
     assert_array_equal(found.X, expected.X)
-    found = load_examples(frame(X.assign(kind=Y)), DataOptions())
+    found = load_examples(frame(X.assign(kind=Y)), ReadOptions())
     assert_array_equal(found.X, expected.X)
     assert np.array(found.schema.classes)[found.y].tolist() == Y.tolist()
 

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
 
@@ -113,7 +113,7 @@ def test_a_pipe_gives_rows_before_it_ends(tmp_path):
             in_time.append(first_chunk_came.wait(60))
 
     threading.Thread(target=feed, daemon=True).start()
-    chunks = read_chunks(pipe, DataOptions(), 100)
+    chunks = read_chunks(pipe, ReadOptions(), 100)
     rows = len(next(chunks))
     first_chunk_came.set()
     assert rows + sum(map(len, chunks)) == 10_000

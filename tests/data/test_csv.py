@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from tests.data.cells import arff_text, rows_of
 
@@ -137,7 +137,7 @@ def test_any_day_past_the_twelfth_settles_the_order(read):
 
 def test_a_late_word_changes_the_type_of_every_chunk(tmp_path):
     (path := tmp_path / "a.csv").write_text("a,b\n1.0,x\n1,x\n2,x\n2,x\nmany,y\n")
-    chunks = list(read_chunks(path, DataOptions(), 2))
+    chunks = list(read_chunks(path, ReadOptions(), 2))
     assert [chunk.attributes[0].labels for chunk in chunks] == [("1.0", "1", "2", "many")] * 3
 
 

@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.text import lines
 from tests.data.cells import rows_of
@@ -247,7 +247,7 @@ def test_a_nul_is_named_by_its_line(read, before):
 @pytest.mark.parametrize("later", [BOARDS * 2001 + "1,ash,c\n", BOARDS * 1000], ids=len)
 def test_a_file_that_changes_between_its_passes_is_refused(tmp_path, later):
     (path := tmp_path / "a.csv").write_text(HEADER + BOARDS * 2000)
-    chunks = read_chunks(path, DataOptions(keep_text=True), 100)  # Only this reads it twice.
+    chunks = read_chunks(path, ReadOptions(keep_text=True), 100)  # Only this reads it twice.
     next(chunks)
     path.write_text(HEADER + later)
     with pytest.raises(DataError, match="changed while it was read"):
@@ -264,7 +264,7 @@ def test_long_lines_come_in_chunks_of_bounded_size(tmp_path, monkeypatch, header
     )
     tracemalloc.start()
     try:
-        sizes = [len(chunk) for chunk in read_chunks(path, DataOptions())]
+        sizes = [len(chunk) for chunk in read_chunks(path, ReadOptions())]
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

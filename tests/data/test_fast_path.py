@@ -11,7 +11,7 @@ from mdem_ref.data.arff import reader as arff_reader
 from mdem_ref.data.csv import parsed
 from mdem_ref.data.csv import rows as csv_rows
 from mdem_ref.data.dataset import concatenate
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.text import fast_path
 from mdem_ref.data.text.blocks import Block
@@ -62,7 +62,7 @@ def served(request, monkeypatch):
 def outcome(path, chunk_rows):
     try:
         with warnings.catch_warnings(action="ignore"):
-            data = concatenate(list(read_chunks(path, DataOptions(), chunk_rows)))
+            data = concatenate(list(read_chunks(path, ReadOptions(), chunk_rows)))
     except DataError as error:
         return error.line
     return data.attributes, repr(rows_of(data)), data.lines.tolist()  # repr tells -0.0 from 0.0.
@@ -119,7 +119,7 @@ def test_a_file_is_parsed_once_if_the_disk_has_room(tmp_path, monkeypatch, serve
     monkeypatch.setattr(parsed, "MAX_PARSED_BYTES_ON_DISK", room)
     rows = [[n + 0.5, "ab"[n % 2]] for n in range(100)]
     (path := tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in rows))
-    assert rows_of(concatenate(list(read_chunks(path, DataOptions(), 10)))) == rows
+    assert rows_of(concatenate(list(read_chunks(path, ReadOptions(), 10)))) == rows
     assert len(served) == 10 * passes
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from mdem_ref import DataError, read_dataset
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.text import lines
 from mdem_ref.data.text.blocks import Block, whole_lines
@@ -44,7 +44,7 @@ def piped(tmp_path, monkeypatch):
         monkeypatch.setattr(lines, "_PIECE_BYTES", size)
         monkeypatch.setattr(lines.Bytes, "has_more", lambda *_: False)
         (writer := threading.Thread(target=feed, args=(data,), daemon=True)).start()
-        options = DataOptions(known=KNOWN, live=("arff", "csv"), **options)
+        options = ReadOptions(known=KNOWN, live=("arff", "csv"), **options)
         rows, chunks, fault = [], 0, None
         try:
             with warnings.catch_warnings(action="ignore"):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.selection import load_examples
 from tests.drift import drift_arff
@@ -15,7 +15,7 @@ PIMA_ZEROS = "zeros=plas,pres,skin,insu,mass"
 
 @pytest.fixture
 def pima(arff_folder):
-    return load_examples(arff_folder / "diabetes.arff", DataOptions())
+    return load_examples(arff_folder / "diabetes.arff", ReadOptions())
 
 
 def through_weka(filter_name, *batches):
@@ -46,7 +46,7 @@ def test_zeros_become_missing_in_the_named_columns_alone(pima):
 @pytest.mark.parametrize("name", ["labor", "awkward"])
 def test_fitted_steps_equal_wekas_filters(arff_folder, name, step):
     if name == "labor":
-        data = load_examples(arff_folder / "labor.arff", DataOptions())
+        data = load_examples(arff_folder / "labor.arff", ReadOptions())
     else:  # Weights, and columns that are constant or missing in all training rows.
         X = [[1, 5, np.nan], [np.nan, 9, 3], [4, 5, np.nan], [9, np.nan, np.nan]]
         data = make_examples(X, [0, 1, 1, 0], weights=[3, 1, 0.5, 1])

@@ -4,7 +4,7 @@ import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.data.names import find_column
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import example_chunks, load_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -19,7 +19,7 @@ HEADER = """@attribute note string
 
 def load(tmp_path, text, name="a.arff", **options):
     (tmp_path / name).write_text(text)
-    return load_examples(tmp_path / name, DataOptions(**options))
+    return load_examples(tmp_path / name, ReadOptions(**options))
 
 
 def names(examples):
@@ -59,7 +59,7 @@ def test_a_coded_class_has_the_same_labels_in_every_chunk(tmp_path):
     (path := tmp_path / "a.csv").write_text("a,b\n.5,1\n.6,1.0\n.7,NA\n.8,0\n")
     for source in path, pd.read_csv(path), read_dataset(path):
         with pytest.warns(DataWarning, match="taken as labels"):
-            chunks = list(example_chunks(source, DataOptions(), 2))
+            chunks = list(example_chunks(source, ReadOptions(), 2))
         assert [chunk.schema.classes for chunk in chunks] == [("1", "0")] * 2
         assert [chunk.y.tolist() for chunk in chunks] == [[0, 0], [-1, 1]]
 
@@ -80,20 +80,20 @@ def test_a_coded_class_has_the_same_labels_in_every_chunk(tmp_path):
 )
 def test_only_a_row_id_is_left_out(name, values, is_id):
     frame = pd.DataFrame({name: values, "mass": 0.5, "fish": ["carp", "eel"] * 20})
-    assert (name not in names(load_examples(frame, DataOptions()))) == is_id
-    assert name in names(load_examples(frame, DataOptions(keep_ids=True)))
+    assert (name not in names(load_examples(frame, ReadOptions()))) == is_id
+    assert name in names(load_examples(frame, ReadOptions(keep_ids=True)))
 
 
 def test_the_index_that_pandas_saves_is_left_out(tmp_path):
     frame = pd.DataFrame({"mass": 0.5, "fish": ["carp", "eel"] * 2}, index=[70, 2, 31, 8])
     frame.to_csv(path := tmp_path / "a.csv")
-    assert names(load_examples(path, DataOptions())) == ["mass"]
+    assert names(load_examples(path, ReadOptions())) == ["mass"]
 
 
 @pytest.mark.parametrize("labels", [("01", "02"), ("1", "01")])
 def test_class_codes_keep_their_spelling(tmp_path, labels):
     (path := tmp_path / "a.csv").write_text("a,b\n.5,{}\n.7,{}\n".format(*labels))
-    examples = load_examples(path, DataOptions())
+    examples = load_examples(path, ReadOptions())
     assert (examples.schema.classes, examples.y.tolist()) == (labels, [0, 1])
 
 
@@ -105,7 +105,7 @@ def test_arff_keeps_its_id_as_weka_does(tmp_path):
 
 def test_a_datasets_frame_counts_as_the_user_left_it(arff_folder):
     data = read_dataset(arff_folder / "labor.arff")
-    whole = load_examples(arff_folder / "labor.arff", DataOptions())
-    assert load_examples(data, DataOptions()).schema == whole.schema
+    whole = load_examples(arff_folder / "labor.arff", ReadOptions())
+    assert load_examples(data, ReadOptions()).schema == whole.schema
     del data.frame["duration"]
-    np.testing.assert_array_equal(load_examples(data, DataOptions()).X, whole.X[:, 1:])
+    np.testing.assert_array_equal(load_examples(data, ReadOptions()).X, whole.X[:, 1:])

@@ -15,7 +15,7 @@ from python_calamine import CalamineWorkbook
 
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.core import errors
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from tests.data.cells import rows_of
 
@@ -135,7 +135,7 @@ def test_parquets_types(parquet):
         [None, -0.07, None, 2 * DAY, "False", "[]", '"7"', "elm"],
         [3, None, None, None, None, None, None, "ash"],
     ]
-    chunks = list(read_chunks(parquet, DataOptions(), 1))
+    chunks = list(read_chunks(parquet, ReadOptions(), 1))
     assert [chunk.lines.tolist() for chunk in chunks] == [[1], [2], [3]]
     assert {chunk.attributes[-1].labels for chunk in chunks} == {("oak", "elm", "ash")}
     data = read_dataset(parquet, nominal="key", missing=["3", "elm"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import IPPM, DataError
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows
@@ -54,7 +54,7 @@ def test_bad_parameters(wrong):
 
 
 def test_it_finds_flipped_labels_in_electricity(public_data):
-    rows = load_examples(public_data / "electricity.arff", DataOptions())
+    rows = load_examples(public_data / "electricity.arff", ReadOptions())
     flipped = np.random.default_rng(1).random(len(rows)) < 0.3
     purged = ~IPPM(nominal=rows.schema.nominal).filter(rows.X, rows.y ^ flipped)
     assert 2 * (purged & flipped).sum() / (purged.sum() + flipped.sum()) >= 0.67

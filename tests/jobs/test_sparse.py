@@ -10,13 +10,13 @@ from scipy import sparse
 
 from mdem_ref import MDEM, DataError, compare, read_dataset
 from mdem_ref.core import sparse as ours
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.experiments.plan import LoadedFile
 from tests.sparse_files import write_counts, write_mixed
 
-OPTIONS = DataOptions(class_column="class")
+OPTIONS = ReadOptions(class_column="class")
 SPARSE = replace(OPTIONS, keep_sparse=True)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.protocol import OnlineLearner
 from mdem_ref.learners.registry import create_learner
@@ -10,7 +10,7 @@ from mdem_ref.mdem.auto.estimator import AutoMDEM
 
 
 def test_it_is_the_estimator_with_the_options_as_typed(arff_folder):
-    data = load_examples(arff_folder / "labor.arff", DataOptions())
+    data = load_examples(arff_folder / "labor.arff", ReadOptions())
     model = create_learner("mdem-auto sample_size=20 half-life=30").fit(data)
     direct = AutoMDEM(sample_size=20, half_life=30, nominal=data.schema.nominal).fit(data.X, data.y)
     np.testing.assert_allclose(model.predict(data.X).scores, direct.predict_proba(data.X))
@@ -18,7 +18,7 @@ def test_it_is_the_estimator_with_the_options_as_typed(arff_folder):
 
 
 def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
-    data = load_examples(arff_folder / "drift.arff", DataOptions()).take(slice(3000))
+    data = load_examples(arff_folder / "drift.arff", ReadOptions()).take(slice(3000))
     scores = []
     for learner in map(create_learner, ["mdem-auto", "mdem-auto half_life=none"]):
         assert isinstance(learner, OnlineLearner)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DriftMDEM
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.registry import create_learner, default_learners, find_learner
 
@@ -12,7 +12,7 @@ from mdem_ref.learners.registry import create_learner, default_learners, find_le
 @pytest.fixture(scope="module")
 def rows(arff_folder):
     """The concept changes after 500 of these."""
-    return load_examples(arff_folder / "drift.arff", DataOptions()).take(np.arange(1500, 2200))
+    return load_examples(arff_folder / "drift.arff", ReadOptions()).take(np.arange(1500, 2200))
 
 
 def test_it_is_a_default_of_streams_and_needs_order():
@@ -42,7 +42,7 @@ def test_train_then_predict(mdem, arff_folder, tmp_path):
     data, model = arff_folder / "iris.arff", tmp_path / "model.json"
     mdem("train", data, "-l", "mdem-drift", "-o", model)
     header, *lines = mdem("predict", model, data, "--scores").stdout.splitlines()
-    rows = load_examples(data, DataOptions())
+    rows = load_examples(data, ReadOptions())
     fitted = create_learner("mdem-drift").fit(rows).predict(rows.X)
     assert header.startswith("predicted,probability_")
     found = [[float(cell) for cell in line.split(",")[1:]] for line in lines]

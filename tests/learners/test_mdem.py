@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.registry import create_learner
 from tests.kernel_paths import each_path  # noqa: F401
@@ -12,7 +12,7 @@ from tests.kernel_paths import each_path  # noqa: F401
 
 @pytest.fixture(scope="module")
 def diabetes(arff_folder):
-    return load_examples(arff_folder / "diabetes.arff", DataOptions())
+    return load_examples(arff_folder / "diabetes.arff", ReadOptions())
 
 
 def shares(displacements):

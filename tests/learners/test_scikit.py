@@ -11,7 +11,7 @@ from mdem_ref.core.errors import DataError, SetupError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.scikit import provider
 from mdem_ref.learners.settings import split_spec
@@ -34,12 +34,12 @@ def learner(spec):
 
 @pytest.fixture(scope="module")
 def iris(arff_folder):
-    return load_examples(arff_folder / "iris.arff", DataOptions())
+    return load_examples(arff_folder / "iris.arff", ReadOptions())
 
 
 @pytest.fixture(scope="module")
 def labor(arff_folder):
-    return load_examples(arff_folder / "labor.arff", DataOptions())
+    return load_examples(arff_folder / "labor.arff", ReadOptions())
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import csv
 import pytest
 
 from mdem_ref import compare
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.stream.run import stream
 from mdem_ref.papers.ippm.experiment import LEARNERS, run_ippm_paper
@@ -31,7 +31,7 @@ def test_full_scales_nothing():
 
 def test_the_fair_figures_are_those_of_compare_and_stream(arff_folder):
     path, settings = arff_folder / "diabetes.arff", {"noise": 0.3, "seed": 2}
-    data, ticks = load_examples(path, DataOptions()), []
+    data, ticks = load_examples(path, ReadOptions()), []
     study = run_ippm_paper(
         data, ["mdem1"], Scale(), **settings, jobs=1, progress=lambda *tick: ticks.append(tick)
     )

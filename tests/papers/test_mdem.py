@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.learners.registry import create_learner
@@ -26,7 +26,7 @@ def mdem_alone(monkeypatch):
 
 
 def test_pima_is_scored_both_ways_beside_the_papers_figures(arff_folder, mdem_alone):
-    study = run(load_examples(arff_folder / "diabetes.arff", DataOptions()))
+    study = run(load_examples(arff_folder / "diabetes.arff", ReadOptions()))
     setting = Setting(5, stratified=True)
     assert study.kept[setting]["mdem1"].confusion.support.tolist() == [477, 242]
     assert study.fair[setting]["mdem1"].confusion.support.tolist() == [500, 268]
@@ -40,7 +40,7 @@ def test_pima_is_scored_both_ways_beside_the_papers_figures(arff_folder, mdem_al
 
 
 def test_wisconsin_gets_the_papers_range_and_none_of_pimas_figures(public_data, mdem_alone):
-    study = run(load_examples(public_data / "breast-w.arff", DataOptions()))
+    study = run(load_examples(public_data / "breast-w.arff", ReadOptions()))
     assert study.steps == ("outliers", "impute", "scale")
     assert (study.published.accuracies, study.published.share_range) == ({}, (88.85, 96.41))
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from weka_bridge.crosscheck import checks
 from weka_bridge.crosscheck.sample import DataFile
@@ -124,7 +124,7 @@ def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(arff_fol
         FilterScheme("All", "weka.filters.AllFilter", {"local": ""}, ""),
     ]
     files = [
-        DataFile.read(str(arff_folder / f"{n}.arff"), DataOptions()) for n in ("iris", "labor")
+        DataFile.read(str(arff_folder / f"{n}.arff"), ReadOptions()) for n in ("iris", "labor")
     ]
     steps = []
     results = checks.Crosscheck(CrossValidation(2), added, [], 20, 0).run(

@@ -12,7 +12,7 @@ import time
 import pytest
 
 from mdem_ref import IPPM, DataError, audit, read_dataset
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from weka_bridge.explorer import data_to_open
 
 pytestmark = pytest.mark.weka
@@ -126,7 +126,7 @@ def test_a_display_that_does_not_work_gets_a_message(mdem, tmp_path):
 
 def test_an_arff_file_opens_as_it_is_unless_options_change_it(arff_folder):
     iris = arff_folder / "iris.arff"
-    assert data_to_open(str(iris), DataOptions()) == iris
-    assert data_to_open(str(iris), DataOptions(ignore=("1",))).X.shape == (150, 3)
+    assert data_to_open(str(iris), ReadOptions()) == iris
+    assert data_to_open(str(iris), ReadOptions(ignore=("1",))).X.shape == (150, 3)
     with pytest.raises(DataError, match="no such file"):
-        data_to_open("absent.arff", DataOptions())
+        data_to_open("absent.arff", ReadOptions())

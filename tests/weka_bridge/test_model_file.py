@@ -8,7 +8,7 @@ import pytest
 
 from mdem_ref.core.errors import DataError, DataWarning
 from mdem_ref.data.dataset import concatenate
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import load_examples
 from mdem_ref.learners.registry import create_learner
@@ -27,7 +27,7 @@ WORDS = "weka.filters.unsupervised.attribute.StringToWordVector"
 
 
 def frame_of(path):
-    return concatenate(list(read_chunks(str(path), DataOptions()))).frame
+    return concatenate(list(read_chunks(str(path), ReadOptions()))).frame
 
 
 def run_weka(*arguments, zone="UTC"):
@@ -98,16 +98,16 @@ def test_wekas_model_of_dates_and_text_scores_reversed_columns_as_weka_does(tmp_
 def test_weka_scores_the_original_file_with_our_model(tmp_path):
     data, path = write_messages(tmp_path / "a.arff", text=False), tmp_path / "a.model.gz"
     with pytest.warns(DataWarning, match="dates are used as numbers"):
-        rows = load_examples(str(data), DataOptions(class_column="c"))
+        rows = load_examples(str(data), ReadOptions(class_column="c"))
     model = create_learner("Logistic").fit(rows)
-    save_model(model, path, next(read_chunks(str(data), DataOptions())).attributes)
+    save_model(model, path, next(read_chunks(str(data), ReadOptions())).attributes)
     found = run_weka("weka.classifiers.functions.Logistic", "-l", path, "-T", data, "-c", 1)
     assert found == pytest.approx(model.predict(rows.X).scores, abs=1e-9)
 
 
 def test_a_packages_classifier_goes_both_ways(make, arff_folder, tmp_path, monkeypatch):  # noqa: F811
     data, path = arff_folder / "labor.arff", tmp_path / "a.model"
-    rows = load_examples(str(data), DataOptions())
+    rows = load_examples(str(data), ReadOptions())
     model = WekaLearner(make(STREAM_CLASS, "-W weka.classifiers.misc.MDEM")).fit(rows)
     save_model(model, path)
     expected = model.predict(rows.X).scores

@@ -15,7 +15,7 @@ from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, 
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
 from mdem_ref.data.names import listed, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.blocks import NO_LINES, Block
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
@@ -30,7 +30,7 @@ _SPARSE_BYTES_AHEAD = 2**27
 
 
 def read_arff(
-    lines: Lines, name: str, chunk_rows: int, whole: bool, options: DataOptions
+    lines: Lines, name: str, chunk_rows: int, whole: bool, options: ReadOptions
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
     reader = _Reader(lines, name, options.keep_text)

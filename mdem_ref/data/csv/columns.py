@@ -20,7 +20,7 @@ from mdem_ref.data.csv.numbers import (
 )
 from mdem_ref.data.limits import MAX_INFERRED_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.data.names import listed, normalised, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.survey import MAX_CLASS_CODES, Survey
 from mdem_ref.data.text.dates import date_pattern, likely_patterns
 from mdem_ref.data.text.fast_path import Cells, Column
@@ -32,7 +32,7 @@ _FEW = 10
 class CsvColumn:
     """`add` sees every chunk, `settle` then gives the type, and `convert` follows it."""
 
-    def __init__(self, name: str, source: str, decimal: str | None, options: DataOptions) -> None:
+    def __init__(self, name: str, source: str, decimal: str | None, options: ReadOptions) -> None:
         self.attribute = Attribute(name)
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
         self.is_class = self.is_unused = self.keeps_spelling = self.read_as_text = False

@@ -24,7 +24,7 @@ from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, Row, Tokeniz
 from mdem_ref.data.dataset import Original, Texts
 from mdem_ref.data.limits import MAX_ATTRIBUTES
 from mdem_ref.data.names import first_repeat, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.survey import UNNAMED_INDEX
 from mdem_ref.data.text.blocks import Block, with_newline
 from mdem_ref.data.text.lines import Lines
@@ -84,7 +84,7 @@ class CsvLayout:
         return gaps
 
 
-def find_layout(lines: Lines, options: DataOptions) -> CsvLayout:
+def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
     """Reads the first lines, and refuses a file whose layout is in doubt."""
     source, quotes = lines.source, options.quotes
     if quotes not in (None, *QUOTE_RULES):
@@ -183,7 +183,7 @@ def _after_comments(
     last_line: int,
     below: list[Record],
     tokenizer: Tokenizer,
-    options: DataOptions,
+    options: ReadOptions,
     source: str,
 ) -> list[str]:
     """Those of the lines that prove to be the header or rows, though they start like comments."""
@@ -273,7 +273,7 @@ def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
 
 
 def _decimal(
-    records: list[Record], lines: Lines, delimiter: str, options: DataOptions
+    records: list[Record], lines: Lines, delimiter: str, options: ReadOptions
 ) -> str | None:
     if options.decimal is not None:
         mark = {"point": ".", "comma": ","}.get(options.decimal, options.decimal)
@@ -318,7 +318,7 @@ def _first_lines(records: list[Record]) -> dict[str, int]:
     return {cell: r.first_line for r in records[::-1] for cell in r.cells if cell is not None}
 
 
-def _rows_with_fractions(lines: Lines, delimiter: str, options: DataOptions) -> list[Record]:
+def _rows_with_fractions(lines: Lines, delimiter: str, options: ReadOptions) -> list[Record]:
     """A sample from however far down, since the first rows may hold only whole numbers."""
     fraction, tokenizer = fraction_pattern(delimiter), Tokenizer(delimiter, options.quotes)
     records: list[Record] = []

@@ -39,7 +39,7 @@ from mdem_ref.data.csv.tokens import SPACES, Tokenizer
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_LINES_IN_A_CELL, rows_per_chunk
 from mdem_ref.data.names import find_class, match_names, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.dates import date_pattern, likely_patterns
@@ -50,7 +50,7 @@ _LINES_TO_FIND_THE_HEADER = 20
 _LINES_TO_TELL_THE_DECIMAL_MARK = 300
 
 
-def live_layout(lines: Lines, options: DataOptions) -> CsvLayout | None:
+def live_layout(lines: Lines, options: ReadOptions) -> CsvLayout | None:
     """From the header and the first row. None if no line at the top names the known columns."""
     if not options.known or (found := _with_header(lines, options)) is None:
         return None
@@ -71,7 +71,7 @@ def live_layout(lines: Lines, options: DataOptions) -> CsvLayout | None:
     return layout if options.decimal else replace(layout, decimal=None)
 
 
-def _with_header(lines: Lines, options: DataOptions) -> DataOptions | None:
+def _with_header(lines: Lines, options: ReadOptions) -> ReadOptions | None:
     """The options, with the header's line and the delimiter that parts the known names in it."""
     names = [attribute.name for attribute in options.known]
     marks = DELIMITERS + SPACES if options.delimiter is None else named_delimiter(options.delimiter)
@@ -96,7 +96,7 @@ def _with_header(lines: Lines, options: DataOptions) -> DataOptions | None:
 
 
 def read_live_csv(
-    lines: Lines, layout: CsvLayout, name: str, options: DataOptions, chunk_rows: int
+    lines: Lines, layout: CsvLayout, name: str, options: ReadOptions, chunk_rows: int
 ) -> Iterator[Dataset]:
     """At least one chunk. Each has the rows that had arrived, and lists only their labels."""
     reader, found_rows = _Reader(lines, layout, name, options), False
@@ -110,13 +110,13 @@ def read_live_csv(
 
 
 class _Reader:
-    def __init__(self, lines: Lines, layout: CsvLayout, name: str, options: DataOptions) -> None:
+    def __init__(self, lines: Lines, layout: CsvLayout, name: str, options: ReadOptions) -> None:
         self._lines, self._layout, self._name, self._options = lines, layout, name, options
         places = match_names([attribute.name for attribute in options.known], layout.names)
         self._known = {places[each.name]: each for each in options.known if each.name in places}
         others = [j for j in range(len(layout.names)) if j not in self._known]
         if others and not (target := options.known[-1]).name:  # Python saves no name for a class.
-            is_named = options.class_column != DataOptions.class_column
+            is_named = options.class_column != ReadOptions.class_column
             j = find_class(layout.names, options, lines.source) if is_named else others[-1]
             self._known.setdefault(j, replace(target, name=layout.names[j]))
         kinds = [self._known[j].kind if j in self._known else "" for j in range(len(layout.names))]

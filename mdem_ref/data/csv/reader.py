@@ -18,7 +18,7 @@ from mdem_ref.data.csv.rows import Rows, no_rows, read_rows
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import rows_per_chunk
 from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.dates import date_pattern
@@ -31,7 +31,7 @@ _FEWEST_GOOD_ROWS = 250  # Fewer could draw another refusal, which would hide th
 
 
 def read_csv(
-    lines: Lines, name: str, options: DataOptions, chunk_rows: int, whole: bool = False
+    lines: Lines, name: str, options: ReadOptions, chunk_rows: int, whole: bool = False
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` must be able to rewind.
 
@@ -57,7 +57,7 @@ def read_csv(
 
 
 def _chunks(
-    lines: Lines, layout: CsvLayout, name: str, options: DataOptions, chunk_rows: int, whole: bool
+    lines: Lines, layout: CsvLayout, name: str, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     parsed = ParsedRows(in_memory=whole, wanted=not options.keep_text)
     try:
@@ -88,7 +88,7 @@ def _chunks(
 
 
 def _settled_columns(
-    lines: Lines, layout: CsvLayout, options: DataOptions, chunk_rows: int, parsed: ParsedRows
+    lines: Lines, layout: CsvLayout, options: ReadOptions, chunk_rows: int, parsed: ParsedRows
 ) -> list[CsvColumn]:
     columns = new_columns(lines.source, layout, options)
     last_line = _feed(lines, layout, columns, chunk_rows, parsed)
@@ -180,7 +180,7 @@ def _note_leading_zeros(rows: Block, delimiter: str, columns: list[CsvColumn]) -
             columns[j].keeps_spelling |= not columns[j].needs_text
 
 
-def new_columns(source: str, layout: CsvLayout, options: DataOptions) -> list[CsvColumn]:
+def new_columns(source: str, layout: CsvLayout, options: ReadOptions) -> list[CsvColumn]:
     try:
         date_pattern(options.date_format)
     except ValueError as error:

@@ -18,14 +18,14 @@ from mdem_ref.data.csv.numbers import parse_number
 from mdem_ref.data.csv.tokens import text_field
 from mdem_ref.data.dataset import Dataset, Original, build_frame
 from mdem_ref.data.names import find_column, first_repeat, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.survey import UNNAMED_INDEX, Survey
 
 _PANDAS_INDEX = "__index_level_0__"
 
 
 def read_parquet(
-    file: IO[bytes], source: str, name: str, options: DataOptions, chunk_rows: int, whole: bool
+    file: IO[bytes], source: str, name: str, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` counts the rows."""
     with _as_data_error(source):
@@ -118,7 +118,7 @@ def _kind(declared: Any) -> Kind:
 class _Column:
     """`add` sees every chunk, `settle` then gives the type, and `convert` follows it."""
 
-    def __init__(self, name: str, declared: Any, as_labels: bool, options: DataOptions) -> None:
+    def __init__(self, name: str, declared: Any, as_labels: bool, options: ReadOptions) -> None:
         self.name, self._as_labels = name, as_labels
         self._kind: Kind = "nominal" if as_labels else _kind(declared)
         self.survey = Survey(is_text=self._kind == "nominal")

@@ -16,7 +16,7 @@ from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.csv.tokens import in_quotes
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import listed, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
 from mdem_ref.data.text.lines import Lines
@@ -25,7 +25,7 @@ _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def read_workbook(
-    file: IO[bytes], source: str, name: str, options: DataOptions, chunk_rows: int
+    file: IO[bytes], source: str, name: str, options: ReadOptions, chunk_rows: int
 ) -> Iterator[Dataset]:
     """The chunks of the sheet that `options` names, or else of the first that holds a table."""
     require_extra("excel", f"{source} is a workbook or a zip archive. Reading a workbook")

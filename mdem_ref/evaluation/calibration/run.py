@@ -9,7 +9,7 @@ from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, STEPS, CalibrationDesign
 from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
@@ -42,7 +42,7 @@ def calibrate(
     noise: float = 0.0,
     attribute_noise: float = 0.0,
     seed: int = CalibrationDesign.seed,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
     jobs: int | None = None,

@@ -16,7 +16,7 @@ from mdem_ref.data.dataset import Dataset, Texts
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import (
     Source,
     as_source,
@@ -30,7 +30,7 @@ from mdem_ref.evaluation.crossval.splits import TESTED
 
 
 def load_for_split(
-    source: Source, options: DataOptions, groups: Any = None, test: Source | None = None
+    source: Source, options: ReadOptions, groups: Any = None, test: Source | None = None
 ) -> Examples:
     """`groups` is a column, which no learner then sees, or a value for each row."""
     source, options = (
@@ -54,7 +54,7 @@ def load_for_split(
     return data
 
 
-def _grouped_by(spec: str, chunks: list[Dataset], options: DataOptions) -> Examples:
+def _grouped_by(spec: str, chunks: list[Dataset], options: ReadOptions) -> Examples:
     names, source = chunks[0].names, chunks[0].source
     if (column := find_column(names, spec, source)) == find_class(names, options, source):
         raise DataError(f"{shown(names[column])} is the class, so it cannot be the groups.", source)
@@ -71,13 +71,13 @@ def _group_codes(values: "pd.Series[Any]", source: str | None) -> Ints:
     return codes
 
 
-def _with_test_set(train: Examples, first: Dataset, test: Source, options: DataOptions) -> Examples:
+def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadOptions) -> Examples:
     """The test rows come first, so that their positions are those in their own file."""
     schema, declared = train.schema, dict(zip(first.names, first.attributes, strict=True))
     columns = KnownColumns(
         [declared[a.name] for a in schema.attributes], schema.target, len(declared)
     )
-    reading = columns.reading(replace(options, ignore=(), class_column=DataOptions.class_column))
+    reading = columns.reading(replace(options, ignore=(), class_column=ReadOptions.class_column))
     strings = (Attribute(name, "string") for name in schema.text_names)
     reading = replace(reading, known=(*reading.known, *strings))
     X: list[Matrix] = []

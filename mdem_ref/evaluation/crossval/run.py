@@ -10,7 +10,7 @@ from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import Source, as_source
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.loading import load_for_split
@@ -46,7 +46,7 @@ def compare(
     stratify: bool = True,
     preprocess: str | Sequence[str] = (),
     freeze: bool = False,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
     words: str | Sequence[str] = (),

@@ -10,7 +10,7 @@ import numpy as np
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import Source
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.fold import checked_pair
@@ -50,7 +50,7 @@ def curve(
     stratify: bool = True,
     preprocess: str | Sequence[str] = (),
     freeze: bool = False,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
     against: str | None = None,

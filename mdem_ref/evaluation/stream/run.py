@@ -14,7 +14,7 @@ from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.data.text.lines import is_pipe
 from mdem_ref.evaluation.design import Progress
@@ -49,7 +49,7 @@ def stream(
     seed: int = StreamDesign.seed,
     warm_up: int | None = None,
     delay: int = StreamDesign.delay,
-    class_column: str | int = DataOptions.class_column,
+    class_column: str | int = ReadOptions.class_column,
     ignore: str | Sequence[str] = (),
     keep_ids: bool = False,
     jobs: int | None = None,
@@ -71,7 +71,7 @@ def stream(
     return run_stream(chunks, lineup, design, metrics=choose_metrics(metrics, costs), jobs=jobs)
 
 
-def open_stream(source: Source, options: DataOptions) -> tuple[Iterator[Examples], int | None]:
+def open_stream(source: Source, options: ReadOptions) -> tuple[Iterator[Examples], int | None]:
     """The chunks, and how many rows they hold if a short look ahead can tell."""
     options = replace(options, up_to_fault=True)
     if isinstance(source, str | os.PathLike) and is_pipe(source):

@@ -7,7 +7,7 @@ import pytest
 
 from mdem_ref import DataError, compare, read_dataset, reference
 from mdem_ref.core.threads import ThreadPool
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
@@ -27,7 +27,7 @@ def iris(arff_folder):
 
 @pytest.mark.parametrize("freeze", [False, True])
 def test_mdem_rows_equal_the_reference_on_wekas_folds(iris, freeze):
-    data = load_examples(iris, DataOptions())
+    data = load_examples(iris, ReadOptions())
     expected = np.empty(len(data), dtype=int)
     for train, test in Folds(data.y, 3):
         model = reference.MDEM(order=3).fit(data.X[train].tolist(), data.y[train].tolist())

@@ -10,7 +10,7 @@ import pytest
 from mdem_ref import compare
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.leak_sample import LeakSample
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.leaks import leak_warnings
@@ -67,7 +67,7 @@ def test_the_share_of_copies_is_that_of_the_folds(rng):
     rows.loc[::3, "u"] = np.nan
     rows = pd.concat([rows, rows[:60]], ignore_index=True)
     keys = rows.astype(str).to_csv(index=False, header=False).split()
-    folds = Folds(load_examples(rows, DataOptions()).y)
+    folds = Folds(load_examples(rows, ReadOptions()).y)
     twins = [keys[row] in {keys[r] for r in train} for train, test in folds for row in test]
     assert f"about {np.mean(twins):.0%} of the test rows" in warned(rows)[0]
 
@@ -169,7 +169,7 @@ def test_info_finds_an_id_among_free_text(rng, mdem):
 
 def test_a_study_warns_once(rng):
     y = rng.integers(0, 2, ROWS)
-    data = load_examples(table(rng, y, code=y), DataOptions())
+    data = load_examples(table(rng, y, code=y), ReadOptions())
     with warnings.catch_warnings(record=True, action="always") as caught:
         for folds in (2, 3):
             design = CrossValidation(folds)
@@ -203,7 +203,7 @@ def test_far_apart_copies_are_found_in_bounded_memory():
 def test_the_public_datasets_that_warn_are_those_of_the_manual(public_data):
     found = {}
     for path in public_data.rglob("*.arff*"):
-        data = load_examples(path, DataOptions())
+        data = load_examples(path, ReadOptions())
         if text := " ".join(leak_warnings(data, Folds(data.y), False)):
             found[path.name.partition(".")[0]] = kinds(text)
     assert found == {name: {COPIES} for name in ("colic", "letter", "segment", "spambase")}

@@ -9,7 +9,7 @@ import pytest
 
 from mdem_ref import DataError, DriftMDEM, stream
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.options import DataOptions
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.stream.design import StreamDesign
 from mdem_ref.evaluation.stream.run import run_stream
@@ -141,7 +141,7 @@ def test_a_delay_past_the_end_leaves_every_row_unanswered(arff_folder):
 
 @pytest.mark.parametrize(("delay", "name"), [(0, "none"), (0, "auto"), (150, "auto")])
 def test_changes_are_rows_of_the_file(arff_folder, delay, name):
-    data = load_examples(arff_folder / "drift.arff", DataOptions()).take(np.arange(1000, 3000))
+    data = load_examples(arff_folder / "drift.arff", ReadOptions()).take(np.arange(1000, 3000))
     data.y[::7], data.weights[::11] = NO_LABEL, 0
     keep = FilterSpec.parse(name).start(data.schema).keep(data)
     learned = np.flatnonzero(keep & (data.y != NO_LABEL) & (data.weights > 0))
