@@ -16,7 +16,7 @@ from mdem_ref.core.files import StrPath, check_output, write_text
 from mdem_ref.core.shell import shell_command
 from mdem_ref.reporting.document import Document, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
-from mdem_ref.reporting.layout import Layout
+from mdem_ref.reporting.table_options import TableOptions
 
 # What a terminal would obey: all control characters but a tab and a line's end.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
@@ -38,7 +38,7 @@ class Destination:
                 raise DataError("two outputs have this name. Give each its own.", str(path))
             seen.add(path.resolve())
 
-    def check_layout(self, layout: Layout) -> None:
+    def check_layout(self, layout: TableOptions) -> None:
         """Warns of options that this format has no use for."""
         if self.format in ("csv", "json"):
             shaping = ("columns", "caption", "label", "sd", "mean")

@@ -1,13 +1,11 @@
 """The options of `compare` and `report` that choose further tests and shape the tables."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from mdem_ref.cli.groups import Group
-from mdem_ref.core.errors import DataError
-from mdem_ref.reporting.layout import Layout
+from mdem_ref.reporting.table_options import TableOptions
 
 
 def _layout(
@@ -39,14 +37,10 @@ def _layout(
     label: Annotated[
         str | None, typer.Option(metavar="KEY", help="The first table's label in LaTeX.")
     ] = None,
-) -> Layout:
-    if label is not None and not re.fullmatch(r"[\w:.+/-]+", label, re.ASCII):
-        raise DataError(
-            f"--label takes letters, digits and the marks : . + / _ -, as in tab:results, "
-            f"not {label!r}."
-        )
-    bayes = bayes or rope is not None
-    return Layout(tuple(columns or ()), caption, label, wilcoxon=wilcoxon, bayes=bayes, rope=rope)
+) -> TableOptions:
+    return TableOptions(
+        tuple(columns or ()), caption, label, wilcoxon=wilcoxon, bayes=bayes, rope=rope
+    )
 
 
-Tables = Annotated[Layout, Group(_layout)]
+Tables = Annotated[TableOptions, Group(_layout)]

@@ -19,7 +19,7 @@ from mdem_ref.papers.ippm.study import (
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
 from mdem_ref.reporting.tables.calibration import CROSSING_HEADER, crossing_cells, crossing_findings
-from mdem_ref.reporting.tables.rows import purge_table
+from mdem_ref.reporting.tables.parts import purge_table
 
 CHART_NAMES = ["ippm-calibration", "ippm-accuracy-time"]
 _TITLES = {BATCH: "Table 1, 10-fold cross-validation", INCREMENTAL: "Table 2, incremental"}

@@ -9,7 +9,7 @@ from mdem_ref.jobs.predict import Predictions
 from mdem_ref.reporting.document import Document, fixed
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.comparison import comparison_document
-from mdem_ref.reporting.tables.rows import MOST_CLASSES_UNASKED, confusion_table
+from mdem_ref.reporting.tables.parts import MOST_CLASSES_UNASKED, confusion_table
 
 
 def choice_document(choice: Choice) -> Document:

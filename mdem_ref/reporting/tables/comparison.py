@@ -13,24 +13,30 @@ from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import BestMark, Document, Table, brief, count, fixed, in_words
-from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout, column_notes, table_of
-from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.table_options import (
+    DEFAULT_OPTIONS,
+    Column,
+    TableOptions,
+    column_notes,
+    table_of,
+)
+from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
 
 _TIMES = {"train_seconds": "Train", "test_seconds": "Test", "gain_ratio": "Gain"}
 
 
-def check_columns(layout: Layout, metrics: Sequence[Metric]) -> None:
+def check_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
     """Refuses, before any work, a column that the table will not have."""
-    layout.check(Column(name, heading, ()) for name, heading in _headings(metrics).items())
+    options.check(Column(name, heading, ()) for name, heading in _headings(metrics).items())
 
 
 def comparison_document(
     comparison: Comparison,
     confusion: bool = False,
     per_class: bool = False,
-    layout: Layout = USUAL_LAYOUT,
+    options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
     standings = comparison.standings
     tables, conclusion, charts = [], [], []
@@ -38,24 +44,24 @@ def comparison_document(
     for data in comparison.datasets:
         name = data.schema.name
         rows = standings.on(name)
-        tables.append(_main_table(data, comparison, layout))
+        tables.append(_main_table(data, comparison, options))
         if purges := {row.filter: row.purge for row in rows if row.purge}:
-            tables.append(shared.purge_table(name, purges, comparison.design.noisy))
+            tables.append(parts.purge_table(name, purges, comparison.design.noisy))
         if per_class:
             tables.append(_per_class_table(name, rows))
         if confusion:
-            tables += shared.confusion_tables(rows)
-        elif len(data.schema.classes) <= shared.MOST_CLASSES_UNASKED:
-            appendix += shared.confusion_tables(rows)
+            tables += parts.confusion_tables(rows)
+        elif len(data.schema.classes) <= parts.MOST_CLASSES_UNASKED:
+            appendix += parts.confusion_tables(rows)
         conclusion.append(_conclusion(name, standings))
         charts.append(speed_chart(name, rows, standings.metric))
     names = standings.datasets
-    asked, unasked = pairwise_tables(standings, layout)
+    asked, unasked = pairwise_tables(standings, options)
     curves, chart_notes = curve_charts([(name, standings.on(name)) for name in names])
     subject = in_words(names) if len(names) < 4 else f"{len(names)} datasets"
     return Document(
         title=f"Learners compared on {subject}",
-        tables=layout.titled([*tables, *asked]),
+        tables=options.titled([*tables, *asked]),
         records=[_record(standings, row, confusion, per_class) for row in standings.rows],
         conclusion=conclusion,
         charts=[*charts, *curves],
@@ -73,7 +79,7 @@ def _headings(metrics: Sequence[Metric]) -> dict[str, str]:
     )
 
 
-def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table:
+def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -> Table:
     standings = comparison.standings
     rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
@@ -89,9 +95,9 @@ def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table
     }
     cells = [{} if row.error else _cells(standings, row) for row in rows]
     headings = _headings(standings.metrics)
-    if not layout.columns and all(row.planned == 1 for row in rows):
+    if not options.columns and all(row.planned == 1 for row in rows):
         del headings["sd"]  # One test set has none.
-    first, *others = layout.chosen(
+    first, *others = options.chosen(
         [
             Column(
                 name, heading, [each.get(name, "") for each in cells], key[name], name == "marks"
@@ -105,13 +111,13 @@ def _main_table(data: Examples, comparison: Comparison, layout: Layout) -> Table
         f"{comparison.design.describe([len(data)])}.",
         *learner_notes(standings, rows),
         " ".join(column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
-        *shared.gap_notes(rows, standings.metrics),
-        *shared.failure_notes(rows),
+        *parts.gap_notes(rows, standings.metrics),
+        *parts.failure_notes(rows),
     ]
     names = Column("learner", "Learner", [row.label for row in rows], is_text=True)
-    title = shared.sizes_title(data.schema, len(data))
+    title = parts.sizes_title(data.schema, len(data))
     if not has_folds and (fold := rows[0].records[0]).test_rows:
-        title = shared.sizes_title(data.schema, fold.train_rows, fold.test_rows)
+        title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
     return table_of(title, [names, *columns], list(filter(None, notes)))
 
 
@@ -120,7 +126,7 @@ def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
     if reason := standings.paired_test.why_none:
         return f"No difference is tested for significance: {reason}."
     if any(map(standings.outcome, rows)):
-        return shared.marks_note(standings)
+        return parts.marks_note(standings)
     if any(row.error and row.label == against for row in rows):
         return f"No row is tested: {against} failed. Choose another with --against."
     return f"No row could be tested against {against}."
@@ -128,12 +134,12 @@ def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
 
 def _cells(standings: Standings, row: Row) -> dict[str, str]:
     first, *others = standings.metrics
-    mark = shared.MARKS[standings.outcome(row)]
+    mark = parts.MARKS[standings.outcome(row)]
     return {
-        first.key: shared.deciding_cell(standings, row),
+        first.key: parts.deciding_cell(standings, row),
         "sd": fixed(row.spread(first), first.digits),
         "marks": BestMark(f"{mark} {BestMark.WORD}".strip()) if standings.is_best(row) else mark,
-        **{metric.key: shared.figure(row, metric) for metric in others},
+        **{metric.key: parts.figure(row, metric) for metric in others},
         **{name: brief(row[name]) for name in _TIMES},
     }
 
@@ -166,13 +172,13 @@ def _record(standings: Standings, row: Row, confusion: bool, per_class: bool) ->
 def _conclusion(dataset: str, standings: Standings) -> str:
     rows, metric, sentences = standings.on(dataset), standings.metric, []
     if best := [row for row in rows if standings.is_best(row)]:
-        sentences.append(shared.best_sentence(dataset, best, metric))
+        sentences.append(parts.best_sentence(dataset, best, metric))
     for row in rows:
         if row.label.lower() == MAJORITY and not row.error:
-            score = shared.figure_in_words(row, metric)
+            score = parts.figure_in_words(row, metric)
             sentences.append(f"Always naming the majority class scores {score}.")
     if any(map(standings.outcome, rows)):
         for outcome, word in (("win", "better"), ("loss", "worse")):
             found = in_words([row.label for row in rows if standings.outcome(row) == outcome])
             sentences.append(f"Significantly {word} than {standings.reference}: {found or 'none'}.")
-    return " ".join([*sentences, *shared.failure_sentences(rows)])
+    return " ".join([*sentences, *parts.failure_sentences(rows)])

@@ -13,7 +13,7 @@ from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.charts.curves import learning_chart, noise_charts
 from mdem_ref.reporting.document import Best, Document, Table, fixed, in_words
-from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 
 
@@ -37,13 +37,13 @@ def curves_document(curves: Curves) -> Document:
         return Table(title, ["Learner", *headings], cells, notes, is_matrix=True)
 
     rows = [row for level in levels for row in level.rows]
-    notes = [*_method(curves, levels), *shared.gap_notes(rows, [first]), *_failures(levels, places)]
+    notes = [*_method(curves, levels), *parts.gap_notes(rows, [first]), *_failures(levels, places)]
     tables = [table(f"{dataset}: {first.name} by {by}", _marked, *notes)]
     if any(not math.isnan(row.spread(first)) for row in rows):
         title = f"Standard deviation of {first.name} between folds"
         tables.append(table(title, lambda _, row: fixed(row.spread(first), first.digits)))
     details = [
-        table(metric.title, partial(_figure, metric), *shared.gap_notes(rows, [metric]))
+        table(metric.title, partial(_figure, metric), *parts.gap_notes(rows, [metric]))
         for metric in others
     ]
     is_usual = tuple(levels[0].metrics) == USUAL_METRICS
@@ -62,12 +62,12 @@ def _line(levels: Sequence[Standings], label: str) -> list[tuple[Standings, Row]
 
 
 def _marked(level: Standings, row: Row) -> str:
-    text = f"{shared.figure(row, level.metric)} {shared.MARKS[level.outcome(row)]}".strip()
+    text = f"{parts.figure(row, level.metric)} {parts.MARKS[level.outcome(row)]}".strip()
     return Best(text) if level.is_best(row) else text
 
 
 def _figure(metric: Metric, level: Standings, row: Row) -> str:
-    return shared.figure(row, metric)
+    return parts.figure(row, metric)
 
 
 def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
     if reason := last.standings.paired_test.why_none:
         yield f"No difference is tested for significance: {reason}."
     elif any(level.outcome(row) for level in levels for row in level.rows):
-        yield f"{shared.marks_note(last.standings)} Each point is tested alone."
+        yield f"{parts.marks_note(last.standings)} Each point is tested alone."
     if all(row.planned == 1 for row in rows):
         yield "One test set gives no standard deviation, and so no bands. Add --repeats 10."
 
@@ -104,6 +104,4 @@ def _conclusion(levels: Sequence[Standings], places: Sequence[str]) -> Iterator[
     for end in dict.fromkeys([0, len(levels) - 1]):
         level = levels[end]
         if best := [row for row in level.rows if level.is_best(row)]:
-            yield shared.best_sentence(
-                f"{level.datasets[0]} with {places[end]}", best, level.metric
-            )
+            yield parts.best_sentence(f"{level.datasets[0]} with {places[end]}", best, level.metric)

@@ -24,12 +24,11 @@ from mdem_ref.reporting.document import (
     fixed,
     in_words,
 )
-from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout
-from mdem_ref.reporting.tables import ranks
-from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
+from mdem_ref.reporting.tables import parts, ranks
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
-from mdem_ref.reporting.tables.rows import at_noise
+from mdem_ref.reporting.tables.parts import at_noise
 from mdem_ref.reporting.tables.stream import change_tables
 
 _DETAILS = {
@@ -46,19 +45,21 @@ def grid_document(
     levels: Sequence[Standings],
     confusion: bool = False,
     rerun: str = "",
-    layout: Layout = USUAL_LAYOUT,
+    options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
-    layout.check(c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)[1:]])
+    options.check(c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)[1:]])
     tables, charts, conclusion = [], [], []
     details: list[Table] = []
     for level in levels:
-        main, summary = _main_table(grid, level, layout), ranks.summary_table(level, layout)
+        main, summary = _main_table(grid, level, options), ranks.summary_table(level, options)
         if summary.rows:
             tables += [main, summary]
         else:
             tables.append(replace(main, notes=[*main.notes, *summary.notes]))
-        (details if grid.metrics == USUAL_METRICS else tables).extend(_metric_tables(level, layout))
-        asked, unasked = pairwise_tables(level, layout)
+        (details if grid.metrics == USUAL_METRICS else tables).extend(
+            _metric_tables(level, options)
+        )
+        asked, unasked = pairwise_tables(level, options)
         tables += asked
         details += [*unasked, *ranks.pair_tables(level), *_detail_tables(level)]
         charts += _speed_charts(level)
@@ -68,12 +69,12 @@ def grid_document(
     places = [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
     curves, chart_notes = curve_charts(places)
     tables += [table for place in places for table in change_tables(*place)]
-    tables += shared.confusion_tables(grid.rows, with_noise=True) if confusion else []
+    tables += parts.confusion_tables(grid.rows, with_noise=True) if confusion else []
     records = {id(row): record for level in levels for row, record in _records(level, confusion)}
     sizes = (plural(len(levels[0].rivals), "learner"), plural(len(levels[0].datasets), "dataset"))
     return Document(
         title=" on ".join(sizes),
-        tables=layout.titled(tables),
+        tables=options.titled(tables),
         records=[records[id(row)] for row in grid.rows],
         conclusion=[*conclusion, *_unfinished(grid)],
         charts=[*noise_charts(levels), *charts, *curves],
@@ -126,27 +127,29 @@ def _matrix(
     return Table(title + at_noise(level.noise), ["Dataset", *labels], cells, notes, is_matrix=True)
 
 
-def _metric_table(level: Standings, metric: Metric, layout: Layout, notes: Sequence[str]) -> Table:
+def _metric_table(
+    level: Standings, metric: Metric, options: TableOptions, notes: Sequence[str]
+) -> Table:
     """The deciding metric's has the marks."""
 
     def shown(row: Row) -> str:
-        text, spread = shared.figure(row, metric), row.spread(metric)
-        if layout.sd and not math.isnan(spread):
+        text, spread = parts.figure(row, metric), row.spread(metric)
+        if options.sd and not math.isnan(spread):
             text += f" ± {fixed(spread, metric.digits)}"
         if metric != level.metric:
             return text
-        text = f"{text} {shared.MARKS[level.outcome(row)]}".strip()
+        text = f"{text} {parts.MARKS[level.outcome(row)]}".strip()
         return Best(text) if level.is_best(row) else text
 
-    labels = [column.name for column in layout.chosen(_learners(level))]
+    labels = [column.name for column in options.chosen(_learners(level))]
     notes = list(notes)
     if len(labels) < len(level.labels) and metric == level.metric:
         hidden = in_words([label for label in level.labels if label not in labels])
         notes.append(f"Not shown, but counted for the best and the ranks: {hidden}.")
-    if layout.sd:
+    if options.sd:
         notes.append(_sd_note(level, metric))
     table = _matrix(level, metric.title, shown, notes, labels)
-    if layout.mean:
+    if options.mean:
         table = _with_means(table, level, metric)
     return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
 
@@ -154,8 +157,8 @@ def _metric_table(level: Standings, metric: Metric, layout: Layout, notes: Seque
 def _sd_note(level: Standings, metric: Metric) -> str:
     if all(math.isnan(row.spread(metric)) for row in level.rows):
         return "There is no standard deviation: that takes several folds or repeats."
-    parts = "repeats" if level.design and level.rows[0].planned == level.design.repeats else "folds"
-    return f"After ± comes the standard deviation between the {parts}."
+    units = "repeats" if level.design and level.rows[0].planned == level.design.repeats else "folds"
+    return f"After ± comes the standard deviation between the {units}."
 
 
 def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
@@ -182,7 +185,7 @@ def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
     return replace(table, rows=rows, totals=1, notes=[*table.notes, *notes * bool(left_out)])
 
 
-def _main_table(grid: Grid, level: Standings, layout: Layout) -> Table:
+def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
     notes = ["From an Experimenter file. Accuracy pools the folds of each run."]
     if level.design:
         notes = [f"{level.design.describe([dataset['rows'] for dataset in grid.datasets])}."]
@@ -194,7 +197,7 @@ def _main_table(grid: Grid, level: Standings, layout: Layout) -> Table:
     else:
         untested = [r.dataset for r in level.column(level.reference) if math.isnan(level.score(r))]
         if untested != level.datasets:
-            notes.append(shared.marks_note(level))
+            notes.append(parts.marks_note(level))
         if untested:
             notes.append(
                 f"Nothing is tested on {in_words(untested)}, where {level.reference} has no "
@@ -202,14 +205,14 @@ def _main_table(grid: Grid, level: Standings, layout: Layout) -> Table:
             )
     if any(row.status in ("partial", "missing") for row in level.rows):
         notes.append("A partial or missing cell lacks some or all of its tasks, and has no figure.")
-    notes += shared.gap_notes(level.rows, [level.metric])
+    notes += parts.gap_notes(level.rows, [level.metric])
     notes += failures((row.label, row.dataset, row.error) for row in level.rows)
-    return _metric_table(level, level.metric, layout, notes)
+    return _metric_table(level, level.metric, options, notes)
 
 
-def _metric_tables(level: Standings, layout: Layout) -> Iterator[Table]:
+def _metric_tables(level: Standings, options: TableOptions) -> Iterator[Table]:
     for metric in level.metrics[1:]:
-        yield _metric_table(level, metric, layout, shared.gap_notes(level.rows, [metric]))
+        yield _metric_table(level, metric, options, parts.gap_notes(level.rows, [metric]))
 
 
 def _detail_tables(level: Standings) -> Iterator[Table]:
@@ -252,10 +255,10 @@ def _provenance(grid: Grid) -> Iterator[Table]:
 
 def _unasked_confusions(grid: Grid) -> list[Table]:
     rows = [
-        r for r in grid.rows if len(r.classes) <= shared.MOST_CLASSES_UNASKED and not r.is_baseline
+        r for r in grid.rows if len(r.classes) <= parts.MOST_CLASSES_UNASKED and not r.is_baseline
     ]
     if sum(len(row.classes) ** 2 for row in rows) <= _MOST_CONFUSION_CELLS:
-        return shared.confusion_tables(rows, with_noise=True)
+        return parts.confusion_tables(rows, with_noise=True)
     return [Table("Confusion matrices", [""], [], ["They are many. Add --confusion to see them."])]
 
 

@@ -8,18 +8,19 @@ from mdem_ref.evaluation.statistics.bayesian import Posterior
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST
 from mdem_ref.evaluation.statistics.ranking import FEWEST_DATASETS
 from mdem_ref.reporting.document import Table, count, fixed, in_words, p_value
-from mdem_ref.reporting.layout import Layout
-from mdem_ref.reporting.tables.rows import at_noise
+from mdem_ref.reporting.table_options import TableOptions
+from mdem_ref.reporting.tables.parts import at_noise
 
 _PROBABILITIES = ["P(better)", "P(equivalent)", "P(worse)", "Verdict"]
 _MOST_ROWS_UNASKED = 60
 
 
-def pairwise_tables(level: Standings, layout: Layout) -> tuple[list[Table], list[Table]]:
+def pairwise_tables(level: Standings, options: TableOptions) -> tuple[list[Table], list[Table]]:
     """Those that are asked for, and the others that have figures, for the appendix."""
-    tables = [(layout.wilcoxon, wilcoxon_table(level)), (layout.bayes, t_test_table(level))]
+    bayes = options.bayes or options.rope is not None
+    tables = [(options.wilcoxon, wilcoxon_table(level)), (bayes, t_test_table(level))]
     if len(level.datasets) > 1:
-        tables.append((layout.bayes, signed_rank_table(level)))
+        tables.append((bayes, signed_rank_table(level)))
     return (
         [table for asked, table in tables if asked],
         [

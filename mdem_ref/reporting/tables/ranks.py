@@ -9,8 +9,14 @@ from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
-from mdem_ref.reporting.layout import USUAL_LAYOUT, Column, Layout, column_notes, table_of
-from mdem_ref.reporting.tables.rows import at_noise
+from mdem_ref.reporting.table_options import (
+    DEFAULT_OPTIONS,
+    Column,
+    TableOptions,
+    column_notes,
+    table_of,
+)
+from mdem_ref.reporting.tables.parts import at_noise
 
 _OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
 _FEW_DATASETS = 10
@@ -29,10 +35,10 @@ def withheld(level: Standings) -> str | None:
     )
 
 
-def summary_table(level: Standings, layout: Layout = USUAL_LAYOUT) -> Table:
+def summary_table(level: Standings, options: TableOptions = DEFAULT_OPTIONS) -> Table:
     """It has notes but no rows if there is nothing to count."""
     names, *offered = summary_columns(level)
-    columns = layout.chosen(offered)
+    columns = options.chosen(offered)
     notes = [*_ranking_notes(level), *column_notes(columns)]
     table = table_of(f"Across datasets{at_noise(level.noise)}", [names, *columns], notes)
     return table if any(any(column.cells) for column in offered) else replace(table, rows=[])

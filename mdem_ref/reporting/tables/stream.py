@@ -15,7 +15,7 @@ from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.charts.stream import stream_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
-from mdem_ref.reporting.tables import rows as shared
+from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 
 _MOST_WINDOWS_LISTED = 8
@@ -26,8 +26,8 @@ def stream_document(
     outcome: StreamComparison, confusion: bool = False, smooth: Smoothing = None
 ) -> Document:
     name, rows, standings = outcome.schema.name, outcome.rows, outcome.standings
-    details = shared.confusion_tables(rows)
-    is_narrow = len(outcome.schema.classes) <= shared.MOST_CLASSES_UNASKED
+    details = parts.confusion_tables(rows)
+    is_narrow = len(outcome.schema.classes) <= parts.MOST_CLASSES_UNASKED
     curves, chart_notes = curve_charts([(name, rows)])
     return Document(
         title=f"Learners on the stream {name}",
@@ -63,9 +63,9 @@ def _main_table(outcome: StreamComparison) -> Table:
         f"{outcome.design.describe([length])}.",
         *learner_notes(standings, rows),
         " ".join(key),
-        *shared.gap_notes(rows, metrics),
+        *parts.gap_notes(rows, metrics),
         *_sample_notes(rows, metrics),
-        *shared.failure_notes(rows),
+        *parts.failure_notes(rows),
     ]
     header = ["Learner", *(m.heading for m in metrics), "Kappa-t", "Seconds", "Gain", "Learns"]
     cells = [
@@ -73,8 +73,8 @@ def _main_table(outcome: StreamComparison) -> Table:
         if row.error
         else [
             row.label,
-            shared.deciding_cell(standings, row),
-            *(shared.figure(row, metric) for metric in metrics[1:]),
+            parts.deciding_cell(standings, row),
+            *(parts.figure(row, metric) for metric in metrics[1:]),
             fixed(row["kappa_temporal"], 3),
             brief(row["seconds"]),
             brief(row["gain_ratio"]),
@@ -82,7 +82,7 @@ def _main_table(outcome: StreamComparison) -> Table:
         ]
         for row in rows
     ]
-    title = shared.sizes_title(outcome.schema, length)
+    title = parts.sizes_title(outcome.schema, length)
     return Table(title, header, cells, notes, text_columns=(0, len(header) - 1))
 
 
@@ -118,7 +118,7 @@ def _purge_tables(outcome: StreamComparison) -> list[Table]:
     purges = {
         r.label if r.records[0].windows else r.filter: r.purge for r in outcome.rows if r.purge
     }
-    return [shared.purge_table(outcome.schema.name, purges, outcome.design.noisy)] if purges else []
+    return [parts.purge_table(outcome.schema.name, purges, outcome.design.noisy)] if purges else []
 
 
 def _window_tables(outcome: StreamComparison) -> list[Table]:
@@ -145,15 +145,15 @@ def _conclusion(dataset: str, standings: Standings) -> list[str]:
     learners = [row for row in scored if not row.is_baseline]
     sentences = []
     if best := [row for row in learners if is_best(score(row), map(score, learners))]:
-        sentences.append(shared.best_sentence(dataset, best, metric))
+        sentences.append(parts.best_sentence(dataset, best, metric))
     for row in (row for row in scored if row.is_baseline):
         is_no_change = row.learner.lower() == NO_CHANGE
         doing = "Repeating the last label" if is_no_change else "Always naming the majority class"
         doing += "" if row.filter == NO_FILTER else f" behind the filter {row.filter}"
         unbeaten = learners and all(score(each) <= score(row) for each in learners)
         ending = ", which no learner beats" if unbeaten else ""
-        sentences.append(f"{doing} scores {shared.figure_in_words(row, metric)}{ending}.")
-    sentences += shared.failure_sentences(standings.rows)
+        sentences.append(f"{doing} scores {parts.figure_in_words(row, metric)}{ending}.")
+    sentences += parts.failure_sentences(standings.rows)
     return [" ".join(sentences), *_filter_effects(learners, metric)]
 
 

@@ -22,7 +22,7 @@ from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
-from mdem_ref.reporting.layout import Layout
+from mdem_ref.reporting.table_options import TableOptions
 from mdem_ref.reporting.tables.grid import grid_document
 from tests.release.workspace import STORED
 
@@ -53,9 +53,9 @@ ROWS = [
 ]
 
 
-def document(rows, *metrics, **layout):
+def document(rows, *metrics, **options):
     grid = Grid(rows, CrossValidation(3), *([metrics] if metrics else []))
-    return grid_document(grid, list(grid.levels(None, 0.05)), layout=Layout(**layout))
+    return grid_document(grid, list(grid.levels(None, 0.05)), options=TableOptions(**options))
 
 
 def words(done):

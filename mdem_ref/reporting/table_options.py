@@ -1,5 +1,6 @@
-"""What a reader may choose about the tables of `compare` and `report`."""
+"""What a user may choose about the tables of results: columns, captions and further tests."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,17 +18,28 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The options of the same names. With no `columns`, all are shown."""
+class TableOptions:
+    """The flags of the same names.
 
-    columns: Sequence[str] = ()
+    `compare`, `curve`, `stream`, `calibrate` and `report` honour `columns`, `caption` and `label`.
+    The tests are for `compare` and `report`, and `sd` and `mean` for `report` alone.
+    """
+
+    columns: Sequence[str] = ()  # Names or headings, several to a text if commas part them.
     caption: str | None = None
     label: str | None = None
     sd: bool = False
     mean: bool = False
     wilcoxon: bool = False
     bayes: bool = False
-    rope: float | None = None
+    rope: float | None = None  # Giving it implies `bayes`.
+
+    def __post_init__(self) -> None:
+        if self.label is not None and not re.fullmatch(r"[\w:.+/-]+", self.label, re.ASCII):
+            raise DataError(
+                "--label takes letters, digits and the marks : . + / _ -, as in tab:results, "
+                f"not {self.label!r}."
+            )
 
     def check(self, offered: Iterable[Column]) -> None:
         """Refuses a name that is none of these columns."""
@@ -61,7 +73,7 @@ class Layout:
         return [name.strip() for names in lists for name in names if name.strip()]
 
 
-USUAL_LAYOUT = Layout()
+DEFAULT_OPTIONS = TableOptions()
 
 
 def table_of(title: str, columns: Sequence[Column], notes: Sequence[str] = ()) -> Table:

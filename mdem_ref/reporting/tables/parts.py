@@ -1,4 +1,4 @@
-"""What the tables of `compare`, `stream` and `report` share."""
+"""Cells, notes and small tables that several commands make from their rows of results."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
