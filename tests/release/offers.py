@@ -1,124 +1,139 @@
-"""Questions on what is offered: options, the signatures in docs/api.md, and those of Java."""
+"""Questions on what the manual offers: flags, names with their keywords, and Weka's options.
+
+Defaults are held by the answers to the other questions.
+"""
 
 import inspect
 import json
 from importlib import import_module
 
 SAVING = "save load to_state from_state"
-CLASSIFYING = "fit partial_fit merge predict test_then_train"
+LEARNING = "fit partial_fit predict test_then_train"
 FILTERING = "filter filter_one judge"
+PROBABILITIES = "predict_proba test_then_train_proba"
+ONE_BY_ONE = "learn_one predict_one"
 PUBLIC = {
     "mdem_ref": {
-        "MDEM": f"__call__ {CLASSIFYING} predict_evolving displacement {SAVING}",
-        "AutoMDEM": f"__call__ {CLASSIFYING} predict_proba {SAVING}",
-        "IPPM": f"__call__ {FILTERING} {SAVING}",
-        "AutoIPPM": f"__call__ {FILTERING} {SAVING}",
-        "StreamModel": "__call__ partial_fit predict test_then_train",
-        "read_dataset": "__call__",
-        "compare": "__call__",
-        "stream": "__call__",
-        "calibrate": "__call__",
-        "fit_on_cluster": "__call__",
-        "DataError": "__call__",
+        "MDEM": f"{LEARNING} merge predict_evolving displacement {SAVING}",
+        "AutoMDEM": f"{LEARNING} merge {PROBABILITIES} {SAVING}",
+        "DriftMDEM": f"{LEARNING} {PROBABILITIES} {SAVING}",
+        "IPPM": f"{FILTERING} {SAVING}",
+        "AutoIPPM": f"{FILTERING} {SAVING}",
+        "StreamModel": "partial_fit predict test_then_train",
+        "read_dataset": "",
+        "compare": "",
+        "curve": "",
+        "stream": "",
+        "calibrate": "",
+        "audit": "",
+        "explain": "",
+        "fit_on_cluster": "",
+        "Metric": "",
         "Dataset": "",
+        "DataError": "",
         "DataWarning": "",
         "SetupError": "",
     },
     "mdem_ref.reference": {
-        "MDEM": f"__call__ {CLASSIFYING} predict_evolving displacement",
-        "IPPM": f"__call__ {FILTERING}",
+        "MDEM": f"{LEARNING} merge predict_evolving displacement",
+        "IPPM": FILTERING,
     },
-    "mdem_ref.learners.protocol": {
-        "Learner": "fit",
-        "Model": "predict",
-        "ScoringModel": "scores",
-        "OnlineLearner": "start",
-        "OnlineModel": "test_then_train",
-        "Provider": "names create",
-        "DiagnosingProvider": "diagnose",
-    },
+    "mdem_ref.learners.protocol": {"Prediction": "", "Method": ""},
     "mdem_ref.sklearn": {
-        "MDEMClassifier": "__call__ fit partial_fit predict decision_function",
-        "AutoMDEMClassifier": "__call__ fit partial_fit predict predict_proba",
-        "IPPMSampler": "__call__ fit fit_resample",
-        "AutoIPPMSampler": "__call__ fit fit_resample",
+        "MDEMClassifier": "fit partial_fit predict decision_function score",
+        "AutoMDEMClassifier": "fit partial_fit predict predict_proba score",
+        "IPPMSampler": "fit fit_resample",
+        "AutoIPPMSampler": "fit fit_resample",
+        "AuditSampler": "fit fit_resample",
+    },
+    "mdem_ref.river": {
+        "MDEMClassifier": ONE_BY_ONE,
+        "AutoMDEMClassifier": f"{ONE_BY_ONE} predict_proba_one",
+        "DriftMDEMClassifier": f"{ONE_BY_ONE} predict_proba_one",
+        "RiverLearner": "",
     },
 }
-FREE_DEFAULTS = ("sample_size",)  # How much mdem-auto keeps unasked is its own affair.
+# Of these, the manual shows only some keywords. Of the other names it shows all.
+KEYWORDS_SHOWN = {
+    "Metric": {"needs", "higher_is_better"},
+    "Method": {"options", "needs_all_rows"},
+    "Dataset": set(),
+    "RiverLearner": set(),
+}
+METHODS_WITH_KEYWORDS = ("fit", "partial_fit", "test_then_train", "test_then_train_proba")
+# The changelog has the upgrade step of each.
+WITHDRAWN_FLAGS = [("mdem convert", "--format"), ("mdem clean", "--format")]
 
 
-def options(here):
+def flags(here):
     here.install_third_party()
-    return json.loads(here.mdem("extra options"))
+    commands = json.loads(here.mdem("extra flags"))
+    for command, flag in WITHDRAWN_FLAGS:
+        commands[command].pop(flag, None)
+    return commands
 
 
-def signatures(here):
-    return _signatures("mdem_ref", "mdem_ref.reference", "mdem_ref.learners.protocol")
+def names(here):
+    return _offered("mdem_ref", "mdem_ref.reference", "mdem_ref.learners.protocol")
 
 
-def sklearn_signatures(here):
-    return _signatures("mdem_ref.sklearn")
+def sklearn_names(here):
+    return _offered("mdem_ref.sklearn")
 
 
-def weka_signatures(here):
-    """What code that was compiled against the jar may use: its public classes' open members."""
-    here.env = {"WEKA_HOME": str(here.folder / "wekafiles")}
-    here.mdem("weka install")
-    return here.python("""
-import json, pathlib, zipfile, jpype, mdem_ref
-mdem_ref.compare("labor.arff", ["ZeroR"], folds=2)  # Starts Weka, with its packages.
-load = jpype.JClass("weka.core.WekaPackageClassLoaderManager").forName
-Modifier = jpype.JClass("java.lang.reflect.Modifier")
-is_open = lambda each: each.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)
+def river_names(here):
+    return _offered("mdem_ref.river")
 
-def ancestors(kind):
-    parents = filter(None, [kind.getSuperclass(), *kind.getInterfaces()])
-    return [each for parent in parents for each in (parent, *ancestors(parent))]
 
-(jar,) = pathlib.Path("wekafiles").rglob("mdem-ref.jar")
-answers = {}
-for entry in zipfile.ZipFile(jar).namelist():
-    kind = load(entry.removesuffix(".class").replace("/", "."))
-    if is_open(kind):
-        members = *kind.getDeclaredConstructors(), *kind.getDeclaredMethods()
-        members += tuple(kind.getDeclaredFields())
-        lines = [str(each.toGenericString()) for each in members if is_open(each)]
-        lines += [f"is a {each.getName()}" for each in ancestors(kind)]
-        answers[str(kind.toGenericString())] = dict.fromkeys(sorted(lines), True)
-print(json.dumps(answers))
+def weka_options(here):
+    """Each scheme's flags with their defaults, and its properties in the Explorer's editor."""
+    return here.in_weka("""
+SCHEMES = {
+    "classifiers.misc.AutoMDEM": "halfLife sampleSize",
+    "classifiers.misc.MDEM": "order frozen scale",
+    "classifiers.meta.IPPMClassifier": "classifier streamFilter refitEvery updateBase",
+    "filters.supervised.instance.LabelAudit": "action threshold maxLoss classifier",
+    "filters.supervised.instance.IPPM": (
+        "window memory bins horizon neighbours minClass admit maxLoss"
+    ),
+}
+for name, shown in SCHEMES.items():
+    kind = JClass("weka.core.WekaPackageClassLoaderManager").forName(f"weka.{name}")
+    scheme = JClass(kind)()
+    properties = JClass("java.beans.Introspector").getBeanInfo(kind).getPropertyDescriptors()
+    editable = {str(each.getName()) for each in properties if each.getWriteMethod()}
+    answers[name] = {
+        "flags": {f"-{each.name()}": True for each in scheme.listOptions() if each.name()},
+        "defaults": " ".join(map(str, scheme.getOptions())),
+        "in the editor": [each for each in shown.split() if each in editable],
+    }
 """)
 
 
-def _signatures(*modules):
+def _offered(*modules):
     found = {}
     for module in modules:
         for name, methods in PUBLIC[module].items():
             public = getattr(import_module(module), name)
-            found[f"{module}.{name}"] = described = {
-                method: _signature(public if method == "__call__" else getattr(public, method))
-                for method in methods.split()
-            }
+            found[f"{module}.{name}"] = offer = {}
             if inspect.isclass(public) and issubclass(public, Exception):
-                described["is a"] = {base.__name__: True for base in public.__mro__}
+                bases = [base for base in public.__mro__ if base.__module__ == "builtins"]
+                offer["is a"] = {base.__name__: True for base in bases}
+            elif name not in KEYWORDS_SHOWN:
+                offer["keywords"] = _keywords(public)
+            elif shown := KEYWORDS_SHOWN[name]:
+                offer["keywords"] = {key: True for key in _keywords(public) if key in shown}
+            for method in methods.split():
+                member = getattr(public, method)
+                offer[method] = _keywords(member) if method in METHODS_WITH_KEYWORDS else True
     return found
 
 
-def _signature(function):
-    described = {"required": []}
-    for position, p in enumerate(inspect.signature(function).parameters.values()):
-        if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD):
-            described[p.kind.description] = {}
-            continue
-        described[p.name] = allowed = {}
-        if p.kind != p.KEYWORD_ONLY:
-            allowed["position"] = position
-        if p.kind != p.POSITIONAL_ONLY:
-            allowed["by name"] = True
-        if p.default is p.empty:
-            described["required"].append(p.name)
-        else:
-            allowed["default"] = "(any)" if p.name in FREE_DEFAULTS else p.default
-    return described
+def _keywords(function):
+    """Those that help() shows."""
+    parameters = inspect.signature(function).parameters.values()
+    by_name = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    return {p.name: True for p in by_name if p.name != "self"}
 
 
-QUESTIONS = [options, signatures, sklearn_signatures, weka_signatures]
+QUESTIONS = [flags, names, sklearn_names, river_names, weka_options]

@@ -14,7 +14,4 @@ QUESTIONS = {
     for module in (offers, command_answers, python_answers, third_party_answers, stored_answers)
     for question in module.QUESTIONS
 }
-
-
-def record_path(name):
-    return HERE / "recorded" / f"{name}.json"
+RECORDED = HERE / "recorded"  # A folder for each release, with a file for each question.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.commands import in_new_process
 from tests.release.matching import plain
-from tests.release.questions import QUESTIONS, record_path
+from tests.release.questions import QUESTIONS, RECORDED
 from tests.release.stored_answers import write_stored_files
 from tests.release.workspace import Workspace, install
 
@@ -30,6 +30,7 @@ def use_release(checkout, scratch):
     import mdem_ref
 
     assert Path(mdem_ref.__file__).is_relative_to(checkout)
+    return mdem_ref.__version__
 
 
 def laid_out(value, depth=0):
@@ -46,13 +47,15 @@ def laid_out(value, depth=0):
 def main(checkout, *names):
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
-        use_release(Path(checkout).resolve(), scratch)
-        for name in names or ["stored", *QUESTIONS]:
+        release = use_release(Path(checkout).resolve(), scratch)
+        (RECORDED / release).mkdir(exist_ok=True)
+        for name in names:
             here = Workspace(in_new_process, Path(tempfile.mkdtemp(dir=scratch)))
             if name == "stored":
                 write_stored_files(here)
             else:
-                record_path(name).write_text(laid_out(plain(QUESTIONS[name](here))) + "\n")
+                answer = laid_out(plain(QUESTIONS[name](here)))
+                (RECORDED / release / f"{name}.json").write_text(answer + "\n")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,19 @@ nearest = nearest:provider
 [mdem_ref.commands]
 extra = extra_command:app
 """
+WEKA_PRELUDE = """
+import json
+import mdem_ref
+from jpype import JClass
+
+mdem_ref.compare("labor.arff", ["ZeroR"], folds=2)  # Starts Weka, with its packages.
+models, answers = JClass("weka.core.SerializationHelper"), {}
+
+def instances(name):
+    data = JClass("weka.core.Instances")(JClass("java.io.FileReader")(name))
+    data.setClassIndex(data.numAttributes() - 1)
+    return data
+"""
 
 
 class Workspace:
@@ -61,6 +74,12 @@ class Workspace:
         )
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
+
+    def in_weka(self, program):
+        """The `answers` of a program that follows WEKA_PRELUDE, with our package installed."""
+        self.env = {"WEKA_HOME": str(self.folder / "wekafiles")}
+        self.mdem("weka install")
+        return self.python(f"{WEKA_PRELUDE}{program}\nprint(json.dumps(answers))")
 
     def rows(self, name):
         """X, y and the weights."""

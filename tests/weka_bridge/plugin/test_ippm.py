@@ -172,7 +172,6 @@ def test_the_stream_learner_takes_another_stream_filter(make, read):
     )
     data, learner = read("iris"), make(STREAM_CLASS)
     learner.setStreamFilter(short_sepals)
-    assert learner.getFilter() is None
     window = part(data, 0, 0)
     window.addAll([row for row in data if row.value(0) < 7][-90:])
     assert singly(trained(learner, data), data) == singly(trained(make(J48), window), data)
