@@ -15,7 +15,7 @@ from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import Labels, is_missing
-from mdem_ref.core.sparse import SparseRows, dense, is_sparse
+from mdem_ref.core.sparse import as_sparse, dense, is_sparse
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 _MOST_FRACTIONAL_CLASSES = 10
@@ -33,7 +33,7 @@ def column_names(frame: Any) -> tuple[str, ...]:
 def as_matrix(X: Any, width: int) -> NDArray[Any]:
     """Rows as a 2-D array: of objects, unless they came as an array. `width` shapes no rows."""
     if is_sparse(X):
-        return dense(SparseRows.of(X))
+        return dense(as_sparse(X))
     if is_frame(getattr(X, "frame", None)):
         raise DataError("X is a Dataset. Pass its .frame, without the class column.")
     matrix = _unmasked(X) if hasattr(X, "__array__") else _as_objects(X)

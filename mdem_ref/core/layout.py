@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -28,16 +28,25 @@ from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, is_missing, plain
 from mdem_ref.core.saving import State
 from mdem_ref.core.sparse import (
-    Heading,
     Matrix,
-    SparseRows,
+    Sparse,
+    as_sparse,
     dense,
+    entry_counts,
     first_infinite,
     is_sparse,
     missing_counts,
 )
 
 MOST_LABELS = 1_000_000
+
+
+class HeadedRows(NamedTuple):
+    """Sparse rows with what a DataFrame would say of them: names, and nominal columns' labels."""
+
+    matrix: Sparse
+    names: tuple[str, ...]
+    labels: Mapping[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -94,7 +103,7 @@ class Layout:
     ) -> tuple["Layout", Matrix, Ints]:
         """As `read_labelled`, but sparse rows stay sparse."""
         layout, matrix = self._read(X, True, check_finite)
-        found, codes = factorize(as_column(y, "y", len(matrix)))
+        found, codes = factorize(as_column(y, "y", matrix.shape[0]))
         found = found.spelled_as(self.classes)
         classes = self.classes.including(found)
         if classes is not self.classes:
@@ -121,8 +130,10 @@ class Layout:
             )
 
     def _read(self, X: Any, learning: bool, check_finite: bool) -> tuple["Layout", Matrix]:
-        if type(X) is not np.ndarray and not is_frame(X) and is_sparse(X):
-            return self._read_sparse(SparseRows.of(X), learning, check_finite)
+        if isinstance(X, HeadedRows):
+            return self._read_sparse(X.matrix, X, learning, check_finite)
+        if type(X) is not np.ndarray and is_sparse(X):
+            return self._read_sparse(as_sparse(X), None, learning, check_finite)
         if type(X) is not np.ndarray and is_frame(X := as_pandas(X)):
             layout = self if self.width else self._with_columns(X.shape[1], column_names(X))
             X = layout._by_name(X, learning)
@@ -147,18 +158,18 @@ class Layout:
         return layout, matrix
 
     def _read_sparse(
-        self, X: SparseRows, learning: bool, check_finite: bool
+        self, X: Sparse, heading: HeadedRows | None, learning: bool, check_finite: bool
     ) -> tuple["Layout", Matrix]:
-        layout = self if self.width else self._with_columns(X.width, X.heading and X.heading.names)
-        if X.width != layout.width:
-            raise DataError(f"X has {X.width} columns, but {layout.width} were learned from.")
-        if X.heading is None and not layout._takes_codes:  # Its numbers are labels, not codes.
+        layout = self if self.width else self._with_columns(X.shape[1], heading and heading.names)
+        if X.shape[1] != layout.width:
+            raise DataError(f"X has {X.shape[1]} columns, but {layout.width} were learned from.")
+        if heading is None and not layout._takes_codes:  # Its numbers are labels, not codes.
             return layout._read(dense(X), learning, check_finite)
         if layout.coded:
             layout._check_sparse_codes(X)
         if learning:
-            labels = layout._labels_under(X.heading) if X.heading else layout.labels
-            empty = np.flatnonzero(missing_counts(X) == len(X)).tolist() if layout.blank else ()
+            labels = layout._labels_under(heading) if heading else layout.labels
+            empty = np.flatnonzero(missing_counts(X) == X.shape[0]).tolist() if layout.blank else ()
             blank = frozenset(j for j in empty if j in layout.blank and labels[j] is None)
             if blank != layout.blank or labels != layout.labels:
                 layout = replace(layout, labels=labels, blank=blank)
@@ -166,7 +177,7 @@ class Layout:
             layout.refuse_infinite(X)
         return layout, X
 
-    def _labels_under(self, heading: Heading) -> tuple[Labels | None, ...]:
+    def _labels_under(self, heading: HeadedRows) -> tuple[Labels | None, ...]:
         """A heading lists the known labels first, so that the rows' codes are this layout's."""
         labels = list(self.labels)
         for j, texts in heading.labels.items():
@@ -174,14 +185,14 @@ class Layout:
                 labels[j] = Labels(texts, declared=True)
         return tuple(labels)
 
-    def _check_sparse_codes(self, X: SparseRows) -> None:
+    def _check_sparse_codes(self, X: Sparse) -> None:
         counts = np.full(self.width, np.nan)
         counts[list(self.coded)] = list(self.coded.values())
-        codes, limits = X.values, counts[X.columns]
+        codes, limits = X.data, counts[X.indices]
         wrong = (limits >= 0) & ((codes < 0) | (codes >= limits) | (np.floor(codes) < codes))
         if wrong.any():
-            raise self._not_a_code(int(X.columns[wrong.argmax()]), codes[wrong.argmax()].item())
-        if (unlabelled := (counts == 0) & (X.count() < len(X))).any():
+            raise self._not_a_code(int(X.indices[wrong.argmax()]), codes[wrong.argmax()].item())
+        if (unlabelled := (counts == 0) & (entry_counts(X) < X.shape[0])).any():
             raise self._not_a_code(int(unlabelled.argmax()), 0.0)
 
     @cached_property

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.sparse import SparseRows, stacked
+from mdem_ref.core.sparse import Sparse, as_sparse, dense, stacked
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.survey import Survey
 
@@ -68,7 +68,7 @@ class Dataset:
     surveys: Mapping[str, Survey] | None = None
     # Only if it was read with `keep_sparse`: every column's numbers. The frame then has just the
     # strings, so ask `column` and `numbers`.
-    cells: SparseRows | None = None
+    cells: Sparse | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -119,14 +119,14 @@ class Dataset:
             return self.frame.iloc[:, column]
         if (attribute := self.attributes[column]).kind == "string":
             return self.frame[attribute.name]
-        values = self.cells.column(column)
+        values = self.numbers(column)
         codes = np.nan_to_num(values, nan=-1).astype(np.int64) if attribute.labels else values
         return build_frame([attribute], [codes]).iloc[:, 0]
 
     def numbers(self, column: int) -> Floats:
         """A column as learners see it: a label's index, a date's milliseconds, NaN if missing."""
         if self.cells is not None:
-            return self.cells.column(column)
+            return dense(self.cells[:, [column]])[:, 0]
         values, kind = self.frame.iloc[:, column], self.attributes[column].kind
         if kind == "nominal":
             codes = values.cat.codes.to_numpy()
@@ -180,7 +180,7 @@ def concatenate(chunks: Sequence[Dataset]) -> Dataset:
     cells = [chunk.cells for chunk in chunks if chunk.cells is not None]
     return replace(
         first,
-        cells=SparseRows.of(stacked(cells)) if cells else None,
+        cells=as_sparse(stacked(cells)) if cells else None,
         frame=pd.concat([chunk.frame for chunk in chunks], ignore_index=True),
         weights=np.concatenate([chunk.weights for chunk in chunks]),
         lines=np.concatenate([chunk.lines for chunk in chunks]),

@@ -11,7 +11,7 @@ from mdem_ref.core.columns import as_column, as_matrix, warn_of_doubtful_classes
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import factorize
-from mdem_ref.core.sparse import SparseRows
+from mdem_ref.core.sparse import Sparse, as_sparse, entry_counts, with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, build_frame
 from mdem_ref.data.limits import MAX_INFERRED_LABELS
@@ -51,7 +51,7 @@ def joined_frame(X: Any, y: Any) -> pd.DataFrame:
     if not isinstance(X, pd.DataFrame):
         X = pd.DataFrame(as_matrix(X, 0)).rename(columns=lambda j: f"x{j + 1}")
         X.attrs[OF_ARRAY] = True
-    y = as_column(y, "y", len(X))
+    y = as_column(y, "y", X.shape[0])
     labels, codes = factorize(y)
     warn_of_doubtful_classes(labels)
     name = str(getattr(y, "name", None) or "class")
@@ -62,10 +62,10 @@ def joined_frame(X: Any, y: Any) -> pd.DataFrame:
     return joined
 
 
-def from_sparse(X: SparseRows, y: Any) -> Dataset:
+def from_sparse(X: Sparse, y: Any) -> Dataset:
     """As `from_frame` of `joined_frame`, but still sparse. Its frame has y as it was given."""
-    frame = joined_frame(pd.DataFrame(index=pd.RangeIndex(len(X))), y)
-    names = [f"x{j + 1}" for j in range(X.width)]
+    frame = joined_frame(pd.DataFrame(index=pd.RangeIndex(X.shape[0])), y)
+    names = [f"x{j + 1}" for j in range(X.shape[1])]
     frame = frame.rename(columns=lambda name: f"{name}_" if name in names else name)
     classes = from_frame(frame)
     return replace(
@@ -73,15 +73,15 @@ def from_sparse(X: SparseRows, y: Any) -> Dataset:
         frame=frame,
         attributes=(*map(Attribute, names), *classes.attributes),
         surveys=None,
-        cells=X.plus(SparseRows.of(classes.numbers(0)[:, None]), [X.width]),
+        cells=as_sparse(with_column(X, X.shape[1], classes.numbers(0))),
     )
 
 
-def to_scipy(X: SparseRows) -> Any:
-    """As SciPy's matrix, with the short indices that scikit-learn needs."""
+def to_scipy(X: Sparse) -> Any:
+    """A copy as a `csr_matrix`, with the short indices that scikit-learn needs."""
     from scipy.sparse import csr_matrix
 
-    return csr_matrix((X.values.copy(), X.columns, X.starts), X.shape)
+    return csr_matrix((X.data, X.indices, X.indptr), X.shape, copy=True)
 
 
 def survey_columns(dataset: Dataset) -> dict[str, Survey]:
@@ -89,7 +89,7 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
     surveys = {}
     columns: Iterable[int] = range(len(dataset.attributes))
     if (cells := dataset.cells) is not None:
-        columns = np.flatnonzero(cells.count() > 0.8 * len(cells)).tolist()
+        columns = np.flatnonzero(entry_counts(cells) > 0.8 * len(dataset)).tolist()
     for column in columns:
         attribute = dataset.attributes[column]
         if attribute.kind in ("numeric", "nominal"):

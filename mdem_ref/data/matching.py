@@ -12,7 +12,7 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import Heading, SparseRows, stacked
+from mdem_ref.core.sparse import Sparse, as_sparse, in_columns, stacked
 from mdem_ref.data import positions
 from mdem_ref.data.arff.tokens import java_number
 from mdem_ref.data.attribute import Attribute
@@ -189,28 +189,27 @@ class KnownColumns:
         undated = [Attribute(a.name) if a.kind == "date" else a for a in self.attributes]
         return build_frame(undated, columns)
 
-    def sparse_features(self, chunk: Dataset, *, learn: bool) -> SparseRows:
+    def sparse_features(self, chunk: Dataset, *, learn: bool) -> Sparse:
         """`features` of a sparse chunk, as numbers and codes. No attribute is a string."""
-        places, others = [], []
+        places, others = {}, []
         for position, known in enumerate(self.attributes):
             place = self._places.get(known.name, -1)
             found = chunk.attributes[place]
             if place < 0 or found.kind != known.kind or found.labels != known.labels:
                 others.append(position)
-                place = -1
-            places.append(place)
-        X = SparseRows.of(checked_matrix(chunk, places))
+            else:
+                places[position] = place
+        X = checked_matrix(chunk, list(places.values()))
         recoded = []
         for position in others:
             values = self._feature(position, chunk, learn).astype(np.float64)
             if self.attributes[position].kind == "nominal":
                 values[values < 0] = np.nan
-            recoded.append(SparseRows.of(values[None]))
+            recoded.append(as_sparse(values[None]))
         if recoded:
-            X = X.plus(SparseRows.of(stacked(recoded)).transposed(), others)
-        labels = {j: a.labels for j, a in enumerate(self.attributes) if a.kind == "nominal"}
-        heading = Heading(tuple(a.name for a in self.attributes), labels)
-        return X if self.from_python else replace(X, heading=heading)
+            both = stacked([X, as_sparse(stacked(recoded).T)], axis=1)
+            X = in_columns(both, np.argsort([*places, *others]))
+        return as_sparse(X)
 
     def _feature(self, position: int, chunk: Dataset, learn: bool) -> Any:
         saved = self.attributes[position]

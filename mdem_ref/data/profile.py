@@ -120,13 +120,13 @@ def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
                 checked = [j for j in checked if j in full or chunk.attributes[j].kind == "string"]
             if checked and profile.target.attribute.labels:
                 profile.sample = LeakSample([chunk.attributes[j] for j in checked])
-        numbers, by_column = {}, None if chunk.cells is None else chunk.cells.transposed()
+        numbers, by_column = {}, None if chunk.cells is None else chunk.cells.tocsc()
         for j, column in zip(used, profile.columns, strict=True):
             if column.attribute.kind == "string":
                 numbers[j] = _text_numbers(chunk.column(j))
                 column.missing += int(np.isnan(numbers[j]).sum())
             elif by_column is not None:
-                values = by_column.values[by_column.starts[j] : by_column.starts[j + 1]]
+                values = by_column.data[by_column.indptr[j] : by_column.indptr[j + 1]]
                 column.add(values, len(chunk) - len(values))
             else:
                 numbers[j] = chunk.numbers(j)

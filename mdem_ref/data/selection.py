@@ -14,7 +14,7 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import Matrix, SparseRows, first_infinite, is_sparse, pays
+from mdem_ref.core.sparse import Matrix, as_sparse, first_infinite, in_columns, is_sparse, pays
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples, Schema, joined
@@ -39,7 +39,7 @@ def as_source(data: Any, keep_sparse: bool = False) -> Source:
     if isinstance(data, str | PathLike | Dataset):
         return data
     if isinstance(data, tuple) and len(data) == 2:
-        X = SparseRows.of(data[0]) if keep_sparse and is_sparse(data[0]) else None
+        X = as_sparse(data[0]) if keep_sparse and is_sparse(data[0]) else None
         if X is not None and pays(*X.shape, X.size):
             return from_sparse(X, data[1])
         return joined_frame(*data)
@@ -289,7 +289,7 @@ def checked_matrix(chunk: Dataset, columns: Sequence[int]) -> Matrix:
     """As `checked_numbers`, but sparse rows stay sparse."""
     if chunk.cells is None:
         return checked_numbers(chunk, columns)
-    _check_finite(X := chunk.cells.in_columns(columns), chunk, columns)
+    _check_finite(X := in_columns(chunk.cells, columns), chunk, columns)
     return X
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.core.sparse import Matrix, Sparse, as_sparse, stacked
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import listed
@@ -66,16 +66,18 @@ class Vocabulary:
     def _places(self) -> list[dict[str, int]]:
         return [{word: j for j, word in enumerate(words)} for words in self.words.values()]
 
-    def beside(self, X: Matrix, columns: Iterable[Iterable[str | None]]) -> SparseRows:
+    def beside(self, X: Matrix, columns: Iterable[Iterable[str | None]]) -> Sparse:
         """X, and then the words' columns for these texts. Other words are ignored."""
-        joined = SparseRows.of(X)
+        from scipy.sparse import csr_array
+
+        parts = [X]
         for places, texts in zip(self._places, columns, strict=True):
             found = [sorted(places[w] for w in words_of(text) if w in places) for text in texts]
             starts = np.cumsum([0, *map(len, found)])
-            entries = np.fromiter(chain.from_iterable(found), np.int64, starts[-1])
-            flags = SparseRows(starts, entries, np.ones(len(entries)), len(places))
-            joined = joined.plus(flags, joined.width + np.arange(len(places)))
-        return joined
+            indices = np.fromiter(chain.from_iterable(found), np.int64, starts[-1])
+            flags = np.ones(len(indices)), indices, starts
+            parts.append(csr_array(flags, (len(found), len(places))))
+        return as_sparse(stacked(parts, axis=1))
 
     def unknown_texts(self, name: str, texts: Iterable[str]) -> int:
         """How many of these texts of the column `name` have none of its words."""
@@ -95,7 +97,7 @@ class Vocabulary:
         schema = replace(
             schema,
             attributes=schema.attributes + self.attributes,
-            target_position=X.width if was_last else schema.target_position,
+            target_position=X.shape[1] if was_last else schema.target_position,
             words=(),
         )
         return replace(rows, schema=schema, matrix=X, texts=None)

@@ -18,7 +18,7 @@ import numpy as np
 from mdem_ref import __version__
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.sparse import MOST_DENSE_CELLS, Matrix, SparseRows, dense
+from mdem_ref.core.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import first_repeat
@@ -71,9 +71,9 @@ class LoadedFile:
 
 def _values_to_hash(X: Matrix) -> Iterator[Any]:
     """Sparse rows that could be held dense hash as they would then, so stored results stay."""
-    if isinstance(X, SparseRows) and len(X) * X.width > MOST_DENSE_CELLS:
-        return iter([X.starts, X.columns, X.values])
-    return (dense(X[rows]) for rows in blocks(len(X), 2**20 // max(X.shape[1], 1)))
+    if is_sparse(X) and X.shape[0] * X.shape[1] > MOST_DENSE_CELLS:
+        return iter([X.indptr, X.indices, X.data])
+    return (dense(X[rows]) for rows in blocks(X.shape[0], 2**20 // max(X.shape[1], 1)))
 
 
 @dataclass(frozen=True)

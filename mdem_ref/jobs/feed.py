@@ -12,7 +12,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import warn
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
-from mdem_ref.core.sparse import Matrix, SparseRows, extremes, missing_counts
+from mdem_ref.core.sparse import Matrix, entries, entry_counts, extremes, is_sparse, missing_counts
 from mdem_ref.core.wording import plural
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import shown
@@ -45,7 +45,7 @@ class Ranges:
     def including(self, X: Matrix) -> "Ranges":
         low, high = extremes(X)
         return Ranges(
-            self.rows + len(X),
+            self.rows + X.shape[0],
             self.missing + missing_counts(X),
             np.fmin(self.low, low),
             np.fmax(self.high, high),
@@ -85,12 +85,14 @@ class FeedCheck:
         low, high = self.training.low, self.training.high
         outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
         low, high = low[outside], high[outside]
-        if isinstance(X, SparseRows):
-            X = X.in_columns(outside)
-            widths = _widths_outside(X.values, low[X.columns], high[X.columns])
-            of_zero, zeros = _widths_outside(np.zeros(X.width), low, high), len(X) - X.count()
+        if is_sparse(X):
+            _, columns, values = entries(X[:, outside])
+            widths = _widths_outside(values, low[columns], high[columns])
+            of_zero = _widths_outside(np.zeros(len(outside)), low, high)
+            zeros = X.shape[0] - entry_counts(X)[outside]
             for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
-                counts[outside] += X.count(widths > distance) + zeros * (of_zero > distance)
+                far = np.bincount(columns[widths > distance], minlength=len(outside))
+                counts[outside] += far + zeros * (of_zero > distance)
             return
         widths = _widths_outside(X[:, outside], low, high)
         for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
@@ -180,7 +182,7 @@ class FeedWatch:
         """Take a chunk's features, as for FeedCheck."""
         stretch, is_first = self._stretch, not self._rows
         stretch.add(X, unknown_texts)
-        self._rows += len(X)
+        self._rows += X.shape[0]
         if is_first:
             return
         columns = stretch.columns

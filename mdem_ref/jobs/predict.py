@@ -190,7 +190,7 @@ class Predictor:
 
     def _answer(self, X: Features) -> Prediction:
         model = self.model
-        if self.evolve and len(X):
+        if self.evolve and X.shape[0]:
             return Prediction(model.class_indices(model.estimator.predict_evolving(model.typed(X))))
         wanted = self.scores or self.why > 0 or need_scores(self._scorer.metrics)
         made = model.answer(X, scores=wanted)

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, pairwise
 from os import PathLike
@@ -20,8 +20,9 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.labels import Labels
+from mdem_ref.core.layout import HeadedRows
 from mdem_ref.core.saving import State, is_saved_file, load_state, refusing_damage, save_state
-from mdem_ref.core.sparse import Heading, Matrix, SparseRows
+from mdem_ref.core.sparse import Matrix, Sparse, entries, is_sparse
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.limits import CHUNK_ROWS, LARGE_CHUNK_ROWS
@@ -48,7 +49,7 @@ KINDS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM, IPPM, AutoIPPM)
 _PARTS_REMEMBERED = 1000
 _FEW_CLASSES = 100
 
-Features = pd.DataFrame | SparseRows
+Features = pd.DataFrame | Sparse
 
 
 @dataclass
@@ -100,7 +101,7 @@ class Saved:
 
     def answer(self, X: Features, *, scores: bool = True) -> Prediction:
         """For `columns.features`. The scores are probabilities, or else displacements."""
-        if not len(X):
+        if not X.shape[0]:
             empty = np.empty((0, len(self.classes))) if scores else None
             return Prediction(np.empty(0, np.int64), empty, self.has_probabilities)
         if self.has_probabilities:
@@ -109,26 +110,26 @@ class Saved:
             return Prediction(*self.estimator.scored(self.typed(X)))
         return Prediction(self.estimator._classify(self.typed(X)))
 
-    def typed(self, X: Features) -> Features:
+    def typed(self, X: Features) -> Features | HeadedRows:
         """Features with the estimator's own labels, if it was fitted in Python; or with words."""
         if self.words and isinstance(X, pd.DataFrame):
             return self._with_words(X, self.words)
-        if not self.columns.from_python or isinstance(X, SparseRows):
+        if is_sparse(X):
+            return X if self.columns.from_python else _headed(X, self.columns.attributes)
+        if not self.columns.from_python:
             return X
         pairs = zip(X.items(), self.estimator._layout.labels, strict=True)
         return pd.DataFrame({name: _typed(values, labels) for (name, values), labels in pairs})
 
-    def _with_words(self, X: pd.DataFrame, words: Vocabulary) -> SparseRows:
+    def _with_words(self, X: pd.DataFrame, words: Vocabulary) -> HeadedRows:
         others = self.columns.attributes[: -len(words.words)]
         texts = (X[name].where(X[name].notna(), None) for name in words.words)
         rows = words.beside(as_numbers(X.iloc[:, : len(others)]), texts)
-        labels = {j: each.labels for j, each in enumerate(others) if each.kind == "nominal"}
-        names = tuple(each.name for each in (*others, *words.attributes))
-        return replace(rows, heading=Heading(names, labels))
+        return _headed(rows, [*others, *words.attributes])
 
     def unknown_texts(self, X: Features) -> dict[str, int]:
         """For each text column of `features`, how many rows have text but none of its words."""
-        if not self.words or isinstance(X, SparseRows):
+        if not self.words or is_sparse(X):
             return {}
         return {name: self.words.unknown_texts(name, X[name].dropna()) for name in self.words.words}
 
@@ -242,13 +243,21 @@ class Provided(Saved):
         return are_plain and hasattr(self.estimator, "predict_sparse")
 
     def answer(self, X: Features, *, scores: bool = True) -> Prediction:
-        model, X = self.estimator, self.typed(X)
-        predict = model.predict_sparse if isinstance(X, SparseRows) else model.predict
+        model, rows = self.estimator, self.typed(X)
         try:
-            prediction: Prediction = predict(X)
+            prediction: Prediction = (
+                model.predict_sparse(rows.matrix)
+                if isinstance(rows, HeadedRows)
+                else model.predict(rows)
+            )
         except RuntimeError as error:
             raise DataError(f"{self.spec} cannot predict these rows: {error}") from None
         return prediction
+
+
+def _headed(X: Sparse, attributes: list[Attribute]) -> HeadedRows:
+    labels = {j: each.labels for j, each in enumerate(attributes) if each.kind == "nominal"}
+    return HeadedRows(X, tuple(each.name for each in attributes), labels)
 
 
 def _described(estimator: Estimator) -> str:
@@ -285,8 +294,9 @@ class PartChecksum:
         self._of_texts: list[int] = []  # Empty without text, as in the checksums of older models.
 
     def add(self, X: Matrix, y: NDArray[Any], weights: Floats) -> None:
-        if isinstance(X, SparseRows):
-            X = np.column_stack([X.rows + self._rows, X.columns, X.values])
+        if is_sparse(X):
+            rows, columns, values = entries(X)
+            X = np.column_stack([rows + self._rows, columns, values])
         self._rows += len(y)
         arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, y, weights))
         self._sums = list(map(zlib.crc32, arrays, self._sums))
@@ -302,7 +312,7 @@ class PartChecksum:
 
 def as_numbers(X: Features) -> Matrix:
     """Features as one matrix, with a label as its code and NaN for missing."""
-    if isinstance(X, SparseRows):
+    if is_sparse(X):
         return X
     numbers = np.empty(X.shape, order="F")
     for j, (_, values) in enumerate(X.items()):

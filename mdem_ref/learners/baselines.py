@@ -48,8 +48,8 @@ class _Constant:
     is_probability: bool = True
 
     def predict(self, X: Matrix) -> Prediction:
-        scores = np.tile(self.scores.astype(np.float64), (len(X), 1))
-        return Prediction(np.full(len(X), self.label), scores, self.is_probability)
+        scores = np.tile(self.scores.astype(np.float64), (X.shape[0], 1))
+        return Prediction(np.full(X.shape[0], self.label), scores, self.is_probability)
 
     def predict_rows(self, rows: Examples) -> Prediction:
         return self.predict(rows.matrix)

@@ -15,7 +15,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize
-from mdem_ref.core.sparse import Matrix, SparseRows, dense
+from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.frames import to_scipy
@@ -122,7 +122,7 @@ class ScikitLearner:
 
     def _sparse_or_dense(self, train: Examples) -> Callable[[Matrix], Any]:
         X = train.matrix
-        are_plain = isinstance(X, SparseRows) and not np.isnan(X.values).any()
+        are_plain = is_sparse(X) and not np.isnan(X.data).any()
         if are_plain and not train.schema.nominal and self.takes_sparse():
             return SparseEncoding(train)
         return partial(_of_dense, self.encoding(train))
@@ -221,10 +221,10 @@ class SparseEncoding:
     """SciPy's matrix, with the training mean for a missing number. Training rows lack none."""
 
     def __init__(self, train: Examples) -> None:
-        self._means = train.weights @ to_scipy(SparseRows.of(train.matrix)) / train.weights.sum()
+        self._means = train.weights @ to_scipy(as_sparse(train.matrix)) / train.weights.sum()
 
     def __call__(self, X: Matrix) -> Any:
-        rows = to_scipy(SparseRows.of(X))
+        rows = to_scipy(as_sparse(X))
         rows.data = np.where(np.isnan(rows.data), self._means[rows.indices], rows.data)
         return rows
 
@@ -243,7 +243,7 @@ class _Fitted:
         return self._predicted(X, self.encoding)
 
     def _predicted(self, X: Matrix, encode: Callable[[Matrix], Any]) -> Prediction:
-        if not len(X):
+        if not X.shape[0]:
             return unanswered(0, len(self.labels))
         with one_thread():
             rows = encode(X)

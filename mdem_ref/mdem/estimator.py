@@ -140,10 +140,10 @@ class MDEM(Estimator):
         if not self._layout.classes:
             raise DataError("to start a stream, name the classes: MDEM(classes=[...]).")
         layout, rows, codes = self._layout.read_labelled_matrix(X, y, check_finite=False)
-        weights = as_weights(sample_weight, len(rows))
+        weights = as_weights(sample_weight, len(codes))
         if learn is not None:
-            weights = weights * as_mask(learn, "learn", len(rows))
-        scores = np.full((len(rows) if scored else 0, len(layout.classes)), np.inf)
+            weights = weights * as_mask(learn, "learn", len(codes))
+        scores = np.full((len(codes) if scored else 0, len(layout.classes)), np.inf)
         model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
         if sample_weight is not None:
             warn_if_light(model, codes, weights)
@@ -162,7 +162,7 @@ class MDEM(Estimator):
 
     def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
         layout, rows, codes = known.read_labelled_matrix(X, y, check_finite=False)
-        weights = as_weights(sample_weight, len(rows))
+        weights = as_weights(sample_weight, len(codes))
         model = self._model_for(layout, known).with_rows(rows, codes, weights)
         if sample_weight is not None:
             warn_if_light(model, codes, weights)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.kernels import kernel_input
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.sparse import Matrix, SparseRows, dense
+from mdem_ref.core.sparse import Matrix, dense, is_sparse
 
 # With this many more columns than attributes, and this many times as many, most columns are 0.
 _MANY_LABELS, _LABELS_PER_ATTRIBUTE = 2000, 20
@@ -38,10 +38,10 @@ class Indicators:
         """For each attribute."""
         return np.array([labels is not None for labels in self.layout.labels], bool)
 
-    def quickest(self, X: Matrix) -> Matrix:
-        """The same rows, made sparse if their attributes have very many labels."""
+    def are_mostly_zeros(self, X: Matrix) -> bool:
+        """Whether the rows are sparse, or their attributes have very many labels."""
         most = max(self.layout.width + _MANY_LABELS, self.layout.width * _LABELS_PER_ATTRIBUTE)
-        return SparseRows.of(X) if self.width > most else X
+        return self.width > most or is_sparse(X)
 
     def expand(self, X: Matrix) -> Floats:
         """Ready for a kernel. A block at a time keeps the memory small."""

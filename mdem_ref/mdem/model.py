@@ -10,7 +10,7 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.kernels import blocks, kernel_input, with_later_work
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.core.threads import in_threads, one_thread
 from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.estimates import Estimates
@@ -57,7 +57,7 @@ class Model:
     def with_rows(self, X: Matrix, y: Ints, w: Floats) -> "Model":
         """A model that has also learned these rows, with class codes y and weights w."""
         rows = X
-        if len(X) and (y.min() < 0 or w.min() == 0):
+        if X.shape[0] and (y.min() < 0 or w.min() == 0):
             self.indicators.layout.refuse_infinite(X)
             used = (y >= 0) & (w > 0)
             rows, y, w = X[used], y[used], w[used]
@@ -70,32 +70,32 @@ class Model:
     def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""
         terms, factors, candidates, slack = self._scoring
-        winners = np.zeros(len(X), np.int64)
+        winners = np.zeros(X.shape[0], np.int64)
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
             return winners
-        if isinstance(X := self.indicators.quickest(X), SparseRows):
+        if self.indicators.are_mostly_zeros(X):
             sparse.classify(self._base, X, terms, factors, candidates, slack, winners, scores)
             self._check_scored(X, winners)
             return winners
         expand, columns = self.indicators.expand, len(factors)
-        steps = with_later_work(len(X) * terms.size) // 200 + 50 * columns
+        steps = with_later_work(X.shape[0] * terms.size) // 200 + 50 * columns
         run = block_kernels.classify.choose(steps)
         size = max(BLOCK_CELLS // max(columns, len(candidates)), block_kernels.TILE)
-        if len(X) <= size:
+        if X.shape[0] <= size:
             run(expand(X), terms, factors, candidates, slack, winners, scores)
         elif not len(scores) and (estimates := Estimates.of(terms, factors, candidates)):
             with one_thread():
                 in_threads(
                     lambda rows: self._estimate(estimates, expand(X[rows]), winners[rows]),
-                    blocks(len(X), size),
+                    blocks(X.shape[0], size),
                 )
         else:
             in_threads(
                 lambda rows: run(
                     expand(X[rows]), terms, factors, candidates, slack, winners[rows], scores[rows]
                 ),
-                blocks(len(X), size),
+                blocks(X.shape[0], size),
             )
         self._check_scored(X, winners)
         return winners
@@ -110,26 +110,26 @@ class Model:
 
     def scored(self, X: Matrix, *, evolve: bool) -> tuple[Ints, Floats]:
         """Each row's class, and the displacements that decided it."""
-        scores = np.full((len(X), len(self.moments.sizes)), np.inf)
+        scores = np.full((X.shape[0], len(self.moments.sizes)), np.inf)
         return self.evolve(X, scores)[1] if evolve else self.classify(X, scores), scores
 
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
         terms, factors, candidates, slack = self._scoring
         if not len(candidates):
             self.indicators.layout.refuse_infinite(X)
-        if isinstance(X := self.indicators.quickest(X), SparseRows):
+        if self.indicators.are_mostly_zeros(X):
             if self._evolves_sparsely:
                 return self._evolve_sparsely(X, scores)
-            if len(X) * self.indicators.width >= _SLOW_CELLS:
+            if X.shape[0] * self.indicators.width >= _SLOW_CELLS:
                 warn(
                     f"evolving MDEM of order {self.moments.order} changes all its columns with "
                     "each row here, zeros too, which is slow. Frozen (--freeze), it skips zeros."
                 )
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
         guess = self.moments.order == 1 and not len(scores)
-        winners = self.classify(X) if guess else np.zeros(len(X), np.int64)
+        winners = self.classify(X) if guess else np.zeros(X.shape[0], np.int64)
         terms, moments = terms.copy(), self.moments.copy()
-        run = kernels.evolve.choose(len(X) * terms.size)
+        run = kernels.evolve.choose(X.shape[0] * terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.expand(X[rows])
             out = winners[rows], self._room_for(scores, rows)
@@ -145,8 +145,8 @@ class Model:
         borrows = (sums[self._scoring[2], 0] == 0) & (sums[-1, 0] > 0)
         return bool(self.moments.order == 1 and sizes.max() >= SMALLEST_CLASS and not borrows.any())
 
-    def _evolve_sparsely(self, X: SparseRows, scores: Floats) -> tuple["Model", Ints]:
-        moments, winners = self.moments.copy(), np.zeros(len(X), np.int64)
+    def _evolve_sparsely(self, X: Matrix, scores: Floats) -> tuple["Model", Ints]:
+        moments, winners = self.moments.copy(), np.zeros(X.shape[0], np.int64)
         sums, sizes, _ = moments
         sparse.evolve(self._base, X, sums, sizes, *self._scoring[1:], winners, scores)
         self._check_scored(X, winners)
@@ -163,8 +163,8 @@ class Model:
         self.indicators.layout.refuse_infinite(X)
         terms, factors, _, slack = self._scoring
         terms, factors, moments = terms.copy(), factors.copy(), self.moments.copy()
-        winners = np.zeros(len(X), np.int64)
-        run = kernels.follow.choose(2 * len(X) * terms.size)
+        winners = np.zeros(X.shape[0], np.int64)
+        run = kernels.follow.choose(2 * X.shape[0] * terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.block(rows, X, y, w)
             out = winners[rows], self._room_for(scores, rows)
@@ -179,7 +179,7 @@ class Model:
         return scores[rows] if len(scores) else np.empty((1, len(self.moments.sizes)))
 
     def _serial_blocks(self, X: Matrix) -> list[slice]:
-        return blocks(len(X), 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
+        return blocks(X.shape[0], 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
 
     @cached_property
     def _scoring(self) -> tuple[Floats, Floats, Ints, float]:
@@ -227,7 +227,7 @@ class Model:
         )
 
     def _check_scored(self, X: Matrix, winners: Ints) -> None:
-        if len(X) and winners[row := winners.argmin()] == UNSCORED:
+        if X.shape[0] and winners[row := winners.argmin()] == UNSCORED:
             self.indicators.layout.refuse_infinite(X)
             raise DataError(
                 f"the scores of row index {row} overflow at order {self.moments.order}: its values "

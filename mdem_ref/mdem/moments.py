@@ -9,7 +9,7 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks, kernel, with_later_work
 from mdem_ref.core.saving import State, pack, unpack_floats
-from mdem_ref.core.sparse import Matrix, SparseRows
+from mdem_ref.core.sparse import Matrix
 from mdem_ref.core.threads import in_threads
 from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.indicators import Indicators
@@ -49,17 +49,17 @@ class Moments(NamedTuple):
     def with_rows(self, indicators: Indicators, X: Matrix, y: Ints, w: Floats) -> "Moments":
         """These moments plus those of rows that each have a label and a weight."""
         classes, order, columns = len(self.sizes), self.order, indicators.width
-        if len(X) and isinstance(X := indicators.quickest(X), SparseRows):
+        if len(y) and indicators.are_mostly_zeros(X):
             added = Moments.empty(classes, order, columns)
             sparse.summarise(indicators, X, y, w, *added)
             added.sums[-1] = _combined(added.sums[:-1])
             return total([self, added]) if self.sizes.any() else added
-        if len(X) <= _FEW_ROWS:
+        if len(y) <= _FEW_ROWS:
             moments = self.copy()
-            learn = kernels.learn.choose(4 * len(X) * columns * order)
+            learn = kernels.learn.choose(4 * len(y) * columns * order)
             learn(*indicators.block(slice(None), X, y, w), *moments)
             return moments
-        summarise = block_kernels.summarise.choose(with_later_work(len(X) * columns * order) // 24)
+        summarise = block_kernels.summarise.choose(with_later_work(len(y) * columns * order) // 24)
 
         def of_block(rows: slice) -> Moments:
             moments = Moments.empty(classes, order, columns)
@@ -69,7 +69,7 @@ class Moments(NamedTuple):
         # A block should dwarf its own moments. The number of threads changes no block, and so
         # no result.
         cells = min(max(BLOCK_CELLS, 64 * self.sums.size), _MOST_BLOCK_CELLS)
-        pieces = blocks(len(X), cells // (columns or 1))
+        pieces = blocks(len(y), cells // (columns or 1))
         moments = self
         for group in blocks(len(pieces), min(64, _MOST_BLOCK_CELLS // (self.sums.size or 1))):
             added = total(in_threads(of_block, pieces[group]))

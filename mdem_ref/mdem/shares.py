@@ -20,7 +20,7 @@ def displacement_terms(estimator: MDEM, X: Any, classes: Ints) -> Floats:
     starts = model.indicators.starts
     spanned = np.flatnonzero(np.diff(starts))  # A nominal attribute may have no labels.
     terms = np.zeros(rows.shape)
-    for block in blocks(len(rows), max(BLOCK_CELLS // max(polynomials[0].size, 1), 1)):
+    for block in blocks(len(classes), max(BLOCK_CELLS // max(polynomials[0].size, 1), 1)):
         *coefficients, origin, mean = np.moveaxis(polynomials[classes[block]], 2, 0)
         delta = model.indicators.expand(rows[block]) - origin - mean
         moved = np.zeros_like(delta)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.sparse import SparseRows, dense
+from mdem_ref.core.sparse import Matrix, dense, entries, missing_counts
 from mdem_ref.mdem import sparse_kernels
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.rules import CANCELLED, TIE, UNSCORED
@@ -50,17 +50,17 @@ class Base:
             values[firsts[far]] = bounds[0, firsts[far]]
         return cls(indicators, values, far)
 
-    def blocks(self, X: SparseRows) -> list[slice]:
-        per_row = X.size // max(len(X), 1) + len(self.far) + 1
-        return blocks(len(X), min(_ENTRIES_AT_ONCE // per_row, _ROWS_AT_ONCE))
+    def blocks(self, X: Matrix) -> list[slice]:
+        per_row = X.size // max(X.shape[0], 1) + len(self.far) + 1
+        return blocks(X.shape[0], min(_ENTRIES_AT_ONCE // per_row, _ROWS_AT_ONCE))
 
-    def changes(self, X: SparseRows) -> Changes:
-        rows, attributes, values = X.rows, X.columns, X.values
+    def changes(self, X: Matrix) -> Changes:
+        rows, attributes, values = entries(X)
         if len(self.far):
             near = ~np.isin(attributes, self.far)
-            rows = np.append(rows[near], np.repeat(np.arange(len(X)), len(self.far)))
-            attributes = np.append(attributes[near], np.tile(self.far, len(X)))
-            values = np.append(values[near], dense(X.in_columns(self.far)))
+            rows = np.append(rows[near], np.repeat(np.arange(X.shape[0]), len(self.far)))
+            attributes = np.append(attributes[near], np.tile(self.far, X.shape[0]))
+            values = np.append(values[near], dense(X[:, self.far]))
         missing, firsts = np.isnan(values), self.indicators.starts[attributes]
         nominal = self.indicators.is_nominal[attributes]
         number, label = ~missing & ~nominal, ~missing & nominal
@@ -78,7 +78,7 @@ class Base:
 @np.errstate(over="ignore", invalid="ignore")
 def summarise(
     indicators: Indicators,
-    X: SparseRows,
+    X: Matrix,
     y: Ints,
     w: Floats,
     sums: Floats,
@@ -88,13 +88,13 @@ def summarise(
     """Fill in empty moments, all but the pooled ones, in two passes as for dense rows."""
     base, classes, width = Base.of(indicators), len(sizes), indicators.width
     rows, columns, values, gap_rows, gaps = base.changes(X)
-    cells, gap_cells, weights = y[rows] * width + columns, y[gap_rows] * X.width + gaps, w[rows]
+    cells, gap_cells, weights = y[rows] * width + columns, y[gap_rows] * X.shape[1] + gaps, w[rows]
 
     def by_cell(amounts: Floats | None) -> Floats:
         return np.bincount(cells, amounts, classes * width).reshape(classes, width).astype(float)
 
     def lacking(amounts: Floats | None) -> Floats:
-        totals = np.bincount(gap_cells, amounts, classes * X.width).reshape(classes, X.width)
+        totals = np.bincount(gap_cells, amounts, classes * X.shape[1]).reshape(classes, X.shape[1])
         return totals.astype(float)[:, indicators.attributes]
 
     sizes[:] = np.bincount(y, w, classes)
@@ -123,7 +123,7 @@ def summarise(
 @np.errstate(over="ignore", invalid="ignore")
 def classify(
     base: Base,
-    X: SparseRows,
+    X: Matrix,
     terms: Floats,
     factors: Floats,
     candidates: Ints,
@@ -132,9 +132,9 @@ def classify(
     scores: Floats,
 ) -> None:
     """As `block_kernels.classify`."""
-    indicators, totals = base.indicators, np.empty((len(candidates), len(X)))
+    indicators, totals = base.indicators, np.empty((len(candidates), X.shape[0]))
     of_base = [_squares(terms[c], factors, base.values) for c in candidates]
-    of_attributes = [np.bincount(indicators.attributes, each, X.width) for each in of_base]
+    of_attributes = [np.bincount(indicators.attributes, each, X.shape[1]) for each in of_base]
     wholes = np.array([each.sum() for each in of_base])
     for block in base.blocks(X):
         rows, columns, values, gap_rows, gaps = base.changes(X[block])
@@ -145,7 +145,7 @@ def classify(
             total -= np.bincount(gap_rows, of_attributes[place][gaps], len(total))
     # Where the corrections take back nearly all, too few digits are left: add up afresh.
     doubtful = ~(totals >= CANCELLED * wholes[:, None])
-    for row in np.flatnonzero(doubtful.any(axis=0)):
+    for row in np.flatnonzero(doubtful.any(axis=0)).tolist():
         x = indicators.expand(X[row : row + 1])[0]
         for place in np.flatnonzero(doubtful[:, row]).tolist():
             totals[place, row] = _squares(terms[candidates[place]], factors, x)[x == x].sum()
@@ -168,7 +168,7 @@ def _squares(terms: Floats, factors: Floats, x: Floats) -> Floats:
 @np.errstate(over="ignore", invalid="ignore")
 def evolve(
     base: Base,
-    X: SparseRows,
+    X: Matrix,
     sums: Floats,
     sizes: Floats,
     factors: Floats,
@@ -181,7 +181,7 @@ def evolve(
     attributes, counts = base.indicators.attributes, sums[candidates, 0]
     totals = counts * (sums[candidates, -1] - base.values + sums[candidates, 1])
     # Columns share a group while they share their counts, which only a missing value ends.
-    gappy = X.count(np.isnan(X.values)) > 0
+    gappy = missing_counts(X) > 0
     gappy[attributes[(counts != sizes[candidates, None]).any(axis=0)]] = True
     group_of = np.where(gappy, gappy.cumsum(), 0)
     groups, group_counts = group_of[attributes], np.zeros((len(candidates), gappy.sum() + 1))
@@ -191,7 +191,7 @@ def evolve(
         part = X[block]
         rows, columns, values, gap_rows, gaps = base.changes(part)
         order, gap_order = np.argsort(rows, kind="stable"), np.argsort(gap_rows, kind="stable")
-        edges, squared = np.arange(len(part) + 1), np.empty((len(part), len(candidates)))
+        edges, squared = np.arange(part.shape[0] + 1), np.empty((part.shape[0], len(candidates)))
         lengths = np.array(
             [np.bincount(groups, (t * factors) ** 2, group_counts.shape[1]) for t in totals], float
         )

@@ -79,7 +79,7 @@ def test_any_format_is_read(kind):
 
 def test_repeated_entries_add_up_and_the_callers_matrix_stays():
     X = sparse.csr_array(([1.0, 0.0, 2.0, 5.0], [2, 0, 2, 1], [0, 3, 4]), (2, 3))
-    assert ours.dense(ours.SparseRows.of(X)).tolist() == [[0, 0, 3], [0, 5, 0]]
+    assert ours.dense(ours.as_sparse(X)).tolist() == [[0, 0, 3], [0, 5, 0]]
     assert X.data.tolist() == [1, 0, 2, 5]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.sparse import Matrix, SparseRows, with_column
+from mdem_ref.core.sparse import Matrix, in_columns, is_sparse, with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.text.dates import DEFAULT_PATTERN
@@ -28,7 +28,7 @@ def to_instances(rows: Examples) -> Any:
 
 def unlabelled_instances(schema: Schema, X: Matrix) -> Any:
     with one_at_a_time:
-        return _instances(schema, X, np.full(len(X), np.nan))
+        return _instances(schema, X, np.full(X.shape[0], np.nan))
 
 
 def declared_header(schema: Schema, declared: Iterable[Attribute]) -> Any:
@@ -54,11 +54,11 @@ def fill(instances: Any, values: Matrix) -> None:
     """Adds rows by attributes, the class among them. The caller holds `one_at_a_time`."""
     import jpype
 
-    if isinstance(values, SparseRows):
-        make, columns = java_class("weka.core.SparseInstance"), values.columns.astype(np.int32)
-        for start, end in pairwise(values.starts.tolist()):
-            row = jpype.JDouble[:](values.values[start:end]), jpype.JInt[:](columns[start:end])
-            instances.add(make(1.0, *row, values.width))
+    if is_sparse(values):
+        make, columns = java_class("weka.core.SparseInstance"), values.indices.astype(np.int32)
+        for start, end in pairwise(values.indptr.tolist()):
+            row = jpype.JDouble[:](values.data[start:end]), jpype.JInt[:](columns[start:end])
+            instances.add(make(1.0, *row, values.shape[1]))
     elif len(values):
         rows = java_class("java.util.Arrays").asList(jpype.JArray.of(np.ascontiguousarray(values)))
         as_list = java_class("java.util.stream.Collectors").toList()
@@ -66,22 +66,17 @@ def fill(instances: Any, values: Matrix) -> None:
 
 
 def _instances(schema: Schema, X: Matrix, labels: Floats, texts: Any = None) -> Any:
-    instances = java_class("weka.core.Instances")(_header(schema), len(X))
+    instances = java_class("weka.core.Instances")(_header(schema), X.shape[0])
     strings = [j for j, each in enumerate(schema.attributes) if each.kind == "string"]
     if strings:
         instances = instances.stringFreeStructure()  # The header's own must stay empty.
-        X = _without_columns(X, strings)
+        X = in_columns(X, np.delete(np.arange(X.shape[1]), strings))
     for number, j in enumerate(strings):
         codes, distinct = pd.factorize(texts[:, number])
         add = instances.attribute(schema.attributes[j].name).addStringValue
         X = with_column(X, j, np.array([*map(add, distinct), np.nan])[codes])
     fill(instances, with_column(X, schema.target_position, labels))
     return instances
-
-
-def _without_columns(X: Matrix, columns: list[int]) -> Matrix:
-    kept = np.delete(np.arange(X.shape[1]), columns)
-    return X.in_columns(kept) if isinstance(X, SparseRows) else X[:, kept]
 
 
 @cache

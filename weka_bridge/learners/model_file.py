@@ -13,7 +13,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, replacing
-from mdem_ref.core.sparse import SparseRows, with_column
+from mdem_ref.core.sparse import Sparse, with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.names import shown
 from mdem_ref.learners.protocol import Prediction
@@ -80,11 +80,11 @@ class SavedWekaModel:
                 fill(instances, values)
             return predict_instances(self.classifier, instances)
 
-    def predict_sparse(self, X: SparseRows) -> Prediction:
+    def predict_sparse(self, X: Sparse) -> Prediction:
         """Scores rows of the attributes' numbers and codes, none of them a string or a date."""
         with plain_errors():
             with one_at_a_time:
-                instances, unknown = self.header.stringFreeStructure(), np.full(len(X), np.nan)
+                instances, unknown = self.header.stringFreeStructure(), np.full(X.shape[0], np.nan)
                 fill(instances, with_column(X, instances.classIndex(), unknown))
             return predict_instances(self.classifier, instances)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core import sparse
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.sparse import SparseRows
+from mdem_ref.core.sparse import as_sparse, dense
 from mdem_ref.data.arff.header import Header
 from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
@@ -77,6 +77,8 @@ class SparseReader:
         return filter(len, self._lines.parsed(rows, self._chunk))
 
     def _chunk(self, block: Block, first_line: int) -> Dataset:
+        from scipy.sparse import csr_array
+
         found = _plain_tokens(block, first_line) or self._tokens(block, first_line)
         lengths, indices, tokens, weights, numbers = found
         rows, width = np.repeat(np.arange(len(lengths)), lengths), len(self._attributes)
@@ -89,7 +91,7 @@ class SparseReader:
         if (wrong := wrong | (columns < 0)).any():
             number = int(numbers[rows[wrong.argmax()]])
             self._refuse(block.line(number - first_line), number)
-        matrix = SparseRows.of_entries(rows, columns, values, (len(numbers), width))
+        matrix = as_sparse(csr_array((values, (rows, columns)), (len(numbers), width)))
         known = np.array(cells.texts, object)
 
         def texts(column: int, left_out: str | None) -> Texts:
@@ -100,7 +102,8 @@ class SparseReader:
         spelling = {}
         for j in self._spelled:
             if (attribute := self._attributes[j]).kind == "numeric":
-                spelling[attribute.name] = plain_spelling(texts(j, "0"), matrix.column(j))
+                column = dense(matrix[:, [j]])[:, 0]
+                spelling[attribute.name] = plain_spelling(texts(j, "0"), column)
             elif attribute.kind == "date":
                 spelling[attribute.name] = texts(j, None)
         strings = {

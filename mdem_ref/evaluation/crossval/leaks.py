@@ -11,7 +11,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import warn
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import SparseRows, fullest_columns
+from mdem_ref.core.sparse import entries, fullest_columns, is_sparse
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.repeats import NOTABLE_SHARE, Hashes, beyond_chance, row_hashes, sample_size
 from mdem_ref.data.suspects import suspect_columns, suspect_warnings
@@ -85,9 +85,10 @@ def _text_codes(data: Examples, count: int) -> Floats:
 
 def _hashes(data: Examples) -> Hashes:
     """A sparse row stands as its sum under random factors, which only an equal row shares."""
-    if isinstance(X := data.matrix, SparseRows):
-        factors = np.random.default_rng(0).random(X.width)[X.columns]
-        sums = np.bincount(X.rows, np.nan_to_num(X.values, nan=np.pi) * factors, len(X))
+    if is_sparse(X := data.matrix):
+        rows, columns, values = entries(X)
+        factors = np.random.default_rng(0).random(X.shape[1])[columns]
+        sums = np.bincount(rows, np.nan_to_num(values, nan=np.pi) * factors, len(data))
         return row_hashes(sums.astype(np.float64)[:, None], data.labels)
     return row_hashes(X, data.labels)
 

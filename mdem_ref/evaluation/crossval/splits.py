@@ -12,7 +12,7 @@ import numpy as np
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.plugins import plugins
-from mdem_ref.core.sparse import SparseRows
+from mdem_ref.core.sparse import is_sparse
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.frames import to_scipy
 from mdem_ref.evaluation.crossval.java_random import JavaRandom
@@ -175,7 +175,7 @@ class ScikitSplit:
 
 
 def _rows_for_splitter(data: Examples) -> Any:
-    return to_scipy(data.matrix) if isinstance(data.matrix, SparseRows) else data.matrix
+    return to_scipy(data.matrix) if is_sparse(data.matrix) else data.matrix
 
 
 def choose_split(

@@ -62,9 +62,9 @@ class Blend:
 
     def probabilities(self, X: Matrix) -> Floats:
         """(rows, classes) for coded rows X. A class with no rows has 0."""
-        probabilities = np.zeros((len(X), self._width))
-        most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.width
-        for rows in blocks(len(X), min(most, _ROWS_AT_ONCE)):
+        probabilities = np.zeros((X.shape[0], self._width))
+        most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.shape[1]
+        for rows in blocks(X.shape[0], min(most, _ROWS_AT_ONCE)):
             block = dense(X[rows])
             scores = self._prior_shift + sum(
                 weight * expert.votes(block)

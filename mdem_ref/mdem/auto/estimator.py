@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -18,7 +17,7 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import Matrix, SparseRows, dense
+from mdem_ref.core.sparse import Matrix, dense, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto import sparse
 from mdem_ref.mdem.auto.blend import Blend
@@ -191,9 +190,10 @@ class AutoMDEM(Estimator):
         _check_weights(weights[chosen])
         size = max(_CELLS_AT_ONCE // layout.width, summary.sample_size)
         for block in blocks(len(chosen), size):
-            if isinstance(X, SparseRows) and sparse.skips_zeros(summary):
+            if is_sparse(X) and sparse.skips_zeros(summary):
                 rest = chosen[block.start :]
-                rows = replace(X, values=X.values.clip(-_LARGEST, _LARGEST))[rest]
+                rows = X[rest]
+                rows.data = rows.data.clip(-_LARGEST, _LARGEST)
                 summary = sparse.learned(summary, layout, rows, y[rest], weights[rest], size)
                 break
             summary = summary.learned(_rows(X, y, weights, chosen[block], layout))

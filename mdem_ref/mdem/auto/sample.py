@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.sparse import SparseRows
+from mdem_ref.core.sparse import Sparse, entries
 
 LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
 MOST_ROWS = 30_000  # In a large sample.
@@ -136,21 +136,22 @@ def _hashed(X: Floats, layout: Layout) -> Ints:
     return hashes.view(np.int64) & LARGEST_HASH
 
 
-def sparse_hashes(X: SparseRows, layout: Layout) -> Ints:
+def sparse_hashes(X: Sparse, layout: Layout) -> Ints:
     """Those of the same rows dense. The sum wraps around, so entries correct it exactly."""
-    zeros, values = np.zeros(X.width), np.where(np.isnan(X.values), np.inf, X.values)
-    firsts, checksums = np.full(X.width, -1), list[int]()
+    rows, columns, values = entries(X)
+    zeros, values = np.zeros(X.shape[1]), np.where(np.isnan(values), np.inf, values)
+    firsts, checksums = np.full(X.shape[1], -1), list[int]()
     for attribute, labels in enumerate(layout.labels):
         if labels and not labels.closed:
             firsts[attribute] = len(checksums)
             checksums += (zlib.crc32(ascii(label).encode()) for label in labels.values)
-    table, labelled = np.array(checksums, np.float64), (firsts[X.columns] >= 0) & (values < np.inf)
+    table, labelled = np.array(checksums, np.float64), (firsts[columns] >= 0) & (values < np.inf)
     zeros[firsts >= 0] = table[firsts[firsts >= 0]]
-    values[labelled] = table[firsts[X.columns[labelled]] + values[labelled].astype(np.int64)]
-    salts = _mixed(np.arange(1, X.width + 1, dtype=np.uint64))
+    values[labelled] = table[firsts[columns[labelled]] + values[labelled].astype(np.int64)]
+    salts = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
     of_zeros = _mixed(zeros.view(np.uint64) + salts)
-    sums = np.full(len(X), of_zeros.sum())
-    np.add.at(sums, X.rows, _mixed(values.view(np.uint64) + salts[X.columns]) - of_zeros[X.columns])
+    sums = np.full(X.shape[0], of_zeros.sum())
+    np.add.at(sums, rows, _mixed(values.view(np.uint64) + salts[columns]) - of_zeros[columns])
     return _mixed(sums).view(np.int64) & LARGEST_HASH
 
 

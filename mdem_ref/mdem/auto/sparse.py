@@ -7,7 +7,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.sparse import SparseRows, dense, extremes, missing_counts
+from mdem_ref.core.sparse import Sparse, dense, extremes, missing_counts
 from mdem_ref.mdem.auto.marginals import Marginals, ratio
 from mdem_ref.mdem.auto.sample import Sample, sparse_hashes
 from mdem_ref.mdem.auto.summary import Summary
@@ -21,17 +21,17 @@ def skips_zeros(summary: Summary) -> bool:
 
 
 def learned(
-    summary: Summary, layout: Layout, X: SparseRows, y: Ints, weights: Floats, block_rows: int
+    summary: Summary, layout: Layout, X: Sparse, y: Ints, weights: Floats, block_rows: int
 ) -> Summary:
     """What `Summary.learned` makes of these rows in blocks, for a summary that `skips_zeros`."""
     old, hashes = summary.sample, sparse_hashes(X, layout)
     # The draws need no values, so each row's number stands in for them.
-    numbers = np.arange(len(old) + len(X), dtype=np.float64)[:, None]
+    numbers = np.arange(len(old) + len(y), dtype=np.float64)[:, None]
     sample, new = (
         replace(old, X=numbers[: len(old)]),
         Sample(numbers[len(old) :], y, weights, hashes),
     )
-    for block in blocks(len(X), block_rows):
+    for block in blocks(len(y), block_rows):
         sample = sample.joined(new.take(block)).drawn(summary.sample_size)
     kept = sample.X[:, 0].astype(np.int64)
     is_old = kept < len(old)
@@ -40,13 +40,13 @@ def learned(
     marginals = _marginals(layout, X, y, weights)
     return replace(
         summary,
-        rows=summary.rows + len(X),
+        rows=summary.rows + len(y),
         marginals=summary.marginals.merged(marginals) if summary.rows else marginals,
         sample=replace(sample, X=values),
     )
 
 
-def _marginals(layout: Layout, X: SparseRows, y: Ints, weights: Floats) -> Marginals:
+def _marginals(layout: Layout, X: Sparse, y: Ints, weights: Floats) -> Marginals:
     """From MDEM's moments of order 2. Scaling by powers of 2 avoids overflow, and loses nothing."""
     indicators, classes = Indicators(layout), len(layout.classes)
     numeric, starts = ~indicators.is_nominal, indicators.starts
@@ -54,7 +54,8 @@ def _marginals(layout: Layout, X: SparseRows, y: Ints, weights: Floats) -> Margi
     span = np.nan_to_num(high - low)
     unit = np.where(numeric, np.ldexp(1.0, np.frexp(span)[1]), 1.0)
     sums, sizes = np.zeros((classes + 1, 4, indicators.width)), np.zeros(classes)
-    scaled = replace(X, values=X.values / unit[X.columns])
+    scaled = X.copy()
+    scaled.data /= unit[X.indices]
     summarise(indicators, scaled, y, weights, sums, sizes, np.zeros((2, indicators.width)))
     counts, means, squares = sums[:-1, 0], sums[:-1, 3] + sums[:-1, 1], sums[:-1, 2]
     by_label = counts * means
