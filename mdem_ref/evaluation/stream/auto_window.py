@@ -7,15 +7,16 @@ labels are still to come take no part in a calibration.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.defaults import WARM_UP
-from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Step
+from mdem_ref.evaluation.lineup import Entry
+from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Schedule, Step, TimedFilter
+from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.online import latest, learnable
 from mdem_ref.learners.predictions import concatenate
 
@@ -28,9 +29,12 @@ _DROP = 2.5  # Standard errors.
 
 
 class AutoWindow:
-    def __init__(self, build: Callable[[int], Pipeline], window: int, delay: int) -> None:
-        self._build, self._window, self._pipeline = build, window, build(window)
-        self._delay = delay
+    """Offers what a Pipeline does, and replaces its pipeline when another window does better."""
+
+    def __init__(self, entry: Entry, schema: Schema, schedule: Schedule) -> None:
+        self._entry, self._schema, self._schedule = entry, schema, schedule
+        self._window, self._delay = schedule.window, schedule.delay
+        self._pipeline = Pipeline(entry, schema, schedule)
         self.method, self.reports_changes = self._pipeline.method, self._pipeline.reports_changes
         self.windows: tuple[tuple[int, int], ...] = ()  # (rows seen, the window chosen then).
         self._seen = self._calibrated_at = 0
@@ -91,7 +95,7 @@ class AutoWindow:
         trial, seconds = history.take(slice(split, None)), 0.0
         tried: list[tuple[float, int, Pipeline]] = []
         for window in WINDOWS:
-            pipeline = self._build(window)
+            pipeline = Pipeline(self._entry, self._schema, self._schedule._replace(window=window))
             earlier = history.take(slice(max(split - self._delay - window, 0), split))
             seconds += pipeline.train(Block.of(earlier))[1]
             step = pipeline.step(Block.of(trial))
@@ -108,6 +112,15 @@ class AutoWindow:
         self._calibrated_at = self._seen
         self.windows += ((self._seen, window),)
         return seconds
+
+
+def start_pipeline(
+    entry: Entry, schema: Schema, schedule: Schedule, shared: TimedFilter | None = None
+) -> Pipeline | AutoWindow:
+    """An empty pipeline. A baseline has no window to choose."""
+    if schedule.is_automatic and not is_baseline(entry.learner.method.name):
+        return AutoWindow(entry, schema, schedule)
+    return Pipeline(entry, schema, schedule, shared)
 
 
 def _accuracy(rows: Examples, predicted: Ints) -> float:

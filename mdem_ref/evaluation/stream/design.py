@@ -9,7 +9,7 @@ from mdem_ref.core.kernels import blocks
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.noise import check_noise
+from mdem_ref.data.noise import AttributeNoise, LabelNoise, check_noise
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.defaults import AUTO, DEFAULT_REFIT, LONG_STREAM, WARM_UP
 from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
@@ -18,6 +18,7 @@ from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.rows import Part, Row, mean
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.evaluation.stream.loop import StreamLoop
+from mdem_ref.evaluation.stream.pipeline import Schedule
 from mdem_ref.evaluation.stream.scoring import PassRecord
 from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
 from mdem_ref.learners.filters import FilterSpec
@@ -54,8 +55,9 @@ class StreamDesign(Design):
         return {k: v for k, v in super().settings().items() if k != "delay" or v}
 
     @property
-    def first_window(self) -> int:
-        return WARM_UP if self.window == AUTO else int(self.window)
+    def schedule(self) -> Schedule:
+        first_window = WARM_UP if self.window == AUTO else int(self.window)
+        return Schedule(first_window, self.refit, self.delay, self.window == AUTO)
 
     @property
     def noisy(self) -> bool:
@@ -95,9 +97,10 @@ class StreamDesign(Design):
     def start(self, first: Examples, lineup: Sequence[Entry], keep_answers: bool) -> StreamLoop:
         """The loop for a stream that begins with these rows."""
         check_class_count(first.schema)
-        lineup = [replace(e, filter=e.filter.with_window(self.first_window)) for e in lineup]
+        lineup = [replace(e, filter=e.filter.with_window(self.schedule.window)) for e in lineup]
         check_filters(lineup, first)
-        return StreamLoop(first.schema, lineup, self, keep_answers)
+        noise = LabelNoise(self.noise, self.seed), AttributeNoise(self.attribute_noise, self.seed)
+        return StreamLoop(first.schema, lineup, self.schedule, noise, self.warm_up_of, keep_answers)
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         self.start(data, lineup, False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import DataError
@@ -12,50 +12,23 @@ from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
-from mdem_ref.evaluation.defaults import AUTO, LONG_STREAM
+from mdem_ref.evaluation.defaults import LONG_STREAM
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.rows import Failure
-from mdem_ref.evaluation.stream.auto_window import AutoWindow
+from mdem_ref.evaluation.stream.auto_window import AutoWindow, start_pipeline
 from mdem_ref.evaluation.stream.pipeline import (
     Block,
-    Judge,
     Pipeline,
+    Schedule,
     SharedFilter,
     Step,
-    TimedFilter,
 )
 from mdem_ref.evaluation.stream.scoring import PassRecord, Scorer
-from mdem_ref.learners.baselines import NO_CHANGE, is_baseline
-from mdem_ref.learners.filters import NO_FILTER, FilterSpec
-from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.baselines import NO_CHANGE
+from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.learners.registry import LearnerSpec
 
-if TYPE_CHECKING:
-    from mdem_ref.evaluation.stream.design import StreamDesign
-
 MOST_CHANGES = 10_000  # The latest are kept.
-
-
-def start_pipeline(
-    entry: Entry, schema: Schema, design: "StreamDesign", shared: Judge | None = None
-) -> Pipeline | AutoWindow:
-    """`shared` is the entry's filter, if others use it too."""
-    build = partial(_pipeline, entry.learner.learner, entry.filter, schema, design)
-    if design.window == AUTO and not is_baseline(entry.learner.method.name):
-        return AutoWindow(build, design.first_window, design.delay)
-    return build(design.first_window, shared)
-
-
-def _pipeline(
-    learner: Learner,
-    spec: FilterSpec,
-    schema: Schema,
-    design: "StreamDesign",
-    window: int,
-    shared: Judge | None = None,
-) -> Pipeline:
-    judge = shared or TimedFilter(spec.with_window(window), schema)
-    return Pipeline(learner, judge, schema, window, design.refit, design.delay)
 
 
 @dataclass
@@ -105,17 +78,27 @@ class _Scores(NamedTuple):
 
 
 class StreamLoop:
+    """Moves every entry of a lineup along one stream, and scores it.
+
+    `warm_up_of` says how many rows go unscored, given the stream's length.
+    """
+
     def __init__(
-        self, schema: Schema, lineup: Sequence[Entry], design: "StreamDesign", keep_answers: bool
+        self,
+        schema: Schema,
+        lineup: Sequence[Entry],
+        schedule: Schedule,
+        noise: tuple[LabelNoise, AttributeNoise],
+        warm_up_of: Callable[[int], int],
+        keep_answers: bool,
     ) -> None:
-        self.schema, self.design, self._lineup = schema, design, lineup
-        self._label_noise = LabelNoise(design.noise, design.seed)
-        self._attribute_noise = AttributeNoise(design.attribute_noise, design.seed)
+        self.schema, self._lineup, self._warm_up_of = schema, lineup, warm_up_of
+        self._label_noise, self._attribute_noise = noise
         # The last is the yardstick of kappa-temporal, whether or not the table shows it.
         everyone = [*lineup, Entry(LearnerSpec.of(NO_CHANGE))]
         filters = {spec: SharedFilter(spec, schema) for spec in {e.filter for e in everyone}}
         self._runners = [
-            _Runner(partial(start_pipeline, entry, schema, design, filters[entry.filter]))
+            _Runner(partial(start_pipeline, entry, schema, schedule, filters[entry.filter]))
             for entry in everyone
         ]
         scorers = [*(Scorer(schema, keep_answers) for _ in lineup), Scorer(schema, False)]
@@ -143,7 +126,7 @@ class StreamLoop:
     def finish(self) -> list[PassRecord]:
         """A record for each entry, of the rows so far."""
         *scorers, no_change = self._scored(self._scores).scorers
-        warm_up = self.design.warm_up_of(self.rows)
+        warm_up = self._warm_up_of(self.rows)
         if not no_change.confusion.weights.any():
             raise DataError(_nothing_to_score(self.rows, warm_up), self.schema.name)
         yardstick = no_change.confusion.accuracy
@@ -156,7 +139,7 @@ class StreamLoop:
     def _scored(self, scores: _Scores) -> _Scores:
         scorers = [scorer.copy() for scorer in scores.scorers]
         for first, truth, given, noisy, steps in scores.waiting:
-            part = slice(max(self.design.warm_up_of(scores.rows) - first, 0), None)
+            part = slice(max(self._warm_up_of(scores.rows) - first, 0), None)
             scored = truth.take(part), given[part], noisy[part]
             for scorer, step in zip(scorers, steps, strict=True):
                 if step:

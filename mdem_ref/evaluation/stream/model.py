@@ -14,9 +14,8 @@ from mdem_ref.core.layout import Layout
 from mdem_ref.core.locking import Synchronised
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.evaluation.stream.auto_window import AutoWindow
+from mdem_ref.evaluation.stream.auto_window import AutoWindow, start_pipeline
 from mdem_ref.evaluation.stream.design import StreamDesign
-from mdem_ref.evaluation.stream.loop import start_pipeline
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
 from mdem_ref.learners.filters import NO_FILTER
 
@@ -79,7 +78,7 @@ class StreamModel(Synchronised):
         weights: Floats = as_weights(sample_weight, len(codes))
         if self._started is None:
             schema = _schema(layout)
-            self._started = schema, start_pipeline(self._entry, schema, self._design)
+            self._started = schema, start_pipeline(self._entry, schema, self._design.schedule)
             self._layout = layout
         else:
             _refuse_new_labels(self._layout, layout)

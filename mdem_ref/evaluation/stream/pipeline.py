@@ -2,7 +2,6 @@
 
 import threading
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self, cast
 
@@ -11,6 +10,7 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema, joined
+from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.delay import Backlog
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.online import (
@@ -21,7 +21,7 @@ from mdem_ref.learners.online import (
     learnable,
 )
 from mdem_ref.learners.predictions import checked
-from mdem_ref.learners.protocol import Learner, Prediction
+from mdem_ref.learners.protocol import Prediction
 from mdem_ref.learners.refitting import Refitting, start_online
 from mdem_ref.learners.timing import Stopwatch
 
@@ -56,10 +56,18 @@ class Step(NamedTuple):
     changes: tuple[int, ...] = ()
 
 
-Judge = Callable[[Block], tuple[Bools, float]]  # Which rows to keep, and the seconds it took.
+class Schedule(NamedTuple):
+    """How much a pipeline remembers, and when it learns, in rows."""
+
+    window: int  # The first one, if it is automatic.
+    refit: int
+    delay: int
+    is_automatic: bool
 
 
 class TimedFilter:
+    """Says which rows of a block to keep, and how many seconds that took."""
+
     def __init__(self, spec: FilterSpec, schema: Schema) -> None:
         self._filter = spec.start(schema)
 
@@ -89,11 +97,14 @@ class Pipeline:
     """A verdict depends on no later row, so it is taken at once and waits with a late label."""
 
     def __init__(
-        self, learner: Learner, judge: Judge, schema: Schema, window: int, refit: int, delay: int
+        self, entry: Entry, schema: Schema, schedule: Schedule, shared: TimedFilter | None = None
     ) -> None:
+        """`shared` is the entry's filter, if other pipelines use it too."""
+        learner, (window, refit, delay, _) = entry.learner.learner, schedule
         if delay and isinstance(learner, DelayAwareLearner):
             learner = learner.with_delay(delay)
-        self._judge, self._backlog = judge, Backlog(delay)
+        self._judge = shared or TimedFilter(entry.filter.with_window(window), schema)
+        self._backlog = Backlog(delay)
         self._model = start_online(learner, schema, window, refit)
         self._learned = 0
         self.method = self._model.method

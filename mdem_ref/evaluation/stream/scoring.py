@@ -36,10 +36,6 @@ class PassRecord(Record):
     # shown only beside the paper's figures.
     kept_rows_accuracy: float = field(default=math.nan, metadata={"stored": False})
 
-    @property
-    def history(self) -> tuple[Stretch, ...]:
-        return self.points()
-
     def points(self, smooth: Smoothing = None) -> tuple[Stretch, ...]:
         """The plot's line. A failed or stored record has none."""
         return self.along.stretches(self.warm_up or 0, smooth) if self.along else ()

@@ -103,9 +103,9 @@ def test_the_figures_equal_a_plain_loop_over_the_reference():
     assert found["noise_recall"] == pytest.approx(purged[flipped].mean())
     on_kept = np.mean((predicted == given[60:])[~purged])
     assert record.kept_rows_accuracy == pytest.approx(100 * on_kept)
-    assert record.history[0].end == 85
-    assert record.history[0].accuracy == pytest.approx(100 * np.mean((predicted == truth)[:25]))
-    assert record.history[-1].purged == pytest.approx(purged[225:].mean())
+    assert record.points()[0].end == 85
+    assert record.points()[0].accuracy == pytest.approx(100 * np.mean((predicted == truth)[:25]))
+    assert record.points()[-1].purged == pytest.approx(purged[225:].mean())
 
 
 def test_attribute_noise_reaches_training_rows_only():
@@ -153,8 +153,8 @@ def test_memory_and_the_plots_points_do_not_grow():
     finally:
         tracemalloc.stop()
     assert sizes[-1] - sizes[9] < 60_000  # One byte a row would be 120,000.
-    assert 40 <= len(record.history) <= 80
-    assert record.history[-1].end == 160_000
+    assert 40 <= len(record.points()) <= 80
+    assert record.points()[-1].end == 160_000
 
 
 def test_a_failure_marks_its_row_alone():
