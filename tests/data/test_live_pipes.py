@@ -78,8 +78,14 @@ def test_a_pipe_gives_the_rows_of_the_file_however_they_arrive(piped, tmp_path, 
     (path := tmp_path / "file").write_bytes(data := text.encode(encoding))
     file = read_dataset(path, nominal="grade", date_format="dd.MM.yyyy")
     expected = list(zip(file.lines.tolist(), rows_of(file), strict=True))
+    named = None if encoding.startswith("utf-8") else encoding
     for size in 1, 2, 7, 40, 10_000:
-        assert piped(data, size) == (expected, None), size
+        assert piped(data, size, encoding=named) == (expected, None), size
+
+
+def test_a_pipe_that_is_not_utf8_is_refused_at_its_first_such_line(piped):
+    rows, fault = piped(f"{HEADER}{ROW}{ROW}3,chêne,,1\n".encode("cp1252"), 1)
+    assert ([number for number, _ in rows], fault) == ([2, 3], 4)
 
 
 def test_other_spellings_of_known_labels_are_matched_row_by_row(piped):

@@ -13,10 +13,8 @@ COMMENT = re.compile(r"\ufeff?\s*(#|%|//|\||;\s*[^\W\d][^;]*$)")
 _MOST_FURTHER_HEADERS = 4
 _ROWS_TO_TELL_LABELS = 10
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
-_SURVEY_TOOLS = re.compile(r'\{"ImportId":.*|(Open-Ended )?Response', re.DOTALL)
-_NEVER_VALUES = ('{"ImportId":', "Open-Ended Response")
-_QUESTION = re.compile(r"Response|.+ .+\?")  # SurveyMonkey heads a plain answer "Response".
-_ORANGES_WORDS = {"continuous", "discrete", "string", "class", "meta", "ignore"}
+# What describes a column: a question, or what survey tools write in the place of one.
+_DESCRIPTION = re.compile(r'.+ .+\?|(Open-Ended )?Response|\{"ImportId":.*', re.DOTALL)
 
 
 class Record(NamedTuple):
@@ -93,7 +91,7 @@ def _is_title(record: Record, below: list[Record], used: int) -> bool:
     first, fits = record.cells[0], len(record.cells) == len(below[-1].cells)
     if first is None and fits and record.filled == used - 1:  # pandas leaves its index unnamed.
         return False
-    if _is_signed(below[0].cells) and record.filled > 1:  # Questions that span columns.
+    if record.filled > 1 and _has_description([each.cells for each in below]):  # Names that span.
         return False
     return 2 * record.filled <= used or ((first or "").startswith("#") and not fits)
 
@@ -167,38 +165,29 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
     )
 
 
-def _is_signed(cells: Row) -> bool:
-    """Whether Qualtrics or SurveyMonkey wrote this below the names."""
-    return any(cell and _SURVEY_TOOLS.fullmatch(cell) for cell in cells)
-
-
 def _is_measure(text: str) -> bool:
     return is_number(text) or _DATE.match(text) is not None
 
 
-def _are_answers(rows: list[Row], j: int) -> bool:
+def _has_description(rows: list[Row]) -> bool:
+    """Whether the first row has no number, and a description above a column of answers."""
+    cells, below = rows[0], rows[1:]
+    if any(cell and _is_measure(cell) for cell in cells):
+        return False
+    described = (j for j, cell in enumerate(cells) if cell and _DESCRIPTION.fullmatch(cell))
+    return any(cells[j] not in (col := _column(below, j)) and _are_answers(col) for j in described)
+
+
+def _are_answers(values: list[str]) -> bool:
     """Numbers, or a few labels that recur: not free text, which may hold a question too."""
-    values = _column(rows, j)
     return len(values) > 3 and (2 * len(set(values)) <= len(values) or _is_measure(values[-1]))
 
 
-def _is_surely_no_row(rows: list[Row], index: int) -> bool:
-    """It has a survey tool's mark, a question above its answers, or only dashes for no unit."""
-    cells, below = rows[index], rows[index + 1 :]
-    if any(cell and cell.startswith(_NEVER_VALUES) for row in rows[index:3] for cell in row):
-        return True
-    if len(cells) > 1 and set(cells) - {None} == {"-"}:
-        return True
-    questions = [j for j, cell in enumerate(cells) if cell and _QUESTION.fullmatch(cell)]
-    asks = any(cells[j] not in _column(below, j) and _are_answers(below, j) for j in questions)
-    return asks and not any(cell and _is_measure(cell) for cell in cells)
-
-
 def _describes_columns(rows: list[Row], index: int) -> bool:
-    """Whether the row has words above numbers, or only labels that no later row has."""
-    if _is_surely_no_row(rows, index):
-        return True
+    """Whether the row has descriptions, words above numbers, or labels that no later row has."""
     cells, below = rows[index], rows[index + 1 :]
+    if _has_description(rows[index:]) or (len(cells) > 1 and set(cells) - {None} == {"-"}):
+        return True
     surely_rows = below[min(_MOST_FURTHER_HEADERS - 1 - index, len(below) // 2) :]
     words_for_numbers = new_labels = 0
     for j, cell in enumerate(cells):
@@ -217,9 +206,6 @@ def _describes_columns(rows: list[Row], index: int) -> bool:
         elif len(values) >= _ROWS_TO_TELL_LABELS:
             rare = list(Counter(values).values()).count(1)
             new_labels += 10 * rare <= len(values) and cell not in _column(below[:1], j)
-    known = _is_signed(cells) or not _ORANGES_WORDS.isdisjoint(cells)
-    if known or words_for_numbers > 1 or (words_for_numbers and len(below) > 2):
+    if words_for_numbers > 1 or (words_for_numbers and len(below) > 2):
         return True
-    if index:
-        return new_labels > 0 or all(cell in (None, "c", "m", "i", "w") for cell in cells)
-    return new_labels > 1 and 2 * new_labels >= len(cells)
+    return new_labels > 0 if index else new_labels > 1 and 2 * new_labels >= len(cells)

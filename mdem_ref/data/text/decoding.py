@@ -3,16 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 import chardet
 
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.data.limits import MAX_LINE_BYTES
 
 _WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-_LINE_END = re.compile(rb"[\r\n]")
 
 
 class UndecodableError(Exception):
@@ -48,11 +44,10 @@ def detect_encoding(sample: bytes, source: str) -> str:
     return encoding
 
 
-def as_utf8(pieces: Iterator[bytes], encoding: str, at_start: bool = True) -> Iterator[bytes]:
+def as_utf8(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
     """A piece for each piece, and one for the end."""
     is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-    codec = ("utf-8-sig" if at_start else "utf-8") if is_utf8 else encoding
-    decoder = codecs.getincrementaldecoder(codec)()
+    decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else encoding)()
     try:
         for piece in pieces:
             if is_utf8 and piece.isascii() and decoder.getstate() == (b"", 0):
@@ -67,19 +62,3 @@ def as_utf8(pieces: Iterator[bytes], encoding: str, at_start: bool = True) -> It
             "Name the file's encoding with --encoding, such as cp1252 or utf-8."
         )
         raise UndecodableError(cause, good.count(b"\n")) from None
-
-
-def as_utf8_on_arrival(pieces: Iterator[bytes], source: str) -> Iterator[bytes]:
-    """A live pipe cannot wait for a sample, so that is its first line beyond ASCII."""
-    held, at_start, start = b"", True, 0
-    for piece in pieces:
-        held += piece
-        found = None if held.isascii() else _BEYOND_ASCII.search(held)
-        stop = found.start() if found else len(held)
-        start = max(held.rfind(b"\n", 0, stop), held.rfind(b"\r", 0, stop)) + 1
-        if _LINE_END.search(held, start) or len(held) > MAX_LINE_BYTES:
-            break
-        yield held[:start]
-        held, at_start, start = held[start:], at_start and not start, 0
-    line = _LINE_END.split(held[start:], maxsplit=1)[0]
-    yield from as_utf8(chain([held], pieces), detect_encoding(line, source), at_start)

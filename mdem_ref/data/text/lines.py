@@ -21,7 +21,6 @@ from mdem_ref.data.text.blocks import NO_LINES, Block, LongLineError, whole_line
 from mdem_ref.data.text.decoding import (
     UndecodableError,
     as_utf8,
-    as_utf8_on_arrival,
     checked_encoding,
     detect_encoding,
 )
@@ -291,12 +290,14 @@ def open_bytes(path: StrPath, live: bool = False) -> Iterator[Bytes]:
 
 
 def decoded(raw: Bytes, encoding: str | None) -> Lines:
-    """The lines of `raw`, in the encoding that is named or else detected."""
-    source = raw.source
-    if raw.is_live and not encoding:
-        return Lines(lambda: whole_lines(as_utf8_on_arrival(raw.pieces(), source)), source, raw)
-    codec = checked_encoding(encoding) if encoding else detect_encoding(raw.first_block, source)
-    return Lines(lambda: whole_lines(as_utf8(raw.pieces(), codec)), source, raw)
+    """The lines of `raw`, in the encoding that is named or else detected.
+
+    A live pipe cannot wait for a sample to detect it from, and is taken for UTF-8.
+    """
+    if not encoding:
+        encoding = "utf-8" if raw.is_live else detect_encoding(raw.first_block, raw.source)
+    codec = checked_encoding(encoding)
+    return Lines(lambda: whole_lines(as_utf8(raw.pieces(), codec)), raw.source, raw)
 
 
 def _open_file(path: StrPath) -> IO[bytes]:
