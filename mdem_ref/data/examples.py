@@ -113,3 +113,13 @@ def joined(parts: Sequence[Examples]) -> Examples:
         np.concatenate([part.weights for part in parts]),
         texts=np.concatenate(texts) if texts else None,
     )
+
+
+def latest(earlier: Examples | None, new: Examples, count: int) -> Examples:
+    """The last `count` rows of the two."""
+    return joined([new] if earlier is None else [earlier, new]).take(slice(-count, None))
+
+
+def learnable(rows: Examples) -> Bools:
+    """Whether each row has both a label and a weight."""
+    return np.asarray((rows.y != NO_LABEL) & (rows.weights > 0))

@@ -17,6 +17,7 @@ from mdem_ref.core.saving import is_saved_file
 from mdem_ref.core.sparse import with_column
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.examples import learnable
 from mdem_ref.data.matching import KnownColumns
 from mdem_ref.data.names import listed
 from mdem_ref.data.options import ReadOptions
@@ -36,7 +37,6 @@ from mdem_ref.jobs import BEST, DEFAULT_LEARNER
 from mdem_ref.jobs.choice import Choice, choose_learner
 from mdem_ref.jobs.feed import NewWords, Ranges
 from mdem_ref.jobs.saved import PartChecksum, Provided, Saved, as_numbers, load_model, start_reading
-from mdem_ref.learners import online
 from mdem_ref.learners.model_files import opener_of, saver_of, saving_providers
 from mdem_ref.learners.registry import create_estimator, create_learner, find_learner
 from mdem_ref.learners.texts import as_declared, check_kinds
@@ -168,7 +168,7 @@ def _train_provided(
         chunks[0].source,
     )
     del chunks
-    schema, used = examples.schema, examples.take(online.learnable(examples))
+    schema, used = examples.schema, examples.take(learnable(examples))
     if not len(used):
         raise DataError(_NO_CLASS, name)
     totals = zip(schema.classes, np.bincount(used.y, used.weights).tolist(), strict=False)

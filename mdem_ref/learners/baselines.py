@@ -8,8 +8,8 @@ from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.sparse import Matrix
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.online import ROW_BY_ROW, learnable
+from mdem_ref.data.examples import Examples, Schema, learnable
+from mdem_ref.learners.online import ROW_BY_ROW
 from mdem_ref.learners.protocol import Method, Prediction
 
 MAJORITY, NO_CHANGE = "majority", "no-change"

@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-import numpy as np
-
 from mdem_ref.core.arrays import Bools
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, joined
+from mdem_ref.data.examples import Examples
 from mdem_ref.learners.protocol import Learner, Prediction
 
 ROW_BY_ROW = "row by row"
@@ -43,12 +40,3 @@ class DelayAwareLearner(Protocol):
 
     def with_delay(self, delay: int) -> Learner:
         """The learner for labels that come `delay` rows late."""
-
-
-def learnable(rows: Examples) -> Bools:
-    return np.asarray((rows.y != NO_LABEL) & (rows.weights > 0))
-
-
-def latest(earlier: Examples | None, new: Examples, count: int) -> Examples:
-    """The last `count` rows of the two."""
-    return joined([new] if earlier is None else [earlier, new]).take(slice(-count, None))

@@ -6,9 +6,8 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, latest, learnable
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.online import latest, learnable
 from mdem_ref.learners.predictions import concatenate, predict, unanswered
 from mdem_ref.learners.protocol import Learner, Model, OnlineLearner, OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed

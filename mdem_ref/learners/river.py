@@ -13,8 +13,8 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.online import ROW_BY_ROW, learnable
+from mdem_ref.data.examples import Examples, Schema, learnable
+from mdem_ref.learners.online import ROW_BY_ROW
 from mdem_ref.learners.protocol import Learner, Prediction
 from mdem_ref.learners.settings import parse_settings
 from mdem_ref.learners.timing import untimed

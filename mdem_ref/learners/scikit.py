@@ -17,10 +17,9 @@ from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_ext
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize
 from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
 from mdem_ref.core.threads import one_thread
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.data.frames import to_scipy
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.online import learnable
 from mdem_ref.learners.predictions import unanswered
 from mdem_ref.learners.protocol import Learner, Model, Prediction
 from mdem_ref.learners.timing import untimed

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import learnable
 from mdem_ref.learners.baselines import Majority, NoChange
-from mdem_ref.learners.online import learnable
 from mdem_ref.learners.refitting import Refitting
 from tests.streams import in_chunks, make_stream
 

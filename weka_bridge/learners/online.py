@@ -7,9 +7,9 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools
 from mdem_ref.core.errors import warn
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.data.names import listed
-from mdem_ref.learners.online import ROW_BY_ROW, learnable
+from mdem_ref.learners.online import ROW_BY_ROW
 from mdem_ref.learners.protocol import OnlineModel, Prediction
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.data.examples import Examples, joined
-from mdem_ref.learners.online import learnable
+from mdem_ref.data.examples import Examples, joined, learnable
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.sparse import check_dense
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, learnable
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
@@ -26,7 +26,6 @@ from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
 from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
-from mdem_ref.learners.online import learnable
 from mdem_ref.learners.texts import check_kinds
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, learnable
 from mdem_ref.data.noise import LabelNoise, shift_labels
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.words import Vocabulary
@@ -21,7 +21,6 @@ from mdem_ref.evaluation.purge import Purge
 from mdem_ref.evaluation.rows import Failure, Part, Record
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
-from mdem_ref.learners.online import learnable
 from mdem_ref.learners.predictions import predict
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.learners.timing import Stopwatch

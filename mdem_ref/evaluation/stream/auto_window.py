@@ -11,13 +11,12 @@ import math
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, latest, learnable
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.defaults import WARM_UP
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Schedule, Step, TimedFilter
 from mdem_ref.learners.baselines import is_baseline
-from mdem_ref.learners.online import latest, learnable
 from mdem_ref.learners.predictions import concatenate
 
 WINDOWS = (125, 250, 500, 1000, 2000, 4000)

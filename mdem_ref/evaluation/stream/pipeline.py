@@ -9,7 +9,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema, joined
+from mdem_ref.data.examples import Examples, Schema, joined, learnable
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.delay import Backlog
 from mdem_ref.learners.filters import FilterSpec, verdicts
@@ -18,7 +18,6 @@ from mdem_ref.learners.online import (
     ChangeReportingModel,
     DelayAwareLearner,
     SelectiveModel,
-    learnable,
 )
 from mdem_ref.learners.predictions import checked
 from mdem_ref.learners.protocol import Prediction
