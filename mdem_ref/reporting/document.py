@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mdem_ref.core.wording import plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_Key = TypeVar("_Key")
 
 
 class Best(str):
@@ -91,16 +93,18 @@ def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def failures(cells: Iterable[tuple[str, str, str | None]]) -> list[str]:
-    """From each cell's label, dataset and error: a line for each learner and cause."""
-    places: dict[tuple[str, str], list[str]] = {}
-    for label, dataset, error in cells:
-        if error:
-            places.setdefault((label, error), []).append(dataset)
-    return [
-        f"{label} failed on {in_words(list(dict.fromkeys(datasets)))}: {error}"
-        for (label, error), datasets in places.items()
-    ]
+def grouped(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:
+    """For each key, its distinct names, in the order met."""
+    groups: dict[_Key, dict[str, None]] = {}
+    for key, name in pairs:
+        groups.setdefault(key, {})[name] = None
+    return {key: list(names) for key, names in groups.items()}
+
+
+def failures(cells: Iterable[tuple[str, str, str | None]], link: str = "on") -> list[str]:
+    """From each cell's label, place and error: a line for each learner and cause."""
+    places = grouped(((label, error), place) for label, place, error in cells if error)
+    return [f"{label} failed {link} {in_words(at)}: {why}" for (label, why), at in places.items()]
 
 
 def visible(text: str) -> str:

@@ -1,7 +1,7 @@
 """What a user may choose about the tables of results: columns, captions and further tests."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mdem_ref.core.errors import DataError, did_you_mean
@@ -10,11 +10,15 @@ from mdem_ref.reporting.document import Table
 
 @dataclass(frozen=True)
 class Column:
+    """A column that a user may keep or drop."""
+
     name: str  # For --columns, which also takes the heading.
     heading: str
-    cells: Sequence[str]
     note: str = ""  # Shown only with the column.
     is_text: bool = False
+
+
+LEARNER = Column("learner", "Learner", is_text=True)
 
 
 @dataclass(frozen=True)
@@ -41,21 +45,24 @@ class TableOptions:
                 f"not {self.label!r}."
             )
 
-    def check(self, offered: Iterable[Column]) -> None:
+    def check(self, offered: Sequence[Column]) -> None:
         """Refuses a name that is none of these columns."""
-        offered = list(offered)
         known = list(dict.fromkeys(column.name for column in offered))
-        for name in self._names(offered):
-            if not _named(name, offered):
+        for name in self.names(offered):
+            if not _matches(name, offered):
                 raise DataError(
                     f"there is no column {name!r}.{did_you_mean(name, known)} "
                     f"The columns are {', '.join(known)}."
                 )
 
+    def named(self, offered: Sequence[Column]) -> list[Column]:
+        """The columns that the user named, in that order."""
+        found = (column for name in self.names(offered) for column in _matches(name, offered))
+        return list(dict.fromkeys(found))
+
     def chosen(self, offered: Sequence[Column]) -> list[Column]:
-        """Those that are named, in that order; or all, if none of them is."""
-        found = (column for name in self._names(offered) for column in _named(name, offered))
-        return list({column.name: column for column in found}.values()) or list(offered)
+        """The named columns; or all, if none of them is named."""
+        return self.named(offered) or list(offered)
 
     def titled(self, tables: Sequence[Table]) -> list[Table]:
         """The first table gets the caption and the label, and the others the label and a number."""
@@ -67,26 +74,42 @@ class TableOptions:
             tables = [replace(t, label=label) for t, label in zip(tables, labels, strict=True)]
         return tables
 
-    def _names(self, offered: Sequence[Column]) -> list[str]:
-        """Commas separate names, except in a learner's own."""
-        lists = ([text] if _named(text, offered) else text.split(",") for text in self.columns)
+    def names(self, offered: Sequence[Column]) -> list[str]:
+        """The names in `columns`. Commas separate them, unless the whole text is a column's."""
+        lists = ([text] if _matches(text, offered) else text.split(",") for text in self.columns)
         return [name.strip() for names in lists for name in names if name.strip()]
 
 
 DEFAULT_OPTIONS = TableOptions()
 
 
-def table_of(title: str, columns: Sequence[Column], notes: Sequence[str] = ()) -> Table:
-    rows = list(zip(*(column.cells for column in columns), strict=True))
+def table_of(
+    title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, str]], notes: Iterable[str]
+) -> Table:
+    """A table of these columns. Each row gives its cells by name, and may lack some."""
+    cells = [tuple(row.get(column.name, "") for column in columns) for row in rows]
     text_columns = [place for place, column in enumerate(columns) if column.is_text]
-    return Table(title, [column.heading for column in columns], rows, notes, text_columns)
+    header = [column.heading for column in columns]
+    return Table(title, header, cells, list(filter(None, notes)), text_columns)
+
+
+def learner_table(
+    title: str,
+    columns: Sequence[Column],
+    learners: Mapping[str, Mapping[str, str] | None],
+    notes: Iterable[str],
+) -> Table:
+    """A row for each learner, with its cells by name, or None if it failed."""
+    failed = {columns[0].name: "failed"}
+    rows = ({LEARNER.name: name, **(cells or failed)} for name, cells in learners.items())
+    return table_of(title, [LEARNER, *columns], rows, notes)
 
 
 def column_notes(columns: Iterable[Column]) -> list[str]:
     return list(dict.fromkeys(column.note for column in columns if column.note))
 
 
-def _named(name: str, offered: Sequence[Column]) -> list[Column]:
+def _matches(name: str, offered: Sequence[Column]) -> list[Column]:
     def plain(text: str) -> str:
         return "".join(text.lower().replace("-", "_").split())
 

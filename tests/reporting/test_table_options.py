@@ -13,17 +13,20 @@ from dataclasses import replace
 
 import pytest
 
-from mdem_ref import compare
+from mdem_ref import DataError, calibrate, compare, curve, stream
 from mdem_ref.cli.output import Destination
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.metrics import KAPPA
+from mdem_ref.evaluation.metrics import KAPPA, USUAL_METRICS
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.table_options import TableOptions
+from mdem_ref.reporting.tables.calibration import calibration_document, check_calibration_columns
+from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
+from mdem_ref.reporting.tables.stream import stream_document
 from tests.release.workspace import STORED
 
 IRIS = ("compare", "arff/iris.arff", "--folds", "3")
@@ -224,3 +227,52 @@ def test_a_terminal_is_shown_control_characters_and_a_pipe_gets_them(
         "compare", path, "-l", "mdem1", "--folds", 2, "--per-class", "--format", format_name
     )
     assert "[2J\x9bb" in done.stdout
+
+
+STREAM = "arff/diabetes.arff", ["mdem1"]
+TITLED = {"caption": "Our table", "label": "tab:ours"}
+
+
+def test_a_stream_shows_the_chosen_columns_with_their_notes_alone():
+    outcome = stream(*STREAM, filters=["none", "local"], window=100)
+    usual = stream_document(outcome).tables[0]
+    options = TableOptions(["Kappa-t,macro_f1", "accuracy"], **TITLED)
+    main, purges = stream_document(outcome, options=options).tables
+    assert (main.title, main.label, purges.label) == ("Our table", "tab:ours", "tab:ours-2")
+    assert main.header == ["Learner", "Kappa-t", "F1", "Accuracy"]
+    assert [(r[0], r[3], r[1]) for r in main.rows] == [(r[0], r[1], r[3]) for r in usual.rows]
+    assert "Kappa-t (temporal)" in " ".join(main.notes)
+    assert not re.search("Gain|CPU", " ".join(main.notes))
+    with pytest.raises(DataError, match="Did you mean 'seconds'"):
+        stream_document(outcome, options=TableOptions(["second"]))
+
+
+def test_curves_show_the_chosen_points_and_tables():
+    curves = curve("arff/iris.arff", ["mdem1"], over="noise", at=[0, 0.1, 0.2], folds=3)
+    usual = curves_document(curves).tables[0]
+    main, kappa = curves_document(curves, TableOptions(["20%,0,kappa"], **TITLED)).tables
+    assert (main.title, kappa.title, kappa.label) == ("Our table", "Kappa", "tab:ours-2")
+    assert main.header == kappa.header == ["Learner", "20%", "0%"]
+    assert main.rows == [[r[0], r[3], r[1]] for r in usual.rows]
+    assert curves_document(curves, TableOptions(["accuracy"])).tables == [usual]
+    check_curve_columns(TableOptions(["30%,sd"]), USUAL_METRICS)
+    with pytest.raises(DataError, match="no column '30%'"):
+        curves_document(curves, TableOptions(["30%"]))
+    with pytest.raises(DataError, match="Did you mean 'kappa'"):
+        check_curve_columns(TableOptions(["10%,kapa"]), USUAL_METRICS)
+
+
+@pytest.mark.parametrize(
+    ("floor", "names", "header"),
+    [(None, "score,window", ["Score", "Crossing"]), (50, "largest", ["At 200 rows"])],
+)
+def test_a_calibration_shows_the_chosen_columns(floor, names, header):
+    calibration = calibrate(*STREAM, rows=200, floor=floor)
+    options = TableOptions([names], **TITLED)
+    check_calibration_columns(options, calibration.design)
+    (table,) = calibration_document(calibration, options=options).tables
+    assert (table.title, table.label) == ("Our table", "tab:ours")
+    assert table.header == ["Learner", *header]
+    assert not re.search("sqrt|shrinks", " ".join(table.notes))
+    with pytest.raises(DataError, match="Did you mean 'score'"):
+        check_calibration_columns(TableOptions(["scores"]), calibration.design)

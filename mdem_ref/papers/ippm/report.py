@@ -18,7 +18,12 @@ from mdem_ref.papers.ippm.study import (
 )
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
-from mdem_ref.reporting.tables.calibration import CROSSING_HEADER, crossing_cells, crossing_findings
+from mdem_ref.reporting.table_options import LEARNER, Column, table_of
+from mdem_ref.reporting.tables.calibration import (
+    crossing_cells,
+    crossing_columns,
+    crossing_findings,
+)
 from mdem_ref.reporting.tables.parts import purge_table
 
 CHART_NAMES = ["ippm-calibration", "ippm-accuracy-time"]
@@ -59,7 +64,8 @@ def _scale_table(study: IppmStudy) -> Table:
 
 def _calibration_table(study: IppmStudy) -> Table:
     rows = [
-        [curve.learner, f"{calibration.sample_rows:,}", *crossing_cells(curve)]
+        {"learner": curve.learner, "sample": f"{calibration.sample_rows:,}"}
+        | (crossing_cells(curve) or {"window": "failed"})
         for calibration in study.calibrations
         for curve in calibration.curves
     ]
@@ -68,8 +74,8 @@ def _calibration_table(study: IppmStudy) -> Table:
         "(Score) and time efficiency meet.",
         *crossing_findings([curve for curve in study.curves if not curve.error], "accuracy"),
     ]
-    header = ["Learner", "Sample", *CROSSING_HEADER]
-    return Table(f"{study.dataset}: calibration", header, rows, notes)
+    columns = [LEARNER, Column("sample", "Sample"), *crossing_columns()]
+    return table_of(f"{study.dataset}: calibration", columns, rows, notes)
 
 
 def _stage_table(study: IppmStudy, stage: Stage) -> Table:

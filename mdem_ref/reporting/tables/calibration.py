@@ -3,30 +3,58 @@
 import math
 from collections.abc import Sequence
 
+from mdem_ref.evaluation.calibration.design import CalibrationDesign
 from mdem_ref.evaluation.calibration.measures import measure_title
 from mdem_ref.evaluation.calibration.result import Calibration, Curve
 from mdem_ref.evaluation.design import describe_noise
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
+from mdem_ref.reporting.table_options import (
+    DEFAULT_OPTIONS,
+    Column,
+    TableOptions,
+    column_notes,
+    learner_table,
+)
 
-CROSSING_HEADER = ("Crossing", "Share %", "Score", "EOQ window", "K", "h")
+
+def check_calibration_columns(options: TableOptions, design: CalibrationDesign) -> None:
+    """Refuses, before any work, a column that the table will not have."""
+    options.check(crossing_columns() if design.floor is None else _floor_columns(design.rows))
 
 
-def calibration_document(calibration: Calibration, points: bool = False) -> Document:
+def calibration_document(
+    calibration: Calibration, points: bool = False, options: TableOptions = DEFAULT_OPTIONS
+) -> Document:
     curves, floor = calibration.curves, calibration.design.floor
     measure = measure_title(calibration.design.measure)
     measured = [curve for curve in curves if not curve.error]
     if floor is None:
-        table, findings = _crossing_table(calibration), crossing_findings(measured, measure)
+        title, findings = "windows, in rows", crossing_findings(measured, measure)
+        offered = crossing_columns(measure, curves[0].stream_rows)
+        cells = {curve.learner: crossing_cells(curve) for curve in curves}
     else:
-        table, findings = _floor_table(calibration, floor), _floor_findings(measured, floor)
+        title = f"the smallest windows that stay at {floor:g} or above"
+        findings = _floor_findings(measured, floor)
+        offered = _floor_columns(calibration.sample_rows, measure)
+        cells = {curve.learner: _floor_cells(curve, floor) for curve in curves}
+    options.check(offered)
+    key = column_notes(columns := options.chosen(offered))
+    if floor is None:
+        subject = (
+            "Both rest on timings, and so vary"
+            if len(key) > 1
+            else "It rests on timings, and so varies"
+        )
+        key.append(f"{subject} between runs.")
     failures = [f"{curve.learner} failed: {curve.error}" for curve in curves if curve.error]
-    notes = [*findings, *table.notes, f"{_describe(calibration)}.", *failures]
+    notes = [*findings, " ".join(key), f"{_describe(calibration)}.", *failures]
+    table = learner_table(f"{calibration.dataset}: {title}", columns, cells, notes)
     details = [_points_table(calibration.dataset, curve, measure) for curve in measured]
     return Document(
         title=f"Windows calibrated on {calibration.dataset}",
-        tables=[Table(table.title, table.header, table.rows, notes), *(details if points else [])],
+        tables=options.titled([table, *(details if points else [])]),
         records=[
             calibration.fields(curve) | point
             for curve in curves
@@ -55,32 +83,43 @@ def _describe(calibration: Calibration) -> str:
     return "; ".join(parts)
 
 
-def _rows(rows: float | None) -> str:
-    return "none" if rows is None or math.isnan(rows) else f"{max(rows, 1):,.0f}"
+def _rows(rows: float) -> str:
+    return "none" if math.isnan(rows) else f"{max(rows, 1):,.0f}"
 
 
-def crossing_cells(curve: Curve) -> list[str]:
-    if curve.error:
-        return ["failed", *[""] * 5]
-    crossing, there = curve.crossing, ["", ""]
-    if not math.isnan(crossing):
-        share = 100 * crossing / curve.points[0].rows
-        there = [fixed(share, 0), fixed(curve.score_line.at(crossing), 1)]
-    costs = [fixed(curve.fixed_cost, 1), f"{curve.row_cost:.2g}"]
-    return [_rows(crossing), *there, _rows(curve.eoq_window), *costs]
-
-
-def _crossing_table(calibration: Calibration) -> Table:
-    measure = measure_title(calibration.design.measure)
-    header = ["Learner", *CROSSING_HEADER]
-    note = (
+def crossing_columns(measure: str = "", stream_rows: int = 0) -> list[Column]:
+    """The arguments are for the columns' notes."""
+    crossing = (
         f"Crossing: the rows at which the trend lines of {measure} (Score) and time efficiency "
-        f"meet. EOQ window: sqrt(2DK/h), with D = {calibration.curves[0].stream_rows:,} rows, K "
-        "the fixed time in efficiency points, and h the score's slope in points a row. Both rest "
-        "on timings, and so vary between runs."
+        "meet."
     )
-    rows = [[curve.learner, *crossing_cells(curve)] for curve in calibration.curves]
-    return Table(f"{calibration.dataset}: windows, in rows", header, rows, [note])
+    eoq = (
+        f"EOQ window: sqrt(2DK/h), with D = {stream_rows:,} rows, K the fixed time in efficiency "
+        "points, and h the score's slope in points a row."
+    )
+    return [
+        Column("window", "Crossing", crossing),
+        Column("share", "Share %", crossing),
+        Column("score", "Score", crossing),
+        Column("eoq_window", "EOQ window", eoq),
+        Column("K", "K", eoq),
+        Column("h", "h", eoq),
+    ]
+
+
+def crossing_cells(curve: Curve) -> dict[str, str] | None:
+    if curve.error:
+        return None
+    cells = {
+        "window": _rows(curve.crossing),
+        "eoq_window": _rows(curve.eoq_window),
+        "K": fixed(curve.fixed_cost, 1),
+        "h": f"{curve.row_cost:.2g}",
+    }
+    if not math.isnan(curve.crossing):
+        cells["share"] = fixed(100 * curve.crossing / curve.points[0].rows, 0)
+        cells["score"] = fixed(curve.score_line.at(curve.crossing), 1)
+    return cells
 
 
 def crossing_findings(curves: Sequence[Curve], measure: str) -> list[str]:
@@ -99,22 +138,24 @@ def crossing_findings(curves: Sequence[Curve], measure: str) -> list[str]:
     return findings
 
 
-def _floor_table(calibration: Calibration, floor: float) -> Table:
-    measure = measure_title(calibration.design.measure)
-    rows = []
-    for curve in calibration.curves:
-        if curve.error:
-            rows.append([curve.learner, "failed", "", ""])
-            continue
-        last = curve.smallest_above(floor)
-        found = [_rows(last.rows), fixed(last.score, 2)] if last else ["none", ""]
-        rows.append([curve.learner, *found, fixed(curve.points[0].score, 2)])
-    header = ["Learner", "Window", "Score", f"At {calibration.sample_rows:,} rows"]
+def _floor_columns(sample_rows: int, measure: str = "") -> list[Column]:
     note = (
         f"The window shrinks by a fifth at a time, until {measure} (Score) falls below the floor."
     )
-    title = f"{calibration.dataset}: the smallest windows that stay at {floor:g} or above"
-    return Table(title, header, rows, [note])
+    return [
+        Column("window", "Window", note),
+        Column("score", "Score", note),
+        Column("largest", f"At {sample_rows:,} rows"),
+    ]
+
+
+def _floor_cells(curve: Curve, floor: float) -> dict[str, str] | None:
+    if curve.error:
+        return None
+    cells = {"window": "none", "largest": fixed(curve.points[0].score, 2)}
+    if last := curve.smallest_above(floor):
+        cells |= {"window": _rows(last.rows), "score": fixed(last.score, 2)}
+    return cells
 
 
 def _floor_findings(curves: Sequence[Curve], floor: float) -> list[str]:

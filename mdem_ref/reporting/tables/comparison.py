@@ -1,7 +1,6 @@
 """The tables, charts and conclusion of a comparison."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from mdem_ref.data.examples import Examples
@@ -18,18 +17,16 @@ from mdem_ref.reporting.table_options import (
     Column,
     TableOptions,
     column_notes,
-    table_of,
+    learner_table,
 )
 from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
 
-_TIMES = {"train_seconds": "Train", "test_seconds": "Test", "gain_ratio": "Gain"}
-
 
 def check_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
     """Refuses, before any work, a column that the table will not have."""
-    options.check(Column(name, heading, ()) for name, heading in _headings(metrics).items())
+    options.check(_columns(metrics))
 
 
 def comparison_document(
@@ -70,13 +67,19 @@ def comparison_document(
     )
 
 
-def _headings(metrics: Sequence[Metric]) -> dict[str, str]:
-    first, *others = metrics
-    return (
-        {first.key: first.heading, "sd": "SD", "marks": ""}
-        | {m.key: m.heading for m in others}
-        | _TIMES
-    )
+def _columns(
+    metrics: Sequence[Metric], sd_note: str = "", marks_note: str = "", times_note: str = ""
+) -> list[Column]:
+    first, *others = parts.metric_columns(metrics)
+    return [
+        first,
+        Column("sd", "SD", sd_note),
+        Column("marks", "", marks_note, is_text=True),
+        *others,
+        Column("train_seconds", "Train", times_note),
+        Column("test_seconds", "Test", times_note),
+        parts.GAIN,
+    ]
 
 
 def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -> Table:
@@ -84,29 +87,15 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
     has_folds = rows[0].planned > comparison.design.repeats
-    times = f"Times are CPU seconds{' for one pass over the folds' * has_folds}{filtered}."
-    key = {
-        **{metric.key: metric.note for metric in standings.metrics},
-        "sd": f"SD is between {'folds' if has_folds else 'repeats'}.",
-        "marks": _marks_note(standings, rows),
-        "train_seconds": times,
-        "test_seconds": times,
-        "gain_ratio": "Gain is accuracy per second.",
-    }
-    cells = [{} if row.error else _cells(standings, row) for row in rows]
-    headings = _headings(standings.metrics)
-    if not options.columns and all(row.planned == 1 for row in rows):
-        del headings["sd"]  # One test set has none.
-    first, *others = options.chosen(
-        [
-            Column(
-                name, heading, [each.get(name, "") for each in cells], key[name], name == "marks"
-            )
-            for name, heading in headings.items()
-        ]
+    offered = _columns(
+        standings.metrics,
+        f"SD is between {'folds' if has_folds else 'repeats'}.",
+        _marks_note(standings, rows),
+        f"Times are CPU seconds{' for one pass over the folds' * has_folds}{filtered}.",
     )
-    failed = ["failed" if row.error else cell for row, cell in zip(rows, first.cells, strict=True)]
-    columns = [replace(first, cells=failed), *others]
+    columns = options.chosen(offered)
+    if not options.columns and all(row.planned == 1 for row in rows):
+        columns = [column for column in columns if column.name != "sd"]  # One test set has none.
     notes = [
         f"{comparison.design.describe([len(data)])}.",
         *learner_notes(standings, rows),
@@ -114,11 +103,11 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
         *parts.gap_notes(rows, standings.metrics),
         *parts.failure_notes(rows),
     ]
-    names = Column("learner", "Learner", [row.label for row in rows], is_text=True)
     title = parts.sizes_title(data.schema, len(data))
     if not has_folds and (fold := rows[0].records[0]).test_rows:
         title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
-    return table_of(title, [names, *columns], list(filter(None, notes)))
+    cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
+    return learner_table(title, columns, cells, notes)
 
 
 def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
@@ -133,14 +122,12 @@ def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
 
 
 def _cells(standings: Standings, row: Row) -> dict[str, str]:
-    first, *others = standings.metrics
     mark = parts.MARKS[standings.outcome(row)]
     return {
-        first.key: parts.deciding_cell(standings, row),
-        "sd": fixed(row.spread(first), first.digits),
+        **parts.metric_cells(standings, row),
+        "sd": fixed(row.spread(standings.metric), standings.metric.digits),
         "marks": BestMark(f"{mark} {BestMark.WORD}".strip()) if standings.is_best(row) else mark,
-        **{metric.key: parts.figure(row, metric) for metric in others},
-        **{name: brief(row[name]) for name in _TIMES},
+        **{name: brief(row[name]) for name in ("train_seconds", "test_seconds", "gain_ratio")},
     }
 
 

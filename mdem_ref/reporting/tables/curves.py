@@ -1,9 +1,8 @@
 """The tables, chart and conclusion of learning curves and noise curves."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from mdem_ref.evaluation.curves.result import Curves
 from mdem_ref.evaluation.curves.run import NOISE
@@ -12,62 +11,72 @@ from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.charts.curves import learning_chart, noise_charts
-from mdem_ref.reporting.document import Best, Document, Table, fixed, in_words
+from mdem_ref.reporting.document import Document, Table, failures, fixed
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 
+_SD = Column("sd", "SD")
 
-def curves_document(curves: Curves) -> Document:
+
+def check_curve_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
+    """Refuses, before any work, a name that is no table's. The points are not known yet."""
+    words = [name for name in options.names([]) if not name[0].isdigit()]
+    replace(options, columns=words).check([*parts.metric_columns(metrics), _SD])
+
+
+def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> Document:
+    """The options' columns name points to keep, and which tables follow the first."""
     levels = [point.comparison.standings for point in curves.points]
-    first, *others = levels[0].metrics
-    dataset, sizes = levels[0].datasets[0], [point.train_rows for point in curves.points]
+    first, dataset = levels[0].metric, levels[0].datasets[0]
+    sizes = [point.train_rows for point in curves.points]
     if curves.over == NOISE:
-        by, headings = "share of training labels flipped", [f"{100 * s.noise:g}%" for s in levels]
-        places, charts = [f"{each} noise" for each in headings], noise_charts(levels, always=True)
+        by, charts = "share of training labels flipped", noise_charts(levels, always=True)
+        points = [Column(f"{level.noise:g}", f"{100 * level.noise:g}%") for level in levels]
+        places = [f"{point.heading} noise" for point in points]
     else:
-        by, headings = "number of training rows", [f"{size:,.0f}" for size in sizes]
-        places = [f"{each} training rows" for each in headings]
-        charts = [learning_chart(levels, sizes)]
+        by, charts = "number of training rows", [learning_chart(levels, sizes)]
+        points = [Column(f"{size:.0f}", f"{size:,.0f}") for size in sizes]
+        places = [f"{point.heading} training rows" for point in points]
+    subjects = [*parts.metric_columns(levels[0].metrics), _SD]
+    options.check([*points, *subjects])
+    kept = [points.index(point) for point in options.named(points)] or range(len(points))
 
-    def table(title: str, shown: Callable[[Standings, Row], str], *notes: str) -> Table:
+    def table(title: str, metric: Metric, notes: Sequence[str], of_sd: bool = False) -> Table:
         cells = [
-            [label, *("failed" if row.error else shown(s, row) for s, row in _line(levels, label))]
+            [label, *(_cell(levels[n], levels[n].column(label)[0], metric, of_sd) for n in kept)]
             for label in levels[0].labels
         ]
-        return Table(title, ["Learner", *headings], cells, notes, is_matrix=True)
+        header = ["Learner", *(points[n].heading for n in kept)]
+        return Table(title, header, cells, notes, is_matrix=True)
 
     rows = [row for level in levels for row in level.rows]
-    notes = [*_method(curves, levels), *parts.gap_notes(rows, [first]), *_failures(levels, places)]
-    tables = [table(f"{dataset}: {first.name} by {by}", _marked, *notes)]
+    errors = ((r.label, at, r.error) for v, at in zip(levels, places, strict=True) for r in v.rows)
+    notes = [*_method(curves, levels), *parts.gap_notes(rows, [first]), *failures(errors, "with")]
+    main, further = table(f"{dataset}: {first.name} by {by}", first, notes), {}
     if any(not math.isnan(row.spread(first)) for row in rows):
         title = f"Standard deviation of {first.name} between folds"
-        tables.append(table(title, lambda _, row: fixed(row.spread(first), first.digits)))
-    details = [
-        table(metric.title, partial(_figure, metric), *parts.gap_notes(rows, [metric]))
-        for metric in others
-    ]
-    is_usual = tuple(levels[0].metrics) == USUAL_METRICS
+        further[_SD.name] = table(title, first, (), of_sd=True)
+    for metric in levels[0].metrics[1:]:
+        further[metric.key] = table(metric.title, metric, parts.gap_notes(rows, [metric]))
+    unasked = [_SD.name] if tuple(levels[0].metrics) == USUAL_METRICS else list(further)
+    shown = [subject.name for subject in options.named(subjects)] or unasked
     return Document(
         title=f"{'Noise' if curves.over == NOISE else 'Learning'} curves on {dataset}",
-        tables=tables if is_usual else [*tables, *details],
+        tables=options.titled([main, *(further[name] for name in shown if name in further)]),
         records=curves.records,
         conclusion=list(_conclusion(levels, places)),
         charts=charts,
-        appendix=details if is_usual else (),
+        appendix=[each for name, each in further.items() if name not in shown],
     )
 
 
-def _line(levels: Sequence[Standings], label: str) -> list[tuple[Standings, Row]]:
-    return [(level, level.column(label)[0]) for level in levels]
-
-
-def _marked(level: Standings, row: Row) -> str:
-    text = f"{parts.figure(row, level.metric)} {parts.MARKS[level.outcome(row)]}".strip()
-    return Best(text) if level.is_best(row) else text
-
-
-def _figure(metric: Metric, level: Standings, row: Row) -> str:
-    return parts.figure(row, metric)
+def _cell(level: Standings, row: Row, metric: Metric, of_sd: bool) -> str:
+    if row.error:
+        return "failed"
+    if of_sd:
+        return fixed(row.spread(metric), metric.digits)
+    return parts.matrix_cell(level, row, metric)
 
 
 def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
@@ -89,15 +98,6 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
         yield f"{parts.marks_note(last.standings)} Each point is tested alone."
     if all(row.planned == 1 for row in rows):
         yield "One test set gives no standard deviation, and so no bands. Add --repeats 10."
-
-
-def _failures(levels: Sequence[Standings], places: Sequence[str]) -> list[str]:
-    failed: dict[tuple[str, str], list[str]] = {}
-    for level, place in zip(levels, places, strict=True):
-        for row in level.rows:
-            if row.error:
-                failed.setdefault((row.label, row.error), []).append(place)
-    return [f"{label} failed with {in_words(at)}: {why}" for (label, why), at in failed.items()]
 
 
 def _conclusion(levels: Sequence[Standings], places: Sequence[str]) -> Iterator[str]:

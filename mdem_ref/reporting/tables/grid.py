@@ -47,7 +47,7 @@ def grid_document(
     rerun: str = "",
     options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
-    options.check(c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)[1:]])
+    options.check([c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)]])
     tables, charts, conclusion = [], [], []
     details: list[Table] = []
     for level in levels:
@@ -56,9 +56,9 @@ def grid_document(
             tables += [main, summary]
         else:
             tables.append(replace(main, notes=[*main.notes, *summary.notes]))
-        (details if grid.metrics == USUAL_METRICS else tables).extend(
-            _metric_tables(level, options)
-        )
+        for metric in level.metrics[1:]:
+            table = _metric_table(level, metric, options, parts.gap_notes(level.rows, [metric]))
+            (details if grid.metrics == USUAL_METRICS else tables).append(table)
         asked, unasked = pairwise_tables(level, options)
         tables += asked
         details += [*unasked, *ranks.pair_tables(level), *_detail_tables(level)]
@@ -107,7 +107,7 @@ def _unfinished(grid: Grid) -> list[str]:
 
 
 def _learners(level: Standings) -> list[Column]:
-    return [Column(label, label, ()) for label in level.labels]
+    return [Column(label, label) for label in level.labels]
 
 
 def _matrix(
@@ -130,17 +130,6 @@ def _matrix(
 def _metric_table(
     level: Standings, metric: Metric, options: TableOptions, notes: Sequence[str]
 ) -> Table:
-    """The deciding metric's has the marks."""
-
-    def shown(row: Row) -> str:
-        text, spread = parts.figure(row, metric), row.spread(metric)
-        if options.sd and not math.isnan(spread):
-            text += f" ± {fixed(spread, metric.digits)}"
-        if metric != level.metric:
-            return text
-        text = f"{text} {parts.MARKS[level.outcome(row)]}".strip()
-        return Best(text) if level.is_best(row) else text
-
     labels = [column.name for column in options.chosen(_learners(level))]
     notes = list(notes)
     if len(labels) < len(level.labels) and metric == level.metric:
@@ -148,6 +137,7 @@ def _metric_table(
         notes.append(f"Not shown, but counted for the best and the ranks: {hidden}.")
     if options.sd:
         notes.append(_sd_note(level, metric))
+    shown = partial(parts.matrix_cell, level, metric=metric, sd=options.sd)
     table = _matrix(level, metric.title, shown, notes, labels)
     if options.mean:
         table = _with_means(table, level, metric)
@@ -208,11 +198,6 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
     notes += parts.gap_notes(level.rows, [level.metric])
     notes += failures((row.label, row.dataset, row.error) for row in level.rows)
     return _metric_table(level, level.metric, options, notes)
-
-
-def _metric_tables(level: Standings, options: TableOptions) -> Iterator[Table]:
-    for metric in level.metrics[1:]:
-        yield _metric_table(level, metric, options, parts.gap_notes(level.rows, [metric]))
 
 
 def _detail_tables(level: Standings) -> Iterator[Table]:

@@ -1,5 +1,6 @@
 """Cells, notes and small tables that several commands make from their rows of results."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 from mdem_ref.core.wording import plural
@@ -8,9 +9,11 @@ from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.purge import Purge
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.reporting.document import Best, Table, count, fixed, in_words
+from mdem_ref.reporting.document import Best, Table, count, fixed, grouped, in_words
+from mdem_ref.reporting.table_options import Column
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
+GAIN = Column("gain_ratio", "Gain", "Gain is accuracy per second.")
 MOST_CLASSES_UNASKED = 30  # More would make a confusion matrix too wide for the page.
 
 
@@ -37,8 +40,26 @@ def figure_in_words(row: Row, metric: Metric) -> str:
     return figure(row, metric) + "%" * metric.per_cent
 
 
-def deciding_cell(standings: Standings, row: Row) -> str:
-    text = figure(row, standings.metric)
+def metric_columns(metrics: Iterable[Metric]) -> list[Column]:
+    return [Column(metric.key, metric.heading, metric.note) for metric in metrics]
+
+
+def metric_cells(standings: Standings, row: Row) -> dict[str, str]:
+    """The row's figures by key. That of the deciding metric is bold if it is the best."""
+    cells = {metric.key: figure(row, metric) for metric in standings.metrics}
+    if standings.is_best(row):
+        cells[standings.metric.key] = Best(cells[standings.metric.key])
+    return cells
+
+
+def matrix_cell(standings: Standings, row: Row, metric: Metric, sd: bool = False) -> str:
+    """A figure with its SD if asked, and with its mark and bold type if the metric decides."""
+    text, spread = figure(row, metric), row.spread(metric)
+    if sd and not math.isnan(spread):
+        text += f" ± {fixed(spread, metric.digits)}"
+    if metric != standings.metric:
+        return text
+    text = f"{text} {MARKS[standings.outcome(row)]}".strip()
     return Best(text) if standings.is_best(row) else text
 
 
@@ -60,15 +81,13 @@ def marks_note(standings: Standings) -> str:
 
 def gap_notes(rows: Iterable[Row], metrics: Sequence[Metric]) -> list[str]:
     """Why a figure is n/a."""
-    lacking: dict[tuple[str, str], dict[str, None]] = {}
-    for row in rows:
-        for metric in metrics:
-            if reason := row.gaps.get(metric.key):
-                lacking.setdefault((metric.name, reason), {})[row.label] = None
-    return [
-        f"There is no {name} for {in_words(list(labels))}: {reason}."
-        for (name, reason), labels in lacking.items()
-    ]
+    lacking = grouped(
+        ((metric.name, reason), row.label)
+        for row in rows
+        for metric in metrics
+        if (reason := row.gaps.get(metric.key))
+    )
+    return [f"There is no {name} for {in_words(at)}: {why}." for (name, why), at in lacking.items()]
 
 
 def failure_notes(rows: Iterable[Row]) -> list[str]:

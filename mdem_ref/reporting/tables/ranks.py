@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.standings import Standings
@@ -10,7 +9,7 @@ from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
 from mdem_ref.reporting.table_options import (
-    DEFAULT_OPTIONS,
+    LEARNER,
     Column,
     TableOptions,
     column_notes,
@@ -18,7 +17,7 @@ from mdem_ref.reporting.table_options import (
 )
 from mdem_ref.reporting.tables.parts import at_noise
 
-_OUTCOMES: tuple[Outcome, ...] = ("win", "tie", "loss")
+_OUTCOMES: dict[Outcome, str] = {"win": "wins", "tie": "ties", "loss": "losses"}
 _FEW_DATASETS = 10
 
 
@@ -35,41 +34,42 @@ def withheld(level: Standings) -> str | None:
     )
 
 
-def summary_table(level: Standings, options: TableOptions = DEFAULT_OPTIONS) -> Table:
-    """It has notes but no rows if there is nothing to count."""
-    names, *offered = summary_columns(level)
-    columns = options.chosen(offered)
+def summary_table(level: Standings, options: TableOptions) -> Table:
+    """Ranks, wins and losses across datasets. With nothing to count, it has notes but no rows."""
+    means = level.ranking.mean_ranks if level.ranking else {}
+    cells = {
+        label: _summary_cells(level, label) for label in dict.fromkeys([*means, *level.labels])
+    }
+    rows = [{LEARNER.name: label, **each} for label, each in cells.items() if any(cells.values())]
+    columns = options.chosen(summary_columns(level))
     notes = [*_ranking_notes(level), *column_notes(columns)]
-    table = table_of(f"Across datasets{at_noise(level.noise)}", [names, *columns], notes)
-    return table if any(any(column.cells) for column in offered) else replace(table, rows=[])
+    return table_of(f"Across datasets{at_noise(level.noise)}", [LEARNER, *columns], rows, notes)
 
 
 def summary_columns(level: Standings) -> list[Column]:
-    ranking = level.ranking
-    means = ranking.mean_ranks if ranking else {}
-    adjusted = ranking.holm_against(level.reference) if ranking else {}
-    labels = [*means, *(label for label in level.labels if label not in means)]
-    tallies = [level.outcomes(label) for label in labels]
-    columns = [
-        Column("learner", "Learner", labels, is_text=True),
-        Column("mean_rank", "Mean rank", [_mean_rank(label, means) for label in labels]),
-    ]
-    if adjusted:
+    columns = [Column("mean_rank", "Mean rank")]
+    if verdicts := _verdicts(level):
         note = (
             f"Holm p is for the difference in mean rank from {level.reference}, adjusted for "
-            f"{plural(len(adjusted), 'comparison')}."
+            f"{plural(len(verdicts), 'comparison')}."
         )
-        cells = [p_value(adjusted[label]) if label in adjusted else "" for label in labels]
-        verdicts = _verdicts(level)
-        words = [verdicts.get(label, "") for label in labels]
-        columns.append(Column("holm_p", "Holm p", cells, note))
-        columns.append(Column("verdict", "Verdict", words, is_text=True))
-    if any(tallies):
+        columns += [Column("holm_p", "Holm p", note), Column("verdict", "Verdict", is_text=True)]
+    if any(map(level.outcomes, level.labels)):
         note = f"Wins, ties and losses count datasets, by the marks against {level.reference}."
-        for heading, outcome in zip(("Wins", "Ties", "Losses"), _OUTCOMES, strict=True):
-            cells = [str(tally[outcome]) if tally else "" for tally in tallies]
-            columns.append(Column(heading.lower(), heading, cells, note))
+        columns += [Column(name, name.capitalize(), note) for name in _OUTCOMES.values()]
     return columns
+
+
+def _summary_cells(level: Standings, label: str) -> dict[str, str]:
+    tally, ranking = level.outcomes(label), level.ranking
+    cells = {name: str(tally[outcome]) for outcome, name in _OUTCOMES.items() if tally}
+    if ranking and (rank := ranking.mean_ranks.get(label)):
+        is_first = rank == min(ranking.mean_ranks.values())
+        cells["mean_rank"] = (Best if is_first else str)(fixed(rank, 2))
+        if verdict := _verdicts(level).get(label):
+            cells["holm_p"] = p_value(ranking.holm_against(level.reference)[label])
+            cells["verdict"] = verdict
+    return cells
 
 
 def pair_tables(level: Standings) -> list[Table]:
@@ -143,12 +143,6 @@ def _left_out(level: Standings, ranking: Ranking) -> Iterator[str]:
         yield f"Not ranked, having no result at all: {in_words(learners)}."
     if datasets := [name for name in level.datasets if name not in ranking.datasets]:
         yield f"Left out of the ranks, as some learner has no result there: {in_words(datasets)}."
-
-
-def _mean_rank(label: str, means: dict[str, float]) -> str:
-    if label not in means:
-        return ""
-    return (Best if means[label] == min(means.values()) else str)(fixed(means[label], 2))
 
 
 def _triple(tally: Counter[Outcome]) -> str:

@@ -15,6 +15,13 @@ from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.charts.stream import stream_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
+from mdem_ref.reporting.table_options import (
+    DEFAULT_OPTIONS,
+    Column,
+    TableOptions,
+    column_notes,
+    learner_table,
+)
 from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 
@@ -22,22 +29,31 @@ _MOST_WINDOWS_LISTED = 8
 _MOST_CHANGES_LISTED = 12
 
 
+def check_stream_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
+    """Refuses, before any work, a column that the table will not have."""
+    options.check(_columns(metrics))
+
+
 def stream_document(
-    outcome: StreamComparison, confusion: bool = False, smooth: Smoothing = None
+    outcome: StreamComparison,
+    confusion: bool = False,
+    smooth: Smoothing = None,
+    options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
     name, rows, standings = outcome.schema.name, outcome.rows, outcome.standings
     details = parts.confusion_tables(rows)
     is_narrow = len(outcome.schema.classes) <= parts.MOST_CLASSES_UNASKED
     curves, chart_notes = curve_charts([(name, rows)])
+    tables = [
+        _main_table(outcome, options),
+        *_purge_tables(outcome),
+        *_window_tables(outcome),
+        *change_tables(name, rows),
+        *(details if confusion else []),
+    ]
     return Document(
         title=f"Learners on the stream {name}",
-        tables=[
-            _main_table(outcome),
-            *_purge_tables(outcome),
-            *_window_tables(outcome),
-            *change_tables(name, rows),
-            *(details if confusion else []),
-        ],
+        tables=options.titled(tables),
         records=[
             outcome.fields(row) | ({"confusion": row.matrix or None} if confusion else {})
             for row in rows
@@ -49,41 +65,50 @@ def stream_document(
     )
 
 
-def _main_table(outcome: StreamComparison) -> Table:
-    standings, rows, length = outcome.standings, outcome.rows, int(outcome.rows[0]["rows"])
-    metrics = [m for m in standings.metrics if m != MACRO_F1 or standings.metrics != USUAL_METRICS]
-    filtered = any(row.purge for row in rows)
-    key = [
-        *(metric.note for metric in metrics if metric.note),
+def _columns(metrics: Sequence[Metric], filtered: bool = False) -> list[Column]:
+    temporal = (
         "Kappa-t (temporal) is above 0 for a learner that beats no-change, which repeats the last "
-        f"label. Seconds are CPU time{', with the filter' if filtered else ''}. "
-        "Gain is accuracy per second.",
+        "label."
+    )
+    return [
+        *parts.metric_columns(metrics),
+        Column("kappa_temporal", "Kappa-t", temporal),
+        Column("seconds", "Seconds", f"Seconds are CPU time{', with the filter' * filtered}."),
+        parts.GAIN,
+        Column("method", "Learns", is_text=True),
     ]
+
+
+def _main_table(outcome: StreamComparison, options: TableOptions) -> Table:
+    standings, rows, length = outcome.standings, outcome.rows, int(outcome.rows[0]["rows"])
+    metrics = standings.metrics
+    if metrics == USUAL_METRICS and not options.columns:
+        metrics = [metric for metric in metrics if metric != MACRO_F1]
+    check_stream_columns(options, metrics)
+    columns = options.chosen(_columns(metrics, filtered=any(row.purge for row in rows)))
     notes = [
         f"{outcome.design.describe([length])}.",
         *learner_notes(standings, rows),
-        " ".join(key),
+        " ".join(column_notes(columns)),
         *parts.gap_notes(rows, metrics),
         *_sample_notes(rows, metrics),
         *parts.failure_notes(rows),
     ]
-    header = ["Learner", *(m.heading for m in metrics), "Kappa-t", "Seconds", "Gain", "Learns"]
-    cells = [
-        [row.label, "failed", *[""] * (len(header) - 2)]
-        if row.error
-        else [
-            row.label,
-            parts.deciding_cell(standings, row),
-            *(parts.figure(row, metric) for metric in metrics[1:]),
-            fixed(row["kappa_temporal"], 3),
-            brief(row["seconds"]),
-            brief(row["gain_ratio"]),
-            row.figures["method"],
-        ]
-        for row in rows
-    ]
-    title = parts.sizes_title(outcome.schema, length)
-    return Table(title, header, cells, notes, text_columns=(0, len(header) - 1))
+    cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
+    return learner_table(parts.sizes_title(outcome.schema, length), columns, cells, notes)
+
+
+def _cells(standings: Standings, row: Row) -> dict[str, str]:
+    return parts.metric_cells(standings, row) | {
+        "kappa_temporal": fixed(row["kappa_temporal"], 3),
+        "seconds": brief(row["seconds"]),
+        "gain_ratio": brief(row["gain_ratio"]),
+        "method": row.figures["method"],
+    }
+
+
+def _latest(items: Sequence[str], most: int, separator: str) -> str:
+    return separator.join(["…"] * (len(items) > most) + list(items[-most:]))
 
 
 def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
@@ -99,11 +124,10 @@ def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
 def change_tables(name: str, rows: Sequence[Row]) -> list[Table]:
     """One table for the stream `name`, or none if no learner reports changes of concept."""
     reports = {r.label: r.figures["changes"] for r in rows if "changes" in r.figures}
-    cells = []
-    for label, changes in reports.items():
-        cut = ["…"] * (len(changes) > _MOST_CHANGES_LISTED)
-        listed = ", ".join(cut + [str(row) for row in changes[-_MOST_CHANGES_LISTED:]])
-        cells.append([label, f"{len(changes):,}", listed])
+    cells = [
+        [label, f"{len(changes):,}", _latest(list(map(str, changes)), _MOST_CHANGES_LISTED, ", ")]
+        for label, changes in reports.items()
+    ]
     note = "A change is reported at the row that revealed it, some rows after it began."
     if any(len(changes) > _MOST_CHANGES_LISTED for changes in reports.values()):
         note += " JSON and CSV list the earlier ones too."
@@ -128,8 +152,7 @@ def _window_tables(outcome: StreamComparison) -> list[Table]:
     for row in outcome.rows:
         windows = [window for _, window in row.records[0].windows]
         if changes := [f"{window:,}" for window, _ in groupby(windows)]:
-            cut = ["…"] * (len(changes) > _MOST_WINDOWS_LISTED)
-            chosen = " → ".join(cut + changes[-_MOST_WINDOWS_LISTED:])
+            chosen = _latest(changes, _MOST_WINDOWS_LISTED, " → ")
             cells.append([row.label, f"{len(windows):,}", chosen])
     note = (
         f"The window is {WARM_UP:,} until the first calibration, after row {WARM_UP:,}. When it "
