@@ -18,7 +18,7 @@ from mdem_ref.core.errors import (
     DataWarning,
     SetupError,
     message_of,
-    naming_flags,
+    naming,
 )
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
@@ -41,7 +41,7 @@ def main() -> None:
 def run_command(arguments: Sequence[str]) -> int:
     """Runs `mdem` with these arguments on the standard streams, and returns its exit code."""
     try:
-        with _command_line(arguments), naming_flags(), _plain_warnings():
+        with _command_line(arguments), naming("flags"), _plain_warnings():
             try:
                 build_app()(prog_name="mdem")
             finally:

@@ -105,7 +105,6 @@ DataFormat = Annotated[
     str | None,
     typer.Option(
         "--to",
-        "--format",
         metavar="FORMAT",
         help="arff, csv, tsv, weka-csv, xlsx or parquet, if the ending does not say.",
     ),

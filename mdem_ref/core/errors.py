@@ -1,11 +1,13 @@
 """The three kinds of message: notes, warnings and refusals; and how they name an option."""
 
 import difflib
+import json
 import shlex
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from typing import Literal
 
 
 class DataError(ValueError):
@@ -56,31 +58,45 @@ def _located(cause: str, source: str | None, line: int | None) -> str:
 
 # The flags that are not just their keyword with dashes.
 FLAGS = {"class_column": "class", "filters": "filter", "learners": "learner", "metrics": "metric"}
-_in_command = False  # Of the process, since a command's threads speak to its user too.
+KEYS = {"class_column": "class"}  # The keys of a job file that are not just their keyword.
+_naming = "keywords"  # Of the process, since a command's threads speak to its user too.
 
 
 @contextmanager
-def naming_flags() -> Iterator[None]:
-    """Within this block, `option` names flags."""
-    global _in_command
-    before, _in_command = _in_command, True
+def naming(kind: Literal["flags", "keys"]) -> Iterator[None]:
+    """Within this block, `option` names a command's flags, or a job file's keys."""
+    global _naming
+    before, _naming = _naming, kind
     try:
         yield
     finally:
-        _in_command = before
+        _naming = before
+
+
+def flag_of(keyword: str) -> str:
+    return "--" + FLAGS.get(keyword, keyword).replace("_", "-")
+
+
+def option_name(keyword: str) -> str:
+    """An option's name as its user knows it: `--class`, `class` or `class_column`."""
+    if _naming == "flags":
+        return flag_of(keyword)
+    return KEYS.get(keyword, keyword) if _naming == "keys" else keyword
 
 
 def option(keyword: str, value: object = None) -> str:
-    """An option as its user would type it: `--class size` in a command, `class_column='size'` else.
+    """An option as its user would type it: `--class size`, `class = "size"`, `class_column='size'`.
 
-    Without a value it is `--class` or `class_column=`.
+    Without a value it is `--class`, `class =` or `class_column=`.
     """
-    if not _in_command:
-        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
-    flag = FLAGS.get(keyword, keyword).replace("_", "-")
+    name = option_name(keyword)
+    if _naming == "keywords":
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    if _naming == "keys":
+        return f"{name} =" if value is None else f"{name} = {json.dumps(value, default=str)}"
     if value is None or isinstance(value, bool):
-        return f"--no-{flag}" if value is False else f"--{flag}"
-    return f"--{flag} {shlex.quote(str(value))}"
+        return f"--no-{name[2:]}" if value is False else name
+    return f"{name} {shlex.quote(str(value))}"
 
 
 def message_of(error: BaseException) -> str:

@@ -2,29 +2,83 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from typing import Annotated, Any
 
+from mdem_ref.core.errors import DataError, option, option_name, warn
+from mdem_ref.core.options import Option, Options, declared
 from mdem_ref.data.attribute import Attribute
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """The reading options of a command, a job file or `read_dataset`."""
+@dataclass(frozen=True, kw_only=True)
+class FormatOptions(Options):
+    """How a file is laid out, where it leaves doubt. None means that the file shows it."""
 
-    class_column: str = "last"  # A name, a 1-based index, "first" or "last".
-    ignore: tuple[str, ...] = ()
-    encoding: str | None = None
-    keep_ids: bool = False
-    words: tuple[str, ...] = ()  # The text columns whose words are learned from.
-    # The rest is for CSV and sheets, where None means that the file shows it.
-    delimiter: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None  # The line of the names; 0 if there are none.
-    nominal: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
-    date_format: str | None = None
-    first_row: int | None = None  # The line on which the rows start.
-    quotes: str | None = None  # "double", "weka" or "none".
-    sheet: str | None = None  # Of a workbook: a name, or a number from 1.
+    encoding: Annotated[
+        str | None, Option("The file's encoding, if it is not detected.", "NAME")
+    ] = None
+    delimiter: Annotated[
+        str | None, Option("CSV: what separates values, such as ';', tab or space.", "SIGN")
+    ] = None
+    decimal: Annotated[str | None, Option("CSV: the decimal mark, point or comma.", "MARK")] = None
+    header_row: Annotated[
+        int | None, Option("CSV: the line of the names, or 0 if there are none.", "LINE", least=0)
+    ] = None
+    no_header: Annotated[bool, Option("CSV: the columns have no names.")] = False
+    nominal: Annotated[Sequence[str | int], Option("CSV: read a column as labels.", "COLUMN")] = ()
+    missing: Annotated[
+        Sequence[str | float], Option("CSV: a further text that means missing.", "TEXT")
+    ] = ()
+    date_format: Annotated[
+        str | None, Option("CSV: the dates' Java pattern, such as dd/MM/yyyy.", "PATTERN")
+    ] = None
+    first_row: Annotated[
+        int | None, Option("CSV: skip further header lines before this one.", "LINE", least=1)
+    ] = None
+    quotes: Annotated[
+        str | None, Option("CSV: which quotes enclose cells: double, weka or none.", "KIND")
+    ] = None
+    sheet: Annotated[
+        str | int | None, Option("A workbook's sheet: a name or a number.", "NAME")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.no_header:  # Readers look at header_row alone.
+            if self.header_row:
+                both = f"{option_name('no_header')} and {option_name('header_row')}"
+                raise DataError(f"{both} contradict each other. Give one.")
+            vars(self).update(header_row=0, no_header=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions(FormatOptions):
+    """The options of everything that reads data: its layout, and which columns to use."""
+
+    class_column: Annotated[
+        str | int, Option("The class: a name, a number from 1, first or last.", "COLUMN")
+    ] = "last"
+    ignore: Annotated[Sequence[str | int], Option("Leave a column out.", "COLUMN")] = ()
+    keep_ids: Annotated[bool, Option("Use a CSV column that looks like a row id.")] = False
+    words: Annotated[
+        Sequence[str | int], Option("Learn from the words of a text column.", "COLUMN")
+    ] = ()
+
+    def reading(self, *sources: object, **changes: Any) -> "ReadOptions":
+        """How to read these sources. If none is a file, it warns of options that only files use."""
+        if not any(isinstance(source, str | PathLike) for source in sources):
+            for name, each in declared(FormatOptions).items():
+                if getattr(self, name) != each.default:
+                    warn(f"{option(name)} has no effect on data that is not read from a file.")
+        return self.part(ReadOptions, **changes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(InputOptions):
+    """The user's options, and what a job asks of the readers besides."""
+
+    missing: Sequence[str] = ()  # Once checked, these two are text.
+    sheet: str | None = None
     keep_text: bool = False  # Keep each cell's text, for a command that passes cells on.
     up_to_fault: bool = False  # Give a CSV file's rows before a bad one, and only then refuse it.
     keep_kinds: bool = False  # Keep strings and dates as declared. The caller warns of them.

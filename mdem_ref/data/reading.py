@@ -1,20 +1,21 @@
 """Reading data files, whole or in chunks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from os import PathLike
 from pathlib import Path, PurePath
+from typing import Any
 
 from mdem_ref.core.errors import DataError, require_extra, warn
 from mdem_ref.core.files import StrPath
-from mdem_ref.core.parameters import whole_number
+from mdem_ref.core.options import keywords_from
 from mdem_ref.data import limits
 from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.arff.reader import read_arff
 from mdem_ref.data.csv.live import live_layout, read_live_csv
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.data.options import FormatOptions, ReadOptions
 from mdem_ref.data.text.lines import STANDARD_INPUT, Bytes, Lines, decoded, open_bytes
 from mdem_ref.data.typed.workbook import read_workbook
 
@@ -40,60 +41,18 @@ _OPTIONS_WITHOUT_EFFECT = {
 }
 
 
-def read_dataset(
-    path: StrPath,
-    *,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    header_row: int | None = None,
-    nominal: str | int | Sequence[str | int] = (),
-    missing: str | float | Sequence[str | float] = (),
-    date_format: str | None = None,
-    first_row: int | None = None,
-    quotes: str | None = None,
-    sheet: str | int | None = None,
-) -> Dataset:
+@keywords_from(FormatOptions)
+def read_dataset(path: StrPath, **keywords: Any) -> Dataset:
     """Read an ARFF, CSV, Excel or Parquet file, gzipped or not. The path "-" is standard input.
 
-    The options are needed only where a file leaves doubt. ARFF takes only `encoding`.
-
-    Args:
-        encoding: Needed unless it is UTF-8, UTF-16 or Windows-1252.
-        delimiter: The character between values, or "space".
-        decimal: "." or ",".
-        header_row: The line that holds the names, from 1; or 0 if there is none.
-        nominal: Columns, by name or number from 1, to read as labels, whatever they hold.
-        missing: Further texts or numbers that mean a missing value.
-        date_format: The Java pattern of dates that are not ISO 8601, such as "dd/MM/yyyy".
-        first_row: The line on which the rows start, where units or questions follow the names.
-        quotes: "double" for standard quotes alone, "weka" for its single ones too, or "none".
-        sheet: A workbook's sheet, by name or number from 1.
+    The keywords are needed only where a file leaves doubt. ARFF takes only `encoding`.
 
     Raises:
         DataError: With the file, the line and the cause.
     """
     if not isinstance(path, str | PathLike):
         raise DataError(f"give the name of a file to read, not a {type(path).__name__}.")
-    options = ReadOptions(
-        encoding=encoding,
-        delimiter=delimiter,
-        decimal=decimal,
-        header_row=None if header_row is None else whole_number("header_row", header_row, 0),
-        nominal=_texts(nominal),
-        missing=_texts(missing),
-        date_format=date_format,
-        first_row=None if first_row is None else whole_number("first_row", first_row, 1),
-        quotes=quotes,
-        sheet=None if sheet is None else str(sheet),
-    )
-    return concatenate(list(read_whole(path, options)))
-
-
-def _texts(given: object) -> tuple[str, ...]:
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return tuple(map(str, given))
-    return () if given is None else (str(given),)
+    return concatenate(list(read_whole(path, FormatOptions(**keywords).part(ReadOptions))))
 
 
 def read_whole(source: StrPath, options: ReadOptions) -> Iterator[Dataset]:

@@ -51,8 +51,7 @@ def column_options(
     has_object = not isinstance(learners, Iterator) and any(
         hasattr(learner, "get_params") for _, learner in _named(learners)
     )
-    ignored = tuple(as_list(ignore))
-    return ReadOptions(str(class_column), ignored, keep_ids=keep_ids or has_object)
+    return ReadOptions(class_column=class_column, ignore=ignore, keep_ids=keep_ids or has_object)
 
 
 def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[LearnerSpec]:
