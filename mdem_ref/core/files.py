@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note
 
 StrPath = str | os.PathLike[str]
 
@@ -72,35 +72,19 @@ def locked(file: StrPath) -> Iterator[None]:
     if is_written_in_place(Path(file)):
         yield
         return
-    path = _beside(Path(file).resolve(), "lock")
-    lock = FileLock(path)
-    # Each holder removes the lock's file, so one that has waited must see that it is still there.
-    while not lock.is_locked:
-        try:
-            with path.open("ab") as before:
-                try:
-                    lock.acquire(blocking=False)
-                except Timeout:
-                    warn("another run is changing this file. Waiting for it to end.", str(file))
-                    lock.acquire()
-                if not _is_at(path, before):
-                    lock.release()
-        except OSError as error:
-            error.filename = str(file)
-            raise
+    lock = FileLock(_beside(Path(file).resolve(), "lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note("another run is changing this file. Waiting for it to end.", str(file))
+        lock.acquire()
+    except OSError as error:
+        error.filename = str(file)
+        raise
     try:
         yield
     finally:
-        with suppress(OSError):  # Windows refuses, and filelock removes it there.
-            path.unlink()
         lock.release()
-
-
-def _is_at(path: Path, opened: BinaryIO) -> bool:
-    try:
-        return os.path.samestat(path.stat(), os.fstat(opened.fileno()))
-    except FileNotFoundError:
-        return False
 
 
 @contextmanager

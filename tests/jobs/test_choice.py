@@ -40,7 +40,7 @@ def test_the_winner_is_saved_under_the_very_name_given(run, tmp_path):
     winner = re.search(r"Chosen by accuracy: (\S+)\.", done.stdout)[1]
     assert winner in ("J48", "RandomForest")
     assert f"suggests JSON, but {winner} is saved in Weka's model format" in done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.json", "rows.csv"]
+    assert {path.name for path in tmp_path.iterdir()} - {".m.json.lock"} == {"m.json", "rows.csv"}
     assert "Accuracy" in run("predict", "m.json", rows).stderr
 
 

@@ -41,11 +41,11 @@ def test_runs_on_one_file_take_turns(run, boards, tmp_path, command):
     assert len(set(job(saved)["parts"])) == 3
     if command == "train":
         assert sum(job(saved)["class_weights"].values()) == 200 + 199 + 198
-    assert not list(tmp_path.glob(".*"))
+    assert {path.name for path in tmp_path.glob(".*")} <= {".s.json.lock"}
 
 
 @pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
-def test_the_lock_holds_though_each_holder_removes_its_file(tmp_path):
+def test_the_lock_has_one_holder_at_a_time(tmp_path):
     (counter := tmp_path / "count").write_text("0")
 
     def add(_):
