@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.data.names import first_repeat, listed, shown
 from mdem_ref.data.reading import read_dataset
 from mdem_ref.data.text.cells import label_text
+from mdem_ref.data.text.lines import decoded, open_bytes
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.tally import Tally
 
@@ -79,11 +79,9 @@ class Costs:
 
 
 def _read(path: str) -> Any:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise DataError(f"cannot read it: {error.strerror}.", path) from None
-    text = re.sub(r"%.*", "", text).strip()
+    """A file of bare numbers as a list of rows, and any other as a table with labels."""
+    with open_bytes(path) as raw:
+        text = re.sub(r"%.*", "", "".join(decoded(raw, None))).strip()
     lines = text.strip("[]").split(";") if text.startswith("[") else text.splitlines()
     lines = [line.strip() for line in lines if line.strip()]
     if lines and all(map(_NUMBERS.fullmatch, lines)):

@@ -66,6 +66,11 @@ def test_costs_are_matched_by_label(tmp_path, text):
     assert Costs.of(path).matrix(["no", "yes"]).tolist() == [[0, 1.5], [5, 0]]
 
 
+def test_a_cost_file_is_decoded_as_a_data_file_is(tmp_path):
+    (path := tmp_path / "m.cost").write_text("0 1\r\n5 0\r\n", encoding="utf-16")
+    assert Costs.of(path).values.tolist() == [[0, 1], [5, 0]]
+
+
 def test_labels_may_be_numbers(tmp_path):
     (path := tmp_path / "costs.csv").write_text(",1,0\n1,0,5\n0,2,0\n")
     for given in (path, {1: {0: 5, 1: 0}, 0: {0: 0, 1: 2}}):
@@ -89,7 +94,7 @@ def test_costs_with_no_labels_say_which_order_they_took(tmp_path, text):
         ({"costs": [[0, 1], [1, 0]]}, "for 2 classes, and there are 3"),
         ({"costs": [[0, 1, 1], [1, 0]]}, "square table"),
         ({"costs": {"setosa": {"setosa": 0}}}, "no row for 'Iris-setosa'"),
-        ({"costs": "none.csv"}, "none.csv: cannot read"),
+        ({"costs": "none.csv"}, "none.csv: there is no such file"),
     ],
 )
 def test_bad_metrics_are_refused(arff_folder, settings, message):
