@@ -26,7 +26,6 @@ import weka.core.Utils;
 import weka.core.WeightedInstancesHandler;
 import weka.filters.Filter;
 import weka.filters.supervised.instance.IPPM;
-import weka.gui.ProgrammaticProperty;
 
 /** A stream filter, a window of the rows that it keeps and any classifier, as one learner. */
 public class IPPMClassifier extends SingleClassifierEnhancer
@@ -258,23 +257,6 @@ public class IPPMClassifier extends SingleClassifierEnhancer
 
   public void setStreamFilter(StreamFilter chosen) {
     filter = chosen;
-  }
-
-  public String filterTipText() {
-    return streamFilterTipText();
-  }
-
-  /**
-   * The stream filter if it is IPPM, and otherwise null. Code that was compiled against 0.1.0 needs
-   * this very type. Weka's editor shows streamFilter instead.
-   */
-  @ProgrammaticProperty
-  public IPPM getFilter() {
-    return filter instanceof IPPM ? (IPPM) filter : null;
-  }
-
-  public void setFilter(IPPM chosen) {
-    setStreamFilter(chosen);
   }
 
   public String refitEveryTipText() {
