@@ -7,7 +7,6 @@ import java.util.Map;
 import weka.core.Attribute;
 import weka.core.Instance;
 import weka.core.Instances;
-import weka.filters.supervised.instance.IPPM;
 
 /**
  * IPPM's window and its pair-wise classifier. Every label and bin of every attribute has a number,
@@ -36,12 +35,21 @@ public final class Judge implements StreamFilter.State {
   /** pairs[v][u] and pairs[u][v] are one object. Maps keep attributes of many labels cheap. */
   private final HashMap<Integer, HashMap<Integer, Pair>> pairs = new HashMap<>();
 
-  public Judge(Instances format, IPPM settings) {
-    length = settings.getWindow();
-    global = settings.getMemory().getSelectedTag().getReadable().equals("global");
-    neighbours = settings.getNeighbours();
-    minClass = settings.getMinClass();
-    admitKeptOnly = settings.getAdmit().getSelectedTag().getReadable().equals("kept");
+  /** The arguments are the filter's options of the same names. */
+  public Judge(
+      Instances format,
+      int window,
+      boolean global,
+      int bins,
+      int horizon,
+      int neighbours,
+      int minClass,
+      boolean admitKeptOnly) {
+    length = window;
+    this.global = global;
+    this.neighbours = neighbours;
+    this.minClass = minClass;
+    this.admitKeptOnly = admitKeptOnly;
     classIndex = format.classIndex();
     classCounts = new int[format.numClasses()];
     firstNumber = new int[format.numAttributes()];
@@ -55,8 +63,8 @@ public final class Judge implements StreamFilter.State {
       } else if (attribute.isNominal()) {
         next = Math.addExact(next, attribute.numValues());
       } else {
-        horizons[j] = new Horizon(settings.getHorizon(), settings.getBins());
-        next = Math.addExact(next, settings.getBins());
+        horizons[j] = new Horizon(horizon, bins);
+        next = Math.addExact(next, bins);
       }
     }
   }

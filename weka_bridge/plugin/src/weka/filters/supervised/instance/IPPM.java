@@ -99,7 +99,7 @@ public class IPPM extends Filter
 
   @Override
   public Judge start(Instances format) {
-    return new Judge(format, this);
+    return new Judge(format, window, global, bins, horizon, neighbours, minClass, admitKeptOnly);
   }
 
   /**
