@@ -1,6 +1,5 @@
 """Wilcoxon's signed-rank test of two learners across datasets."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,17 +21,20 @@ class SignedRanks(NamedTuple):
 
 def wilcoxon_test(leads: Sequence[float]) -> SignedRanks:
     """Ranks the leads by size, 1 for the smallest. Leads of 0 are left out."""
+    from scipy import stats
+
     kept = np.array([lead for lead in leads if abs(lead) > SAME])
     if not len(kept):
         return SignedRanks(0.0, 0.0, 1.0)
-    places = ranks(-np.abs(kept)[None])[0]
-    ahead, behind = float(places[kept > 0].sum()), float(places[kept < 0].sum())
-    has_ties = len(set(places)) < len(leads)
+    places = ranks(-np.abs(kept)[None])[0]  # SciPy's own would part leads that differ by rounding.
+    signed, has_ties = np.sign(kept) * places, len(set(places)) < len(leads)
     if len(leads) > (_MOST_EXACT_WITH_TIES if has_ties else _MOST_EXACT):
-        z = abs(ahead - behind) / math.sqrt(places @ places)
-        return SignedRanks(ahead, behind, math.erfc(z / math.sqrt(2)))
-    chances = np.ones(1)  # Of each doubled rank sum, if every sign is a toss of a coin.
-    for step in np.rint(2 * places).astype(int):
-        chances = (np.pad(chances, (0, step)) + np.pad(chances, (step, 0))) / 2
-    tail = float(chances[: round(2 * min(ahead, behind)) + 1].sum())
-    return SignedRanks(ahead, behind, min(2 * tail, 1.0))
+        p_value = stats.wilcoxon(signed, method="approx").pvalue
+    elif has_ties and len(kept) > 1:
+        # All ways to sign the ranks, as in stats.wilcoxon, whose statistic is far slower.
+        p_value = stats.permutation_test(
+            [signed], np.sum, permutation_type="samples", n_resamples=2**_MOST_EXACT_WITH_TIES
+        ).pvalue
+    else:
+        p_value = stats.wilcoxon(signed, method="exact").pvalue
+    return SignedRanks(float(places[kept > 0].sum()), float(places[kept < 0].sum()), float(p_value))

@@ -43,7 +43,7 @@ def test_wilcoxon_equals_scipy(count, ties):
 def test_wilcoxon_sees_through_rounding():
     assert wilcoxon_test([0.1 + 0.2, -0.3, 1e-14, 1, 2]) == wilcoxon_test([0.3, -0.3, 0, 1, 2])
     assert wilcoxon_test([1, 2, 3, 4, 5, 6]) == (21, 0, 2 / 2**6)
-    assert wilcoxon_test([0] * 6).p_value == 1
+    assert wilcoxon_test([0] * 6).p_value == wilcoxon_test([0] * 5 + [1]).p_value == 1
 
 
 @pytest.mark.parametrize("rope", [0, 1, 2.5])
