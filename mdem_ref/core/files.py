@@ -72,7 +72,9 @@ def locked(file: StrPath) -> Iterator[None]:
     if is_written_in_place(Path(file)):
         yield
         return
-    lock = FileLock(_beside(Path(file).resolve(), "lock"))
+    target = Path(file).resolve()
+    check_output(target)  # Or filelock would make a missing folder.
+    lock = FileLock(_beside(target, "lock"))
     try:
         lock.acquire(blocking=False)
     except Timeout:
