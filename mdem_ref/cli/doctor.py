@@ -28,7 +28,6 @@ def doctor(java: Java) -> None:
 
 def _findings() -> Iterator[tuple[str, str]]:
     from mdem_ref.core.kernels import status
-    from mdem_ref.learners.protocol import DiagnosingProvider
     from mdem_ref.learners.registry import providers
 
     yield "mdem-ref", __version__
@@ -39,11 +38,10 @@ def _findings() -> Iterator[tuple[str, str]]:
         yield f"extra {extra}", _extra(extra)
     yield "Kernels", status()
     for provider in providers():
-        if isinstance(provider, DiagnosingProvider):
-            try:
-                yield from provider.diagnose().items()
-            except (SetupError, ImportError) as error:
-                yield "Learners", f"{_BROKEN}{error}"
+        try:
+            yield from provider.diagnose().items()
+        except (SetupError, ImportError) as error:
+            yield "Learners", f"{_BROKEN}{error}"
 
 
 def _extra(extra: str) -> str:

@@ -10,7 +10,8 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.rows import Row, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
-from mdem_ref.learners.registry import LearnerSpec, default_learners, is_learner_object
+from mdem_ref.learners.objects import is_learner_object, is_scikit_object
+from mdem_ref.learners.registry import LearnerSpec, default_learners
 
 Learners = Any  # A spec, a Learner, a list of those, or a dict of them by name.
 
@@ -49,7 +50,7 @@ def column_options(
 ) -> ReadOptions:
     """A user's own estimator may pick columns by position, so then no id is left out for it."""
     has_object = not isinstance(learners, Iterator) and any(
-        hasattr(learner, "get_params") for _, learner in _named(learners)
+        is_scikit_object(learner) for _, learner in _named(learners)
     )
     return ReadOptions(class_column=class_column, ignore=ignore, keep_ids=keep_ids or has_object)
 

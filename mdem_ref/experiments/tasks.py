@@ -56,8 +56,8 @@ class Task:
 
 def versions_behind(learner: Learner, design: Design) -> dict[str, str]:
     versions = {"mdem-ref": __version__}
-    if own := getattr(learner, "version", None):
-        versions["learner"] = str(own)
+    if learner.tags.version:
+        versions["learner"] = learner.tags.version
     if design.noisy:  # NumPy does not promise the same random numbers in every release.
         versions["numpy"] = np.__version__
     return versions

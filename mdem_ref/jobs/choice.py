@@ -14,7 +14,7 @@ from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.standings import is_best
-from mdem_ref.learners import auto_mdem
+from mdem_ref.learners.mdem import AUTO_MDEM
 from mdem_ref.learners.model_files import saver_of
 from mdem_ref.learners.registry import create_learner, default_learners
 
@@ -59,7 +59,7 @@ def choose_learner(
 
 def _candidates(cells: int, source: str) -> list[str]:
     """A provider's learner is trained on all the rows at once, so they must fit in memory."""
-    own = auto_mdem.METHOD.name
+    own = AUTO_MDEM.name
     try:
         limits.check_size(cells, False, source)
     except DataError:

@@ -9,14 +9,13 @@ from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema, learnable
-from mdem_ref.learners.online import ROW_BY_ROW
-from mdem_ref.learners.protocol import Method, Prediction
+from mdem_ref.learners.protocol import Learner, Method, Model, Prediction
 
 MAJORITY, NO_CHANGE = "majority", "no-change"
 _CELLS_AT_ONCE = 2**20
 
 
-class Majority:
+class Majority(Learner):
     """Always the heaviest class of the training rows, like Weka's ZeroR."""
 
     def fit(self, train: Examples) -> "_Constant":
@@ -29,7 +28,7 @@ class Majority:
         return _RunningMajority(np.zeros(len(schema.classes)))
 
 
-class NoChange:
+class NoChange(Learner):
     """Always the last label seen. It is hard to beat on a stream whose labels come in runs."""
 
     def fit(self, train: Examples) -> "_Constant":
@@ -42,7 +41,7 @@ class NoChange:
 
 
 @dataclass(frozen=True)
-class _Constant:
+class _Constant(Model):
     label: int
     scores: Floats | Bools
     is_probability: bool = True
@@ -61,11 +60,10 @@ def _smoothed(totals: Floats) -> Floats:
 
 
 @dataclass
-class _RunningMajority:
+class _RunningMajority(Model):
     totals: Floats
-    method: str = ROW_BY_ROW
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         weights = np.where(learn & learnable(rows), rows.weights, 0)
         predicted = np.empty(len(rows), dtype=np.int64)
         shares = np.empty((len(rows), len(self.totals)))
@@ -76,21 +74,20 @@ class _RunningMajority:
             before, self.totals = totals[:-1], totals[-1].copy()
             predicted[span] = np.where(before.any(axis=1), before.argmax(axis=1), NO_LABEL)
             shares[span] = _smoothed(before)
-        return Prediction(predicted, shares, is_probability=True)
+        return Prediction(predicted, shares, is_probability=True).where(asked)
 
 
 @dataclass
-class _LastLabel:
+class _LastLabel(Model):
     label: int = NO_LABEL
-    method: str = ROW_BY_ROW
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         learn = learn & learnable(rows)
         labels = np.append(self.label, rows.y[learn])
         self.label = int(labels[-1])
         codes = labels[learn.cumsum() - learn]
         scores = codes[:, None] == np.arange(len(rows.schema.classes))
-        return Prediction(codes, scores.astype(np.float64))
+        return Prediction(codes, scores.astype(np.float64)).where(asked)
 
 
 METHODS = Method(MAJORITY, Majority), Method(NO_CHANGE, NoChange, needs_order=True)

@@ -1,74 +1,67 @@
-"""MDEM as a Learner."""
+"""MDEM, AutoMDEM and DriftMDEM as learners, through one adapter."""
 
+import copy
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.errors import DataError, option
+from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.online import ROW_BY_ROW
-from mdem_ref.learners.protocol import Method, Prediction
+from mdem_ref.learners.predictions import likeliest
+from mdem_ref.learners.protocol import ROW_BY_ROW, Learner, Method, Model, Prediction
 from mdem_ref.learners.settings import boolean
 from mdem_ref.learners.timing import untimed
-from mdem_ref.mdem.estimator import MDEM, warn_if_light
-from mdem_ref.mdem.model import Model
+from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.mdem.auto.summary import SAMPLE_SIZE
+from mdem_ref.mdem.drift.estimator import LARGEST_WINDOW, DriftMDEM
+from mdem_ref.mdem.estimator import MDEM
+
+Classifier = MDEM | AutoMDEM | DriftMDEM
 
 
-@dataclass(frozen=True)
-class MdemLearner:
-    order: int
-    scale: str = "range"
-    evolve: bool = True  # The paper's rule: each test row joins the class that it is given.
+class EstimatorModel(Model):
+    """The model of one of our estimators, fitted or empty.
 
-    def __post_init__(self) -> None:
-        self.estimator()  # Refuses bad settings before the job.
+    `evolve` is the MDEM paper's rule: each row to predict joins, in a copy, the class it is given.
+    """
 
-    def estimator(self, **columns: Any) -> MDEM:
-        return MDEM(self.order, scale=self.scale, **columns)
-
-    def fit(self, train: Examples) -> "_Fitted":
-        """The rows are already in codes, so the estimator's reading of its input is passed by."""
-        with untimed():
-            empty = _empty_model(train.schema, self.order, self.scale)
-        model = empty.with_rows(train.matrix, train.y, train.weights)
-        warn_if_light(model, train.y, train.weights)
-        return _Fitted(model, self.evolve)
-
-    def start(self, schema: Schema, window: int) -> "_Online":
-        return _Online(self.estimator(**schema.declared))
-
-
-@lru_cache(maxsize=8)
-def _empty_model(schema: Schema, order: int, scale: str) -> Model:
-    no_rows = np.empty((0, len(schema.attributes))), np.empty(0)
-    layout = Layout.declare(**schema.declared).read_labelled(*no_rows)[0]
-    return Model.empty(layout, order, scale == "range")
-
-
-@dataclass(frozen=True)
-class _Fitted:
-    model: Model
-    evolve: bool
+    def __init__(self, estimator: Classifier, evolve: bool = False) -> None:
+        self.estimator, self.evolve = estimator, evolve
+        self.method = _pace_of(estimator)
 
     def predict(self, X: Matrix) -> Prediction:
-        return ranked(*self.model.scored(X, evolve=self.evolve))
+        if isinstance(self.estimator, MDEM):
+            return ranked(*self.estimator.scored(X, evolve=self.evolve))
+        return likeliest(self.estimator.predict_proba(X))
 
     def predict_rows(self, rows: Examples) -> Prediction:
         return self.predict(rows.matrix)
 
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
+        estimator, arguments = self.estimator, (rows.X, rows.labels, rows.weights, learn)
+        if isinstance(estimator, MDEM):
+            return ranked(*estimator.scored_then_train(*arguments)).where(asked)
+        if isinstance(estimator, AutoMDEM):
+            return likeliest(estimator.test_then_train_proba(*arguments, asked=asked))
+        return likeliest(estimator.test_then_train_proba(*arguments)).where(asked)
 
-@dataclass
-class _Online:
-    estimator: MDEM
-    method: str = ROW_BY_ROW
+    @property
+    def changes(self) -> Sequence[int] | None:
+        return self.estimator.changes_ if isinstance(self.estimator, DriftMDEM) else None
 
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
-        return ranked(*self.estimator.scored_then_train(rows.X, rows.labels, rows.weights, learn))
+
+def _pace_of(estimator: Classifier) -> str:
+    if isinstance(estimator, AutoMDEM):
+        half_life = estimator.half_life
+        return f"in batches, half-life {half_life:,.0f}" if half_life else "in batches"
+    return "after every row" if isinstance(estimator, DriftMDEM) else ROW_BY_ROW
 
 
 def ranked(codes: Ints, displacements: Floats) -> Prediction:
@@ -78,21 +71,103 @@ def ranked(codes: Ints, displacements: Floats) -> Prediction:
         return Prediction(codes, -displacements / np.where(total > 0, total, 1))
 
 
-def _method(order: int) -> Method:
+@dataclass(frozen=True, eq=False)
+class EstimatorLearner(Learner):
+    """Makes estimators of one kind. Its `settings` win over a stream's window and delay."""
+
+    kind: type[Classifier]
+    settings: Mapping[str, Any]
+    evolve: bool = False
+
+    def __post_init__(self) -> None:
+        self.estimator()  # Refuses bad settings before the job.
+
+    def estimator(self, **defaults: Any) -> Classifier:
+        """An empty one, with these parameters where the settings have none."""
+        return self.kind(**{**defaults, **self.settings})
+
+    def fit(self, train: Examples) -> EstimatorModel:
+        if self.kind is MDEM:  # It learns so fast that reading its input would double its time.
+            with untimed():
+                mdem = copy.copy(_empty_mdem(train.schema, **self.settings))
+            mdem.learn_codes(train.matrix, train.y, train.weights)
+            return EstimatorModel(mdem, self.evolve)
+        estimator = self.estimator(**train.schema.declared)
+        estimator.fit(train.matrix, train.labels, train.weights)
+        if self.kind is AutoMDEM:  # It blends on first use, and that is training time.
+            estimator.predict(train.matrix[:0])
+        return EstimatorModel(estimator)
+
+    def start(self, schema: Schema, window: int) -> EstimatorModel:
+        memory: dict[str, int] = {}
+        if self.kind is DriftMDEM:
+            memory = {"window": min(window, LARGEST_WINDOW)}
+        elif self.kind is AutoMDEM:  # It forgets at about the pace of a refitted learner.
+            half_life = max(window // 4, 2)
+            memory = {"half_life": half_life, "sample_size": min(half_life, SAMPLE_SIZE)}
+        return EstimatorModel(self.estimator(**memory, **schema.declared))
+
+    def with_delay(self, delay: int) -> Self:
+        if self.kind is DriftMDEM:
+            return replace(self, settings={"delay": delay, **self.settings})
+        return self
+
+
+@lru_cache(maxsize=8)
+def _empty_mdem(schema: Schema, **settings: Any) -> MDEM:
+    no_rows = np.empty((0, len(schema.attributes))), np.empty(0)
+    return MDEM(**settings, **schema.declared).fit(*no_rows)
+
+
+def _learner(kind: type[Classifier], evolve: bool = False, **settings: Any) -> EstimatorLearner:
+    return EstimatorLearner(kind, settings, evolve)
+
+
+def _mdem_method(order: int) -> Method:
+    create = partial(_learner, MDEM, order=order)
     return Method(
         f"mdem{order}",
-        partial(MdemLearner, order),
+        create,
         {"scale": str, "evolve": boolean},
-        estimator=lambda **settings: MdemLearner(order, **settings).estimator(),
+        estimator=lambda **settings: create(**settings).estimator(),
         default_for=("compare", "stream"),
     )
+
+
+MDEM_LEARNERS = ("mdem1", "mdem2", "mdem3", "mdem4")  # The paper's orders.
+AUTO_MDEM = Method(
+    "mdem-auto",
+    partial(_learner, AutoMDEM),
+    {"half_life": lambda text: None if text == "none" else float(text), "sample_size": int},
+    estimator=AutoMDEM,
+    default_for=("compare",),
+)
+DRIFT_MDEM = Method(
+    "mdem-drift",
+    partial(_learner, DriftMDEM),
+    {"window": int, "delay": int},
+    estimator=DriftMDEM,
+    default_for=("stream",),
+    needs_order=True,
+)
+METHODS = (*map(_mdem_method, (1, 2, 3, 4)), AUTO_MDEM, DRIFT_MDEM)
 
 
 def method_named(name: str) -> Method | None:
     """MDEM of any order."""
     order = re.fullmatch(r"mdem([0-9]{1,6})", name.lower())
-    return _method(int(order[1])) if order else None
+    return _mdem_method(int(order[1])) if order else None
 
 
-METHODS = tuple(map(_method, (1, 2, 3, 4)))  # The paper's orders.
-MDEM_LEARNERS = tuple(method.name for method in METHODS)
+def spec_of(estimator: Estimator) -> str:
+    """The spec that builds an estimator with these parameters, such as "mdem2 scale=none"."""
+    if isinstance(estimator, MDEM):
+        method = _mdem_method(estimator.order)
+    elif isinstance(estimator, AutoMDEM | DriftMDEM):
+        method = AUTO_MDEM if isinstance(estimator, AutoMDEM) else DRIFT_MDEM
+    else:
+        name = type(estimator).__name__
+        raise DataError(f"{name} is no classifier. Name filters with {option('filters')}.")
+    given, usual = vars(estimator), vars(type(estimator)())
+    changed = [key for key in method.options or () if given.get(key) != usual.get(key)]
+    return " ".join([method.name, *(f"{key}={given[key]}" for key in changed)])

@@ -1,42 +1,82 @@
-"""What the models that follow a stream have in common."""
+"""Any learner on a stream: in its own way, or by fitting it afresh on a sliding window."""
 
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterator
 
-from mdem_ref.core.arrays import Bools
-from mdem_ref.data.examples import Examples
-from mdem_ref.learners.protocol import Learner, Prediction
+import numpy as np
 
-ROW_BY_ROW = "row by row"
+from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.data.examples import Examples, Schema, latest, learnable
+from mdem_ref.learners.baselines import Majority
+from mdem_ref.learners.predictions import concatenate, predict, unanswered
+from mdem_ref.learners.protocol import Learner, Model, Prediction
+from mdem_ref.learners.timing import untimed
 
-
-@runtime_checkable
-class CatchingUpModel(Protocol):
-    """An online model whose predictions are costly, so it offers to learn without them."""
-
-    def train(self, rows: Examples, learn: Bools) -> None: ...
+_FEW_ROWS = 50  # Below this many, a learner may refuse a window and be none the worse for it.
 
 
-@runtime_checkable
-class SelectiveModel(Protocol):
-    """An online model whose predictions are costly, so it offers to make only those asked for."""
+def start_online(learner: Learner, schema: Schema, window: int, refit: int) -> Model:
+    """An empty model for a stream: the learner's own, if it has one."""
+    return learner.start(schema, window) or Refitting(learner, window, refit)
+
+
+class Refitting(Model):
+    """Fits on the last `window` learned rows after every `every` labelled rows, learned or not.
+
+    Before the first such fit it fits after 1, 2, 4, ... rows, so there is a model from the start.
+    The majority class stands in for a learner that refuses so few.
+    """
+
+    def __init__(self, learner: Learner, window: int, every: int) -> None:
+        self.method = f"refit every {every:,}"
+        self._learner, self._window, self._every = learner, window, every
+        self._seen = 0
+        self._latest: Examples | None = None
+        self._due: Examples | None = None  # The fit waits until a prediction needs it.
+        self._model: Model | None = None
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
-        """As `test_then_train`, with an answer for each row that `asked` marks, and no others."""
+        classes = len(rows.schema.classes)
+        questions = (rows.X[span][asked[span]] for span in self._spans(rows, learn))
+        parts = [self._predict(X, classes) for X in questions if len(X)]
+        with untimed():
+            return concatenate(parts) if parts else unanswered(0, classes)
 
+    def _spans(self, rows: Examples, learn: Bools) -> Iterator[slice]:
+        """The runs of rows that share a model. Each is learned after it has been yielded."""
+        counts = self._seen + np.cumsum(rows.y != NO_LABEL)
+        learn, start = learn & learnable(rows), 0
+        while start < len(rows):
+            turn = self._next_turn()
+            span = slice(start, min(int(counts.searchsorted(turn)) + 1, len(rows)))
+            yield span
+            with untimed():
+                self._latest = latest(self._latest, rows.take(span).take(learn[span]), self._window)
+            start, self._seen = span.stop, int(counts[span.stop - 1])
+            if self._seen == turn and len(self._latest):
+                self._due = self._latest
 
-@runtime_checkable
-class ChangeReportingModel(Protocol):
-    """An online model that tells when the concept has changed."""
+    def _next_turn(self) -> int:
+        regular = (self._seen // self._every + 1) * self._every
+        return min(regular, 1 << self._seen.bit_length()) if self._seen < self._every else regular
 
-    @property
-    def changes(self) -> Sequence[int]:
-        """Each row that revealed a change as it was learned, counting the learned rows from 1."""
+    def _predict(self, X: Floats, classes: int) -> Prediction:
+        if self._due is not None:
+            self._model, self._due = self._fit(self._due), None
+        if self._model is None:
+            return unanswered(len(X), classes)
+        return predict(self._model, X, classes)
 
-
-@runtime_checkable
-class DelayAwareLearner(Protocol):
-    """A learner that does better for knowing how late the labels come."""
-
-    def with_delay(self, delay: int) -> Learner:
-        """The learner for labels that come `delay` rows late."""
+    def _fit(self, train: Examples) -> Model:
+        if (train.y == train.y[0]).all():
+            return Majority().fit(train)
+        self.refusal = None
+        if len(train) >= min(_FEW_ROWS, self._window):
+            return self._learner.fit(train)
+        try:
+            model = self._learner.fit(train)
+            model.predict(train.X[:1])  # k-NN with fewer than k rows fails only here.
+        except Exception as error:
+            self.refusal = error
+            return Majority().fit(train)
+        return model

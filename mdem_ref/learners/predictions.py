@@ -2,44 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import warn
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples
-from mdem_ref.learners.protocol import Model, Prediction, RowsModel, ScoringModel
+from mdem_ref.learners.protocol import Model, Prediction
 from mdem_ref.learners.timing import untimed
 
 _ROUNDING = 1e-9
 
 
 def predict(model: Model, X: Floats | Examples, classes: int, *, scores: bool = True) -> Prediction:
-    """The model's answers for X. With `scores` false, they hold the codes alone."""
-    if not isinstance(X, Examples):
-        answer = model.predict(X)
-    elif hasattr(model, "predict_rows"):
+    """The model's answers for X, whose classes it never sees. Without `scores`, the codes alone."""
+    if isinstance(X, Examples):
         with untimed():
             hidden = replace(X, y=np.full(len(X), NO_LABEL), weights=np.ones(len(X)), groups=None)
-        answer = cast(RowsModel, model).predict_rows(hidden)
+        answer = model.predict_rows(hidden)
     else:
-        with untimed():
-            X = X.X
         answer = model.predict(X)
     with untimed():
-        if isinstance(answer, Prediction):
-            answer = answer if scores else answer.codes
-        elif scores and isinstance(model, ScoringModel):
-            try:
-                ranked = Prediction(
-                    answer, np.asarray(model.scores(X.X if isinstance(X, Examples) else X))
-                )
-                return checked(ranked, len(X), classes)
-            except Exception as error:  # Its codes still count.
-                warn(f"the scores of {type(model).__name__} are left out: {error}")
-        return checked(answer, len(X), classes)
+        return checked(answer if scores else answer.codes, len(X), classes)
 
 
 def checked(answer: Prediction | Ints, rows: int, classes: int) -> Prediction:

@@ -1,11 +1,19 @@
-"""What a learner or a filter of your own has to offer. `Learner` and `Model` are enough."""
+"""What a learner, its model and a filter offer, and how the registry lists them.
+
+A class of your own needs no base class: the registry wraps it, and fills in these defaults.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self
+
+import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.learners.timing import untimed
+
+ROW_BY_ROW = "row by row"
 
 
 @dataclass(frozen=True)
@@ -27,51 +35,75 @@ class Prediction:
         scores = None if self.scores is None else self.scores[rows]
         return type(self)(self.codes[rows], scores, self.is_probability)
 
-
-class Model(Protocol):
-    """What a learner makes of its training rows."""
-
-    def predict(self, X: Floats) -> Prediction | Ints:
-        """For rows by attributes: a Prediction, or just its codes."""
+    def where(self, asked: Bools) -> Self:
+        """The answers that a mask marks. If it marks all, nothing is copied."""
+        return self if asked.all() else self.take(asked)
 
 
-class Learner(Protocol):
-    """A recipe. `fit` is called from several threads at once, so it keeps no state."""
+@dataclass(frozen=True)
+class Tags:
+    """What a learner declares about itself.
+
+    Attributes:
+        version: Of the code behind it. `mdem run` redoes its results when this changes.
+        takes: Which of the kinds "string" and "date" it is given as the file has them.
+    """
+
+    version: str = ""
+    takes: frozenset[str] = frozenset()
+
+
+class Model:
+    """What a learner makes. One from `fit` has `predict`; one from `start` follows a stream.
+
+    Attributes:
+        method: How it follows a stream, in a few words for the table.
+        refusal: Why another model is standing in for it on a stream, if one is.
+    """
+
+    method: str = ROW_BY_ROW
+    refusal: Exception | None = None
+
+    def predict(self, X: Floats) -> Prediction:
+        """The answers for an array of rows by attributes."""
+        raise NotImplementedError
+
+    def predict_rows(self, rows: Examples) -> Prediction:
+        """As `predict`. A model that can use sparse rows or free text overrides it."""
+        with untimed():
+            X = rows.X
+        return self.predict(X)
+
+    def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
+        """Predict each row that `asked` marks from the earlier ones; learn those of `learn`."""
+        raise NotImplementedError
+
+    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
+        """As `test_some_then_train`, with every row asked."""
+        return self.test_some_then_train(rows, learn, np.ones(len(rows), dtype=np.bool_))
+
+    @property
+    def changes(self) -> Sequence[int] | None:
+        """The learned rows, from 1, that revealed a change of concept. None if it cannot tell."""
+        return None
+
+
+class Learner:
+    """A recipe for models. Several threads use it at once, so it keeps no state."""
+
+    tags = Tags()
 
     def fit(self, train: Examples) -> Model:
         """A new model of these rows, whose arrays it must not change."""
+        raise NotImplementedError
 
+    def start(self, schema: Schema, window: int) -> Model | None:
+        """An empty model for a stream that stores at most `window` rows, or None to be refitted."""
+        return None
 
-@runtime_checkable
-class ScoringModel(Protocol):
-    """A model whose `predict` gives codes alone, but which can rank too."""
-
-    def scores(self, X: Floats) -> Floats:
-        """(rows, classes); higher means likelier."""
-
-
-class RowsModel(Protocol):
-    """A model that can use more than an array, such as sparse rows."""
-
-    def predict_rows(self, rows: Examples) -> Prediction | Ints:
-        """As `predict`, for rows whose classes, weights and groups are hidden."""
-
-
-class OnlineModel(Protocol):
-    """A model that follows a stream."""
-
-    method: str  # How it learns, in a few words for the table.
-
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction | Ints:
-        """Predict each row from the earlier ones alone; then learn it if `learn` says so."""
-
-
-@runtime_checkable
-class OnlineLearner(Protocol):
-    """A learner that can follow a stream without being refitted."""
-
-    def start(self, schema: Schema, window: int) -> OnlineModel | None:
-        """An empty model that stores at most `window` rows, or None to be refitted instead."""
+    def with_delay(self, delay: int) -> "Learner":
+        """The learner for a stream whose labels come `delay` rows late."""
+        return self
 
 
 class Filter(Protocol):
@@ -109,22 +141,23 @@ class Method:
     needs_all_rows: bool = False
 
 
-class Provider(Protocol):
+class Provider:
     """A family of learners, found through the `mdem_ref.learners` entry point group.
 
-    It may also list, as `methods`, those of its learners that have more to declare than a name.
+    `methods` are those of its learners that have more to declare than a name.
     """
+
+    def __init__(self, methods: Sequence[Method] = ()) -> None:
+        self.methods = methods
 
     def names(self) -> Sequence[str]:
         """The names that it knows, offered when one is misspelt."""
+        return [method.name for method in self.methods]
 
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
         """The learner, or None for a name that is not its own. Bad options raise DataError."""
-
-
-@runtime_checkable
-class DiagnosingProvider(Protocol):
-    """A provider that has something to tell `mdem doctor`."""
+        return None
 
     def diagnose(self) -> dict[str, str]:
-        """Findings by their names. Raises SetupError if its learners cannot run."""
+        """Findings for `mdem doctor`, by name. Raises SetupError if its learners cannot run."""
+        return {}

@@ -14,8 +14,7 @@ from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema, learnable
-from mdem_ref.learners.online import ROW_BY_ROW
-from mdem_ref.learners.protocol import Learner, Prediction
+from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags
 from mdem_ref.learners.settings import parse_settings
 from mdem_ref.learners.timing import untimed
 
@@ -28,7 +27,7 @@ _TAKE_LABELS = ("Encoder", "Hasher", "Select", "SelectType", "Discard", "Agg")
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
-class _Provider:
+class RiverProvider(Provider):
     def names(self) -> Sequence[str]:
         """A few, since listing them all would cost the import of River."""
         return [_PREFIX + name for name in _BEST_KNOWN]
@@ -44,7 +43,7 @@ class _Provider:
         raise DataError(f"River has no classifier {wanted!r}.{did_you_mean(wanted, known)}")
 
 
-provider = _Provider()
+provider = RiverProvider()
 
 
 @cache
@@ -104,7 +103,7 @@ def _clone_with(model: Any, key: str, value: Any) -> Any:
     return model.clone(filled(model._get_params()))
 
 
-class RiverLearner:
+class RiverLearner(Learner):
     """A River classifier or pipeline as a learner. Each fold and each stream gets a fresh clone.
 
     It is given a dict for each row, without the missing values, and the index of the row's class.
@@ -118,20 +117,21 @@ class RiverLearner:
         last = next(reversed(model.steps.values()), None) if isinstance(model, Pipeline) else model
         if isinstance(model, type) or not isinstance(last, Classifier):
             raise DataError(f"{model} is not an object of one of River's classifiers.")
-        self.model, self.version = model, f"River {version('river')}"
+        self.model, self.tags = model, Tags(version=f"River {version('river')}")
 
     def __repr__(self) -> str:
         return " ".join(str(self.model).split())
 
-    def fit(self, train: Examples) -> "_Model":
+    def fit(self, train: Examples) -> "RiverModel":
         """A model that has learned these rows once, in their order."""
-        model = _Model(self.model, train.schema)
-        model.train(train, np.ones(len(train), dtype=np.bool_))
+        model = RiverModel(self.model, train.schema)
+        every_row = np.ones(len(train), dtype=np.bool_)
+        model.test_some_then_train(train, learn=every_row, asked=~every_row)
         return model
 
-    def start(self, schema: Schema, window: int) -> "_Model":
+    def start(self, schema: Schema, window: int) -> "RiverModel":
         """An empty model. What it stores is a matter for its own options."""
-        return _Model(self.model, schema)
+        return RiverModel(self.model, schema)
 
 
 def _parts(model: Any) -> Iterator[Any]:
@@ -157,10 +157,8 @@ def _takes_labels(model: Any) -> bool:
     return "CategoricalNB" in names or any(hasattr(part, "nominal_attributes") for part in parts)
 
 
-class _Model:
-    """Both a Model and an OnlineModel."""
-
-    method = ROW_BY_ROW
+class RiverModel(Model):
+    """A clone of a River classifier, which is given one row at a time."""
 
     def __init__(self, prototype: Any, schema: Schema) -> None:
         with untimed():
@@ -181,12 +179,6 @@ class _Model:
 
     def predict(self, X: Floats) -> Prediction:
         return self._prediction([self._answer(x) for x in self._features(X)])
-
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
-        return self.test_some_then_train(rows, learn, np.ones(len(rows), dtype=np.bool_))
-
-    def train(self, rows: Examples, learn: Bools) -> None:
-        self.test_some_then_train(rows, learn, np.zeros(len(rows), dtype=np.bool_))
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         learn, answers = learn & learnable(rows), []

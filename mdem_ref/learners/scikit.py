@@ -1,27 +1,29 @@
-"""scikit-learn's classifiers as learners: "RandomForestClassifier n_estimators=50"."""
+"""scikit-learn's classifiers as learners: by a spec such as "SVC C=2", or a user's own object."""
 
 import ast
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, did_you_mean, has_extra, require_extra
-from mdem_ref.core.labels import NO_LABEL, Labels, factorize
+from mdem_ref.core.errors import DataError, did_you_mean, has_extra, note, require_extra
+from mdem_ref.core.labels import NO_LABEL, Labels, factorize, plain
 from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
 from mdem_ref.core.threads import one_thread
+from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema, learnable
-from mdem_ref.data.frames import to_scipy
+from mdem_ref.data.frames import OF_ARRAY, to_scipy
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.predictions import unanswered
-from mdem_ref.learners.protocol import Learner, Model, Prediction
+from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags
 from mdem_ref.learners.timing import untimed
 
 SEED = 1
@@ -45,9 +47,12 @@ _MODULES = {
     "tree": "DecisionTreeClassifier ExtraTreeClassifier",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+# Steps that choose columns by name or type, or that encode labels themselves.
+_TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
+_TAKE_TEXTS = ("ColumnTransformer", "Vectorizer")
 
 
-class _Provider:
+class ScikitProvider(Provider):
     def names(self) -> Sequence[str]:
         return tuple(_HOMES) if has_extra("sklearn") else ()
 
@@ -63,7 +68,7 @@ class _Provider:
         return _created(_searched(wanted, name), options)
 
 
-provider = _Provider()
+provider = ScikitProvider()
 
 
 def _searched(wanted: str, typed: str) -> Any:
@@ -76,14 +81,14 @@ def _searched(wanted: str, typed: str) -> Any:
     raise DataError(f"scikit-learn has no classifier {typed!r}.{did_you_mean(wanted, classifiers)}")
 
 
-class ScikitLearner:
+class ScikitLearner(Learner):
     """Fits clones of an estimator, on numbers with a 0/1 column for each label."""
 
     def __init__(self, estimator: Any) -> None:
         from sklearn import __version__
         from sklearn.utils.validation import has_fit_parameter
 
-        self.version = f"scikit-learn {__version__}"
+        self.tags = Tags(version=f"scikit-learn {__version__}")
         self.estimator = estimator
         self._takes_weights = has_fit_parameter(estimator, "sample_weight")
 
@@ -106,7 +111,7 @@ class ScikitLearner:
             estimator = clone(self.estimator, safe=False)
             X = self.with_texts(train, encoding(train.matrix))
             estimator.fit(X, labels.array[train.y], **more)
-        return _Fitted(estimator, encoding, labels, self.with_texts)
+        return ScikitModel(estimator, encoding, labels, self.with_texts)
 
     def with_texts(self, rows: Examples, X: Any) -> Any:
         """The encoded `X` with the free text of `rows`, for an estimator that takes it."""
@@ -114,10 +119,7 @@ class ScikitLearner:
 
     def takes_sparse(self) -> bool:
         """Whether the estimator says that it does."""
-        from sklearn.utils import get_tags
-
-        has_tags = hasattr(self.estimator, "__sklearn_tags__")
-        return has_tags and get_tags(self.estimator).input_tags.sparse
+        return bool(_input_tags(self.estimator).sparse)
 
     def _sparse_or_dense(self, train: Examples) -> Callable[[Matrix], Any]:
         X = train.matrix
@@ -128,21 +130,117 @@ class ScikitLearner:
 
     def encoding(self, train: Examples) -> Callable[[Floats], Any]:
         """What makes the estimator's X of ours."""
-        return OneHotEncoding(train, takes_gaps(self.estimator))
+        return OneHotEncoding(train, _input_tags(self.estimator).allow_nan)
 
     def labels(self, schema: Schema) -> Labels:
         """What the estimator's y holds for each class."""
         return Labels(tuple(range(len(schema.classes))))
 
 
+class UsersScikitLearner(ScikitLearner):
+    """A user's estimator gets the user's own labels, and prepares the rows if it has the steps."""
+
+    def __init__(self, estimator: Any, name: str) -> None:
+        require_extra("sklearn", f"the learner {name}")
+        from sklearn.base import is_classifier
+
+        has_tags = hasattr(estimator, "__sklearn_tags__")
+        if not hasattr(estimator, "predict") or (has_tags and not is_classifier(estimator)):
+            raise DataError(f"{name} is not a classifier.")
+        if _input_tags(estimator).pairwise:
+            raise DataError(f"{name} takes a matrix of pairs of rows, which folds would break.")
+        super().__init__(estimator)
+        self._name, self._parts = name, list(_parts(estimator))
+        self._names = [kind.__name__ for part in self._parts for kind in type(part).__mro__]
+        if any(each.endswith(_TAKE_TEXTS) for each in self._names):
+            self.tags = replace(self.tags, takes=frozenset({"string"}))
+
+    def with_texts(self, rows: Examples, X: Any) -> Any:
+        schema = rows.schema
+        if not (self.tags.takes and schema.in_file) or rows.texts is None:
+            return X
+        texts = dict(zip(schema.text_names, rows.texts.T, strict=True))
+        return X.assign(**texts)[[a.name for a in schema.in_file if a.name != schema.target.name]]
+
+    def labels(self, schema: Schema) -> Labels:
+        return Labels(_own_values(schema, schema.target))
+
+    def takes_sparse(self) -> bool:
+        by_name = (n for n in self._names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
+        return super().takes_sparse() and not any(by_name)
+
+    def encoding(self, train: Examples) -> Callable[[Floats], Any]:
+        parts, names = self._parts, self._names
+        was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
+        if (
+            any(name.endswith(_TAKE_FRAMES) for name in names)
+            or (was_frame and "FunctionTransformer" in names)
+            or any(map(_names_categories, parts))
+        ):
+            values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
+            return partial(_as_frame, train.schema, values)
+        keep_gaps = any("Imputer" in name for name in names) or _input_tags(parts[-1]).allow_nan
+        if not keep_gaps and np.isnan(train.X).any():
+            note(f"{self._name} takes no missing numbers, so it gets their mean.")
+        return OneHotEncoding(train, keep_gaps)
+
+
+def _names_categories(part: Any) -> bool:
+    """Whether it is told by name or position which columns hold labels."""
+    return not isinstance(getattr(part, "categorical_features", None), str | None)
+
+
+def _parts(estimator: Any) -> Iterator[Any]:
+    """The estimator and all that it wraps, with the final classifier last."""
+    yield estimator
+    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+    for value in settings.values():
+        for inner in value if isinstance(value, list) else [value]:
+            inner = inner[1] if isinstance(inner, tuple) and len(inner) > 1 else inner
+            if hasattr(inner, "fit"):
+                yield from _parts(inner)
+
+
+def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
+    """Each label as the user's frame holds it, which may be a number or True."""
+    if schema.frame is None or attribute.name not in schema.frame or not attribute.labels:
+        return attribute.labels
+    values = {str(value): plain(value) for value in schema.frame[attribute.name].dropna().unique()}
+    values |= {text.removesuffix(".0"): value for text, value in values.items()}
+    found = [values[label] for label in attribute.labels if label in values]
+    if len(found) < len(attribute.labels) and not all(isinstance(v, str) for v in found):
+        spare = iter(range(-1, -1 - len(attribute.labels), -1))  # For labels that no row has.
+        return tuple(
+            values[label] if label in values else next(spare) for label in attribute.labels
+        )
+    return tuple(values.get(label, label) for label in attribute.labels)
+
+
+def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Floats) -> Any:
+    columns = {}
+    for attribute, numbers in zip(schema.attributes, X.T, strict=True):
+        column = pd.Series(numbers)
+        if attribute.kind == "nominal":
+            codes = np.nan_to_num(numbers, nan=-1).astype(np.int64)
+            column = pd.Series(pd.Categorical.from_codes(codes, pd.Index(values[attribute.name])))
+        if schema.frame is not None and attribute.name in schema.frame:
+            dtype = schema.frame[attribute.name].dtype
+            # Preprocessing may have put gaps or fractions where the frame had whole numbers.
+            if attribute.kind == "nominal" or (dtype.kind in "iu" and (numbers % 1 == 0).all()):
+                column = column.astype(dtype)
+        columns[attribute.name] = column
+    return pd.DataFrame(columns, pd.RangeIndex(len(X)))
+
+
 def _of_dense(encode: Callable[[Floats], Any], X: Matrix) -> Any:
     return encode(dense(X))
 
 
-def takes_gaps(estimator: Any) -> bool:
-    from sklearn.utils import get_tags
+def _input_tags(estimator: Any) -> Any:
+    """What input it says that it takes. One that says nothing gets scikit-learn's defaults."""
+    from sklearn.utils import InputTags, get_tags
 
-    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
+    return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else InputTags()
 
 
 def _created(kind: Any, options: Sequence[str]) -> ScikitLearner:
@@ -229,7 +327,9 @@ class SparseEncoding:
 
 
 @dataclass(frozen=True)
-class _Fitted:
+class ScikitModel(Model):
+    """A fitted clone, with the way to turn our rows and classes into its own."""
+
     estimator: Any
     encoding: Callable[[Matrix], Any]
     labels: Labels

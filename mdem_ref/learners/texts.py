@@ -16,7 +16,7 @@ from mdem_ref.learners.protocol import Learner
 def kinds_taken(learner: Learner, schema: Schema) -> frozenset[str]:
     """Which of "string" and "date" the file has, and the learner lists in its `takes`."""
     present = frozenset(each.kind for each in schema.in_file) & {"string", "date"}
-    return present and present.intersection(getattr(learner, "takes", ()))
+    return present and present & learner.tags.takes
 
 
 def check_kinds(schema: Schema, learners: Mapping[str, Learner]) -> None:

@@ -78,6 +78,11 @@ class MDEM(Estimator):
         """Learn more rows. They may bring new classes and labels."""
         return self._learn(self._layout, X, y, sample_weight)
 
+    def learn_codes(self, X: Matrix, codes: Ints, weights: Floats) -> None:
+        """`partial_fit` without its checks, for rows that are already in a fitted model's codes."""
+        self._model = self._model.with_rows(X, codes, weights)
+        warn_if_light(self._model, codes, weights)
+
     def merge(self, other: "MDEM") -> Self:
         """Add what `other` has learned to this model, as if it had seen those rows too."""
         if not isinstance(other, MDEM) or (other.order, other.scale) != (self.order, self.scale):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from mdem_ref.core.kernels import setting_up
-from mdem_ref.learners.mdem import MdemLearner
+from mdem_ref.learners.registry import create_learner
 
 
 class Logged:
@@ -24,7 +24,7 @@ class Logged:
             length = log.write(b"%20d\n" % os.getpid())
             self.place = log.tell() // length  # Exact, even if another process logs at once.
         self.misbehave()
-        return MdemLearner(1).fit(train)
+        return create_learner("mdem1").fit(train)
 
     def misbehave(self):
         limit = self.folder / "limit"

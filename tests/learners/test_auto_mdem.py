@@ -4,7 +4,6 @@ import pytest
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.protocol import OnlineLearner
 from mdem_ref.learners.registry import create_learner
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 
@@ -21,7 +20,6 @@ def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):
     data = load_examples(arff_folder / "drift.arff", ReadOptions()).take(slice(3000))
     scores = []
     for learner in map(create_learner, ["mdem-auto", "mdem-auto half_life=none"]):
-        assert isinstance(learner, OnlineLearner)
         predicted = learner.start(data.schema, 400).test_then_train(data, np.ones(3000, bool))
         scores.append((predicted.codes == data.y)[2500:].mean())
     assert scores[0] > 0.9 > scores[1] + 0.1

@@ -6,7 +6,7 @@ import pytest
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import learnable
 from mdem_ref.learners.baselines import Majority, NoChange
-from mdem_ref.learners.refitting import Refitting
+from mdem_ref.learners.online import Refitting
 from tests.streams import in_chunks, make_stream
 
 

@@ -23,7 +23,7 @@ from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.learners.audit.method import LabelAudit
 from mdem_ref.learners.ippm import RowFilter
-from mdem_ref.learners.mdem import _Fitted
+from mdem_ref.learners.mdem import EstimatorModel
 
 def spoil(owner, name, change):
     sound = getattr(owner, name)
@@ -35,7 +35,9 @@ main()
 # Row 7 of iris alone starts with these three values.
 FAULTS = """
 seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
-spoil(_Fitted, "predict", lambda made, X: np.where(seventh(X), 2, made.codes))
+spoil(EstimatorModel, "predict", lambda made, X: dataclasses.replace(
+    made, codes=np.where(seventh(X), 2, made.codes)
+))
 spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 spoil(AutoMDEM, "predict_proba", lambda p, X: p + 2e-6 * seventh(X)[:, None])
 shifted = lambda found, X: dataclasses.replace(found, p_wrong=found.p_wrong + 0.1 * seventh(X))

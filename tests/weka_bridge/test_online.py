@@ -5,7 +5,7 @@ import pytest
 
 from mdem_ref.core.errors import DataWarning
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.learners.refitting import Refitting, start_online
+from mdem_ref.learners.online import Refitting, start_online
 from mdem_ref.learners.registry import create_learner
 from tests.streams import make_stream
 from weka_bridge.jvm import java_class

@@ -66,7 +66,7 @@ class FilterScheme(Scheme):
 
 def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
     learner: Any = create_learner(spec)
-    model = reference.MDEM(learner.order, **_columns(train))
+    model = reference.MDEM(learner.settings["order"], **train.schema.declared)
     model.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
     predict = model.predict_evolving if learner.evolve else model.predict
     return list(predict(test.X.tolist()))
@@ -74,7 +74,7 @@ def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
 
 def _exact_ippm(spec: str, rows: Examples) -> list[bool]:
     parsed = FilterSpec.parse(spec)
-    exact = reference.IPPM(memory=parsed.kind, **dict(parsed.settings), **_columns(rows))
+    exact = reference.IPPM(memory=parsed.kind, **dict(parsed.settings), **rows.schema.declared)
     return exact.filter(rows.X.tolist(), rows.labels.tolist())
 
 
@@ -84,10 +84,6 @@ def _audit_findings(spec: str, rows: Examples) -> Floats:
     chances = np.where(rows.y == NO_LABEL, np.nan, found.p_wrong)
     suggested = np.where(found.suggested == NO_LABEL, np.nan, found.suggested)
     return np.column_stack([chances, suggested])
-
-
-def _columns(rows: Examples) -> dict[str, Any]:
-    return {"classes": range(len(rows.schema.classes)), "nominal": rows.schema.nominal}
 
 
 SCHEMES: list[ClassifierScheme | FilterScheme] = [

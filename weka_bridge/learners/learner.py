@@ -11,7 +11,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.selection import announce_dates, announce_strings
-from mdem_ref.learners.protocol import OnlineModel, Prediction
+from mdem_ref.learners.protocol import Learner, Model, Prediction, Tags
 from mdem_ref.learners.texts import as_declared, kinds_taken
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
@@ -23,7 +23,9 @@ _CAPABILITY = "weka.core.Capabilities$Capability"
 _PLAIN: frozenset[str] = frozenset()
 
 
-class WekaLearner:
+class WekaLearner(Learner):
+    """Fits copies of a template, a Java classifier with its options set."""
+
     def __init__(self, template: Any) -> None:
         self.template = template
 
@@ -41,8 +43,15 @@ class WekaLearner:
             _set_options(template, options)
         return cls(template)
 
-    @property
-    def version(self) -> str:
+    @cached_property
+    def tags(self) -> Tags:  # type: ignore[override]
+        with one_at_a_time:
+            able, kinds = self.template.getCapabilities(), java_class(_CAPABILITY)
+            flags = {"string": kinds.STRING_ATTRIBUTES, "date": kinds.DATE_ATTRIBUTES}
+            takes = frozenset(kind for kind, flag in flags.items() if able.handles(flag))
+            return Tags(self._version(), takes)
+
+    def _version(self) -> str:
         """Weka's, and that of the package that the classifier comes from, if any."""
         version = f"Weka {java_class('weka.core.Version').VERSION}"
         loader = self.template.getClass().getClassLoader()
@@ -61,14 +70,6 @@ class WekaLearner:
     def new_classifier(self) -> Any:
         with one_at_a_time:
             return java_class("weka.classifiers.AbstractClassifier").makeCopy(self.template)
-
-    @cached_property
-    def takes(self) -> frozenset[str]:
-        """Which of strings and dates it says that it can use."""
-        with one_at_a_time:
-            able, kinds = self.template.getCapabilities(), java_class(_CAPABILITY)
-            flags = {"string": kinds.STRING_ATTRIBUTES, "date": kinds.DATE_ATTRIBUTES}
-            return frozenset(kind for kind, flag in flags.items() if able.handles(flag))
 
     def fit(self, train: Examples) -> "WekaModel":
         with plain_errors():
@@ -97,14 +98,16 @@ class WekaLearner:
             announce(names, train.schema.source, f" for {type(classifier).__name__.split('.')[-1]}")
         return WekaModel(classifier, rows.schema, kinds)
 
-    def start(self, schema: Schema, window: int) -> OnlineModel | None:
+    def start(self, schema: Schema, window: int) -> Model | None:
         with plain_errors(), untimed():
             classifier = self.new_classifier()
         return start_online(classifier, schema, window)
 
 
 @dataclass(frozen=True)
-class WekaModel:
+class WekaModel(Model):
+    """A trained Java classifier."""
+
     classifier: Any
     schema: Schema
     kinds: frozenset[str] = _PLAIN  # Which of strings and dates it was given as they are.

@@ -1,6 +1,5 @@
 """Weka's updateable and lazy classifiers on a stream, a row at a time."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,7 @@ from mdem_ref.core.arrays import Bools
 from mdem_ref.core.errors import warn
 from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.data.names import listed
-from mdem_ref.learners.online import ROW_BY_ROW
-from mdem_ref.learners.protocol import OnlineModel, Prediction
+from mdem_ref.learners.protocol import ROW_BY_ROW, Model, Prediction
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.answers import as_prediction, plain_errors
@@ -22,7 +20,7 @@ _FEWEST_STEPS = 5  # Of that precision, across the range of an attribute that ca
 _FALLS_TO_JUDGE = 10  # A range means little until the values have gone both ways: a clock's grows.
 
 
-def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | None:
+def start_online(classifier: Any, schema: Schema, window: int) -> Model | None:
     """None for a classifier that has to be refitted."""
     with plain_errors():
         with untimed():
@@ -35,52 +33,35 @@ def start_online(classifier: Any, schema: Schema, window: int) -> OnlineModel | 
         if not isinstance(classifier, java_class("weka.classifiers.UpdateableClassifier")):
             return None
         if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
-            return _Lazy(classifier, empty, window)
+            return _LazyModel(classifier, empty, window)
         classifier.buildClassifier(empty)
         if isinstance(classifier, java_class(_NAIVE_BAYES)):
-            return _NaiveBayes(classifier, schema)
-        return _Updateable(classifier)
+            return _RoundingWatchedModel(classifier, schema)
+        return _UpdateableModel(classifier)
 
 
-class _RowByRow(ABC):
-    method = ROW_BY_ROW
-    _has_learned = False
+class _UpdateableModel(Model):
+    """A classifier that Weka updates with each row."""
 
-    @abstractmethod
-    def _distribution(self, row: Any) -> Any: ...
-
-    @abstractmethod
-    def _learn(self, row: Any) -> None: ...
-
-    def test_then_train(self, rows: Examples, learn: Bools) -> Prediction:
-        return self.test_some_then_train(rows, learn, np.ones(len(rows), dtype=np.bool_))
+    def __init__(self, classifier: Any) -> None:
+        self._classifier, self._has_learned = classifier, False
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         distributions = np.zeros((len(rows), len(rows.schema.classes)))
+        learn = learn & learnable(rows)
         with plain_errors():
             with untimed():
-                questions = list(unlabelled_instances(rows.schema, rows.X))
-                answers = list(to_instances(rows))
-            for place, wanted in enumerate((learn & learnable(rows)).tolist()):
-                if self._has_learned and asked[place]:
-                    distributions[place] = self._distribution(questions[place])
-                if wanted:
-                    self._learn(answers[place])
+                questions = iter(list(unlabelled_instances(rows.schema, rows.X[asked])))
+                answers = iter(list(to_instances(rows.take(learn))))
+            for place in range(len(rows)):
+                if asked[place]:
+                    question = next(questions)
+                    if self._has_learned:
+                        distributions[place] = self._distribution(question)
+                if learn[place]:
+                    self._learn(next(answers))
                     self._has_learned = True
         return as_prediction(distributions[asked])
-
-    def train(self, rows: Examples, learn: Bools) -> None:
-        with plain_errors():
-            with untimed():
-                answers = list(to_instances(rows.take(learn & learnable(rows))))
-            for row in answers:
-                self._learn(row)
-                self._has_learned = True
-
-
-class _Updateable(_RowByRow):
-    def __init__(self, classifier: Any) -> None:
-        self._classifier = classifier
 
     def _distribution(self, row: Any) -> Any:
         return self._classifier.distributionForInstance(row)
@@ -89,8 +70,8 @@ class _Updateable(_RowByRow):
         self._classifier.updateClassifier(row)
 
 
-class _NaiveBayes(_Updateable):
-    """Warns of attributes whose differences are lost in Weka's rounding."""
+class _RoundingWatchedModel(_UpdateableModel):
+    """Weka's naive Bayes, with a warning of attributes whose differences its rounding hides."""
 
     def __init__(self, classifier: Any, schema: Schema) -> None:
         super().__init__(classifier)
@@ -101,10 +82,6 @@ class _NaiveBayes(_Updateable):
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         self._check_ranges(rows)
         return super().test_some_then_train(rows, learn, asked)
-
-    def train(self, rows: Examples, learn: Bools) -> None:
-        self._check_ranges(rows)
-        super().train(rows, learn)
 
     def _check_ranges(self, rows: Examples) -> None:
         if self._warned:
@@ -131,7 +108,7 @@ class _NaiveBayes(_Updateable):
             )
 
 
-class _Lazy(_RowByRow):
+class _LazyModel(_UpdateableModel):
     """Given its window anew for each prediction, which for a lazy learner is only a copy.
 
     KStar and LWL cannot drop a row, and IBk and LWL widen their ranges with each row that they
@@ -141,7 +118,8 @@ class _Lazy(_RowByRow):
     method = f"{ROW_BY_ROW}, window"
 
     def __init__(self, classifier: Any, empty: Any, window: int) -> None:
-        self._classifier, self._rows, self._window = classifier, empty, window
+        super().__init__(classifier)
+        self._rows, self._window = empty, window
 
     def _distribution(self, row: Any) -> Any:
         self._classifier.buildClassifier(self._rows)

@@ -11,7 +11,7 @@ from typing import Any
 from mdem_ref.core.errors import DataError, has_extra, require_extra
 from mdem_ref.core.files import StrPath
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.learners.protocol import Learner, Method
+from mdem_ref.learners.protocol import Learner, Method, Provider
 from weka_bridge.jvm import java_class, weka_home, weka_jars
 from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
@@ -39,13 +39,14 @@ _DEFAULT_FOR = {  # KStar, LWL and MLP take minutes on a stream of 45,000 rows.
 PAPERS_LEARNERS = tuple(_PAPERS_NAMES)
 
 
-class WekaProvider:
+class WekaProvider(Provider):
+    """Weka's classifiers, and its model files."""
+
     model_format = "Weka's model format"
     model_endings = (".model", ".model.gz")
 
-    @property
-    def methods(self) -> list[Method]:
-        return [
+    def __init__(self) -> None:
+        self.methods = [
             Method(
                 name, partial(self.create, name), None, default_for=_DEFAULT_FOR[name], extra="weka"
             )

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.data.examples import Examples, Schema, latest, learnable
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.defaults import WARM_UP
@@ -18,6 +18,7 @@ from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Schedule, Step, TimedFilter
 from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.predictions import concatenate
+from mdem_ref.learners.protocol import Model
 
 WINDOWS = (125, 250, 500, 1000, 2000, 4000)
 _TRIAL_ROWS = 500  # Accuracy is taken over this many.
@@ -34,7 +35,7 @@ class AutoWindow:
         self._entry, self._schema, self._schedule = entry, schema, schedule
         self._window, self._delay = schedule.window, schedule.delay
         self._pipeline = Pipeline(entry, schema, schedule)
-        self.method, self.reports_changes = self._pipeline.method, self._pipeline.reports_changes
+        self.method = self.model.method  # The first window's.
         self.windows: tuple[tuple[int, int], ...] = ()  # (rows seen, the window chosen then).
         self._seen = self._calibrated_at = 0
         self._history: Examples | None = None
@@ -42,17 +43,11 @@ class AutoWindow:
         self._best = 0.0
 
     @property
-    def refusal(self) -> Exception | None:
-        return self._pipeline.refusal
+    def model(self) -> Model:
+        return self._pipeline.model
 
-    def predict(self, rows: Examples) -> Ints:
-        return self._pipeline.predict(rows)
-
-    def train(self, block: Block) -> tuple[Bools, float]:
-        """The predictions are still made, since they tell when accuracy drops."""
-        return self.step(block)[1:3]
-
-    def step(self, block: Block) -> Step:
+    def step(self, block: Block, *, test: bool = True) -> Step:
+        """It predicts whatever `test` says, since that is how it sees accuracy drop."""
         if not len(block):
             return self._pipeline.step(block)
         steps, changes, start, calibrating = [], [], 0, 0.0
@@ -96,7 +91,7 @@ class AutoWindow:
         for window in WINDOWS:
             pipeline = Pipeline(self._entry, self._schema, self._schedule._replace(window=window))
             earlier = history.take(slice(max(split - self._delay - window, 0), split))
-            seconds += pipeline.train(Block.of(earlier))[1]
+            seconds += pipeline.step(Block.of(earlier), test=False).seconds
             step = pipeline.step(Block.of(trial))
             seconds += step.seconds
             tried.append((_accuracy(trial, step.prediction.codes), window, pipeline))
@@ -107,7 +102,7 @@ class AutoWindow:
         if window != self._window:
             self._window, self._pipeline = window, pipeline
             if len(awaited):
-                seconds += pipeline.train(Block.of(awaited))[1]
+                seconds += pipeline.step(Block.of(awaited), test=False).seconds
         self._calibrated_at = self._seen
         self.windows += ((self._seen, window),)
         return seconds

@@ -150,7 +150,7 @@ class StreamLoop:
 def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) -> PassRecord:
     if (pipeline := runner.pipeline) is None:
         return replace(blank, failure=runner.failure)
-    if refusal := pipeline.refusal:
+    if refusal := pipeline.model.refusal:
         return replace(blank, failure=Failure.of(refusal))
     # After Ctrl-C, a learner may have got further than the scores.
     changes = [row for row in runner.changes if row <= (blank.rows or 0)]
@@ -162,7 +162,7 @@ def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) 
         interpreted=runner.interpreted,
         purge=scorer.purge if filtered else None,
         along=scorer.history,
-        changes=changes if pipeline.reports_changes else None,
+        changes=None if pipeline.model.changes is None else changes,
         sampled_share=scorer.share,
         windows=pipeline.windows,
         kept_rows_accuracy=scorer.on_kept_rows.accuracy,

@@ -62,7 +62,7 @@ class StreamModel(Synchronised):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the rows that the filter keeps."""
         pipeline, block = self._read(X, y, sample_weight)
-        self.kept_, _ = pipeline.train(block)
+        self.kept_ = pipeline.step(block, test=False).keep
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -71,7 +71,8 @@ class StreamModel(Synchronised):
             raise DataError("the model has seen no rows. Call partial_fit first.")
         (schema, pipeline), values = self._started, self._layout.read(X)
         rows = Examples(schema, values, np.full(len(values), NO_LABEL), np.ones(len(values)))
-        return self._labels(pipeline.predict(rows))
+        no_row = np.zeros(len(rows), dtype=np.bool_)
+        return self._labels(pipeline.model.test_then_train(rows, learn=no_row).codes)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Pipeline | AutoWindow, Block]:
         layout, values, codes = self._layout.read_labelled(X, y)

@@ -3,25 +3,18 @@
 import threading
 from bisect import bisect_right
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema, joined, learnable
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.delay import Backlog
 from mdem_ref.learners.filters import FilterSpec, verdicts
-from mdem_ref.learners.online import (
-    CatchingUpModel,
-    ChangeReportingModel,
-    DelayAwareLearner,
-    SelectiveModel,
-)
-from mdem_ref.learners.predictions import checked
+from mdem_ref.learners.online import start_online
 from mdem_ref.learners.protocol import Prediction
-from mdem_ref.learners.refitting import Refitting, start_online
 from mdem_ref.learners.timing import Stopwatch
 
 
@@ -93,81 +86,46 @@ class SharedFilter(TimedFilter):
 
 
 class Pipeline:
-    """A verdict depends on no later row, so it is taken at once and waits with a late label."""
+    """A filter and a model. The filter judges a row at once, and its verdict waits with the label.
+
+    `shared` is the entry's filter, if other pipelines use it too.
+    """
 
     def __init__(
         self, entry: Entry, schema: Schema, schedule: Schedule, shared: TimedFilter | None = None
     ) -> None:
-        """`shared` is the entry's filter, if other pipelines use it too."""
         learner, (window, refit, delay, _) = entry.learner.learner, schedule
-        if delay and isinstance(learner, DelayAwareLearner):
-            learner = learner.with_delay(delay)
         self._judge = shared or TimedFilter(entry.filter.with_window(window), schema)
-        self._backlog = Backlog(delay)
-        self._model = start_online(learner, schema, window, refit)
-        self._learned = 0
-        self.method = self._model.method
-        self.reports_changes = isinstance(self._model, ChangeReportingModel)
-        self.windows: tuple[tuple[int, int], ...] = ()
+        self._backlog, self._learned = Backlog(delay), 0
+        learner = learner.with_delay(delay) if delay else learner
+        self.model = start_online(learner, schema, window, refit)
+        self.method = self.model.method
+        self.windows: tuple[tuple[int, int], ...] = ()  # Only an AutoWindow chooses any.
 
-    @property
-    def refusal(self) -> Exception | None:
-        """Why the learner has no model of its own at this point, if it has none."""
-        return self._model.refusal if isinstance(self._model, Refitting) else None
-
-    def step(self, block: Block) -> Step:
+    def step(self, block: Block, *, test: bool = True) -> Step:
+        """Predict the rows, unless `test` is false, and learn those whose labels arrive."""
         keep, filtering = self._judge(block)
         arrived, learn = self._backlog.exchange(block.train, keep)
-        if self._backlog.delay:
-            prediction, seconds = self._run(*_interleaved(block, arrived, learn))
+        if not test:
+            rows = arrived, learn, np.zeros(len(arrived), dtype=np.bool_)
+        elif self._backlog.delay:
+            rows = _interleaved(block, arrived, learn)
         else:
-            prediction, seconds = self._run(*_with_clean_twins(block, keep))
+            rows = _with_clean_twins(block, keep)
+        watch = Stopwatch()
+        with watch.running():
+            prediction = self.model.test_some_then_train(*rows)
         first = len(block) - len(arrived) - self._backlog.delay
         changes = tuple(first + row for row in self._note_learned(arrived, learn))
-        return Step(prediction, keep, filtering + seconds, changes)
-
-    def train(self, block: Block) -> tuple[Bools, float]:
-        """A step whose predictions nobody wants."""
-        keep, filtering = self._judge(block)
-        arrived, learn = self._backlog.exchange(block.train, keep)
-        if isinstance(self._model, CatchingUpModel):
-            watch = Stopwatch()
-            with watch.running():
-                self._model.train(arrived, learn)
-            seconds = watch.seconds
-        else:
-            seconds = self._run(arrived, learn, np.zeros(len(arrived), dtype=np.bool_))[1]
-        self._note_learned(arrived, learn)
-        return keep, filtering + seconds
-
-    def predict(self, rows: Examples) -> Ints:
-        """For rows with no labels, which teach the model nothing."""
-        predicted = self._model.test_then_train(rows, np.zeros(len(rows), dtype=np.bool_))
-        return _checked(predicted, rows).codes
-
-    def _run(self, rows: Examples, learn: Bools, asked: Bools) -> tuple[Prediction, float]:
-        """The answers for the rows that are asked, and the seconds taken."""
-        model, watch = self._model, Stopwatch()
-        if not asked.all() and isinstance(model, SelectiveModel):
-            with watch.running():
-                some = model.test_some_then_train(rows, learn, asked)
-            return checked(some, int(asked.sum()), len(rows.schema.classes)), watch.seconds
-        with watch.running():
-            answer = model.test_then_train(rows, learn)
-        return _checked(answer, rows).take(slice(None) if asked.all() else asked), watch.seconds
+        return Step(prediction, keep, filtering + watch.seconds, changes)
 
     def _note_learned(self, rows: Examples, learn: Bools) -> list[int]:
         """Counts the rows just learned. Returns the places of those that revealed a change."""
-        if not self.reports_changes:
+        if (changes := self.model.changes) is None:
             return []
-        changes = cast(ChangeReportingModel, self._model).changes
         learned, before = np.flatnonzero(learn & learnable(rows)), self._learned
         self._learned += len(learned)
         return [int(learned[n - before - 1]) for n in changes[bisect_right(changes, before) :]]
-
-
-def _checked(answer: Prediction | Ints, rows: Examples) -> Prediction:
-    return checked(answer, len(rows), len(rows.schema.classes))
 
 
 def _with_clean_twins(block: Block, keep: Bools) -> tuple[Examples, Bools, Bools]:

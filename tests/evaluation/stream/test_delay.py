@@ -155,7 +155,9 @@ def test_changes_are_rows_of_the_file(arff_folder, delay, name):
 
 
 def test_an_automatic_window_lists_no_change_from_its_trials():
-    class Reporting(NoChange):
+    class Reporting:
+        fit = NoChange().fit
+
         def start(self, schema, window):
             self = Reporting()
             self.method, self.changes, self.learned = "", [], 0
