@@ -8,7 +8,8 @@
 
 Compiled kernels release the GIL and are cached on disk. They use no fast-math, so they round
 exactly as the interpreter does. numba notices a change to a kernel's own file only, so keep its
-`@helper` functions there. MDEM_NO_NUMBA=1 turns compiling off.
+`@helper` functions there. A kernel takes numbers, arrays and named tuples of them. The cache names
+a tuple's class, so delete __pycache__ after moving one. MDEM_NO_NUMBA=1 turns compiling off.
 """
 
 import os
@@ -53,6 +54,8 @@ _interpreted_seconds = 0.0
 
 
 class Kernel:
+    """A function in two forms: compiled, and plain for small jobs or where numba is missing."""
+
     def __init__(
         self, source: Callable[..., Any], plain: Callable[..., Any] | None, scalar: bool
     ) -> None:
@@ -74,12 +77,12 @@ class Kernel:
                 self._compiled = self._interpreted if _obstacle() else self._compile()
             return self._compiled
 
-    def _interpreted(self, *arguments: Any) -> Any:
+    def _interpreted(self, *arguments: Any, **keywords: Any) -> Any:
         """What stands in where a kernel should be compiled and cannot be."""
         global _interpreted_seconds
         _thread.interpreted_calls += 1
         start = time.perf_counter()
-        result = self._plain(*arguments)
+        result = self._plain(*arguments, **keywords)
         before = _interpreted_seconds
         _interpreted_seconds = before + time.perf_counter() - start
         if before < _SECONDS_WORTH_A_HINT <= _interpreted_seconds:
@@ -104,9 +107,16 @@ class Kernel:
         except RuntimeError:  # Neither the install nor the user's cache folder is writable.
             return numba.njit(**options)(self._source)
 
-    def _on_memoryviews(self, *arguments: Any) -> Any:
-        """Their elements are Python numbers, which are several times as fast as NumPy's."""
-        return self._source(*(a.data if isinstance(a, np.ndarray) else a for a in arguments))
+    def _on_memoryviews(self, *arguments: Any, **keywords: Any) -> Any:
+        viewed = {name: _viewed(each) for name, each in keywords.items()}
+        return self._source(*map(_viewed, arguments), **viewed)
+
+
+def _viewed(argument: Any) -> Any:
+    """Arrays as memoryviews, whose elements are Python's numbers and several times as fast."""
+    if isinstance(argument, np.ndarray):
+        return argument.data
+    return argument._make(map(_viewed, argument)) if hasattr(argument, "_make") else argument
 
 
 def kernel(

@@ -31,7 +31,7 @@ FULLEST = 0.25  # and rows with a larger share of values that are not 0.
 
 def is_sparse(X: object) -> "TypeIs[Sparse]":
     """Whether this is one of SciPy's sparse matrices or arrays."""
-    return hasattr(type(X), "tocsr")
+    return type(X) is not np.ndarray and hasattr(type(X), "tocsr")
 
 
 def as_sparse(X: Any) -> Sparse:

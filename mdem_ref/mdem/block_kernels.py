@@ -7,7 +7,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem import vectorised
-from mdem_ref.mdem.rules import TIE, UNSCORED
+from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
 
 TILE = 128  # Rows scored side by side, in vector registers.
 _BAND = 128  # Columns of those rows that are fetched together.
@@ -89,16 +89,9 @@ def _sum_powers(
 
 
 @kernel(plain=vectorised.classify)
-def classify(
-    X: Floats,
-    terms: Floats,
-    factors: Floats,
-    candidates: Ints,
-    slack: float,
-    winners: Ints,
-    scores: Floats,
-) -> None:
+def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     """Write each row's winner and, unless `scores` is empty, the candidates' scores."""
+    terms, factors, candidates, _, slack = scoring
     rows, width = X.shape
     order = terms.shape[2] - 3
     tile = min(rows, TILE)
@@ -116,11 +109,8 @@ def classify(
                 _transpose(block, j, columns)
             for place in range(len(candidates)):
                 c = candidates[place]
-                top, origin, mean = (
-                    terms[c, j, order],
-                    terms[c, j, order + 1],
-                    terms[c, j, order + 2],
-                )
+                top = terms[c, j, order]
+                origin, mean = terms[c, j, order + 1], terms[c, j, order + 2]
                 if order == 1:
                     for i in range(size):
                         x = columns[at, i]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import kernel
-from mdem_ref.mdem.rules import UNSCORED
+from mdem_ref.mdem.rules import UNSCORED, Scoring
 
 Singles = NDArray[np.float32]
 
@@ -35,8 +35,9 @@ class Estimates:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, terms: Floats, factors: Floats, candidates: Ints) -> Self | None:
+    def of(cls, scoring: Scoring) -> Self | None:
         """None where they would not pay, or where gaps gave a class's columns unequal slopes."""
+        terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
         order, classes = terms.shape[2] - 3, len(candidates)
         if order > 1 or classes < _FEWEST_CLASSES or classes * len(factors) < _FEWEST_TERMS:
             return None

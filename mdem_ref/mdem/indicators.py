@@ -23,6 +23,8 @@ class Indicators:
         spans = [1 if labels is None else len(labels) for labels in layout.labels]
         self.width = sum(spans)
         self.starts = np.cumsum([0, *spans])
+        most = max(len(spans) + _MANY_LABELS, len(spans) * _LABELS_PER_ATTRIBUTE)
+        self._has_many_labels = self.width > most
 
     def attribute_of(self, column: int) -> int:
         """The index of the attribute that a column belongs to."""
@@ -40,8 +42,7 @@ class Indicators:
 
     def are_mostly_zeros(self, X: Matrix) -> bool:
         """Whether the rows are sparse, or their attributes have very many labels."""
-        most = max(self.layout.width + _MANY_LABELS, self.layout.width * _LABELS_PER_ATTRIBUTE)
-        return self.width > most or is_sparse(X)
+        return self._has_many_labels or is_sparse(X)
 
     def expand(self, X: Matrix) -> Floats:
         """Ready for a kernel. A block at a time keeps the memory small."""

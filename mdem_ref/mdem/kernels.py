@@ -3,37 +3,28 @@
 `sums[c, :, j]` describes column j of class c: the count, the mean, the central sums of orders
 2 to p, and an origin. The origin is the first value seen and the mean is measured from it, so
 data such as timestamps loses no digits. The last c pools all labelled rows.
-
-n · Δ is a polynomial in δ = x − mean. `terms[c, j]` holds its p + 1 coefficients, then the
-origin and the mean. `factors[j]` is 1 / r^p. A winner of UNSCORED says that a score overflowed.
 """
 
 import math
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED
+from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED, Scoring
 
 
 @kernel(scalar=True)
-def prepare(sums: Floats, bounds: Floats, scaled: bool, terms: Floats, factors: Floats) -> None:
-    """Work out `terms` and `factors`."""
+def prepare(sums: Floats, bounds: Floats, scoring: Scoring) -> None:
+    """Fill in the scoring's terms and factors."""
+    terms, factors = scoring.terms, scoring.factors
     for j in range(len(factors)):
-        factors[j] = _factor(bounds, j, sums.shape[1] - 2) if scaled else 1.0
+        factors[j] = _factor(bounds, j, sums.shape[1] - 2) if scoring.scaled else 1.0
         for c in range(len(terms)):
             _refresh(sums, terms, c, j)
 
 
 @kernel(scalar=True)
 def evolve(
-    X: Floats,
-    sums: Floats,
-    sizes: Floats,
-    terms: Floats,
-    factors: Floats,
-    slack: float,
-    winners: Ints,
-    scores: Floats,
+    X: Floats, sums: Floats, sizes: Floats, scoring: Scoring, winners: Ints, scores: Floats
 ) -> None:
     """Predict each row, and add it to the class that won. `winners` comes in with guesses.
 
@@ -42,17 +33,17 @@ def evolve(
     i, last = 0, scores.shape[0] - 1
     while i < len(X):
         if last < len(X) - 1 and sums.shape[1] == 3 and _is_regular(sums, sizes):
-            i = _confirm_guesses(X, i, sums, sizes, terms, factors, slack, winners)
+            i = _confirm_guesses(X, i, sums, sizes, scoring, winners)
             if i == len(X):
                 return
-        c = winners[i] = _winner(X, i, sizes, terms, factors, slack, scores, min(i, last))
+        c = winners[i] = _winner(X, i, sizes, scoring, scores, min(i, last))
         if c == UNSCORED:
             return
         sizes[c] += 1.0
         for j in range(X.shape[1]):
             if X[i, j] == X[i, j]:
                 _add(sums, c, j, X[i, j], 1.0)
-                _refresh(sums, terms, c, j)
+                _refresh(sums, scoring.terms, c, j)
         i += 1
 
 
@@ -64,28 +55,25 @@ def follow(
     sums: Floats,
     sizes: Floats,
     bounds: Floats,
-    scaled: bool,
-    terms: Floats,
-    factors: Floats,
-    slack: float,
+    scoring: Scoring,
     winners: Ints,
     scores: Floats,
 ) -> None:
     """Predict each row, then learn it if it has a label and a weight. `scores` is as above."""
     last = scores.shape[0] - 1
     for i in range(len(X)):
-        winners[i] = _winner(X, i, sizes, terms, factors, slack, scores, min(i, last))
+        winners[i] = _winner(X, i, sizes, scoring, scores, min(i, last))
         if y[i] < 0 or w[i] == 0:
             continue
         _learn(X, i, y[i], w[i], sums, sizes, bounds)
         for j in range(X.shape[1]):
             x = X[i, j]
             if x == x:
-                if scaled and (x == bounds[0, j] or x == bounds[1, j]):
-                    factors[j] = _factor(bounds, j, sums.shape[1] - 2)
+                if scoring.scaled and (x == bounds[0, j] or x == bounds[1, j]):
+                    scoring.factors[j] = _factor(bounds, j, sums.shape[1] - 2)
                 for c in range(len(sizes)):
                     if c == y[i] or sums[c, 0, j] == 0:
-                        _refresh(sums, terms, c, j)
+                        _refresh(sums, scoring.terms, c, j)
 
 
 @kernel(scalar=True)
@@ -143,19 +131,13 @@ def _is_regular(sums: Floats, sizes: Floats) -> bool:
 
 @helper
 def _confirm_guesses(
-    X: Floats,
-    start: int,
-    sums: Floats,
-    sizes: Floats,
-    terms: Floats,
-    factors: Floats,
-    slack: float,
-    guesses: Ints,
+    X: Floats, start: int, sums: Floats, sizes: Floats, scoring: Scoring, guesses: Ints
 ) -> int:
     """`evolve` at order 1, up to the first row that has a gap or whose guess is no clear winner.
 
     Knowing the class beforehand lets the processor learn a row while it is still checking it.
     """
+    terms, factors, slack = scoring.terms, scoring.factors, scoring.slack
     stop, width = len(X), X.shape[1]
     for i in range(start, len(X)):
         guess, own, rival = guesses[i], math.inf, math.inf
@@ -222,16 +204,8 @@ def _factor(bounds: Floats, j: int, order: int) -> float:
 
 
 @helper
-def _winner(
-    X: Floats,
-    i: int,
-    sizes: Floats,
-    terms: Floats,
-    factors: Floats,
-    slack: float,
-    scores: Floats,
-    row: int,
-) -> int:
+def _winner(X: Floats, i: int, sizes: Floats, scoring: Scoring, scores: Floats, row: int) -> int:
+    terms, factors, slack = scoring.terms, scoring.factors, scoring.slack
     order, largest = terms.shape[2] - 3, 0.0
     for c in range(len(sizes)):
         largest = max(largest, sizes[c])

@@ -7,7 +7,7 @@ from typing import NoReturn, Self
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option
 from mdem_ref.core.kernels import blocks, kernel_input, with_later_work
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.sparse import Matrix
@@ -16,7 +16,7 @@ from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.estimates import Estimates
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
-from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED
+from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED, Scoring
 
 _NO_SCORES = np.empty((0, 0))
 _SLOW_CELLS = 10_000_000  # Of sparse rows made dense. From here on, the wait needs a reason.
@@ -69,43 +69,37 @@ class Model:
 
     def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""
-        terms, factors, candidates, slack = self._scoring
-        winners = np.zeros(X.shape[0], np.int64)
-        if not len(candidates):
+        scoring, winners = self.scoring, np.zeros(X.shape[0], np.int64)
+        if not len(scoring.candidates):
             self.indicators.layout.refuse_infinite(X)
-            return winners
-        if self.indicators.are_mostly_zeros(X):
-            sparse.classify(self._base, X, terms, factors, candidates, slack, winners, scores)
-            self._check_scored(X, winners)
-            return winners
-        expand, columns = self.indicators.expand, len(factors)
-        steps = with_later_work(X.shape[0] * terms.size) // 200 + 50 * columns
-        run = block_kernels.classify.choose(steps)
-        size = max(BLOCK_CELLS // max(columns, len(candidates)), block_kernels.TILE)
-        if X.shape[0] <= size:
-            run(expand(X), terms, factors, candidates, slack, winners, scores)
-        elif not len(scores) and (estimates := Estimates.of(terms, factors, candidates)):
-            with one_thread():
-                in_threads(
-                    lambda rows: self._estimate(estimates, expand(X[rows]), winners[rows]),
-                    blocks(X.shape[0], size),
-                )
+        elif self.indicators.are_mostly_zeros(X):
+            sparse.classify(self._base, X, scoring, winners, scores)
         else:
-            in_threads(
-                lambda rows: run(
-                    expand(X[rows]), terms, factors, candidates, slack, winners[rows], scores[rows]
-                ),
-                blocks(X.shape[0], size),
-            )
+            self._classify_in_blocks(X, winners, scores)
         self._check_scored(X, winners)
         return winners
+
+    def _classify_in_blocks(self, X: Matrix, winners: Ints, scores: Floats) -> None:
+        scoring, expand, columns = self.scoring, self.indicators.expand, self.indicators.width
+        steps = with_later_work(len(winners) * scoring.terms.size) // 200 + 50 * columns
+        run = block_kernels.classify.choose(steps)
+        size = max(BLOCK_CELLS // max(columns, len(scoring.candidates)), block_kernels.TILE)
+        if len(winners) <= size:
+            run(expand(X), scoring, winners, scores)
+            return
+        pieces = blocks(len(winners), size)
+        if not len(scores) and (estimates := Estimates.of(scoring)):
+            with one_thread():
+                in_threads(lambda at: self._estimate(estimates, expand(X[at]), winners[at]), pieces)
+        else:
+            in_threads(lambda at: run(expand(X[at]), scoring, winners[at], scores[at]), pieces)
 
     def _estimate(self, estimates: Estimates, block: Floats, winners: Ints) -> None:
         """Only the rows that the estimates leave in doubt get exact scores."""
         winners[:] = estimates.clear_winners(block)
         if len(doubtful := np.flatnonzero(winners == UNSCORED)):
             exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
-            block_kernels.classify.choose(0)(rows, *self._scoring, exact, _NO_SCORES)
+            block_kernels.classify.choose(0)(rows, self.scoring, exact, _NO_SCORES)
             winners[doubtful] = exact
 
     def scored(self, X: Matrix, *, evolve: bool) -> tuple[Ints, Floats]:
@@ -114,41 +108,24 @@ class Model:
         return self.evolve(X, scores)[1] if evolve else self.classify(X, scores), scores
 
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
-        terms, factors, candidates, slack = self._scoring
-        if not len(candidates):
+        """The model after each row has joined the class predicted for it, and those classes."""
+        if not len(self.scoring.candidates):
             self.indicators.layout.refuse_infinite(X)
-        if self.indicators.are_mostly_zeros(X):
-            if self._evolves_sparsely:
-                return self._evolve_sparsely(X, scores)
-            if X.shape[0] * self.indicators.width >= _SLOW_CELLS:
-                warn(
-                    f"evolving MDEM of order {self.moments.order} changes all its columns with "
-                    "each row here, zeros too, which is slow. Frozen (--freeze), it skips zeros."
-                )
+        cells = X.shape[0] * self.indicators.width
+        if cells >= _SLOW_CELLS and self.indicators.are_mostly_zeros(X):
+            note(
+                "evolving MDEM changes all its columns with each row, zeros too, which is slow "
+                f"here. Frozen ({option('freeze', True)}), it skips zeros."
+            )
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
         guess = self.moments.order == 1 and not len(scores)
         winners = self.classify(X) if guess else np.zeros(X.shape[0], np.int64)
-        terms, moments = terms.copy(), self.moments.copy()
-        run = kernels.evolve.choose(X.shape[0] * terms.size)
+        scoring, moments = self._working_copy()
+        run = kernels.evolve.choose(X.shape[0] * scoring.terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.expand(X[rows])
             out = winners[rows], self._room_for(scores, rows)
-            run(block, moments.sums, moments.sizes, terms, factors, slack, *out)
-        self._check_scored(X, winners)
-        np.sqrt(scores, out=scores)
-        return self._checked(moments, X), winners
-
-    @property
-    def _evolves_sparsely(self) -> bool:
-        """Above order 1, a row of zeros changes each column's term in a way of its own."""
-        sums, sizes, _ = self.moments
-        borrows = (sums[self._scoring[2], 0] == 0) & (sums[-1, 0] > 0)
-        return bool(self.moments.order == 1 and sizes.max() >= SMALLEST_CLASS and not borrows.any())
-
-    def _evolve_sparsely(self, X: Matrix, scores: Floats) -> tuple["Model", Ints]:
-        moments, winners = self.moments.copy(), np.zeros(X.shape[0], np.int64)
-        sums, sizes, _ = moments
-        sparse.evolve(self._base, X, sums, sizes, *self._scoring[1:], winners, scores)
+            run(block, moments.sums, moments.sizes, scoring, *out)
         self._check_scored(X, winners)
         np.sqrt(scores, out=scores)
         return self._checked(moments, X), winners
@@ -160,20 +137,25 @@ class Model:
     def follow(
         self, X: Matrix, y: Ints, w: Floats, scores: Floats = _NO_SCORES
     ) -> tuple["Model", Ints]:
+        """The model after each row is predicted and then learned, and those predictions."""
         self.indicators.layout.refuse_infinite(X)
-        terms, factors, _, slack = self._scoring
-        terms, factors, moments = terms.copy(), factors.copy(), self.moments.copy()
+        scoring, moments = self._working_copy()
         winners = np.zeros(X.shape[0], np.int64)
-        run = kernels.follow.choose(2 * X.shape[0] * terms.size)
+        run = kernels.follow.choose(2 * len(y) * scoring.terms.size)
         for rows in self._serial_blocks(X):
             block = self.indicators.block(rows, X, y, w)
             out = winners[rows], self._room_for(scores, rows)
-            run(*block, *moments, self.scaled, terms, factors, slack, *out)
+            run(*block, *moments, scoring, *out)
         model = self._checked(moments, X)
         model._check_narrow_ranges()
         model._check_scored(X, winners)
         np.sqrt(scores, out=scores)
         return model, winners
+
+    def _working_copy(self) -> tuple[Scoring, Moments]:
+        """For a kernel that changes them row by row."""
+        terms, factors = self.scoring.terms.copy(), self.scoring.factors.copy()
+        return self.scoring._replace(terms=terms, factors=factors), self.moments.copy()
 
     def _room_for(self, scores: Floats, rows: slice) -> Floats:
         return scores[rows] if len(scores) else np.empty((1, len(self.moments.sizes)))
@@ -182,16 +164,17 @@ class Model:
         return blocks(X.shape[0], 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
 
     @cached_property
-    def _scoring(self) -> tuple[Floats, Floats, Ints, float]:
+    def scoring(self) -> Scoring:
         sums, sizes, bounds = self.moments
         if not len(sizes):
             raise DataError("the model has seen no labelled row, so it has no class to predict.")
         self._check_narrow_ranges()
         terms = np.empty((len(sizes), self.indicators.width, self.moments.order + 3))
-        factors = np.empty(self.indicators.width)
-        kernels.prepare.choose(2 * terms.size)(sums, bounds, self.scaled, terms, factors)
-        candidates = sizes >= SMALLEST_CLASS if sizes.max() >= SMALLEST_CLASS else sizes > 0
-        return terms, factors, np.flatnonzero(candidates), SLACK if self.scaled else 0.0
+        can_win = sizes >= SMALLEST_CLASS if sizes.max() >= SMALLEST_CLASS else sizes > 0
+        factors, slack = np.empty(self.indicators.width), SLACK if self.scaled else 0.0
+        scoring = Scoring(terms, factors, np.flatnonzero(can_win), self.scaled, slack)
+        kernels.prepare.choose(2 * terms.size)(sums, bounds, scoring)
+        return scoring
 
     def _checked(self, moments: Moments, X: Matrix) -> "Model":
         """An infinite value in X shows in the moments, which saves a pass to look for one."""

@@ -12,13 +12,14 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.sparse import Matrix, dense, entries, missing_counts
-from mdem_ref.mdem import sparse_kernels
+from mdem_ref.core.sparse import Matrix, dense, entries
 from mdem_ref.mdem.indicators import Indicators
-from mdem_ref.mdem.rules import CANCELLED, TIE, UNSCORED
+from mdem_ref.mdem.rules import Scoring
+from mdem_ref.mdem.vectorised import decide
 
 _ENTRIES_AT_ONCE = 2**20
 _ROWS_AT_ONCE = 4096
+_CANCELLED = 1e-3  # A row's squared score is added up afresh below this share of the base's.
 
 
 class Changes(NamedTuple):
@@ -121,96 +122,35 @@ def summarise(
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def classify(
-    base: Base,
-    X: Matrix,
-    terms: Floats,
-    factors: Floats,
-    candidates: Ints,
-    slack: float,
-    winners: Ints,
-    scores: Floats,
-) -> None:
+def classify(base: Base, X: Matrix, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     """As `block_kernels.classify`."""
+    terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
     indicators, totals = base.indicators, np.empty((len(candidates), X.shape[0]))
-    of_base = [_squares(terms[c], factors, base.values) for c in candidates]
+    of_base = [squared_terms(terms[c], factors, base.values) for c in candidates]
     of_attributes = [np.bincount(indicators.attributes, each, X.shape[1]) for each in of_base]
     wholes = np.array([each.sum() for each in of_base])
     for block in base.blocks(X):
         rows, columns, values, gap_rows, gaps = base.changes(X[block])
         for place, c in enumerate(candidates):
-            added = _squares(terms[c][columns], factors[columns], values) - of_base[place][columns]
+            added = (
+                squared_terms(terms[c][columns], factors[columns], values) - of_base[place][columns]
+            )
             total = totals[place, block]
             total[:] = wholes[place] + np.bincount(rows, added, len(total))
             total -= np.bincount(gap_rows, of_attributes[place][gaps], len(total))
     # Where the corrections take back nearly all, too few digits are left: add up afresh.
-    doubtful = ~(totals >= CANCELLED * wholes[:, None])
+    doubtful = ~(totals >= _CANCELLED * wholes[:, None])
     for row in np.flatnonzero(doubtful.any(axis=0)).tolist():
         x = indicators.expand(X[row : row + 1])[0]
         for place in np.flatnonzero(doubtful[:, row]).tolist():
-            totals[place, row] = _squares(terms[candidates[place]], factors, x)[x == x].sum()
-    np.sqrt(totals, out=totals)
-    winners[:] = candidates[(totals <= totals.min(axis=0) * TIE + slack).argmax(axis=0)]
-    winners[~(totals.max(axis=0) < np.inf)] = UNSCORED
-    if len(scores):
-        scores[:, candidates] = totals.T
+            totals[place, row] = squared_terms(terms[candidates[place]], factors, x)[x == x].sum()
+    decide(totals, scoring, winners, scores)
 
 
-def _squares(terms: Floats, factors: Floats, x: Floats) -> Floats:
-    """What each value adds to a squared score. `terms` has a row for each."""
-    *coefficients, origin, mean = terms.T
+def squared_terms(terms: Floats, factors: Floats, x: Floats) -> Floats:
+    """What each value adds to a squared score. `terms` has the polynomial of each."""
+    *coefficients, origin, mean = np.moveaxis(terms, -1, 0)
     delta, term = x - origin - mean, coefficients[-1]
     for coefficient in coefficients[-2::-1]:
         term = term * delta + coefficient
     return np.asarray(np.square(term * factors))
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def evolve(
-    base: Base,
-    X: Matrix,
-    sums: Floats,
-    sizes: Floats,
-    factors: Floats,
-    candidates: Ints,
-    slack: float,
-    winners: Ints,
-    scores: Floats,
-) -> None:
-    """As `kernels.evolve`, at order 1, for candidates that no pooled sums stand in for."""
-    attributes, counts = base.indicators.attributes, sums[candidates, 0]
-    totals = counts * (sums[candidates, -1] - base.values + sums[candidates, 1])
-    # Columns share a group while they share their counts, which only a missing value ends.
-    gappy = missing_counts(X) > 0
-    gappy[attributes[(counts != sizes[candidates, None]).any(axis=0)]] = True
-    group_of = np.where(gappy, gappy.cumsum(), 0)
-    groups, group_counts = group_of[attributes], np.zeros((len(candidates), gappy.sum() + 1))
-    group_counts[:, groups] = counts
-    run = sparse_kernels.evolve.choose(6 * X.size * len(candidates))
-    for block in base.blocks(X):
-        part = X[block]
-        rows, columns, values, gap_rows, gaps = base.changes(part)
-        order, gap_order = np.argsort(rows, kind="stable"), np.argsort(gap_rows, kind="stable")
-        edges, squared = np.arange(part.shape[0] + 1), np.empty((part.shape[0], len(candidates)))
-        lengths = np.array(
-            [np.bincount(groups, (t * factors) ** 2, group_counts.shape[1]) for t in totals], float
-        )
-        run(
-            np.searchsorted(rows[order], edges),
-            columns[order],
-            (values - base.values[columns])[order],
-            np.searchsorted(gap_rows[gap_order], edges),
-            group_of[gaps[gap_order]],
-            *(groups, factors, totals, group_counts, lengths, lengths.copy()),
-            *(np.ones(group_counts.shape[1]), np.zeros(len(factors))),
-            *(slack, winners[block], squared),
-        )
-        if winners[block].min() == UNSCORED:
-            return
-        winners[block] = candidates[winners[block]]
-        if len(scores):
-            scores[block, candidates] = squared
-    counts = group_counts[:, groups]
-    sizes += np.bincount(winners, minlength=len(sizes))
-    sums[candidates, 0], sums[candidates, -1] = counts, base.values
-    sums[candidates, 1] = totals / np.where(counts > 0, counts, 1.0)

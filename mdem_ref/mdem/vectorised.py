@@ -6,7 +6,7 @@ They do the same operations in the same order, so they give the same bits.
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.mdem.rules import TIE, UNSCORED
+from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -48,15 +48,8 @@ def _first_rows(y: Ints, classes: int) -> Ints:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def classify(
-    X: Floats,
-    terms: Floats,
-    factors: Floats,
-    candidates: Ints,
-    slack: float,
-    winners: Ints,
-    scores: Floats,
-) -> None:
+def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
+    terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
     order = terms.shape[2] - 3
     gaps = bool(np.isnan(X).any())
     totals = np.zeros((len(candidates), len(X)))
@@ -78,9 +71,14 @@ def classify(
         if gaps:
             term[:, np.isnan(x)] = 0.0
         totals += term
+    decide(totals, scoring, winners, scores)
+
+
+def decide(totals: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
+    """Write the winners and any scores, given squared scores of (candidates, rows)."""
     np.sqrt(totals, out=totals)
-    limit = totals.min(axis=0) * TIE + slack
-    first, undecided = np.zeros(len(X), np.int32), np.ones(len(X), bool)
+    candidates, limit = scoring.candidates, totals.min(axis=0) * TIE + scoring.slack
+    first, undecided = np.zeros(len(limit), np.int32), np.ones(len(limit), bool)
     for total in totals[:-1]:  # Counts the classes before the first that ties; argmax is slower.
         undecided &= total > limit
         first += undecided

@@ -46,7 +46,7 @@ def test_close_calls_go_as_the_exact_scores_say(scale, unit, offset):
 
 def test_ordinary_rows_need_no_exact_scores_and_ties_do():
     model, X, y = fitted(2)
-    estimates = Estimates.of(*model._model._scoring[:3])
+    estimates = Estimates.of(model._model.scoring)
     assert np.mean(estimates.clear_winners(X) == UNSCORED) < 0.01
     assert (estimates.clear_winners(near_boundaries(model, X, y)[:CLASSES]) == UNSCORED).all()
 
