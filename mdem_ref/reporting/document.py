@@ -63,6 +63,16 @@ class Document:
     rerun: str = ""
 
 
+def column_blocks(widths: Sequence[int], most: int, gap: int) -> list[list[int]]:
+    """Splits a table's columns into runs no wider than `most`, each led by the first column."""
+    blocks = [[0]]
+    for column in range(1, len(widths)):
+        if len(blocks[-1]) > 1 and sum(widths[c] + gap for c in blocks[-1]) + widths[column] > most:
+            blocks.append([0])
+        blocks[-1].append(column)
+    return blocks
+
+
 def fixed(value: float | None, decimals: int) -> str:
     if value is None or math.isnan(value):
         return "n/a"

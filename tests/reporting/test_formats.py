@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -106,18 +107,22 @@ def test_latex_compiles_and_fits_the_page(tmp_path):
     letters = Table("letters", ["all"], [[chr(code)] for code in range(1, 0x180)])
     spec = 'Vote -B "weka.classifiers.functions.supportVector.PolyKernel -E 2" ' * 2
     many = [Table("one of many", [spec, "x"], [[spec, "1.00 -"]], [spec])] * 90
-    for number, tables in enumerate([[*DOCUMENT.tables, big, *many], [letters]]):
+    wide = Table("wide letters", ["W" * 25] * 4, [["数据" * 20, "abc" * 20, "M" * 30, "1"]])
+    tall = Table(
+        "tall", ["", *"abcdefghij"], [[spec, *["99.00 ± 1.00 +"] * 10]] * 30, is_matrix=True
+    )
+    for number, tables in enumerate([[*DOCUMENT.tables, big, wide, tall, *many], [letters]]):
         body = render(Document("", tables), "latex")
         source = tmp_path / f"{number}.tex"
         source.write_text(
-            rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}"
+            rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{body}"
             r"\end{document}",
             encoding="utf-8",
         )
         command = ["pdflatex", "-halt-on-error", "-no-shell-escape", source.name]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
         assert done.returncode == 0, done.stdout[-600:]
-        assert b"Overfull \\hbox" not in done.stdout
+        assert not re.search(rb"Overfull|too large", done.stdout)
 
 
 def test_a_wide_table_fits_80_columns_and_loses_no_figure():

@@ -108,7 +108,7 @@ def test_seven_learners_by_eight_datasets_fit_one_latex_table(tmp_path):
         heading = first.split(r"\toprule")[1].split(r"\\")[0].split("&")[-1].strip()
         assert f"{heading.replace('{(}', '(')} {LEARNERS[-1]}." in first
     (tmp_path / "paper.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{''.join(texts)}"
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{''.join(texts)}"
         r"\end{document}",
         encoding="utf-8",
     )
