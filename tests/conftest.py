@@ -1,5 +1,7 @@
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -46,3 +48,12 @@ def mdem():
 def mdem_process():
     """The same in a new process, for tests of signals, pipes, imports and how Java starts."""
     return commands.in_new_process
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """Text tables are fitted to a terminal of 80 columns."""
+    monkeypatch.setenv("COLUMNS", "80")
+    stdout = SimpleNamespace(isatty=lambda: True)
+    system = SimpleNamespace(stdout=stdout, maxsize=sys.maxsize)
+    monkeypatch.setattr("mdem_ref.reporting.formats.table.sys", system)

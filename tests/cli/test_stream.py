@@ -51,6 +51,7 @@ def test_the_report_and_the_plot(mdem, arff_folder, tmp_path):
 
 
 @pytest.mark.weka
+@pytest.mark.usefixtures("terminal")
 def test_a_failed_learner_is_marked_and_sorted_classes_fail_no_other(mdem, arff_folder):
     learners = [f"--learner={name}" for name in ("SGD", "DecisionTable", "SMO", "LWL", "Logistic")]
     options = ("--filter", "global", "--window", "20", "--refit", "10")

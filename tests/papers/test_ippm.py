@@ -49,6 +49,7 @@ def test_the_fair_figures_are_those_of_compare_and_stream(arff_folder):
 
 
 @pytest.mark.weka
+@pytest.mark.usefixtures("terminal")
 def test_the_command_writes_its_tables_and_charts(mdem, arff_folder, tmp_path):
     pytest.importorskip("matplotlib")
     header, rows = (arff_folder / "drift.arff").read_text().split("@data\n")

@@ -25,6 +25,7 @@ def mdem_alone(monkeypatch):
     monkeypatch.setattr(mdem_paper, "LEARNERS", {n: n for n in ("majority", *MDEM_LEARNERS)})
 
 
+@pytest.mark.usefixtures("terminal")
 def test_pima_is_scored_both_ways_beside_the_papers_figures(arff_folder, mdem_alone):
     study = run(load_examples(arff_folder / "diabetes.arff", ReadOptions()))
     setting = Setting(5, stratified=True)

@@ -125,6 +125,7 @@ def test_latex_compiles_and_fits_the_page(tmp_path):
         assert not re.search(rb"Overfull|too large", done.stdout)
 
 
+@pytest.mark.usefixtures("terminal")
 def test_a_wide_table_fits_80_columns_and_loses_no_figure():
     rows = [[f"{'数据 long name ' * 9}\x1b[2J\n", *(f"{n}.25" for n in range(100, 130))]]
     table = Table("t" * 200, ["Learner", *["a heading " * 6] * 30], rows, ["note " * 50])
@@ -132,6 +133,22 @@ def test_a_wide_table_fits_80_columns_and_loses_no_figure():
     assert max(map(cell_len, text.splitlines())) <= 80
     assert all(figure in text for figure in rows[0][1:])
     assert "\x1b" not in text
+
+
+def test_a_pipe_gets_each_row_and_note_on_one_line(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    row, note = ["long name " * 30 + "end", *["100.25"] * 30], "note " * 50 + "end"
+    table = Table("t" * 200, ["Learner", *["Score"] * 30], [row], [note])
+    title, _, _, _, line, _, last = render(Document("", [table]), "table").splitlines()
+    assert (title, line, last) == (table.title, "  ".join(row), note)
+
+
+@pytest.mark.usefixtures("terminal")
+def test_a_terminal_holds_the_names_as_text():
+    names = ["[bold]a[/bold]", "[/none]", ":smile:"]
+    table = Table(names[0], ["", *names], [["word " * 30, *names]], names)
+    text = render(Document("", [table]), "table")
+    assert [text.count(name) for name in names] == [4, 3, 3]
 
 
 def test_figures_are_shortened_without_an_exponent():

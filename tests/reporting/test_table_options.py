@@ -120,6 +120,7 @@ def test_seven_learners_by_eight_datasets_fit_one_latex_table(tmp_path):
     assert labels[:3] == [("tab:False", "1"), ("tab:False-2", "2"), ("tab:True", "3")]
 
 
+@pytest.mark.usefixtures("terminal")
 def test_a_wrapped_name_is_indented():
     table = Table("", ["Learner", "Score"], [["J48 " * 40, "1.00"], ["NB", "2.00"]])
     lines = render(Document("", [table]), "table").splitlines()[2:]

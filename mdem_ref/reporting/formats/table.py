@@ -1,83 +1,82 @@
-"""Plain text that fits a terminal, however many columns a table has."""
+"""Plain text. rich fits it to a terminal, and a pipe gets each row and note whole."""
 
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
 
+import rich.table
+from rich.box import Box
 from rich.cells import cell_len, chop_cells
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
 
-from mdem_ref.reporting.document import Document, Table, visible
+from mdem_ref.reporting.document import Document, Table, column_blocks, visible
 
-_USUAL_WIDTH = 80
-_NARROWEST_TEXT = 20
-_INDENT = "  "  # Of the further lines of a cell, so that none looks like a row of its own.
+_NARROWEST_TERMINAL, _NARROWEST_COLUMN = 40, 20
+_RULES = Box("    \n    \n -- \n    \n -- \n    \n    \n    \n")  # Under the header, over totals.
 
 
 def render(document: Document) -> str:
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _USUAL_WIDTH
-    return "\n".join(_table(table, max(width, 40)) for table in document.tables)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    return "\n".join(_table(table, max(width, _NARROWEST_TERMINAL)) for table in document.tables)
 
 
 def _table(table: Table, width: int) -> str:
     rows = [[visible(cell) for cell in row] for row in [table.header, *table.rows]]
-    widths = _column_widths(rows, table.text_columns, width)
-    lines = _wrapped(visible(table.title), width)
-    for block in _blocks(widths, width) if table.header else ():
-        used = sum(widths[column] for column in block)
-        gap = " " * (2 if used + 2 * (len(block) - 1) <= width else 1)
-        lines.append("")
-        for number, row in enumerate(rows):
-            cells = [_cell(row[c], widths[c], c in table.text_columns) for c in block]
-            for parts in zip_longest(*cells, fillvalue=""):
-                padded = (part or " " * widths[c] for part, c in zip(parts, block, strict=True))
-                lines.append(gap.join(padded).rstrip())
-            if number == 0 or (table.totals and number == len(table.rows) - table.totals):
-                lines.append("-" * (used + len(gap) * (len(block) - 1)))
-    if table.notes:
-        lines.append("")
-    for note in table.notes:
-        lines.extend(_wrapped(visible(note), width))
-    return "\n".join(lines).lstrip("\n") + "\n"
-
-
-def _column_widths(rows: list[list[str]], text_columns: Sequence[int], width: int) -> list[int]:
-    """Figures stay whole. Long text and long headings wrap when the table is too wide."""
     widths = [max(map(cell_len, column)) or 1 for column in zip(*rows, strict=True)]
-    floors = [
-        _NARROWEST_TEXT
-        if column in text_columns
-        else max(_NARROWEST_TEXT, *(cell_len(row[column]) for row in rows[1:]), 0)
-        for column in range(len(widths))
-    ]
-    while sum(widths) + len(widths) - 1 > width:
-        spare, column = max((w - f, c) for c, (w, f) in enumerate(zip(widths, floors, strict=True)))
-        if spare <= 0:
-            break
-        widths[column] = min(widths[column] - 1, width)
-    return widths
+    if sum(widths) + len(widths) - 1 <= width:
+        grids = ["\n".join(_whole_lines(table, rows, widths, width))] if table.header else []
+    else:
+        blocks = column_blocks([min(each, _NARROWEST_COLUMN) for each in widths], width, gap=2)
+        grids = [_fitted(table, rows, columns, width) for columns in blocks]
+    notes = "\n".join(_wrapped(visible(note), width) for note in table.notes)
+    return "\n\n".join(filter(None, [_wrapped(visible(table.title), width), *grids, notes])) + "\n"
 
 
-def _blocks(widths: Sequence[int], width: int) -> Iterator[list[int]]:
-    """Runs of columns that fit, each led by the first column."""
-    gap = 1 if sum(widths) + len(widths) - 1 <= width else 2
-    block = [0]
-    for column in range(1, len(widths)):
-        if len(block) > 1 and sum(widths[c] + gap for c in block) + widths[column] > width:
-            yield block
-            block = [0]
-        block.append(column)
-    yield block
+def _whole_lines(
+    table: Table, rows: list[list[str]], widths: Sequence[int], width: int
+) -> Iterator[str]:
+    """Of a table that fits as it is. rich would take seconds over the rows of a long one."""
+    gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= width else " "
+    for number, row in enumerate(rows):
+        cells = []
+        for column, cell in enumerate(row):
+            padding = " " * (widths[column] - cell_len(cell))
+            cells.append(cell + padding if column in table.text_columns else padding + cell)
+        yield gap.join(cells).rstrip()
+        if number == 0 or (table.totals and number == len(table.rows) - table.totals):
+            yield "-" * cell_len(gap.join(cells))
 
 
-def _cell(text: str, width: int, left: bool) -> list[str]:
-    lines = [text] if cell_len(text) <= width else _wrapped(text, width, _INDENT * left)
-    pads = [" " * (width - cell_len(line)) for line in lines]
-    return [line + pad if left else pad + line for line, pad in zip(lines, pads, strict=True)]
+def _fitted(table: Table, rows: list[list[str]], columns: Sequence[int], width: int) -> str:
+    """These columns, with their longest cells wrapped. rich reads no markup in a Text."""
+    grid = rich.table.Table(box=_RULES, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    kinds = {c: _Indented if c in table.text_columns else Text for c in columns}
+    header, *body = ([kind(row[c]) for c, kind in kinds.items()] for row in rows)
+    for heading, kind in zip(header, kinds.values(), strict=True):
+        grid.add_column(heading, justify="right" if kind is Text else "left", overflow="fold")
+    for number, cells in enumerate(body, 1):
+        grid.add_row(*cells, end_section=number == len(body) - table.totals)
+    console = Console(
+        width=width, height=1, color_system=None, force_jupyter=False, legacy_windows=False
+    )
+    with console.capture() as captured:
+        console.print(grid)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
-def _wrapped(text: str, width: int, indent: str = "") -> list[str]:
+class _Indented(Text):
+    """A cell whose further lines are indented, so that none looks like a row of its own."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Text(_wrapped(self.plain, options.max_width, indent="  "))
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> str:
+    if cell_len(text) <= width:
+        return text
     lines = textwrap.wrap(text, width - len(indent), break_on_hyphens=False)
-    parts = [part for line in lines for part in chop_cells(line, width - len(indent))]
-    return parts[:1] + [indent + part for part in parts[1:]]
+    return f"\n{indent}".join(
+        part for line in lines for part in chop_cells(line, width - len(indent))
+    )
