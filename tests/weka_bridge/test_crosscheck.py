@@ -23,11 +23,11 @@ from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.learners.audit.method import LabelAudit
 from mdem_ref.learners.ippm import RowFilter
-from mdem_ref.learners.mdem import EstimatorModel
+from mdem_ref.mdem.estimator import MDEM
 
 def spoil(owner, name, change):
     sound = getattr(owner, name)
-    setattr(owner, name, lambda self, rows, *more: change(sound(self, rows, *more), rows))
+    setattr(owner, name, lambda self, rows, *a, **k: change(sound(self, rows, *a, **k), rows))
 
 {}
 main()
@@ -35,9 +35,7 @@ main()
 # Row 7 of iris alone starts with these three values.
 FAULTS = """
 seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
-spoil(EstimatorModel, "predict", lambda made, X: dataclasses.replace(
-    made, codes=np.where(seventh(X), 2, made.codes)
-))
+spoil(MDEM, "scored", lambda made, X: (np.where(seventh(X), 2, made[0]), made[1]))
 spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 spoil(AutoMDEM, "predict_proba", lambda p, X: p + 2e-6 * seventh(X)[:, None])
 shifted = lambda found, X: dataclasses.replace(found, p_wrong=found.p_wrong + 0.1 * seventh(X))
