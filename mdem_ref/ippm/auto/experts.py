@@ -73,7 +73,7 @@ class NaiveBayes:
         # Entry 0 says nothing. It serves missing values, and all that the window lacks.
         self._entries = np.zeros(cells.max() + 2, np.int64)
         counts = np.zeros((min(len(self._entries), 1 + cells.size), classes), np.int64)
-        count = _count_cells.choose(cells.size // 20)
+        count = _count_cells.choose(cells.size)
         counts = counts[: count(cells, kernel_input(window.labels), self._entries, counts)]
         smoothed = counts + _PRIOR_ROWS * classes * shares
         self._log_ratios = _rounded_for_exact_sums(
@@ -84,7 +84,7 @@ class NaiveBayes:
     @staticmethod
     def _cells(rows: Rows) -> Ints:
         cells = np.empty(rows.features.shape, np.int64)
-        find = _find_cells.choose(cells.size // 20)
+        find = _find_cells.choose(cells.size)
         find(kernel_input(rows.features), kernel_input(rows.levels), cells)
         return cells
 
@@ -98,12 +98,7 @@ class NaiveBayes:
         return votes
 
 
-def _find_cells_with_numpy(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
-    bins = np.minimum((levels[:, 0] + RANKS) // (SPAN // _BINS), _BINS - 1)
-    cells[:] = np.where(features == MISSING, 0, 1 + (features * _BINS + bins) % _MOST_CELLS)
-
-
-@kernel(plain=_find_cells_with_numpy, scalar=True)
+@kernel(scalar=True)
 def _find_cells(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
     for i in range(len(features)):
         for j in range(features.shape[1]):
@@ -112,15 +107,7 @@ def _find_cells(features: Ints, levels: NDArray[np.int8], cells: Ints) -> None:
             cells[i, j] = 0 if features[i, j] == MISSING else cell
 
 
-def _count_cells_with_numpy(cells: Ints, labels: Ints, entries: Ints, counts: Ints) -> int:
-    seen = np.flatnonzero(np.bincount(cells.ravel())[1:]) + 1
-    entries[seen] = 1 + np.arange(len(seen))
-    places = entries[cells] * counts.shape[1] + labels[:, None]
-    counts.flat[:] = np.bincount(places.ravel(), minlength=counts.size)
-    return 1 + len(seen)
-
-
-@kernel(plain=_count_cells_with_numpy, scalar=True)
+@kernel(scalar=True)
 def _count_cells(cells: Ints, labels: Ints, entries: Ints, counts: Ints) -> int:
     """Give each cell that occurs an entry, count its labels, and return the number of entries."""
     used = 1

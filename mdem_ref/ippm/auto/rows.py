@@ -57,7 +57,7 @@ class Rows:
         Features beyond MOST_COORDINATES share coordinates, which bounds the cost of wide data.
         """
         points = np.zeros((horizons, len(self), min(known, MOST_COORDINATES)))
-        add = _add_levels.choose(horizons * self.features.size // 20)
+        add = _add_levels.choose(horizons * self.features.size)
         add(kernel_input(self.features), kernel_input(self.levels), known, points)
         return points
 
@@ -72,17 +72,7 @@ class Rows:
         return cls(numbers, levels.astype(np.int8), labels)
 
 
-def _add_levels_with_numpy(
-    features: Ints, levels: NDArray[np.int8], known: int, points: Floats
-) -> None:
-    _, rows, size = points.shape
-    used = (features != MISSING) & (features < known)
-    places = (features % max(size, 1) + size * np.arange(rows)[:, None])[used]
-    for horizon, sums in enumerate(points):
-        sums[:] = np.bincount(places, levels[:, horizon][used], rows * size).reshape(rows, size)
-
-
-@kernel(plain=_add_levels_with_numpy, scalar=True)
+@kernel(scalar=True)
 def _add_levels(features: Ints, levels: NDArray[np.int8], known: int, points: Floats) -> None:
     for horizon in range(len(points)):
         for i in range(len(features)):

@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
-from mdem_ref.core.kernels import kernel
+from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem.drift.part import Block, Part, Shapes
 
 _MOST_ATTRIBUTES = 32
@@ -42,44 +42,44 @@ class Adjacency(Part):
         """
         mixed, bins = np.zeros(near.shape), np.empty(_MOST_ATTRIBUTES, np.int64)
         prior_odds = math.exp(_PRIOR_LOG_ODDS - delay / _ROWS_PER_LOG_ODDS)
-        _mix.choose(len(block) * (300 + 4 * near.shape[1]))(
-            block.nominal, block.features, block.z_scores[0], block.labels, block.rows_before,
-            block.classes_before, near, far, history, prior_odds, mixed, bins,
-            *self.arrays.values(),
-        )  # fmt: skip
+        run = _mix.choose(len(near) * (300 + 4 * near.shape[1]))
+        run(block, near, far, history, prior_odds, mixed, bins, **self.arrays)
         return mixed
+
+
+@helper
+def _value(block: Block, i: int, j: int) -> float:
+    return float(block.features[i, j] + 1.0 if block.nominal[j] else block.z_scores[0, i, j])
 
 
 @kernel(scalar=True)
 def _mix(
-    nominal: Bools, features: Ints, z_scores: Floats, labels: Ints, rows_before: Ints,
-    classes_before: Ints, near: Floats, far: Floats, history: Floats, prior_odds: float,
-    mixed: Floats, bins: Ints, stored: Floats, weights: Floats,
+    block: Block, near: Floats, far: Floats, history: Floats, prior_odds: float, mixed: Floats,
+    bins: Ints, rows: Floats, weights: Floats,
 ) -> None:  # fmt: skip
     width = len(weights)
-    for i in range(len(labels)):
-        rows, learn = rows_before[i], labels[i] != MISSING
+    for i in range(len(block.labels)):
+        count, learn = block.rows_before[i], block.labels[i] != MISSING
         for distant in range(2 if learn else 1):  # Against the last row, then an older one.
-            back = _NEAREST_BACK + rows * 37 % (_ROWS - _NEAREST_BACK) if distant else 1
+            back = _NEAREST_BACK + count * 37 % (_ROWS - _NEAREST_BACK) if distant else 1
             log_odds = 0.0
             for j in range(width):
-                value = features[i, j] + 1.0 if nominal[j] else z_scores[i, j]
-                difference = abs(value - stored[(rows - back) % _ROWS, j])
+                difference = abs(_value(block, i, j) - rows[(count - back) % _ROWS, j])
                 size = min(math.sqrt(difference) * _BINS / 2, _BINS - 1.0)
-                bins[j] = int(difference > 0) if nominal[j] else int(size)
+                bins[j] = int(difference > 0) if block.nominal[j] else int(size)
                 log_odds += weights[j, bins[j]]
             odds = math.exp(min(log_odds, 30.0))
             if not distant:
                 agreement = _LEAST_AGREEMENT
-                for c in range(classes_before[i]):
+                for c in range(block.classes_before[i]):
                     agreement += far[i, c] * history[i, c]
                 share = 1 - 1 / (1 + prior_odds * odds * agreement)
-                for c in range(classes_before[i]):
+                for c in range(block.classes_before[i]):
                     mixed[i, c] = share * near[i, c] + (1 - share) * far[i, c]
-            if learn and rows >= _ROWS:
+            if learn and count >= _ROWS:
                 error = 1 / (1 + odds) - distant
                 for j in range(width):
                     weights[j, bins[j]] += _STEP * error / math.sqrt(width)
         if learn:
             for j in range(width):
-                stored[rows % _ROWS, j] = features[i, j] + 1.0 if nominal[j] else z_scores[i, j]
+                rows[count % _ROWS, j] = _value(block, i, j)

@@ -7,6 +7,7 @@ Mistakes often come in runs, so the usual rate is kept apart for the rows that f
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,14 @@ _FACTORS = (2.0, 8.0)
 _THRESHOLD = math.log(200_000)
 _HORIZON = 1000.0  # Of the usual rate of mistakes.
 _SETTLING = 100  # Rows after a report, or after the start, that only measure the usual rate.
+
+
+class _Record(NamedTuple):
+    rows: Floats  # (1,): those learned since the last report.
+    mistaken: Ints  # For each predictor watched: whether it was wrong on the last row.
+    counts: Floats  # With the next, (predictors, 2): after a right answer, and after a mistake.
+    rates: Floats
+    sums: Floats  # (predictors, factors)
 
 
 class ChangeDetector(Part):
@@ -42,30 +51,33 @@ class ChangeDetector(Part):
 
     def alarms(self, block: Block, votes: Floats, probabilities: Floats) -> Bools:
         """Mark the rows that bring a report, given all votes and the blend's probabilities."""
-        alarms = np.zeros(len(block), bool)
-        _watch.choose(len(block) * self.width * (10 + self.classes))(
-            votes, self._experts, probabilities, block.labels, block.classes_before, alarms,
-            *self.arrays.values(),
-        )  # fmt: skip
+        alarms = np.zeros(len(block.labels), bool)
+        run = _watch.choose(len(votes) * self.width * (10 + self.classes))
+        run(block, votes, self._experts, probabilities, _Record(**self.arrays), alarms)
         return alarms
 
 
 @kernel(scalar=True)
 def _watch(
-    votes: Floats, experts: Ints, probabilities: Floats, labels: Ints, classes_before: Ints,
-    alarms: Bools, rows: Floats, was_mistaken: Ints, counts: Floats, rates: Floats, sums: Floats,
-) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        if labels[i] == MISSING:
+    block: Block,
+    votes: Floats,
+    experts: Ints,
+    probabilities: Floats,
+    record: _Record,
+    alarms: Bools,
+) -> None:
+    rows, was_mistaken, counts, rates, sums = record
+    for i in range(len(block.labels)):
+        if block.labels[i] == MISSING:
             continue
         rows[0] += 1
         for e in range(len(rates)):
             best, chosen = -math.inf, MISSING
-            for c in range(classes_before[i]):
+            for c in range(block.classes_before[i]):
                 score = votes[i, c, experts[e]] if e < len(experts) else probabilities[i, c]
                 if score > best:
                     best, chosen = score, c
-            mistaken, last = int(chosen != labels[i]), was_mistaken[e]
+            mistaken, last = int(chosen != block.labels[i]), was_mistaken[e]
             was_mistaken[e] = mistaken
             counts[e, last] = min(counts[e, last] + 1, _HORIZON)
             if rows[0] > _SETTLING:

@@ -1,6 +1,6 @@
 """Experts that look at the labels alone: which were common of late, and which follows which."""
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Floats
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
 from mdem_ref.mdem.drift.part import Block, Experts, Shapes
@@ -23,10 +23,7 @@ class LabelHistory(Experts):
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
-        _vote.choose(15 * len(block) * self.classes)(
-            block.labels, block.previous, block.rows_before, block.classes_before, votes, first,
-            *self.arrays.values(),
-        )  # fmt: skip
+        _vote.choose(15 * len(votes) * self.classes)(block, votes, first, **self.arrays)
 
     @staticmethod
     def likelihood_ratios(votes: Floats) -> Floats:
@@ -36,21 +33,20 @@ class LabelHistory(Experts):
 
 @kernel(scalar=True)
 def _vote(
-    labels: Ints, previous: Ints, rows_before: Ints, classes_before: Ints, votes: Floats,
-    first: int, shares: Floats, successors: Floats, counts: Floats,
-) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        label = labels[i]
-        classes = max(classes_before[i], label + 1)
+    block: Block, votes: Floats, first: int, shares: Floats, successors: Floats, counts: Floats
+) -> None:
+    for i in range(len(block.labels)):
+        label = block.labels[i]
+        classes = max(block.classes_before[i], label + 1)
         for h in range(len(_HORIZONS)):
-            rate = 1 / min(rows_before[i] + 1, _HORIZONS[h])
+            rate = 1 / min(block.rows_before[i] + 1, _HORIZONS[h])
             for c in range(classes):
                 votes[i, c, first + h] = _SCALE * shares[c, h]
                 if label != MISSING:
                     share = shares[c, h] + rate * ((c == label) - shares[c, h])
                     shares[c, h] = share if share > 1e-12 else 0.0  # Tiny floats are slow.
-        for lag in range(min(rows_before[i], 2)):
-            earlier = previous[i, lag]
+        for lag in range(min(block.rows_before[i], 2)):
+            earlier = block.previous[i, lag]
             rate = 1 / min(counts[lag, earlier] + 3, _SUCCESSOR_HORIZON)
             for c in range(classes):
                 share = successors[lag, earlier, c]

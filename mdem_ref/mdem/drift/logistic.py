@@ -6,13 +6,13 @@ covariance returns towards its prior, so it stays bounded when an input stays co
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
-from mdem_ref.core.kernels import helper
-from mdem_ref.mdem.drift.interpreted import kernel_with
+from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem.drift.part import Block, Experts, Part, Shapes
 
 _LABEL_INPUTS = 4  # Further classes, and further features, share inputs.
@@ -44,12 +44,18 @@ class Regressions(Experts):
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
         scratch = np.empty(_INPUTS), np.empty(_INPUTS), np.empty(self.classes)
-        _regress.choose(len(block) * 200 * (10 + self.classes))(
-            block.features, block.z_scores, block.labels, block.weights, block.previous,
-            block.features_before, block.classes_before, votes, first, *scratch,
-            *self.arrays.values(),
-        )  # fmt: skip
+        run = _regress.choose(len(votes) * _INPUTS * (150 + 12 * self.classes))
+        run(block, votes, first, *scratch, **self.arrays)
         self._level_off(block, votes, first)
+
+
+class Lessons(NamedTuple):
+    """The votes that a blend learns from."""
+
+    rows: Ints  # Of the block, in order.
+    votes: Floats  # (those rows, classes, experts)
+    classes: Ints  # How many the voters knew at each of those rows.
+    are_own: bool  # Whether they are the very votes that it blends.
 
 
 class Blend(Part):
@@ -62,19 +68,12 @@ class Blend(Part):
     def _shapes(self) -> Shapes:
         return {"weights": (self.width,), "covariance": (1, self.width, self.width)}
 
-    def probabilities(
-        self, block: Block, votes: Floats, lessons: tuple[Ints, Floats, int] | None = None
-    ) -> Floats:
-        """(rows, classes), from votes of (rows, classes, experts), on which it also learns.
-
-        `lessons` gives other votes to learn on: their rows in order, the votes, and their classes.
-        """
+    def probabilities(self, block: Block, votes: Floats, lessons: Lessons) -> Floats:
+        """(rows, classes), from votes of (rows, classes, experts). It learns as it goes."""
         probabilities = np.zeros(votes.shape[:2])
         scratch = np.empty(self.width), np.empty(self.width), np.empty(votes.shape[1])
-        _blend.choose(len(block) * self.width * (5 + 2 * self.classes))(
-            votes, block.labels, block.weights, block.classes_before, lessons is None,
-            *(lessons or (block.labels, votes, 0)), probabilities, *scratch, *self.arrays.values(),
-        )  # fmt: skip
+        run = _blend.choose(len(votes) * self.width * (2 * self.width + 2 * self.classes))
+        run(block, votes, lessons, probabilities, *scratch, **self.arrays)
         return probabilities
 
 
@@ -120,40 +119,24 @@ def _kalman_step(
             covariances[which, a, b] = kept * (covariances[which, a, b] - factor * x[b])
 
 
-def _kalman_step_with_numpy(
-    covariances: Floats, which: int, size: int, x: Floats, curvature: float, prior: float,
-    wander: float, gain: Floats,
-) -> None:  # fmt: skip
-    covariance, x = np.asarray(covariances)[which, :size, :size], np.asarray(x)[:size]
-    terms = x[:, None] * covariance
-    terms[0] += prior * x
-    step = np.add.accumulate(terms)[-1]  # Unlike `sum`, it adds in order.
-    damping = 1 / (1 + curvature * np.add.accumulate(x * step).item(-1))
-    np.asarray(gain)[:size] = step * damping
-    step *= math.sqrt(curvature * damping)
-    covariance -= step[:, None] * step
-    covariance *= 1 - wander
-
-
-@kernel_with(_kalman_step=_kalman_step_with_numpy)
+@kernel(scalar=True)
 def _regress(
-    features: Ints, z_scores: Floats, labels: Ints, weights: Floats, previous: Ints,
-    features_before: Ints, classes_before: Ints, votes: Floats, first: int, x: Floats, gain: Floats,
-    scores: Floats, slopes: Floats, covariances: Floats,
+    block: Block, votes: Floats, first: int, x: Floats, gain: Floats, scores: Floats,
+    slopes: Floats, covariances: Floats,
 ) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        label, classes = labels[i], classes_before[i]
-        size = min(1 + _LABEL_INPUTS + features_before[i], _INPUTS)
+    for i in range(len(block.labels)):
+        label, classes = block.labels[i], block.classes_before[i]
+        size = min(1 + _LABEL_INPUTS + block.features_before[i], _INPUTS)
         for e in range(len(_WANDER)):
             for b in range(size):
                 x[b] = 0.0
             x[0] = 1.0
             if _TAKES_LABEL[e]:
-                x[1 + previous[i, 0] % _LABEL_INPUTS] = 1.0
-            for j in range(features.shape[1]):
-                if features[i, j] != MISSING:
-                    place = 1 + _LABEL_INPUTS + features[i, j] % _FEATURE_INPUTS
-                    x[place] += z_scores[_Z_SCORES[e], i, j]
+                x[1 + block.previous[i, 0] % _LABEL_INPUTS] = 1.0
+            for j in range(block.features.shape[1]):
+                if block.features[i, j] != MISSING:
+                    place = 1 + _LABEL_INPUTS + block.features[i, j] % _FEATURE_INPUTS
+                    x[place] += block.z_scores[_Z_SCORES[e], i, j]
             for c in range(classes):
                 score = 0.0
                 for b in range(size):
@@ -165,10 +148,10 @@ def _regress(
             impurity = 1.0
             for c in range(classes):
                 impurity -= scores[c] * scores[c]
-            curvature = weights[i] * max(impurity, _LEAST_CURVATURE)
+            curvature = block.weights[i] * max(impurity, _LEAST_CURVATURE)
             _kalman_step(covariances, e, size, x, curvature, _PRIOR_VARIANCE, _WANDER[e], gain)
             for c in range(classes):
-                error = weights[i] * ((c == label) - scores[c])
+                error = block.weights[i] * ((c == label) - scores[c])
                 for b in range(size):
                     slopes[e, c, b] += error * gain[b]
 
@@ -183,31 +166,30 @@ def _weigh(votes: Floats, i: int, classes: int, weights: Floats, probabilities: 
     _softmax(probabilities, classes)
 
 
-@kernel_with(_kalman_step=_kalman_step_with_numpy)
+@kernel(scalar=True)
 def _blend(
-    votes: Floats, labels: Ints, row_weights: Floats, classes_before: Ints, from_votes: bool,
-    lesson_rows: Ints, lessons: Floats, lesson_classes: int, probabilities: Floats,
-    gradient: Floats, gain: Floats, shares: Floats, weights: Floats, covariance: Floats,
+    block: Block, votes: Floats, lessons: Lessons, probabilities: Floats, gradient: Floats,
+    gain: Floats, shares: Floats, weights: Floats, covariance: Floats,
 ) -> None:  # fmt: skip
-    size, taught = len(weights), 0
-    for i in range(len(labels)):
-        label, classes, lesson = labels[i], classes_before[i], i
-        _weigh(votes, i, classes, weights, shares)
-        for c in range(classes):
+    size, lesson = len(weights), -1
+    for i in range(len(block.labels)):
+        _weigh(votes, i, block.classes_before[i], weights, shares)
+        for c in range(block.classes_before[i]):
             probabilities[i, c] = shares[c]
-        if not from_votes:
-            if taught == len(lesson_rows) or lesson_rows[taught] != i:
-                continue
-            lesson, classes, taught = taught, lesson_classes, taught + 1
-            _weigh(lessons, lesson, classes, weights, shares)
+        if lesson + 1 == len(lessons.rows) or lessons.rows[lesson + 1] != i:
+            continue
+        lesson += 1
+        label, classes = block.labels[i], lessons.classes[lesson]
+        if not lessons.are_own:
+            _weigh(lessons.votes, lesson, classes, weights, shares)
         if label == MISSING or label >= classes:
             continue
         for e in range(size):
-            gradient[e] = lessons[lesson, label, e]
+            gradient[e] = lessons.votes[lesson, label, e]
         for c in range(classes):
             for e in range(size):
-                gradient[e] -= shares[c] * lessons[lesson, c, e]
-        weight = row_weights[i]
+                gradient[e] -= shares[c] * lessons.votes[lesson, c, e]
+        weight = block.weights[i]
         _kalman_step(covariance, 0, size, gradient, weight, _BLEND_VARIANCE, _BLEND_WANDER, gain)
         for e in range(size):
             weights[e] += weight * gain[e]

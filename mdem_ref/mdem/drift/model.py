@@ -18,7 +18,7 @@ from mdem_ref.core.saving import State, pack, unpack_ints
 from mdem_ref.mdem.drift.adjacency import Adjacency
 from mdem_ref.mdem.drift.changes import ChangeDetector
 from mdem_ref.mdem.drift.history import LabelHistory
-from mdem_ref.mdem.drift.logistic import Blend
+from mdem_ref.mdem.drift.logistic import Blend, Lessons
 from mdem_ref.mdem.drift.panel import Panel
 from mdem_ref.mdem.drift.part import GOLDEN, Block, Part
 
@@ -100,7 +100,8 @@ class Model:
         if not self._classes.count:
             return np.empty((len(y), 0))
         block, votes = self._panel.vote(self._nominal, features, X, labels, weights)
-        near = self._near.probabilities(block, votes)
+        own = Lessons(np.arange(len(y)), votes, block.classes_before, are_own=True)
+        near = self._near.probabilities(block, votes, own)
         far = self._far.probabilities(block, votes, self._old_votes(block, X))
         if learn.any():
             alarms = self._detector.alarms(block, votes, far)
@@ -123,17 +124,18 @@ class Model:
             features = self._features.look_up(codes)
         return features, labels
 
-    def _old_votes(self, block: Block, X: Floats) -> tuple[Ints, Floats, int]:
-        """The rows that teach the far blend, the snapshot's votes on them, and its classes."""
+    def _old_votes(self, block: Block, X: Floats) -> Lessons:
+        """The snapshot's votes on the rows that teach the far blend."""
         before, classes = block.rows_before, self._snapshot.standardiser.classes_learned
         share = np.maximum(_TEACHING_ROWS / (before + 1), _LEAST_TEACHING)
         teaches = (_snapshot_age(before) >= _LEAST_AGE) & (before * GOLDEN % 1 < share)
         rows = np.flatnonzero(teaches & (block.labels != MISSING) & (block.labels < classes))
-        if not len(rows):
-            return rows, np.empty((0, 0, 0)), classes
-        none = np.full(len(rows), MISSING)
-        arguments = self._nominal, block.features[rows], X[rows], none, block.weights[rows]
-        return rows, self._snapshot.vote(*arguments)[1], classes
+        votes = np.empty((0, 0, 0))
+        if len(rows):
+            none = np.full(len(rows), MISSING)
+            arguments = self._nominal, block.features[rows], X[rows], none, block.weights[rows]
+            votes = self._snapshot.vote(*arguments)[1]
+        return Lessons(rows, votes, np.full(len(rows), classes), are_own=False)
 
     def to_state(self) -> State:
         """The state in JSON's types."""

@@ -1,6 +1,6 @@
 """The nearest class mean, which is MDEM's first order, with means that follow the stream."""
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
 from mdem_ref.mdem.drift.part import Block, Experts, Shapes
@@ -24,36 +24,32 @@ class ClassMeans(Experts):
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
-        _vote.choose(5 * block.values.size * self.classes)(
-            block.nominal, block.features, block.z_scores[0], block.labels, block.weights,
-            block.classes_before, votes, first, *self.arrays.values(),
-        )  # fmt: skip
+        _vote.choose(5 * block.values.size * self.classes)(block, votes, first, **self.arrays)
         self._level_off(block, votes, first)
 
 
 @kernel(scalar=True)
 def _vote(
-    nominal: Bools, features: Ints, z_scores: Floats, labels: Ints, weights: Floats,
-    classes_before: Ints, votes: Floats, first: int,
+    block: Block, votes: Floats, first: int,
     means: Floats, variances: Floats, totals: Floats, counts: Floats,
 ) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        classes, label = classes_before[i], labels[i]
-        for j in range(len(nominal)):
-            if nominal[j] or features[i, j] == MISSING:
+    for i in range(len(block.labels)):
+        classes, label = block.classes_before[i], block.labels[i]
+        for j in range(len(block.nominal)):
+            if block.nominal[j] or block.features[i, j] == MISSING:
                 continue
-            z = z_scores[i, j]
+            z = block.z_scores[0, i, j]
             for h in range(len(_HORIZONS)):
                 precision = 0.5 / (variances[j, h] + _LEAST_VARIANCE + 1 / (counts[j] + 1))
                 for c in range(classes):
                     offset = z - means[c, j, h]
                     votes[i, c, first + h] -= offset * offset * precision
             if label != MISSING:
-                totals[label, j] += weights[i]
+                totals[label, j] += block.weights[i]
                 counts[j] += 1
                 for h in range(len(_HORIZONS)):
                     offset = z - means[label, j, h]
-                    mass = min(totals[label, j], _HORIZONS[h] - 1 + weights[i])
-                    means[label, j, h] += offset * weights[i] / mass
+                    mass = min(totals[label, j], _HORIZONS[h] - 1 + block.weights[i])
+                    means[label, j, h] += offset * block.weights[i] / mass
                     change = offset * offset - variances[j, h]
                     variances[j, h] += change / min(counts[j], _VARIANCE_HORIZON)

@@ -7,13 +7,13 @@ row's own.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
-from mdem_ref.core.kernels import helper
-from mdem_ref.mdem.drift.interpreted import kernel_with
+from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Block, Experts, Shapes
 
 _NEAREST = 8
@@ -28,6 +28,14 @@ _RELEVANCE_HORIZON = 1000.0
 _LEAST_LOG_RELEVANCE = -5.0
 _ARCHIVED = 1 / 64  # The least share of rows that enter the archive.
 _ARCHIVED_MISTAKES = 1 / 4
+
+
+class _Memory(NamedTuple):
+    values: Floats  # (attributes, slots). With the next two: the stored rows.
+    labels: Ints
+    weights: Floats
+    log_relevance: Floats  # Of each attribute.
+    scanned: Ints  # The attributes in a distance.
 
 
 class Neighbours(Experts):
@@ -59,46 +67,30 @@ class Neighbours(Experts):
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
         scratch = np.empty(self._slots), np.empty(_NEAREST), np.empty(_NEAREST, np.int64)
-        _vote.choose(len(block) * (800 + 20 * self.width))(
-            block.nominal, block.features, block.values, block.spreads, block.labels, block.weights,
-            block.rows_before, votes, first, *scratch, *self.arrays.values(),
-        )  # fmt: skip
+        run = _vote.choose(len(votes) * self._slots * (3 + len(self.arrays["scanned"])))
+        run(block, votes, first, *scratch, _Memory(**self.arrays))
 
 
 @helper
-def _clear(distances: Floats) -> None:
+def _capped_square(difference: float, most: float) -> float:
+    """A stored gap, which is NaN, gets the most."""
+    square = difference * difference
+    return square if square < most else most
+
+
+@helper
+def _measure(block: Block, i: int, memory: _Memory, distances: Floats) -> None:
+    """The squared distance from row i to each stored row."""
     for slot in range(len(distances)):
         distances[slot] = 0.0
-
-
-def _clear_with_numpy(distances: Floats) -> None:
-    np.asarray(distances).fill(0)
-
-
-@helper
-def _add_squares(
-    distances: Floats, stored: Floats, j: int, x: float, scale: float, most: float
-) -> None:
-    for slot in range(len(distances)):
-        difference = (stored[j, slot] - x) * scale
-        square = difference * difference
-        distances[slot] += square if square < most else most  # A stored gap, NaN, gets the most.
-
-
-def _add_squares_with_numpy(
-    distances: Floats, stored: Floats, j: int, x: float, scale: float, most: float
-) -> None:
-    differences, distances = (np.asarray(stored)[j] - x) * scale, np.asarray(distances)
-    distances += np.fmin(differences * differences, most)
-
-
-@helper
-def _insert(distance: float, slot: int, least: Floats, nearest: Ints) -> None:
-    place = _NEAREST - 1
-    while place > 0 and least[place - 1] > distance:
-        least[place], nearest[place] = least[place - 1], nearest[place - 1]
-        place -= 1
-    least[place], nearest[place] = distance, slot
+    for j in memory.scanned:
+        nominal, spread, x = block.nominal[j], block.spreads[i, j], block.values[i, j]
+        if block.features[i, j] != MISSING and (nominal or spread > 0):
+            root = math.exp(memory.log_relevance[j] / 2)
+            scale = _LABEL_SCALE if nominal else root / spread
+            most = root * root * (_OTHER_LABEL if nominal else _FARTHEST)
+            for slot in range(len(distances)):
+                distances[slot] += _capped_square((memory.values[j, slot] - x) * scale, most)
 
 
 @helper
@@ -108,37 +100,29 @@ def _search(distances: Floats, low: int, high: int, least: Floats, nearest: Ints
     for step in range(high - low):
         slot = np.uint64(high - 1 - step)  # An unsigned index needs no test for a minus.
         if distances[slot] < bound:
-            _insert(distances[slot], high - 1 - step, least, nearest)
+            place = _NEAREST - 1
+            while place > 0 and least[place - 1] > distances[slot]:
+                least[place], nearest[place] = least[place - 1], nearest[place - 1]
+                place -= 1
+            least[place], nearest[place] = distances[slot], high - 1 - step
             bound = least[_NEAREST - 1]
-
-
-def _search_with_numpy(
-    distances: Floats, low: int, high: int, least: Floats, nearest: Ints
-) -> None:
-    if low < high:
-        for step in (
-            np.asarray(distances)[low:high][::-1].argsort(kind="stable")[:_NEAREST].tolist()
-        ):
-            if distances[high - 1 - step] >= least[_NEAREST - 1]:
-                break
-            _insert(distances[high - 1 - step], high - 1 - step, least, nearest)
 
 
 @helper
 def _add_votes(
-    least: Floats, nearest: Ints, labels: Ints, weights: Floats, votes: Floats, i: int, expert: int
+    least: Floats, nearest: Ints, memory: _Memory, votes: Floats, i: int, expert: int
 ) -> None:
     if least[0] == math.inf:
         return
-    votes[i, labels[nearest[0]], expert] = 1.0
+    votes[i, memory.labels[nearest[0]], expert] = 1.0
     total = 1.0  # Few rows prove little.
     for place in range(_NEAREST):
         if least[place] < math.inf:
-            total += weights[nearest[place]] * _closeness(least, place)
+            total += memory.weights[nearest[place]] * _closeness(least, place)
     for place in range(_NEAREST):
         if least[place] < math.inf:
-            share = weights[nearest[place]] * _closeness(least, place) / total
-            votes[i, labels[nearest[place]], expert + 1] += _SCALE * share
+            share = memory.weights[nearest[place]] * _closeness(least, place) / total
+            votes[i, memory.labels[nearest[place]], expert + 1] += _SCALE * share
 
 
 @helper
@@ -148,27 +132,23 @@ def _closeness(least: Floats, place: int) -> float:
 
 
 @helper
-def _learn_relevance(
-    nominal: Bools, features: Ints, values: Floats, spreads: Floats, i: int, label: int,
-    nearest: Ints, stored: Floats, stored_labels: Ints, log_relevance: Floats,
-) -> None:  # fmt: skip
-    same = 0
-    for place in range(_NEAREST):
-        same += stored_labels[nearest[place]] == label
+def _learn_relevance(block: Block, i: int, nearest: Ints, memory: _Memory) -> None:
+    label, same = block.labels[i], 0
+    for slot in nearest:
+        same += memory.labels[slot] == label
     if same in (0, _NEAREST):
         return
-    for j in range(len(nominal)):
-        if features[i, j] != MISSING and (nominal[j] or spreads[i, j] > 0):
-            scale = _LABEL_SCALE if nominal[j] else 1 / spreads[i, j]
-            most = _OTHER_LABEL if nominal[j] else _FARTHEST
+    for j in range(len(block.nominal)):
+        nominal, spread, x = block.nominal[j], block.spreads[i, j], block.values[i, j]
+        if block.features[i, j] != MISSING and (nominal or spread > 0):
+            scale = _LABEL_SCALE if nominal else 1 / spread
+            most = _OTHER_LABEL if nominal else _FARTHEST
             margin, total = 0.0, 1e-9
-            for place in range(_NEAREST):
-                difference = (stored[j, nearest[place]] - values[i, j]) * scale
-                square = difference * difference
-                square = square if square < most else most
-                margin += square * (same / _NEAREST - (stored_labels[nearest[place]] == label))
+            for slot in nearest:
+                square = _capped_square((memory.values[j, slot] - x) * scale, most)
+                margin += square * (same / _NEAREST - (memory.labels[slot] == label))
                 total += square
-            log_relevance[j] += _RELEVANCE_STEP * margin / total
+            memory.log_relevance[j] += _RELEVANCE_STEP * margin / total
 
 
 @helper
@@ -190,28 +170,16 @@ def _review_attributes(log_relevance: Floats, scanned: Ints, candidate: int) -> 
         scanned[weakest] = candidate
 
 
-@kernel_with(
-    _clear=_clear_with_numpy, _add_squares=_add_squares_with_numpy, _search=_search_with_numpy
-)
+@kernel(scalar=True)
 def _vote(
-    nominal: Bools, features: Ints, values: Floats, spreads: Floats, labels: Ints, weights: Floats,
-    rows_before: Ints, votes: Floats, first: int, distances: Floats, least: Floats, nearest: Ints,
-    stored: Floats, stored_labels: Ints, stored_weights: Floats, log_relevance: Floats,
-    scanned: Ints,
+    block: Block, votes: Floats, first: int, distances: Floats, least: Floats, nearest: Ints,
+    memory: _Memory,
 ) -> None:  # fmt: skip
     archive = len(distances) // 2
     ring = len(distances) - archive  # The latest rows come first among the slots.
-    for i in range(len(labels)):
-        rows, label = rows_before[i], labels[i]
-        _clear(distances)
-        for place in range(len(scanned)):
-            j = scanned[place]
-            if features[i, j] != MISSING and (nominal[j] or spreads[i, j] > 0):
-                root = math.exp(log_relevance[j] / 2)
-                scale = _LABEL_SCALE if nominal[j] else root / spreads[i, j]
-                most = root * root * (_OTHER_LABEL if nominal[j] else _FARTHEST)
-                _add_squares(distances, stored, j, values[i, j], scale, most)
-
+    for i in range(len(block.labels)):
+        rows, label = block.rows_before[i], block.labels[i]
+        _measure(block, i, memory, distances)
         head, searched = rows % ring, 0
         for place in range(_NEAREST):
             least[place] = math.inf
@@ -219,28 +187,25 @@ def _vote(
             age = min(rows, max(ring >> (4 - 2 * reach), 1))
             _search(distances, max(head - age, 0), max(head - searched, 0), least, nearest)
             _search(distances, head - age + ring, min(head - searched, 0) + ring, least, nearest)
-            _add_votes(least, nearest, stored_labels, stored_weights, votes, i, first + 2 * reach)
+            _add_votes(least, nearest, memory, votes, i, first + 2 * reach)
             searched = age
         if label != MISSING and searched >= _NEAREST:
-            _learn_relevance(
-                nominal, features, values, spreads, i, label, nearest, stored, stored_labels,
-                log_relevance,
-            )  # fmt: skip
+            _learn_relevance(block, i, nearest, memory)
         for place in range(_NEAREST):
             least[place] = math.inf
         _search(distances, ring, ring + min(rows, archive), least, nearest)
-        _add_votes(least, nearest, stored_labels, stored_weights, votes, i, first + 6)
+        _add_votes(least, nearest, memory, votes, i, first + 6)
         if label == MISSING:
             continue
 
-        _review_attributes(log_relevance, scanned, rows % len(nominal))
+        _review_attributes(memory.log_relevance, memory.scanned, rows % len(block.nominal))
         share, slot = archive / (rows + 1), rows
         if 0 < archive <= rows:
-            mistaken = stored_labels[nearest[0]] != label
+            mistaken = memory.labels[nearest[0]] != label
             share = max(share, _ARCHIVED_MISTAKES if mistaken else _ARCHIVED)
             slot = ((rows & 0x7FFFFFFF) * SCRAMBLER >> 8) % archive
         for archived in range(1 + (rows * GOLDEN % 1 < share)):
             place = ring + slot if archived else head
-            stored_labels[place], stored_weights[place] = label, weights[i]
-            for j in range(len(nominal)):
-                stored[j, place] = values[i, j]
+            memory.labels[place], memory.weights[place] = label, block.weights[i]
+            for j in range(len(block.nominal)):
+                memory.values[j, place] = block.values[i, j]

@@ -41,7 +41,7 @@ class Panel:
             The rows as a block, and votes of (rows, classes, experts).
         """
         block = self.standardiser.block(nominal, features, X, labels, weights)
-        votes, first = np.zeros((len(block), self.standardiser.classes, self.experts)), 0
+        votes, first = np.zeros((len(labels), self.standardiser.classes, self.experts)), 0
         for family in self._families.values():
             family.vote(block, votes, first)
             first += family.count

@@ -7,8 +7,7 @@ no BLAS, so their results depend neither on the blocks nor on numba.
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +24,7 @@ SCRAMBLER = 1_327_217_885  # The same share of 2**31, for hashing.
 _STRONGEST_VOTE = 6.0
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Encoded rows. Features and classes go by their order of arrival in the learned rows."""
 
     nominal: Bools  # (attributes,)
@@ -40,9 +38,6 @@ class Block:
     rows_before: Ints  # How many rows, features and classes had been learned before each row.
     features_before: Ints
     classes_before: Ints
-
-    def __len__(self) -> int:
-        return len(self.labels)
 
 
 class Part(ABC):
@@ -60,7 +55,7 @@ class Part(ABC):
 
     @abstractmethod
     def _shapes(self) -> Shapes:
-        """The arrays' shapes, by the names under which they are saved, in the kernel's order."""
+        """The arrays' shapes, by the names under which they are saved and the kernel takes them."""
 
     def _index_limits(self) -> dict[str, int]:
         """The arrays that hold indices, each with the length of what it indexes."""
@@ -100,9 +95,8 @@ class Experts(Part):
 
     def _level_off(self, block: Block, votes: Floats, first: int) -> None:
         """Bound how far a class's vote falls below the best, as no expert is that sure."""
-        _level_off.choose(2 * len(block) * self.classes * self.count)(
-            votes, first, first + self.count, block.classes_before
-        )
+        run = _level_off.choose(2 * len(votes) * self.classes * self.count)
+        run(votes, first, first + self.count, block.classes_before)
 
 
 @kernel(scalar=True)

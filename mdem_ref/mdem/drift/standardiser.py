@@ -60,52 +60,47 @@ class Standardiser(Part):
     ) -> Block:
         """The block of these rows. Those whose label is MISSING leave no trace here."""
         spreads, z_scores = np.zeros(X.shape), np.zeros((len(_HORIZONS), *X.shape))
-        previous, before = np.empty((len(X), 2), np.int64), np.empty((3, len(X)), np.int64)
-        rows = (
-            nominal,
-            features.copy(),
-            X.copy(),
-            spreads,
-            z_scores,
-            labels,
-            weights.copy(),
-            previous,
+        history = np.empty((len(X), 2), np.int64), *np.empty((3, len(X)), np.int64)
+        block = Block(
+            nominal, features.copy(), X.copy(), spreads, z_scores, labels, weights.copy(), *history
         )
-        _standardise.choose(20 * X.size)(*rows, before, *self.arrays.values())
-        return Block(*rows, *before)
+        _standardise.choose(20 * X.size)(block, **self.arrays)
+        return block
 
 
 @kernel(scalar=True)
 def _standardise(
-    nominal: Bools, features: Ints, values: Floats, spreads: Floats, z_scores: Floats, labels: Ints,
-    weights: Floats, previous: Ints, before: Ints, means: Floats, deviations: Floats,
-    counts: Floats, mean_weight: Floats, latest: Ints, rows: Ints, feature_count: Ints,
-    class_count: Ints,
+    block: Block, means: Floats, deviations: Floats, counts: Floats, mean_weight: Floats,
+    previous: Ints, rows: Ints, features: Ints, classes: Ints,
 ) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        learn = labels[i] != MISSING
-        before[0, i], before[1, i], before[2, i] = rows[0], feature_count[0], class_count[0]
-        previous[i, 0], previous[i, 1] = latest[0], latest[1]
+    """Fill in a block that has only its rows as they came."""
+    values, z_scores, weights = block.values, block.z_scores, block.weights
+    for i in range(len(block.labels)):
+        label, known = block.labels[i], features[0]
+        learn = label != MISSING
+        block.rows_before[i], block.classes_before[i] = rows[0], classes[0]
+        block.features_before[i] = known
+        block.previous[i, 0], block.previous[i, 1] = previous[0], previous[1]
         if learn:
             rows[0] += 1
-            latest[0], latest[1] = labels[i], latest[0]
-            class_count[0] = max(class_count[0], labels[i] + 1)
+            previous[0], previous[1] = label, previous[0]
+            classes[0] = max(classes[0], label + 1)
             mean_weight[0] += (weights[i] - mean_weight[0]) / min(rows[0], _HORIZONS[0])
             weights[i] = min(max(weights[i] / mean_weight[0], _LIGHTEST), _HEAVIEST)
-        for j in range(len(nominal)):
-            feature = features[i, j]
+        for j in range(len(block.nominal)):
+            feature = block.features[i, j]
             if learn:
-                feature_count[0] = max(feature_count[0], feature + 1)
-            if feature >= before[1, i]:
-                features[i, j] = MISSING
-            if feature == MISSING or (feature >= before[1, i] and not learn):
+                features[0] = max(features[0], feature + 1)
+            if feature >= known:
+                block.features[i, j] = MISSING
+            if feature == MISSING or (feature >= known and not learn):
                 values[i, j] = means[0, j] if counts[j] else np.nan
-            elif nominal[j]:
+            elif block.nominal[j]:
                 values[i, j] = feature
-                z_scores[0, i, j] = z_scores[1, i, j] = 1.0 if features[i, j] != MISSING else 0.0
+                z_scores[0, i, j] = z_scores[1, i, j] = 1.0 if feature < known else 0.0
             else:
                 x = values[i, j] = min(max(values[i, j], -_LARGEST), _LARGEST)
-                spreads[i, j] = _NORMAL_SPREAD * deviations[0, j]
+                block.spreads[i, j] = _NORMAL_SPREAD * deviations[0, j]
                 for h in range(len(_HORIZONS)):
                     if deviations[h, j] > 0:
                         z = (x - means[h, j]) / (_NORMAL_SPREAD * deviations[h, j])

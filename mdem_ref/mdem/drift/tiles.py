@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
 from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Block, Experts, Shapes
@@ -42,38 +42,34 @@ class NaiveBayes(Experts):
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
-        _vote_by_cells.choose(6 * block.values.size * self.classes)(
-            block.nominal, block.features, block.z_scores[0], block.labels, block.weights,
-            block.rows_before, block.classes_before, votes, first, np.empty((self.classes, 2)),
-            *self.arrays.values(),
-        )  # fmt: skip
+        run = _vote_by_cells.choose(6 * block.values.size * self.classes)
+        run(block, votes, first, np.empty((self.classes, 2)), **self.arrays)
         self._level_off(block, votes, first)
 
 
 @helper
-def _cell(nominal: bool, feature: int, z_score: float, cells: int) -> int:
+def _cell(block: Block, i: int, j: int, cells: int) -> int:
     """Bins fill the table from its start and labels from its end, so that they seldom collide."""
-    if nominal:
-        return cells - 1 - feature % cells
-    place = min(max(z_score * _BINS_PER_SPREAD + _BINS / 2, 0.0), _BINS - 1.0)
-    return (feature * _BINS + int(place)) % cells
+    if block.nominal[j]:
+        return int(cells - 1 - block.features[i, j] % cells)
+    place = min(max(block.z_scores[0, i, j] * _BINS_PER_SPREAD + _BINS / 2, 0.0), _BINS - 1.0)
+    return int((block.features[i, j] * _BINS + int(place)) % cells)
 
 
 @kernel(scalar=True)
 def _vote_by_cells(
-    nominal: Bools, features: Ints, z_scores: Floats, labels: Ints, weights: Floats,
-    rows_before: Ints, classes_before: Ints, votes: Floats, first: int, ratios: Floats,
+    block: Block, votes: Floats, first: int, ratios: Floats,
     shares: Floats, totals: Floats, priors: Floats,
 ) -> None:  # fmt: skip
-    width = len(nominal)
-    for i in range(len(labels)):
-        label, classes = labels[i], classes_before[i]
+    width = len(block.nominal)
+    for i in range(len(block.labels)):
+        label, classes = block.labels[i], block.classes_before[i]
         for start in range(0, width, 32):  # So many ratios can be multiplied without overflow.
             for c in range(classes):
                 ratios[c, 0] = ratios[c, 1] = 1.0
             for j in range(start, min(start + 32, width)):
-                if features[i, j] != MISSING:
-                    cell = _cell(nominal[j], features[i, j], z_scores[i, j], len(totals))
+                if block.features[i, j] != MISSING:
+                    cell = _cell(block, i, j, len(totals))
                     for h in range(len(_CELL_HORIZONS)):
                         mass = min(totals[cell], _CELL_HORIZONS[h]) / (_PRIOR_ROWS * classes)
                         for c in range(classes):
@@ -85,15 +81,17 @@ def _vote_by_cells(
             continue
         classes = max(classes, label + 1)
         for j in range(width):
-            if features[i, j] != MISSING:
-                cell = _cell(nominal[j], features[i, j], z_scores[i, j], len(totals))
-                totals[cell] += weights[i]
+            if block.features[i, j] != MISSING:
+                cell = _cell(block, i, j, len(totals))
+                totals[cell] += block.weights[i]
                 for h in range(len(_CELL_HORIZONS)):
-                    rate = weights[i] / min(totals[cell], _CELL_HORIZONS[h] + weights[i])
+                    rate = block.weights[i] / min(
+                        totals[cell], _CELL_HORIZONS[h] + block.weights[i]
+                    )
                     for c in range(classes):
                         share = shares[cell, c, h] + rate * ((c == label) - shares[cell, c, h])
                         shares[cell, c, h] = share if share > 1e-12 else 0.0
-        rate = weights[i] / (min(rows_before[i], _PRIOR_HORIZON) + weights[i])
+        rate = block.weights[i] / (min(block.rows_before[i], _PRIOR_HORIZON) + block.weights[i])
         for c in range(classes):
             share = priors[c] + rate * ((c == label) - priors[c])
             priors[c] = share if share > 1e-12 else 0.0
@@ -109,11 +107,8 @@ class TileCoding(Experts):
         return {"weights": (_TILES, self.classes, len(_STEPS))}
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
-        _vote_by_tiles.choose(len(block) * _GRIDS * (10 + 4 * self.classes))(
-            block.nominal, block.features, block.z_scores[0], block.labels, block.weights,
-            block.classes_before, votes, first, *_grids(self.width), np.empty(_GRIDS, np.int64),
-            *self.arrays.values(),
-        )  # fmt: skip
+        run = _vote_by_tiles.choose(len(votes) * _GRIDS * (10 + 4 * self.classes))
+        run(block, votes, first, *_grids(self.width), np.empty(_GRIDS, np.int64), **self.arrays)
 
 
 @cache
@@ -134,36 +129,35 @@ def _grids(width: int) -> tuple[Ints, Floats, Floats]:
 
 @kernel(scalar=True)
 def _vote_by_tiles(
-    nominal: Bools, features: Ints, z_scores: Floats, labels: Ints, weights: Floats,
-    classes_before: Ints, votes: Floats, first: int, attributes: Ints, density: Floats,
-    shifts: Floats, tiles: Ints, table: Floats,
+    block: Block, votes: Floats, first: int, attributes: Ints, density: Floats, shifts: Floats,
+    tiles: Ints, weights: Floats,
 ) -> None:  # fmt: skip
-    for i in range(len(labels)):
-        label = labels[i]
+    for i in range(len(block.labels)):
+        label = block.labels[i]
         for grid in range(_GRIDS):
             key = grid + 1
             for axis in range(3):
                 j = attributes[grid, axis]
                 if j == MISSING:
                     break
-                if nominal[j] or features[i, j] == MISSING:
-                    place = features[i, j] + 1
+                if block.nominal[j] or block.features[i, j] == MISSING:
+                    place = block.features[i, j] + 1
                 else:
-                    place = int(z_scores[i, j] * density[grid] + shifts[grid, axis])
+                    place = int(block.z_scores[0, i, j] * density[grid] + shifts[grid, axis])
                 key = ((key * 131 + place) & 0x7FFFFFFF) * SCRAMBLER & 0x7FFFFFFF
             tiles[grid] = (key >> 19) & (_TILES - 1)
-        for c in range(max(classes_before[i], label + 1)):
+        for c in range(max(block.classes_before[i], label + 1)):
             quick = slow = 0.0
             for grid in range(_GRIDS):
-                quick += table[tiles[grid], c, 0]
-                slow += table[tiles[grid], c, 1]
+                quick += weights[tiles[grid], c, 0]
+                slow += weights[tiles[grid], c, 1]
             votes[i, c, first], votes[i, c, first + 1] = _SCALE * quick, _SCALE * slow
             if label != MISSING:
                 # A sum past 0 or 1 on the right side is no error.
                 quick = max(1 - quick, 0.0) if c == label else min(-quick, 0.0)
                 slow = max(1 - slow, 0.0) if c == label else min(-slow, 0.0)
-                quick *= min(_STEPS[0] * weights[i], 1.0) / _GRIDS
-                slow *= min(_STEPS[1] * weights[i], 1.0) / _GRIDS
+                quick *= min(_STEPS[0] * block.weights[i], 1.0) / _GRIDS
+                slow *= min(_STEPS[1] * block.weights[i], 1.0) / _GRIDS
                 for grid in range(_GRIDS):
-                    table[tiles[grid], c, 0] += quick
-                    table[tiles[grid], c, 1] += slow
+                    weights[tiles[grid], c, 0] += quick
+                    weights[tiles[grid], c, 1] += slow
