@@ -1,6 +1,5 @@
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +7,7 @@ import pytest
 from mdem_ref import IPPM, read_dataset
 from mdem_ref.ippm.auto.estimator import AutoIPPM
 from tests.data.cells import arff_text, rows_of
-
-SAVED = Path(__file__).parent / "saved"
+from tests.stored import STORED
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +43,7 @@ def test_every_row_is_kept_intact_or_rejected_with_its_reasons(mdem, noisy, tmp_
 
 def test_a_state_of_format_version_1_resumes_exactly(mdem, noisy, tmp_path):
     """It was saved by --filter global --window 30 after the first 100 rows."""
-    state = shutil.copy(SAVED / "filter-v1.json", tmp_path)
+    state = shutil.copy(STORED / "0.1.0/clean-v1.json", tmp_path)
     kept = []
     for part in slice(100, 400), slice(400, None):
         source = saved(noisy.take(part), tmp_path / "in.arff")

@@ -1,5 +1,4 @@
 import io
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +11,10 @@ from mdem_ref.jobs.predict import Predictor
 from mdem_ref.jobs.saved import load_model
 from mdem_ref.jobs.train import train_model
 from tests.chunks import in_chunks_of
+from tests.stored import STORED
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 
-SAVED = Path(__file__).parent / "saved"
 PLAIN = ReadOptions()
 FIRST = "mass,fin,fish\n1,red,carp\n2,red,carp\n1.5,,carp\n7,grey,eel\n8,grey,eel\n9,red,eel\n"
 LATER = "fish,fin,mass\npike,green,20\npike,green,22\npike,grey,21\ncarp,green,2\n"
@@ -122,7 +121,7 @@ def test_what_cannot_be_trained(file, text, learner, cause):
 def test_a_model_of_format_version_1_still_predicts(file):
     rows = file("mass,fin\n1,red\n8,grey\n")
     saved, fresh = (
-        load_model(SAVED / "model-v1.json"),
+        load_model(STORED / "0.1.0/train-v1.json"),
         train_model(file(FIRST), PLAIN, "mdem2").model,
     )
     pd.testing.assert_frame_equal(*(predictions(m, rows, scores=True)[0] for m in (saved, fresh)))
@@ -134,7 +133,7 @@ def test_a_model_of_format_version_1_still_predicts(file):
 )
 def test_a_newer_or_damaged_model_is_refused(file, old, new, cause):
     with pytest.raises(DataError, match=cause):
-        load_model(file((SAVED / "model-v1.json").read_text().replace(old, new)))
+        load_model(file((STORED / "0.1.0/train-v1.json").read_text().replace(old, new)))
 
 
 def two_classes(header, low, high):

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,8 +6,9 @@ import pytest
 from mdem_ref import IPPM, MDEM, DataError
 from mdem_ref.core.saving import save_state
 from tests.random_rows import worded_rows
+from tests.stored import STORED
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = STORED / "0.1.0"
 X, y = worded_rows(0)
 
 

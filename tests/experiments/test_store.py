@@ -8,13 +8,13 @@ from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.experiments import store
 from mdem_ref.experiments.stored_grid import read_run
 from tests.experiments.helpers import query
-from tests.release.workspace import STORED
+from tests.stored import STORED
 
 
 def restore(folder, dump="store-folds.sql"):
     """A store of schema 1, as the release left it."""
     with closing(sqlite3.connect(folder / store.FILE_NAME)) as connection:
-        connection.executescript((STORED / dump).read_text(encoding="utf-8"))
+        connection.executescript((STORED / "0.1.0" / dump).read_text(encoding="utf-8"))
     return folder / store.FILE_NAME
 
 

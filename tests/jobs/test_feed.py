@@ -1,12 +1,12 @@
 """What `predict` says of rows that are unlike those of training."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mdem_ref import read_dataset
+from tests.stored import STORED
 
 PREDICT = "predict", "m.json"
 
@@ -85,7 +85,7 @@ def test_an_ordinary_holdout_raises_no_alarm(run, arff_folder, name):
 
 
 def test_a_model_without_ranges_claims_none_after_an_update(run, tmp_path):
-    old = Path(__file__).parents[1] / "cli" / "saved" / "model-v1.json"
+    old = STORED / "0.1.0/train-v1.json"
     (tmp_path / "m.json").write_bytes(old.read_bytes())
     run("train", "-", "-o", "m.json", "--update", input="mass,fin,fish\n9,red,eel\n9.01,red,eel\n")
     assert json.loads((tmp_path / "m.json").read_text())["state"]["job"]["ranges"] is None

@@ -1,9 +1,9 @@
-"""Questions to the commands. Each names its learners, since the default lists may grow."""
+"""Questions to the commands of 0.1.0, with named learners."""
 
 import json
 
 import arff
-from tests.release.matching import TIMES, csv_table, table
+from tests.release.matching import TIMES, column, csv_table, table
 
 AUTO = "-l 'mdem-auto sample_size=60'"
 CALIBRATION_TIMES = f"{TIMES}|window|share|score|eoq_window|K|h"
@@ -138,11 +138,10 @@ def train_and_predict(here):
     }
 
 
-def cleaned(here, call):
+def cleaned(here, call, known_by="length"):
     here.mdem(f"clean {call} -o kept.csv --rejected rejected.csv --force")
-    kept = here.csv_file("kept.csv")
-    lengths = [row[kept["columns"].index("length")] for row in kept["rows"]]
-    return {"kept": lengths, "rejected": here.csv_file("rejected.csv")}
+    kept = column(here.csv_file("kept.csv"), known_by)
+    return {"kept": kept, "rejected": here.csv_file("rejected.csv")}
 
 
 def clean(here):

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from datetime import datetime
 
 import numpy as np
 
@@ -19,6 +20,8 @@ def plain(value):
         return plain(value.tolist())
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, float):
         return None if math.isnan(value) else float(f"{value:.10g}")
     return value
@@ -49,6 +52,14 @@ def csv_table(text, **options):
     """By cells, whatever their quoting, and with numbers as numbers."""
     records = csv.DictReader(io.StringIO(text))
     return table([{name: _parsed(cell) for name, cell in r.items()} for r in records], **options)
+
+
+def first_rows(table, count):
+    return table | {"rows": table["rows"][:count], "may grow": False}
+
+
+def column(table, name):
+    return [row[table["columns"].index(name)] for row in table["rows"]]
 
 
 def _parsed(cell):

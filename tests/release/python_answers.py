@@ -5,7 +5,7 @@ from fractions import Fraction
 import pytest
 
 from tests.release.command_answers import CALIBRATION_TIMES
-from tests.release.matching import frame_table
+from tests.release.matching import first_rows, frame_table
 
 
 def classifier_answers(model, X, y, weights):
@@ -102,7 +102,7 @@ def datasets(here):
     }
 
 
-def _frames(result, names, **options):
+def frames(result, names, **options):
     return {name: frame_table(getattr(result, name), **options) for name in names.split()}
 
 
@@ -113,25 +113,25 @@ def results(here):
     noisy = {"filters": ["none", "local"], "noise": 0.2, "window": 50}
     frozen = ["mdem1 evolve=false"]
     return {
-        "compare": _frames(
+        "compare": frames(
             compare(mixed, ["mdem2"], folds=2, repeats=2, against="majority", **noisy),
             "table folds per_class confusion",
         ),
-        "compare a Dataset": _frames(
+        "compare a Dataset": frames(
             compare(more, ["mdem1"], folds=2, stratify=False, predictions=True), "predictions"
         ),
-        "compare a frame": _frames(
+        "compare a frame": frames(
             compare(more.frame, ["mdem1"], folds=2, class_column="colour", ignore=["mass"]), "table"
         ),
-        "stream": _frames(
+        "stream": frames(
             stream(mixed, ["mdem2"], warm_up=100, **noisy), "table history confusion windows"
         ),
-        "stream with an automatic window": _frames(
+        "stream with an automatic window": frames(
             stream(here.folder / "drift.arff", ["mdem1"], filters=["local"], window="auto"),
             "windows",
         ),
-        "calibrate": _frames(calibrate(mixed, frozen, rows=40), "table", varying=CALIBRATION_TIMES),
-        "calibrate to a floor": _frames(
+        "calibrate": frames(calibrate(mixed, frozen, rows=40), "table", varying=CALIBRATION_TIMES),
+        "calibrate to a floor": frames(
             calibrate(mixed, frozen, measure="roc", rows=40, floor=60), "table points"
         ),
     }
@@ -154,4 +154,169 @@ def stream_model(here):
     return {learner: stream_model_answers(learner, X, y) for learner in ("mdem2", "majority")}
 
 
-QUESTIONS = [estimators, reference, sklearn_estimators, datasets, results, stream_model]
+def probability_answers(model, X, y):
+    """Of a trained AutoMDEM or DriftMDEM, before and after it learns these rows."""
+    return {
+        "classes": list(model.classes_),
+        "predict": list(model.predict(X)),
+        "predict_proba": model.predict_proba(X[:5]),
+        "test_then_train_proba": model.test_then_train_proba(X[:5], y[:5]),
+        "after partial_fit": model.partial_fit(X[5:], y[5:]).predict_proba(X[:5]),
+    }
+
+
+def default_estimators(here):
+    from mdem_ref import AutoMDEM, DriftMDEM
+
+    mixed, more, large = (here.rows(name) for name in ("mixed", "more", "large"))
+    models = {
+        "AutoMDEM": AutoMDEM().fit(*mixed),
+        "AutoMDEM with trees": AutoMDEM().fit(*large),
+        "AutoMDEM, merged": AutoMDEM().fit(*large).merge(AutoMDEM().fit(*mixed)),
+        "DriftMDEM": DriftMDEM().fit(*mixed),
+        "DriftMDEM with a delay": DriftMDEM(window=50, delay=30).fit(*mixed),
+    }
+    return {name: probability_answers(model, *more[:2]) for name, model in models.items()}
+
+
+def change_of_concept(here):
+    from mdem_ref import DriftMDEM, stream
+
+    X, y, _ = here.rows("drift")
+    y = y.astype(str)
+    y[800:] = y[800:].map({"normal": "alert", "alert": "normal"})
+    model = DriftMDEM(classes=["normal", "alert"])
+    right = model.test_then_train(X, y) == y
+    result = stream((X, y), ["mdem-drift"], delay=20)
+    return {
+        "right": int(right.sum()),
+        "changes_": list(model.changes_),
+        "points": frame_table(result.points(smooth=800)[::16]),
+    } | frames(result, "table changes")
+
+
+def kinds_of_input(here):
+    """A later frame has its columns in another order, one more, and a label that is new."""
+    import polars
+    import pyarrow
+
+    from mdem_ref import IPPM, MDEM, AutoMDEM, DriftMDEM
+
+    (X, y), (later, late) = here.frame("orders"), here.frame("later")
+    later = later.iloc[:, ::-1].assign(other=1.5)
+    answers = {}
+    for name, made in [
+        ("pandas", lambda frame: frame),
+        ("polars", polars.from_pandas),
+        ("Arrow", pyarrow.Table.from_pandas),
+    ]:
+        answers[name] = {
+            "MDEM": MDEM(order=2).fit(made(X), y).displacement(made(later))[:8],
+            "AutoMDEM": AutoMDEM().fit(made(X), y).predict_proba(made(later))[:, 1],
+        }
+    answers["DriftMDEM"] = probability_answers(DriftMDEM().fit(X, y), later[X.columns], late)
+    answers["IPPM"] = IPPM(window=40, min_class=3).filter(X, y)
+    codes = [[i % 3, None if i == 4 else i * i % 11] for i in range(20)]
+    model = MDEM(order=2, classes=["b", "a"], nominal={0: 3}).fit(codes, list("aab" * 7)[:20])
+    return answers | {"lists of codes": model.displacement(codes[:6])}
+
+
+def sparse_matrix(here, name):
+    from scipy.sparse import csr_array
+
+    X, y, _ = here.rows(name)
+    return csr_array(X.to_numpy(float)), list(y)
+
+
+def sparse_input(here):
+    from mdem_ref import MDEM, AutoMDEM, compare
+
+    (X, y), (more, labels) = sparse_matrix(here, "sparse"), sparse_matrix(here, "more-sparse")
+    answers = {"compare": frames(compare((X, y), ["mdem1"], folds=2), "table")}
+    for order in (1, 3):
+        model = MDEM(order=order).fit(X, y)
+        answers[f"order {order}"] = {
+            "displacement": model.displacement(more),
+            "evolving": list(model.predict_evolving(more)),
+            "test_then_train": list(model.test_then_train(more, labels)),
+            "after both": model.displacement(more),
+        }
+    return answers | {"AutoMDEM": AutoMDEM().fit(X, y).predict_proba(more)}
+
+
+def later_results(here):
+    """Of the functions and keywords that 0.2.0 added."""
+    import pandas as pd
+
+    from mdem_ref import MDEM, AutoMDEM, audit, compare, curve, explain
+
+    mixed, (X, y) = here.folder / "mixed.arff", here.frame("orders")
+    audited = audit(X.assign(late=y), threshold=0.3)
+    objects = {"second": MDEM(order=2), "auto": AutoMDEM(sample_size=30)}
+    halves = [(range(45), range(45, 90)), (range(45, 90), range(45))]
+    texts = pd.read_csv(here.folder / "texts.csv")
+    return {
+        "audit": {
+            "table": first_rows(frame_table(audited.table), 8),
+            "mix_ups": frame_table(audited.mix_ups),
+            "keep": audited.keep,
+            "noise_rate": audited.noise_rate,
+        },
+        "curve": frames(curve(mixed, ["mdem1"], at=[20, 1], folds=2), "table folds"),
+        "explain": frames(explain(AutoMDEM().fit(X, y), (X, y), metrics="log_loss"), "table"),
+        "objects": frames(compare((X, y), objects, cv=halves, metrics=["mcc", "auc"]), "table"),
+        "groups": frames(compare((X, y), ["mdem1"], groups=list(X.index // 7), folds=3), "table"),
+        "words": frames(compare(texts, ["mdem1"], words="review", folds=2), "table"),
+    }
+
+
+def sklearn_objects(here):
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    from mdem_ref import compare, explain
+    from mdem_ref.sklearn import AuditSampler, AutoMDEMClassifier
+
+    X, y = here.frame("orders")
+    X, pipeline = X.drop(columns="placed"), make_pipeline(StandardScaler(), GaussianNB())
+    sampler, model = AuditSampler(), AutoMDEMClassifier().fit(X, y)
+    sampler.fit_resample(X, y)
+    return {
+        "compare": frames(compare((X, y), {"NB": pipeline}, folds=2, metrics="brier"), "table"),
+        "AuditSampler": {"kept": sampler.sample_indices_, "p_wrong_": sampler.p_wrong_[:8]},
+        "AutoMDEMClassifier": model.predict_proba(X[:5]),
+        "explain": frames(explain(model, (X, y), repeats=2), "table"),
+    }
+
+
+def river_both_ways(here):
+    from mdem_ref import river
+
+    X, y = here.frame("orders")
+    rows = X.drop(columns="placed").to_dict("records")
+    answers = {"theirs": here.json("stream mixed.arff -l river:GaussianNB")}
+    for kind in (river.MDEMClassifier, river.AutoMDEMClassifier, river.DriftMDEMClassifier):
+        model, predicted = kind(), []
+        for row, label in zip(rows, y, strict=True):
+            predicted.append(model.predict_one(row))
+            model.learn_one(row, label)
+        answers[kind.__name__] = predicted
+    return answers
+
+
+QUESTIONS = [
+    estimators,
+    reference,
+    sklearn_estimators,
+    datasets,
+    results,
+    stream_model,
+    default_estimators,
+    change_of_concept,
+    kinds_of_input,
+    sparse_input,
+    later_results,
+    sklearn_objects,
+    river_both_ways,
+]

@@ -1,21 +1,22 @@
-"""Records a release's answers: python -m tests.release.record CHECKOUT [QUESTION...]
+"""Has a release answer the questions that have no record: python -m tests.release.record CHECKOUT
 
-The question `stored` writes the files in stored/ anew, except Java's. With no question named,
-everything is recorded.
+It first has the release write those of its stored files that are lacking. It replaces nothing.
 """
 
+import gzip
 import json
 import os
 import sys
 import tempfile
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
-from tests.commands import in_new_process
+from tests.commands import in_this_process
 from tests.release.matching import plain
 from tests.release.questions import QUESTIONS, RECORDED
-from tests.release.stored_answers import write_stored_files
 from tests.release.workspace import Workspace, install
+from tests.stored import STORED
 
 
 def use_release(checkout, scratch):
@@ -44,17 +45,34 @@ def laid_out(value, depth=0):
     return text
 
 
-def main(checkout, *names):
+def store(path, folder):
+    """Gzips a large file."""
+    as_it_is, packed = folder / path.name, folder / f"{path.name}.gz"
+    if as_it_is.exists() or packed.exists():
+        return
+    content = path.read_bytes()
+    if len(content) > 20_000:
+        packed.write_bytes(gzip.compress(content, mtime=0))
+    else:
+        as_it_is.write_bytes(content)
+
+
+def main(checkout):
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
         release = use_release(Path(checkout).resolve(), scratch)
-        (RECORDED / release).mkdir(exist_ok=True)
-        for name in names:
-            here = Workspace(in_new_process, Path(tempfile.mkdtemp(dir=scratch)))
-            if name == "stored":
-                write_stored_files(here)
-            else:
-                answer = laid_out(plain(QUESTIONS[name](here)))
+
+        def workspace():
+            return Workspace(in_this_process, Path(tempfile.mkdtemp(dir=scratch)))
+
+        for folder in (STORED, RECORDED):
+            (folder / release).mkdir(exist_ok=True)
+        writer = import_module(f"tests.release.stored_{release.replace('.', '_')}")
+        for name in writer.write_files(here := workspace()):
+            store(here.folder / name, STORED / release)
+        for name, question in QUESTIONS.items():
+            if not any(RECORDED.glob(f"*/{name}.json")):
+                answer = laid_out(plain(question(workspace())))
                 (RECORDED / release / f"{name}.json").write_text(answer + "\n")
 
 

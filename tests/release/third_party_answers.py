@@ -1,4 +1,4 @@
-"""Questions to the learners in third_party/, which are found through a real entry point."""
+"""Questions to the plug-ins in third_party/, which are found through real entry points."""
 
 import inspect
 
@@ -49,4 +49,31 @@ def third_party_run(here):
     return answers | {"stream": here.json("report stream")}
 
 
-QUESTIONS = [third_party_commands, third_party_stream_model, third_party_run]
+def third_party_of_every_kind(here):
+    here.install_third_party()
+    metrics = "--metric worst_recall --metric doubt"
+    learners = "-l nearest -l scoring -l 'fading rate=0.1'"
+    filters = "--filter 'complete gaps=0' --filter recent --window 40"
+    return {
+        "compare": here.json(
+            f"compare mixed.arff {learners} {filters} --filter typical {metrics} --split halves"
+        ),
+        "stream": here.json(f"stream mixed.arff -l fading -l watchful {filters} --delay 10"),
+        "a stream refuses": here.mdem("stream mixed.arff -l fading --filter typical", code=2),
+        "as objects": here.python("""
+import json, fading, mdem_ref, nearest, others
+result = mdem_ref.compare(
+    "mixed.arff", {"a": nearest.Nearest(), "b": fading.Fading()},
+    metrics=others.worst_recall, split=others.halves,
+)
+print(json.dumps(list(result.table["worst_recall"])))
+"""),
+    }
+
+
+QUESTIONS = [
+    third_party_commands,
+    third_party_stream_model,
+    third_party_run,
+    third_party_of_every_kind,
+]

@@ -1,8 +1,8 @@
 """The folder in which a question is put: its data files, and the ways to run things there."""
 
+import gzip
 import json
 import os
-import random
 import shlex
 import shutil
 import sqlite3
@@ -12,15 +12,27 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.release.matching import csv_table, table
+from tests.release.samples import text_files
+from tests.stored import STORED
 
 HERE = Path(__file__).parent
 ARFF = HERE.parents[1] / "arff"
-STORED = HERE / "stored"
 ENTRY_POINTS = """
 [mdem_ref.learners]
 nearest = nearest:provider
+fading = fading:method
+watchful = fading:watchful
 [mdem_ref.commands]
 extra = extra_command:app
+[mdem_ref.filters]
+complete = others:complete
+recent = others:recent
+typical = others:typical
+[mdem_ref.metrics]
+worst_recall = others:worst_recall
+doubt = others:doubt
+[mdem_ref.splits]
+halves = others:halves
 """
 WEKA_PRELUDE = """
 import json
@@ -47,12 +59,15 @@ class Workspace:
         (folder / "drift.arff").write_text(
             f"{header}@data\n" + "".join(rows.splitlines(True)[:1600])
         )
-        for name, seed, count in [("mixed", 1, 120), ("more", 2, 40)]:
-            (folder / f"{name}.arff").write_text(_mixed_rows(seed, count))
+        for name, text in text_files().items():
+            (folder / name).write_text(text)
 
     def mdem(self, command, **options):
         """The standard output of a command, typed as in a shell."""
-        return self._mdem(*shlex.split(command), cwd=self.folder, env=self.env, **options).stdout
+        return self.run(command, **options).stdout
+
+    def run(self, command, **options):
+        return self._mdem(*shlex.split(command), cwd=self.folder, env=self.env, **options)
 
     def json(self, command, code=0, **options):
         return table(json.loads(self.mdem(f"{command} --format json", code=code)), **options)
@@ -88,15 +103,29 @@ class Workspace:
         data = read_dataset(self.folder / f"{name}.arff")
         return data.frame.iloc[:, :-1], data.frame.iloc[:, -1], data.weights
 
+    def frame(self, name):
+        """X and y of a CSV file of orders, as pandas reads them."""
+        import pandas as pd
+
+        frame = pd.read_csv(self.folder / f"{name}.csv", parse_dates=["placed"])
+        return frame.iloc[:, 1:-1], frame["late"]
+
     def write_job(self, **keys):
         lines = [f"{key} = {json.dumps(value)}\n" for key, value in keys.items()]
         (self.folder / "job.toml").write_text("".join(lines))
 
-    def restore(self, name):
+    def fetch(self, release, name):
+        """The path of a copy of a stored file. Large ones are stored gzipped."""
+        stored, packed = STORED / release / name, STORED / release / f"{name}.gz"
+        content = gzip.decompress(packed.read_bytes()) if packed.exists() else stored.read_bytes()
+        (copy := self.folder / name).write_bytes(content)
+        return copy
+
+    def restore(self, release, name):
         """Makes the results folder of that name from its stored SQL."""
         (self.folder / name).mkdir()
         with closing(sqlite3.connect(self.folder / name / "results.sqlite")) as store:
-            store.executescript((STORED / f"{name}.sql").read_text("utf-8"))
+            store.executescript(self.fetch(release, f"{name}.sql").read_text("utf-8"))
 
     def install_third_party(self):
         """From now on, commands and programs see the package in third_party/."""
@@ -111,28 +140,3 @@ def install(site, name, entry_points):
     (info := site / f"{name}-0.1.0.dist-info").mkdir()
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 0.1.0\n")
     (info / "entry_points.txt").write_text(entry_points)
-
-
-def _mixed_rows(seed, count):
-    """Three classes, weights, a nominal, missing values in every column, and unlabelled rows."""
-    draw = random.Random(seed).random  # The one method whose numbers Python promises to keep.
-    lines = [
-        "@relation mixed",
-        "@attribute length numeric",
-        "@attribute mass numeric",
-        "@attribute colour {red,green,blue}",
-        "@attribute kind {ant,bee,fly}",
-        "@data",
-    ]
-    for _ in range(count):
-        kind = int(3 * draw())
-        values = [
-            f"{kind + 2 * draw():.2f}",
-            f"{100 + 30 * (kind == 1) + 50 * draw():.1f}",
-            ("red", "green", "blue")[int(kind + 1.6 * draw()) % 3],
-        ]
-        values = ["?" if draw() < 0.12 else value for value in values]
-        label = ("ant", "bee", "fly")[kind if draw() < 0.9 else int(3 * draw())]
-        weight = (1, 1, 2, 0.5)[int(4 * draw())]
-        lines.append(",".join([*values, "?" if draw() < 0.04 else label, f"{{{weight}}}"]))
-    return "\n".join(lines) + "\n"

@@ -27,7 +27,7 @@ from mdem_ref.reporting.tables.calibration import calibration_document, check_ca
 from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
 from mdem_ref.reporting.tables.stream import stream_document
-from tests.release.workspace import STORED
+from tests.stored import STORED
 
 IRIS = ("compare", "arff/iris.arff", "--folds", "3")
 LEARNED = "MDEM learned from the test rows, by its own predictions."
@@ -202,7 +202,7 @@ def test_wekas_own_results_tell_by_their_options(scheme, options, sentence, mdem
 
 @pytest.mark.parametrize(("frozen", "sentence"), [("false", LEARNED), ("true", FROZEN)])
 def test_an_old_store_tells_by_its_recipes(frozen, sentence, mdem, tmp_path):
-    dump = (STORED / "store-folds.sql").read_text("utf-8")
+    dump = (STORED / "0.1.0/store-folds.sql").read_text("utf-8")
     with closing(sqlite3.connect(tmp_path / "results.sqlite")) as connection:
         connection.executescript(dump.replace('"frozen": false', f'"frozen": {frozen}'))
     assert sentence in words(mdem("report", tmp_path))

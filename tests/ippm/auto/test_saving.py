@@ -1,13 +1,11 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mdem_ref import AutoIPPM, DataError
 from tests.ippm.auto.streams import awkward
-
-SAVED = Path(__file__).with_name("saved")
+from tests.stored import STORED
 
 
 def test_a_filter_restored_at_any_point_goes_on_exactly():
@@ -25,8 +23,8 @@ def test_a_filter_restored_at_any_point_goes_on_exactly():
 
 def test_a_file_of_format_1_opens_and_goes_on():
     """Never write these files again: they stand for those that users have."""
-    auto = AutoIPPM.load(SAVED / "version-1.json")
-    then = json.loads((SAVED / "version-1-next-rows.json").read_text())
+    auto = AutoIPPM.load(STORED / "0.1.0/auto-ippm-v1.json")
+    then = json.loads((STORED / "0.1.0/auto-ippm-v1-next-rows.json").read_text())
     assert (auto.window, auto.noise_rate_) == (100, then["noise_rate"])
     verdicts = auto.judge(then["X"], then["y"])
     assert np.flatnonzero(~verdicts.keep).tolist() == then["purged"]
@@ -40,7 +38,7 @@ def leaves(state, path=()):
 
 @pytest.mark.parametrize("damage", ["remove", "text", "shorten"])
 def test_damage_anywhere_is_refused(damage):
-    text = (SAVED / "version-1.json").read_text()
+    text = (STORED / "0.1.0/auto-ippm-v1.json").read_text()
     for *parents, key in leaves(json.loads(text)["state"]["learned"]):
         state = json.loads(text)["state"]
         holder = state["learned"]

@@ -1,6 +1,5 @@
 import copy
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from mdem_ref.core.errors import DataError
 from mdem_ref.mdem.auto.estimator import AutoMDEM
 from tests.mdem.auto.rows import as_objects, mixed, model
+from tests.stored import STORED
 
 
 @pytest.mark.parametrize("half_life", [None, 50])
@@ -34,7 +34,7 @@ def test_models_with_nothing_learned_or_no_comoments_round_trip():
 
 def test_a_file_of_format_1_still_opens():
     """Never write that file anew. Its model has streamed 60 rows, of which some still wait."""
-    loaded = AutoMDEM.load(Path(__file__).with_name("saved-v1.json"))
+    loaded = AutoMDEM.load(STORED / "0.1.0/auto-mdem-v1.json")
     assert (loaded.half_life, loaded.sample_size) == (100, 20)
     rows = [[-1, 0.5, 500, "d"], [2, 3, None, "b"], [5, 9, 504, "c"]]
     assert loaded.predict(rows).tolist() == ["x", "y", "z"]

@@ -1,15 +1,12 @@
-"""Questions to the files in stored/, and how the release wrote those."""
+"""Questions to the files that 0.1.0 stored. Its models and filters had learned mixed.arff."""
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
 
 from tests.release.command_answers import cleaned, experimenter_file, predictions
 from tests.release.python_answers import classifier_answers, filter_answers
-from tests.release.workspace import STORED
 
-MODELS = {"train-mdem": "mdem3", "train-mdem-auto": "'mdem-auto sample_size=30'"}
+RELEASE = "0.1.0"
+MODELS = ("train-mdem", "train-mdem-auto")
 FILTERS = ("local", "auto")
 JOBS = {
     "store-folds": {
@@ -35,44 +32,15 @@ JOBS = {
 NOTHING = "(?!)"  # A stored time is a fact like any other.
 
 
-def write_stored_files(here):
-    from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM
-
-    X, y, weights = here.rows("mixed")
-    for model in (MDEM(order=4), AutoMDEM(half_life=200, sample_size=30)):
-        model.fit(X, y, weights).save(STORED / f"{type(model).__name__}.json")
-    for model in (IPPM(window=40, memory="global", bins=3, horizon=20), AutoIPPM(window=40)):
-        model.filter(X, y)
-        model.save(STORED / f"{type(model).__name__}.json")
-    for name, learner in MODELS.items():
-        here.mdem(f"train mixed.arff -l {learner} -o {name}.json")
-        shutil.copy(here.folder / f"{name}.json", STORED)
-    for name in FILTERS:
-        cleaned(here, f"mixed.arff --filter {name} --window 40 --state clean-{name}.json")
-        shutil.copy(here.folder / f"clean-{name}.json", STORED)
-    for name, job in JOBS.items():
-        here.write_job(**job)
-        here.mdem(f"run job.toml -o {name} -j 1", code=int(name == "store-noise"))
-        (STORED / f"{name}.sql").write_text(_dump(here.folder / name), "utf-8")
-
-
-def _dump(folder):
-    """A store as SQL text, without the name of the folder in which it was made."""
-    with closing(sqlite3.connect(folder / "results.sqlite")) as store:
-        lines = list(store.iterdump())
-        for pragma in ("application_id", "user_version"):
-            lines.append(f"PRAGMA {pragma} = {store.execute(f'PRAGMA {pragma}').fetchone()[0]};")
-    return "\n".join(lines).replace(f"{folder.parent}/", "") + "\n"
-
-
 def stored_estimators(here):
     from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM
 
     more, answers = here.rows("more"), {}
     for kind in (MDEM, AutoMDEM, IPPM, AutoIPPM):
         name = kind.__name__
-        kind.load(STORED / f"{name}.json").save(again := here.folder / f"{name}.json")
-        for label, path in [(name, STORED / f"{name}.json"), (f"{name}, saved again", again)]:
+        stored = here.fetch(RELEASE, f"{name}.json")
+        kind.load(stored).save(again := here.folder / "again.json")
+        for label, path in [(name, stored), (f"{name}, saved again", again)]:
             model = kind.load(path)
             answers[label] = (
                 classifier_answers(model, *more)
@@ -85,7 +53,7 @@ def stored_estimators(here):
 def stored_models(here):
     answers = {}
     for name in MODELS:
-        shutil.copy(STORED / f"{name}.json", here.folder)
+        here.fetch(RELEASE, f"{name}.json")
         answers[name] = predictions(here, f"{name}.json more.arff --scores")
         here.mdem(f"train more.arff -o {name}.json --update")
         answers[f"{name}, updated"] = predictions(here, f"{name}.json more.arff --scores")
@@ -95,14 +63,14 @@ def stored_models(here):
 def stored_filters(here):
     answers = {}
     for name in FILTERS:
-        shutil.copy(STORED / f"clean-{name}.json", here.folder)
+        here.fetch(RELEASE, f"clean-{name}.json")
         answers[name] = cleaned(here, f"more.arff --state clean-{name}.json")
     return answers
 
 
 def stored_reports(here):
     for name in JOBS:
-        here.restore(name)
+        here.restore(RELEASE, name)
     noise = "report store-noise --against J48 --alpha 0.3 --confusion --experimenter noise.arff"
     return {
         "folds": here.json("report store-folds", varying=NOTHING),
@@ -118,18 +86,18 @@ def stored_runs_resumed(here):
 
     answers = {}
     for name in ("store-folds", "store-stream"):
-        here.restore(name)
-        before = _seconds(here, name)
+        here.restore(RELEASE, name)
+        before = stored_seconds(here, name)
         here.write_job(**JOBS[name] | {"learners": [*JOBS[name]["learners"], "mdem3"]})
         here.mdem(f"run job.toml -o {name} -j 1")
         answers[name] = here.json(f"report {name}")
         # A result that was redone has another time. A new version of mdem-ref redoes them all.
-        kept = before.items() <= _seconds(here, name).items()
-        answers[f"{name} keeps its results"] = kept or __version__ != "0.1.0"
+        kept = before.items() <= stored_seconds(here, name).items()
+        answers[f"{name} keeps its results"] = kept or __version__ != RELEASE
     return answers
 
 
-def _seconds(here, name):
+def stored_seconds(here, name):
     rows = json.loads(here.mdem(f"report {name} --format json"))
     return {(row["dataset"], row["learner"], row["filter"]): row["seconds"] for row in rows}
 
@@ -141,24 +109,18 @@ def stored_weka_schemes(here):
     IPPM: -W 20 -C 2, in a FilteredClassifier around MDEM
     IPPMClassifier: -F "-W 28 -C 8 -M global -B 2 -H 10" -R 19, around MDEM
     """
-    here.env = {"WEKA_HOME": str(here.folder / "wekafiles")}
-    here.mdem("weka install")
-    return here.python(f"""
-import json, jpype, mdem_ref
-mdem_ref.compare("labor.arff", ["ZeroR"], folds=2)  # Starts Weka, with its packages.
-data = jpype.JClass("weka.core.Instances")(jpype.JClass("java.io.FileReader")("labor.arff"))
-data.setClassIndex(data.numAttributes() - 1)
-answers = dict()
+    for name in ("MDEM", "IPPM", "IPPMClassifier"):
+        here.fetch(RELEASE, f"{name}-0.1.0.model")
+    return here.in_weka("""
+data = instances("labor.arff")
 for name in ("MDEM", "IPPM", "IPPMClassifier"):
-    path = {str(STORED)!r} + "/" + name + "-0.1.0.model"
-    model = jpype.JClass("weka.core.SerializationHelper").read(path)
+    model = models.read(f"{name}-0.1.0.model")
     predictions = lambda: "".join(str(int(model.classifyInstance(row))) for row in data)
     answers[name] = predictions()
     if name != "IPPM":
         for row in data:
             model.updateClassifier(row)
         answers[name + ", updated"] = predictions()
-print(json.dumps(answers))
 """)
 
 
