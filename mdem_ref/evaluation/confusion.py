@@ -23,13 +23,20 @@ class Confusion:
     weights: Floats
 
     @classmethod
+    def empty(cls, classes: int) -> Self:
+        return cls(np.zeros((classes, classes + 1)))
+
+    @classmethod
     def of(cls, rows: Examples, predicted: Ints) -> Self:
-        classes = len(rows.schema.classes)
-        labelled = rows.y != NO_LABEL
-        column = np.where(predicted == NO_LABEL, classes, predicted)
-        cells = (rows.y * (classes + 1) + column)[labelled]
-        weights = np.bincount(cells, rows.weights[labelled], classes * (classes + 1))
-        return cls(weights.astype(np.float64).reshape(classes, classes + 1))
+        return cls.empty(len(rows.schema.classes)).plus(rows.y, predicted, rows.weights)
+
+    def plus(self, actual: Ints, predicted: Ints, weights: Floats) -> Self:
+        """With these rows too. They are added one by one, so no rounding depends on the chunks."""
+        totals, columns = self.weights.copy(), self.weights.shape[1]
+        labelled = actual != NO_LABEL
+        cells = actual * columns + np.where(predicted == NO_LABEL, columns - 1, predicted)
+        np.add.at(totals.reshape(-1), cells[labelled], weights[labelled])
+        return type(self)(totals)
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.weights + other.weights)

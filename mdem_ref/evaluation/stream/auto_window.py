@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.data.examples import Examples, Schema, latest, learnable
-from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.core.arrays import Ints
+from mdem_ref.data.examples import Examples, Schema, latest
+from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.defaults import WARM_UP
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Schedule, Step, TimedFilter
@@ -118,6 +118,7 @@ def start_pipeline(
 
 
 def _accuracy(rows: Examples, predicted: Ints) -> float:
-    weights: Floats = rows.weights * learnable(rows)
-    share = ratio(weights[predicted == rows.y].sum(), weights.sum())
+    """A share, and 0 if no row has a label."""
+    weights = Confusion.of(rows, predicted).weights
+    share = ratio(weights.trace(), weights.sum())
     return 0.0 if math.isnan(share) else min(share, 1.0)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mdem_ref.core.arrays import Bools, Ints
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.kernels import interpreted_calls
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
@@ -23,7 +23,7 @@ from mdem_ref.evaluation.stream.pipeline import (
     SharedFilter,
     Step,
 )
-from mdem_ref.evaluation.stream.scoring import PassRecord, Scorer
+from mdem_ref.evaluation.stream.scoring import PassRecord, StreamScore
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.learners.registry import LearnerSpec
@@ -73,7 +73,7 @@ class _Scores(NamedTuple):
     """Replaced whole, so that after Ctrl-C all the scorers cover the same rows."""
 
     rows: int
-    scorers: Sequence[Scorer]
+    scorers: Sequence[StreamScore]
     waiting: tuple[_Unscored, ...]  # Until the stream's length has settled the warm-up.
 
 
@@ -101,7 +101,7 @@ class StreamLoop:
             _Runner(partial(start_pipeline, entry, schema, schedule, filters[entry.filter]))
             for entry in everyone
         ]
-        scorers = [*(Scorer(schema, keep_answers) for _ in lineup), Scorer(schema, False)]
+        scorers = [*(StreamScore(schema, keep_answers) for _ in lineup), StreamScore(schema, False)]
         self._scores = _Scores(0, scorers, ())
 
     @property
@@ -147,7 +147,7 @@ class StreamLoop:
         return _Scores(scores.rows, scorers, ())
 
 
-def _record(blank: PassRecord, runner: _Runner, scorer: Scorer, filtered: bool) -> PassRecord:
+def _record(blank: PassRecord, runner: _Runner, scorer: StreamScore, filtered: bool) -> PassRecord:
     if (pipeline := runner.pipeline) is None:
         return replace(blank, failure=runner.failure)
     if refusal := pipeline.model.refusal:
@@ -174,4 +174,5 @@ def _nothing_to_score(rows: int, warm_up: int) -> str:
         return "there are no rows to learn from."
     if rows <= warm_up:
         return f"a warm-up of {warm_up:,} rows leaves none of the {rows:,} to score. Shorten it."
-    return "no row after the warm-up has a label to score. Choose another column with --class."
+    advice = f"Choose another column with {option('class_column')}."
+    return f"no row after the warm-up has a label to score. {advice}"

@@ -47,21 +47,22 @@ class PassRecord(Record):
         return ratio(accuracy - self.no_change_accuracy, 100 - self.no_change_accuracy)
 
 
-class Scorer:
-    """Adds up scored rows one by one, so that not even rounding depends on the blocks."""
+class StreamScore:
+    """What the scored rows of one entry add up to so far."""
 
     def __init__(self, schema: Schema, keep_answers: bool) -> None:
         self._classes, self._keep_answers = schema.classes, keep_answers
         self._answers: tuple[Answers, ...] = ()
         self.share = 1.0  # Of the rows whose answers are kept.
-        self.confusion = Confusion(np.zeros((len(self._classes), len(self._classes) + 1)))
-        self.on_kept_rows = Confusion(self.confusion.weights.copy())
+        self.confusion = self.on_kept_rows = Confusion.empty(len(self._classes))
         self.purge = Purge()
         self.history = History()
 
     def copy(self) -> Self:
-        """The answers never change, so they are shared."""
-        return copy.deepcopy(self, {id(self._answers): self._answers})
+        """Only the history changes in place, so the rest is shared."""
+        twin = copy.copy(self)
+        twin.history = copy.deepcopy(self.history)
+        return twin
 
     @property
     def tally(self) -> Tally:
@@ -76,13 +77,9 @@ class Scorer:
         if self._keep_answers and len(truth):
             positions = self.purge.rows + np.arange(len(truth))
             self._keep(Answers(positions, truth.y, truth.weights, prediction))
-        labelled = truth.y != NO_LABEL
-        # NO_LABEL is -1, which is also the column of the unclassified rows.
-        cells = truth.y[labelled], predicted[labelled]
-        np.add.at(self.confusion.weights, cells, truth.weights[labelled])
-        kept = labelled & keep
-        np.add.at(self.on_kept_rows.weights, (given[kept], predicted[kept]), truth.weights[kept])
-        weights = truth.weights * labelled
+        weights = truth.weights * (truth.y != NO_LABEL)
+        self.confusion = self.confusion.plus(truth.y, predicted, weights)
+        self.on_kept_rows = self.on_kept_rows.plus(given, predicted, weights * keep)
         self.history.add(np.array([weights * (predicted == truth.y), weights, ~keep]))
         self.purge += Purge.of(keep, noisy)
 
