@@ -7,10 +7,9 @@
 'high'
 """
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,13 +33,15 @@ _Row = dict[Any, Any]
 class _Classifier(base.Classifier):
     """Turns dicts into rows of fixed columns. Numbers are numeric, and all else is nominal."""
 
+    _wraps: ClassVar[Any]
+
     def __init__(self) -> None:
         self.estimator_ = self._new_estimator()
         self._columns: dict[Any, set[Any] | None] = {}  # A nominal feature's labels, or None.
         self._first: list[tuple[_Row, Any, float]] | None = []
 
-    @abstractmethod
-    def _new_estimator(self) -> Any: ...
+    def _new_estimator(self) -> Any:
+        return self._wraps(**self._get_params())
 
     @property
     def _multiclass(self) -> bool:
@@ -85,8 +86,17 @@ class _Classifier(base.Classifier):
         }
         return _matrix(self._columns, [known])
 
-    def _by_class(self, probabilities: Any) -> dict[Any, float]:
-        return dict(zip(self.estimator_.classes_.tolist(), probabilities[0].tolist(), strict=True))
+
+class _ProbabilisticClassifier(_Classifier):
+    def predict_proba_one(self, x: _Row, **kwargs: Any) -> dict[Any, float]:
+        """Each class's probability. It is empty until a row has been learned."""
+        if not self._columns:
+            return {}
+        probabilities = self._probabilities(self._question(x))[0].tolist()
+        return dict(zip(self.estimator_.classes_.tolist(), probabilities, strict=True))
+
+    def _probabilities(self, X: Any) -> Any:
+        return self.estimator_.predict_proba(X)
 
 
 def _is_known(value: Any) -> bool:
@@ -113,50 +123,38 @@ def _matrix(columns: dict[Any, set[Any] | None], rows: Sequence[_Row]) -> Any:
 class MDEMClassifier(_Classifier):
     """MDEM, with its parameters. It forgets nothing, and gives no probabilities."""
 
+    _wraps = MDEM
+
     def __init__(self, order: int = 1, scale: str = "range") -> None:
         self.order, self.scale = order, scale
         super().__init__()
-
-    def _new_estimator(self) -> MDEM:
-        return MDEM(self.order, scale=self.scale)
 
     def predict_one(self, x: _Row, **kwargs: Any) -> Any:
         """The row's class, or None until a row has been learned."""
         return self.estimator_.predict(self._question(x)).tolist()[0] if self._columns else None
 
 
-class AutoMDEMClassifier(_Classifier):
+class AutoMDEMClassifier(_ProbabilisticClassifier):
     """AutoMDEM, with its parameters. Rows take effect in batches, as in its `test_then_train`."""
+
+    _wraps = AutoMDEM
 
     def __init__(self, half_life: float | None = None, sample_size: int = 400) -> None:
         self.half_life, self.sample_size = half_life, sample_size
         super().__init__()
 
-    def _new_estimator(self) -> AutoMDEM:
-        return AutoMDEM(half_life=self.half_life, sample_size=self.sample_size)
-
     def _learn(self, X: Any, y: Any, w: float) -> None:
         self.estimator_.test_then_train_proba(X, [y], [w], asked=[False])
 
-    def predict_proba_one(self, x: _Row, **kwargs: Any) -> dict[Any, float]:
-        """Each class's probability. It is empty until a row has been learned."""
-        if not self._columns:
-            return {}
-        return self._by_class(self.estimator_.test_then_train_proba(self._question(x), [None]))
+    def _probabilities(self, X: Any) -> Any:
+        return self.estimator_.test_then_train_proba(X, [None])
 
 
-class DriftMDEMClassifier(_Classifier):
+class DriftMDEMClassifier(_ProbabilisticClassifier):
     """DriftMDEM, with its parameters. `estimator_.changes_` lists the changes of concept."""
+
+    _wraps = DriftMDEM
 
     def __init__(self, window: int = WINDOW, delay: int = 0) -> None:
         self.window, self.delay = window, delay
         super().__init__()
-
-    def _new_estimator(self) -> DriftMDEM:
-        return DriftMDEM(window=self.window, delay=self.delay)
-
-    def predict_proba_one(self, x: _Row, **kwargs: Any) -> dict[Any, float]:
-        """Each class's probability. It is empty until a row has been learned."""
-        if not self._columns:
-            return {}
-        return self._by_class(self.estimator_.predict_proba(self._question(x)))

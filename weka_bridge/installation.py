@@ -1,7 +1,6 @@
 """Puts the shipped Weka package into a Weka home, offline, and takes it out again."""
 
 import os
-import subprocess
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from mdem_ref.core.errors import SetupError
 from mdem_ref.data.bundled import examples_folder
-from weka_bridge.jvm import java_command, weka_home
+from weka_bridge.jvm import run_weka, weka_home
 from weka_bridge.plugin import AUDIT_CLASS, MDEM_CLASS, NAME, STREAM_CLASS, ZIP
 
 _FILTERED = "weka.classifiers.meta.FilteredClassifier"
@@ -44,7 +43,7 @@ def install() -> bool:
     # One run that takes every scheme: LabelAudit holds AutoMDEM, and the stream learner IPPM.
     schemes = _FILTERED, "-F", AUDIT_CLASS, "-W", STREAM_CLASS
     iris = str(examples_folder() / "iris.arff")
-    said = _run("weka.Run", "-no-scan", *schemes, "-t", iris, "-no-cv", "--", "-W", MDEM_CLASS)
+    said = run_weka("weka.Run", "-no-scan", *schemes, "-t", iris, "-no-cv", "--", "-W", MDEM_CLASS)
     if "MDEM of order" not in said:
         raise SetupError(
             f"the package is in {installed_folder()}, but Weka does not run it. If it is "
@@ -85,20 +84,7 @@ def private_home() -> Iterator[None]:
 
 
 def _manage(*arguments: str) -> str:
-    return _run("weka.core.WekaPackageManager", "-offline", *arguments)
-
-
-def _run(*arguments: str) -> str:
-    done = subprocess.run(
-        [*java_command(), *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
-    )
-    return done.stdout
+    return run_weka("weka.core.WekaPackageManager", "-offline", *arguments)
 
 
 def without_frames(output: str) -> str:

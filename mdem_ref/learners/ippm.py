@@ -22,7 +22,9 @@ _IPPM_OPTIONS: dict[str, Callable[[str], Any]] = {
 
 
 @dataclass(frozen=True)
-class RowFilter:
+class EstimatorFilter:
+    """One of our filtering estimators, given rows as learners are."""
+
     estimator: IPPM | AutoIPPM
 
     def keep(self, rows: Examples) -> Bools:
@@ -32,8 +34,8 @@ class RowFilter:
 def _method(
     name: str, estimator: Callable[..., Any], options: Mapping[str, Callable[[str], Any]]
 ) -> Method:
-    def create(schema: Schema, **settings: Any) -> RowFilter:
-        return RowFilter(estimator(**settings, **schema.declared))
+    def create(schema: Schema, **settings: Any) -> EstimatorFilter:
+        return EstimatorFilter(estimator(**settings, **schema.declared))
 
     return Method(name, create, options, estimator)
 

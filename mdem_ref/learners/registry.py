@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, warn
+from mdem_ref.core.errors import DataError, did_you_mean, has_extra, install_hint, note
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.plugins import plugins
 from mdem_ref.learners import baselines, mdem
@@ -122,7 +122,7 @@ def default_learners(command: str) -> list[str]:
     lacking = {m.extra for m in chosen if m.extra and not has_extra(m.extra)}
     for extra in sorted(lacking):
         hint = f"For the {extra} extra, {install_hint(extra)}."
-        warn(f"{extra.capitalize()}'s learners are left out. {hint}")
+        note(f"{extra.capitalize()}'s learners are left out. {hint}")
     names = [method.name for method in chosen if method.extra not in lacking]
     return names or list(mdem.MDEM_LEARNERS)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, did_you_mean, has_extra, note, require_extra
+from mdem_ref.core.errors import DataError, did_you_mean, has_extra, note, option, require_extra
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, plain
 from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
 from mdem_ref.core.threads import one_thread
@@ -126,9 +126,9 @@ class ScikitLearner(Learner):
         are_plain = is_sparse(X) and not np.isnan(X.data).any()
         if are_plain and not train.schema.nominal and self.takes_sparse():
             return SparseEncoding(train)
-        return partial(_of_dense, self.encoding(train))
+        return self.encoding(train)
 
-    def encoding(self, train: Examples) -> Callable[[Floats], Any]:
+    def encoding(self, train: Examples) -> Callable[[Matrix], Any]:
         """What makes the estimator's X of ours."""
         return OneHotEncoding(train, _input_tags(self.estimator).allow_nan)
 
@@ -169,7 +169,7 @@ class UsersScikitLearner(ScikitLearner):
         by_name = (n for n in self._names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
         return super().takes_sparse() and not any(by_name)
 
-    def encoding(self, train: Examples) -> Callable[[Floats], Any]:
+    def encoding(self, train: Examples) -> Callable[[Matrix], Any]:
         parts, names = self._parts, self._names
         was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
         if (
@@ -216,9 +216,9 @@ def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
     return tuple(values.get(label, label) for label in attribute.labels)
 
 
-def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Floats) -> Any:
+def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Matrix) -> Any:
     columns = {}
-    for attribute, numbers in zip(schema.attributes, X.T, strict=True):
+    for attribute, numbers in zip(schema.attributes, dense(X).T, strict=True):
         column = pd.Series(numbers)
         if attribute.kind == "nominal":
             codes = np.nan_to_num(numbers, nan=-1).astype(np.int64)
@@ -232,10 +232,6 @@ def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Floats) -> 
     return pd.DataFrame(columns, pd.RangeIndex(len(X)))
 
 
-def _of_dense(encode: Callable[[Floats], Any], X: Matrix) -> Any:
-    return encode(dense(X))
-
-
 def _input_tags(estimator: Any) -> Any:
     """What input it says that it takes. One that says nothing gets scikit-learn's defaults."""
     from sklearn.utils import InputTags, get_tags
@@ -245,8 +241,12 @@ def _input_tags(estimator: Any) -> Any:
 
 def _created(kind: Any, options: Sequence[str]) -> ScikitLearner:
     estimator = kind(**_settings(kind, options))
-    with one_thread():
-        _check_values(estimator)
+    try:
+        with one_thread():  # `fit` is the only public check of parameters, and does that first.
+            estimator.fit(None, None)
+    except Exception as error:
+        if type(error).__name__ == "InvalidParameterError":
+            raise DataError(str(error)) from None
     return ScikitLearner(estimator)
 
 
@@ -255,15 +255,16 @@ def _settings(kind: Any, options: Sequence[str]) -> dict[str, Any]:
     if any(parameter.default is parameter.empty for parameter in parameters.values()):
         raise DataError(f"{name} wraps other estimators, which cannot be typed. Use it in Python.")
     settings: dict[str, Any] = {"random_state": SEED} if "random_state" in parameters else {}
-    for option in options:
-        key, equals, text = option.partition("=")
+    for word in options:
+        key, equals, text = word.partition("=")
         if not equals:
-            raise DataError(f"{name} takes options as key=value, with no spaces, not {option!r}.")
+            raise DataError(f"{name} takes options as key=value, with no spaces, not {word!r}.")
         if key not in parameters:
             raise DataError(f"{name} has no option {key!r}.{did_you_mean(key, parameters)}")
         settings[key] = _value(text)
     if settings.get("n_jobs") not in (None, 1):
-        raise DataError(f"{name} is timed on one thread. Drop n_jobs; --jobs runs folds at once.")
+        advice = f"Drop n_jobs; {option('jobs')} runs folds at once."
+        raise DataError(f"{name} is timed on one thread. {advice}")
     return settings
 
 
@@ -273,15 +274,6 @@ def _value(text: str) -> Any:
         constant = text.lower() in ("true", "false", "none")
         return ast.literal_eval(text.capitalize() if constant else text)
     return text
-
-
-def _check_values(estimator: Any) -> None:
-    """`fit` checks the parameters before it looks at the data, and nothing else that is public."""
-    try:
-        estimator.fit(None, None)
-    except Exception as error:
-        if type(error).__name__ == "InvalidParameterError":
-            raise DataError(str(error)) from None
 
 
 def _repeated(weights: Floats) -> Ints:
@@ -308,7 +300,8 @@ class OneHotEncoding:
             counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=size)
             self._labels[column] = np.sort(np.argsort(-counts, kind="stable")[:MOST_LABELS])
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, rows: Matrix) -> Floats:
+        X = dense(rows)
         values = X[:, self._numeric]
         flags = [X[:, [column]] == labels for column, labels in self._labels.items()]
         return np.hstack([np.where(np.isnan(values), self._fill, values), *flags])

@@ -22,7 +22,7 @@ from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.learners.audit.method import LabelAudit
-from mdem_ref.learners.ippm import RowFilter
+from mdem_ref.learners.ippm import EstimatorFilter
 from mdem_ref.mdem.estimator import MDEM
 
 def spoil(owner, name, change):
@@ -36,7 +36,7 @@ main()
 FAULTS = """
 seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
 spoil(MDEM, "scored", lambda made, X: (np.where(seventh(X), 2, made[0]), made[1]))
-spoil(RowFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
+spoil(EstimatorFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 spoil(AutoMDEM, "predict_proba", lambda p, X: p + 2e-6 * seventh(X)[:, None])
 shifted = lambda found, X: dataclasses.replace(found, p_wrong=found.p_wrong + 0.1 * seventh(X))
 spoil(LabelAudit, "judge", lambda found, rows: shifted(found, rows.X))

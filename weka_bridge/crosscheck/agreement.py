@@ -44,9 +44,8 @@ def first_gap(ours: Floats, theirs: Floats, file_rows: Ints) -> tuple[int, str |
         return 0, None
     row, column = np.argwhere(~close)[0]
     said = f"Python says {ours[row, column]:.8g}, Java says {theirs[row, column]:.8g}"
-    return int(
-        (~close).any(axis=1).sum()
-    ), f"row {file_rows[row] + 1} is the first to differ: {said}"
+    differing = int((~close).any(axis=1).sum())
+    return differing, f"row {file_rows[row] + 1} is the first to differ: {said}"
 
 
 def file_result(agreements: Sequence[Agreement]) -> str:

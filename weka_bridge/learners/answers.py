@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
+from mdem_ref.core.errors import option
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.learners.timing import untimed
@@ -39,7 +40,8 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except java_class("java.lang.OutOfMemoryError") as error:
-        raise MemoryError("Java ran out of memory. Raise --heap or lower --jobs.") from error
+        advice = f"Raise --heap or MDEM_HEAP, or lower {option('jobs')}."
+        raise MemoryError(f"Java ran out of memory. {advice}") from error
     except java_class("java.lang.Throwable") as error:
         with one_at_a_time:
             raise RuntimeError(first_line(error)) from error

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.data.examples import Examples, learnable
 from mdem_ref.data.noise import LabelNoise, shift_labels
 from mdem_ref.data.preprocessing import preprocess
@@ -24,11 +24,6 @@ from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
 from mdem_ref.learners.predictions import predict
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.learners.timing import Stopwatch
-
-# Many learners would answer all the same, and their guesses would pass for an accuracy.
-_NOTHING_LEFT = Failure(
-    "a fold has no labelled training row left. Check the filter, --preprocess outliers and --folds."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +99,7 @@ class FoldMaker:
             filter_seconds=filtering.seconds,
             purge=purge,
             interpreted=filtering.interpreted,
-            failure=None if learnable(train).any() else _NOTHING_LEFT,
+            failure=None if learnable(train).any() else _nothing_left(),
         )
         return Fold(train, words.applied_to(test) if words else test, test_rows, blank)
 
@@ -115,6 +110,12 @@ class FoldMaker:
                 shifts = LabelNoise(self._noise, seed).draw(len(data), len(data.schema.classes))
                 self._latest = repeat, self._split.folds(data, seed), shifts
             return self._latest[1:]
+
+
+def _nothing_left() -> Failure:
+    """Many learners would answer all the same, and their guesses would pass for an accuracy."""
+    suspects = f"the filter, {option('preprocess', 'outliers')} and {option('folds')}"
+    return Failure(f"a fold has no labelled training row left. Check {suspects}.")
 
 
 def checked_pair(pair: tuple[Any, Any], rows: int) -> tuple[Ints, Ints]:
