@@ -1,4 +1,4 @@
-"""Names for the array types in use."""
+"""Names for the array types in use, and the rule by which probabilities tie."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+TIE = 1e-9  # Probabilities that differ by less than this share are equal.
+
+
+def first_highest(probabilities: Floats) -> Ints:
+    """The column of each row's highest. Those that differ only by rounding tie; the first wins."""
+    highest = probabilities.max(axis=1, keepdims=True, initial=0)
+    return np.asarray((probabilities >= highest * (1 - TIE)).argmax(axis=1), np.int64)

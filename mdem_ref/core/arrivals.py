@@ -10,10 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.labels import Labels
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.saving import State, unpack_ints
+from mdem_ref.core.saving import State, pack, unpack_ints
 
 MISSING = -1
 _FIRST_PLACES = 10_000  # Most codes arrive among these, so few of the rest need sorting.
@@ -44,13 +44,11 @@ class ArrivalOrder:
         numbers[present] = self.numbers[(codes + self._starts[:-1])[present]]
         return numbers
 
-    def recoded(self, sizes: list[int], new_codes: list[Ints]) -> Self:
-        """The same numbers, after each column's labels have grown and taken new codes."""
-        arrivals = type(self)(sizes)
-        arrivals.count = self.count
-        for old, new, codes in zip(self._starts, arrivals._starts, new_codes, strict=False):
-            arrivals.numbers[new + codes] = self.numbers[old : old + len(codes)]
-        return arrivals
+    def take_over(self, old: Self, new_codes: list[Ints]) -> None:
+        """Take the numbers of an order with fewer labels, given each column's new codes of them."""
+        self.count = old.count
+        for before, now, codes in zip(old._starts, self._starts, new_codes, strict=False):
+            self.numbers[now + codes] = old.numbers[before : before + len(codes)]
 
     def restore(self, state: State, key: str) -> None:
         """Take up the numbers saved under `key`, checking that they run from 0 without a gap."""
@@ -61,27 +59,44 @@ class ArrivalOrder:
             raise ValueError(f"{key!r} skips or repeats a number")
 
 
-def _sizes(layout: Layout) -> list[int]:
-    return [1 if labels is None else len(labels) for labels in layout.labels]
+class Arrivals:
+    """The orders in which a layout's features and classes have arrived."""
 
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.nominal = np.array([labels is not None for labels in layout.labels])
+        self.features = ArrivalOrder([1 if each is None else len(each) for each in layout.labels])
+        self.classes = ArrivalOrder([len(layout.classes)])
 
-def new_orders(layout: Layout) -> tuple[ArrivalOrder, ArrivalOrder]:
-    """The orders of a layout's features and of its classes, before any has arrived."""
-    return ArrivalOrder(_sizes(layout)), ArrivalOrder([len(layout.classes)])
+    def moved(self, layout: Layout) -> "Arrivals":
+        """The same orders, for a layout that has more labels or classes."""
+        moved, old = Arrivals(layout), self.layout
+        codes = [
+            np.arange(1) if now is None else (before or Labels()).positions_in(now)
+            for before, now in zip(old.labels, layout.labels, strict=True)
+        ]
+        moved.features.take_over(self.features, codes)
+        moved.classes.take_over(self.classes, [old.classes.positions_in(layout.classes)])
+        return moved
 
+    def feature_codes(self, X: Floats) -> Ints:
+        """What `features` numbers: a label's code, 0 for any number, and MISSING for a gap."""
+        return np.where(np.isnan(X), MISSING, X * self.nominal).astype(np.int64)
 
-def moved_orders(
-    features: ArrivalOrder, classes: ArrivalOrder, old: Layout, new: Layout
-) -> tuple[ArrivalOrder, ArrivalOrder]:
-    """The same two orders, for a layout that has more labels or classes."""
-    new_codes = [
-        np.arange(1) if now is None else (before or Labels()).positions_in(now)
-        for before, now in zip(old.labels, new.labels, strict=True)
-    ]
-    return (
-        features.recoded(_sizes(new), new_codes),
-        classes.recoded([len(new.classes)], [old.classes.positions_in(new.classes)]),
-    )
+    def by_class_code(self, by_arrival: Floats) -> Floats:
+        """(rows, classes) in the layout's order, with 0 for a class that has not arrived."""
+        numbers = self.classes.numbers
+        scores, arrived = np.zeros((len(by_arrival), len(numbers))), numbers != MISSING
+        scores[:, arrived] = by_arrival[:, numbers[arrived]]
+        return scores
+
+    def to_state(self) -> State:
+        return {"features": pack(self.features.numbers), "classes": pack(self.classes.numbers)}
+
+    def restore(self, state: State) -> None:
+        """Take up what `to_state` gave."""
+        self.features.restore(state, "features")
+        self.classes.restore(state, "classes")
 
 
 def zero_padded(array: NDArray[Any], *shape: int) -> NDArray[Any]:

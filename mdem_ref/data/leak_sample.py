@@ -7,6 +7,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.repeats import NOTABLE_SHARE, beyond_chance, row_hashes, sample_size
+from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.data.suspects import Suspect, suspect_columns
 
 
@@ -15,11 +16,12 @@ class LeakSample:
 
     def __init__(self, attributes: Sequence[Attribute]) -> None:
         self.attributes, self.rows = attributes, 0
-        self._size, self._generator = sample_size(len(attributes)), np.random.default_rng(0)
+        self._size = sample_size(len(attributes))
+        self._reservoir = Reservoir(self._size, np.random.default_rng(0))
         learned = [j for j, attribute in enumerate(attributes) if attribute.kind != "string"]
         self._learned = slice(None) if len(learned) == len(attributes) else learned
         # Each keeps the rows of the lowest keys, with the class as the last column.
-        self._drawn, self._draws = np.empty((0, len(attributes) + 1)), np.empty(0)
+        self._drawn = np.empty((0, len(attributes) + 1))
         self._distinct, self._hashes = np.empty((0, len(learned) + 1)), np.empty(0, np.uint64)
         self._counts: Floats = np.empty(0)
 
@@ -31,12 +33,8 @@ class LeakSample:
         self._add_by_hash(X[:, self._learned], y)
 
     def _add_at_random(self, X: Floats, y: Ints) -> None:
-        draws = self._generator.random(len(y))
-        new = draws <= (self._draws.max() if len(self._draws) == self._size else 1)
-        draws = np.concatenate([self._draws, draws[new]])
-        kept = np.argsort(draws)[: self._size]
+        new, kept = self._reservoir.offer(len(y))
         self._drawn = np.concatenate([self._drawn, np.column_stack([X[new], y[new]])])[kept]
-        self._draws = draws[kept]
 
     def _add_by_hash(self, X: Floats, y: Ints) -> None:
         hashes = row_hashes(X, y.astype(float))

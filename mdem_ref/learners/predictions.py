@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints, first_highest
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples
 from mdem_ref.learners.protocol import Model, Prediction
 from mdem_ref.learners.timing import untimed
-
-_ROUNDING = 1e-9
 
 
 def predict(model: Model, X: Floats | Examples, classes: int, *, scores: bool = True) -> Prediction:
@@ -40,9 +38,7 @@ def checked(answer: Prediction | Ints, rows: int, classes: int) -> Prediction:
 
 def likeliest(probabilities: Floats) -> Prediction:
     """The likeliest classes. Those that differ only by rounding tie, and the first wins."""
-    best = probabilities.max(axis=1, keepdims=True, initial=0)
-    codes = (probabilities >= best * (1 - _ROUNDING)).argmax(axis=1)
-    return Prediction(np.asarray(codes, np.int64), probabilities, is_probability=True)
+    return Prediction(first_highest(probabilities), probabilities, is_probability=True)
 
 
 def unanswered(rows: int, classes: int) -> Prediction:

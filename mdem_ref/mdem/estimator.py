@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.columns import as_mask, as_weights
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
 from mdem_ref.core.sparse import Matrix
+from mdem_ref.mdem.classifier import Batch, Classifier
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import Model
 from mdem_ref.mdem.moments import Moments
@@ -31,7 +30,7 @@ LIGHT_WEIGHTS = (
 )
 
 
-class MDEM(Estimator):
+class MDEM(Classifier):
     """The Minimum Displacement in Existing Moment classifier.
 
     X is (rows, attributes): an array, a list of rows, a DataFrame or a sparse matrix of SciPy's.
@@ -52,6 +51,7 @@ class MDEM(Estimator):
 
     _kind = "MDEM"
     _unlocked = ("predict", "displacement", "scored")
+    _finds_infinities = True
     _smallest_class = SMALLEST_CLASS
     _model: Model  # Exists once the layout has columns.
 
@@ -69,19 +69,14 @@ class MDEM(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. A row of weight w counts as w rows."""
-        sizes = self._learn(self._declared, X, y, sample_weight)._model.moments.sizes
+        sizes = super().fit(X, y, sample_weight)._model.moments.sizes
         if sample_weight is not None and len(sizes) and not sizes.any():
             warn("no row has both a class and a weight above 0, so the model has learned nothing.")
         return self
 
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn more rows. They may bring new classes and labels."""
-        return self._learn(self._layout, X, y, sample_weight)
-
     def learn_codes(self, X: Matrix, codes: Ints, weights: Floats) -> None:
         """`partial_fit` without its checks, for rows that are already in a fitted model's codes."""
-        self._model = self._model.with_rows(X, codes, weights)
-        warn_if_light(self._model, codes, weights)
+        self._learn(self._layout, Batch(self._layout, X, codes, weights))
 
     def merge(self, other: "MDEM") -> Self:
         """Add what `other` has learned to this model, as if it had seen those rows too."""
@@ -142,16 +137,10 @@ class MDEM(Estimator):
     def _follow(
         self, X: Any, y: Any, sample_weight: Any, learn: Any, *, scored: bool
     ) -> tuple[Ints, Floats]:
-        if not self._layout.classes:
-            raise DataError("to start a stream, name the classes: MDEM(classes=[...]).")
-        layout, rows, codes = self._layout.read_labelled_matrix(X, y, check_finite=False)
-        weights = as_weights(sample_weight, len(codes))
-        if learn is not None:
-            weights = weights * as_mask(learn, "learn", len(codes))
+        layout, rows, codes, weights = self._stream_batch(X, y, sample_weight, learn)
         scores = np.full((len(codes) if scored else 0, len(layout.classes)), np.inf)
         model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
-        if sample_weight is not None:
-            warn_if_light(model, codes, weights)
+        _warn_if_light(model, codes, weights)
         self._adopt(model)
         return winners, scores
 
@@ -165,13 +154,14 @@ class MDEM(Estimator):
         rows = layout.read_matrix(X, check_finite=False)  # This refuses if there is no model.
         return cast(Model, model), rows
 
-    def _learn(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
-        layout, rows, codes = known.read_labelled_matrix(X, y, check_finite=False)
-        weights = as_weights(sample_weight, len(codes))
-        model = self._model_for(layout, known).with_rows(rows, codes, weights)
-        if sample_weight is not None:
-            warn_if_light(model, codes, weights)
-        return self._adopt(model)
+    @property
+    def _can_predict(self) -> bool:
+        return bool(self._layout.classes)
+
+    def _learn(self, known: Layout, batch: Batch) -> None:
+        model = self._model_for(batch.layout, known).with_rows(batch.X, batch.y, batch.weights)
+        _warn_if_light(model, batch.y, batch.weights)
+        self._adopt(model)
 
     def _model_for(self, layout: Layout, known: Layout) -> Model:
         if known.width:
@@ -191,8 +181,8 @@ class MDEM(Estimator):
         self._model = Model(indicators, moments, self.scale == "range")
 
 
-def warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
-    """Of weights that make every class tiny, though a class has rows enough."""
+def _warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
+    """Warn of weights that make every class tiny, though a class has rows enough."""
     if model.moments.sizes.max(initial=0) < SMALLEST_CLASS:
         counts = np.bincount(codes[(codes >= 0) & (weights > 0)])
         if counts.max(initial=0) >= SMALLEST_CLASS:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
@@ -70,13 +69,12 @@ class AutoIPPM(Filter):
 
     @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
-        layout = self._layout
+        layout, arrivals = self._layout, self._encoder.arrivals
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(layout.classes)))
         for span in blocks(len(codes), _CELLS_AT_ONCE // (layout.width + len(layout.classes))):
-            encoded, classes = self._encoder.encode(rows[span], codes[span]), self._encoder.classes
-            keep[span], probabilities = self._judge.run(encoded, classes.count)
-            arrived = classes.numbers != MISSING
-            scores[span, arrived] = probabilities[:, classes.numbers[arrived]]
+            encoded = self._encoder.encode(rows[span], codes[span])
+            keep[span], probabilities = self._judge.run(encoded, arrivals.classes.count)
+            scores[span] = arrivals.by_class_code(probabilities)
         if not keep.all():
             codes = np.where(keep, codes, scores.argmax(axis=1))
         return keep, scores, codes
@@ -84,7 +82,7 @@ class AutoIPPM(Filter):
     def _move_to(self, layout: Layout) -> None:
         _check_size(self.window, layout.width, len(layout.classes))
         if self._layout.width:
-            self._encoder.move_to(layout)
+            self._encoder.arrivals = self._encoder.arrivals.moved(layout)
         else:
             self._encoder, self._judge = Encoder(layout), Judge(self.window, layout.width)
         self._layout = layout
@@ -94,7 +92,7 @@ class AutoIPPM(Filter):
 
     def _restore(self, learned: State) -> None:
         self._encoder = Encoder.from_state(learned["encoder"], self._layout)
-        arrived = self._encoder.features.count, self._encoder.classes.count
+        arrived = self._encoder.arrivals.features.count, self._encoder.arrivals.classes.count
         self._judge = Judge.from_state(learned["judge"], self.window, self._layout.width, *arrived)
 
 

@@ -10,11 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.learners.predictions import likeliest
+from mdem_ref.core.arrays import TIE, Bools, Floats, Ints, first_highest
 
 _FEWEST_ROWS = 5  # That a class needs to be learned.
-TIE = 1e-9  # Probabilities that differ by less than this share are equal.
 _HIGHEST_RATE = 0.35  # Between two classes. Nearer a half, noise looks like no pattern at all.
 
 
@@ -72,7 +70,7 @@ class FlipRates:
 def flip_rates(probabilities: Floats, y: Ints) -> FlipRates:
     """`probabilities` is (rows, classes), and every class has a row in `y`."""
     same = np.eye(probabilities.shape[1], dtype=np.bool_)
-    predicted, labels = likeliest(probabilities).codes, same[y]
+    predicted, labels = first_highest(probabilities), same[y]
     counts = Contradictions.of(probabilities, predicted, labels)
     # A class that the learner hardly ever finds is contradicted whether or not it is mislabelled.
     found = counts.labelled.diagonal() >= _FEWEST_ROWS

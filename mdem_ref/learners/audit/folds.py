@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples
+from mdem_ref.mdem.auto.sample import canonical, mixed
 
 FOLDS = 5
 MOST_COPIES = 10  # More rows than this with equal values are taken as separate observations.
@@ -66,13 +66,5 @@ def row_hashes(X: Floats) -> Ints:
     """63 bits for each row, from the bits of its values."""
     hashes = np.zeros(len(X), np.uint64)
     for column in X.T:
-        values = np.where(np.isnan(column), np.inf, column + 0.0)  # One NaN, and one zero.
-        hashes = _mixed(hashes + values.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15))
+        hashes = mixed(hashes + canonical(column).view(np.uint64) + np.uint64(0x9E3779B97F4A7C15))
     return (hashes >> np.uint64(1)).view(np.int64)
-
-
-def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits

@@ -5,15 +5,15 @@ from numbers import Real
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import TIE, Bools, Floats, Ints, first_highest
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.audit import LEARNER, THRESHOLD
-from mdem_ref.learners.audit.flip_rates import TIE, flip_rates
+from mdem_ref.learners.audit.flip_rates import flip_rates
 from mdem_ref.learners.audit.folds import Folds, deal_folds, with_sorted_labels
 from mdem_ref.learners.audit.posterior import true_class_chances
-from mdem_ref.learners.predictions import likeliest, predict
+from mdem_ref.learners.predictions import predict
 from mdem_ref.learners.protocol import Learner, Method
 from mdem_ref.learners.registry import create_learner
 
@@ -77,7 +77,7 @@ class LabelAudit:
             others[rates.rare[y]] *= THRESHOLD  # They are ranked, but not flagged.
             recognised[codes] = rates.recognised
             p_wrong[places] = np.minimum(others.sum(axis=1), 1)
-            suggested[places] = codes[likeliest(others).codes]
+            suggested[places] = codes[first_highest(others)]
             expected[np.ix_(codes, codes)] = [np.bincount(y, chances) for chances in others.T]
         flagged = p_wrong > self.threshold + TIE
         return Findings(p_wrong, suggested, flagged, expected, recognised)

@@ -74,12 +74,6 @@ class Blend:
             probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
         return probabilities
 
-    def predict(self, X: Matrix) -> Ints:
-        """The likeliest class codes. Classes that differ only by rounding tie; the first wins."""
-        probabilities = self.probabilities(X)
-        best = probabilities.max(axis=1, keepdims=True)
-        return np.asarray((probabilities >= best * (1 - 1e-9)).argmax(axis=1), np.int64)
-
 
 def _large_training(summary: Summary) -> TrainingData | None:
     if summary.large is None or summary.rows <= ROWS_FOR_TREES:

@@ -1,4 +1,4 @@
-"""AutoMDEM as users call it."""
+"""AutoMDEM: a blend of classifiers that are built from a bounded summary of the rows."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -6,18 +6,16 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.columns import as_mask, as_weights
+from mdem_ref.core.columns import as_mask
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.migrations import auto_mdem_1_to_2
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import Matrix, dense, is_sparse
+from mdem_ref.core.sparse import dense, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto import sparse
 from mdem_ref.mdem.auto.blend import Blend
@@ -28,18 +26,17 @@ from mdem_ref.mdem.auto.state import (
     restored_summary,
     sample_state,
     summary_state,
-    with_no_large_sample,
 )
 from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, SAMPLE_SIZE, Summary, check_size
+from mdem_ref.mdem.classifier import NOTHING_LEARNED, Batch, ProbabilityClassifier
 
 _STREAM = -1
-_ROUNDING = 1e-9  # Classes that differ by less tie, and the first wins.
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
 _HEAVIEST = 1e200  # Leaves room for sums of weights times squares.
 
 
-class AutoMDEM(Estimator):
+class AutoMDEM(ProbabilityClassifier):
     """A classifier with MDEM's bounded state and linear training, which needs no tuning.
 
     It blends regularised discriminant analysis and naive Bayes, from the moments of all rows, with
@@ -59,7 +56,7 @@ class AutoMDEM(Estimator):
     """
 
     _kind = "AutoMDEM"
-    _migrations = (with_no_large_sample,)
+    _migrations = (auto_mdem_1_to_2,)
     _summary: Summary
     _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
@@ -77,19 +74,6 @@ class AutoMDEM(Estimator):
             sample_size = whole_number("sample_size", sample_size, 2, 8192)
         self.sample_size = sample_size
         self._keep(self._layout, *self._moved_to(self._layout))
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn these rows alone. X is (rows, attributes); NaN or None is missing, in y too."""
-        layout, matrix, codes = self._declared.read_labelled_matrix(X, y)
-        weights = as_weights(sample_weight, len(codes))
-        return self._learn(layout, self._empty(layout), matrix, codes, weights)
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn these rows too. They may bring new classes and labels."""
-        layout, matrix, codes = self._layout.read_labelled_matrix(X, y)
-        weights = as_weights(sample_weight, len(codes))
-        summary, waiting = self._moved_to(layout)
-        return self._learn(layout, summary.learned(waiting), matrix, codes, weights)
 
     def merge(self, other: "AutoMDEM") -> Self:
         """Take in what `other` has learned, as if its rows had come after this model's.
@@ -115,30 +99,10 @@ class AutoMDEM(Estimator):
         return self
 
     @one_thread()
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row. The model does not change."""
-        matrix = self._layout.read_matrix(X)
-        return self._layout.classes.decode(self._blend().predict(matrix))
-
-    @one_thread()
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
         matrix = self._layout.read_matrix(X)
         return self._blend().probabilities(matrix)
-
-    def test_then_train(
-        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
-    ) -> NDArray[Any]:
-        """Predict each row from earlier rows alone; then learn it, unless `learn` is False there.
-
-        Blending anew after each row would be slow, so rows wait and take effect in batches. Where
-        a batch ends depends on how many rows were learned, and not on the calls that brought them.
-        A model that has learned nothing yet needs `classes`, and predicts the first of them.
-        These predictions use the kernel, and never trees, which take too long to grow anew.
-        """
-        probabilities = self.test_then_train_proba(X, y, sample_weight, learn)
-        is_best = probabilities >= probabilities.max(axis=1, keepdims=True) * (1 - _ROUNDING)
-        return self._layout.classes.decode(is_best.argmax(axis=1))
 
     def test_then_train_proba(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None, *, asked: Any = None
@@ -147,47 +111,55 @@ class AutoMDEM(Estimator):
 
         Until a row has been learned, all classes are equally likely. With the mask `asked`, only
         the rows that it marks are predicted and returned.
+
+        Blending anew after each row would be slow, so rows wait and take effect in groups. Where
+        a group ends depends on how many rows were learned, and not on the calls that brought them.
+        These predictions use the kernel, and never trees, which take too long to grow anew.
         """
-        if not (self._summary.rows or self.classes):
-            raise DataError("to start a stream, name the classes: AutoMDEM(classes=[...]).")
-        layout, matrix, codes = self._layout.read_labelled(X, y)
-        weights = as_weights(sample_weight, len(codes))
-        chosen = _learnable(codes, weights)
-        if learn is not None:
-            chosen &= as_mask(learn, "learn", len(codes))
-        _check_weights(weights[chosen])
-        asked = np.ones(len(codes), bool) if asked is None else as_mask(asked, "asked", len(codes))
-        if layout is not self._layout:
-            self._keep(layout, *self._moved_to(layout))
-        return self._follow(matrix, codes, weights, chosen, asked)
+        batch = self._stream_batch(X, y, sample_weight, learn)
+        batch, rows = batch._replace(X=dense(batch.X)), len(batch.y)
+        chosen = _rows_to_learn(batch)
+        asked = np.ones(rows, bool) if asked is None else as_mask(asked, "asked", rows)
+        if batch.layout is not self._layout:
+            self._keep(batch.layout, *self._moved_to(batch.layout))
+        return self._follow(batch, chosen, asked)
 
     @one_thread()
-    def _follow(self, X: Floats, y: Ints, weights: Floats, chosen: Bools, asked: Bools) -> Floats:
-        classes = len(self._layout.classes)
+    def _follow(self, batch: Batch, remaining: Ints, asked: Bools) -> Floats:
+        layout, X, y, _ = batch
+        classes, start = len(layout.classes), 0
         predicted = np.full((len(y), classes), 1 / classes)
-        remaining, start = np.flatnonzero(chosen), 0
         while start < len(y):
-            room = max(self._batch_size() - len(self._waiting), 1)
-            batch, remaining = remaining[:room], remaining[room:]
-            end = batch[-1] + 1 if len(batch) == room else len(y)
+            room = max(self._group_size() - len(self._waiting), 1)
+            group, remaining = remaining[:room], remaining[room:]
+            end = group[-1] + 1 if len(group) == room else len(y)
             if self._summary.rows and len(rows := start + np.flatnonzero(asked[start:end])):
                 predicted[rows] = self._blend(for_stream=True).probabilities(X[rows])
-            waiting = self._waiting.joined(_rows(X, y, weights, batch, self._layout))
-            if len(batch) == room:
+            waiting = self._waiting.joined(_sample_of(batch, group))
+            if len(group) == room:
                 self._keep(self._layout, self._summary.learned(waiting))
             else:
                 self._waiting = waiting
             start = end
         return predicted[asked]
 
-    def _batch_size(self) -> int:
+    def _group_size(self) -> int:
         most = min(self._summary.sample_size, (self.half_life or math.inf) / 2)
         return max(int(min(self._summary.rows / 8, most)), 1)
 
+    @property
+    def _can_predict(self) -> bool:
+        return self._summary.rows > 0
+
     @one_thread()
-    def _learn(self, layout: Layout, summary: Summary, X: Matrix, y: Ints, weights: Floats) -> Self:
-        chosen = np.flatnonzero(_learnable(y, weights))
-        _check_weights(weights[chosen])
+    def _learn(self, known: Layout, batch: Batch) -> None:
+        layout, X, y, weights = batch
+        if known.width:
+            summary, waiting = self._moved_to(layout)
+            summary = summary.learned(waiting)
+        else:
+            summary = self._empty(layout)
+        chosen = _rows_to_learn(batch)
         size = max(_CELLS_AT_ONCE // layout.width, summary.sample_size)
         for block in blocks(len(chosen), size):
             if is_sparse(X) and sparse.skips_zeros(summary):
@@ -196,16 +168,14 @@ class AutoMDEM(Estimator):
                 rows.data = rows.data.clip(-_LARGEST, _LARGEST)
                 summary = sparse.learned(summary, layout, rows, y[rest], weights[rest], size)
                 break
-            summary = summary.learned(_rows(X, y, weights, chosen[block], layout))
+            summary = summary.learned(_sample_of(batch, chosen[block]))
         self._keep(layout, summary)
-        return self
 
     def _keep(self, layout: Layout, summary: Summary, waiting: Sample | None = None) -> None:
         self._layout, self._summary = layout, summary
         self._waiting = waiting or Sample.empty(layout.width)
-        self._blends: dict[
-            int, Blend
-        ] = {}  # By the waiting rows that each has learned, or _STREAM.
+        # By the number of waiting rows that each has learned, or _STREAM.
+        self._blends: dict[int, Blend] = {}
 
     def _empty(self, layout: Layout) -> Summary:
         return Summary.empty(layout, self.sample_size, self.half_life)
@@ -228,7 +198,7 @@ class AutoMDEM(Estimator):
         if (blend := self._blends.get(key)) is None:
             summary = self._summary if for_stream else self._whole()
             if not summary.rows:
-                raise DataError("the model has learned no row with both a class and a weight.")
+                raise DataError(NOTHING_LEARNED)
             blend = Blend(summary, trees=not for_stream)
             others = {k: each for k, each in self._blends.items() if k == _STREAM}
             self._blends = others | {key: blend}
@@ -245,18 +215,16 @@ class AutoMDEM(Estimator):
         self._keep(self._layout, summary, restored_sample(learned["waiting"], self._layout))
 
 
-def _learnable(y: Ints, weights: Floats) -> Bools:
-    learnable: Bools = (y != NO_LABEL) & (weights > 0)
-    return learnable
-
-
-def _check_weights(weights: Floats) -> None:
-    if weights.max(initial=0) > _HEAVIEST:
+def _rows_to_learn(batch: Batch) -> Ints:
+    chosen = np.flatnonzero(batch.learnable)
+    if batch.weights[chosen].max(initial=0) > _HEAVIEST:
         raise DataError(f"a weight is over AutoMDEM's limit of {_HEAVIEST:g}. Scale them down.")
+    return chosen
 
 
-def _rows(X: Matrix, y: Ints, weights: Floats, chosen: Ints, layout: Layout) -> Sample:
-    return Sample.of(dense(X[chosen]).clip(-_LARGEST, _LARGEST), y[chosen], weights[chosen], layout)
+def _sample_of(batch: Batch, rows: Ints) -> Sample:
+    X = dense(batch.X[rows]).clip(-_LARGEST, _LARGEST)
+    return Sample.of(X, batch.y[rows], batch.weights[rows], batch.layout)
 
 
 def _checked_half_life(half_life: Any) -> float | None:

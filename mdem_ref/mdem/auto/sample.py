@@ -124,22 +124,22 @@ def round_robin(sorted_y: Ints, size: int) -> Bools:
 
 
 def _hashed(X: Floats, layout: Layout) -> Ints:
-    values = np.where(np.isnan(X), np.inf, X + 0.0)  # One NaN, and one zero.
+    values = canonical(X)
     for attribute, labels in enumerate(layout.labels):
         if labels is not None and not labels.closed:  # Its codes may change as labels arrive.
             known = np.isfinite(values[:, attribute])
             codes, places = np.unique(values[known, attribute], return_inverse=True)
             texts = (ascii(labels.values[int(code)]).encode() for code in codes)
             values[known, attribute] = np.fromiter(map(zlib.crc32, texts), np.float64)[places]
-    salts = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
-    hashes = _mixed(_mixed(values.view(np.uint64) + salts).sum(axis=1))
+    salts = mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
+    hashes = mixed(mixed(values.view(np.uint64) + salts).sum(axis=1))
     return hashes.view(np.int64) & LARGEST_HASH
 
 
 def sparse_hashes(X: Sparse, layout: Layout) -> Ints:
     """Those of the same rows dense. The sum wraps around, so entries correct it exactly."""
     rows, columns, values = entries(X)
-    zeros, values = np.zeros(X.shape[1]), np.where(np.isnan(values), np.inf, values)
+    zeros, values = np.zeros(X.shape[1]), canonical(values)
     firsts, checksums = np.full(X.shape[1], -1), list[int]()
     for attribute, labels in enumerate(layout.labels):
         if labels and not labels.closed:
@@ -148,14 +148,19 @@ def sparse_hashes(X: Sparse, layout: Layout) -> Ints:
     table, labelled = np.array(checksums, np.float64), (firsts[columns] >= 0) & (values < np.inf)
     zeros[firsts >= 0] = table[firsts[firsts >= 0]]
     values[labelled] = table[firsts[columns[labelled]] + values[labelled].astype(np.int64)]
-    salts = _mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
-    of_zeros = _mixed(zeros.view(np.uint64) + salts)
+    salts = mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
+    of_zeros = mixed(zeros.view(np.uint64) + salts)
     sums = np.full(X.shape[0], of_zeros.sum())
-    np.add.at(sums, rows, _mixed(values.view(np.uint64) + salts[columns]) - of_zeros[columns])
-    return _mixed(sums).view(np.int64) & LARGEST_HASH
+    np.add.at(sums, rows, mixed(values.view(np.uint64) + salts[columns]) - of_zeros[columns])
+    return mixed(sums).view(np.int64) & LARGEST_HASH
 
 
-def _mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def canonical(values: Floats) -> Floats:
+    """A copy to hash, with one zero and with ∞ for any NaN, so equal values have equal bits."""
+    return np.where(np.isnan(values), np.inf, values + 0.0)
+
+
+def mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's finaliser, in place."""
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
         bits ^= bits >> np.uint64(shift)

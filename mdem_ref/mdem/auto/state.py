@@ -1,4 +1,4 @@
-"""A summary in JSON's types, and back. Saved files must open for ever: only ever add to this."""
+"""A summary in JSON's types, and back. A change to the format needs a migration."""
 
 from dataclasses import replace
 
@@ -62,13 +62,6 @@ def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
     return replace(
         empty, rows=rows, marginals=marginals, comoments=comoments, sample=sample, large=large
     )
-
-
-def with_no_large_sample(state: State) -> State:
-    """From version 1 to 2. Its `sample_size` is always a number, so it goes on without trees."""
-    if state["learned"] is not None:
-        state["learned"]["large_sample"] = None
-    return state
 
 
 def restored_sample(state: State, layout: Layout) -> Sample:

@@ -1,20 +1,20 @@
-"""DriftMDEM as users call it."""
+"""DriftMDEM: a classifier for streams whose concept changes. It learns after every row."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.columns import as_mask, as_weights
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
 from mdem_ref.core.sizes import check_size
+from mdem_ref.core.sparse import dense
+from mdem_ref.mdem.classifier import NOTHING_LEARNED, Batch, ProbabilityClassifier
 from mdem_ref.mdem.drift.model import Model
 
 WINDOW = 1000
@@ -23,7 +23,7 @@ _MOST_CLASSES = 500
 _MOST_ATTRIBUTES_BY_CLASSES = 200_000
 
 
-class DriftMDEM(Estimator):
+class DriftMDEM(ProbabilityClassifier):
     """A classifier for rows in time order, whose concept may change. It learns after every row.
 
     Cheap experts with short and long memories vote on each row, and a blend weighs them by how well
@@ -67,34 +67,16 @@ class DriftMDEM(Estimator):
         """
         return list(self._model.changes) if self._layout.width else []
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn these rows alone, in order. X is (rows, attributes); NaN or None is missing."""
-        return self._learn(self._declared, X, y, sample_weight)
-
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn these rows too, after the others. They may bring new classes and labels."""
-        return self._learn(self._layout, X, y, sample_weight)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row, as if it came next. The model does not change."""
-        return self._likeliest(self.predict_proba(X))
-
     def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
+        """(rows, classes) in the order of `classes_`, for each row as if it came next.
+
+        A class with no rows has 0.
+        """
         matrix = self._layout.read(X)
         if not self._model.rows:
-            raise DataError("the model has learned no row with both a class and a weight.")
+            raise DataError(NOTHING_LEARNED)
         none = np.zeros(len(matrix), bool)
         return self._model.run(matrix, np.full(len(none), NO_LABEL), 1.0 * none, none, self.delay)
-
-    def test_then_train(
-        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
-    ) -> NDArray[Any]:
-        """Predict each row from earlier rows alone; then learn it, unless `learn` is False there.
-
-        A model that has learned nothing yet needs `classes`, and predicts the first of them.
-        """
-        return self._likeliest(self.test_then_train_proba(X, y, sample_weight, learn))
 
     def test_then_train_proba(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
@@ -103,30 +85,28 @@ class DriftMDEM(Estimator):
 
         Until a row has been learned, all classes are equally likely.
         """
-        old = self._layout
-        if not (self.classes or (old.width and self._model.rows)):
-            raise DataError("to start a stream, name the classes: DriftMDEM(classes=[...]).")
-        layout, matrix, codes = old.read_labelled(X, y)
-        weights = as_weights(sample_weight, len(codes))
-        chosen = (codes != NO_LABEL) & (weights > 0)
-        if learn is not None:
-            chosen &= as_mask(learn, "learn", len(codes))
+        old, batch = self._layout, self._stream_batch(X, y, sample_weight, learn)
+        layout, chosen = batch.layout, batch.learnable
+        rows = dense(batch.X), batch.y, batch.weights, chosen
         model = self._model_for(old, layout)
         if not chosen.any():
             known = old.classes.positions_in(layout.classes)
-            return model.run(matrix, codes, weights, chosen, self.delay)[:, known]
+            return model.run(*rows, self.delay)[:, known]
         self._layout, self._model = layout, model
-        return model.run(matrix, codes, weights, chosen, self.delay)
+        return model.run(*rows, self.delay)
 
     def _likeliest(self, probabilities: Floats) -> NDArray[Any]:
+        """Only equal probabilities tie: it adds in a fixed order, so rounding does not vary."""
         return self._layout.classes.decode(probabilities.argmax(axis=1))
 
-    def _learn(self, old: Layout, X: Any, y: Any, sample_weight: Any) -> Self:
-        layout, matrix, codes = old.read_labelled(X, y)
-        weights = as_weights(sample_weight, len(codes))
-        self._layout, self._model = layout, self._model_for(old, layout)
-        self._model.learn(matrix, codes, weights, (codes != NO_LABEL) & (weights > 0))
-        return self
+    @property
+    def _can_predict(self) -> bool:
+        return bool(self._layout.width and self._model.rows)
+
+    def _learn(self, known: Layout, batch: Batch) -> None:
+        X = dense(batch.X)
+        self._layout, self._model = batch.layout, self._model_for(known, batch.layout)
+        self._model.learn(X, batch.y, batch.weights, batch.learnable)
 
     def _model_for(self, old: Layout, new: Layout) -> Model:
         if new is old:
@@ -134,7 +114,7 @@ class DriftMDEM(Estimator):
         check_size(
             "mdem-drift", new.width, len(new.classes), _MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES
         )
-        return self._model.moved(old, new) if old.width else Model(new, self.window)
+        return self._model.moved(new) if old.width else Model(new, self.window)
 
     def _learned_state(self) -> State:
         return self._model.to_state()

@@ -12,9 +12,9 @@ from typing import Self, TypeVar
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.arrivals import MISSING, moved_orders, new_orders
+from mdem_ref.core.arrivals import MISSING, Arrivals
 from mdem_ref.core.layout import Layout
-from mdem_ref.core.saving import State, pack, unpack_ints
+from mdem_ref.core.saving import State, unpack_ints
 from mdem_ref.mdem.drift.adjacency import Adjacency
 from mdem_ref.mdem.drift.changes import ChangeDetector
 from mdem_ref.mdem.drift.history import LabelHistory
@@ -36,8 +36,7 @@ class Model:
 
     def __init__(self, layout: Layout, window: int) -> None:
         self.changes: list[int] = []
-        self._nominal = _nominal(layout)
-        self._features, self._classes = new_orders(layout)
+        self._arrivals = Arrivals(layout)
         self._panel, self._snapshot = Panel(layout.width, window), Panel(layout.width, window)
         self._near, self._far = Blend(self._panel.experts), Blend(self._panel.experts)
         self._adjacency = Adjacency(layout.width)
@@ -56,11 +55,10 @@ class Model:
         """How many rows have been learned."""
         return self._panel.standardiser.rows
 
-    def moved(self, old: Layout, new: Layout) -> Self:
+    def moved(self, layout: Layout) -> Self:
         """The same model for a layout with more labels or classes. The two share their parts."""
         model = copy.copy(self)
-        model._nominal = _nominal(new)
-        model._features, model._classes = moved_orders(self._features, self._classes, old, new)
+        model._arrivals = self._arrivals.moved(layout)
         return model
 
     def run(self, X: Floats, y: Ints, weights: Floats, learn: Bools, delay: int) -> Floats:
@@ -69,13 +67,12 @@ class Model:
         Returns:
             Probabilities of (rows, classes), in the layout's order. Equal until a row is learned.
         """
-        numbers = self._classes.numbers
-        probabilities = np.zeros((len(y), len(numbers)))
+        classes = len(self._arrivals.layout.classes)
+        probabilities = np.zeros((len(y), classes))
         for rows in self._spans(learn):
             by_arrival = self._run_span(X[rows], y[rows], weights[rows], learn[rows], delay)
-            arrived = np.flatnonzero(numbers != MISSING)
-            probabilities[rows, arrived] = by_arrival[:, numbers[arrived]]
-        probabilities[~probabilities.any(axis=1)] = 1 / len(numbers)
+            probabilities[rows] = self._arrivals.by_class_code(by_arrival)
+        probabilities[~probabilities.any(axis=1)] = 1 / classes
         return probabilities
 
     def learn(self, X: Floats, y: Ints, weights: Floats, learn: Bools) -> None:
@@ -85,7 +82,8 @@ class Model:
 
     def _spans(self, learn: Bools) -> Iterator[slice]:
         """Slices of the rows, none of which reaches past the next snapshot."""
-        cells = len(self._nominal) + len(self._classes.numbers) * self._panel.experts
+        layout = self._arrivals.layout
+        cells = layout.width + len(layout.classes) * self._panel.experts
         start = 0
         while start < len(learn):
             ahead = learn[start : start + max(_CELLS_AT_ONCE // cells, 1)]
@@ -97,9 +95,9 @@ class Model:
     def _run_span(self, X: Floats, y: Ints, weights: Floats, learn: Bools, delay: int) -> Floats:
         """Probabilities of the classes that have arrived, in that order."""
         features, labels = self._number(X, y, learn)
-        if not self._classes.count:
+        if not self._arrivals.classes.count:
             return np.empty((len(y), 0))
-        block, votes = self._panel.vote(self._nominal, features, X, labels, weights)
+        block, votes = self._panel.vote(self._arrivals.nominal, features, X, labels, weights)
         own = Lessons(np.arange(len(y)), votes, block.classes_before, are_own=True)
         near = self._near.probabilities(block, votes, own)
         far = self._far.probabilities(block, votes, self._old_votes(block, X))
@@ -113,15 +111,15 @@ class Model:
 
     def _number(self, X: Floats, y: Ints, learn: Bools) -> tuple[Ints, Ints]:
         """Features and labels by their order of arrival, with MISSING for no label to learn."""
-        codes = np.where(np.isnan(X), MISSING, np.where(self._nominal, X, 0)).astype(np.int64)
-        labels = self._classes.number(np.where(learn, y, MISSING)[:, None])[:, 0]
-        if self._classes.count > self._near.classes:
+        codes = self._arrivals.feature_codes(X)
+        labels = self._arrivals.classes.number(np.where(learn, y, MISSING)[:, None])[:, 0]
+        if self._arrivals.classes.count > self._near.classes:
             for part in self._parts.values():
-                part.grow(self._classes.count)
-        features = self._features.look_up(codes)
+                part.grow(self._arrivals.classes.count)
+        features = self._arrivals.features.look_up(codes)
         if (features[learn] == MISSING).any():
-            self._features.number(codes[learn])
-            features = self._features.look_up(codes)
+            self._arrivals.features.number(codes[learn])
+            features = self._arrivals.features.look_up(codes)
         return features, labels
 
     def _old_votes(self, block: Block, X: Floats) -> Lessons:
@@ -130,35 +128,28 @@ class Model:
         share = np.maximum(_TEACHING_ROWS / (before + 1), _LEAST_TEACHING)
         teaches = (_snapshot_age(before) >= _LEAST_AGE) & (before * GOLDEN % 1 < share)
         rows = np.flatnonzero(teaches & (block.labels != MISSING) & (block.labels < classes))
+        nominal, none = self._arrivals.nominal, np.full(len(rows), MISSING)
         votes = np.empty((0, 0, 0))
         if len(rows):
-            none = np.full(len(rows), MISSING)
-            arguments = self._nominal, block.features[rows], X[rows], none, block.weights[rows]
-            votes = self._snapshot.vote(*arguments)[1]
+            _, votes = self._snapshot.vote(
+                nominal, block.features[rows], X[rows], none, block.weights[rows]
+            )
         return Lessons(rows, votes, np.full(len(rows), classes), are_own=False)
 
     def to_state(self) -> State:
         """The state in JSON's types."""
-        return {name: part.to_state() for name, part in self._parts.items()} | {
-            "features": pack(self._features.numbers),
-            "classes": pack(self._classes.numbers),
-            "changes": list(self.changes),
-        }
+        parts = {name: part.to_state() for name, part in self._parts.items()}
+        return parts | self._arrivals.to_state() | {"changes": list(self.changes)}
 
     @classmethod
     def from_state(cls, state: State, layout: Layout, window: int) -> Self:
         """The model that gave this state. Raises ValueError if it does not fit the layout."""
         model = cls(layout, window)
-        model._features.restore(state, "features")
-        model._classes.restore(state, "classes")
+        model._arrivals.restore(state)
         for name, part in model._parts.items():
-            part.restore(state[name], model._classes.count)
+            part.restore(state[name], model._arrivals.classes.count)
         model.changes = unpack_ints(state, "changes", [-1], 1, model.rows).tolist()
         return model
-
-
-def _nominal(layout: Layout) -> Bools:
-    return np.array([labels is not None for labels in layout.labels])
 
 
 def _snapshot_age(rows: Count) -> Count:
