@@ -229,7 +229,7 @@ def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Matrix) -> 
             if attribute.kind == "nominal" or (dtype.kind in "iu" and (numbers % 1 == 0).all()):
                 column = column.astype(dtype)
         columns[attribute.name] = column
-    return pd.DataFrame(columns, pd.RangeIndex(len(X)))
+    return pd.DataFrame(columns, pd.RangeIndex(X.shape[0]))
 
 
 def _input_tags(estimator: Any) -> Any:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, compare, read_dataset
 
@@ -158,3 +159,11 @@ def test_free_text_reaches_a_pipeline_in_its_place(alone):
     assert_as_in_scikit_learn(
         X, y, make_pipeline(make_column_transformer(*steps), LogisticRegression())
     )
+
+
+def test_a_pipeline_that_picks_columns_takes_sparse_rows_as_it_does_dense_ones():
+    X = np.random.default_rng(0).random((60, 600))
+    X[:, 2:] *= X[:, 2:] > 0.99
+    picking = make_pipeline(make_column_transformer(("passthrough", [0, 1])), SVC())
+    tables = [compare((x, X[:, 0] > 0.5), picking, folds=2).table for x in (X, csr_array(X))]
+    assert tables[0]["accuracy"][1] == tables[1]["accuracy"][1] > 80
