@@ -1,19 +1,19 @@
 """`mdem weka`: the Weka package."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mdem_ref.cli import options
 from mdem_ref.cli.console import progress_bar, tell
-from mdem_ref.cli.data_options import Reading
-from mdem_ref.cli.groups import with_groups
-from mdem_ref.cli.java_options import Java
-from mdem_ref.cli.output import Output
+from mdem_ref.cli.flags import Java, Reading, with_flags
+from mdem_ref.cli.output import Destination, output_flags
 from mdem_ref.core.errors import require_extra
 from mdem_ref.core.files import check_output, replacing
+from mdem_ref.core.options import Option
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
+from mdem_ref.evaluation.options import Seed
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(
@@ -35,10 +35,10 @@ def package(
 
 
 @app.command()
-@with_groups
+@with_flags
 def install(
     *,
-    remove: Annotated[bool, typer.Option("--remove", help="Remove the package.")] = False,
+    remove: Annotated[bool, Option("Remove the package.")] = False,
     java: Java,
 ) -> None:
     """Install the package, offline, in WEKA_HOME or else ~/wekafiles."""
@@ -54,7 +54,7 @@ def install(
 
 
 @app.command()
-@with_groups
+@with_flags
 def explorer(
     data: Annotated[
         str | None, typer.Argument(metavar="[DATA]", help="A data file to open.")
@@ -78,36 +78,27 @@ def explorer(
 
 
 @app.command()
-@with_groups
+@with_flags
 def crosscheck(
     data: Annotated[list[str], typer.Argument(metavar="DATA", help="Data files.")],
     *,
     reference_rows: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Rows for the slow reference. 0 leaves it out.")
+        int, Option("Rows for the slow reference. 0 leaves it out.", "N", least=0)
     ] = 50,
     weka_rows: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Rows for Weka's learners. 0 leaves them out.")
+        int, Option("Rows for Weka's learners. 0 leaves them out.", "N", least=0)
     ] = 1000,
     learners: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--learner",
-            "-l",
-            metavar="SPEC",
-            help="A Weka classifier to check in place of the usual eight. Repeatable.",
-        ),
-    ] = None,
-    schemes: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--scheme",
-            metavar="NAME",
-            help="Check this scheme of the package, such as AutoMDEM, in place of all. Repeatable.",
-        ),
-    ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="Folds.")] = DEFAULT_FOLDS,
-    seed: options.Seed = DEFAULT_SEED,
-    output: Output,
+        Sequence[str],
+        Option("A Weka classifier to check in place of the usual eight.", "SPEC", short="-l"),
+    ] = (),
+    scheme: Annotated[
+        Sequence[str],
+        Option("Check this scheme of the package, such as AutoMDEM, in place of all.", "NAME"),
+    ] = (),
+    folds: Annotated[int, Option("Folds.", "N")] = DEFAULT_FOLDS,
+    seed: Seed = DEFAULT_SEED,
+    output: Annotated[Destination, output_flags()],
     reading: Reading,
     java: Java,
 ) -> None:
@@ -121,7 +112,7 @@ def crosscheck(
     from weka_bridge.installation import private_home
 
     output.check(data)
-    design, chosen = CrossValidation(folds, seed=seed), schemes_named(schemes or ())
+    design, chosen = CrossValidation(folds=folds, seed=seed), schemes_named(scheme)
     job = Crosscheck(design, chosen, learners or DEFAULT_LEARNERS, reference_rows, weka_rows)
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
     agreements = []

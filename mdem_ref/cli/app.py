@@ -1,32 +1,33 @@
 """The list of commands. Each module imports what is slow to load inside its function."""
 
-from importlib import import_module
+from collections.abc import Callable
 from importlib.metadata import entry_points
 from typing import Annotated
 
 import typer
 
 from mdem_ref import __version__
-from mdem_ref.cli.groups import with_groups
+from mdem_ref.cli.audit import audit
+from mdem_ref.cli.calibrate import calibrate
+from mdem_ref.cli.clean import clean
+from mdem_ref.cli.compare import compare
+from mdem_ref.cli.convert import convert
+from mdem_ref.cli.curve import curve
+from mdem_ref.cli.doctor import doctor
+from mdem_ref.cli.explain import explain
+from mdem_ref.cli.flags import with_flags
+from mdem_ref.cli.info import info
+from mdem_ref.cli.predict import predict
+from mdem_ref.cli.report import report
+from mdem_ref.cli.reproduce import reproduce
+from mdem_ref.cli.run import run
+from mdem_ref.cli.stream import stream
+from mdem_ref.cli.train import train
 from mdem_ref.core.errors import warn
 
-# A command is the function, or the typer.Typer, of that name in the module of that name.
-COMMANDS = (
-    "compare",
-    "curve",
-    "stream",
-    "calibrate",
-    "clean",
-    "audit",
-    "train",
-    "predict",
-    "explain",
-    "info",
-    "convert",
-    "run",
-    "report",
-    "reproduce",
-    "doctor",
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(compare, curve, stream, calibrate, clean, audit),
+    *(train, predict, explain, info, convert, run, report, doctor),
 )
 
 
@@ -53,12 +54,9 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in COMMANDS:
-        command = getattr(import_module(f"mdem_ref.cli.{name}"), name)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(with_groups(command))
+    for command in _COMMANDS:
+        app.command()(with_flags(command))
+    app.add_typer(reproduce, name="reproduce")
     for entry in entry_points(group="mdem_ref.commands"):
         try:
             app.add_typer(entry.load(), name=entry.name)

@@ -1,10 +1,14 @@
+"""`mdem convert`."""
+
 from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.data_options import DataFile, DataFormat, KeepFormulas, Reading, check_outputs
+from mdem_ref.cli.flags import DataFile, Reading
 from mdem_ref.cli.nightly import Log
+from mdem_ref.cli.output import check_outputs
+from mdem_ref.jobs.options import WriteOptions
 
 
 def convert(
@@ -12,10 +16,9 @@ def convert(
     output: Annotated[
         str, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")
     ],
+    writing: WriteOptions,
     reading: Reading,
     log: Log,
-    to: DataFormat = None,
-    keep_formulas: KeepFormulas = False,
 ) -> None:
     """Convert between ARFF, CSV, TSV, Excel and Parquet. A name that ends in .gz is gzipped."""
     from mdem_ref.data.names import find_class, find_column
@@ -24,8 +27,8 @@ def convert(
     from mdem_ref.data.writing import choose_format, open_writer
 
     check_outputs([data], output)
-    format_name = choose_format(output, to)
-    with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
+    format_name = choose_format(output, writing.to)
+    with open_writer(output, format_name, keep_formulas=writing.keep_formulas) as write:
         for number, chunk in enumerate(read_chunks(data, replace(reading, keep_text=True))):
             target = find_class(chunk.names, reading, chunk.source)
             ignored = {find_column(chunk.names, spec) for spec in reading.ignore}

@@ -8,7 +8,7 @@ from importlib import import_module, metadata
 import typer
 
 from mdem_ref import __version__
-from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.flags import Java
 from mdem_ref.core.errors import EXTRAS, SetupError, has_extra, install_hint
 
 _BASE = ("numpy", "pandas", "scipy", "liac-arff", "chardet", "threadpoolctl", "typer", "rich")

@@ -1,13 +1,21 @@
+"""`mdem info`."""
+
 from dataclasses import replace
+from typing import Annotated
 
-from mdem_ref.cli.data_options import Reading, input_path
-from mdem_ref.cli.nightly import DataFiles, Files, Log
-from mdem_ref.cli.output import Output
+from mdem_ref.cli.flags import DataFiles, Reading
+from mdem_ref.cli.nightly import Files, Log
+from mdem_ref.cli.output import SHAPING, Destination, output_flags
 from mdem_ref.jobs.log import Entry
-from mdem_ref.reporting.document import Document, combined
+from mdem_ref.reporting.document import Document
 
 
-def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
+def info(
+    data: DataFiles,
+    reading: Reading,
+    output: Annotated[Destination, output_flags(*SHAPING)],
+    log: Log,
+) -> None:
     """Show a file's columns, missing values, classes and warnings."""
     from mdem_ref.data.profile import profile_of
     from mdem_ref.data.reading import read_chunks
@@ -23,6 +31,5 @@ def info(data: DataFiles, reading: Reading, output: Output, log: Log) -> None:
         return document
 
     files = Files(data, log)
-    output.check(map(input_path, files.names))
-    documents = files.each(describe)
-    output.show(combined(documents) if files.many else documents[data[0]])
+    output.check(files.names)
+    output.show(output.tables.applied_to(files.document(describe)))

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from mdem_ref.cli.console import tell
-from mdem_ref.cli.groups import Group
-from mdem_ref.core.errors import DataError, message_of
+from mdem_ref.cli.console import exit_if_any_failed, tell
+from mdem_ref.cli.flags import Group
+from mdem_ref.core.errors import DataError, message_of, note
 from mdem_ref.core.files import check_output, write_text
+from mdem_ref.core.options import Option
 from mdem_ref.core.shell import shell_command
 from mdem_ref.core.wording import plural
 from mdem_ref.jobs.log import Entry, JobLog
+from mdem_ref.reporting.document import Document, combined
 
 if TYPE_CHECKING:
     from mdem_ref.evaluation.rows import Row
@@ -24,22 +26,13 @@ T = TypeVar("T")
 
 _ENDINGS = (".arff", ".csv", ".tsv", ".tab", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
-DataFiles = Annotated[
-    list[str],
-    typer.Argument(metavar="DATA", help="Data files or folders of them, or - for standard input."),
-]
-KeepGoing = Annotated[
-    bool, typer.Option("--keep-going", help="Report a bad file, do the others, and exit with 1.")
-]
-
 
 @contextmanager
 def _logged(
     summary: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Write the job's counts, warnings and errors as JSON."),
+        Path | None, Option("Write the job's counts and messages as JSON.", "FILE")
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Make a warning an error.")] = False,
+    strict: Annotated[bool, Option("Make a warning an error.")] = False,
 ) -> Iterator[JobLog]:
     if summary:
         _check_summary(summary)
@@ -128,6 +121,11 @@ class Files:
                 report_failure(name, entry.error)
         return results
 
+    def document(self, work: Callable[[str, Entry], Document]) -> Document:
+        """The one file's document, or those of many as one."""
+        documents = self.each(work)
+        return combined(documents) if self.many else documents[self.names[0]]
+
 
 def report_failure(name: str, error: str) -> None:
     tell(f"Error: {error}" if name in error else f"Error: {name}: {error}")
@@ -137,6 +135,12 @@ def row_counts(rows: Sequence["Row"]) -> dict[str, Any]:
     """For the summary of a job that makes a table."""
     failed = [{**row.identity(), "error": row.error} for row in rows if row.error]
     return {"results": len(rows) - len(failed), "failures": failed}
+
+
+def finish(log: JobLog, rows: Sequence["Row"]) -> None:
+    """Ends a job that made a table: logs its counts, and exits with 1 if a learner failed."""
+    log.job.counts |= row_counts(rows)
+    exit_if_any_failed((row.label, row.dataset, row.error) for row in rows)
 
 
 def _expanded(name: str) -> list[str]:
@@ -151,7 +155,7 @@ def _expanded(name: str) -> list[str]:
         raise DataError(f"no file in this folder ends in {', '.join(_ENDINGS)}.", name)
     if others := [p.name for p in paths if p not in found]:
         shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
-        tell(f"{name}: not taken for data, and left out: {shown}")
+        note(f"not taken for data, and left out: {shown}", name)
     return list(map(str, found))
 
 

@@ -1,51 +1,45 @@
-"""The options of every command that prints tables, and the printing."""
+"""Where a command's tables and plot go, and the checks that they replace nothing."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from mdem_ref.cli.console import tell
-from mdem_ref.cli.groups import Group
+from mdem_ref.cli.flags import Group
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, check_output, write_text
+from mdem_ref.core.options import Option, declared
 from mdem_ref.core.shell import shell_command
+from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
 from mdem_ref.reporting.document import Document, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
-from mdem_ref.reporting.table_options import TableOptions
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, TableOptions
 
+SHAPING = ("columns", "caption", "label")
+TESTS = ("wilcoxon", "bayes", "rope")
 # What a terminal would obey: all control characters but a tab and a line's end.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
 @dataclass(frozen=True)
 class Destination:
+    """A document's format and file, the file for its first chart, and how to shape its tables."""
+
     format: str = "table"
     path: Path | None = None
+    plot: Path | None = None
+    tables: TableOptions = DEFAULT_OPTIONS
 
-    def check(self, inputs: Iterable[StrPath], *other_outputs: Path | None) -> None:
-        """Refuses, before any work, outputs that would replace an input or each other."""
-        inputs, seen = list(inputs), set()
-        for path in filter(None, [self.path, *other_outputs]):
-            if path == Path("-"):
-                raise DataError("only the table can go to standard output. Name a file, not -.")
-            check_output(path, inputs)
-            if path.resolve() in seen:
-                raise DataError("two outputs have this name. Give each its own.", str(path))
-            seen.add(path.resolve())
-
-    def check_layout(self, layout: TableOptions) -> None:
-        """Warns of options that this format has no use for."""
-        if self.format in ("csv", "json"):
-            shaping = ("columns", "caption", "label", "sd", "mean")
-            for name in (name for name in shaping if getattr(layout, name)):
-                warn(f"--{name} is for tables. {self.format.upper()} always holds every field.")
-        elif layout.label and self.format != "latex":
-            warn("--label is for LaTeX. Add --format latex, or -o with a name that ends in .tex.")
+    def check(self, inputs: Iterable[StrPath | None], *other_outputs: StrPath | None) -> None:
+        """Refuses, before any work, outputs that cannot be written."""
+        check_outputs(inputs, self.path, self.plot, *other_outputs)
+        if self.plot:
+            check_chart_file(self.plot)
 
     def show(self, document: Document, *, aside: bool = False) -> None:
         """`aside` is for a command whose standard output holds data."""
@@ -60,23 +54,61 @@ class Destination:
             sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
         else:
             sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+        if self.plot:
+            save_chart(document.charts[0], self.plot)
 
 
 def _destination(
-    format_name: Annotated[
+    tables: TableOptions,
+    format: Annotated[
         str | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help=f"One of {', '.join(ENDINGS)}. By default it follows the ending of --output.",
-        ),
+        Option(f"One of {', '.join(ENDINGS)}. By default it follows the ending of -o.", "FORMAT"),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
-    ] = None,
+    output: Annotated[Path | None, Option("Write to this file.", "FILE", short="-o")] = None,
+    plot: Annotated[Path | None, Option("Draw the plot, as .png, .svg or .pdf.", "FILE")] = None,
 ) -> Destination:
     path = None if output == Path("-") else output
-    return Destination(choose_format(format_name, path), path)
+    chosen = choose_format(format, path)
+    if chosen in ("csv", "json"):
+        for name in (name for name in (*SHAPING, "sd", "mean") if getattr(tables, name)):
+            warn(f"--{name} is for tables. {chosen.upper()} always holds every field.")
+    elif tables.label and chosen != "latex":
+        warn("--label is for LaTeX. Add --format latex, or -o with a name that ends in .tex.")
+    return Destination(chosen, path, plot, tables)
 
 
-Output = Annotated[Destination, Group(_destination)]
+def output_flags(*offered: str) -> Group:
+    """Annotates a Destination: --format and -o, and these of --plot and the table options."""
+    return Group(_destination, without={"plot", *declared(TableOptions)} - {*offered})
+
+
+def is_piped(*outputs: str | None) -> bool:
+    """Whether data goes to standard output, so that a table has to go elsewhere."""
+    return bool({"-", "/dev/stdout"} & {*outputs})
+
+
+def check_outputs(inputs: Iterable[StrPath | None], *outputs: StrPath | None) -> None:
+    """Refuses outputs that would replace an input or each other. Only a text may be "-"."""
+    # Standard input may be a redirected file, which no output may replace either.
+    sources = ["/dev/stdin" if each == "-" else each for each in inputs if each]
+    if outputs.count("-") > 1:
+        raise DataError("only one output can go to standard output.")
+    if "-" in outputs:
+        for source in filter(_is_standard_output, sources):
+            raise DataError("standard output goes to this input. Send it elsewhere.", str(source))
+    seen = set()
+    for path in (Path(each) for each in outputs if each is not None and each != "-"):
+        if path == Path("-"):
+            raise DataError("only the table can go to standard output. Name a file, not -.")
+        check_output(path, sources)
+        if path.resolve() in seen:
+            raise DataError("two outputs have this name. Give each its own.", str(path))
+        seen.add(path.resolve())
+
+
+def _is_standard_output(name: StrPath) -> bool:
+    """As after `>> name`, where reading would meet the rows just written."""
+    with suppress(OSError):
+        path = Path(name)
+        return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))
+    return False

@@ -1,77 +1,50 @@
+"""`mdem predict`."""
+
+from collections.abc import Sequence
 from typing import Annotated
 
-import typer
-
 from mdem_ref.cli.console import tell
-from mdem_ref.cli.data_options import DataFormat, KeepFormulas, Reading, check_outputs
-from mdem_ref.cli.java_options import Java
-from mdem_ref.cli.nightly import DataFiles, Files, Log
+from mdem_ref.cli.flags import DataFiles, Java, ModelFile, Reading, Relabel
+from mdem_ref.cli.nightly import Files, Log
+from mdem_ref.cli.output import check_outputs
+from mdem_ref.core.options import Option
 from mdem_ref.jobs.log import Entry
-
-Relabel = Annotated[
-    list[str] | None,
-    typer.Option(metavar="OLD=NEW", help="Read a label as one that the model knows. Repeatable."),
-]
-ModelFile = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A saved model: JSON, or Weka's .model file.")
-]
+from mdem_ref.jobs.options import WriteOptions
 
 
 def predict(
     model: ModelFile,
     data: DataFiles,
-    reading: Reading,
-    log: Log,
+    *,
     output: Annotated[
-        str,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Write to this file, or for many files to this folder.",
-        ),
+        str, Option("Write to this file, or for many files to this folder.", "FILE", short="-o")
     ] = "-",
-    carry: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Copy a column to the output. Repeatable."),
-    ] = None,
-    carry_all: Annotated[bool, typer.Option("--carry-all", help="Copy every column.")] = False,
-    scores: Annotated[bool, typer.Option("--scores", help="Add each class's score.")] = False,
-    why: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Add each row's N strongest reasons, in words.")
-    ] = 0,
+    carry: Annotated[Sequence[str], Option("Copy a column to the output.", "COLUMN")] = (),
+    carry_all: Annotated[bool, Option("Copy every column.")] = False,
+    scores: Annotated[bool, Option("Add each class's score.")] = False,
+    why: Annotated[int, Option("Add each row's N strongest reasons, in words.", "N", least=0)] = 0,
     metrics: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--metric",
-            metavar="NAME",
-            help="Report this metric of mdem compare's, where rows have a class. Repeatable.",
-        ),
-    ] = None,
+        Sequence[str], Option("Report this metric of compare's, where rows have a class.", "NAME")
+    ] = (),
     costs: Annotated[
         str | None,
-        typer.Option(
-            metavar="FILE",
-            help="Predict the class with the lowest expected cost. A table with a row per actual "
-            "and a column per predicted class, or Weka's cost file.",
+        Option(
+            "Predict the class with the lowest expected cost. A table with a row per actual and a "
+            "column per predicted class, or Weka's cost file.",
+            "FILE",
         ),
     ] = None,
     threshold: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CLASS=CHANCE", help="Predict this class from this probability up: yes=0.3."
-        ),
+        str | None, Option("Predict this class from this probability up: yes=0.3.", "CLASS=CHANCE")
     ] = None,
     evolve: Annotated[
-        bool,
-        typer.Option(
-            "--evolve", help="Each row joins its predicted class. The saved model does not change."
-        ),
+        bool, Option("Each row joins its predicted class. The saved model does not change.")
     ] = False,
-    relabel: Relabel = None,
-    to: DataFormat = None,
-    keep_formulas: KeepFormulas = False,
-    java: Java = None,
+    relabel: Relabel = (),
+    writing: WriteOptions,
+    reading: Reading,
+    log: Log,
+    java: Java,
 ) -> None:
     """Predict each row's class with a saved model. Columns are matched by name."""
     from mdem_ref.jobs import predict as job
@@ -82,22 +55,22 @@ def predict(
     files = Files(data, log)
     if files.many:
         load_trained(model)  # A bad model is no fault of the files.
-    outputs = files.outputs(output, to or "csv")
+    outputs = files.outputs(output, writing.to or "csv")
 
     def predict_one(source: str, entry: Entry) -> None:
-        check_outputs([model, *files.names, *filter(None, [costs])], outputs[source])
+        check_outputs([model, *files.names, costs], outputs[source])
         done = job.predict(
             model,
             source,
             str(outputs[source]),
             reading,
-            carry=None if carry_all else carry or (),
+            carry=None if carry_all else carry,
             scores=scores,
             evolve=evolve,
-            relabel=relabel or (),
-            to=to,
-            keep_formulas=keep_formulas,
-            metrics=metrics or (),
+            relabel=relabel,
+            to=writing.to,
+            keep_formulas=writing.keep_formulas,
+            metrics=metrics,
             costs=costs,
             threshold=threshold,
             why=why,

@@ -1,20 +1,25 @@
 """`mdem report`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mdem_ref.cli import options
-from mdem_ref.cli.console import exit_if_any_failed
-from mdem_ref.cli.output import Output
-from mdem_ref.cli.table_options import Tables
+from mdem_ref.cli.flags import (
+    Confusion,
+    Experimenter,
+)
+from mdem_ref.cli.nightly import Log, finish
+from mdem_ref.cli.output import SHAPING, TESTS, Destination, output_flags
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
+from mdem_ref.core.options import Option
 from mdem_ref.core.shell import shell_command
-from mdem_ref.evaluation.defaults import DEFAULT_ALPHA
+from mdem_ref.evaluation.options import (
+    StandingOptions,
+)
+from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
 
 
 def report(
@@ -25,26 +30,14 @@ def report(
         ),
     ],
     *,
-    against: options.Against = None,
-    alpha: options.Alpha = DEFAULT_ALPHA,
-    metrics: options.Metrics = None,
-    costs: options.Costs = None,
-    output: Output,
-    layout: Tables,
-    sd: Annotated[
-        bool, typer.Option("--sd", help="Add ± the standard deviation to each figure.")
-    ] = False,
-    mean: Annotated[
-        bool, typer.Option("--mean", help="Add a row with each learner's mean over the datasets.")
-    ] = False,
-    confusion: options.Confusion = False,
+    options: StandingOptions,
+    output: Annotated[Destination, output_flags(*SHAPING, *TESTS, "sd", "mean")],
+    confusion: Confusion = False,
     plot: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Draw the critical-difference diagram, as .png, .svg or .pdf."
-        ),
+        Path | None, Option("Draw the critical-difference diagram, as .png, .svg or .pdf.", "FILE")
     ] = None,
-    experimenter: options.Experimenter = None,
+    experimenter: Experimenter = None,
+    log: Log,
 ) -> None:
     """Report on a run, finished or not, with tests over datasets."""
     from mdem_ref.evaluation.metrics import choose_metrics
@@ -52,33 +45,32 @@ def report(
     from mdem_ref.experiments.evolving import with_evolving
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
-    from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
     from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
     from mdem_ref.reporting.tables.ranks import withheld
 
     if source.name == store.FILE_NAME:
         source = source.parent
-    output.check([source, source / store.FILE_NAME, *filter(None, [costs])], plot, experimenter)
-    output.check_layout(layout := replace(layout, sd=sd, mean=mean))
+    output.check([source, source / store.FILE_NAME, options.costs], plot, experimenter)
     if plot:
         check_chart_file(plot)
+    metrics = choose_metrics(options.metrics, options.costs)
     wants_answers = output.format == "html" or bool(experimenter)
     commands = [["mdem", *sys.argv[1:]]]
     if source.is_dir():
-        grid = read_run(source, choose_metrics(metrics, costs), answers=wants_answers)
+        grid = read_run(source, metrics, answers=wants_answers)
         commands.insert(0, ["mdem", "run", str(grid.job), "-o", str(source)])
     elif source.exists():
         from mdem_ref.experiments.experimenter_reader import read_experimenter
 
-        grid = read_experimenter(source, choose_metrics(metrics, costs))
+        grid = read_experimenter(source, metrics)
     else:
         raise DataError("there is no such folder or file.", str(source))
     if experimenter and (grid.design is None or grid.design.command != "compare"):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
     grid = with_evolving(grid, source)
-    levels = list(grid.levels(against, alpha, layout.rope))
+    levels = list(grid.levels(options.against, options.alpha, options.rope))
     rerun = " && ".join(map(shell_command, commands))
-    output.show(grid_document(grid, levels, confusion, rerun, layout))
+    output.show(grid_document(grid, levels, confusion, rerun, output.tables))
     if experimenter:
         write_text(experimenter, results_arff(grid.rows))
     if plot and (diagram := rank_diagram(levels)):
@@ -87,4 +79,4 @@ def report(
         warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
     if lacking := sum(cell.status in ("partial", "missing") for cell in grid.rows):
         warn(f"{lacking:,} of {len(grid.rows):,} cells are unfinished.", str(source))
-    exit_if_any_failed((cell.label, cell.dataset, cell.error) for cell in grid.rows)
+    finish(log, grid.rows)

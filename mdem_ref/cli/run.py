@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, progress_bar, tell
-from mdem_ref.cli.java_options import Java
-from mdem_ref.cli.nightly import KeepGoing, Log, report_failure, row_counts
+from mdem_ref.cli.flags import Java, KeepGoing
+from mdem_ref.cli.nightly import Log, report_failure, row_counts
 from mdem_ref.cli.output import Destination
 from mdem_ref.core.errors import DataError, require_extra
+from mdem_ref.core.options import Option
 from mdem_ref.core.shell import shell_command
 from mdem_ref.core.wording import plural
+from mdem_ref.evaluation.options import Jobs
 from mdem_ref.reporting.document import Document, Table
 
 if TYPE_CHECKING:
@@ -25,62 +26,51 @@ if TYPE_CHECKING:
 def run(
     job_file: Annotated[Path, typer.Argument(metavar="JOB.toml", help="The job file.")],
     *,
-    folder: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="DIR", help="The folder that keeps the results."),
+    output: Annotated[
+        Path | None, Option("The folder that keeps the results.", "DIR", short="-o")
     ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the job and list the work, but run nothing.")
-    ] = False,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Also run the tasks that failed before.")
-    ] = False,
+    dry_run: Annotated[bool, Option("Check the job and list the work, but run nothing.")] = False,
+    retry_failed: Annotated[bool, Option("Also run the tasks that failed before.")] = False,
     time_limit: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="For one task, in place of the job's time_limit."),
+        float | None, Option("For one task, in place of the job's time_limit.", "SECONDS", above=0)
     ] = None,
     keep_going: KeepGoing = False,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, Option("Run on this Dask cluster.", "ADDRESS")] = None,
     log: Log,
-    jobs: options.Jobs = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
     java: Java,
 ) -> None:
     """Run a job's grid of datasets and learners. Run it again to do only what is lacking."""
-    from mdem_ref.core.threads import job_count
-    from mdem_ref.experiments.job import check_time_limit, read_job
+    from mdem_ref.experiments.job import read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runner import run_plan, survey
 
     job = read_job(job_file)
     if time_limit is not None:
-        check_time_limit(time_limit)
         job = replace(job, time_limit=time_limit)
-    if folder is None and not dry_run:
+    if output is None and not dry_run:
         raise DataError("name a folder for the results with -o DIR.")
-    if folder and folder.exists() and not folder.is_dir():
-        raise DataError("this is a file. Name a folder for the results.", str(folder))
+    if output and output.exists() and not output.is_dir():
+        raise DataError("this is a file. Name a folder for the results.", str(output))
     if scheduler is not None:
         require_extra("cluster", "--scheduler")
         if not scheduler.strip():
             raise DataError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
         if jobs is not None:
             raise DataError("--jobs is for local workers. On a cluster, Dask's threads decide.")
-    jobs = job_count(jobs)
     try:
         plan = make_plan(job, partial(log.file, keep_going=keep_going))
     finally:
         for name in log.failed if keep_going else ():
             report_failure(name, str(log.files[name].error))
-    if dry_run or folder is None:
-        Destination().show(_listing(plan, survey(plan, folder, retry_failed)))
+    if dry_run or output is None:
+        Destination().show(_listing(plan, survey(plan, output, retry_failed)))
         return
     try:
         with progress_bar("Running") as progress:
             ran, statuses = run_plan(
                 plan,
-                folder,
+                output,
                 jobs=jobs,
                 scheduler=scheduler,
                 retry_failed=retry_failed,
@@ -94,7 +84,7 @@ def run(
     log.job.counts = {"tasks": plan.task_count, "ran": ran, "done": done, **row_counts(rows)}
     tell(
         f"Ran {plural(ran, 'task')}; {done:,} of {plan.task_count:,} are done. "
-        f"For the results: {shell_command(['mdem', 'report', str(folder)])}"
+        f"For the results: {shell_command(['mdem', 'report', str(output)])}"
     )
     exit_if_any_failed(
         ((row.label, each.place, row.error) for row, each in zip(rows, plan.rows, strict=True)),

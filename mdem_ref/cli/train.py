@@ -1,87 +1,72 @@
+"""`mdem train`."""
+
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Annotated
 
-import typer
-
-from mdem_ref.cli import options
 from mdem_ref.cli.console import exit_if_any_failed, progress_bar, tell
-from mdem_ref.cli.data_options import DataFile, Reading, Words, check_outputs
-from mdem_ref.cli.java_options import Java
+from mdem_ref.cli.flags import DataFile, Java, Relabel
 from mdem_ref.cli.nightly import Log
-from mdem_ref.cli.output import Destination
-from mdem_ref.cli.predict import Relabel
+from mdem_ref.cli.output import Destination, check_outputs, is_piped
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.options import Option
+from mdem_ref.core.wording import plural
+from mdem_ref.data.options import ReadOptions
+from mdem_ref.evaluation.options import MetricOptions
 from mdem_ref.jobs import BEST, DEFAULT_LEARNER
 
 
 def train(
     data: DataFile,
+    *,
     output: Annotated[
         str,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="MODEL",
-            help="The file to save: JSON, or for Weka's learners its .model.",
-        ),
+        Option("The file to save: JSON, or for Weka's learners its .model.", "MODEL", short="-o"),
     ],
-    reading: Reading,
-    log: Log,
     learner: Annotated[
         str | None,
-        typer.Option(
-            "--learner",
-            "-l",
-            metavar="SPEC",
-            help="mdem1, mdem2, ..., mdem-auto, mdem-drift, a classifier of Weka with its "
-            f"options, or {BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
+        Option(
+            "mdem1, mdem2, ..., mdem-auto, mdem-drift, a classifier of Weka with its options, or "
+            f"{BEST} to choose by cross-validation. By default {DEFAULT_LEARNER}.",
+            "SPEC",
+            short="-l",
         ),
     ] = None,
-    words: Words = None,
-    update: Annotated[
-        bool, typer.Option("--update", help="Add the rows to the model that is saved in MODEL.")
-    ] = False,
-    relabel: Relabel = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Replace MODEL even if it is not a saved model.")
-    ] = False,
-    metrics: options.Metrics = None,
-    costs: options.Costs = None,
-    java: Java = None,
+    update: Annotated[bool, Option("Add the rows to the model that is saved in MODEL.")] = False,
+    relabel: Relabel = (),
+    force: Annotated[bool, Option("Replace MODEL even if it is not a saved model.")] = False,
+    measured: MetricOptions,
+    reading: ReadOptions,
+    log: Log,
+    java: Java,
 ) -> None:
     """Train a model on a file, and save it."""
-    from mdem_ref.core.wording import plural
     from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.jobs import train as job
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")
+    metrics, costs = measured.metrics, measured.costs
     if (metrics or costs) and not job.is_choice(learner):
         raise DataError(f"--metric and --costs choose among learners, so they need -l {BEST}.")
-    check_outputs([data, *filter(None, [costs])], output)
+    check_outputs([data, costs], output)
     chosen = choose_metrics(metrics or (["cost"] if costs else None), costs)
     bar = progress_bar("Choosing") if job.is_choice(learner) else nullcontext(lambda *_: None)
     with bar as progress:
         done = job.train(
             data,
             output,
-            replace(reading, words=tuple(words or ())),
+            reading,
             learner=learner,
             update=update,
-            relabel=relabel or (),
+            relabel=relabel,
             force=force,
             metrics=chosen,
             progress=progress,
         )
     if done.choice:
-        from mdem_ref.reporting.formats import render
         from mdem_ref.reporting.tables.batch import choice_document
 
-        if output == "/dev/stdout":
-            tell(render(choice_document(done.choice), "table").rstrip())
-        else:
-            Destination().show(choice_document(done.choice))
+        Destination().show(choice_document(done.choice), aside=is_piped(output))
     model, rows = done.model, done.rows
     classes = model.classes if model.columns.from_python else model.class_weights
     log.job.counts = {

@@ -2,16 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.parameters import as_list, whole_number
+from mdem_ref.core.errors import DataError, option
+from mdem_ref.core.kernels import loading_numba
+from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.noise import check_noise
-from mdem_ref.evaluation.defaults import DEFAULT_SEED
-from mdem_ref.evaluation.lineup import Entry, Learners, learner_specs
+from mdem_ref.data.options import ReadOptions
+from mdem_ref.data.selection import Source
+from mdem_ref.evaluation.lineup import Entry, Learners, has_estimator, learner_specs
 from mdem_ref.evaluation.metrics import Metric
+from mdem_ref.evaluation.options import (
+    CalibrateOptions,
+    CompareOptions,
+    RepeatOptions,
+    StreamOptions,
+)
 from mdem_ref.evaluation.rows import Part, Record, Row
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
@@ -19,46 +27,48 @@ from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 MAX_CLASSES = 1000  # Every part keeps a confusion matrix.
-MAX_REPEATS = 1000
 
 Progress = Callable[[int, int | None], None]  # Is told what is done, and the total if known.
 Trial = Callable[[LearnerSpec, bool], Record]  # Runs a learner, and may keep its answers.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design(ABC):
+class Design(RepeatOptions, ABC):
     """How rows are split and scored. It checks data, lists its parts, runs one and makes a row."""
 
     command: ClassVar[str]
     baselines: ClassVar[tuple[str, ...]]
     record_type: ClassVar[type[Record]]
+    always_stored: ClassVar[tuple[str, ...]]  # The settings that are kept even at their defaults.
 
-    repeats: int = 1
-    seed: int = DEFAULT_SEED
-    noise: float = 0.0
-
-    def __post_init__(self) -> None:
-        whole_number("repeats", self.repeats, 1, MAX_REPEATS)
-        whole_number("seed", self.seed)
-        check_noise(self.noise)
+    @classmethod
+    def of(cls, options: Any) -> Self:
+        """The design that a command's options ask for."""
+        design: Self = options.part(cls)
+        return design
 
     def seed_of(self, repeat: int) -> int:
         """Repeats count from 1, as the Experimenter's runs do."""
-        return int(self.seed) + repeat - 1
+        return self.seed + repeat - 1
 
     @property
     def noisy(self) -> bool:
         return bool(self.noise)
 
     def settings(self) -> dict[str, Any]:
-        """Its arguments, in JSON's types."""
-        return asdict(self)
+        """Its fields, less those at their defaults, so that a new option changes no stored key."""
+        stored = {"repeats", "seed", "noise", *self.always_stored}
+        return {
+            name: value
+            for name, value in self.keywords().items()
+            if name in stored or value != getattr(type(self), name)
+        }
 
     def lineup(
         self,
         learners: Learners = None,
         filters: str | Sequence[str] | None = None,
-        window: int = DEFAULT_WINDOW,
+        window: Any = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> list[Entry]:
         """Each learner behind each filter, after the baselines that are not among them."""
@@ -68,9 +78,21 @@ class Design(ABC):
         asked = {entry.label.lower() for entry in entries}
         return [Entry(LearnerSpec.of(b)) for b in self.baselines if b not in asked] + entries
 
+    def lineup_of(self, options: CompareOptions | StreamOptions) -> list[Entry]:
+        """The lineup that the options ask for. While Java starts, numba loads if it is needed."""
+        learners, filters = options.learners, options.filters
+        needs_numba = learners is None or filters or "mdem" in str(learners).lower()
+        with loading_numba() if needs_numba else nullcontext():
+            return self.lineup(learners, filters, options.window, options.freeze)
+
     def parts(self, folds: int) -> list[Part]:
         """All of them, given how many each repeat has."""
         return [Part(1 + r, 1 + fold) for r in range(self.repeats) for fold in range(folds)]
+
+    @staticmethod
+    @abstractmethod
+    def load(source: Source, options: Any) -> Examples:
+        """All the rows of a dataset, with whatever the design needs to know of them."""
 
     @abstractmethod
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
@@ -93,11 +115,18 @@ class Design(ABC):
         """The significance test that suits it."""
 
 
+def reading_for(
+    options: CompareOptions | StreamOptions | CalibrateOptions, *sources: object
+) -> ReadOptions:
+    """A user's own estimator may pick columns by position, so then no id is left out for it."""
+    return options.reading(*sources, keep_ids=options.keep_ids or has_estimator(options.learners))
+
+
 def check_class_count(schema: Schema, least: int = 2) -> None:
     if not least <= len(schema.classes) <= MAX_CLASSES:
         raise DataError(
             f"the class {schema.target.name!r} has {len(schema.classes):,} labels, and the limit "
-            f"is from 2 to {MAX_CLASSES:,}. Choose another column with --class.",
+            f"is from 2 to {MAX_CLASSES:,}. Choose another column with {option('class_column')}.",
             schema.name,
         )
 

@@ -7,7 +7,6 @@ from typing import Any
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.rows import Row, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.objects import is_learner_object, is_scikit_object
@@ -45,14 +44,11 @@ def _named(learners: Learners) -> list[tuple[Any, Any]]:
     return [(None, each) for each in as_list(learners)]
 
 
-def column_options(
-    class_column: str | int, ignore: Any, keep_ids: bool, learners: Learners
-) -> ReadOptions:
-    """A user's own estimator may pick columns by position, so then no id is left out for it."""
-    has_object = not isinstance(learners, Iterator) and any(
+def has_estimator(learners: Learners) -> bool:
+    """Whether one of scikit-learn's objects is among them. An iterator is not used up to tell."""
+    return not isinstance(learners, Iterator) and any(
         is_scikit_object(learner) for _, learner in _named(learners)
     )
-    return ReadOptions(class_column=class_column, ignore=ignore, keep_ids=keep_ids or has_object)
 
 
 def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[LearnerSpec]:

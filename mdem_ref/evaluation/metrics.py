@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.errors import DataError, did_you_mean, option
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.plugins import plugins
 from mdem_ref.evaluation.areas import precision_recall_area, roc_area
 from mdem_ref.evaluation.confusion import Confusion
+from mdem_ref.evaluation.options import MetricOptions
 from mdem_ref.evaluation.tally import Tally
+
+_Measured = TypeVar("_Measured", bound=MetricOptions)
 
 NOT_KEPT = "the scores were not kept"
 
@@ -160,7 +163,9 @@ BRIER = Metric(
 
 
 def _without_costs(tally: Tally) -> float:
-    raise DataError("the metric cost needs the cost of each kind of mistake. Add --costs FILE.")
+    raise DataError(
+        f"the metric cost needs the cost of each kind of mistake. Add {option('costs')}."
+    )
 
 
 COST = Metric(
@@ -208,6 +213,11 @@ def choose_metrics(
     from mdem_ref.evaluation.costs import Costs
 
     return distinct([*chosen, replace(COST, of=Costs.of(costs).mean)])
+
+
+def with_chosen_metrics(options: _Measured) -> _Measured:
+    """The options with their `metrics` looked up, and the costs read into them once and for all."""
+    return replace(options, metrics=choose_metrics(options.metrics, options.costs), costs=None)
 
 
 def check_metrics(metrics: Sequence[Metric], classes: Sequence[str]) -> None:

@@ -24,7 +24,6 @@ from mdem_ref.evaluation.statistics.paired import (
     CORRECTED_T_TEST,
     Difference,
     Outcome,
-    check_alpha,
     leads,
 )
 from mdem_ref.evaluation.statistics.ranking import FEWEST_DATASETS, SAME, Ranking, holm
@@ -71,7 +70,6 @@ class Standings:
         alpha: float = DEFAULT_ALPHA,
         rope: float | None = None,
     ) -> None:
-        check_alpha(alpha)
         self.rows, self.design, self.metrics, self.alpha = rows, design, metrics, alpha
         self.metric, self.noise = metrics[0], rows[0].noise
         self.rope = choose_rope(rope, self.metric)

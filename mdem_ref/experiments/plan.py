@@ -16,17 +16,16 @@ from typing import Any
 import numpy as np
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, naming
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import first_repeat
 from mdem_ref.data.reading import without_gz
-from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.loading import load_for_split
+from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.rows import Part, Row
-from mdem_ref.experiments.job import STREAM, DataFile, Job
+from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
 from mdem_ref.learners.texts import without_unused
 
@@ -153,15 +152,15 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
 
     Each file is read and checked within `attempt`, and left out if that swallows its error.
     """
-    first = job.designs[0]
+    first, options = job.designs[0], job.files[0].options
     try:
-        lineup = first.lineup(job.learners, job.filters, job.window, job.freeze)
+        lineup = first.lineup(options.learners, options.filters, options.window, options.freeze)
     except DataError as error:
         raise DataError(str(error), str(job.path)) from None
     sources, parts, names = [], [], _names(job)
     for file, name in zip(job.files, names, strict=True):
-        with attempt(str(file.path)):
-            source = _load(file, name, job.mode)
+        with attempt(str(file.path)), naming("keys"):
+            source = _load(file, name, first)
             parts.append(first.parts(first.check(source.data, lineup)))
             learners = [entry.learner.learner for entry in lineup]
             sources.append(replace(source, data=without_unused(source.data, learners)))
@@ -203,12 +202,9 @@ def _names(job: Job) -> list[str]:
     return names
 
 
-def _load(file: DataFile, name: str, mode: str) -> LoadedFile:
+def _load(file: DataFile, name: str, design: Design) -> LoadedFile:
     path = locate(file.path)
-    if mode == STREAM:
-        data = load_examples(path, file.options)
-    else:
-        data = load_for_split(path, file.options, file.groups, file.test and locate(file.test))
+    data = design.load(path, file.options)
     with path.open("rb") as stream:
         file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
     return LoadedFile(replace(data, schema=replace(data.schema, name=name)), path, file_hash)

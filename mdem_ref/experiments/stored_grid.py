@@ -9,7 +9,7 @@ from mdem_ref.evaluation.metrics import METRICS, USUAL_METRICS, Metric, check_me
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments import store
-from mdem_ref.experiments.job import MODES
+from mdem_ref.experiments.job import DESIGNS
 from mdem_ref.experiments.stored_records import slot_of, to_record
 
 
@@ -28,7 +28,7 @@ def read_run(
 def _grid(
     manifest: Mapping[str, Any], results: store.Store, metrics: Sequence[Metric], answers: bool
 ) -> Grid:
-    design = MODES[manifest["mode"]](**manifest["design"] | {"repeats": manifest["repeats"]})
+    design = DESIGNS[manifest["mode"]](**manifest["design"] | {"repeats": manifest["repeats"]})
     datasets = {dataset["name"]: dataset for dataset in manifest["datasets"]}
     for dataset in datasets.values():
         check_metrics(metrics, dataset["classes"])

@@ -1,6 +1,6 @@
 """Auditing a file's labels, and writing it without the flagged rows or with them relabelled."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,23 +9,25 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Bools, Ints
-from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.files import StrPath
+from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.labels import NO_LABEL, Labels
 from mdem_ref.core.layout import Layout
+from mdem_ref.core.options import keywords_from
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import listed
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_whole
-from mdem_ref.data.selection import Selection, as_source, load_examples, select
+from mdem_ref.data.selection import (
+    joined_examples,
+    whole_chunks,
+)
 from mdem_ref.data.text.cells import column_cells
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.data.writing import choose_format, open_writer
-from mdem_ref.jobs import DEFAULT_MAX_LOSS
 from mdem_ref.jobs.clean import ClassTally, check_losses
-from mdem_ref.learners.audit import LEARNER, THRESHOLD
+from mdem_ref.jobs.options import AuditOptions
+from mdem_ref.learners.audit import LEARNER
 from mdem_ref.learners.audit.method import Findings, LabelAudit
 from mdem_ref.learners.audit.similar import SimilarRows
 from mdem_ref.learners.registry import LearnerSpec
@@ -72,84 +74,48 @@ class Audit:
         return f"{self.name}: {flagged}, estimated noise rate {self.noise_rate:.1%}\n{top}"
 
 
-def audit(
-    data: Any,
-    learner: Any = LEARNER,
-    *,
-    threshold: float = THRESHOLD,
-    class_column: str | int = ReadOptions.class_column,
-    ignore: str | Sequence[str] = (),
-    keep_ids: bool = False,
-) -> Audit:
+@keywords_from(AuditOptions)
+def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     """Rank the rows by the chance that their label is wrong.
 
     `data` is a file, a Dataset, a frame or `(X, y)`, and `learner` a spec or an estimator that
-    gives probabilities. The other arguments are the options of `mdem audit`.
+    gives probabilities.
 
     >>> list(audit("arff/iris.arff").table.columns)
     ['row', 'line', 'label', 'suggested', 'p_wrong', 'flagged']
     """
-    ignored = [ignore] if isinstance(ignore, str | int) else ignore
-    options = ReadOptions(
-        class_column=str(class_column), ignore=tuple(map(str, ignored)), keep_ids=keep_ids
-    )
-    if not isinstance(source := as_source(data), Dataset | pd.DataFrame):
-        return audit_file(source, options, learner, threshold=threshold)
-    method, name = _method(learner, threshold)
-    rows = load_examples(source, options)
-    lines = np.arange(1, len(rows) + 1)
-    if isinstance(source, Dataset) and len(source.lines) == len(rows):
-        lines = source.lines
-    return _result(rows, _judge(method, rows, None), lines, name, threshold)
-
-
-def audit_file(
-    source: StrPath,
-    options: ReadOptions,
-    learner: Any = LEARNER,
-    *,
-    threshold: float = THRESHOLD,
-    suspects_shown: int = 0,
-    cleaned: StrPath | None = None,
-    relabelled: StrPath | None = None,
-    max_loss: float | None = DEFAULT_MAX_LOSS,
-    to: str | None = None,
-    keep_formulas: bool = False,
-) -> Audit:
-    """Audit a file, and find rows like each of the first `suspects_shown`.
-
-    `cleaned` gets the rows that are not flagged, and `relabelled` all rows, the flagged ones with
-    their suggested labels. Neither is written if a class would lose more than the share `max_loss`.
-    """
-    method, name = _method(learner, threshold)
-    options = replace(options, keep_text=bool(cleaned or relabelled or suspects_shown))
-    dataset = concatenate(list(read_whole(source, options)))
+    options = AuditOptions(learner=learner, **keywords)
+    spec, outputs = LearnerSpec.of(learner), [*filter(None, [options.cleaned, options.relabelled])]
+    reading = options.reading(data, keep_text=bool(outputs or options.similar))
+    dataset = concatenate(list(whole_chunks(data, reading)))
     usual = "arff" if dataset.surveys is None else "csv"
-    formats = {path: choose_format(path, to, usual) for path in (cleaned, relabelled) if path}
-    selection = select(dataset, options)
-    rows = selection.examples(dataset)
-    found = _judge(method, rows, dataset.source)
-    result = _result(rows, found, dataset.lines, name, threshold)
-    if formats and max_loss is not None:
-        check_losses(result.tallies, max_loss, dataset.source, "raise --threshold, ")
+    formats = {path: choose_format(path, options.to, usual) for path in outputs}
+    rows = joined_examples([dataset], reading)
+    if rows.schema.words:  # Which words are common does not depend on any label.
+        rows = Vocabulary.of_rows(rows).applied_to(rows)
+    found = _judge(LabelAudit(spec.learner, options.threshold), rows, dataset.source)
+    result = _result(rows, found, dataset.lines, spec.name, options.threshold)
+    if outputs and not options.force:
+        advice = f"raise {option('threshold')}, "
+        check_losses(result.tallies, options.max_loss, dataset.source, advice)
     with ExitStack() as stack:
-        for path, format_name in formats.items():
-            write = stack.enter_context(open_writer(path, format_name, keep_formulas=keep_formulas))
-            if path == cleaned:
-                copy = dataset.take(result.keep)
-            else:
-                copy = _relabelled(dataset, selection.target, rows.y, found)
+        for path, name in formats.items():
+            write = stack.enter_context(
+                open_writer(path, name, keep_formulas=options.keep_formulas)
+            )
+            is_cleaned = path == options.cleaned
+            copy = dataset.take(result.keep) if is_cleaned else _relabelled(dataset, rows, found)
             for start in range(0, max(len(copy), 1), CHUNK_ROWS):
                 write(copy.take(slice(start, start + CHUNK_ROWS)))
-    suspects = result.table["row"].to_numpy()[:suspects_shown] - 1
-    return replace(result, similar=_similar(dataset, selection, rows, suspects))
+    suspects = result.table["row"].to_numpy()[: options.similar] - 1
+    return replace(result, similar=_similar(dataset, rows, suspects))
 
 
 def judge_arrays(
     X: Any, y: Any, learner: Any, threshold: float, nominal: Mapping[int, int] | None
 ) -> Findings:
     """The findings on every column of X, which is read as the estimators read it."""
-    method, _ = _method(learner, threshold)
+    method = LabelAudit(LearnerSpec.of(learner).learner, threshold)
     layout, values, codes = Layout.declare(None, nominal).read_labelled(X, y)
     attributes = tuple(_attribute(f"x{j + 1}", each) for j, each in enumerate(layout.labels))
     schema = Schema("data", attributes, _attribute("class", layout.classes), len(attributes))
@@ -162,22 +128,18 @@ def _attribute(name: str, labels: Labels | None) -> Attribute:
     return Attribute(name, "nominal", tuple(map(str, labels.values)))
 
 
-def _method(learner: Any, threshold: float) -> tuple[LabelAudit, str]:
-    spec = LearnerSpec.of(learner)
-    return LabelAudit(spec.learner, threshold), spec.name
-
-
 def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:
     if not len(rows):
         raise DataError("there are no rows to audit.", source)
+    check_class = f"Check {option('class_column')}"
     sizes = np.bincount(rows.y[rows.y != NO_LABEL], minlength=len(rows.schema.classes))
     if np.count_nonzero(sizes) < 2:
-        raise DataError("the audit needs rows of two classes or more. Check --class.", source)
+        raise DataError(f"the audit needs rows of two classes or more. {check_class}.", source)
     found = method.judge(rows)
     if not found.recognised.any():
         warn(
             "the learner does no better than guessing here, so the audit cannot tell wrong labels "
-            "from right ones. Do not act on its figures. Check --class, or try another learner.",
+            f"from right ones. Do not act on its figures. {check_class}, or try another learner.",
             source,
         )
     elif unknown := [rows.schema.classes[k] for k in np.flatnonzero(~found.recognised * sizes)]:
@@ -217,8 +179,9 @@ def _result(rows: Examples, found: Findings, lines: Ints, learner: str, threshol
     return Audit(pd.DataFrame(table), mix_ups, ~found.flagged, name, learner, threshold, tallies)
 
 
-def _relabelled(dataset: Dataset, target: int, y: Ints, found: Findings) -> Dataset:
+def _relabelled(dataset: Dataset, rows: Examples, found: Findings) -> Dataset:
     """A flagged row's class cell is copied from a row of its new class, so it is spelt alike."""
+    y, target = rows.y, dataset.names.index(rows.schema.target.name)
     codes, firsts = np.unique(y, return_index=True)
     donors = np.arange(len(y))
     donors[found.flagged] = firsts[np.searchsorted(codes, found.suggested[found.flagged])]
@@ -229,17 +192,16 @@ def _relabelled(dataset: Dataset, target: int, y: Ints, found: Findings) -> Data
     return replace(dataset, frame=frame, spelling=spelling, originals=originals)
 
 
-def _similar(
-    dataset: Dataset, selection: Selection, rows: Examples, suspects: Ints
-) -> tuple[pd.DataFrame, ...]:
+def _similar(dataset: Dataset, rows: Examples, suspects: Ints) -> tuple[pd.DataFrame, ...]:
     """The class comes first, then columns that may name a row, then the most telling ones."""
     if not len(suspects):
         return ()
     similar = SimilarRows(rows)
-    used = {selection.target, *selection.columns}
-    others = [column for column in range(len(dataset.names)) if column not in used]
-    telling = np.array(selection.columns)[np.argsort(-similar.relevance, kind="stable")]
-    columns = [selection.target, *others[:_OTHER_COLUMNS_SHOWN], *telling[:_COLUMNS_SHOWN]]
+    others = {name: column for column, name in enumerate(dataset.names)}
+    target = others.pop(rows.schema.target.name)
+    ranked = (rows.schema.attributes[j].name for j in np.argsort(-similar.relevance, kind="stable"))
+    telling = [others.pop(name) for name in ranked if name in others]  # A word is no column.
+    columns = [target, *[*others.values()][:_OTHER_COLUMNS_SHOWN], *telling[:_COLUMNS_SHOWN]]
     tables = []
     for suspect in suspects:
         places = np.r_[suspect, similar.nearest(suspect, SIMILAR_ROWS)]

@@ -7,10 +7,9 @@ from mdem_ref.core.errors import DataError, warn
 from mdem_ref.data import limits
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
-from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.result import Comparison
-from mdem_ref.evaluation.crossval.run import run_comparison
-from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
+from mdem_ref.evaluation.crossval.run import compare
+from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.standings import is_best
@@ -39,13 +38,13 @@ def choose_learner(
     chunks: Iterable[Examples], metrics: Sequence[Metric], progress: Progress
 ) -> Choice:
     """The best by the first metric. Of those that tie, the first in the table wins."""
-    reservoir = draw_reservoir(chunks, SAMPLE_ROWS, CrossValidation.seed)
+    reservoir = draw_reservoir(chunks, SAMPLE_ROWS, DEFAULT_SEED)
     sample = reservoir.rows.take(reservoir.positions.argsort())  # So the folds are `compare`'s.
     name = sample.schema.name
-    design = CrossValidation(max(2, min(DEFAULT_FOLDS, len(sample))))
+    folds = max(2, min(DEFAULT_FOLDS, len(sample)))
     per_row = sample.matrix.size // max(len(sample), 1) + 1
-    lineup = design.lineup(_candidates(reservoir.seen * per_row, name))
-    comparison = run_comparison([sample], lineup, design, metrics=metrics, progress=progress)
+    learners = _candidates(reservoir.seen * per_row, name)
+    comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=progress)
     score = comparison.standings.score
     rivals = [row for row in comparison.rows if not row.is_baseline]
     winner = next((row for row in rivals if is_best(score(row), map(score, rivals))), None)

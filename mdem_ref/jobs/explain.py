@@ -20,8 +20,9 @@ from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.selection import Source, as_source, checked_weights
 from mdem_ref.data.text.cells import label_text
-from mdem_ref.evaluation.design import MAX_CLASSES, MAX_REPEATS, Progress
+from mdem_ref.evaluation.design import MAX_CLASSES, Progress
 from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
+from mdem_ref.evaluation.options import MAX_REPEATS
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
 from mdem_ref.jobs import EXPLAINED_ROWS, SHUFFLES
 from mdem_ref.jobs.feed import FeedCheck

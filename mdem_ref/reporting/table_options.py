@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.reporting.document import Table
+from mdem_ref.core.options import Option, Options
+from mdem_ref.evaluation.options import Rope
+from mdem_ref.reporting.document import Document, Table
 
 
 @dataclass(frozen=True)
@@ -22,23 +25,24 @@ LEARNER = Column("learner", "Learner", is_text=True)
 
 
 @dataclass(frozen=True)
-class TableOptions:
-    """The flags of the same names.
+class TableOptions(Options):
+    """How tables are shaped. Each command offers those that its tables have a use for."""
 
-    `compare`, `curve`, `stream`, `calibrate` and `report` honour `columns`, `caption` and `label`.
-    The tests are for `compare` and `report`, and `sd` and `mean` for `report` alone.
-    """
-
-    columns: Sequence[str] = ()  # Names or headings, several to a text if commas part them.
-    caption: str | None = None
-    label: str | None = None
-    sd: bool = False
-    mean: bool = False
-    wilcoxon: bool = False
-    bayes: bool = False
-    rope: float | None = None  # Giving it implies `bayes`.
+    columns: Annotated[
+        Sequence[str], Option("Show only these columns, in this order.", "NAME,NAME")
+    ] = ()
+    caption: Annotated[str | None, Option("The first table's title.", "TEXT")] = None
+    label: Annotated[str | None, Option("The first table's label in LaTeX.", "KEY")] = None
+    sd: Annotated[bool, Option("Add ± the standard deviation to each figure.")] = False
+    mean: Annotated[bool, Option("Add a row with each learner's mean over the datasets.")] = False
+    wilcoxon: Annotated[
+        bool, Option("Add Wilcoxon's signed-rank test across datasets, with Holm's p.")
+    ] = False
+    bayes: Annotated[bool, Option("Add the probabilities of better, equivalent and worse.")] = False
+    rope: Rope = None  # Giving it implies `bayes`.
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.label is not None and not re.fullmatch(r"[\w:.+/-]+", self.label, re.ASCII):
             raise DataError(
                 "--label takes letters, digits and the marks : . + / _ -, as in tab:results, "
@@ -73,6 +77,23 @@ class TableOptions:
             labels = [self.label, *(f"{self.label}-{n + 1}" for n in range(1, len(tables)))]
             tables = [replace(t, label=label) for t, label in zip(tables, labels, strict=True)]
         return tables
+
+    def applied_to(self, document: Document) -> Document:
+        """For a finished document: `columns` are headings of its first table and those like it."""
+        if not document.tables:
+            return document
+        header = document.tables[0].header
+        offered = [Column(heading, heading) for heading in header]
+        self.check(offered)
+        kept = [offered.index(column) for column in self.named(offered)]
+
+        def narrowed(table: Table) -> Table:
+            rows = [[row[j] for j in kept] for row in table.rows]
+            texts = [place for place, j in enumerate(kept) if j in table.text_columns]
+            return replace(table, header=[header[j] for j in kept], rows=rows, text_columns=texts)
+
+        tables = [narrowed(t) if kept and t.header == header else t for t in document.tables]
+        return replace(document, tables=self.titled(tables))
 
     def names(self, offered: Sequence[Column]) -> list[str]:
         """The names in `columns`. Commas separate them, unless the whole text is a column's."""

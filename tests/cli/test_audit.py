@@ -122,7 +122,7 @@ def test_nothing_is_written_if_a_class_loses_too_much(mdem, pets, tmp_path, opti
     ("options", "cause"),
     [
         (["-l", "mdem2"], "needs probabilities"),
-        (["--threshold", 40], "between 0 and 1"),
+        (["--threshold", 40], "--threshold must be a number above 0 and below 1"),
         (["--cleaned", "pets.csv"], "input"),
         (["--cleaned", "a.csv", "-o", "a.csv"], "two outputs"),
         (["--cleaned", "a.xyz"], "format to write"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.cli.data_options import check_outputs
+from mdem_ref.cli.output import check_outputs
 
 
 def test_a_spreadsheets_file_becomes_arff_through_pipes(mdem):

@@ -8,7 +8,7 @@ import pytest
 from mdem_ref import IPPM
 from mdem_ref.evaluation.crossval import fold as cross_validation
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.crossval.splits import ScikitSplit
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.rows import Part
@@ -85,7 +85,7 @@ def test_each_stage_is_shown_the_training_rows_in_wekas_order(data, monkeypatch)
     watch(cross_validation, "shift_labels", lambda arguments: arguments[0].X)
     watch(cross_validation, "preprocess", lambda arguments: arguments[0].X)
     watch(IPPM, "filter", lambda arguments: arguments[1])
-    design = CrossValidation(4, noise=0.3, preprocess=("impute",))
+    design = CrossValidation(folds=4, noise=0.3, preprocess=("impute",))
     for number, (train, _) in enumerate(Folds(data.y, 4), 1):
         shown.clear()
         fold_of(data, design, number, FilterSpec.parse("local"))
@@ -102,8 +102,7 @@ def test_all_learners_and_folds_of_a_repeat_get_the_same_flips(data):
             return super().fit(train)
 
     first, second = Watcher(), Watcher()
-    lineup = CrossValidation().lineup({"a": first, "b": second})
-    run_comparison([data], lineup, CrossValidation(4, repeats=2, noise=0.3), jobs=1)
+    compare(data, {"a": first, "b": second}, folds=4, repeats=2, noise=0.3, jobs=1)
     assert first.seen == second.seen
     repeats = [{pair for fold in first.seen[r : r + 4] for pair in fold.items()} for r in (0, 4)]
     assert [len(labels) for labels in repeats] == [ROWS, ROWS]

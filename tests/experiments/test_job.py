@@ -4,6 +4,7 @@ import pytest
 
 from mdem_ref import DataError
 from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.experiments.job import read_job
 from mdem_ref.experiments.plan import make_plan
 from tests.experiments.helpers import ARFF, write_job
@@ -18,12 +19,8 @@ def plan_of(folder, text):
 
 def test_keys_default_as_on_the_command_line(tmp_path):
     job = read_job(write_job(tmp_path))
-    assert (job.designs, job.learners, job.filters, job.window) == (
-        (CrossValidation(),),
-        (),
-        (),
-        1000,
-    )
+    assert job.designs == (CrossValidation(),)
+    assert job.files[0].options == CompareOptions()
 
 
 def test_a_file_saved_by_notepad(tmp_path):
@@ -40,14 +37,14 @@ def test_a_file_saved_by_notepad(tmp_path):
         ("datasets = ['none/*.arff']", "no file matches 'none/"),
         ("datasets = ['none.arff']", "none.arff: there is no such file"),
         ("datasets = [{ class = 1 }]", "needs a path"),
-        ("datasets = [{ path = 'a', clas = 1 }]", "no key 'clas' for a dataset.*'class'"),
+        ("datasets = [{ path = 'a', clas = 1 }]", "no dataset key 'clas'.*'class'"),
         ("[[datasets]]\npath = 'a'\nfolds = 3", "above the first"),
         (IRIS + "repeat = 3", "no key 'repeat'. Did you mean 'repeats'"),
         (IRIS + "folds = '3'", "folds must be a whole number"),
         (IRIS + "seed = true", "seed must be a whole number"),
         (IRIS + "folds = 151", "iris: there are fewer rows"),
-        (IRIS + "noise = [0, 30]", "noise is a share"),
-        (IRIS + "noise = nan", "noise is a share"),
+        (IRIS + "noise = [0, 30]", "noise must be a number of at least 0 and below 1"),
+        (IRIS + "noise = nan", "noise must be a number of at least 0 and below 1"),
         (IRIS + "time_limit = 0", "above 0"),
         (IRIS + "window = 'auto'", "window must be a whole number"),
         (IRIS + "filters = 'locl'", "Did you mean 'local'"),

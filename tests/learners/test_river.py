@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.registry import create_learner
 from tests.streams import in_chunks, make_stream, untimed
@@ -46,7 +46,7 @@ def test_the_accuracy_is_that_of_rivers_own_evaluation(arff_folder, name, delay)
 )
 @pytest.mark.filterwarnings("ignore:River's .* takes no weights")
 def test_awkward_rows_in_any_chunks_give_one_result(name):
-    data, design = make_stream(200), StreamDesign(delay=3, attribute_noise=0.1)
+    data, design = make_stream(200), Prequential(delay=3, attribute_noise=0.1)
     lineup = design.lineup(f"river:{name}")[-1:]
     whole, cut = (run_stream(each, lineup, design).rows[0] for each in ([data], in_chunks(data, 7)))
     assert untimed(whole.records) == untimed(cut.records)

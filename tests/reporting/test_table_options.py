@@ -57,7 +57,7 @@ ROWS = [
 
 
 def document(rows, *metrics, **options):
-    grid = Grid(rows, CrossValidation(3), *([metrics] if metrics else []))
+    grid = Grid(rows, CrossValidation(folds=3), *([metrics] if metrics else []))
     return grid_document(grid, list(grid.levels(None, 0.05)), options=TableOptions(**options))
 
 

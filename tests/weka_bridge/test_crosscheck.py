@@ -127,7 +127,7 @@ def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(arff_fol
         DataFile.read(str(arff_folder / f"{n}.arff"), ReadOptions()) for n in ("iris", "labor")
     ]
     steps = []
-    results = checks.Crosscheck(CrossValidation(2), added, [], 20, 0).run(
+    results = checks.Crosscheck(CrossValidation(folds=2), added, [], 20, 0).run(
         files, lambda *step: steps.append(step)
     )
     found = {(each.check, each.setting): each for each in next(results)}

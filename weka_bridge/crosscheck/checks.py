@@ -19,6 +19,7 @@ from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry
+from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
@@ -165,7 +166,7 @@ class Crosscheck:
     ) -> Agreement:
         our_side, their_side = blank.between.split(", ")[-2:]
         comparison = run_comparison(
-            [sample.examples], lineup, self.design, keep_answers=True, jobs=1
+            [sample.examples], lineup, self.design, CompareOptions(predictions=True, jobs=1)
         )
         ours = comparison.rows[-1]
         if ours.error:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from mdem_ref.evaluation.calibration.design import CalibrationDesign
 from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
 
 
@@ -124,7 +124,7 @@ class Calibration(ShownAsTable):
     def __init__(
         self,
         dataset: str,
-        design: CalibrationDesign,
+        design: CalibrateOptions,
         sample_rows: int,
         test_rows: int,
         curves: Sequence[Curve],

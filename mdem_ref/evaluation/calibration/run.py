@@ -1,22 +1,24 @@
 """`calibrate`: how accuracy and time change with the number of training rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.kernels import compile_from_now
+from mdem_ref.core.options import keywords_from
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.selection import Source, example_chunks
-from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, STEPS, CalibrationDesign
+from mdem_ref.data.selection import example_chunks
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
-from mdem_ref.evaluation.design import Progress, check_class_count
-from mdem_ref.evaluation.lineup import Learners, column_options, learner_specs
+from mdem_ref.evaluation.design import check_class_count, reading_for
+from mdem_ref.evaluation.lineup import Learners, learner_specs
+from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions
 from mdem_ref.evaluation.rows import Failure
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import FilterSpec, verdicts
@@ -24,72 +26,42 @@ from mdem_ref.learners.predictions import predict
 from mdem_ref.learners.protocol import Filter, Learner
 from mdem_ref.learners.timing import Stopwatch
 
+_STEPS = 20
 _SHRINK = 0.8
 _SMALLEST_WINDOW = 10
 _SECONDS_FOR_SWEEPS = 5.0
 _MOST_SWEEPS = 5
 
 
-def calibrate(
-    data: Source,
-    learners: Learners = None,
-    *,
-    measure: str = CalibrationDesign.measure,
-    rows: int = CalibrationDesign.rows,
-    test_rows: int = CalibrationDesign.test_rows,
-    floor: float | None = None,
-    filter: str = CalibrationDesign.filter,
-    noise: float = 0.0,
-    attribute_noise: float = 0.0,
-    seed: int = CalibrationDesign.seed,
-    class_column: str | int = ReadOptions.class_column,
-    ignore: str | Sequence[str] = (),
-    keep_ids: bool = False,
-    jobs: int | None = None,
-) -> Calibration:
+@keywords_from(CalibrateOptions)
+def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> Calibration:
     """Choose a window for each learner, from its accuracy and time on shrinking samples.
 
-    `data` is a file, a Dataset or a DataFrame. The other arguments are the options of
-    `mdem calibrate`. A learner that fails gets its cause in the table's `error` column.
+    `data` is one dataset, and it and `learners` are as for `compare`. A learner that fails gets its
+    cause in the table's `error` column.
 
     >>> len(calibrate("arff/diabetes.arff", "mdem1").points)
     20
     """
-    design = CalibrationDesign(
-        measure, rows, test_rows, floor, filter, noise, attribute_noise, seed
+    options = CalibrateOptions(learners=learners, **keywords)
+    chunks = (
+        [data] if isinstance(data, Examples) else example_chunks(data, reading_for(options, data))
     )
-    options = column_options(class_column, ignore, keep_ids, learners)
-    chunks = example_chunks(data, options)
-    return run_calibration(chunks, calibration_learners(learners), design, jobs=jobs)
-
-
-def calibration_learners(learners: Learners) -> dict[str, Learner]:
-    return {spec.name: spec.learner for spec in learner_specs(learners, "calibrate", freeze=True)}
-
-
-def run_calibration(
-    chunks: Iterable[Examples],
-    learners: Mapping[str, Learner],
-    design: CalibrationDesign,
-    *,
-    jobs: int | None = None,
-    progress: Progress = lambda done, total: None,
-) -> Calibration:
-    samples = Samples(chunks, design)
-    tasks = (samples.trace(name, learner) for name, learner in learners.items())
+    specs = learner_specs(learners, "calibrate", freeze=True)
+    samples = Samples(chunks, options)
     curves: dict[str, Curve] = {}
-    total = len(learners) * len(samples.sizes) if design.floor is None else None
-    with one_thread(), ThreadPool(jobs) as pool:
-        for curve in pool.results(tasks):
+    total = len(specs) * len(samples.sizes) if options.floor is None else None
+    with one_thread(), ThreadPool(options.jobs) as pool:
+        for curve in pool.results(samples.trace(spec.name, spec.learner) for spec in specs):
             curves[curve.learner] = curve
-            progress(sum(len(each.points) for each in curves.values()), total)
-    return samples.calibration([curves[name] for name in learners])
+            options.progress(sum(len(each.points) for each in curves.values()), total)
+    return samples.calibration([curves[spec.name] for spec in specs])
 
 
 class Samples:
     """The test rows, and the training samples, each of which holds the smaller ones."""
 
-    def __init__(self, chunks: Iterable[Examples], design: CalibrationDesign) -> None:
+    def __init__(self, chunks: Iterable[Examples], design: CalibrateOptions) -> None:
         self.design, self._measure = design, find_measure(design.measure)
         FilterSpec.parse(design.filter)  # Refused before a long stream is read.
         labels = LabelNoise(design.noise, design.seed)
@@ -98,8 +70,11 @@ class Samples:
         rows, self._seen = reservoir.rows, reservoir.seen
         held_out = min(design.test_rows, max(len(rows) // 3, len(rows) - design.rows))
         pool = slice(held_out, held_out + design.rows)
-        self._test, self._positions = rows.take(slice(held_out)), reservoir.positions[pool]
+        self._positions = reservoir.positions[pool]
         _check_rows(rows, len(self._positions))
+        if rows.schema.words:
+            rows = Vocabulary.of_rows(rows.take(pool)).applied_to(rows)
+        self._test = rows.take(slice(held_out))
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
         self._filter(len(self._pool)).keep(rows.take(slice(1)))
@@ -156,7 +131,7 @@ class Samples:
 
 def _sizes(largest: int, absolute: bool) -> list[int]:
     if not absolute:
-        return [round(largest * step / STEPS) for step in range(STEPS, 0, -1)]
+        return [round(largest * step / _STEPS) for step in range(_STEPS, 0, -1)]
     sizes = [largest]
     while (smaller := round(sizes[-1] * _SHRINK)) >= _SMALLEST_WINDOW:
         sizes.append(smaller)
@@ -165,15 +140,15 @@ def _sizes(largest: int, absolute: bool) -> list[int]:
 
 def _check_rows(rows: Examples, for_training: int) -> None:
     check_class_count(rows.schema)
-    if for_training < FEWEST_ROWS:
+    if for_training < FEWEST_SAMPLE_ROWS:
         raise DataError(
-            f"a calibration needs {FEWEST_ROWS} labelled rows to train on, besides its test rows, "
-            f"and there are {for_training}.",
+            f"choosing a window needs {FEWEST_SAMPLE_ROWS} labelled rows to train on, besides the "
+            f"test rows, and there are {for_training}.",
             rows.schema.name,
         )
     if (rows.y == rows.y[0]).all():
         raise DataError(
             f"the column {rows.schema.target.name!r} has only one class. "
-            "Choose another column with --class.",
+            f"Choose another column with {option('class_column')}.",
             rows.schema.name,
         )

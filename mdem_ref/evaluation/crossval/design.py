@@ -4,24 +4,26 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.parameters import whole_number
+from mdem_ref.core.errors import DataError, option, option_name, warn
 from mdem_ref.core.sparse import check_dense
 from mdem_ref.data.examples import Examples, learnable
 from mdem_ref.data.preprocessing import parse_steps
+from mdem_ref.data.selection import Source
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
 from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
-from mdem_ref.evaluation.crossval.splits import Split, make_split
+from mdem_ref.evaluation.crossval.loading import load_for_split
+from mdem_ref.evaluation.crossval.splits import Split, choose_split, make_split
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
-from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
+from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise, reading_for
 from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
+from mdem_ref.evaluation.options import CompareOptions, FoldOptions
 from mdem_ref.evaluation.rows import Part, Row
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
 from mdem_ref.learners.baselines import MAJORITY, is_baseline
@@ -29,39 +31,39 @@ from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.texts import check_kinds
 
 
-@dataclass(frozen=True)
-class CrossValidation(Design):
+@dataclass(frozen=True, kw_only=True)
+class CrossValidation(FoldOptions, Design):
     """Weka's folds, unless `split` is a share, a split's name or a Split."""
 
     command = "compare"
     baselines = (MAJORITY,)
     record_type = FoldRecord
-
-    folds: int = DEFAULT_FOLDS
-    stratify: bool = True
-    preprocess: tuple[str, ...] = ()
-    split: Any = None
+    always_stored = ("folds", "stratify", "preprocess")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if whole_number("folds", self.folds) < 2:
-            raise DataError(f"cross-validation needs at least 2 folds, not {self.folds}.")
         if self.folds != DEFAULT_FOLDS and not hasattr(self.splitter, "count"):
             raise DataError(
-                f"folds has no use with this split ({self.splitter.name}). Leave it out."
+                f"{option_name('folds')} has no use with this split ({self.splitter.name}). "
+                "Leave it out."
             )
+
+    @classmethod
+    def of(cls, options: CompareOptions) -> Self:
+        if isinstance(options.cv, int):  # As in scikit-learn.
+            options = replace(options, folds=options.cv, cv=None)
+        return options.part(cls, split=choose_split(options))
 
     @cached_property
     def splitter(self) -> Split:
         return make_split(self.split, self.folds, self.stratify)
 
-    def settings(self) -> dict[str, Any]:
-        """Those that are not in use are left out, so that they change no stored result's key."""
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if value is not None and name != "splitter"
-        }
+    @staticmethod
+    def load(source: Source | Examples, options: CompareOptions) -> Examples:
+        if isinstance(source, Examples):
+            return source
+        reading = reading_for(options, source, options.test)
+        return load_for_split(source, reading, options.groups, options.test)
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         _check_classes(data)
@@ -133,7 +135,8 @@ class CrossValidation(Design):
             return CORRECTED_T_TEST
         if metric.key == ACCURACY.key:
             return MCNEMARS_TEST
-        advice = "" if getattr(split, "is_fixed", False) else ". Add --repeats 10 for a t-test"
+        is_fixed = getattr(split, "is_fixed", False)
+        advice = "" if is_fixed else f". Add {option('repeats', 10)} for a t-test"
         return PairedTest(why_none=f"one test set has a test of accuracy alone{advice}")
 
 
@@ -147,6 +150,6 @@ def _check_classes(data: Examples) -> None:
         found = f"only one class, {target.labels[present[0]]!r}" if len(present) else "no labels"
         raise DataError(
             f"the column {target.name!r} has {found}, and a comparison needs two classes. "
-            "Choose another column with --class.",
+            f"Choose another column with {option('class_column')}.",
             name,
         )

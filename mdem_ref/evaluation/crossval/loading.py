@@ -8,7 +8,7 @@ import pandas as pd
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.columns import as_column
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, option_name, warn
 from mdem_ref.core.sparse import Matrix, stacked
 from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
@@ -114,7 +114,8 @@ def _test_texts(chunk: Dataset, schema: Schema) -> Texts:
         if name in places:
             texts[:, j] = cell_texts(chunk, places[name])
         elif schema.words:
-            raise DataError(f"there is no column {shown(name)}, which --words names.", chunk.source)
+            cause = f"there is no column {shown(name)}, which {option_name('words')} names."
+            raise DataError(cause, chunk.source)
         else:
             warn(f"there is no column {shown(name)}, so its text counts as missing.", chunk.source)
     return texts

@@ -10,13 +10,14 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.errors import DataError, did_you_mean, option, option_name
 from mdem_ref.core.plugins import plugins
 from mdem_ref.core.sparse import is_sparse
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.frames import to_scipy
 from mdem_ref.evaluation.crossval.java_random import JavaRandom
 from mdem_ref.evaluation.crossval.weka_folds import Folds, shuffled
+from mdem_ref.evaluation.options import CompareOptions
 
 Pairs = Sequence[tuple[Ints, Ints]]
 TESTED = 0  # The group of a supplied test set's rows.
@@ -57,7 +58,7 @@ class RandomFolds:
         if len(data) < self.count:
             raise DataError(
                 f"there are fewer rows ({len(data)}) than folds ({self.count}). "
-                f"Use --folds {len(data)} or fewer."
+                f"Use {option('folds', len(data))} or fewer."
             )
         return Folds(data.y, self.count, seed, self.stratify)
 
@@ -85,7 +86,7 @@ class SuppliedTestSet:
 
     def folds(self, data: Examples, seed: int) -> Pairs:
         if data.groups is None:
-            raise DataError("name the test set with --test.")
+            raise DataError(f"name the test set with {option('test')}.")
         return [(np.flatnonzero(data.groups != TESTED), np.flatnonzero(data.groups == TESTED))]
 
 
@@ -102,9 +103,13 @@ class GroupedFolds:
 
     def folds(self, data: Examples, seed: int) -> Pairs:
         if (groups := data.groups) is None:
-            raise DataError("name the column of the groups with --groups.")
+            raise DataError(f"name the column of the groups with {option('groups')}.")
         if (size := int(groups.max()) + 1) < self.count:
-            advice = f"Use --folds {size} or fewer." if size > 1 else "Check --groups."
+            advice = (
+                f"Use {option('folds', size)} or fewer."
+                if size > 1
+                else f"Check {option('groups')}."
+            )
             raise DataError(f"there are fewer groups ({size}) than folds ({self.count}). {advice}")
         kinds = np.unique(data.y * self.stratify, return_inverse=True)[1]
         shares = np.zeros((size, kinds.max() + 1))
@@ -178,25 +183,20 @@ def _rows_for_splitter(data: Examples) -> Any:
     return to_scipy(data.matrix) if is_sparse(data.matrix) else data.matrix
 
 
-def choose_split(
-    split: Any = None,
-    *,
-    test: bool = False,
-    groups: bool = False,
-    ordered: bool = False,
-    cv: Any = None,
-) -> Any:
+def choose_split(options: CompareOptions) -> Any:
     """A design's `split` from the options that can ask for one, of which only one may."""
+    cv = options.cv  # A splitter takes the groups itself.
     asked = {
-        "split": _as_share(split),
+        "split": _as_share(options.split),
         "cv": None if cv is None else ScikitSplit(cv),
-        "test": "test" if test else None,
-        "groups": "groups" if groups and cv is None else None,  # A splitter takes the groups.
-        "ordered": "ordered" if ordered else None,
+        "test": None if options.test is None else "test",
+        "groups": None if options.groups is None or cv is not None else "groups",
+        "ordered": "ordered" if options.ordered else None,
     }
     given = [name for name, value in asked.items() if value is not None]
     if len(given) > 1:
-        raise DataError(f"{given[0]} and {given[1]} each choose the test rows. Give only one.")
+        both = " and ".join(map(option_name, given[:2]))
+        raise DataError(f"{both} each choose the test rows. Give only one.")
     return asked[given[0]] if given else None
 
 
@@ -213,7 +213,10 @@ def make_split(split: Any, folds: int, stratify: bool) -> Split:
         return RandomFolds(folds, stratify)
     if isinstance(split, Real):
         if not 0 < float(split) < 1:
-            raise DataError(f"split is the share of rows to train on, such as 0.66, not {split}.")
+            raise DataError(
+                f"{option_name('split')} is the share of rows to train on, such as 0.66, "
+                f"not {split}."
+            )
         return PercentageSplit(float(split))
     if not isinstance(split, str):
         if not hasattr(split, "folds"):

@@ -6,16 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from mdem_ref.core.errors import DataError
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.rows import Row
 
 Outcome = Literal["win", "tie", "loss"]
-
-
-def check_alpha(alpha: float) -> None:
-    if not 0 < alpha < 1:
-        raise DataError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha}.")
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,23 @@
 """Testing on each row of a stream, and then training on it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from itertools import chain
+from typing import Any
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.parameters import whole_number
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, joined, learnable
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.noise import AttributeNoise, LabelNoise, check_noise
+from mdem_ref.data.noise import AttributeNoise, LabelNoise
+from mdem_ref.data.selection import Source, load_examples
+from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
-from mdem_ref.evaluation.defaults import AUTO, DEFAULT_REFIT, LONG_STREAM, WARM_UP
-from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise
+from mdem_ref.evaluation.defaults import AUTO, LONG_STREAM, WARM_UP
+from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise, reading_for
 from mdem_ref.evaluation.lineup import Entry, Learners, check_filters
 from mdem_ref.evaluation.metrics import Metric, need_scores
+from mdem_ref.evaluation.options import PassOptions, StreamOptions
 from mdem_ref.evaluation.rows import Part, Row, mean
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.evaluation.stream.loop import StreamLoop
@@ -25,34 +28,21 @@ from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
 
+_WORDED_ROWS = 1000  # In a chunk, whose thousands of words are held dense.
 
-@dataclass(frozen=True)
-class StreamDesign(Design):
+
+@dataclass(frozen=True, kw_only=True)
+class Prequential(PassOptions, Design):
     """A repeat is one pass. Repeats differ only in their noise."""
 
     command = "stream"
     baselines = (MAJORITY, NO_CHANGE)
     record_type = PassRecord
+    always_stored = ("window", "refit", "attribute_noise", "warm_up")
 
-    window: int | Literal["auto"] = DEFAULT_WINDOW
-    refit: int = DEFAULT_REFIT
-    attribute_noise: float = 0.0
-    warm_up: int | None = None
-    delay: int = 0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.window != AUTO:
-            whole_number("window, unless it is auto,", self.window, 1)
-        whole_number("refit", self.refit, 1)
-        if self.warm_up is not None:
-            whole_number("the warm-up", self.warm_up, 0)
-        whole_number("the delay", self.delay, 0)
-        check_noise(self.attribute_noise)
-
-    def settings(self) -> dict[str, Any]:
-        """A delay of 0 is left out, so that results stored without one keep their keys."""
-        return {k: v for k, v in super().settings().items() if k != "delay" or v}
+    @staticmethod
+    def load(source: Source, options: StreamOptions) -> Examples:
+        return load_examples(source, reading_for(options, source))
 
     @property
     def schedule(self) -> Schedule:
@@ -67,7 +57,7 @@ class StreamDesign(Design):
         if self.delay and self.delay >= rows - 1:
             warn(
                 f"with a delay of {self.delay:,}, no label of its {rows:,} rows arrives in time to "
-                "be used. Shorten --delay.",
+                f"be used. Shorten {option('delay')}.",
                 name,
             )
 
@@ -80,7 +70,7 @@ class StreamDesign(Design):
         self,
         learners: Learners = None,
         filters: str | Sequence[str] | None = None,
-        window: int = DEFAULT_WINDOW,
+        window: Any = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> list[Entry]:
         """`start` sets the window. No learner evolves, since the true label follows."""
@@ -94,6 +84,30 @@ class StreamDesign(Design):
                     )
         return lineup
 
+    def with_words(self, chunks: Iterable[Examples]) -> Iterator[Examples]:
+        """The chunks, with any `words` columns as the words of the warm-up, which is not scored."""
+        chunks = iter(chunks)
+        ahead = [next(chunks)]
+        if not ahead[0].schema.words:
+            yield from chain([ahead.pop()], chunks)
+            return
+        settled = LONG_STREAM if self.warm_up is None else self.warm_up
+        while sum(map(len, ahead)) < settled and (chunk := next(chunks, None)) is not None:
+            ahead.append(chunk)
+        first = joined(ahead)
+        warm_up = first.take(slice(self.warm_up_of(len(first))))
+        if not learnable(warm_up).any():
+            raise DataError(
+                "a stream's words are chosen from its warm-up, which has no labelled row. "
+                f"Raise {option('warm_up')}.",
+                first.schema.name,
+            )
+        vocabulary = Vocabulary.of_rows(warm_up)
+        for chunk in chain([first], chunks):
+            for span in blocks(len(chunk), _WORDED_ROWS):
+                worded = vocabulary.applied_to(chunk.take(span))
+                yield replace(worded, matrix=worded.X)
+
     def start(self, first: Examples, lineup: Sequence[Entry], keep_answers: bool) -> StreamLoop:
         """The loop for a stream that begins with these rows."""
         check_class_count(first.schema)
@@ -103,16 +117,18 @@ class StreamDesign(Design):
         return StreamLoop(first.schema, lineup, self.schedule, noise, self.warm_up_of, keep_answers)
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
-        self.start(data, lineup, False)
+        self.start(next(self.with_words([data])), lineup, False)
         self.check_length(len(data), data.schema.name)
         self.trials(data)(Part(), FilterSpec())(LearnerSpec.of(MAJORITY), False)
         return 1
 
     def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
         def run(part: Part, entry: Entry, keep_answers: bool) -> PassRecord:
-            loop = replace(self, seed=self.seed_of(part.repeat)).start(data, [entry], keep_answers)
-            for span in blocks(len(data), CHUNK_ROWS):
-                loop.advance(data.take(span))
+            chunks = self.with_words(map(data.take, blocks(max(len(data), 1), CHUNK_ROWS)))
+            first = next(chunks)
+            loop = replace(self, seed=self.seed_of(part.repeat)).start(first, [entry], keep_answers)
+            for chunk in chain([first], chunks):
+                loop.advance(chunk)
             return replace(loop.finish()[0], part=part)
 
         return lambda part, spec: lambda learner, keep: run(part, Entry(learner, spec), keep)

@@ -15,7 +15,7 @@ from mdem_ref.core.locking import Synchronised
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.stream.auto_window import AutoWindow, start_pipeline
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
 from mdem_ref.learners.filters import NO_FILTER
 
@@ -41,13 +41,13 @@ class StreamModel(Synchronised):
         learner: Any,
         *,
         filter: str = NO_FILTER,
-        window: int | Literal["auto"] = StreamDesign.window,
-        refit: int = StreamDesign.refit,
+        window: int | Literal["auto"] = Prequential.window,
+        refit: int = Prequential.refit,
         classes: Iterable[Any] | None = None,
         nominal: Mapping[int, int] | None = None,
     ) -> None:
         super().__init__()
-        self._design = StreamDesign(window, refit)
+        self._design = Prequential(window=window, refit=refit)
         self._entry = self._design.lineup([learner], [filter])[-1]
         self._layout = Layout.declare(classes, nominal)
         self._started: tuple[Schema, Pipeline | AutoWindow] | None = None

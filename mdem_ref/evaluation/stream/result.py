@@ -10,14 +10,14 @@ from mdem_ref.data.examples import Schema
 from mdem_ref.evaluation.result import Result, data_frame
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.history import Smoothing
 
 
 class StreamComparison(Result):
     """The outcome of `stream`, as DataFrames: table, history, changes, windows and more."""
 
-    def __init__(self, schema: Schema, design: StreamDesign, standings: Standings) -> None:
+    def __init__(self, schema: Schema, design: Prequential, standings: Standings) -> None:
         super().__init__(standings)
         self.schema, self.design = schema, design
 

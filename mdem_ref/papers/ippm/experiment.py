@@ -8,15 +8,14 @@ from mdem_ref.core.kernels import blocks
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.evaluation.calibration.design import FEWEST_ROWS, CalibrationDesign
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration
-from mdem_ref.evaluation.calibration.run import run_calibration
-from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.calibration.run import calibrate
+from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, StreamOptions
 from mdem_ref.evaluation.rows import Row
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.protocol import Learner
@@ -88,17 +87,16 @@ class _Run:
     steps_begun: int = 0
 
     def calibrate(self, tier: Tier, learners: Mapping[str, Learner]) -> Calibration:
-        rows = max(tier.sample_rows, FEWEST_ROWS)
-        design = CalibrationDesign(rows=rows, noise=self.noise, seed=self.seed)
+        rows = max(tier.sample_rows, FEWEST_SAMPLE_ROWS)
         chosen = {name: learners[name] for name in tier.learners}
-        return run_calibration([self.data], chosen, design, jobs=self.jobs, progress=self._step())
+        return calibrate(self.data, chosen, rows=rows, noise=self.noise, **self._next_step())
 
     def batch(self, tier: Tier) -> Stage:
         """Table 1. To be scored on kept rows, the data is filtered before the folds are made."""
         reservoir = draw_reservoir([self.data], tier.sample_rows, self.seed)
         sample = reservoir.rows.take(reservoir.positions.argsort())
         window, filters = self.scale.window_for(tier.sample_rows), _filters("local")
-        fair = self._validate(sample, self.noise, tier.learners, [*filters], window)
+        fair = self._validate(sample, self.noise, tier.learners, filters=[*filters], window=window)
         noisy, kept = LabelNoise(self.noise, self.seed).apply(sample), {}
         for spec in filters:
             rows = noisy.take(FilterSpec.parse(spec, window).start(noisy.schema).keep(noisy))
@@ -115,14 +113,15 @@ class _Run:
         """Table 2."""
         rows, filters = tier.stream_rows, _filters("local", "global")
         window = self.scale.window_for(rows)
-        design = StreamDesign(window, self.scale.refit_every, noise=self.noise, seed=self.seed)
+        design = Prequential(
+            window=window, refit=self.scale.refit_every, noise=self.noise, seed=self.seed
+        )
         outcome = run_stream(
             map(self.data.take, blocks(rows, CHUNK_ROWS)),
             design.lineup(tier.learners, [*filters]),
             design,
-            jobs=self.jobs,
+            StreamOptions(**self._next_step()),
             total=rows,
-            progress=self._step(),
         )
         scored = [
             _both_ways(row, *filters[row.filter], row.records[0].kept_rows_accuracy)
@@ -130,15 +129,15 @@ class _Run:
         ]
         return Stage(INCREMENTAL, rows, window, scored)
 
-    def _validate(self, rows: Examples, noise: float, *lineup: Any) -> Sequence[Row]:
-        design = CrossValidation(seed=self.seed, noise=noise)
-        return run_comparison(
-            [rows], design.lineup(*lineup), design, jobs=self.jobs, progress=self._step()
-        ).rows
+    def _validate(self, rows: Examples, noise: float, learners: Any, **more: Any) -> Sequence[Row]:
+        return compare(rows, learners, noise=noise, **more, **self._next_step()).rows
 
-    def _step(self) -> Progress:
-        """The next step's share of the one progress bar."""
+    def _next_step(self) -> dict[str, Any]:
+        """The keywords of every step, with the next one's share of the one progress bar."""
         before, self.steps_begun = self.steps_begun, self.steps_begun + 1
-        return lambda done, total: self.progress(
-            int(_TICKS_PER_STEP * (before + done / (total or 1))), _TICKS_PER_STEP * self.steps
-        )
+
+        def progress(done: int, total: int | None) -> None:
+            ticks = int(_TICKS_PER_STEP * (before + done / (total or 1)))
+            self.progress(ticks, _TICKS_PER_STEP * self.steps)
+
+        return {"seed": self.seed, "jobs": self.jobs, "progress": progress}

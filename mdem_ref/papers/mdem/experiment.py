@@ -7,8 +7,7 @@ import numpy as np
 from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import preprocess
-from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.crossval.run import run_comparison
+from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.learners.baselines import MAJORITY
@@ -67,14 +66,19 @@ def run_mdem_paper(data: Examples, seed: int, jobs: int | None, progress: Progre
             "does when attributes are nearly constant. Leave those out with --ignore.",
             data.schema.name,
         )
-    lineup = CrossValidation().lineup(LEARNERS)
     total, before = 2 * len(LEARNERS) * sum(setting.folds for setting in SETTINGS), 0
 
     def run(rows: Examples, setting: Setting, steps: tuple[str, ...]) -> dict[str, Row]:
         nonlocal before
-        design = CrossValidation(setting.folds, setting.stratified, steps, seed=seed)
-        comparison = run_comparison(
-            [rows], lineup, design, jobs=jobs, progress=lambda n, _: progress(before + n, total)
+        comparison = compare(
+            rows,
+            LEARNERS,
+            folds=setting.folds,
+            stratify=setting.stratified,
+            preprocess=steps,
+            seed=seed,
+            jobs=jobs,
+            progress=lambda done, _: progress(before + done, total),
         )
         before += len(LEARNERS) * setting.folds
         return {row.learner: row for row in comparison.rows}

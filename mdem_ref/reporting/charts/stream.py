@@ -5,7 +5,7 @@ from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.rows import Row
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.history import CUMULATIVE, Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
 from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
@@ -105,7 +105,7 @@ def _draw_purges(
     rows: Sequence[Row],
     smooth: Smoothing,
     looks: dict[str, _Look],
-    design: StreamDesign,
+    design: Prequential,
 ) -> None:
     """An automatic window gives each learner a filter of its own, drawn in its colour."""
     key: dict[str, Any] = {}

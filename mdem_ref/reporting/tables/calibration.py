@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from mdem_ref.evaluation.calibration.design import CalibrationDesign
 from mdem_ref.evaluation.calibration.measures import measure_title
 from mdem_ref.evaluation.calibration.result import Calibration, Curve
 from mdem_ref.evaluation.design import describe_noise
+from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
@@ -19,7 +19,7 @@ from mdem_ref.reporting.table_options import (
 )
 
 
-def check_calibration_columns(options: TableOptions, design: CalibrationDesign) -> None:
+def check_calibration_columns(options: TableOptions, design: CalibrateOptions) -> None:
     """Refuses, before any work, a column that the table will not have."""
     options.check(crossing_columns() if design.floor is None else _floor_columns(design.rows))
 

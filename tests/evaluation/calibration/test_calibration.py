@@ -6,12 +6,10 @@ from scipy import stats
 
 from mdem_ref import DataError
 from mdem_ref.evaluation.areas import roc_area
-from mdem_ref.evaluation.calibration.design import CalibrationDesign
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Curve, Line, Point
-from mdem_ref.evaluation.calibration.run import calibrate, run_calibration
+from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.tally import Tally
-from mdem_ref.learners.objects import as_learner
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.reporting.tables.calibration import crossing_findings
 from tests.streams import in_chunks, make_stream
@@ -68,7 +66,7 @@ def test_samples_are_nested_in_file_order_and_hold_no_test_row():
             tested.update(X[:, 0])
             return data.y[X[:, 0].astype(int)]
 
-    outcome = run_calibration([data], {"spy": as_learner(Spy())}, CalibrationDesign(noise=0.4))
+    outcome = calibrate(data, {"spy": Spy()}, noise=0.4)
     assert outcome.points["rows"].tolist() == list(range(200, 0, -10))
     assert outcome.points["score"].eq(100).all()  # Noise never reaches a test label.
     assert sorted([*trained[200], *tested]) == list(range(300))
@@ -89,8 +87,6 @@ def test_the_roc_area_equals_scikit_learns():
 
 
 def test_a_learner_without_scores_fails_alone_on_roc():
-    design = CalibrationDesign(measure="ROC")
-
     class CodesAlone:
         def fit(self, train):
             return self
@@ -98,7 +94,7 @@ def test_a_learner_without_scores_fails_alone_on_roc():
         def predict(self, X):
             return np.zeros(len(X), int)
 
-    table = run_calibration([make_stream()], {"codes": as_learner(CodesAlone())}, design).table
+    table = calibrate(make_stream(), {"codes": CodesAlone()}, measure="ROC").table
     assert "no scores" in table["error"][0]
 
 

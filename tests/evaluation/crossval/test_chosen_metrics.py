@@ -89,7 +89,7 @@ def test_costs_with_no_labels_say_which_order_they_took(tmp_path, text):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"metrics": "cost"}, "Add --costs"),
+        ({"metrics": "cost"}, "Add costs="),
         ({"metrics": "log loss"}, "Did you mean 'log_loss'"),
         ({"costs": [[0, 1], [1, 0]]}, "for 2 classes, and there are 3"),
         ({"costs": [[0, 1, 1], [1, 0]]}, "square table"),

@@ -12,6 +12,7 @@ from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
+from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.timing import Stopwatch, untimed
 from mdem_ref.reporting.tables.comparison import comparison_document
@@ -90,7 +91,10 @@ def test_a_learner_that_predicts_nonsense_fails_alone():
 
     lineup = CrossValidation().lineup({"odd": Nonsense(), "ok": Majority()})[1:]
     result = run_comparison(
-        [make_examples(range(8), [0, 0, 0, 1] * 2)], lineup, CrossValidation(2), jobs=1
+        [make_examples(range(8), [0, 0, 0, 1] * 2)],
+        lineup,
+        CrossValidation(folds=2),
+        CompareOptions(jobs=1),
     )
     table = result.table
     assert Nonsense.fits == 1
@@ -118,12 +122,12 @@ def test_arguments_come_as_notebooks_have_them(iris):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"folds": 1}, "at least 2 folds"),
+        ({"folds": 1}, "folds must be a whole number of at least 2"),
         ({"folds": 2.5}, "whole number"),
         ({"folds": 151}, r"fewer rows \(150\) than folds"),
         ({"repeats": 0}, "repeats must be"),
         ({"noise": 30}, "0.3 for 30%"),
-        ({"noise": float("nan")}, "noise is a share"),
+        ({"noise": float("nan")}, "noise must be a number of at least 0 and below 1"),
         ({"alpha": 5}, "alpha must"),
         ({"jobs": 0}, "at least 1"),
         ({"filters": "locl"}, "Did you mean 'local'"),

@@ -12,9 +12,7 @@ from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.leak_sample import LeakSample
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.leaks import leak_warnings
-from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 
 KINDS = COPIES, GIVES, ID = "repeated rows", "gives the class away", "looks like a repeated id"
@@ -172,8 +170,7 @@ def test_a_study_warns_once(rng):
     data = load_examples(table(rng, y, code=y), ReadOptions())
     with warnings.catch_warnings(record=True, action="always") as caught:
         for folds in (2, 3):
-            design = CrossValidation(folds)
-            run_comparison([data.take(slice(100 * folds))], design.lineup("majority"), design)
+            compare(data.take(slice(100 * folds)), "majority", folds=folds)
     assert [kinds(str(each.message)) for each in caught] == [{GIVES}]
 
 

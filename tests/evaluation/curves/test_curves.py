@@ -127,7 +127,7 @@ def test_a_size_keeps_the_class_balance(size, counts):
         ({"at": 500}, "asks for 500 training rows, and there are 108"),
         ({"at": range(2, 60)}, "at most 50 points"),
         ({"over": "noise", "at": 30}, "noise levels from 0"),
-        ({"over": "noise", "noise": 0.2}, "Leave out --noise"),
+        ({"over": "noise", "noise": 0.2}, "Leave out noise="),
     ],
 )
 def test_bad_points_are_refused(rows, options, cause):

@@ -14,7 +14,7 @@ from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics.bayesian import correlated_t_test, signed_rank_test
 from mdem_ref.evaluation.statistics.wilcoxon import wilcoxon_test
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 
 REGIONS = ("better", "equivalent", "worse")
 LOSS = replace(KAPPA, key="loss", higher_is_better=False)
@@ -85,7 +85,7 @@ def rows(key, scale=1):
     ("metric", "scale", "word"), [(ACCURACY, 1, "better"), (LOSS, 0.01, "worse")]
 )
 def test_they_follow_the_metric_its_scale_and_its_direction(metric, scale, word):
-    standings = Standings(rows(metric.key, scale), CrossValidation(3), [metric])
+    standings = Standings(rows(metric.key, scale), CrossValidation(folds=3), [metric])
     a, b, c = map(standings.fields, standings.on("d0"))
     assert b["rope"] == scale
     assert min(b[f"bayes_{word}"], b[f"signed_rank_{word}"]) > 0.95
@@ -97,7 +97,7 @@ def test_they_follow_the_metric_its_scale_and_its_direction(metric, scale, word)
 
 def test_a_stream_is_tested_across_datasets_alone_and_by_its_seed():
     def fields(seed):
-        standings = Standings(rows("accuracy"), StreamDesign(seed=seed), rope=5)
+        standings = Standings(rows("accuracy"), Prequential(seed=seed), rope=5)
         return standings.fields(standings.rows[1])
 
     assert math.isnan(fields(1)["bayes_better"])
@@ -106,7 +106,7 @@ def test_a_stream_is_tested_across_datasets_alone_and_by_its_seed():
 
 
 def test_four_datasets_are_too_few():
-    standings = Standings(rows("accuracy")[:12], CrossValidation(3))
+    standings = Standings(rows("accuracy")[:12], CrossValidation(folds=3))
     assert standings.wilcoxon == standings.signed_rank == {}
 
 

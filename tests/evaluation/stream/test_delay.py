@@ -11,13 +11,14 @@ from mdem_ref import DataError, DriftMDEM, stream
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.options import StreamOptions
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.baselines import NoChange
 from mdem_ref.learners.filters import FilterSpec
 from tests.streams import in_chunks, make_stream, untimed
 
-LATE = StreamDesign(window=60, refit=25, delay=7, noise=0.2, attribute_noise=0.1)
+LATE = Prequential(window=60, refit=25, delay=7, noise=0.2, attribute_noise=0.1)
 OWN = ["mdem2", "mdem-auto", "mdem-drift", "majority", "no-change"]
 LEARNERS = [OWN, pytest.param(["J48", "NB", "IBk"], marks=pytest.mark.weka)]
 
@@ -27,7 +28,8 @@ def steps(data, lineup, design):
 
 
 def records(chunks, lineup, design, **settings):
-    return [row.records[0] for row in run_stream(chunks, lineup, design, **settings).rows]
+    outcome = run_stream(chunks, lineup, design, StreamOptions(**settings))
+    return [row.records[0] for row in outcome.rows]
 
 
 def relabelled(data, first):
@@ -66,7 +68,7 @@ def test_chunks_and_threads_change_nothing(learners, delay):
 
 
 def test_the_predictions_equal_a_plain_loop():
-    data, design = make_stream(200), StreamDesign(80, delay=30)
+    data, design = make_stream(200), Prequential(window=80, delay=30)
     step = steps(data, design.lineup("mdem-drift", "local")[-1:], design)[0]
     judge = FilterSpec.parse("local", 80).start(data.schema)
     model, expected = DriftMDEM(window=80, delay=30, **data.schema.declared), []
@@ -78,7 +80,7 @@ def test_the_predictions_equal_a_plain_loop():
 
 
 def test_the_automatic_window_waits_for_labels_too():
-    data, design = make_stream(2600, awkward=False), StreamDesign("auto", delay=120)
+    data, design = make_stream(2600, awkward=False), Prequential(window="auto", delay=120)
     data.y[1500:] = (data.y[1500:] + 1) % 3
     lineup = design.lineup("mdem1", "local")[-1:]
     (record,), expected = records([data], lineup, design), steps(data, lineup, design)[0]
@@ -92,7 +94,7 @@ def test_the_automatic_window_waits_for_labels_too():
 
 
 def test_a_new_window_misses_no_label():
-    data, design = make_stream(1600, awkward=False), StreamDesign("auto", delay=40)
+    data, design = make_stream(1600, awkward=False), Prequential(window="auto", delay=40)
 
     class Last(NoChange):  # It is no baseline, so it gets the automatic window.
         pass
@@ -118,7 +120,7 @@ def test_a_refitted_learner_predicts_each_row_once():
 
 
 def test_memory_does_not_grow():
-    sizes, design = [], StreamDesign(delay=3000)
+    sizes, design = [], Prequential(delay=3000)
 
     def chunks():
         for seed in range(30):
@@ -135,7 +137,7 @@ def test_memory_does_not_grow():
 
 def test_a_delay_past_the_end_leaves_every_row_unanswered(arff_folder):
     assert stream(arff_folder / "iris.arff", "no-change", delay=10**9).table["accuracy"].eq(0).all()
-    with pytest.raises(DataError, match="the delay must be"):
+    with pytest.raises(DataError, match="delay must be"):
         stream(arff_folder / "iris.arff", "mdem1", delay=-1)
 
 
@@ -147,7 +149,7 @@ def test_changes_are_rows_of_the_file(arff_folder, delay, name):
     learned = np.flatnonzero(keep & (data.y != NO_LABEL) & (data.weights > 0))
     model = DriftMDEM(**data.schema.declared).fit(data.X[learned], data.y[learned])
     expected = [learned[count - 1] + 1 for count in model.changes_]
-    design = StreamDesign(delay=delay)
+    design = Prequential(delay=delay)
     outcome = run_stream(in_chunks(data, 333), design.lineup("mdem-drift", name), design)
     assert keep.all() == (name == "none")
     assert any(1000 < row < 1600 for row in expected)
@@ -171,7 +173,7 @@ def test_an_automatic_window_lists_no_change_from_its_trials():
     data = make_stream(1700, awkward=False)
     data.X[[10, 900, 1200, 1240, 1500], 1] = 99
     for delay in (0, 30):
-        design = StreamDesign("auto", delay=delay)
+        design = Prequential(window="auto", delay=delay)
         (record,) = records([data], design.lineup(Reporting())[-1:], design)
         assert (record.changes, record.windows[0][1]) == ([11, 901, 1201, 1241, 1501], 125)
 
@@ -193,5 +195,5 @@ def test_the_command_and_a_job_agree(mdem, arff_folder, tmp_path):
 
 
 def test_a_delay_of_nothing_is_no_part_of_a_stored_key():
-    assert "delay" not in StreamDesign(delay=0).settings()
-    assert StreamDesign(**LATE.settings()) == LATE
+    assert "delay" not in Prequential(delay=0).settings()
+    assert Prequential(**LATE.settings()) == LATE

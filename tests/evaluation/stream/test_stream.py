@@ -9,14 +9,15 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from mdem_ref import DataError, calibrate, reference
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.noise import LabelNoise
+from mdem_ref.evaluation.options import StreamOptions
 from mdem_ref.evaluation.rows import Part
-from mdem_ref.evaluation.stream.design import StreamDesign
+from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.run import run_stream, stream
 from mdem_ref.learners.baselines import NoChange
 from mdem_ref.reporting.tables.stream import stream_document
 from tests.streams import in_chunks, make_stream, untimed
 
-NOISY = StreamDesign(window=60, refit=25, noise=0.2, attribute_noise=0.1)
+NOISY = Prequential(window=60, refit=25, noise=0.2, attribute_noise=0.1)
 OWN = ["mdem2", "mdem-auto", "mdem-drift", "majority", "no-change"]
 WEKAS = ["J48", "NB", "IBk", "LWL", "HoeffdingTree"]
 LEARNERS = [OWN, pytest.param(WEKAS, marks=pytest.mark.weka)]
@@ -29,7 +30,8 @@ def predictions(data, lineup, design):
 
 
 def records(chunks, lineup, design, **settings):
-    return [row.records[0] for row in run_stream(chunks, lineup, design, **settings).rows]
+    outcome = run_stream(chunks, lineup, design, StreamOptions(**settings))
+    return [row.records[0] for row in outcome.rows]
 
 
 def alone(data, learner, filter_name, design):
@@ -94,7 +96,7 @@ def test_the_figures_equal_a_plain_loop_over_the_reference():
     truth, purged, flipped = data.y[60:], ~keep[60:], (given != data.y)[60:]
     accuracy, no_change = np.mean(predicted == truth), np.mean(given[59:-1] == truth)
 
-    found = alone(data, "mdem1", "local", StreamDesign(50, noise=0.2, seed=5))
+    found = alone(data, "mdem1", "local", Prequential(window=50, noise=0.2, seed=5))
     (record,) = found.records
     assert found["accuracy"] == pytest.approx(100 * accuracy)
     assert found["kappa_temporal"] == pytest.approx((accuracy - no_change) / (1 - no_change))
@@ -124,7 +126,7 @@ def test_attribute_noise_reaches_training_rows_only():
             return np.array([clean.get(tuple(x), NO_LABEL) for x in rows.X.tolist()])
 
     lineup = NOISY.lineup(Spy())[-1:]
-    assert run_stream([data], lineup, StreamDesign(attribute_noise=0.5)).rows[0]["accuracy"] == 100
+    assert run_stream([data], lineup, Prequential(attribute_noise=0.5)).rows[0]["accuracy"] == 100
     assert 0.4 < (np.array(trained) != data.X).any(axis=1).mean() < 0.6
 
 
@@ -177,20 +179,20 @@ def test_ctrl_c_hands_over_the_rows_so_far():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run_stream(chunks(), lineup, NOISY, interrupted=partial.append)
+        run_stream(chunks(), lineup, NOISY, StreamOptions(on_interrupt=partial.append))
     assert untimed(r.records[0] for r in partial[0].rows) == untimed(records([data], lineup, NOISY))
 
 
 def test_the_automatic_window_calibrates_after_a_drop_and_never_looks_ahead():
     data = make_stream(3000, awkward=False)
     data.y[2000:] = (data.y[2000:] + 1) % 3
-    design = StreamDesign("auto")
+    design = Prequential(window="auto")
     lineup = design.lineup("mdem1", "local")
     record = records([data], lineup, design)[-1]
     calibrated = [row for row, _ in record.windows]
     assert calibrated[0] == 1000
     assert any(2000 < row <= 2500 for row in calibrated)
-    fixed = alone(data, "mdem1", "local", StreamDesign())
+    fixed = alone(data, "mdem1", "local", Prequential())
     assert record.tally.confusion.accuracy > fixed["accuracy"]
 
     expected = predictions(data, lineup, design)
@@ -213,9 +215,9 @@ def test_stream_takes_a_frame_and_shows_as_a_table():
     [
         ({"window": 0}, "window.* must be"),
         ({"window": True}, "window.* must be"),
-        ({"window": "big"}, "unless it is auto"),
+        ({"window": "big"}, "at least 1 or 'auto'"),
         ({"refit": 0.5}, "refit must be"),
-        ({"attribute_noise": 30}, "share from 0"),
+        ({"attribute_noise": 30}, "attribute_noise must be a number of at least 0"),
         ({"warm_up": 150}, "leaves none of the 150"),
         ({"filters": "local bins=0"}, "the filter local bins=0"),
     ],
