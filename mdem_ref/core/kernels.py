@@ -15,7 +15,6 @@ a tuple's class, so delete __pycache__ after moving one. MDEM_NO_NUMBA=1 turns c
 import os
 import threading
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -25,7 +24,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.errors import install_hint
+from mdem_ref.core.errors import install_hint, note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -144,7 +143,7 @@ def kernel_input(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def blocks(rows: int, size: int) -> list[slice]:
-    """Ctrl-C is noticed only between kernel calls, so long work goes in blocks."""
+    """Slices of at most `size` rows. Ctrl-C is noticed only between calls of a kernel."""
     size = max(size, 1)
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
@@ -157,13 +156,13 @@ def expect_work(cells: int) -> None:
 
 
 def with_later_work(steps: int) -> int:
-    """These steps and those likely to follow, since a program seldom fits or predicts just once."""
+    """Add the steps that are likely to follow, since a program seldom fits or predicts once."""
     return steps if _thread.in_last_job else steps * _LATER_WORK
 
 
 @contextmanager
 def last_job() -> Iterator[None]:
-    """For a job that no work follows, so that compiling must pay within it."""
+    """Mark a job as the process's last, so that it compiles only if that pays within the job."""
     before, _thread.in_last_job = _thread.in_last_job, True
     try:
         yield
@@ -172,7 +171,7 @@ def last_job() -> Iterator[None]:
 
 
 def compile_from_now() -> None:
-    """For a job that reports times, which should be the algorithms' own however small it is."""
+    """Compile every later kernel, so that reported times are the algorithms' own."""
     expect_work(_STEPS_THAT_PAY)
 
 
@@ -193,9 +192,9 @@ def interpreted_calls() -> int:
 
 
 def hint_at_compiling(gain: str) -> None:
-    """It is about speed and not about the data, so --strict lets it pass."""
+    """Note what compiling would `gain`, and what prevents it, if anything does."""
     if obstacle := _obstacle():
-        warnings.warn(f"{gain} Here {obstacle}.", RuntimeWarning, stacklevel=1)
+        note(f"{gain} Here {obstacle}.")
 
 
 def setup_seconds() -> float:
@@ -255,7 +254,7 @@ def _end_setup() -> None:
 
 @contextmanager
 def setting_up() -> Iterator[None]:
-    """For work that a process does once, which counts in `setup_seconds`."""
+    """Count this block, which a process runs only once, in `setup_seconds`."""
     _start_setup()
     try:
         yield

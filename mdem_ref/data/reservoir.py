@@ -26,9 +26,6 @@ class Reservoir:
         entering = np.flatnonzero(keys < (self._keys.max(initial=0) if is_full else 1))
         keys = np.append(self._keys, keys[entering])
         kept = keys.argsort(kind="stable")[: self._size]
-        self._keys, self.positions = (
-            keys[kept],
-            np.append(self.positions, self.seen + entering)[kept],
-        )
-        self.seen += rows
+        self.positions = np.append(self.positions, self.seen + entering)[kept]
+        self._keys, self.seen = keys[kept], self.seen + rows
         return entering, kept

@@ -10,6 +10,8 @@ holds until its pair's counts change, so only then need the sum be brought up to
 A row is held as its label, its number of values, and those values in rising order.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,29 +24,30 @@ LABEL, LENGTH, FIRST = 0, 1, 2
 TIE = 1e-9
 
 
+class Settings(NamedTuple):
+    starts: Ints  # The number of each attribute's first value, and then the number of values.
+    window: int
+    admit_all: bool
+    neighbours: int  # 0 for all.
+    min_class: int
+
+
+class Tables(NamedTuple):
+    ring: Counts  # The window's rows. Its last place holds the row at hand.
+    position: Ints  # (1,): the rows admitted so far.
+    class_sizes: Ints
+    counts: Counts
+    sums: Floats  # Empty for local memory.
+
+
 @kernel(scalar=True)
 def judge(
-    values: Ints,
-    y: Ints,
-    starts: Ints,
-    window: int,
-    admit_all: bool,
-    neighbours: int,
-    min_class: int,
-    ring: Counts,
-    position: Ints,
-    class_sizes: Ints,
-    counts: Counts,
-    sums: Floats,
-    nearest: Ints,
-    keep: Bools,
-    scores: Floats,
-    suggested: Ints,
-) -> None:
-    """Judge each row, then slide the window. The ring's last place holds the row at hand.
-
-    `neighbours` is 0 for all, and `sums` is empty for local memory.
-    """
+    values: Ints, y: Ints, settings: Settings, tables: Tables, nearest: Ints,
+    keep: Bools, scores: Floats, suggested: Ints,
+) -> None:  # fmt: skip
+    """Judge each row, then slide the window. `nearest` is room to work."""
+    starts, window, admit_all, neighbours, min_class = settings
+    ring, position, class_sizes, counts, sums = tables
     classes, new, limit = len(class_sizes), len(ring) - 1, starts[len(starts) - 1]
     for i in range(len(values)):
         label, end, now = y[i], FIRST, position[0]

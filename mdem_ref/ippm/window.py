@@ -50,19 +50,19 @@ class Window:
         (rows, width), classes, limit = values.shape, len(self.class_sizes), int(self.starts[-1])
         k = 0 if neighbours is None or neighbours >= limit else neighbours
         self._make_room(int(self.position[0]) + rows)
-        settings = self.starts, self.length, admit_all, k, min_class
-        state = self.ring, self.position, self.class_sizes, self.counts, self.sums
+        settings = kernels.Settings(self.starts, self.length, admit_all, k, min_class)
+        tables = kernels.Tables(self.ring, self.position, self.class_sizes, self.counts, self.sums)
         nearest = np.empty(k, np.int64)
         results = np.empty(rows, bool), np.zeros((rows, classes)), np.empty(rows, np.int64)
         steps = width * (width * (classes + 2) + (2 * limit if k else 0))
         run = kernels.judge.choose(rows * steps)
         for block in blocks(rows, 2**25 // steps):
             inputs = values[block], kernel_input(y[block])
-            run(*inputs, *settings, *state, nearest, *(result[block] for result in results))
+            run(*inputs, settings, tables, nearest, *(result[block] for result in results))
         return results
 
     def _make_room(self, rows: int) -> None:
-        """The ring grows with the stream, so that a window longer than it costs nothing."""
+        """Grow the ring to hold so many rows. A window longer than the stream costs nothing."""
         capacity = len(self.ring) - 1
         if capacity < min(rows, self.length):
             extra = min(max(rows, 2 * capacity), self.length) - capacity

@@ -36,7 +36,7 @@ class Estimates:
     @classmethod
     @np.errstate(all="ignore")
     def of(cls, scoring: Scoring) -> Self | None:
-        """None where they would not pay, or where gaps gave a class's columns unequal slopes."""
+        """A model's estimates; None if they would not pay, or if gaps made its slopes unequal."""
         terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
         order, classes = terms.shape[2] - 3, len(candidates)
         if order > 1 or classes < _FEWEST_CLASSES or classes * len(factors) < _FEWEST_TERMS:

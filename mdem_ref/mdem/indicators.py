@@ -26,10 +26,6 @@ class Indicators:
         most = max(len(spans) + _MANY_LABELS, len(spans) * _LABELS_PER_ATTRIBUTE)
         self._has_many_labels = self.width > most
 
-    def attribute_of(self, column: int) -> int:
-        """The index of the attribute that a column belongs to."""
-        return int(np.searchsorted(self.starts, column, side="right")) - 1
-
     @cached_property
     def attributes(self) -> Ints:
         """The attribute of each column."""
@@ -37,7 +33,7 @@ class Indicators:
 
     @cached_property
     def is_nominal(self) -> Bools:
-        """For each attribute."""
+        """Whether each attribute is nominal."""
         return np.array([labels is not None for labels in self.layout.labels], bool)
 
     def are_mostly_zeros(self, X: Matrix) -> bool:
@@ -45,7 +41,7 @@ class Indicators:
         return self._has_many_labels or is_sparse(X)
 
     def expand(self, X: Matrix) -> Floats:
-        """Ready for a kernel. A block at a time keeps the memory small."""
+        """These rows in MDEM's columns, dense and ready for a kernel."""
         X = dense(X)
         if not self.layout.nominal:
             return kernel_input(X)

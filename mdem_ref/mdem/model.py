@@ -95,7 +95,7 @@ class Model:
             in_threads(lambda at: run(expand(X[at]), scoring, winners[at], scores[at]), pieces)
 
     def _estimate(self, estimates: Estimates, block: Floats, winners: Ints) -> None:
-        """Only the rows that the estimates leave in doubt get exact scores."""
+        """Write the winners. Only the rows that the estimates leave in doubt get exact scores."""
         winners[:] = estimates.clear_winners(block)
         if len(doubtful := np.flatnonzero(winners == UNSCORED)):
             exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
@@ -177,7 +177,7 @@ class Model:
         return scoring
 
     def _checked(self, moments: Moments, X: Matrix) -> "Model":
-        """An infinite value in X shows in the moments, which saves a pass to look for one."""
+        """A model with these moments, unless they overflowed or show an infinite value in X."""
         model = replace(self, moments=moments)
         wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
         if wide.any() or not (np.isfinite(moments.sums).all() and moments.sizes.sum() < np.inf):
@@ -193,7 +193,7 @@ class Model:
         return ranges
 
     def _check_narrow_ranges(self) -> None:
-        """Unscaled, what counts is that the square of the widest column's term has digits."""
+        """Refuse a range whose power would underflow. Unscaled, only the widest column counts."""
         ranges, power = self._ranges, self.moments.order * (1 if self.scaled else 2)
         least = LARGEST_POWER ** (-1 / power)
         if not self.scaled and 0 < (weight := float(self.moments.sizes.max())) < 1:
@@ -203,7 +203,7 @@ class Model:
             self._refuse_scale(int(narrow.argmax()), "values or weights too small")
 
     def _refuse_scale(self, column: int, fault: str) -> NoReturn:
-        name = self.indicators.layout.describe(self.indicators.attribute_of(column))
+        name = self.indicators.layout.describe(int(self.indicators.attributes[column]))
         raise DataError(
             f"{name} has {fault} for moments of order {self.moments.order} in floating point. "
             "Rescale it."

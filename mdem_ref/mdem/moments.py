@@ -21,7 +21,7 @@ _FEW_ROWS = 4
 
 
 class Moments(NamedTuple):
-    """Never changed once a model holds it, so copies of the model can share it."""
+    """Each class's central sums. They never change once a model holds them, so copies share."""
 
     sums: Floats  # (classes + 1, order + 2, columns), as kernels.py describes.
     sizes: Floats  # The weight of each class.

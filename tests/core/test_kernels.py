@@ -7,7 +7,7 @@ import time
 import pytest
 
 from mdem_ref.core import kernels
-from mdem_ref.core.errors import has_extra
+from mdem_ref.core.errors import DataNote, has_extra
 from mdem_ref.core.threads import in_threads, single_threaded
 
 needs_numba = pytest.mark.skipif(not has_extra("fast"), reason="needs the fast extra")
@@ -99,7 +99,7 @@ def test_a_long_job_without_numba_says_once_what_compiling_would_save(monkeypatc
     monkeypatch.setattr(kernels, "_obstacle", lambda: "numba is not installed")
     monkeypatch.setattr(kernels, "_interpreted_seconds", 0.0)
     run = kernels.kernel(scalar=True)(abs).choose(10**9)
-    with pytest.warns(RuntimeWarning, match="100 times as fast.*numba is not installed") as caught:
+    with pytest.warns(DataNote, match="100 times as fast.*numba is not installed") as caught:
         assert [run(-n) for n in range(9)] == list(range(9))
     assert len(caught) == 1
 

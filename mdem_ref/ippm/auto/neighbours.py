@@ -18,7 +18,7 @@ _GROUPS = 64
 
 
 class Neighbours:
-    """Of equally near rows, the newer counts first."""
+    """Votes by the nearest rows of the window. Of equally near rows, the newer counts first."""
 
     def __init__(self, window: Rows, features: int, classes: int) -> None:
         rows = window[-_MOST_NEIGHBOURS:]

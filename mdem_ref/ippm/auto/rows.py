@@ -20,11 +20,7 @@ MOST_COORDINATES = 128
 
 @dataclass(frozen=True)
 class Rows:
-    """A feature is a numeric attribute or one label of a nominal one.
-
-    Features and classes are numbered as they first arrive, so that no number depends on a later
-    row, nor on how the stream was cut into calls.
-    """
+    """Encoded rows. Features and classes are numbered by their order of arrival."""
 
     features: Ints  # (rows, attributes), or MISSING.
     levels: NDArray[np.int8]  # (rows, horizons, attributes): a centred rank; 0 if missing.

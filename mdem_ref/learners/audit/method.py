@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from mdem_ref.core.arrays import TIE, Bools, Floats, Ints, first_highest
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.audit import LEARNER, THRESHOLD
@@ -87,7 +87,7 @@ def _check_size(rows: int, classes: int) -> None:
     if max(rows, classes) * classes > MOST_CELLS:
         raise DataError(
             f"{rows:,} rows of {classes:,} classes are too many to audit: rows times classes may "
-            f"be {MOST_CELLS:,}. Check --class, or audit the file in parts."
+            f"be {MOST_CELLS:,}. Check {option('class_column')}, or audit the file in parts."
         )
 
 

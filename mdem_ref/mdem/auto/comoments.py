@@ -96,7 +96,7 @@ class CoMoments:
         return type(self)(features, mapped(self.mean) + shift, mapped(mapped(self.covariance).mT))
 
     def merged(self, other: Self, share: Floats) -> Self:
-        """Of both sets of rows. `share` is the part of each class's weight that `other` brings."""
+        """The co-moments of both. `share` is the part of each class's weight that `other` has."""
         step = other.mean - self.mean
         theirs = share[:, None, None]
         between = theirs * step[:, :, None] * step[:, None, :]

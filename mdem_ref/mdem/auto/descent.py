@@ -1,7 +1,7 @@
 """Trees packed for prediction, and the walk of rows down them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,14 @@ _NODE = np.dtype(
     [("value", "f8"), ("left", "u4"), ("column", "u2"), ("nominal", "?"), ("by_default", "?")]
 )
 Nodes = NDArray[np.void]
-Places = NDArray[np.uint32]
+
+
+class _Leaves(NamedTuple):
+    """Node n has the entries from `firsts[n]` up to `firsts[n + 1]`."""
+
+    firsts: NDArray[np.uint32]
+    classes: NDArray[np.uint32]
+    shares: Floats
 
 
 class PackedTrees:
@@ -27,18 +34,19 @@ class PackedTrees:
 
     def __init__(self, trees: Iterable[Tree], nominal: Bools, y: Ints, weights: Floats) -> None:
         parts = [(_nodes(tree, nominal), *_leaf_shares(tree, y, weights)) for tree in trees]
-        self._nodes, counts, classes, self._shares = map(np.concatenate, zip(*parts, strict=True))
+        self._nodes, counts, classes, shares = map(np.concatenate, zip(*parts, strict=True))
         sizes = np.array([len(nodes) for nodes, *_ in parts])
         self._spans = np.column_stack([sizes.cumsum() - sizes, sizes.cumsum()])
         self._nodes["left"] += self._spans[:, 0].astype(np.uint32).repeat(sizes)
-        self._firsts = np.append(0, counts.cumsum()).astype(np.uint32)  # Of each node's shares.
-        self._classes, self._width = classes.astype(np.uint32), int(y.max()) + 1
+        firsts = np.append(0, counts.cumsum())
+        self._leaves = _Leaves(firsts.astype(np.uint32), classes.astype(np.uint32), shares)
+        self._width = int(y.max()) + 1
 
     def summed_shares(self, X: Floats, trees: slice) -> Floats:
         """(rows, classes): the shares in the leaves that rows of columns X reach in these trees."""
         sums, spans = np.zeros((len(X), self._width)), self._spans[trees].copy()
         add = _add_shares.choose(3 * len(X) * len(spans))
-        add(X, spans, self._nodes, self._firsts, self._classes, self._shares, sums)
+        add(X, spans, self._nodes, self._leaves, sums)
         return sums
 
 
@@ -66,14 +74,9 @@ def _leaf_shares(tree: Tree, y: Ints, weights: Floats) -> tuple[Ints, Ints, Floa
 
 
 def _add_shares_by_levels(
-    X: Floats,
-    spans: Ints,
-    nodes: Nodes,
-    firsts: Places,
-    classes: Places,
-    shares: Floats,
-    sums: Floats,
+    X: Floats, spans: Ints, nodes: Nodes, leaves: _Leaves, sums: Floats
 ) -> None:
+    firsts, classes, shares = leaves
     rows, at = np.tile(np.arange(len(X)), len(spans)), spans[:, 0].repeat(len(X))
     moving = np.arange(len(at))
     while len(moving):
@@ -96,21 +99,14 @@ def _child(node: Any, value: float) -> Any:
 
 
 @kernel(plain=_add_shares_by_levels)
-def _add_shares(
-    X: Floats,
-    spans: Ints,
-    nodes: Nodes,
-    firsts: Places,
-    classes: Places,
-    shares: Floats,
-    sums: Floats,
-) -> float:
+def _add_shares(X: Floats, spans: Ints, nodes: Nodes, leaves: _Leaves, sums: Floats) -> float:
     """Add to `sums` the shares in each row's leaf, in the trees whose nodes are in `spans`.
 
     Its time goes on waiting for memory. So rows go down a tree side by side, and for many rows the
     tree is first read in order, into the cache. Returning what was read keeps that from being
     optimised away.
     """
+    firsts, classes, shares = leaves
     at, moving, read = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32), 0.0
     for root, end in spans:
         if end - root < 64 * len(X):

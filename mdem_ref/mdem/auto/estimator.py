@@ -9,7 +9,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.columns import as_mask
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.layout import Layout
 from mdem_ref.core.migrations import auto_mdem_1_to_2
@@ -93,7 +93,7 @@ class AutoMDEM(ProbabilityClassifier):
             summary = summary.learned(waiting)
             both = summary.merged(later)
             if not both.large and (summary.large or later.large) and both.rows > ROWS_FOR_TREES:
-                warn(f"one model has sample_size={SAMPLE_SIZE}, so the merged one grows no trees.")
+                note(f"one model has sample_size={SAMPLE_SIZE}, so the merged one grows no trees.")
             self.sample_size = self.sample_size or other.sample_size
             self._keep(layout, both)
         return self

@@ -63,7 +63,10 @@ class Forest:
         self._columns, self._thinning = columns, training.thinning
         y, weights, width = training.y, training.weights, len(columns.nominal)
         tries = min((width + 1) // 2, math.isqrt(4 * width))
-        _expect(trees * steps_to_grow(len(y), tries))
+        steps = trees * steps_to_grow(len(y), tries)
+        expect_work(steps // 2)
+        if steps > _SLOW_STEPS:
+            _hint_once()
         # Rows that differ only in class go out together, or each would speak against the other.
         groups = np.where(
             np.isin(training.hashes, training.hashes[judged]), training.hashes % GROUPS, -1
@@ -95,12 +98,6 @@ class Forest:
         return np.log(ratio(sums, sums.sum(axis=1, keepdims=True)) + SHARE_FLOOR)
 
 
-def _expect(steps: int) -> None:
-    expect_work(steps // 2)
-    if steps > _SLOW_STEPS:
-        _warn_once_if_not_compiled()
-
-
 @cache
-def _warn_once_if_not_compiled() -> None:
+def _hint_once() -> None:
     hint_at_compiling("mdem-auto grows its trees about ten times as fast with the fast extra.")

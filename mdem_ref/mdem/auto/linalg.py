@@ -1,4 +1,4 @@
-"""The one matrix operation that NumPy lacks, and that takes most of AutoMDEM's time."""
+"""The inverse Cholesky factor, which NumPy lacks and which takes most of AutoMDEM's time."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What each class has shown of each attribute alone. Every row counts, and merging is exact."""
+"""Each class's statistics of single attributes. Every row counts, and merging is exact."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,7 +31,7 @@ class Marginals:
 
     @classmethod
     def empty(cls, attributes: int, classes: int, nominal: dict[int, int]) -> Self:
-        """Of no rows. `nominal` gives the number of labels of each nominal attribute."""
+        """The marginals of no rows. `nominal` gives each nominal attribute's number of labels."""
         labels = {attribute: np.zeros((classes, size)) for attribute, size in nominal.items()}
         bounds = np.full((2, attributes - len(nominal)), np.nan)
         moments = np.zeros((3, classes, attributes - len(nominal)))
@@ -39,7 +39,7 @@ class Marginals:
 
     @classmethod
     def of(cls, X: Floats, y: Ints, weights: Floats, classes: int, nominal: dict[int, int]) -> Self:
-        """Of coded rows X with class codes y."""
+        """The marginals of coded rows X with class codes y."""
         missing = np.isnan(X)
         labels = {}
         for attribute, size in nominal.items():
@@ -105,7 +105,7 @@ class Marginals:
         return replace(self, weight=self.weight * factor, count=self.count * factor, labels=labels)
 
     def merged(self, other: Self) -> Self:
-        """Of both sets of rows."""
+        """The marginals of both sets of rows."""
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         span = np.nan_to_num(high - low)
         count = self.count + other.count

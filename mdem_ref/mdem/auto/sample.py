@@ -137,7 +137,7 @@ def _hashed(X: Floats, layout: Layout) -> Ints:
 
 
 def sparse_hashes(X: Sparse, layout: Layout) -> Ints:
-    """Those of the same rows dense. The sum wraps around, so entries correct it exactly."""
+    """The hashes that these rows have when dense: the sum for zeros, corrected by each entry."""
     rows, columns, values = entries(X)
     zeros, values = np.zeros(X.shape[1]), canonical(values)
     firsts, checksums = np.full(X.shape[1], -1), list[int]()

@@ -47,7 +47,7 @@ def learned(
 
 
 def _marginals(layout: Layout, X: Sparse, y: Ints, weights: Floats) -> Marginals:
-    """From MDEM's moments of order 2. Scaling by powers of 2 avoids overflow, and loses nothing."""
+    """The marginals, by MDEM's moments of order 2. Scaling by powers of 2 avoids overflow."""
     indicators, classes = Indicators(layout), len(layout.classes)
     numeric, starts = ~indicators.is_nominal, indicators.starts
     low, high = (np.where(np.isinf(each), np.nan, each) for each in extremes(X))

@@ -7,8 +7,7 @@ so every machine grows the same tree. Nodes are numbered level by level from 0, 
 The work is written twice: as loops for numba, and a level at a time for NumPy.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +29,7 @@ def hashed(key: Any, number: Any) -> Any:
     return (bits >> 16) ^ bits
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(NamedTuple):
     """Arrays by node. A row goes right if it has the label `value`, or a number above `value`."""
 
     column: Ints  # LEAF in a leaf.
@@ -41,6 +39,15 @@ class Tree:
     size: Ints
     rows: Ints
     key: int
+
+
+class _Growth(NamedTuple):
+    columns: Floats
+    nominal: Bools
+    y: Ints
+    order: Ints  # In which a node tries the columns, from a random start.
+    tries: int
+    fewest: int
 
 
 def ranges(starts: NDArray[Any], sizes: Ints) -> Ints:
@@ -65,28 +72,15 @@ def grown_tree(
     column, left, start, size = np.zeros((4, 2 * len(rows) + 1), np.int64)
     value, rows = np.zeros(len(column)), rows.copy()
     size[0] = len(rows)
+    room = Tree(column, value, left, start, size, rows, key)
     grow = _grow.choose(steps_to_grow(len(rows), tries))
-    nodes = grow(
-        columns, nominal, y, order, key, tries, fewest, rows, column, value, left, start, size
-    )
+    nodes = grow(_Growth(columns, nominal, y, order, tries, fewest), room)
     return Tree(column[:nodes], value[:nodes], left[:nodes], start[:nodes], size[:nodes], rows, key)
 
 
-def _grow_by_levels(
-    columns: Floats,
-    nominal: Bools,
-    y: Ints,
-    order: Ints,
-    key: int,
-    tries: int,
-    fewest: int,
-    rows: Ints,
-    column: Ints,
-    value: Floats,
-    left: Ints,
-    start: Ints,
-    size: Ints,
-) -> int:
+def _grow_by_levels(growth: _Growth, tree: Tree) -> int:
+    columns, nominal, y, order, tries, fewest = growth
+    column, value, left, start, size, rows, key = tree
     column[:] = LEAF
     level, nodes = np.zeros(1, np.int64), 1
     for _ in range(DEEPEST):
@@ -212,21 +206,10 @@ def _random_cut(source: Floats, rows: Ints, is_label: bool, bits: int, values: F
 
 
 @kernel(plain=_grow_by_levels)
-def _grow(
-    columns: Floats,
-    nominal: Bools,
-    y: Ints,
-    order: Ints,
-    key: int,
-    tries: int,
-    fewest: int,
-    rows: Ints,
-    column: Ints,
-    value: Floats,
-    left: Ints,
-    start: Ints,
-    size: Ints,
-) -> int:
+def _grow(growth: _Growth, tree: Tree) -> int:
+    """Fill in a tree that has only its root, and return its number of nodes."""
+    columns, nominal, y, order, tries, fewest = growth
+    column, value, left, start, size, rows, key = tree
     values, scratch = np.empty(len(rows)), np.empty(len(rows), np.int64)
     depth = np.zeros(len(column), np.int64)
     node, nodes = -1, 1

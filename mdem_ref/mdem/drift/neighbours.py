@@ -73,7 +73,7 @@ class Neighbours(Experts):
 
 @helper
 def _capped_square(difference: float, most: float) -> float:
-    """A stored gap, which is NaN, gets the most."""
+    """The square, but at most `most`. A stored gap, which is NaN, gets that too."""
     square = difference * difference
     return square if square < most else most
 

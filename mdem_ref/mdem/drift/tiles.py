@@ -49,7 +49,7 @@ class NaiveBayes(Experts):
 
 @helper
 def _cell(block: Block, i: int, j: int, cells: int) -> int:
-    """Bins fill the table from its start and labels from its end, so that they seldom collide."""
+    """A value's cell. Bins fill the table from its start and labels from its end."""
     if block.nominal[j]:
         return int(cells - 1 - block.features[i, j] % cells)
     place = min(max(block.z_scores[0, i, j] * _BINS_PER_SPREAD + _BINS / 2, 0.0), _BINS - 1.0)
