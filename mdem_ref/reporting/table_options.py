@@ -1,7 +1,7 @@
 """What a user may choose about the tables of results: columns, captions and further tests."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -19,9 +19,6 @@ class Column:
     heading: str
     note: str = ""  # Shown only with the column.
     is_text: bool = False
-
-
-LEARNER = Column("learner", "Learner", is_text=True)
 
 
 @dataclass(frozen=True)
@@ -102,32 +99,6 @@ class TableOptions(Options):
 
 
 DEFAULT_OPTIONS = TableOptions()
-
-
-def table_of(
-    title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, str]], notes: Iterable[str]
-) -> Table:
-    """A table of these columns. Each row gives its cells by name, and may lack some."""
-    cells = [tuple(row.get(column.name, "") for column in columns) for row in rows]
-    text_columns = [place for place, column in enumerate(columns) if column.is_text]
-    header = [column.heading for column in columns]
-    return Table(title, header, cells, list(filter(None, notes)), text_columns)
-
-
-def learner_table(
-    title: str,
-    columns: Sequence[Column],
-    learners: Mapping[str, Mapping[str, str] | None],
-    notes: Iterable[str],
-) -> Table:
-    """A row for each learner, with its cells by name, or None if it failed."""
-    failed = {columns[0].name: "failed"}
-    rows = ({LEARNER.name: name, **(cells or failed)} for name, cells in learners.items())
-    return table_of(title, [LEARNER, *columns], rows, notes)
-
-
-def column_notes(columns: Iterable[Column]) -> list[str]:
-    return list(dict.fromkeys(column.note for column in columns if column.note))
 
 
 def _matches(name: str, offered: Sequence[Column]) -> list[Column]:

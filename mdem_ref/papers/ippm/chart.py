@@ -31,8 +31,8 @@ def accuracy_time_chart(study: IppmStudy) -> Chart:
     points = [
         (row, _WAYS[stage.mode, row.filter], max(1000 * row["seconds"] / stage.size, _SHORTEST))
         for stage in study.stages
-        for row in stage.rows
-        if row.figures["admit"] == OUR_ADMISSION and not (row.is_baseline or row.error)
+        for row in stage.admitting(OUR_ADMISSION)
+        if not (row.is_baseline or row.error)
     ]
     learners = dict.fromkeys(row.learner for row, _, _ in points)
     colours = dict(zip(learners, cycle(COLOURS)))

@@ -25,13 +25,13 @@ _CROSSINGS = {
 def claims_table(study: IppmStudy) -> Table:
     notes = [] if study.is_electricity else ["The paper's figures are for electricity."]
     header = ["Finding", "The paper", "Here"]
-    rows = [list(row) for row in _claims(study)]
+    rows = list(_claims(study))
     return Table(f"{study.dataset}: the paper's findings", header, rows, notes, (0, 1, 2))
 
 
 def _claims(study: IppmStudy) -> Iterator[tuple[str, str, str]]:
-    for curve in study.curves:
-        if curve.learner in _CROSSINGS and not curve.error:
+    for curve in study.measured_curves:
+        if curve.learner in _CROSSINGS:
             share = 100 * curve.crossing / curve.points[0].rows
             here = "none" if math.isnan(share) else f"{share:.0f}%"
             yield f"{curve.learner}'s lines cross at", _CROSSINGS[curve.learner], here
@@ -81,8 +81,7 @@ def conclusion(study: IppmStudy) -> list[str]:
     if not plain.keys() & local.keys():
         return ["No learner has a result."]
     papers = study.rows_of(INCREMENTAL, "local", PAPERS_ADMISSION)
-    stream = next(stage for stage in study.stages if stage.mode == INCREMENTAL)
-    no_change = next(row for row in stream.rows if row.label == NO_CHANGE)
+    no_change = next(row for row in study.first_stage(INCREMENTAL).rows if row.label == NO_CHANGE)
     return [
         f"On the stream, the learners' mean accuracy is {_mean(plain):.1f}% with no filter, "
         f"{_mean(local):.1f}% behind the local one, and {_mean(papers):.1f}% if that follows the "

@@ -18,13 +18,13 @@ from mdem_ref.papers.ippm.study import (
 )
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
-from mdem_ref.reporting.table_options import LEARNER, Column, table_of
+from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.calibration import (
     crossing_cells,
     crossing_columns,
     crossing_findings,
 )
-from mdem_ref.reporting.tables.parts import purge_table
+from mdem_ref.reporting.tables.parts import LEARNER, purge_table, table_of
 
 CHART_NAMES = ["ippm-calibration", "ippm-accuracy-time"]
 _TITLES = {BATCH: "Table 1, 10-fold cross-validation", INCREMENTAL: "Table 2, incremental"}
@@ -36,7 +36,7 @@ _KEY = (
 
 
 def ippm_paper_document(study: IppmStudy) -> Document:
-    curves = [curve for curve in study.curves if not curve.error]
+    calibration = calibration_chart(study.dataset, study.measured_curves, "accuracy")
     return Document(
         title=f"The IPPM paper's experiment on {study.dataset}",
         tables=[
@@ -48,7 +48,7 @@ def ippm_paper_document(study: IppmStudy) -> Document:
         ],
         records=list(_records(study)),
         conclusion=conclusion(study),
-        charts=[calibration_chart(study.dataset, curves, "accuracy"), accuracy_time_chart(study)],
+        charts=[calibration, accuracy_time_chart(study)],
     )
 
 
@@ -72,14 +72,14 @@ def _calibration_table(study: IppmStudy) -> Table:
     notes = [
         "Crossing: the rows, and their share of the sample, at which the trend lines of accuracy "
         "(Score) and time efficiency meet.",
-        *crossing_findings([curve for curve in study.curves if not curve.error], "accuracy"),
+        *crossing_findings(study.measured_curves, "accuracy"),
     ]
     columns = [LEARNER, Column("sample", "Sample"), *crossing_columns()]
     return table_of(f"{study.dataset}: calibration", columns, rows, notes)
 
 
 def _stage_table(study: IppmStudy, stage: Stage) -> Table:
-    papers = {row.label: row for row in stage.rows if row.figures["admit"] == PAPERS_ADMISSION}
+    papers = {row.label: row for row in stage.admitting(PAPERS_ADMISSION)}
     rows = [
         [
             row.label,
@@ -88,14 +88,12 @@ def _stage_table(study: IppmStudy, stage: Stage) -> Table:
             brief(row["gain_ratio"]),
             *(_accuracies(papers[row.label]) if row.label in papers else ["", ""]),
         ]
-        for row in stage.rows
-        if row.figures["admit"] == OUR_ADMISSION
+        for row in stage.admitting(OUR_ADMISSION)
     ]
     refit = f", refit every {study.refit:,}" if stage.mode == INCREMENTAL else ""
     title = f"{_TITLES[stage.mode]}: {stage.size:,} rows, window {stage.window:,}{refit}"
     header = ["Learner", "Fair", "Kept rows", "Seconds", "Gain", "Fair*", "Kept rows*"]
-    is_first = stage is next(each for each in study.stages if each.mode == stage.mode)
-    return Table(title, header, rows, [_KEY] if is_first else [])
+    return Table(title, header, rows, [_KEY] if stage is study.first_stage(stage.mode) else [])
 
 
 def _accuracies(row: Row) -> list[str]:
@@ -105,7 +103,7 @@ def _accuracies(row: Row) -> list[str]:
 
 
 def _purge_table(study: IppmStudy) -> list[Table]:
-    stage = next(stage for stage in study.stages if stage.mode == INCREMENTAL)
+    stage = study.first_stage(INCREMENTAL)
     purges = {
         row.filter + "*" * (row.figures["admit"] == PAPERS_ADMISSION): row.purge
         for row in stage.rows

@@ -42,6 +42,13 @@ class IppmStudy:
     def curves(self) -> list[Curve]:
         return [curve for calibration in self.calibrations for curve in calibration.curves]
 
+    @property
+    def measured_curves(self) -> list[Curve]:
+        return [curve for curve in self.curves if not curve.error]
+
+    def first_stage(self, mode: str) -> Stage:
+        return next(stage for stage in self.stages if stage.mode == mode)
+
     def rows_of(self, mode: str, filter: str, admit: str = OUR_ADMISSION) -> dict[str, Row]:
         """By learner, without the baselines and the failures."""
         return {

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.evaluation.crossval.run import compare
@@ -63,7 +63,7 @@ def run_mdem_paper(data: Examples, seed: int, jobs: int | None, progress: Progre
     if len(kept_rows) < len(data) / 2:
         raise DataError(
             f"the paper's outlier filter leaves {len(kept_rows):,} of {len(data):,} rows, as it "
-            "does when attributes are nearly constant. Leave those out with --ignore.",
+            f"does when attributes are nearly constant. Leave those out with {option('ignore')}.",
             data.schema.name,
         )
     total, before = 2 * len(LEARNERS) * sum(setting.folds for setting in SETTINGS), 0

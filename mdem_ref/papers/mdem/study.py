@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from mdem_ref.evaluation.confusion import ratio
@@ -42,14 +43,14 @@ class MdemStudy:
     def learners(self) -> list[str]:
         return list(self.kept[SETTINGS[0]])
 
-    @property
+    @cached_property
     def accuracies(self) -> Accuracies:
         return {
             setting: {name: result["accuracy"] for name, result in results.items()}
             for setting, results in self.kept.items()
         }
 
-    @property
+    @cached_property
     def failures(self) -> dict[str, str]:
         return {
             name: result.error

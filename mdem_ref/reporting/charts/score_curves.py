@@ -10,7 +10,14 @@ import numpy as np
 from mdem_ref.core.arrays import Floats
 from mdem_ref.evaluation.metrics import AUC, NOT_KEPT
 from mdem_ref.evaluation.rows import Row, row_label
-from mdem_ref.evaluation.statistics import score_curves as curves
+from mdem_ref.evaluation.statistics.score_curves import (
+    BINS,
+    FALSE_POSITIVE_RATES,
+    RocCurve,
+    mean_curve,
+    reliability,
+    roc_curves,
+)
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Chart, in_words, shortened
 
@@ -71,19 +78,15 @@ def _positive_class(row: Row) -> int | None:
 
 
 def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
-    positive, classes, rates = (
-        _positive_class(rows[0]),
-        rows[0].classes,
-        curves.FALSE_POSITIVE_RATES,
-    )
+    positive, classes = _positive_class(rows[0]), rows[0].classes
     present = _present_classes(rows[0])
     colours = dict(zip(present, _CLASS_COLOURS, strict=False))
     is_named, is_drawn = len(colours) == len(present), len(present) <= _MOST_CLASSES_DRAWN
 
     def draw(figure: "Figure") -> None:
-        by_class = [curves.roc_curves(row.repeats) for row in rows]
+        by_class = [roc_curves(row.repeats) for row in rows]
         mains = [
-            curves.mean_curve(list(each.values()), _class_sizes(row)[list(each)] + 1e-300)
+            mean_curve(list(each.values()), _class_sizes(row)[list(each)] + 1e-300)
             if positive is None
             else each[positive]
             for row, each in zip(rows, by_class, strict=True)
@@ -91,8 +94,10 @@ def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
         panels = _Panels(figure, rows, "False positive rate", "True positive rate")
         legend = {}
 
-        def line(number: int, curve: curves.RocCurve, colour: str, width: float) -> Any:
-            return panels.plot(number, [0, *rates], [0, *curve.heights], colour, width)
+        def line(number: int, curve: RocCurve, colour: str, width: float) -> Any:
+            return panels.plot(
+                number, [0, *FALSE_POSITIVE_RATES], [0, *curve.heights], colour, width
+            )
 
         for number, main in enumerate(mains):
             if positive is not None:
@@ -125,7 +130,7 @@ def _reliability_chart(place: str, rows: Sequence[Row]) -> Chart:
     def draw(figure: "Figure") -> None:
         panels = _Panels(figure, rows, "Stated probability", "Observed share")
         for number, row in enumerate(rows):
-            curve = curves.reliability(row.repeats, positive)
+            curve = reliability(row.repeats, positive)
             line = panels.plot(number, curve.stated, curve.observed, COLOURS[0], 1.0)
             xs, ys = line.get_data()
             panels.axes.scatter(xs, ys, s=3 + 150 * curve.shares, color=COLOURS[0], clip_on=False)
@@ -135,7 +140,7 @@ def _reliability_chart(place: str, rows: Sequence[Row]) -> Chart:
     )
     note = (
         f"Rows are grouped by the probability that a learner gives {subject}, in steps of "
-        f"{1 / curves.BINS:g}, and the curve shows how many of them are of that class. "
+        f"{1 / BINS:g}, and the curve shows how many of them are of that class. "
         "On the diagonal, the probabilities can be trusted. A larger dot holds more rows."
     )
     return _chart(f"{place}: reliability curves", draw, place, rows, note, False)

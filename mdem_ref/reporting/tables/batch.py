@@ -6,10 +6,10 @@ from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.metrics import ACCURACY
 from mdem_ref.jobs.choice import Choice
 from mdem_ref.jobs.predict import Predictions
-from mdem_ref.reporting.document import Document, fixed
+from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.comparison import comparison_document
-from mdem_ref.reporting.tables.parts import MOST_CLASSES_UNASKED, confusion_table
+from mdem_ref.reporting.tables.parts import MOST_CLASSES_UNASKED, confusion_table, figure_in_words
 
 
 def choice_document(choice: Choice) -> Document:
@@ -29,7 +29,7 @@ def scores_text(done: Predictions) -> str:
     lines = [f"Accuracy: {done.accuracy:.2f}% on {plural(done.labelled_rows, 'labelled row')}."]
     if scores := done.scores:
         for metric in (each for each in scores.metrics if each.key != ACCURACY.key):
-            figure = fixed(scores.figures[metric.key], metric.digits) + "%" * metric.per_cent
+            figure = figure_in_words(scores.figures[metric.key], metric)
             if gap := scores.gaps.get(metric.key):
                 figure = f"n/a, as {gap}"
             lines.append(f"{metric.title.removesuffix(', %')}: {figure}.")

@@ -10,13 +10,8 @@ from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.calibration import calibration_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
-from mdem_ref.reporting.table_options import (
-    DEFAULT_OPTIONS,
-    Column,
-    TableOptions,
-    column_notes,
-    learner_table,
-)
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
+from mdem_ref.reporting.tables import parts
 
 
 def check_calibration_columns(options: TableOptions, design: CalibrateOptions) -> None:
@@ -40,7 +35,7 @@ def calibration_document(
         offered = _floor_columns(calibration.sample_rows, measure)
         cells = {curve.learner: _floor_cells(curve, floor) for curve in curves}
     options.check(offered)
-    key = column_notes(columns := options.chosen(offered))
+    key = parts.column_notes(columns := options.chosen(offered))
     if floor is None:
         subject = (
             "Both rest on timings, and so vary"
@@ -50,7 +45,7 @@ def calibration_document(
         key.append(f"{subject} between runs.")
     failures = [f"{curve.learner} failed: {curve.error}" for curve in curves if curve.error]
     notes = [*findings, " ".join(key), f"{_describe(calibration)}.", *failures]
-    table = learner_table(f"{calibration.dataset}: {title}", columns, cells, notes)
+    table = parts.learner_table(f"{calibration.dataset}: {title}", columns, cells, notes)
     details = [_points_table(calibration.dataset, curve, measure) for curve in measured]
     return Document(
         title=f"Windows calibrated on {calibration.dataset}",

@@ -12,13 +12,7 @@ from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import BestMark, Document, Table, brief, count, fixed, in_words
-from mdem_ref.reporting.table_options import (
-    DEFAULT_OPTIONS,
-    Column,
-    TableOptions,
-    column_notes,
-    learner_table,
-)
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
@@ -99,7 +93,7 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     notes = [
         f"{comparison.design.describe([len(data)])}.",
         *learner_notes(standings, rows),
-        " ".join(column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
+        " ".join(parts.column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
         *parts.gap_notes(rows, standings.metrics),
         *parts.failure_notes(rows),
     ]
@@ -107,7 +101,7 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     if not has_folds and (fold := rows[0].records[0]).test_rows:
         title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
     cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
-    return learner_table(title, columns, cells, notes)
+    return parts.learner_table(title, columns, cells, notes)
 
 
 def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
@@ -162,7 +156,7 @@ def _conclusion(dataset: str, standings: Standings) -> str:
         sentences.append(parts.best_sentence(dataset, best, metric))
     for row in rows:
         if row.label.lower() == MAJORITY and not row.error:
-            score = parts.figure_in_words(row, metric)
+            score = parts.figure_in_words(row[metric.key], metric)
             sentences.append(f"Always naming the majority class scores {score}.")
     if any(map(standings.outcome, rows)):
         for outcome, word in (("win", "better"), ("loss", "worse")):

@@ -4,6 +4,7 @@ from mdem_ref.core.wording import plural
 from mdem_ref.jobs.explain import Explanation
 from mdem_ref.reporting.charts.reliance import reliance_chart
 from mdem_ref.reporting.document import Document, Table, fixed, in_words
+from mdem_ref.reporting.tables.parts import figure_in_words
 
 _NAMED_IN_CONCLUSION = 3
 
@@ -51,11 +52,8 @@ def _notes(explanation: Explanation) -> list[str]:
     times = plural(explanation.repeats, "time")
     notes = [f"Each column was shuffled {times} among {rows}. {meaning} SD is between shuffles."]
     if scores := explanation.scores:
-        usual = (
-            f"{m.name} {fixed(scores.figures[m.key], m.digits)}{'%' * m.per_cent}"
-            for m in scores.metrics
-            if m.key not in scores.gaps
-        )
+        known = (m for m in scores.metrics if m.key not in scores.gaps)
+        usual = (f"{m.name} {figure_in_words(scores.figures[m.key], m)}" for m in known)
         notes.append(f"With no column shuffled: {', '.join(usual)}.")
         gaps = ((m.name, scores.gaps[m.key]) for m in scores.metrics if m.key in scores.gaps)
         notes += [f"There is no {name}: {reason}." for name, reason in gaps]

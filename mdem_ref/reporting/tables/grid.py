@@ -25,10 +25,16 @@ from mdem_ref.reporting.document import (
     in_words,
 )
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
-from mdem_ref.reporting.tables import parts, ranks
+from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
 from mdem_ref.reporting.tables.parts import at_noise
+from mdem_ref.reporting.tables.ranks import (
+    pair_tables,
+    ranking_conclusion,
+    summary_columns,
+    summary_table,
+)
 from mdem_ref.reporting.tables.stream import change_tables
 
 _DETAILS = {
@@ -47,11 +53,11 @@ def grid_document(
     rerun: str = "",
     options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
-    options.check([c for v in levels for c in [*_learners(v), *ranks.summary_columns(v)]])
+    options.check([c for v in levels for c in [*_learners(v), *summary_columns(v)]])
     tables, charts, conclusion = [], [], []
     details: list[Table] = []
     for level in levels:
-        main, summary = _main_table(grid, level, options), ranks.summary_table(level, options)
+        main, summary = _main_table(grid, level, options), summary_table(level, options)
         if summary.rows:
             tables += [main, summary]
         else:
@@ -61,9 +67,9 @@ def grid_document(
             (details if grid.metrics == USUAL_METRICS else tables).append(table)
         asked, unasked = pairwise_tables(level, options)
         tables += asked
-        details += [*unasked, *ranks.pair_tables(level), *_detail_tables(level)]
+        details += [*unasked, *pair_tables(level), *_detail_tables(level)]
         charts += _speed_charts(level)
-        conclusion.append(ranks.conclusion(level))
+        conclusion.append(ranking_conclusion(level))
     if diagram := rank_diagram(levels):
         charts.insert(0, diagram)
     places = [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
@@ -226,12 +232,11 @@ def _speed_charts(level: Standings) -> list[Chart]:
 
 
 def _provenance(grid: Grid) -> Iterator[Table]:
-    if grid.datasets:
-        rows = [
-            [d["name"], f"{d['rows']:,}", f"{d['attributes']:,}", f"{len(d['classes']):,}", start]
-            for d in grid.datasets
-            for start in [d["file_hash"][:16]]
-        ]
+    rows = []
+    for dataset in grid.datasets:
+        sizes = (dataset["rows"], dataset["attributes"], len(dataset["classes"]))
+        rows.append([dataset["name"], *(f"{size:,}" for size in sizes), dataset["file_hash"][:16]])
+    if rows:
         header = ["Dataset", "Rows", "Attributes", "Classes", "File's SHA-256 begins"]
         yield Table("Data", header, rows)
     if grid.versions:

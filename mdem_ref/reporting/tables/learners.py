@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from mdem_ref.core.errors import install_hint
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.reporting.document import in_words
+from mdem_ref.reporting.document import grouped, in_words
 
 _PUBLISHED_MDEM = re.compile(r"(mdem\d+|(weka\.classifiers\.misc\.)?mdem)(\s|$)", re.IGNORECASE)
 
 
 def learner_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
-    return [*legend(rows), *evolving_notes(standings, rows), *_interpreted_notes(rows)]
+    return [*_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
 
 
 def _interpreted_notes(rows: Sequence[Row]) -> list[str]:
@@ -24,18 +24,16 @@ def _interpreted_notes(rows: Sequence[Row]) -> list[str]:
     return [note] if slowed else []
 
 
-def legend(rows: Sequence[Row]) -> list[str]:
+def _legend(rows: Sequence[Row]) -> list[str]:
     specs = {row.learner: row.spec for row in rows if row.spec and row.spec != row.learner}
     entries = "; ".join(f"{name} = {spec}" for name, spec in specs.items())
     return [f"Learners: {entries}."] if specs else []
 
 
-def evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
+def _evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
     """Whether MDEM learned from the test rows, which can move its figures by several points."""
-    groups: dict[bool | None, dict[str, None]] = {}
-    for row in rows:
-        if row.evolves is not None or _PUBLISHED_MDEM.match(row.spec or row.learner):
-            groups.setdefault(row.evolves, {})[row.learner] = None
+    mdem = (r for r in rows if r.evolves is not None or _PUBLISHED_MDEM.match(r.spec or r.learner))
+    groups = grouped((row.evolves, row.learner) for row in mdem)
     if groups and standings.design and standings.design.command == "stream":
         return ["MDEM learned from the rows' labels, and not from its own predictions."]
     # "MDEM" alone would seem to take in mdem-auto, which never learns from test rows.
@@ -43,7 +41,7 @@ def evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
     by_name = len(groups) > 1 or any("mdem" in (r.spec or r.learner).lower() for r in relatives)
     sentences = []
     for evolves, names in groups.items():
-        subject = in_words(list(names)) if by_name else "MDEM"
+        subject = in_words(names) if by_name else "MDEM"
         its, was = ("their", "were") if by_name and len(names) > 1 else ("its", "was")
         if evolves is None:
             sentences.append(f"It is not recorded whether {subject} learned from the test rows.")

@@ -18,20 +18,15 @@ _MOST_ROWS_UNASKED = 60
 def pairwise_tables(level: Standings, options: TableOptions) -> tuple[list[Table], list[Table]]:
     """Those that are asked for, and the others that have figures, for the appendix."""
     bayes = options.bayes or options.rope is not None
-    tables = [(options.wilcoxon, wilcoxon_table(level)), (bayes, t_test_table(level))]
+    tables = [(options.wilcoxon, _wilcoxon_table(level)), (bayes, _t_test_table(level))]
     if len(level.datasets) > 1:
-        tables.append((bayes, signed_rank_table(level)))
-    return (
-        [table for asked, table in tables if asked],
-        [
-            table
-            for asked, table in tables
-            if not asked and 0 < len(table.rows) <= _MOST_ROWS_UNASKED
-        ],
-    )
+        tables.append((bayes, _signed_rank_table(level)))
+    asked = [table for is_asked, table in tables if is_asked]
+    others = [table for is_asked, table in tables if not is_asked]
+    return asked, [table for table in others if 0 < len(table.rows) <= _MOST_ROWS_UNASKED]
 
 
-def wilcoxon_table(level: Standings) -> Table:
+def _wilcoxon_table(level: Standings) -> Table:
     title = _title("Wilcoxon's signed-rank test", level)
     if not level.wilcoxon:
         return _withheld(title, _too_few(level))
@@ -47,7 +42,7 @@ def wilcoxon_table(level: Standings) -> Table:
         "asks whether the ranks of a learner's wins (R+) and losses (R-) are too unequal for "
         f"chance. Holm p allows for {plural(len(rows), 'comparison')}, and gives the verdict at "
         f"{level.alpha:g}.",
-        *_left_out(level),
+        *_untested(level),
     ]
     most = max(map(len, level.dataset_leads.values()))
     if len(rows) * 0.5 ** (most - 1) > level.alpha:
@@ -56,7 +51,7 @@ def wilcoxon_table(level: Standings) -> Table:
     return Table(title, header, rows, notes, (0, 6))
 
 
-def t_test_table(level: Standings) -> Table:
+def _t_test_table(level: Standings) -> Table:
     title = _title("Bayesian correlated t-test", level)
     if level.paired_test != CORRECTED_T_TEST:
         reason = level.paired_test.why_none or "it needs the results of several folds"
@@ -75,13 +70,13 @@ def t_test_table(level: Standings) -> Table:
     return Table(title, header, rows, notes, (0, 1, 5))
 
 
-def signed_rank_table(level: Standings) -> Table:
+def _signed_rank_table(level: Standings) -> Table:
     title = _title("Bayesian signed-rank test", level)
     if not level.signed_rank:
         return _withheld(title, _too_few(level))
     rows = [[label, *_cells(posterior, level)] for label, posterior in level.signed_rank.items()]
     notes = _explained("From all the datasets, the test gives", "most often", level)
-    return Table(title, ["Learner", *_PROBABILITIES], rows, [*notes, *_left_out(level)], (0, 4))
+    return Table(title, ["Learner", *_PROBABILITIES], rows, [*notes, *_untested(level)], (0, 4))
 
 
 def _title(test: str, level: Standings) -> str:
@@ -99,7 +94,7 @@ def _too_few(level: Standings) -> str:
     )
 
 
-def _left_out(level: Standings) -> list[str]:
+def _untested(level: Standings) -> list[str]:
     tested = {level.reference, *level.dataset_leads}
     names = in_words([label for label in level.rivals if label not in tested])
     return [f"Not tested, having too few results: {names}."] if names else []

@@ -13,8 +13,35 @@ from mdem_ref.reporting.document import Best, Table, count, fixed, grouped, in_w
 from mdem_ref.reporting.table_options import Column
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
+LEARNER = Column("learner", "Learner", is_text=True)
 GAIN = Column("gain_ratio", "Gain", "Gain is accuracy per second.")
 MOST_CLASSES_UNASKED = 30  # More would make a confusion matrix too wide for the page.
+
+
+def table_of(
+    title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, str]], notes: Iterable[str]
+) -> Table:
+    """A table of these columns. Each row gives its cells by name, and may lack some."""
+    cells = [tuple(row.get(column.name, "") for column in columns) for row in rows]
+    text_columns = [place for place, column in enumerate(columns) if column.is_text]
+    header = [column.heading for column in columns]
+    return Table(title, header, cells, list(filter(None, notes)), text_columns)
+
+
+def learner_table(
+    title: str,
+    columns: Sequence[Column],
+    learners: Mapping[str, Mapping[str, str] | None],
+    notes: Iterable[str],
+) -> Table:
+    """A row for each learner, with its cells by name, or None if it failed."""
+    failed = {columns[0].name: "failed"}
+    rows = ({LEARNER.name: name, **(cells or failed)} for name, cells in learners.items())
+    return table_of(title, [LEARNER, *columns], rows, notes)
+
+
+def column_notes(columns: Iterable[Column]) -> list[str]:
+    return list(dict.fromkeys(column.note for column in columns if column.note))
 
 
 def at_noise(noise: float) -> str:
@@ -32,12 +59,8 @@ def sizes_title(schema: Schema, rows: int, test_rows: int | None = None) -> str:
     return f"{schema.name}: {size}, {attributes}, {classes}"
 
 
-def figure(row: Row, metric: Metric) -> str:
-    return fixed(row[metric.key], metric.digits)
-
-
-def figure_in_words(row: Row, metric: Metric) -> str:
-    return figure(row, metric) + "%" * metric.per_cent
+def figure_in_words(value: float, metric: Metric) -> str:
+    return fixed(value, metric.digits) + "%" * metric.per_cent
 
 
 def metric_columns(metrics: Iterable[Metric]) -> list[Column]:
@@ -46,7 +69,7 @@ def metric_columns(metrics: Iterable[Metric]) -> list[Column]:
 
 def metric_cells(standings: Standings, row: Row) -> dict[str, str]:
     """The row's figures by key. That of the deciding metric is bold if it is the best."""
-    cells = {metric.key: figure(row, metric) for metric in standings.metrics}
+    cells = {metric.key: fixed(row[metric.key], metric.digits) for metric in standings.metrics}
     if standings.is_best(row):
         cells[standings.metric.key] = Best(cells[standings.metric.key])
     return cells
@@ -54,7 +77,7 @@ def metric_cells(standings: Standings, row: Row) -> dict[str, str]:
 
 def matrix_cell(standings: Standings, row: Row, metric: Metric, sd: bool = False) -> str:
     """A figure with its SD if asked, and with its mark and bold type if the metric decides."""
-    text, spread = figure(row, metric), row.spread(metric)
+    text, spread = fixed(row[metric.key], metric.digits), row.spread(metric)
     if sd and not math.isnan(spread):
         text += f" ± {fixed(spread, metric.digits)}"
     if metric != standings.metric:
@@ -68,7 +91,7 @@ def best_sentence(dataset: str, best: Sequence[Row], metric: Metric) -> str:
     claim = f"{'has' if one else 'have'} the best {metric.name}"
     if metric.key == "accuracy":
         claim = f"{'is' if one else 'are'} the most accurate"
-    return f"On {dataset}, {names} {claim}, at {figure_in_words(best[0], metric)}."
+    return f"On {dataset}, {names} {claim}, at {figure_in_words(best[0][metric.key], metric)}."
 
 
 def marks_note(standings: Standings) -> str:

@@ -8,14 +8,8 @@ from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
-from mdem_ref.reporting.table_options import (
-    LEARNER,
-    Column,
-    TableOptions,
-    column_notes,
-    table_of,
-)
-from mdem_ref.reporting.tables.parts import at_noise
+from mdem_ref.reporting.table_options import Column, TableOptions
+from mdem_ref.reporting.tables.parts import LEARNER, at_noise, column_notes, table_of
 
 _OUTCOMES: dict[Outcome, str] = {"win": "wins", "tie": "ties", "loss": "losses"}
 _FEW_DATASETS = 10
@@ -81,7 +75,7 @@ def pair_tables(level: Standings) -> list[Table]:
     return [Table(title, ["Learner", *level.rivals], rows)]
 
 
-def conclusion(level: Standings) -> str:
+def ranking_conclusion(level: Standings) -> str:
     if (ranking := level.ranking) is None:
         return withheld(level) or ""
     means = ranking.mean_ranks

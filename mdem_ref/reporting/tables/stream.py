@@ -14,14 +14,8 @@ from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.charts.stream import stream_chart
-from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
-from mdem_ref.reporting.table_options import (
-    DEFAULT_OPTIONS,
-    Column,
-    TableOptions,
-    column_notes,
-    learner_table,
-)
+from mdem_ref.reporting.document import Document, Table, brief, fixed, grouped, in_words
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
 from mdem_ref.reporting.tables.learners import learner_notes
 
@@ -89,13 +83,13 @@ def _main_table(outcome: StreamComparison, options: TableOptions) -> Table:
     notes = [
         f"{outcome.design.describe([length])}.",
         *learner_notes(standings, rows),
-        " ".join(column_notes(columns)),
+        " ".join(parts.column_notes(columns)),
         *parts.gap_notes(rows, metrics),
         *_sample_notes(rows, metrics),
         *parts.failure_notes(rows),
     ]
     cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
-    return learner_table(parts.sizes_title(outcome.schema, length), columns, cells, notes)
+    return parts.learner_table(parts.sizes_title(outcome.schema, length), columns, cells, notes)
 
 
 def _cells(standings: Standings, row: Row) -> dict[str, str]:
@@ -175,18 +169,20 @@ def _conclusion(dataset: str, standings: Standings) -> list[str]:
         doing += "" if row.filter == NO_FILTER else f" behind the filter {row.filter}"
         unbeaten = learners and all(score(each) <= score(row) for each in learners)
         ending = ", which no learner beats" if unbeaten else ""
-        sentences.append(f"{doing} scores {parts.figure_in_words(row, metric)}{ending}.")
+        figure = parts.figure_in_words(row[metric.key], metric)
+        sentences.append(f"{doing} scores {figure}{ending}.")
     sentences += parts.failure_sentences(standings.rows)
     return [" ".join(sentences), *_filter_effects(learners, metric)]
 
 
 def _filter_effects(learners: Sequence[Row], metric: Metric) -> list[str]:
     plain = {row.learner: row[metric.key] for row in learners if row.filter == NO_FILTER}
-    changes: dict[str, list[str]] = {}
-    for row in learners:
-        if row.filter != NO_FILTER and row.learner in plain:
-            change = f"{row[metric.key] - plain[row.learner]:+z.{1 if metric.per_cent else 3}f}"
-            changes.setdefault(row.filter, []).append(f"{change} for {row.learner}")
+    digits = 1 if metric.per_cent else 3
+    changes = grouped(
+        (row.filter, f"{row[metric.key] - plain[row.learner]:+z.{digits}f} for {row.learner}")
+        for row in learners
+        if row.filter != NO_FILTER and row.learner in plain
+    )
     unit = ", in points," if metric.per_cent else ""
     return [
         f"The filter {name} changes {metric.name}{unit} by {in_words(each)}."
