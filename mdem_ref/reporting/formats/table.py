@@ -3,12 +3,13 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import rich.table
 from rich.box import Box
 from rich.cells import cell_len, chop_cells
-from rich.console import Console, ConsoleOptions, RenderResult
+from rich.console import Console, ConsoleOptions
+from rich.segment import Segment
 from rich.text import Text
 
 from mdem_ref.reporting.document import Document, Table, column_blocks, visible
@@ -69,8 +70,8 @@ def _fitted(table: Table, rows: list[list[str]], columns: Sequence[int], width: 
 class _Indented(Text):
     """A cell whose further lines are indented, so that none looks like a row of its own."""
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Text(_wrapped(self.plain, options.max_width, indent="  "))
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterable[Segment]:
+        return console.render(Text(_wrapped(self.plain, options.max_width, indent="  ")), options)
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> str:
