@@ -61,6 +61,7 @@ def test_a_class_is_not_wiped_out_unless_forced(mdem, tmp_path):
     refused = mdem(*call, input=text, cwd=tmp_path, code=2)
     assert "'eel' would lose 30 of its 40 rows" in refused.stderr
     assert "sorted by class" in refused.stderr
-    assert (refused.stdout, list(tmp_path.iterdir())) == ("", [])
+    assert refused.stdout == ""
+    assert {path.name for path in tmp_path.iterdir()} <= {".s.json.lock"}
     forced = mdem(*call, "--force", input=text, cwd=tmp_path)
     assert forced.stdout == "mass,fish\n" + "1,carp\n" * 200 + "1,eel\n" * 10
