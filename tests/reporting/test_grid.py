@@ -135,7 +135,7 @@ def test_the_latex_compiles_and_fits_the_page(tmp_path):
     grid = cells(accuracies=many)
     grid[1] = unfinished(grid[1], 1, "a \\bad {thing}")
     (tmp_path / "report.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
         rf"{render(document(grid), 'latex')}\end{{document}}",
         encoding="utf-8",
     )

@@ -120,5 +120,7 @@ def test_compare_gives_what_baycomp_makes_of_its_folds(baycomp):
 
 @pytest.mark.parametrize("rope", [-1, math.nan, math.inf, "1"])
 def test_a_bad_rope_is_refused(rope):
-    with pytest.raises(DataError, match="rope must be a difference in accuracy"):
+    with pytest.raises(
+        DataError, match=r"rope must be a (difference in accuracy|number of at least 0)"
+    ):
         compare("arff/iris.arff", "mdem1", rope=rope)
