@@ -42,7 +42,6 @@ def report(
     """Report on a run, finished or not, with tests over datasets."""
     from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.experiments import store
-    from mdem_ref.experiments.evolving import with_evolving
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.experiments.stored_grid import read_run
     from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
@@ -67,7 +66,6 @@ def report(
         raise DataError("there is no such folder or file.", str(source))
     if experimenter and (grid.design is None or grid.design.command != "compare"):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
-    grid = with_evolving(grid, source)
     levels = list(grid.levels(options.against, options.alpha, options.rope))
     rerun = " && ".join(map(shell_command, commands))
     output.show(grid_document(grid, levels, confusion, rerun, output.tables))

@@ -87,14 +87,14 @@ def run(
         f"For the results: {shell_command(['mdem', 'report', str(output)])}"
     )
     exit_if_any_failed(
-        ((row.label, each.place, row.error) for row, each in zip(rows, plan.rows, strict=True)),
+        ((row.label, row.place, row.error) for row in rows),
         "What failed is not tried again unless you add --retry-failed.",
     )
 
 
 def _listing(plan: "Plan", statuses: "dict[str, Status]") -> Document:
     rows = [
-        [cell.place, cell.row.label, str(status.done), left]
+        [cell.row.place, cell.row.label, str(status.done), left]
         for cell in plan.rows
         for status in [statuses[cell.recipe.key]]
         for left in ["failed" if status.error else str(len(status.lacking))]

@@ -94,6 +94,11 @@ class Row:
         return row_label(self.learner, self.filter)
 
     @property
+    def place(self) -> str:
+        """Its dataset, with any noise."""
+        return f"{self.dataset} (noise {self.noise})" if self.noise else self.dataset
+
+    @property
     def is_baseline(self) -> bool:
         return is_baseline(self.learner)
 

@@ -60,11 +60,10 @@ def results_arff(results: Sequence[Row]) -> str:
 
 def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]:
     own = {record.part: record for record in result.records} if result.status == "done" else {}
-    dataset = f"{result.dataset} (noise {result.noise})" if result.noise else result.dataset
     for part in sorted(folds):
         record = own.get(part, folds[part])
         texts = (
-            *(dataset, *map(str, part), result.label, "", __version__),
+            *(result.place, *map(str, part), result.label, "", __version__),
             *(result.dataset, result.learner, result.filter, result.error or ""),
             *(result.spec or "", {True: "yes", False: "no", None: ""}[result.evolves]),
         )

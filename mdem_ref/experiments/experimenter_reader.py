@@ -15,7 +15,9 @@ from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, distinct
 from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.filters import NO_FILTER
+from mdem_ref.learners.mdem import method_named
 
+_WEKAS_MDEM = "weka.classifiers.misc.MDEM"
 _KEYS = ("Key_Dataset", "Key_Run", "Key_Scheme")
 _NUMBERS = ("Percent_correct", "Number_of_training_instances", "Number_of_testing_instances")
 _WEIGHTS = ["Number_correct", "Number_incorrect", "Number_unclassified"]
@@ -76,18 +78,29 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
         return ["" if pd.isna(value) else str(value) for value in values]
 
     ours = "Source_learner" in frame
-    schemes = zip(*map(texts, ("Key_Scheme", "Key_Scheme_options")), strict=True)
+    schemes = list(zip(*map(texts, ("Key_Scheme", "Key_Scheme_options")), strict=True))
     return frame.assign(
         dataset=texts("Source_dataset" if ours else "Key_Dataset"),
-        learner=texts("Source_learner") if ours else _short_names(list(schemes)),
+        learner=texts("Source_learner") if ours else _short_names(schemes),
         filter=texts("Source_filter") if ours else NO_FILTER,
         noise=frame.get("Source_noise", 0.0),
         error=texts("Source_error"),
         spec=texts("Source_spec"),
-        evolves=texts("Source_evolves"),
+        evolves=texts("Source_evolves")
+        if "Source_evolves" in frame
+        else list(map(_evolves, schemes)),
         run=texts("Key_Run"),
         part=[repr(pair) for pair in zip(texts("Key_Run"), texts("Key_Fold"), strict=True)],
     )
+
+
+def _evolves(scheme: tuple[str, str]) -> str:
+    """Whether MDEM learned from the test rows, as far as a scheme's name and options tell."""
+    name, options = scheme
+    if name == _WEKAS_MDEM and options:
+        return "no" if "-F" in options.split() else "yes"
+    words = name.lower().split()
+    return "no" if "evolve=false" in words and method_named(words[0]) else ""
 
 
 def _short_names(schemes: list[tuple[str, str]]) -> list[str]:

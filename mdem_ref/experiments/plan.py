@@ -29,6 +29,8 @@ from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
 from mdem_ref.learners.texts import without_unused
 
+CELL_FIELDS = ("dataset", "learner", "filter", "noise", "spec", "evolves")  # In a manifest.
+
 Attempt = Callable[[str], AbstractContextManager[Any]]
 
 
@@ -81,14 +83,8 @@ class PlannedRow:
     recipe: Recipe
     parts: Sequence[Part]
 
-    @property
-    def place(self) -> str:
-        row = self.row
-        return f"{row.dataset} (noise {row.noise})" if row.noise else row.dataset
-
     def description(self) -> dict[str, Any]:
-        row = self.row
-        return row.fields() | {"spec": row.spec, "evolves": row.evolves, "recipe": self.recipe.key}
+        return {name: getattr(self.row, name) for name in CELL_FIELDS} | {"recipe": self.recipe.key}
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Runs the tasks of a plan that its store lacks."""
 
-from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdem_ref.core.errors import warn
+from mdem_ref.core.errors import note
 from mdem_ref.core.wording import plural
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.options import silent
 from mdem_ref.evaluation.rows import Part
 from mdem_ref.experiments import store
 from mdem_ref.experiments.plan import Plan
@@ -40,13 +41,13 @@ def run_plan(
     jobs: int | None = None,
     scheduler: str | None = None,
     retry_failed: bool = False,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
 ) -> tuple[int, dict[str, Status]]:
     """Returns how many tasks were run, and how each row then stands."""
     with store.writing(folder) as results:
         _announce_changes(plan, results)
         if altered := results.forget_altered():
-            warn(
+            note(
                 f"{plural(altered, 'result')} did not match the checksum, and will be redone.",
                 str(folder),
             )
@@ -55,7 +56,7 @@ def run_plan(
         if retry_failed:
             results.forget_failures(plan.distinct)
         lacking = {key: status.lacking for key, status in _statuses(plan, results).items()}
-        ran, left = 0, _total(lacking)
+        ran, left = 0, sum(map(len, lacking.values()))
         if batches := list(plan.batches(lacking)):
             work = batches, plan.data, plan.job.time_limit
             records = run_on_cluster(*work, scheduler) if scheduler else run_locally(*work, jobs)
@@ -70,10 +71,6 @@ def run_plan(
                     ran, left = ran + 1, left - len(settled)
                     progress(ran, ran + left)
         return ran, _statuses(plan, results)
-
-
-def _total(lacking: Mapping[str, set[Part]]) -> int:
-    return sum(map(len, lacking.values()))
 
 
 def _statuses(plan: Plan, results: Store | None, retry_failed: bool = False) -> dict[str, Status]:
@@ -96,4 +93,4 @@ def _announce_changes(plan: Plan, results: Store) -> None:
     for source in plan.sources:
         if before.get(source.data.schema.name, source.content_hash) != source.content_hash:
             cause = "the data has changed since the last run, whose results on it no longer count."
-            warn(cause, str(source.path))
+            note(cause, str(source.path))

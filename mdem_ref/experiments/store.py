@@ -11,13 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.core.errors import DataError
+from mdem_ref.experiments.migrations import (
+    SCHEMA_VERSION,
+    migrate_manifest,
+    migrate_schema,
+    schema_version,
+)
 
 FILE_NAME = "results.sqlite"
-SCHEMA_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"MDEM")
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE runs (id INTEGER PRIMARY KEY, started TEXT NOT NULL, manifest TEXT NOT NULL);
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY, started TEXT NOT NULL, manifest TEXT NOT NULL, checksum TEXT
+);
 CREATE TABLE recipes (key TEXT PRIMARY KEY, recipe TEXT NOT NULL);
 CREATE TABLE results (
     recipe TEXT NOT NULL REFERENCES recipes,
@@ -26,21 +33,13 @@ CREATE TABLE results (
     run INTEGER NOT NULL REFERENCES runs,
     figures TEXT,
     error TEXT,
+    checksum TEXT,
+    answers BLOB,
     PRIMARY KEY (recipe, seed, fold),
     CHECK ((figures IS NULL) != (error IS NULL))
 );
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = 1;
-COMMIT;
-"""
-_TO_SCHEMA_2 = """
-BEGIN;
-ALTER TABLE runs ADD COLUMN checksum TEXT;
-ALTER TABLE results ADD COLUMN checksum TEXT;
-ALTER TABLE results ADD COLUMN answers BLOB;
-UPDATE runs SET checksum = checksum(manifest);
-UPDATE results SET checksum = checksum(recipe, seed, fold, figures, error);
-PRAGMA user_version = 2;
+PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
 _SOUND = "checksum IS checksum(recipe, seed, fold, figures, error)"
@@ -62,7 +61,6 @@ class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection, self.path = connection, path
         self._run: int | None = None
-        self._is_checked = _version(connection) > 1  # A report leaves an old store as it is.
 
     def start_run(self, manifest: Mapping[str, Any], recipes: Mapping[str, Any]) -> None:
         text = json.dumps(manifest)
@@ -108,18 +106,18 @@ class Store:
 
     def latest_manifest(self) -> Any:
         """None before the first run."""
-        sound = "checksum IS checksum(manifest)" if self._is_checked else "1"
-        query = f"SELECT manifest, {sound} FROM runs ORDER BY id DESC LIMIT 1"
+        query = "SELECT manifest, checksum IS checksum(manifest) FROM runs ORDER BY id DESC LIMIT 1"
         if not (rows := self._connection.execute(query).fetchall()):
             return None
         if not rows[0][1]:
             raise _damaged(self.path, "the list of its results does not match its checksum")
         with parsing(self.path):
-            return json.loads(rows[0][0])
+            migrate_manifest(manifest := json.loads(rows[0][0]), self._connection)
+        return manifest
 
     def results(self, key: str, *, answers: bool = False) -> dict[Slot, Stored]:
         """Of one recipe. The answers are large, so they are read only if asked for."""
-        more = f"{_SOUND}, {'answers' if answers else 'NULL'}" if self._is_checked else "1, NULL"
+        more = f"{_SOUND}, {'answers' if answers else 'NULL'}"
         query = f"SELECT seed, fold, figures, error, {more} FROM results WHERE recipe = ?"
         found = {}
         for seed, fold, text, error, sound, kept in self._connection.execute(
@@ -145,7 +143,15 @@ def reading(folder: Path) -> Iterator[Store | None]:
         yield None
         return
     with _connected(path) as connection:
-        yield None if _is_blank(connection, path) else Store(connection, path)
+        if _is_blank(connection, path):
+            yield None
+        elif schema_version(connection) == SCHEMA_VERSION:
+            yield Store(connection, path)
+        else:  # A report leaves an old store as it is, and migrates a copy.
+            with _connected(path, in_memory=True) as copy:
+                connection.backup(copy)
+                migrate_schema(copy)
+                yield Store(copy, path)
 
 
 @contextmanager
@@ -166,8 +172,7 @@ def writing(folder: Path) -> Iterator[Store]:
         with _connected(path := folder / FILE_NAME) as connection:
             if _is_blank(connection, path):
                 connection.executescript(_SCHEMA)
-            if _version(connection) == 1:
-                connection.executescript(_TO_SCHEMA_2)
+            migrate_schema(connection)
             yield Store(connection, path)
 
 
@@ -183,9 +188,12 @@ def parsing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _connected(path: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[sqlite3.Connection]:
+def _connected(
+    path: Path, patience: float = _PATIENCE_SECONDS, in_memory: bool = False
+) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(path, timeout=patience)) as connection:
+        database = ":memory:" if in_memory else path
+        with closing(sqlite3.connect(database, timeout=patience)) as connection:
             connection.create_function("checksum", -1, checksum, deterministic=True)
             yield connection
     except sqlite3.DatabaseError as error:
@@ -200,10 +208,6 @@ def checksum(*values: object) -> str:
     for value in values:
         digest.update(value if isinstance(value, bytes) else json.dumps(value).encode())
     return digest.hexdigest()
-
-
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchall()[0][0])
 
 
 def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:

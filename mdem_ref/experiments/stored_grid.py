@@ -10,6 +10,7 @@ from mdem_ref.evaluation.rows import Row
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments import store
 from mdem_ref.experiments.job import DESIGNS
+from mdem_ref.experiments.plan import CELL_FIELDS
 from mdem_ref.experiments.stored_records import slot_of, to_record
 
 
@@ -33,30 +34,27 @@ def _grid(
     for dataset in datasets.values():
         check_metrics(metrics, dataset["classes"])
     # Curves and exported areas need scores too, but a job with scores = false chose to go without.
-    are_missed = need_scores(metrics) if "scores" in manifest else answers
-    if are_missed and not manifest.get("scores"):
+    is_old = manifest["scores"] is None
+    if not manifest["scores"] and (answers if is_old else need_scores(metrics)):
         lacking = ", ".join(metric.key for metric in METRICS if need_scores([metric]))
-        how = "with scores = true" if "scores" in manifest else "in this version of mdem-ref"
+        how = "in this version of mdem-ref" if is_old else "with scores = true"
         warn(
             f"it holds no scores, so these metrics need a rerun {how}: {lacking}.",
             str(results.path),
         )
-    if left_out := manifest.get("left_out", ()):
+    if left_out := manifest["left_out"]:
         warn(f"the run could not use, and left out: {', '.join(left_out)}.", str(results.path))
     rows = []
     for cell in manifest["cells"]:
         dataset = datasets[cell["dataset"]]
-        parts = design.parts(dataset.get("folds") or manifest["design"].get("folds", 1))
+        parts = design.parts(dataset["folds"])
         stored = results.results(cell["recipe"], answers=answers or len(parts) == 1)
         records = [
             to_record(stored[slot], design, part, dataset["classes"])
             for part in parts
             if (slot := slot_of(design, part)) in stored
         ]
-        identity = {name: cell[name] for name in ("dataset", "learner", "filter", "noise")}
-        blank = Row(
-            **identity, planned=len(parts), spec=cell.get("spec"), evolves=cell.get("evolves")
-        )
+        blank = Row(**{name: cell[name] for name in CELL_FIELDS}, planned=len(parts))
         rows.append(design.row(blank, records, metrics))
     provenance = manifest["datasets"], manifest["versions"], manifest["job"]
     return Grid(rows, design, metrics, *provenance, left_out)

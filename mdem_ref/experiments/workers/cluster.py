@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mdem_ref.core.errors import SetupError, warn
+from mdem_ref.core.errors import SetupError, note
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.rows import Record
 from mdem_ref.experiments.tasks import Task
@@ -106,7 +106,7 @@ def _capacity(client: Any) -> Iterator[int]:
             raise ConnectionError
         before, threads = threads, sum(client.nthreads().values())
         if not threads and before != 0:
-            warn("the cluster has no workers. Waiting for one: start it with `dask worker`.")
+            note("the cluster has no workers. Waiting for one: start it with `dask worker`.")
         deadline = time.monotonic() + 1
         while time.monotonic() < deadline:
             yield threads
