@@ -1,18 +1,89 @@
-"""What the checks for leaks need of a file that is read chunk by chunk, in bounded memory."""
+"""Warns of leaks: whatever lets a learner score well on test rows without having learned."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.errors import option
 from mdem_ref.data.attribute import Attribute
+from mdem_ref.data.names import listed, shown
 from mdem_ref.data.repeats import NOTABLE_SHARE, beyond_chance, row_hashes, sample_size
 from mdem_ref.data.reservoir import Reservoir
-from mdem_ref.data.suspects import Suspect, suspect_columns
+from mdem_ref.data.suspects import suspect_columns
+
+_MOST_NAMED = 3
+
+
+class Twins(NamedTuple):
+    """Distinct rows, with the class as their last column, and how often each has a twin."""
+
+    rows: Floats
+    counts: Floats  # The tested rows that equal it, and have an equal row to learn from.
+    tested: float  # All the tested rows, with a twin or not.
+    is_sample: bool  # Whether the data has other rows than these.
+
+    def share(self, labelled: int) -> float:
+        """The share of tested rows with a twin, or 0 if chance explains it among so many rows."""
+        least = NOTABLE_SHARE * self.tested
+        if self.counts.sum() <= least:
+            return 0.0
+        X, labels = self.rows[:, :-1], self.rows[:, -1]
+        copied = beyond_chance(X, labels, labelled, is_sample=self.is_sample)
+        return float(self.counts.sum() / self.tested) if self.counts[copied].sum() > least else 0.0
+
+
+class Evidence(NamedTuple):
+    """What the checks look at. It is gathered from a file's chunks, or from a design's folds."""
+
+    attributes: Sequence[Attribute]
+    labelled: int  # The rows that have a class.
+    drawn: Floats  # Some of them at random, with the class as the last column.
+    twins: Twins | None
+    split: Literal["folds", "test set"] | None = None
+    straddles: Callable[[int], bool] = lambda column: True  # Whether its ids are on both sides.
+
+
+def leak_warnings(evidence: Evidence) -> Iterator[str]:
+    """Of repeated rows, repeated ids, and columns that give the class away."""
+    attributes, labelled, drawn, twins, split, straddles = evidence
+    groups = option("groups") if split else "compare --groups"
+    if twins and (share := twins.share(labelled)):
+        what = "test rows are also among the training rows" if split else "rows equal another"
+        advice = f"Remove the copies, or keep them in one fold with {groups}."
+        if split == "test set":
+            advice = "Remove them from one of the two sets."
+        yield f"repeated rows can inflate every figure: about {share:.0%} of the {what}. {advice}"
+    found = [*suspect_columns(drawn[:, :-1], drawn[:, -1].astype(np.int64), attributes, labelled)]
+    ids = [each for each in found if each.is_id and straddles(each.column)]
+    for each in ids[:_MOST_NAMED]:
+        grouped = option("groups", each.name) if split else f"{groups} {shown(each.name)}"
+        where = "one of the two sets" if split == "test set" else f"one fold with {grouped}"
+        gives = ", and it gives the class away" * bool(each.accuracy)
+        yield (
+            f"{shown(each.name)} looks like a repeated id{gives}. Testing on an id that was also "
+            f"trained on can inflate every figure. Keep each id in {where}."
+        )
+    leaks = [each for each in found if not each.is_id]
+    for each in leaks[:_MOST_NAMED]:
+        how = "whether it is missing" if each.by_missing else "it"
+        yield (
+            f"{shown(each.name)} gives the class away: {how} alone tells the class of "
+            f"{math.floor(1000 * (each.accuracy or 0) + 1e-6) / 10:g}% of the rows. If it is not "
+            f"known before the class is, leave it out with {option('ignore')}."
+        )
+    for rest, what in ((ids, "look like repeated ids"), (leaks, "give the class away")):
+        if names := [each.name for each in rest[_MOST_NAMED:]]:
+            yield f"more columns {what}: {listed(names)}."
 
 
 class LeakSample:
-    """Two samples of the labelled rows: one at random, and one that keeps equal rows together."""
+    """Gathers the evidence chunk by chunk, in bounded memory.
+
+    It keeps two samples of the labelled rows: one at random, and one with equal rows together.
+    """
 
     def __init__(self, attributes: Sequence[Attribute]) -> None:
         self.attributes, self.rows = attributes, 0
@@ -47,18 +118,8 @@ class LeakSample:
         self._distinct = rows[first[: self._size]]
         self._hashes, self._counts = hashes[: self._size], counts[: self._size].astype(float)
 
-    def repeated_share(self) -> float:
-        """The share of the rows that have an equal row, or 0 if chance would explain them."""
-        counts, rows = self._counts, self._distinct
-        repeated, least = counts > 1, NOTABLE_SHARE * counts.sum()
-        if counts[repeated].sum() <= least:
-            return 0.0
-        is_sample = bool(counts.sum() < self.rows)
-        copied = beyond_chance(rows[:, :-1], rows[:, -1], self.rows, is_sample=is_sample)
-        if counts[repeated & copied].sum() <= least:
-            return 0.0
-        return float(counts[repeated].sum() / counts.sum())
-
-    def suspects(self) -> list[Suspect]:
-        X, y = self._drawn[:, :-1], self._drawn[:, -1].astype(np.int64)
-        return list(suspect_columns(X, y, self.attributes, self.rows))
+    def evidence(self) -> Evidence:
+        """With no folds known, every row counts as tested against all the others."""
+        counts, held = self._counts, float(self._counts.sum())
+        twins = Twins(self._distinct, counts * (counts > 1), held, held < self.rows)
+        return Evidence(self.attributes, self.rows, self._drawn, twins)

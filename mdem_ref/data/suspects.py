@@ -10,7 +10,6 @@ import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.names import listed, shown
 from mdem_ref.data.repeats import beyond_chance, row_hashes
 
 _LEAST_ACCURACY = 0.97
@@ -18,7 +17,6 @@ _MOST_ERRORS_LEFT = 0.1  # Of those that always naming the majority class makes.
 _SHORTEST_RUN = 3  # Fewer rows in a range of values are memorised, not predicted.
 _FEWEST_NAMED_IDS, _FEWEST_IDS = 5, 15
 _LEAST_AGREEMENT = 0.8  # Beyond chance, as kappa is.
-_MOST_NAMED = 3
 _SUBJECTS = (
     "patient|subject|subj|participant|person|user|customer|client|speaker|student|household|"
     "session|animal|device|specimen|donor"
@@ -121,25 +119,3 @@ class _Rule:
         # Rows of a class that nearly all have would agree by luck.
         is_telling = (1 - chance) * (sizes[shared] - 1).sum() >= 10
         return bool(is_telling and agreement - chance >= _LEAST_AGREEMENT * (1 - chance))
-
-
-def suspect_warnings(suspects: Sequence[Suspect], id_advice: str) -> Iterator[str]:
-    """`id_advice` says what to do about an id, with {} for its name."""
-    ids = [each for each in suspects if each.is_id]
-    for each in ids[:_MOST_NAMED]:
-        gives = ", and it gives the class away" * bool(each.accuracy)
-        yield (
-            f"{shown(each.name)} looks like a repeated id{gives}. Testing on an id that was also "
-            f"trained on can inflate every figure. {id_advice.format(shown(each.name))}"
-        )
-    leaks = [each for each in suspects if not each.is_id]
-    for each in leaks[:_MOST_NAMED]:
-        how = "whether it is missing" if each.by_missing else "it"
-        yield (
-            f"{shown(each.name)} gives the class away: {how} alone tells the class of "
-            f"{math.floor(1000 * (each.accuracy or 0) + 1e-6) / 10:g}% of the rows. If it is not "
-            "known before the class is, leave it out with --ignore."
-        )
-    for rest, what in ((ids, "look like repeated ids"), (leaks, "give the class away")):
-        if names := [each.name for each in rest[_MOST_NAMED:]]:
-            yield f"more columns {what}: {listed(names)}."

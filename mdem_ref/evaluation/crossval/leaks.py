@@ -1,4 +1,4 @@
-"""Warns of leaks: whatever lets a learner score well on test rows without having learned."""
+"""Gathers the evidence of leaks from a dataset and its folds."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -13,8 +13,8 @@ from mdem_ref.core.errors import warn
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.sparse import entries, fullest_columns, is_sparse
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.repeats import NOTABLE_SHARE, Hashes, beyond_chance, row_hashes, sample_size
-from mdem_ref.data.suspects import suspect_columns, suspect_warnings
+from mdem_ref.data.leak_sample import Evidence, Twins, leak_warnings
+from mdem_ref.data.repeats import NOTABLE_SHARE, Hashes, row_hashes, sample_size
 from mdem_ref.evaluation.crossval.fold import checked_pair
 from mdem_ref.evaluation.crossval.splits import Pairs
 
@@ -29,50 +29,45 @@ def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
     """Once for each reading of a dataset."""
     if id(data.schema) not in _checked:
         _checked[id(data.schema)] = data.schema
-        for warning in leak_warnings(data, folds, has_test_set):
+        for warning in leak_warnings(fold_evidence(data, folds, has_test_set)):
             warn(warning, data.schema.name)
 
 
-def leak_warnings(data: Examples, folds: Pairs, has_test_set: bool) -> Iterator[str]:
+def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
+    """A row or an id counts only where it is in both a test set and its training set."""
     X, columns = fullest_columns(data.matrix)
-    labelled, size = data.y != NO_LABEL, sample_size(max(X.shape[1], 1))
-    drawn = _at_most(size, np.flatnonzero(labelled))
-    pairs = cache(lambda: list(_first_folds(folds, labelled)))  # Making a fold takes time.
-
-    def straddling(keys: Any) -> tuple[Ints, Bools]:
-        """Some test rows, and which of them share their key with a row of their training set."""
-        seen = [pd.Series(keys[test]).isin(keys[train]).to_numpy() for train, test in pairs()]
-        return np.concatenate([test for _, test in pairs()]), np.concatenate(seen)
-
-    hashes = _hashes(data)
-    # Rows that are alike but for a text that is learned from are no copies.
-    if X.shape[1] and not data.schema.words and pd.Series(hashes).duplicated().any():
-        tested, seen = straddling(hashes)
-        if _are_copies(data, hashes, tested[seen], drawn, NOTABLE_SHARE * len(tested)):
-            advice = "Remove the copies, or keep them in one fold with --groups."
-            yield (
-                f"repeated rows can inflate every figure: about {seen.mean():.0%} of the test rows "
-                "are also among the training rows. "
-                + ("Remove them from one of the two sets." if has_test_set else advice)
-            )
-
-    def matters(column: int) -> bool:
-        if data.groups is not None and not has_test_set:
-            return False
-        values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
-        tested, seen = straddling(values)
-        return bool(np.sum(seen & ~np.isnan(values[tested])) > NOTABLE_SHARE * len(tested))
-
+    labelled = np.flatnonzero(data.y != NO_LABEL)
+    drawn = _at_most(sample_size(max(X.shape[1], 1)), labelled)
+    pairs = cache(lambda: list(_first_folds(folds, data.y != NO_LABEL)))  # Making one takes time.
     attributes = [data.schema.attributes[j] for j in columns]
     attributes += [each for each in data.schema.in_file if each.kind == "string"]
     texts = _text_codes(data, len(attributes) - len(columns))
-    sample = np.hstack([X[drawn], texts[drawn]])
-    found = suspect_columns(sample, data.y[drawn], attributes, int(labelled.sum()))
-    advice = "Keep each id in one fold with --groups {}."
-    yield from suspect_warnings(
-        [each for each in found if not each.is_id or matters(each.column)],
-        "Keep each id in one of the two sets." if has_test_set else advice,
-    )
+
+    def straddling(keys: Any) -> tuple[Ints, int]:
+        """The test rows that share their key with a training row, and how many were tested."""
+        seen = [test[pd.Series(keys[test]).isin(keys[train]).to_numpy()] for train, test in pairs()]
+        return np.concatenate(seen), sum(len(test) for _, test in pairs())
+
+    def straddles(column: int) -> bool:
+        if data.groups is not None and not has_test_set:
+            return False
+        values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
+        seen, tested = straddling(values)
+        return bool(np.sum(~np.isnan(values[seen])) > NOTABLE_SHARE * tested)
+
+    twins, hashes = None, _hashes(data)
+    # Rows that are alike but for a text that is learned from are no copies.
+    if X.shape[1] and not data.schema.words and pd.Series(hashes).duplicated().any():
+        seen, tested = straddling(hashes)
+        rows = np.concatenate([seen, drawn])
+        _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
+        distinct = data.take(rows[first])
+        values = np.column_stack([fullest_columns(distinct.matrix)[0], distinct.labels])
+        counts = np.bincount(kinds[: len(seen)], minlength=len(first)).astype(np.float64)
+        twins = Twins(values, counts, tested, len(drawn) < len(labelled))
+    sample = np.column_stack([X[drawn], texts[drawn], data.y[drawn]])
+    split: Any = "test set" if has_test_set else "folds"
+    return Evidence(attributes, len(labelled), sample, twins, split, straddles)
 
 
 def _text_codes(data: Examples, count: int) -> Floats:
@@ -104,15 +99,3 @@ def _first_folds(folds: Pairs, labelled: Bools) -> Iterator[tuple[Ints, Ints]]:
         yield train, _at_most(_ENOUGH_TEST_ROWS, test[labelled[test]])
         if (tested := tested + len(test)) >= _ENOUGH_TEST_ROWS:
             return
-
-
-def _are_copies(data: Examples, hashes: Hashes, twins: Ints, drawn: Ints, least: float) -> bool:
-    """Whether more than `least` of the `twins` are beyond chance, judged by the `drawn` rows."""
-    if len(twins) <= least:
-        return False
-    rows, total = np.concatenate([twins, drawn]), int(np.sum(data.y != NO_LABEL))
-    _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
-    distinct = data.take(rows[first])
-    X = fullest_columns(distinct.matrix)[0]
-    copied = beyond_chance(X, distinct.labels, total, is_sample=len(drawn) < total)
-    return bool(copied[kinds[: len(twins)]].sum() > least)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.wording import plural
+from mdem_ref.data.leak_sample import leak_warnings
 from mdem_ref.data.names import listed, shown
 from mdem_ref.data.profile import ColumnProfile, Profile
 from mdem_ref.data.selection import offer_words
-from mdem_ref.data.suspects import suspect_warnings
 from mdem_ref.mdem.rules import SMALLEST_CLASS
 from mdem_ref.reporting.document import Document, Table, fixed
 
@@ -82,23 +82,12 @@ def _notes(profile: Profile) -> Iterator[str]:
     }.items():
         if names := [column.attribute.name for column in columns]:
             yield f"Warning: {what}: {listed(names)}. {offer_words(names)}"
-    yield from (f"Warning: {leak}" for leak in _leaks(profile))
+    if profile.sample:
+        yield from (f"Warning: {leak}" for leak in leak_warnings(profile.sample.evidence()))
     if profile.bad_weights:
         yield f"Warning: a negative or infinite weight in {plural(profile.bad_weights, 'row')}."
     if profile.weighted_rows:
         yield f"A weight other than 1 in {plural(profile.weighted_rows, 'row')}, not counted above."
-
-
-def _leaks(profile: Profile) -> Iterator[str]:
-    if not profile.sample:
-        return
-    if share := profile.sample.repeated_share():
-        yield (
-            f"repeated rows can inflate every figure: about {share:.0%} of the rows equal another. "
-            "Remove the copies, or keep them in one fold with compare --groups."
-        )
-    advice = "Keep each id in one fold with compare --groups {}."
-    yield from suspect_warnings(profile.sample.suspects(), advice)
 
 
 def _class_doubts(profile: Profile) -> Iterator[str]:

@@ -9,10 +9,10 @@ import pytest
 
 from mdem_ref import compare
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.leak_sample import LeakSample
+from mdem_ref.data.leak_sample import LeakSample, leak_warnings
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.leaks import leak_warnings
+from mdem_ref.evaluation.crossval.leaks import fold_evidence
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 
 KINDS = COPIES, GIVES, ID = "repeated rows", "gives the class away", "looks like a repeated id"
@@ -193,7 +193,7 @@ def test_far_apart_copies_are_found_in_bounded_memory():
     finally:
         tracemalloc.stop()
     assert held[-1] < 1.2 * held[2]
-    assert sample.repeated_share() == pytest.approx(0.5, abs=0.03)
+    assert sample.evidence().twins.share(sample.rows) == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -201,7 +201,7 @@ def test_the_public_datasets_that_warn_are_those_of_the_manual(public_data):
     found = {}
     for path in public_data.rglob("*.arff*"):
         data = load_examples(path, ReadOptions())
-        if text := " ".join(leak_warnings(data, Folds(data.y), False)):
+        if text := " ".join(leak_warnings(fold_evidence(data, Folds(data.y), False))):
             found[path.name.partition(".")[0]] = kinds(text)
     assert found == {name: {COPIES} for name in ("colic", "letter", "segment", "spambase")}
 
