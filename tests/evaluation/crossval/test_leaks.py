@@ -147,7 +147,7 @@ def test_a_repeated_id(rng, said, name, as_text):
     rows = table(rng, y, **{name: np.char.add("P", ids.astype(str)) if as_text else ids + 1000})
     text = said(rows)
     assert f"'{name}' {ID}" in text
-    assert f"--groups '{name}'" in text
+    assert f"groups='{name}'" in text
     assert not warned(rows, groups=name)
 
 
