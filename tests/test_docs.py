@@ -1,6 +1,7 @@
 """Runs what the manual tells its readers to run."""
 
 import doctest
+import json
 import os
 import re
 import shlex
@@ -14,10 +15,17 @@ import pytest
 
 import mdem_ref
 from mdem_ref.core.errors import EXTRAS, has_extra
+from tests.release import samples
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-NOT_RUN = ("mdem reproduce",)  # They take minutes.
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+NOT_RUN = ("mdem reproduce",)  # They take minutes, so tests/papers runs them on fewer rows.
+RUN_ELSEWHERE = {
+    "sparse-and-text.md": 3,  # Below.
+    "extending.md": 1,  # In test_extending.py.
+    "experiments.md": 1,  # In experiments/test_cluster.py, on a port that is free.
+    "streams.md": 1,  # Below, with the public data.
+}
 TIMED = re.compile(r"\b(Train|Test|Seconds|Gain|Crossing|Share %|Score|EOQ window|K|h)(?=  |$)")
 
 
@@ -77,6 +85,37 @@ def test_python_examples_run(page, checkout):
     script.write_text("\n".join(blocks(page, "python")), encoding="utf-8")
     done = subprocess.run([sys.executable, script], cwd=checkout, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_commands_on_text_run_on_a_file_of_reviews(checkout, mdem):
+    rows = [f"'{row['review']}',{row['verdict']}\n" for row in samples.texts(1, 60)]
+    header = "@relation r\n@attribute text string\n@attribute verdict {good,bad}\n@data\n"
+    (checkout / "reviews.arff").write_text(header + "".join(rows))
+    (checkout / "new-reviews.csv").write_text("text,stars\nGreat and sturdy,5\nIt broke,1\n")
+    shown = "".join(blocks(ROOT / "docs/sparse-and-text.md", "text")).replace("\n    ", " ")
+    _, predicted, compared = (
+        mdem(*shlex.split(line)[1:], cwd=checkout).stdout for line in shown.splitlines()
+    )
+    assert predicted.split() == ["predicted", "good", "bad"]
+    assert "FilteredClassifier" in compared
+
+
+@pytest.mark.weka
+def test_the_figures_of_attribute_noise_on_electricity(public_data, mdem):
+    page = ROOT / "docs/streams.md"
+    (line,) = (block for block in blocks(page, "text") if block.startswith("mdem "))
+    rows = json.loads(mdem(*shlex.split(line)[1:], "--format", "json", cwd=public_data).stdout)
+    for learner in ("J48", "IBk"):
+        figures = " | ".join(f"{row['accuracy']:.2f}" for row in rows if row["learner"] == learner)
+        assert f"| {learner} | {figures} |" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_command_escapes_these_tests(page):
+    """A command in a block of plain text is not run, unless another test knows of it."""
+    lines = "".join(blocks(page, "text")).splitlines()
+    unrun = [line for line in lines if re.match(r"mdem [a-z]", line)]
+    assert len(unrun) == RUN_ELSEWHERE.get(page.name, 0), unrun
 
 
 @pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
