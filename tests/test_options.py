@@ -195,7 +195,7 @@ def test_a_files_layout_means_nothing_to_a_frame():
     [
         ("curve -l mdem1 --folds 2 --at 20,1", "75", "20"),
         ("stream -l mdem1", "Kappa", "Seconds"),
-        ("calibrate -l mdem1 --floor 50", "Window", "Accuracy"),
+        ("calibrate -l mdem1 --floor 50", "Window", "At 100 rows"),
         ("audit", "Suggested", "Line"),
         ("info", "Missing", "Type"),
     ],
@@ -204,7 +204,7 @@ def test_every_table_can_be_shaped(call, kept, dropped):
     command = [*call.split(), IRIS, "--format", "markdown"]
 
     def header(text):
-        line = next(line for line in text.splitlines() if line.startswith("|"))
+        line = next(line for line in text.splitlines() if line.startswith("|") and kept in line)
         return [cell.strip() for cell in line.split("|")]
 
     assert {kept, dropped} <= {*header(mdem(*command).stdout)}

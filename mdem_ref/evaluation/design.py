@@ -6,10 +6,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.kernels import loading_numba
 from mdem_ref.core.parameters import as_list
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import Source
 from mdem_ref.evaluation.lineup import Entry, Learners, has_estimator, learner_specs
@@ -128,6 +130,21 @@ def check_class_count(schema: Schema, least: int = 2) -> None:
             f"the class {schema.target.name!r} has {len(schema.classes):,} labels, and the limit "
             f"is from 2 to {MAX_CLASSES:,}. Choose another column with {option('class_column')}.",
             schema.name,
+        )
+
+
+def check_classes(rows: Examples) -> None:
+    """Refuses rows that do not have two classes to tell apart."""
+    name, target = rows.schema.name, rows.schema.target
+    if not len(rows):
+        raise DataError("there are no rows to learn from.", name)
+    check_class_count(rows.schema, least=0)
+    if len(present := np.unique(rows.y[learnable(rows)])) < 2:
+        found = f"only one class, {target.labels[present[0]]!r}" if len(present) else "no labels"
+        raise DataError(
+            f"the column {target.name!r} has {found}, and a comparison needs two classes. "
+            f"Choose another column with {option('class_column')}.",
+            name,
         )
 
 

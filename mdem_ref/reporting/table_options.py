@@ -76,12 +76,12 @@ class TableOptions(Options):
         return tables
 
     def applied_to(self, document: Document) -> Document:
-        """For a finished document: `columns` are headings of its first table and those like it."""
+        """For a finished document: `columns` narrow the table that has most of those headings."""
         if not document.tables:
             return document
-        header = document.tables[0].header
-        offered = [Column(heading, heading) for heading in header]
-        self.check(offered)
+        offers = ([Column(text, text) for text in table.header] for table in document.tables)
+        self.check(offered := max(offers, key=lambda columns: len(self.named(columns))))
+        header = [column.heading for column in offered]
         kept = [offered.index(column) for column in self.named(offered)]
 
         def narrowed(table: Table) -> Table:
@@ -89,7 +89,7 @@ class TableOptions(Options):
             texts = [place for place, j in enumerate(kept) if j in table.text_columns]
             return replace(table, header=[header[j] for j in kept], rows=rows, text_columns=texts)
 
-        tables = [narrowed(t) if kept and t.header == header else t for t in document.tables]
+        tables = [narrowed(t) if kept and [*t.header] == header else t for t in document.tables]
         return replace(document, tables=self.titled(tables))
 
     def names(self, offered: Sequence[Column]) -> list[str]:

@@ -118,20 +118,18 @@ def _whole(rows: float) -> int | None:
     return None if math.isnan(rows) else max(round(rows), 1)
 
 
+@dataclass(repr=False, eq=False)
 class Calibration(ShownAsTable):
     """The outcome of `calibrate`, as DataFrames: table and points."""
 
-    def __init__(
-        self,
-        dataset: str,
-        design: CalibrateOptions,
-        sample_rows: int,
-        test_rows: int,
-        curves: Sequence[Curve],
-    ) -> None:
-        self.dataset, self.design, self.curves = dataset, design, curves
-        self.sample_rows, self.test_rows = sample_rows, test_rows
-        self.table = data_frame([self.fields(curve) for curve in curves])
+    dataset: str
+    design: CalibrateOptions
+    sample_rows: int
+    test_rows: int
+    curves: Sequence[Curve]
+
+    def __post_init__(self) -> None:
+        self.table = data_frame([self.fields(curve) for curve in self.curves])
 
     def fields(self, curve: Curve) -> dict[str, Any]:
         """The figures under their names in CSV and JSON."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, option
+from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import compile_from_now
 from mdem_ref.core.options import keywords_from
 from mdem_ref.core.threads import ThreadPool, one_thread
@@ -16,7 +16,7 @@ from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
-from mdem_ref.evaluation.design import check_class_count, reading_for
+from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs
 from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions
 from mdem_ref.evaluation.rows import Failure
@@ -71,7 +71,13 @@ class Samples:
         held_out = min(design.test_rows, max(len(rows) // 3, len(rows) - design.rows))
         pool = slice(held_out, held_out + design.rows)
         self._positions = reservoir.positions[pool]
-        _check_rows(rows, len(self._positions))
+        if len(self._positions) < FEWEST_SAMPLE_ROWS:
+            raise DataError(
+                f"choosing a window needs {FEWEST_SAMPLE_ROWS} labelled rows to train on, besides "
+                f"the test rows, and there are {len(self._positions)}.",
+                rows.schema.name,
+            )
+        check_classes(rows)
         if rows.schema.words:
             rows = Vocabulary.of_rows(rows.take(pool)).applied_to(rows)
         self._test = rows.take(slice(held_out))
@@ -136,19 +142,3 @@ def _sizes(largest: int, absolute: bool) -> list[int]:
     while (smaller := round(sizes[-1] * _SHRINK)) >= _SMALLEST_WINDOW:
         sizes.append(smaller)
     return sizes
-
-
-def _check_rows(rows: Examples, for_training: int) -> None:
-    check_class_count(rows.schema)
-    if for_training < FEWEST_SAMPLE_ROWS:
-        raise DataError(
-            f"choosing a window needs {FEWEST_SAMPLE_ROWS} labelled rows to train on, besides the "
-            f"test rows, and there are {for_training}.",
-            rows.schema.name,
-        )
-    if (rows.y == rows.y[0]).all():
-        raise DataError(
-            f"the column {rows.schema.target.name!r} has only one class. "
-            f"Choose another column with {option('class_column')}.",
-            rows.schema.name,
-        )

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-
 from mdem_ref.core.errors import DataError, option, option_name, warn
 from mdem_ref.core.sparse import check_dense
-from mdem_ref.data.examples import Examples, learnable
+from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import Source
 from mdem_ref.data.words import Vocabulary
@@ -20,7 +18,13 @@ from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
 from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.crossval.splits import Split, choose_split, make_split
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
-from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise, reading_for
+from mdem_ref.evaluation.design import (
+    Design,
+    Trial,
+    check_classes,
+    describe_noise,
+    reading_for,
+)
 from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.options import CompareOptions, FoldOptions
@@ -66,7 +70,7 @@ class CrossValidation(FoldOptions, Design):
         return load_for_split(source, reading, options.groups, options.test)
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
-        _check_classes(data)
+        check_classes(data)
         learners = {entry.learner.name: entry.learner.learner for entry in lineup}
         rivals = {name: each for name, each in learners.items() if not is_baseline(name)}
         check_kinds(data.schema, rivals or learners)
@@ -138,18 +142,3 @@ class CrossValidation(FoldOptions, Design):
         is_fixed = getattr(split, "is_fixed", False)
         advice = "" if is_fixed else f". Add {option('repeats', 10)} for a t-test"
         return PairedTest(why_none=f"one test set has a test of accuracy alone{advice}")
-
-
-def _check_classes(data: Examples) -> None:
-    name, target = data.schema.name, data.schema.target
-    if not len(data):
-        raise DataError("there are no rows to learn from.", name)
-    check_class_count(data.schema, least=0)
-    present = np.unique(data.y[learnable(data)])
-    if len(present) < 2:
-        found = f"only one class, {target.labels[present[0]]!r}" if len(present) else "no labels"
-        raise DataError(
-            f"the column {target.name!r} has {found}, and a comparison needs two classes. "
-            f"Choose another column with {option('class_column')}.",
-            name,
-        )
