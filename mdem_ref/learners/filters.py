@@ -9,8 +9,8 @@ from mdem_ref.core.arrays import Bools
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.plugins import plugins
 from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners import ippm
 from mdem_ref.learners.audit.method import METHOD as AUDIT
+from mdem_ref.learners.ippm import IPPM_FILTERS
 from mdem_ref.learners.protocol import Filter, Method
 from mdem_ref.learners.settings import DEFAULT_WINDOW, parse_settings, split_spec
 
@@ -22,7 +22,7 @@ class _KeepAll:
         return np.ones(len(rows), dtype=np.bool_)
 
 
-OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *ippm.METHODS, AUDIT)
+OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *IPPM_FILTERS, AUDIT)
 
 
 def find_filter(name: str) -> Method:

@@ -40,7 +40,7 @@ def _method(
     return Method(name, create, options, estimator)
 
 
-METHODS = (
+IPPM_FILTERS = (
     _method("local", partial(IPPM, memory="local"), _IPPM_OPTIONS),
     _method("global", partial(IPPM, memory="global"), _IPPM_OPTIONS),
     _method("auto", AutoIPPM, {"window": int}),

@@ -162,7 +162,7 @@ def test_free_text_reaches_a_pipeline_in_its_place(alone):
 
 
 def test_a_pipeline_that_picks_columns_takes_sparse_rows_as_it_does_dense_ones():
-    X = np.random.default_rng(0).random((60, 600))
+    X = np.random.default_rng(0).random((200, 600))
     X[:, 2:] *= X[:, 2:] > 0.99
     picking = make_pipeline(make_column_transformer(("passthrough", [0, 1])), SVC())
     tables = [compare((x, X[:, 0] > 0.5), picking, folds=2).table for x in (X, csr_array(X))]

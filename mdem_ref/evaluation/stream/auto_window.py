@@ -1,10 +1,4 @@
-"""A pipeline that chooses its own window from the rows that it has already been tested on.
-
-A calibration replays the latest rows with each window, and takes the smallest that is about as
-accurate as the best. It uses no timings, so a run can be repeated exactly. Accuracy here is
-against the labels as they arrive, noise and all, since a real stream has no others. Rows whose
-labels are still to come take no part in a calibration.
-"""
+"""A pipeline that chooses its own window from the rows that it has already been tested on."""
 
 import math
 
@@ -29,7 +23,13 @@ _DROP = 2.5  # Standard errors.
 
 
 class AutoWindow:
-    """Offers what a Pipeline does, and replaces its pipeline when another window does better."""
+    """Offers what a Pipeline does, and replaces its pipeline when another window does better.
+
+    A calibration replays the latest rows with each window, and takes the smallest that is about as
+    accurate as the best. It uses no timings, so a run can be repeated exactly. Accuracy here is
+    against the labels as they arrive, noise and all, since a real stream has no others. Rows whose
+    labels are still to come take no part in a calibration.
+    """
 
     def __init__(self, entry: Entry, schema: Schema, schedule: Schedule) -> None:
         self._entry, self._schema, self._schedule = entry, schema, schedule
