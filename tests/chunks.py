@@ -7,4 +7,4 @@ def in_chunks_of(rows, patch):
     def reader(source, options, _):
         return read_chunks(source, options, rows)
 
-    patch.setattr("mdem_ref.jobs.saved.read_chunks", reader)
+    patch.setattr("mdem_ref.data.matching.read_chunks", reader)

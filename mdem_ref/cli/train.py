@@ -68,7 +68,7 @@ def train(
 
         Destination().show(choice_document(done.choice), aside=is_piped(output))
     model, rows = done.model, done.rows
-    classes = model.classes if model.columns.from_python else model.class_weights
+    classes = model.class_weights or model.classes
     log.job.counts = {
         "output": output,
         "format": done.format,
@@ -76,11 +76,12 @@ def train(
         "rows": rows,
         "classes": len(classes),
     }
+    of_class = f" of {name!r}" if (name := model.schema.target.name) else ""
     of_words = f" ({plural(len(model.words.attributes), 'word')})" if model.words else ""
     tell(
         f"{'Updated' if update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
-        f"{plural(len(model.columns.attributes), 'attribute')}{of_words} and {len(classes):,} "
-        f"classes of {model.columns.target.name!r}. Saved in {output}, in {done.format}."
+        f"{plural(model.schema.width, 'attribute')}{of_words} and {len(classes):,} "
+        f"classes{of_class}. Saved in {output}, in {done.format}."
     )
     if learner is None and not update:
         tell(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")

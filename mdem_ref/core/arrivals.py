@@ -1,6 +1,6 @@
 """Features and classes of a stream, numbered in the order in which they first arrive.
 
-A feature is a numeric attribute or one label of a nominal one. A layout's codes shift when a label
+A feature is a numeric attribute or one label of a nominal one. A schema's codes shift when a label
 is added, but these numbers never do. So they depend neither on a later row, nor on how the stream
 was cut into calls.
 """
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.labels import Labels
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_ints
+from mdem_ref.core.schema import Schema
 
 MISSING = -1
 _FIRST_PLACES = 10_000  # Most codes arrive among these, so few of the rest need sorting.
@@ -60,23 +60,23 @@ class ArrivalOrder:
 
 
 class Arrivals:
-    """The orders in which a layout's features and classes have arrived."""
+    """The orders in which a schema's features and classes have arrived."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.nominal = np.array([labels is not None for labels in layout.labels])
-        self.features = ArrivalOrder([1 if each is None else len(each) for each in layout.labels])
-        self.classes = ArrivalOrder([len(layout.classes)])
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.nominal = np.array([labels is not None for labels in schema.labels])
+        self.features = ArrivalOrder([1 if each is None else len(each) for each in schema.labels])
+        self.classes = ArrivalOrder([len(schema.classes)])
 
-    def moved(self, layout: Layout) -> "Arrivals":
-        """The same orders, for a layout that has more labels or classes."""
-        moved, old = Arrivals(layout), self.layout
+    def moved(self, schema: Schema) -> "Arrivals":
+        """The same orders, for a schema that has more labels or classes."""
+        moved, old = Arrivals(schema), self.schema
         codes = [
             np.arange(1) if now is None else (before or Labels()).positions_in(now)
-            for before, now in zip(old.labels, layout.labels, strict=True)
+            for before, now in zip(old.labels, schema.labels, strict=True)
         ]
         moved.features.take_over(self.features, codes)
-        moved.classes.take_over(self.classes, [old.classes.positions_in(layout.classes)])
+        moved.classes.take_over(self.classes, [old.classes.positions_in(schema.classes)])
         return moved
 
     def feature_codes(self, X: Floats) -> Ints:
@@ -84,7 +84,7 @@ class Arrivals:
         return np.where(np.isnan(X), MISSING, X * self.nominal).astype(np.int64)
 
     def by_class_code(self, by_arrival: Floats) -> Floats:
-        """(rows, classes) in the layout's order, with 0 for a class that has not arrived."""
+        """(rows, classes) in the schema's order, with 0 for a class that has not arrived."""
         numbers = self.classes.numbers
         scores, arrived = np.zeros((len(by_arrival), len(numbers))), numbers != MISSING
         scores[:, arrived] = by_arrival[:, numbers[arrived]]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import date
 from decimal import Decimal
 from numbers import Real
@@ -11,14 +11,68 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.attribute import Attribute
+from mdem_ref.core.errors import DataError, note, warn
 from mdem_ref.core.frames import as_pandas, is_frame
-from mdem_ref.core.labels import Labels, is_missing
-from mdem_ref.core.sparse import as_sparse, dense, is_sparse
+from mdem_ref.core.labels import Labels, factorize, is_missing, label_text
+from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 _MOST_FRACTIONAL_CLASSES = 10
+_FEW_UNSEEN = 0.05  # Of the rows.
+
+
+class Table:
+    """Rows as `Schema.encode` reads them, a column at a time and in the schema's order.
+
+    This one holds a caller's frame or array. A chunk of a file has a subclass.
+    """
+
+    source: str | None = None
+    missing_advice = "If it means missing, use None in its place."
+    ready: Set[int] = frozenset()  # Columns that `matrix` has already in the schema's codes.
+
+    def __init__(self, columns: Sequence[Any], titles: Sequence[str], rows: int) -> None:
+        self._columns, self.titles, self.rows = columns, titles, rows
+
+    def declared(self, j: int) -> Attribute:
+        """A column of numbers, as numeric or as dates."""
+        return Attribute("", "date" if self._columns[j].dtype.kind == "M" else "numeric")
+
+    def numbers(self, j: int) -> Floats | None:
+        """With NaN for missing; None if the column holds labels."""
+        return as_numbers(self._columns[j], self.titles[j])
+
+    def labels(self, j: int) -> tuple[Labels, Ints]:
+        """The column's labels, and each row's code or NO_LABEL."""
+        return factorize(self._columns[j])
+
+    def texts(self, j: int) -> NDArray[np.object_]:
+        """With None for missing."""
+        labels, codes = self.labels(j)
+        return np.array([*map(label_text, labels), None], object)[codes]
+
+    def matrix(self, columns: Mapping[int, Floats]) -> Matrix:
+        """The encoded columns side by side."""
+        matrix = np.empty((self.rows, len(columns)))
+        for j, values in columns.items():
+            matrix[:, j] = values
+        return matrix
+
+    def meet_unseen(self, j: int, label: Any, rows: Ints) -> None:
+        """Told of the rows whose label is unknown, and so counts as missing; and the first's."""
+        say = note if are_few(len(rows), self.rows) else warn
+        say(f"{self.titles[j]} has labels not seen in training; they count as missing.")
+
+    def refusal(self, cause: str, row: int) -> DataError:
+        """An error that names the row's place."""
+        return DataError(f"at row index {row}, {cause}")
+
+
+def are_few(unseen: int, rows: int) -> bool:
+    """Whether so many rows with new labels are to be expected, and no sign of a fault."""
+    return unseen <= _FEW_UNSEEN * rows or (unseen <= 2 and 2 * unseen < rows)
 
 
 def column_names(frame: Any) -> tuple[str, ...]:
@@ -28,6 +82,17 @@ def column_names(frame: Any) -> tuple[str, ...]:
         repeated = Counter(names).most_common(1)[0][0]
         raise DataError(f"X has more than one column named {repeated!r}. Rename them.")
     return names
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where each wanted name is among `names`, if at all. Case counts only to settle doubt."""
+    exact = {name: j for j, name in enumerate(names)}
+    places = {name: exact.pop(name) for name in wanted if name in exact}
+    lacking = [name for name in wanted if name not in places]
+    uses = Counter(name.strip().casefold() for name in [*lacking, *exact])
+    loose = {name.strip().casefold(): j for name, j in exact.items()}
+    keys = {name: name.strip().casefold() for name in lacking}
+    return places | {n: loose[key] for n, key in keys.items() if key in loose and uses[key] == 2}
 
 
 def as_matrix(X: Any, width: int) -> NDArray[Any]:
@@ -134,7 +199,7 @@ def _is_number(cell: Any) -> bool:
 
 def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
     """One stray "?" turns a whole column of numbers into text, and so into labels."""
-    numbers = sum(isinstance(v, str) and bool(_NUMBER.fullmatch(v)) for v in labels.values)
+    numbers = sum(isinstance(v, str) and bool(_NUMBER.fullmatch(v)) for v in labels)
     if not labels.declared and 2 * numbers > len(labels):
         warn(
             f"{name} holds numbers as text, and each counts as a label. Convert it to numbers, "
@@ -149,7 +214,7 @@ def warn_of_doubtful_classes(classes: Labels) -> None:
     for gap in ("?", "", "nan"):  # NumPy turns NaN among texts into "nan".
         if gap in classes.codes:
             warn(f"{gap!r} in y counts as a class. If it means missing, use None in its place.")
-    fractions = sum(isinstance(v, float) and not v.is_integer() for v in classes.values)
+    fractions = sum(isinstance(v, float) and not v.is_integer() for v in classes)
     if fractions > _MOST_FRACTIONAL_CLASSES:
         warn("y looks like measurements, but each distinct value counts as a class. Bin it first.")
 

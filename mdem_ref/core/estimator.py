@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 from mdem_ref.core.files import StrPath
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.locking import Synchronised
+from mdem_ref.core.migrations import with_one_schema
 from mdem_ref.core.saving import Migration, State, load_state, migrated, refusing_damage, save_state
+from mdem_ref.core.schema import Schema
 
 
 class Estimator(Synchronised, ABC):
@@ -19,24 +20,24 @@ class Estimator(Synchronised, ABC):
 
     _kind: ClassVar[str]  # Names it in saved files, so it can never change.
     # To raise the version of a kind's state, add a function from the last version to the new one.
-    _migrations: ClassVar[tuple[Migration, ...]] = ()
+    _migrations: ClassVar[tuple[Migration, ...]] = (with_one_schema,)
 
     def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
         super().__init__()
-        self._declared = self._layout = Layout.declare(classes, nominal)
-        self.classes = None if classes is None else self._layout.classes.values
-        self.nominal = None if nominal is None else dict(self._layout.coded)
+        self._declared = self._schema = Schema.declare(classes, nominal)
+        self.classes = None if classes is None else self._schema.classes
+        self.nominal = None if nominal is None else dict(self._schema.coded)
 
     @property
     def classes_(self) -> Any:
         """The classes known so far, as an array in the order of the score columns."""
-        return self._layout.classes.array.copy()
+        return self._schema.classes.array.copy()
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def _settings(self) -> dict[str, Any]:
-        """The parameters that the layout does not hold."""
+        """The parameters that the schema does not hold."""
         return {k: v for k, v in self._parameters().items() if k not in ("classes", "nominal")}
 
     def __repr__(self) -> str:
@@ -46,24 +47,24 @@ class Estimator(Synchronised, ABC):
 
     def to_state(self) -> State:
         """The parameters and all that was learned, in JSON's types."""
-        learned = self._learned_state() if self._layout.width else None
-        state = {
+        learned = self._learned_state() if self._schema.width else None
+        return {
+            "version": len(self._migrations) + 1,
             "parameters": self._settings(),
-            "layout": self._layout.to_state(),
+            "schema": self._schema.to_state(),
             "learned": learned,
         }
-        return state | ({"version": len(self._migrations) + 1} if self._migrations else {})
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The estimator that gave this state. It goes on exactly where that one stopped."""
         with refusing_damage():
             state = migrated(state, cls._migrations)
-            layout = Layout.from_state(state["layout"])
-            classes = layout.classes.values if layout.classes.closed else None
-            estimator = cls(**state["parameters"], classes=classes, nominal=layout.coded or None)
-            estimator._layout = layout
-            if layout.width:
+            schema = Schema.from_state(state["schema"])
+            classes = schema.classes if schema.classes.closed else None
+            estimator = cls(**state["parameters"], classes=classes, nominal=schema.coded or None)
+            estimator._schema = schema
+            if schema.width:
                 estimator._restore(state["learned"])
             return estimator
 
@@ -81,4 +82,4 @@ class Estimator(Synchronised, ABC):
 
     @abstractmethod
     def _restore(self, learned: State) -> None:
-        """Take up what `_learned_state` gave, checking it against `self._layout`."""
+        """Take up what `_learned_state` gave, checking it against `self._schema`."""

@@ -1,8 +1,11 @@
-"""The labels of a class or of a nominal column, and their codes."""
+"""The labels of a class or of a nominal column: their codes, and which spellings mean one label."""
 
 import math
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,32 +17,46 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.saving import State
 
 NO_LABEL = -1
+# What programs write for a missing value, and few people choose as a label.
+PROGRAMS_MARKERS = frozenset(
+    {"na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "\\n"}
+    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+_TRUTH = {"true": True, "false": False}
+_NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Labels:
+class Labels(tuple[Any, ...]):
     """Distinct labels. The code of each is its position."""
 
-    values: tuple[Any, ...] = ()
-    declared: bool = False  # The order is the user's, and new labels go last. Otherwise sorted.
-    closed: bool = False  # There can be no others.
+    declared: bool  # The order is a file's or the user's, and new labels go last. Otherwise sorted.
+    closed: bool  # There can be no others.
 
-    def __len__(self) -> int:
-        return len(self.values)
+    def __new__(
+        cls, values: Iterable[Any] = (), declared: bool = False, closed: bool = False
+    ) -> Self:
+        labels = super().__new__(cls, values)
+        labels.declared, labels.closed = declared, closed
+        return labels
+
+    @classmethod
+    def of(cls, values: tuple[Any, ...]) -> "Labels":
+        """A plain tuple is taken to declare its labels."""
+        return values if isinstance(values, Labels) else cls(values, declared=True)
 
     @cached_property
     def codes(self) -> dict[Any, int]:
-        return {value: code for code, value in enumerate(self.values)}
+        return {value: code for code, value in enumerate(self)}
 
     @cached_property
     def array(self) -> NDArray[Any]:
         """Indexed by codes, this gives labels."""
-        types = set(map(type, self.values))
+        types = set(map(type, self))
         if len(types) == 1 and types <= {bool, int, float, str}:
-            array = np.array(self.values)
-            if tuple(array.tolist()) == self.values:
+            array = np.array(self)
+            if tuple(array.tolist()) == self:
                 return array
-        return np.fromiter(self.values, object, len(self))
+        return np.fromiter(self, object, len(self))
 
     def decode(self, codes: Ints) -> NDArray[Any]:
         """The labels of these codes, none of which is NO_LABEL. It may be the same array."""
@@ -47,53 +64,118 @@ class Labels:
 
     @cached_property
     def _are_codes(self) -> bool:
-        return self.array.dtype == np.int64 and self.values == tuple(range(len(self)))
+        return self.array.dtype == np.int64 and self == tuple(range(len(self)))
 
-    def including(self, other: "Labels") -> Self:
+    def including(self, other: "Labels") -> "Labels":
         """These labels and the other's. The same object if that adds none."""
-        new = tuple(value for value in other.values if value not in self.codes)
+        new = tuple(dict.fromkeys(value for value in other if value not in self.codes))
         if not new or self.closed:
             return self
-        if self.declared or (other.declared and not self.values):
-            return replace(self, values=self.values + new, declared=True)
-        return replace(self, values=_sorted(self.values + new))
+        if self.declared or (other.declared and not self):
+            return Labels(self + new, declared=True)
+        return Labels(_sorted(self + new))
 
     def spelled_as(self, known: "Labels") -> "Labels":
-        """As text, if `known` spells some so: a model of a file has "1" for pandas' 1."""
-        if not (known.declared and known.are_text) or self.are_text:
+        """These labels as `known` has them, where a program wrote 1 as 1.0 or "1", or True as TRUE.
+
+        Two of these labels never become one, and texts that a caller passed as such stay exact.
+        """
+        if not known or not (new := [value for value in self if value not in known.codes]):
             return self
-        texts = tuple(_spelling(value, known) for value in self.values)
-        fits = len(set(texts)) == len(texts) and not known.codes.keys().isdisjoint(texts)
-        return replace(self, values=texts) if fits else self
+        if known.are_text and self.are_text and not (known.declared or self.declared):
+            return self
+        meant = {value: known._by_text.get(label_text(value)) for value in new}
+        near = {value: known.spelling_of(label_text(value)) for value in new}
+        uses = Counter([*near.values(), *(value for value in self if value in known.codes)])
+        for value, label in near.items():
+            if meant[value] is None:
+                is_clear = label is not None and uses[label] == 1
+                meant[value] = label if is_clear else known._of_own_type(value, self.declared)
+        return Labels((meant.get(value, value) for value in self), self.declared)
+
+    def spelling_of(self, text: str) -> Any:
+        """The one label that has this text, or else its value; None if there is none."""
+        return self._by_text.get(text, self._by_value.get(label_value(text)))
+
+    def twin_of(self, text: str) -> str | None:
+        """The label that differs from this text only in case, spacing or a full stop, if any."""
+        return self._by_normal_form.get(normalised(text))
+
+    @cached_property
+    def _by_normal_form(self) -> dict[str, str]:
+        return {normalised(label): label for label in self if isinstance(label, str)}
+
+    @cached_property
+    def _by_text(self) -> dict[str, Any]:
+        return {label_text(label): label for label in self}
+
+    @cached_property
+    def _by_value(self) -> dict[float | str, Any]:
+        values = [label_value(label_text(label)) for label in self]
+        uses = Counter(values)
+        return {value: label for value, label in zip(values, self, strict=True) if uses[value] == 1}
+
+    def _of_own_type(self, value: Any, is_declared: bool) -> Any:
+        """A new label as a text, number or truth value, like these; unchanged if it cannot be."""
+        if self.are_text:
+            return label_text(value) if self.declared or is_declared else value
+        if is_declared and (kind := type(self[0])) in (bool, int, float):
+            with suppress(KeyError, ValueError):
+                text = label_text(value)
+                typed = _TRUTH[text.lower()] if kind is bool else kind(text)
+                return value if typed in self.codes or is_missing(typed) else typed
+        return value
 
     @cached_property
     def are_text(self) -> bool:
-        return all(isinstance(value, str) for value in self.values)
+        return all(isinstance(value, str) for value in self)
 
     def positions_in(self, other: "Labels") -> Ints:
         """The code that each of these labels has in `other`, or NO_LABEL."""
-        return np.array([other.codes.get(value, NO_LABEL) for value in self.values], np.int64)
+        return np.array([other.codes.get(value, NO_LABEL) for value in self], np.int64)
 
     def to_state(self) -> State:
-        for value in self.values:
+        for value in self:
             if type(value) not in (bool, int, float, str) or value in (math.inf, -math.inf):
                 raise DataError(
                     f"the label {value!r} cannot be saved. Use text, numbers or True and False."
                 )
-        return {"values": list(self.values), "declared": self.declared, "closed": self.closed}
+        return {"values": list(self), "declared": self.declared, "closed": self.closed}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        labels = cls(tuple(state["values"]), bool(state["declared"]), bool(state["closed"]))
+        labels = cls(state["values"], bool(state["declared"]), bool(state["closed"]))
         if len(labels.codes) != len(labels):
             raise ValueError("a label is repeated")
         return labels
 
 
-def _spelling(value: Any, known: Labels) -> str:
-    text = str(value).removesuffix(".0")
-    others = (text.lower(), text.upper()) if isinstance(value, bool) else (f"{text}.0",)
-    return next((each for each in (text, *others) if each in known.codes), text)
+def number_text(value: float) -> str:
+    """The shortest text that gives `value` back, in Python and in Java."""
+    return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
+
+
+def label_text(label: Any) -> str:
+    """A label of any type as a file spells it."""
+    return number_text(label + 0.0) if isinstance(label, float) else str(label)
+
+
+def label_value(label: str) -> float | str:
+    """What stays the same where another program writes 1.0 as 1, or True as TRUE."""
+    if label.lower() in _TRUTH:
+        return label.lower()
+    is_number = _NUMBER.fullmatch(label.strip()) and abs(float(label)) < 2**53
+    return float(label) if is_number else label
+
+
+def normalised(label: str) -> str:
+    """The same for labels that differ only in case, spacing, a full stop or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+
+
+def is_doubtful_label(label: Any) -> bool:
+    """Whether it is a text such as NA, which more likely stands for a missing value."""
+    return isinstance(label, str) and label.strip().lower() in PROGRAMS_MARKERS
 
 
 def is_missing(value: Any) -> bool:

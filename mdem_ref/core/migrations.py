@@ -11,3 +11,16 @@ def auto_mdem_1_to_2(state: State) -> State:
     if state["learned"] is not None:
         state["learned"]["large_sample"] = None
     return state
+
+
+def with_one_schema(state: State) -> State:
+    """The estimator's "layout" and a command's "columns" become the one "schema"."""
+    schema, job = state.pop("layout"), state.get("job", {})
+    schema |= {"class": "", "file_width": 0, "dates": [[j, None] for j in schema.get("dates", ())]}
+    if columns := job.pop("columns", None):
+        schema |= {"class": columns["class"]["name"], "file_width": columns.get("width", 0)}
+        declared = enumerate(columns["attributes"])
+        schema["dates"] = [
+            [j, each["date_format"]] for j, each in declared if each["kind"] == "date"
+        ]
+    return state | {"schema": schema}

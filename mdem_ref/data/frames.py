@@ -58,7 +58,7 @@ def joined_frame(X: Any, y: Any) -> pd.DataFrame:
     while name in map(str, X.columns):
         name += "_"
     joined: pd.DataFrame = X.copy(deep=False)
-    joined[name] = pd.Categorical.from_codes(codes, pd.Index(labels.values, dtype=object))
+    joined[name] = pd.Categorical.from_codes(codes, pd.Index(labels, dtype=object))
     return joined
 
 

@@ -1,11 +1,13 @@
 """Finding a column by what the user typed, and quoting values in messages."""
 
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
+from mdem_ref.core.columns import match_names as match_names
 from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.core.labels import normalised as normalised
+from mdem_ref.core.wording import first_repeat as first_repeat
+from mdem_ref.core.wording import listed as listed
+from mdem_ref.core.wording import shown as shown
 from mdem_ref.data.options import ReadOptions
 
 
@@ -22,40 +24,6 @@ def find_column(names: Sequence[str], spec: str | int, source: str | None = None
         raise DataError(f"there is no column {text}: they run from 1 to {len(names)}.", source)
     hint = did_you_mean(text, names) or f" The columns are {listed(names)}."
     raise DataError(f"there is no column {shown(text)}.{hint}", source)
-
-
-def match_names(wanted: Sequence[str], names: Sequence[str]) -> dict[str, int]:
-    """Where each wanted name is among `names`, if at all. Case counts only to settle doubt."""
-    exact = {name: j for j, name in enumerate(names)}
-    places = {name: exact.pop(name) for name in wanted if name in exact}
-    lacking = [name for name in wanted if name not in places]
-    uses = Counter(name.strip().casefold() for name in [*lacking, *exact])
-    loose = {name.strip().casefold(): j for name, j in exact.items()}
-    keys = {name: name.strip().casefold() for name in lacking}
-    return places | {n: loose[key] for n, key in keys.items() if key in loose and uses[key] == 2}
-
-
-def normalised(label: str) -> str:
-    """The same for labels that differ only in case, spacing, a full stop or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-
-
-def shown(text: str) -> str:
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def listed(texts: Iterable[str], at_most: int = 8) -> str:
-    first = [shown(text) for text in islice(texts, at_most + 1)]
-    return ", ".join(first[:at_most]) + (" and more" if len(first) > at_most else "")
-
-
-def first_repeat(texts: Iterable[str]) -> str | None:
-    seen: set[str] = set()
-    for text in texts:
-        if text in seen:
-            return text
-        seen.add(text)
-    return None
 
 
 def find_class(names: Sequence[str], options: ReadOptions, source: str | None = None) -> int:

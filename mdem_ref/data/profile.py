@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.labels import Labels
 from mdem_ref.core.sparse import fullest_columns
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
@@ -23,13 +24,15 @@ _ROWS_TO_TELL_AN_ORDER = 20
 class ClassOrder:
     """Counts the rows of each class, and how often the class changes from row to row."""
 
+    classes: Labels = field(default=Labels(declared=True))  # New ones go last.
     counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     changes: int = 0
     _last: int = -1
 
-    def add(self, codes: Ints, classes: int) -> None:
-        codes = codes[codes >= 0]
-        self.counts = grown(self.counts, classes) + np.bincount(codes, minlength=classes)
+    def add(self, codes: Ints, classes: Labels) -> None:
+        self.classes = self.classes.including(classes)
+        codes, count = classes.positions_in(self.classes)[codes[codes >= 0]], len(self.classes)
+        self.counts = grown(self.counts, count) + np.bincount(codes, minlength=count)
         if len(codes):
             self.changes += int(np.count_nonzero(np.diff(codes)))
             self.changes += self._last not in (-1, codes[0])
@@ -131,7 +134,7 @@ def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
             else:
                 numbers[j] = chunk.numbers(j)
                 column.add(numbers[j])
-        if classes := len(profile.target.attribute.labels):
+        if classes := Labels.of(profile.target.attribute.labels):
             codes = np.asarray(chunk.column(target).cat.codes, np.int64)
             profile.order.add(codes, classes)
             if profile.sample:

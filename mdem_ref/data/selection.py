@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -126,7 +126,7 @@ class Selection:
     texts: tuple[int, ...] = ()
 
     def examples(self, chunk: Dataset) -> Examples:
-        X = checked_matrix(chunk, self.columns)
+        X = _checked_matrix(chunk, self.columns)
         texts = np.column_stack([cell_texts(chunk, j) for j in self.texts]) if self.texts else None
         return Examples(self.schema, X, self._classes(chunk), checked_weights(chunk), texts=texts)
 
@@ -166,6 +166,7 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
         used,
         target_attribute,
         sum(j < target for j in columns),
+        file_width=len(attributes),
         words=tuple(attributes[j].name for j in words),
         in_file=tuple(target_attribute if j == target else attributes[j] for j in in_use),
         source=source,
@@ -277,38 +278,31 @@ def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list
     return [j for j in columns if j not in left_out]
 
 
-def checked_numbers(chunk: Dataset, columns: Sequence[int]) -> Floats:
-    X = np.empty((len(chunk), len(columns)))
-    for position, column in enumerate(columns):
-        X[:, position] = chunk.numbers(column)
-    _check_finite(X, chunk, columns)
-    return X
-
-
-def checked_matrix(chunk: Dataset, columns: Sequence[int]) -> Matrix:
-    """As `checked_numbers`, but sparse rows stay sparse."""
+def _checked_matrix(chunk: Dataset, columns: Sequence[int]) -> Matrix:
+    """Sparse rows stay sparse."""
+    X: Matrix
     if chunk.cells is None:
-        return checked_numbers(chunk, columns)
-    _check_finite(X := in_columns(chunk.cells, columns), chunk, columns)
-    return X
-
-
-def _check_finite(X: Matrix, chunk: Dataset, columns: Sequence[int]) -> None:
+        X = np.empty((len(chunk), len(columns)))
+        for position, column in enumerate(columns):
+            X[:, position] = chunk.numbers(column)
+    else:
+        X = in_columns(chunk.cells, columns)
     if place := first_infinite(X):
-        row, position = place
-        name = shown(chunk.attributes[columns[position]].name)
-        _refuse(chunk, row, f"the value of {name} is infinite. Correct it, or mark it as missing.")
+        name = shown(chunk.attributes[columns[place[1]]].name)
+        raise refusal(chunk, place[0], f"{name} is infinite. Correct it, or mark it as missing.")
+    return X
 
 
 def checked_weights(chunk: Dataset) -> Floats:
     bad = np.flatnonzero(~(np.isfinite(chunk.weights) & (chunk.weights >= 0)))
     if len(bad):
-        weight = chunk.weights[bad[0]]
-        _refuse(chunk, bad[0], f"the weight is {weight:g}, but it must be finite and 0 or more.")
+        cause = f"the weight is {chunk.weights[bad[0]]:g}, but it must be finite and 0 or more."
+        raise refusal(chunk, bad[0], cause)
     return chunk.weights
 
 
-def _refuse(chunk: Dataset, row: int, cause: str) -> NoReturn:
+def refusal(chunk: Dataset, row: int, cause: str) -> DataError:
+    """An error that names the row's line, or for a frame its number."""
     if chunk.source is None:
-        raise DataError(cause, f"row {chunk.lines[row]}")
-    raise DataError(cause, chunk.source, int(chunk.lines[row]))
+        return DataError(cause, f"row {chunk.lines[row]}")
+    return DataError(cause, chunk.source, int(chunk.lines[row]))

@@ -12,11 +12,10 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import Matrix, Sparse, as_sparse, stacked
+from mdem_ref.core.sparse import stacked
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples
+from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.data.names import listed
 
 MOST_WORDS = 4000  # Of one column.
@@ -66,41 +65,54 @@ class Vocabulary:
     def _places(self) -> list[dict[str, int]]:
         return [{word: j for j, word in enumerate(words)} for words in self.words.values()]
 
-    def beside(self, X: Matrix, columns: Iterable[Iterable[str | None]]) -> Sparse:
-        """X, and then the words' columns for these texts. Other words are ignored."""
+    def unknown_texts(self, rows: Examples) -> dict[str, int]:
+        """For each text column, how many of the rows have text but none of its words."""
+        columns = zip(self.words, self._places, np.asarray(rows.texts).T, strict=True)
+        return {
+            name: sum(
+                not any(word[0] in known for word in _WORD.finditer(_folded(text)))
+                for text in texts
+                if text is not None
+            )
+            for name, known, texts in columns
+        }
+
+    @classmethod
+    def of_rows(cls, train: Examples) -> Self:
+        """Fitted on the texts of the rows that can be learned."""
+        return cls.fit(train.schema.text_names, np.asarray(train.texts)[learnable(train)].T)
+
+    def applied_to(self, rows: Examples) -> Examples:
+        """With the words' columns in place of the texts: last, but before a class that was.
+
+        Words that are not in the vocabulary are ignored.
+        """
         from scipy.sparse import csr_array
 
-        parts = [X]
-        for places, texts in zip(self._places, columns, strict=True):
+        schema = rows.schema
+        others = tuple(each for each in schema.attributes if each.kind != "string")
+        parts = [rows.matrix if len(others) == schema.width else rows.matrix[:, : len(others)]]
+        for places, texts in zip(self._places, np.asarray(rows.texts).T, strict=True):
             found = [sorted(places[w] for w in words_of(text) if w in places) for text in texts]
             starts = np.cumsum([0, *map(len, found)])
             indices = np.fromiter(chain.from_iterable(found), np.int64, starts[-1])
             flags = np.ones(len(indices)), indices, starts
             parts.append(csr_array(flags, (len(found), len(places))))
-        return as_sparse(stacked(parts, axis=1))
-
-    def unknown_texts(self, name: str, texts: Iterable[str]) -> int:
-        """How many of these texts of the column `name` have none of its words."""
-        known = self._places[list(self.words).index(name)]
-        return sum(not any(w[0] in known for w in _WORD.finditer(_folded(t))) for t in texts)
-
-    @classmethod
-    def of_rows(cls, train: Examples) -> Self:
-        """Fitted on the rows that can be learned, whose schema names its `words`."""
-        learnable = (train.y != NO_LABEL) & (train.weights > 0)
-        return cls.fit(train.schema.words, np.asarray(train.texts)[learnable].T)
-
-    def applied_to(self, rows: Examples) -> Examples:
-        """With the words' columns last, but before a class that was, and with no texts."""
-        X, schema = self.beside(rows.matrix, np.asarray(rows.texts).T), rows.schema
-        was_last = schema.target_position == len(schema.attributes)
+        X, was_last = stacked(parts, axis=1), schema.target_position >= len(others)
         schema = replace(
             schema,
-            attributes=schema.attributes + self.attributes,
+            attributes=others + self.attributes,
             target_position=X.shape[1] if was_last else schema.target_position,
             words=(),
         )
         return replace(rows, schema=schema, matrix=X, texts=None)
+
+    def texts_of(self, schema: Schema) -> Schema:
+        """The schema of the rows that `applied_to` gives this one: with texts in place of words."""
+        if schema.attributes[-len(self.attributes) :] != self.attributes:
+            raise ValueError("its columns do not agree")
+        others = schema.attributes[: -len(self.attributes)]
+        return replace(schema, attributes=others, words=tuple(self.words)).with_texts()
 
     def to_state(self) -> State:
         return {name: list(words) for name, words in self.words.items()}

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks, kernel, kernel_input
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.core.schema import Schema
 
 NO_VALUE = -1
 MOST_CELLS = 50_000_000
@@ -28,19 +28,19 @@ class Binner:
         self.latest = np.full((width, horizon), np.inf)  # Rings. An empty place is below nothing.
         self.seen = np.zeros(width, np.int64)
 
-    def sizes(self, layout: Layout) -> Ints:
+    def sizes(self, schema: Schema) -> Ints:
         """How many values each attribute has."""
-        return np.array([layout.nominal.get(j, self.bins) for j in range(layout.width)], np.int64)
+        return np.array([schema.nominal.get(j, self.bins) for j in range(schema.width)], np.int64)
 
-    def values(self, X: Floats, layout: Layout) -> Ints:
+    def values(self, X: Floats, schema: Schema) -> Ints:
         """The values of these rows, whose numbers then join the horizon."""
         values = np.empty(X.shape, np.int64)
-        if nominal := list(layout.nominal):
+        if nominal := list(schema.nominal):
             values[:, nominal] = np.fmax(X[:, nominal], NO_VALUE)
-        numeric = np.array([j for j in range(layout.width) if j not in layout.nominal], np.int64)
+        numeric = np.array([j for j in range(schema.width) if j not in schema.nominal], np.int64)
         horizon = self.latest.shape[1]
         run = _bin_numbers.choose(len(numeric) * (100 + len(X) * (1 + horizon // 300)))
-        for rows in blocks(len(X), 2**27 // (self.latest.size + 1000 * layout.width)):
+        for rows in blocks(len(X), 2**27 // (self.latest.size + 1000 * schema.width)):
             run(kernel_input(X[rows]), numeric, self.bins, self.latest, self.seen, values[rows])
         return values
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.labels import Labels
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.binning import Binner
 from mdem_ref.ippm.filter import Filter
 from mdem_ref.ippm.window import Window
@@ -47,7 +47,7 @@ class IPPM(Filter):
     """
 
     _kind = "IPPM"
-    _binner: Binner  # Both exist once the layout has columns.
+    _binner: Binner  # Both exist once the schema has columns.
     _window: Window
 
     def __init__(
@@ -73,31 +73,31 @@ class IPPM(Filter):
         super().__init__(classes, nominal)
 
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
-        values = self._binner.values(rows, self._layout)
+        values = self._binner.values(rows, self._schema)
         admit_all = self.admit == "all"
         return self._window.judge(values, codes, admit_all, self.neighbours, self.min_class)
 
-    def _move_to(self, layout: Layout) -> None:
-        old = self._layout
-        binner = self._binner if old.width else Binner(layout.width, self.bins, self.horizon)
-        window = self._empty_window(binner, layout)
+    def _move_to(self, schema: Schema) -> None:
+        old = self._schema
+        binner = self._binner if old.width else Binner(schema.width, self.bins, self.horizon)
+        window = self._empty_window(binner, schema)
         if old.width:
             codes = [
                 np.arange(self.bins) if now is None else (before or Labels()).positions_in(now)
-                for before, now in zip(old.labels, layout.labels, strict=True)
+                for before, now in zip(old.labels, schema.labels, strict=True)
             ]
-            window.take_over(self._window, codes, old.classes.positions_in(layout.classes))
-        self._layout, self._binner, self._window = layout, binner, window
+            window.take_over(self._window, codes, old.classes.positions_in(schema.classes))
+        self._schema, self._binner, self._window = schema, binner, window
 
-    def _empty_window(self, binner: Binner, layout: Layout) -> Window:
+    def _empty_window(self, binner: Binner, schema: Schema) -> Window:
         remembers = self.memory == "global"
-        return Window(self.window, binner.sizes(layout), len(layout.classes), remembers)
+        return Window(self.window, binner.sizes(schema), len(schema.classes), remembers)
 
     def _learned_state(self) -> State:
         return {"horizon": self._binner.to_state(), "window": self._window.to_state()}
 
     def _restore(self, learned: State) -> None:
-        width = self._layout.width
+        width = self._schema.width
         self._binner = Binner.from_state(learned["horizon"], width, self.bins, self.horizon)
-        self._window = self._empty_window(self._binner, self._layout)
+        self._window = self._empty_window(self._binner, self._schema)
         self._window.restore(learned["window"])

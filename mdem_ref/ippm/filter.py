@@ -12,7 +12,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.frames import as_pandas, is_frame
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 
 
 class Verdicts(NamedTuple):
@@ -43,20 +43,20 @@ class Filter(Estimator):
     def judge(self, X: Any, y: Any) -> Verdicts:
         """Like `filter`, with the reasons: `keep`, `scores` and `suggested`."""
         keep, scores, codes = self._judge_rows(*self._read(X, y))
-        labels = self._layout.classes.array
+        labels = self._schema.classes.array
         if (codes == NO_LABEL).any():
             labels = np.append(labels.astype(object), np.array([None]))
         return Verdicts(keep, scores, labels[codes])
 
     def _read(self, X: Any, y: Any) -> tuple[Floats, Ints]:
-        layout, rows, codes = self._layout.read_labelled(X, y)
-        if layout is not self._layout:
-            self._move_to(layout)
-        return rows, codes
+        rows = self._schema.encode(X, y, learn=True)
+        if rows.schema is not self._schema:
+            self._move_to(rows.schema)
+        return rows.X, rows.y
 
     @abstractmethod
-    def _move_to(self, layout: Layout) -> None:
-        """Take up the first layout, or one with more labels or classes."""
+    def _move_to(self, schema: Schema) -> None:
+        """Take up the first schema, or one with more labels or classes."""
 
     @abstractmethod
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:

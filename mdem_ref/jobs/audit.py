@@ -10,12 +10,11 @@ import pandas as pd
 
 from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import DataError, option, warn
-from mdem_ref.core.labels import NO_LABEL, Labels
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.options import keywords_from
-from mdem_ref.data.attribute import Attribute
+from mdem_ref.core.schema import Schema
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.names import listed
 from mdem_ref.data.selection import (
@@ -116,16 +115,8 @@ def judge_arrays(
 ) -> Findings:
     """The findings on every column of X, which is read as the estimators read it."""
     method = LabelAudit(LearnerSpec.of(learner).learner, threshold)
-    layout, values, codes = Layout.declare(None, nominal).read_labelled(X, y)
-    attributes = tuple(_attribute(f"x{j + 1}", each) for j, each in enumerate(layout.labels))
-    schema = Schema("data", attributes, _attribute("class", layout.classes), len(attributes))
-    return method.judge(Examples(schema, values, codes, np.ones(len(codes))))
-
-
-def _attribute(name: str, labels: Labels | None) -> Attribute:
-    if labels is None:
-        return Attribute(name)
-    return Attribute(name, "nominal", tuple(map(str, labels.values)))
+    rows = Schema.declare(None, nominal).encode(X, y, learn=True)
+    return method.judge(replace(rows, schema=rows.schema.for_learners(), matrix=rows.X))
 
 
 def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:

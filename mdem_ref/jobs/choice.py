@@ -13,8 +13,8 @@ from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.standings import is_best
+from mdem_ref.jobs.saved import codec_for
 from mdem_ref.learners.mdem import AUTO_MDEM
-from mdem_ref.learners.model_files import saver_of
 from mdem_ref.learners.registry import create_learner, default_learners
 
 SAMPLE_ROWS = 5000
@@ -64,4 +64,4 @@ def _candidates(cells: int, source: str) -> list[str]:
     except DataError:
         warn(f"only {own} is tried: the others cannot hold so many rows in memory.", source)
         return [own]
-    return [own, *(name for name in default_learners("train") if saver_of(create_learner(name)))]
+    return [own, *(name for name in default_learners("train") if codec_for(create_learner(name)))]

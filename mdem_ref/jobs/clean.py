@@ -1,30 +1,33 @@
 """Running a filter over a file, with a tally of what each class loses."""
 
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
-from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath, locked, replacing
-from mdem_ref.core.saving import envelope_text
+from mdem_ref.core.labels import label_text
+from mdem_ref.core.schema import CLASS, Examples
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.matching import Matching
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.profile import ClassOrder, grown
+from mdem_ref.data.profile import ClassOrder
 from mdem_ref.data.selection import with_coded_class
+from mdem_ref.data.text.lines import source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
-from mdem_ref.jobs.header import checking_width
-from mdem_ref.jobs.saved import PartChecksum, Saved, as_numbers, load_filter, start_reading
+from mdem_ref.jobs.saved import FILTERS, JSON, PartChecksum, SavedModel
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
+
+_MAY_BE_LEFT_OUT = 100  # Row ids and free text, which only the rows will show.
 
 
 @dataclass(frozen=True)
@@ -74,19 +77,19 @@ def clean(
     with ExitStack() as stack:
         if state:
             stack.enter_context(locked(state))
-        cleaner = _Cleaner(_filter(spec, window, state), PartChecksum() if state else None)
-        if not cleaner.saved.columns.attributes:
-            options = checking_width(source, options, cleaner.saved)
+        saved = _filter(spec, window, state)
+        if not saved.schema.width:
+            options = replace(options, check_width=partial(_check_width, saved, options, source))
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
         draft = stack.enter_context(replacing(state)) if state else None
         if max_loss is None:
             outputs = [choose_format(output, to, "csv")]
             outputs += [choose_format(rejected, None, "csv")] if rejected else []
             # A column that has had no value takes its type from the whole file.
-            live = ("arff",) if cleaner.saved.columns.blank else live_formats(*outputs)
+            live = ("arff",) if saved.schema.blank else live_formats(*outputs)
             options = replace(options, live=live)
-        first, chunks = start_reading(source, replace(options, keep_text=True), cleaner.saved)
-        if not len(first):
+        matching = Matching(source, replace(options, keep_text=True), saved.schema, learn=True)
+        if not len(first := matching.first):
             raise DataError("there are no rows to clean.", first.source)
         formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}
         if rejected:
@@ -97,29 +100,48 @@ def clean(
             )
             for path, name in formats.items()
         ]
-        for chunk in chain([first], chunks):
-            for write, rows in zip(writers, cleaner.split(chunk), strict=False):
-                write(rows)
+        cleaner, checksum = _Cleaner(saved), PartChecksum()
+        for chunk, rows in matching:
+            if draft:
+                checksum.add(rows)
+            parts = cleaner.split(with_coded_class(chunk, cast(int, matching.places[CLASS])), rows)
+            for write, part in zip(writers, parts, strict=False):
+                write(part)
         result = cleaner.result()
         _check(result, cleaner.order, 1 if max_loss is None else max_loss, first.source)
-        if draft and cleaner.checksum:
-            cleaner.saved.add_part(cleaner.checksum, first.source)
-            _draft_state(cleaner.saved, draft, str(state))
+        if draft:
+            saved.add_part(checksum, first.source)
+            try:
+                draft.write(JSON.encode(saved, str(state)))
+                draft.flush()
+            except OSError as error:
+                error.filename = str(state)  # An output that is still open would claim it.
+                raise
     return result
 
 
-def _draft_state(saved: Saved, draft: BinaryIO, name: str) -> None:
-    try:
-        draft.write(envelope_text(saved.estimator._kind, saved.to_state()).encode())
-        draft.flush()
-    except OSError as error:
-        error.filename = name  # An output that is still open would claim it.
-        raise
+def _check_width(new: SavedModel, options: ReadOptions, source: StrPath, columns: int) -> None:
+    """Raises what the filter would for so many columns, before the file's rows are read."""
+
+    def refusal(width: int) -> DataError | None:
+        """A twin of the filter is tried on the least that such a file needs: one label a column."""
+        if width > 0:
+            least = {"classes": [0, 1], "nominal": dict.fromkeys(range(width), 1)}
+            try:
+                twin = type(new.predictor)(**new.predictor._settings(), **least)
+                twin.judge(np.empty((0, width)), [])
+            except DataError as error:
+                return error
+        return None
+
+    width = columns - len(options.ignore) - 1
+    if refusal(width - _MAY_BE_LEFT_OUT) and (error := refusal(width)):
+        raise DataError(error.cause, source_name(source))
 
 
-def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Saved:
-    saved = load_filter(state) if state and Path(state).exists() else None
-    usual_window = saved.estimator.window if saved else DEFAULT_WINDOW
+def _filter(typed: str | None, window: int | None, state: StrPath | None) -> SavedModel:
+    saved = JSON.load(state, FILTERS) if state and Path(state).exists() else None
+    usual_window = saved.predictor.window if saved else DEFAULT_WINDOW
     if saved and not typed and window in (None, usual_window):
         return saved
     spec = FilterSpec.parse(typed or DEFAULT_FILTER, window or usual_window)
@@ -134,7 +156,7 @@ def _filter(typed: str | None, window: int | None, state: StrPath | None) -> Sav
             "Leave out --filter and --window to resume it, or name another state file.",
             str(state),
         )
-    return saved or Saved(spec.name, estimator)
+    return saved or SavedModel(spec.name, estimator)
 
 
 def _check(result: Cleaning, order: ClassOrder, max_loss: float, source: str | None) -> None:
@@ -166,42 +188,36 @@ def check_losses(
 
 @dataclass
 class _Cleaner:
-    saved: Saved
-    checksum: PartChecksum | None
+    saved: SavedModel
     rows: int = 0
     order: ClassOrder = field(default_factory=ClassOrder)
-    _rejected: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    _rejected: Counter[Any] = field(default_factory=Counter)
 
-    def split(self, chunk: Dataset) -> tuple[Dataset, Dataset]:
+    def split(self, chunk: Dataset, rows: Examples) -> tuple[Dataset, Dataset]:
         """The kept rows, and the rejected ones with their lines and the filter's reasons."""
-        columns = self.saved.columns
-        X, y = columns.features(chunk, learn=True), columns.classes(chunk)
-        labels, codes = columns.target.labels, np.asarray(y.cat.codes, np.int64)
-        if self.checksum:
-            self.checksum.add(as_numbers(X), codes, chunk.weights)
-        y = self.saved.typed_classes(y)
-        keep, scores, suggested = self.saved.estimator.judge(self.saved.typed(X), y)
-        out = np.flatnonzero(~keep)
+        keep, scores, suggested = self.saved.predictor.judge(rows, None)
+        classes, out = rows.schema.classes, np.flatnonzero(~keep)
         self.rows += len(chunk)
-        self.order.add(codes, len(labels))
-        losses = np.bincount(codes[out], minlength=len(labels))
-        self._rejected = grown(self._rejected, len(labels)) + losses
-        given, better = (self.saved.class_indices(each) for each in (y.iloc[out], suggested[out]))
-        better_codes = pd.Index(labels).get_indexer(pd.Index(self.saved.classes))[better]
+        self.order.add(rows.y, classes)
+        self._rejected.update(classes.decode(rows.y[out]).tolist())
+        better = np.array([classes.codes[label] for label in suggested[out].tolist()], np.int64)
+        texts = tuple(map(label_text, self.order.classes))  # Their order is the same in each chunk.
         reasons: list[tuple[Attribute, Any]] = [
-            (Attribute("suggested", "nominal", labels), better_codes),
-            (Attribute("label_score"), scores[out, given]),
+            (
+                Attribute("suggested", "nominal", texts),
+                classes.positions_in(self.order.classes)[better],
+            ),
+            (Attribute("label_score"), scores[out, rows.y[out]]),
             (Attribute("suggested_score"), scores[out, better]),
         ]
         line = Attribute("line"), chunk.lines[out].astype(np.float64)
-        if (target := columns.class_column) is not None:
-            chunk = with_coded_class(chunk, target)
         rejected = replace(chunk.take(out), sparse=False)
         return chunk.take(keep), rejected.arranged([line, *range(len(chunk.attributes)), *reasons])
 
     def result(self) -> Cleaning:
-        counts = self.order.counts.tolist(), self._rejected.tolist()
-        every = map(ClassTally, self.saved.columns.target.labels, *counts)
-        tallies = tuple(tally for tally in every if tally.rows)
-        noise_rate = getattr(self.saved.estimator, "noise_rate_", None)
+        counts = zip(self.order.classes, self.order.counts.tolist(), strict=True)
+        tallies = tuple(
+            ClassTally(label_text(c), rows, self._rejected[c]) for c, rows in counts if rows
+        )
+        noise_rate = getattr(self.saved.predictor, "noise_rate_", None)
         return Cleaning(self.saved.spec, self.rows, tallies, noise_rate)

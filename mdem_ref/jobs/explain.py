@@ -3,21 +3,23 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.parameters import as_list, whole_number
+from mdem_ref.core.schema import CLASS, Examples, Schema, joined
 from mdem_ref.data.dataset import Dataset, concatenate
+from mdem_ref.data.matching import Matching
 from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_whole
+from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.data.selection import Source, as_source, checked_weights
 from mdem_ref.data.text.cells import label_text
 from mdem_ref.evaluation.design import MAX_CLASSES, Progress
@@ -26,7 +28,7 @@ from mdem_ref.evaluation.options import MAX_REPEATS
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
 from mdem_ref.jobs import EXPLAINED_ROWS, SHUFFLES
 from mdem_ref.jobs.feed import FeedCheck
-from mdem_ref.jobs.saved import Saved, as_numbers, load_trained, start_reading
+from mdem_ref.jobs.saved import SavedModel, load_trained
 from mdem_ref.jobs.scoring import Scorer, Scores
 from mdem_ref.learners.objects import name_of
 from mdem_ref.learners.protocol import Prediction
@@ -56,19 +58,13 @@ class Explanation(ShownAsTable):
     scores: Scores | None
 
 
-class _Rows(NamedTuple):
-    X: pd.DataFrame
-    actual: Ints  # As `Scorer.add` takes them.
-    weights: Floats
-
-    def take(self, rows: Ints) -> "_Rows":
-        return _Rows(self.X.iloc[rows], self.actual[rows], self.weights[rows])
-
-
 class _Model(NamedTuple):
     name: str
     classes: Sequence[str]
-    answer: Callable[[pd.DataFrame], Prediction]
+    columns: Sequence[str]
+    answer: Callable[[Examples], Prediction]
+    # The answers when one column takes its values from the rows in another order.
+    shuffled: Callable[[Examples, Ints, int], Prediction]
 
 
 def explain(
@@ -121,19 +117,19 @@ def explain_source(
         name = str(source) if isinstance(source, str | PathLike) else None
         raise DataError("columns are explained by shuffling them, which needs two rows.", name)
     shuffler = _Shuffler(
-        model, sample, chosen, [random.permutation(len(sample.X)) for _ in range(repeats)]
+        model, sample, chosen, [random.permutation(len(sample)) for _ in range(repeats)]
     )
     if shuffler.scores is None and (metrics or costs is not None):
         warn("there are no metrics, since no row has a class that the model knows.")
     records = []
-    for j in range(width := sample.X.shape[1]):
+    for j in range(width := len(model.columns)):
         records.append(shuffler.record(j))
         progress(j + 1, width)
     records.sort(key=lambda record: -record["reliance"])
     table = data_frame([{"rank": rank} | record for rank, record in enumerate(records, 1)])
     is_probability = shuffler.usual.is_probability
     return Explanation(
-        table, model.name, seen, len(sample.X), repeats, is_probability, shuffler.scores
+        table, model.name, seen, len(sample), repeats, is_probability, shuffler.scores
     )
 
 
@@ -141,19 +137,19 @@ class _Shuffler:
     """Every column gets the same shuffles, so chance favours none of them."""
 
     def __init__(
-        self, model: _Model, rows: _Rows, metrics: Sequence[Metric], orders: Sequence[Ints]
+        self, model: _Model, rows: Examples, metrics: Sequence[Metric], orders: Sequence[Ints]
     ) -> None:
         self.model, self.rows, self.metrics, self.orders = model, rows, metrics, orders
-        self.has_classes = len(model.classes) <= MAX_CLASSES and bool((rows.actual >= 0).any())
+        self.has_classes = len(model.classes) <= MAX_CLASSES and bool((rows.y >= 0).any())
         if self.has_classes:
             check_metrics(metrics, model.classes)
-        self.usual = model.answer(rows.X)
+        self.usual = model.answer(rows)
         self.scores = self._scored(self.usual)
 
     def record(self, column: int) -> dict[str, Any]:
         """The column's row of the table."""
         shuffles = pd.DataFrame([self._figures(column, order) for order in self.orders])
-        record: dict[str, Any] = {"column": str(self.rows.X.columns[column])}
+        record: dict[str, Any] = {"column": self.model.columns[column]}
         for name, values in shuffles.items():
             record[str(name)] = float(values.mean())
             if name == "reliance":
@@ -161,9 +157,8 @@ class _Shuffler:
         return record
 
     def _figures(self, column: int, order: Ints) -> dict[str, float]:
-        X, usual, weights = self.rows.X.copy(deep=False), self.usual, self.rows.weights
-        X.isetitem(column, X.iloc[order, column].set_axis(X.index))  # type: ignore[arg-type]
-        made = self.model.answer(X)
+        usual, weights = self.usual, self.rows.weights
+        made = self.model.shuffled(self.rows, order, column)
         changed = moved = 1.0 * (made.codes != usual.codes)
         if usual.is_probability and made.scores is not None and usual.scores is not None:
             moved = np.nansum(np.abs(made.scores - usual.scores), axis=1) / 2
@@ -180,25 +175,22 @@ class _Shuffler:
     def _scored(self, made: Prediction) -> Scores | None:
         scorer = Scorer(self.model.classes, self.metrics)
         if self.has_classes:
-            scorer.add(self.rows.actual, self.rows.weights, made)
+            scorer.add(self.rows.y, self.rows.weights, made)
         return scorer.scores()
 
 
-def _sampled(parts: Iterable[_Rows], size: int, random: np.random.Generator) -> tuple[_Rows, int]:
-    """Each row draws a random key, and the lowest keys stay. Also, how many rows there were."""
-    held: list[_Rows] = []
-    keys, seen = np.empty(0), 0
-    for part in parts:
-        held.append(new := part.take(np.flatnonzero(part.weights > 0)))
-        keys, seen = np.append(keys, random.random(len(new.X))), seen + len(new.X)
-        frames, actual, weights = zip(*held, strict=True)
-        both = _Rows(pd.concat(frames, ignore_index=True), np.hstack(actual), np.hstack(weights))
-        lowest = np.sort(keys.argsort()[:size])
-        held, keys = [both.take(lowest)], keys[lowest]
-    return held[0], seen
+def _sampled(
+    parts: Iterable[Examples], size: int, random: np.random.Generator
+) -> tuple[Examples, int]:
+    """A random sample of the rows that have a weight, in their order; and how many there were."""
+    held, reservoir = list[Examples](), Reservoir(size, random)
+    for part in (each.take(each.weights > 0) for each in parts):
+        entering, kept = reservoir.offer(len(part))
+        held = [joined([*held, part.take(entering)]).take(kept)]
+    return held[0].take(reservoir.positions.argsort()), reservoir.seen
 
 
-def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, Iterable[_Rows]]:
+def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, Iterable[Examples]]:
     if isinstance(given, str | PathLike):
         saved = load_trained(given)
     elif not hasattr(given, "predict"):
@@ -207,35 +199,37 @@ def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, I
             f"not of type {type(given).__name__}."
         )
     elif not len(getattr(given, "classes_", ())) or (
-        isinstance(given, Estimator) and not given._layout.width
+        isinstance(given, Estimator) and not given._schema.width
     ):
         raise DataError(f"{name_of(given)} is not a fitted classifier: it knows no classes.")
     elif isinstance(given, Estimator):
-        saved = Saved.of(given, {})
+        saved = SavedModel.of_estimator(given, {})
     else:
         return _users_estimator(given, source, options)
-    return _Model(saved.spec, saved.classes, saved.answer), _matched(saved, source, options)
+    matching = Matching(source, options, saved.schema, learn=False)
+
+    def shuffled(rows: Examples, order: Ints, column: int) -> Prediction:
+        return saved.answer(rows.with_values_of(order, column))
+
+    model = _Model(saved.spec, saved.classes, matching.names[:CLASS], saved.answer, shuffled)
+    return model, _checked(saved, matching)
 
 
-def _matched(saved: Saved, source: Source, options: ReadOptions) -> Iterator[_Rows]:
+def _checked(saved: SavedModel, matching: Matching) -> Iterator[Examples]:
     """The rows as `predict` reads them, with its warnings."""
-    first, chunks = start_reading(source, options, saved)
-    columns, feed = saved.columns, FeedCheck(saved.columns, saved.ranges)
-    for chunk in chain([first], chunks):
-        X, actual = columns.features(chunk, learn=False), np.full(len(chunk), -1)
-        feed.add(as_numbers(X), saved.unknown_texts(X))
-        if columns.class_column is not None:
-            actual = columns.given_classes(chunk).cat.codes.to_numpy(np.int64)
-            if len(unknown := np.unique(actual[actual >= len(saved.classes)])):
-                labels = listed(columns.target.labels[code] for code in unknown)
-                warn(f"classes not seen in training count as wrong: {labels}.", chunk.source)
-        yield _Rows(X, actual, checked_weights(chunk))
-    feed.report(first.source)
+    feed = FeedCheck(matching, saved.ranges, saved.words, is_pipe=False)
+    for chunk, rows in matching:
+        feed.add(rows)
+        if len(unknown := np.unique(rows.y[rows.y >= len(saved.classes)])):
+            labels = listed(label_text(rows.schema.classes[code]) for code in unknown)
+            warn(f"classes not seen in training count as wrong: {labels}.", chunk.source)
+        yield rows
+    feed.report()
 
 
 def _users_estimator(
     estimator: Any, source: Source, options: ReadOptions
-) -> tuple[_Model, list[_Rows]]:
+) -> tuple[_Model, list[Examples]]:
     """One of scikit-learn's gets the user's own frame, whose types its steps may rely on."""
     if not isinstance(source, pd.DataFrame | Dataset):
         source = concatenate(list(read_whole(source, options)))
@@ -249,14 +243,20 @@ def _users_estimator(
         places = {label: code for code, label in enumerate(classes)}
         actual = np.array([*(places.get(label_text(f), len(classes)) for f in found), -1])[codes]
 
-    def answer(X: pd.DataFrame) -> Prediction:
-        rows = X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
-        codes = known.get_indexer(pd.Index(estimator.predict(rows), dtype=object))
-        scores = estimator.predict_proba(rows) if hasattr(estimator, "predict_proba") else None
+    def answer(rows: Examples, order: Ints | None = None, column: int = 0) -> Prediction:
+        X: Any = frame.iloc[rows.X[:, 0].astype(np.int64), used]
+        if order is not None:
+            X.isetitem(column, X.iloc[order, column].set_axis(X.index))
+        X = X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
+        codes = known.get_indexer(pd.Index(estimator.predict(X), dtype=object))
+        scores = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
         return Prediction(np.asarray(codes, np.int64), scores, scores is not None)
 
-    rows = _Rows(frame.iloc[:, used], actual, weights)
-    return _Model(name_of(estimator), classes, answer), [rows]
+    row_numbers = np.arange(len(frame), dtype=np.float64)[:, None]
+    model = _Model(
+        name_of(estimator), classes, [str(frame.columns[j]) for j in used], answer, answer
+    )
+    return model, [Examples(Schema(), row_numbers, actual, weights)]
 
 
 def _columns_of(

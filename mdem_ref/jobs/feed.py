@@ -2,19 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import warn
+from mdem_ref.core.columns import are_few
+from mdem_ref.core.errors import note, option, warn
+from mdem_ref.core.labels import Labels, is_doubtful_label
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
-from mdem_ref.core.sparse import Matrix, entries, entry_counts, extremes, is_sparse, missing_counts
+from mdem_ref.core.schema import Examples
+from mdem_ref.core.sparse import Matrix, entries, extremes, missing_counts
 from mdem_ref.core.wording import plural
-from mdem_ref.data.matching import KnownColumns
+from mdem_ref.data.matching import Matching, Unseen
 from mdem_ref.data.names import shown
 from mdem_ref.data.words import Vocabulary, words_of
 
@@ -62,71 +64,95 @@ class Ranges:
         return cls(rows, unpack_ints(state, "missing", (width,), 0, rows), low, high)
 
 
-@dataclass
 class FeedCheck:
-    """Counts the rows that `add` is given, for `report` to warn of. A model may have no ranges."""
+    """Judges a file's rows against those of training, and tells of each column's fault once.
 
-    columns: KnownColumns
-    training: Ranges | None
-    _seen: Ranges = field(init=False)
-    _unknown_texts: Counter[str] = field(init=False, default_factory=Counter)
-    _far: Ints = field(init=False)  # (each distance of _FAR, attributes)
+    A file is judged as a whole. A pipe is judged in stretches while it is still open, so that a
+    long good past cannot hide a break. A model may have no ranges.
+    """
 
-    def __post_init__(self) -> None:
-        width = len(self.columns.attributes)
+    def __init__(
+        self, matching: Matching, training: Ranges | None, words: Vocabulary | None, is_pipe: bool
+    ) -> None:
+        self._matching, self.training, self._words, self._is_pipe = (
+            matching,
+            training,
+            words,
+            is_pipe,
+        )
+        self._schema, self._source = matching.schema, matching.first.source
+        self._all_rows, self._told = 0, set[tuple[int, str]]()
+        self._start_stretch()
+
+    def _start_stretch(self) -> None:
+        width = self._schema.width
         self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
+        self._unknown_texts = Counter[str]()
+        self._matching.unseen.clear()
 
-    def add(self, X: Matrix, unknown_texts: Mapping[str, int]) -> None:
-        """Count a chunk's features, with NaN for missing, and its texts with no known word."""
-        self._unknown_texts.update(unknown_texts)
-        self._seen = self._seen.including(X)
-        if self.training is None:
+    def add(self, rows: Examples) -> None:
+        """Count a chunk's rows. A pipe that ends with its first chunk is judged as a file is."""
+        self._seen = self._seen.including(rows.matrix)
+        if self.training:
+            self._count_far(rows.matrix, self.training)
+        if self._words:
+            self._unknown_texts.update(self._words.unknown_texts(rows))
+        earlier, self._all_rows = self._all_rows, self._all_rows + len(rows)
+        if not (self._is_pipe and earlier):
             return
-        low, high = self.training.low, self.training.high
+        if self._seen.rows >= min(max(self._all_rows // 2, _SHORTEST_STRETCH), _LONGEST_STRETCH):
+            self.report()
+            self._start_stretch()
+        for j, unseen in self._matching.unseen.items():
+            self._tell_of_unseen(j, unseen, is_sure=False)
+
+    def _count_far(self, X: Matrix, training: Ranges) -> None:
+        low, high = training.low, training.high
         outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
         low, high = low[outside], high[outside]
-        if is_sparse(X):
-            _, columns, values = entries(X[:, outside])
-            widths = _widths_outside(values, low[columns], high[columns])
-            of_zero = _widths_outside(np.zeros(len(outside)), low, high)
-            zeros = X.shape[0] - entry_counts(X)[outside]
-            for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
-                far = np.bincount(columns[widths > distance], minlength=len(outside))
-                counts[outside] += far + zeros * (of_zero > distance)
-            return
-        widths = _widths_outside(X[:, outside], low, high)
+        _, columns, values = entries(X := X[:, outside])
+        widths = _widths_outside(values, low[columns], high[columns])
+        of_zero = _widths_outside(np.zeros(len(outside)), low, high)
+        zeros = X.shape[0] - np.bincount(columns, minlength=len(outside))
         for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
-            counts[outside] += (widths > distance).sum(axis=0)
+            far = np.bincount(columns[widths > distance], minlength=len(outside))
+            counts[outside] += far + zeros * (of_zero > distance)
 
-    def report(self, source: str | None) -> None:
-        """Give one warning for each column and fault, over all the rows so far."""
-        rows = self._seen.rows
-        for j, attribute in enumerate(self.columns.attributes):
-            if attribute.name in self.columns.blank:
-                continue
-            name, missing = shown(attribute.name), self.missing(j)
-            if unseen := self.columns.unseen.get(attribute.name):
+    def report(self) -> None:
+        """Tell of the rows that have not been judged yet."""
+        when = "in the latest rows, " if self._seen.rows < self._all_rows else ""
+        for j in sorted(set(range(self._schema.width)) - self._schema.blank):
+            missing = int(self._seen.missing[j])
+            if unseen := self._matching.unseen.get(j):
                 missing -= unseen.rows
-                warn(
-                    f"{shown(unseen.label)} in {name} was not seen in training. Such labels count "
-                    f"as missing: {_share(unseen.rows, rows)}.{unseen.hint(attribute)}",
-                    source,
-                    unseen.line,
-                )
-            for _, cause in self.faults(j, missing):
-                warn(cause, source)
+                self._tell_of_unseen(j, unseen, is_sure=True)
+            for kind, cause in self._faults(j, missing):
+                if self._is_news(j, kind):
+                    warn(when + cause, self._source)
 
-    @property
-    def rows(self) -> int:
-        return self._seen.rows
+    def _is_news(self, column: int, kind: str) -> bool:
+        is_news = (column, kind) not in self._told
+        self._told.add((column, kind))
+        return is_news
 
-    def missing(self, column: int) -> int:
-        return int(self._seen.missing[column])
+    def _tell_of_unseen(self, j: int, unseen: Unseen, is_sure: bool) -> None:
+        """A few new labels are to be expected. Many are not, nor one that looks like a slip."""
+        known, rows = self._schema.labels[j] or Labels(), self._seen.rows
+        is_slip = is_doubtful_label(unseen.label) or known.twin_of(unseen.label) is not None
+        say = warn if is_slip or (is_sure and not are_few(unseen.rows, rows)) else note
+        if self._is_news(j, say.__name__):
+            say(
+                f"{shown(unseen.label)} in {shown(self._matching.names[j])} was not seen in "
+                f"training. Such labels count as missing: {_share(unseen.rows, rows)}."
+                + unseen.hint(known),
+                self._source,
+                unseen.line,
+            )
 
-    def faults(self, j: int, missing: int) -> Iterator[tuple[str, str]]:
+    def _faults(self, j: int, missing: int) -> Iterator[tuple[str, str]]:
         """The kind and the message of each fault in column `j`, which has `missing` empty cells."""
-        attribute, rows = self.columns.attributes[j], self.rows
-        name = shown(attribute.name)
+        attribute, rows = self._schema.attributes[j], self._seen.rows
+        name = shown(self._matching.names[j])
         if self._has_emptied(j, missing):
             before = self.training and _share(int(self.training.missing[j]), self.training.rows)
             against = f", against {before} in training" if before else ""
@@ -141,11 +167,13 @@ class FeedCheck:
                 f"{name} is far outside its training range of {_range(self.training, j)} in "
                 f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}."
             )
-            fix = "Check its units, and name any code for a missing value with --missing."
+            fix = (
+                f"Check its units, and name any code for a missing value with {option('missing')}."
+            )
             yield "far", f"{cause} {fix}"
 
     def _far_rows(self, column: int) -> int:
-        values = self.rows - self.missing(column)
+        values = self._seen.rows - int(self._seen.missing[column])
         for count, (_, share, fewest) in zip(self._far[:, column].tolist(), _FAR, strict=True):
             if count >= max(share * values, fewest):
                 return int(count)
@@ -163,50 +191,7 @@ class FeedCheck:
         surprise = missing * math.log(share / usual)
         if missing < rows:
             surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
-        return surprise > math.log(len(self.columns.attributes) / _BY_CHANCE)
-
-
-class FeedWatch:
-    """Warns while a pipe is still open, once for each column and fault.
-
-    It judges stretches of rows, so that a long good past cannot hide a break. A pipe that ends
-    with its first chunk gets FeedCheck's report alone.
-    """
-
-    def __init__(self, columns: KnownColumns, training: Ranges | None, source: str | None) -> None:
-        self._stretch, self._source = FeedCheck(columns, training), source
-        self._rows = 0
-        self._told: set[tuple[str, str]] = set()
-
-    def add(self, X: Matrix, unknown_texts: Mapping[str, int]) -> None:
-        """Take a chunk's features, as for FeedCheck."""
-        stretch, is_first = self._stretch, not self._rows
-        stretch.add(X, unknown_texts)
-        self._rows += X.shape[0]
-        if is_first:
-            return
-        columns = stretch.columns
-        is_full = stretch.rows >= min(max(self._rows // 2, _SHORTEST_STRETCH), _LONGEST_STRETCH)
-        for j, attribute in enumerate(columns.attributes):
-            if attribute.name in columns.blank:
-                continue
-            # Unseen labels count as missing too, so such a column cannot be called empty.
-            if unseen := columns.unseen.get(attribute.name):
-                if (attribute.name, "unseen") in self._told:
-                    continue
-                cause = f"{shown(unseen.label)} in {shown(attribute.name)} is a new label, and"
-                cause += f" counts as missing.{unseen.hint(attribute)}"
-                self._tell((attribute.name, "unseen"), cause, unseen.line)
-            elif is_full:
-                for kind, cause in stretch.faults(j, stretch.missing(j)):
-                    self._tell((attribute.name, kind), f"in the latest rows, {cause}")
-        if is_full:
-            self._stretch = FeedCheck(columns, stretch.training)
-
-    def _tell(self, fault: tuple[str, str], cause: str, line: int | None = None) -> None:
-        if fault not in self._told:
-            self._told.add(fault)
-            warn(cause, self._source, line)
+        return surprise > math.log(self._schema.width / _BY_CHANCE)
 
 
 class NewWords:
@@ -216,10 +201,10 @@ class NewWords:
         self._known = vocabulary.words if vocabulary else {}
         self._all, self._new, self._common = Counter[str](), Counter[str](), Counter[str]()
 
-    def add(self, X: pd.DataFrame) -> None:
-        """Take the features of rows that are learned. A word counts once in each."""
-        for name, known in self._known.items():
-            texts = X[name].dropna()
+    def add(self, rows: Examples) -> None:
+        """Take rows that are learned. A word counts once in each."""
+        for place, (name, known) in enumerate(self._known.items()):
+            texts = [text for text in np.asarray(rows.texts)[:, place] if text is not None]
             counts = Counter(word for text in texts for word in words_of(text))
             new = [counts[word] for word in counts.keys() - known]
             self._all[name] += counts.total()

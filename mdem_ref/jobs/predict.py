@@ -1,23 +1,24 @@
 """Predicting a file's classes with a saved model, a chunk at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mdem_ref.core.columns import match_names
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.kernels import last_job
+from mdem_ref.core.labels import label_text
+from mdem_ref.core.schema import CLASS, Examples
 from mdem_ref.core.wording import plural
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.matching import Unseen
+from mdem_ref.data.matching import Matching, Unseen
 from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.selection import checked_weights
 from mdem_ref.data.text.lines import is_pipe, source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
 from mdem_ref.evaluation.costs import Costs
@@ -30,11 +31,12 @@ from mdem_ref.evaluation.metrics import (
     need_scores,
 )
 from mdem_ref.jobs.decisions import LeastCost, Threshold
-from mdem_ref.jobs.feed import FeedCheck, FeedWatch
-from mdem_ref.jobs.reasons import reason_columns
-from mdem_ref.jobs.saved import Features, Saved, as_numbers, load_trained, start_reading
+from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.reasons import evidence, reason_columns
+from mdem_ref.jobs.saved import SavedModel, load_trained
 from mdem_ref.jobs.scoring import Scorer, Scores
 from mdem_ref.learners.protocol import Prediction
+from mdem_ref.mdem.estimator import MDEM
 
 
 @dataclass
@@ -80,20 +82,20 @@ def predict(
     saved = load_trained(model)
     if saved.takes_sparse and carry is not None and not why:
         options = replace(options, keep_sparse=True, carried=tuple(carry))
-    saved.columns.relabel(relabel)
     predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
     with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
         reading = _live(options, format_name, saved, carry, source_name(source))
-        first, chunks = start_reading(source, reading, saved)
-        if is_pipe(source):
-            predictor.watch = FeedWatch(saved.columns, saved.ranges, first.source)
-        for chunk in chain([first], chunks):
-            write(predictor.predict(chunk))
-        return predictor.finish(first.source)  # With --strict, its warnings stop the output.
+        for chunk in predictor.predictions(source, reading, relabel):
+            write(chunk)  # With --strict, a warning at the end stops the output.
+    return predictor.result
 
 
 def _live(
-    options: ReadOptions, format_name: str, saved: Saved, carry: Sequence[str] | None, source: str
+    options: ReadOptions,
+    format_name: str,
+    saved: SavedModel,
+    carry: Sequence[str] | None,
+    source: str,
 ) -> ReadOptions:
     """Options under which a pipe's rows are answered as they come, where the output allows it."""
     if not options.keep_text:
@@ -102,8 +104,14 @@ def _live(
         return replace(options, live=live_formats(format_name))
 
     def are_typed(names: Sequence[str]) -> bool:
-        carried = _carried(names, carry, source)
-        return saved.columns.have_fixed_types([names[j] for j in carried])
+        """Whether no later row can change the carried columns' declarations in ARFF."""
+        carried, schema = [names[j] for j in _carried(names, carry, source)], saved.schema
+        fixed = [
+            each.name
+            for j, each in enumerate(schema.attributes)
+            if each.kind in ("numeric", "string") and j not in schema.blank
+        ]
+        return len(match_names(fixed, carried)) == len(carried)
 
     return replace(options, live=live_formats(), live_if=are_typed)
 
@@ -117,7 +125,7 @@ def _carried(names: Sequence[str], carry: Sequence[str] | None, source: str | No
 class Predictor:
     """Turns chunks into chunks of predictions, and scores those whose class is given."""
 
-    model: Saved
+    model: SavedModel
     evolve: bool = False
     scores: bool = False
     carry: Sequence[str] | None = ()  # None carries every column.
@@ -126,11 +134,10 @@ class Predictor:
     threshold: str | None = None  # CLASS=CHANCE.
     why: int = 0  # The reasons to give for each row.
     result: Predictions = field(default_factory=Predictions)
-    watch: FeedWatch | None = None
     _unknown: Unseen | None = None
 
     def __post_init__(self) -> None:
-        if self.evolve and not hasattr(self.model.estimator, "predict_evolving"):
+        if self.evolve and not isinstance(self.model.predictor, MDEM):
             raise DataError(
                 f"--evolve is for mdem1, mdem2, ..., and this model is {self.model.spec}."
             )
@@ -138,7 +145,6 @@ class Predictor:
             option = "--scores" if self.scores else "--why"
             raise DataError(f"{option} is for a frozen model. Leave out --evolve or {option}.")
         self._classes = classes = self.model.classes
-        self._feed = FeedCheck(self.model.columns, self.model.ranges)
         costs = None
         if self.costs is not None:
             costs = pd.DataFrame(Costs.of(self.costs).matrix(classes), classes, classes)
@@ -163,18 +169,24 @@ class Predictor:
             )
         return None
 
-    def predict(self, chunk: Dataset) -> Dataset:
-        """The carried columns, `predicted` and any scores and reasons, for each row."""
-        carried = _carried(chunk.names, self.carry, chunk.source)
-        X = self.model.features(chunk, learn=False)
-        numbers, unknown_texts = as_numbers(X), self.model.unknown_texts(X)
-        self._feed.add(numbers, unknown_texts)
-        if self.watch:
-            self.watch.add(numbers, unknown_texts)
-        made = self._answer(X)
+    def predictions(
+        self, source: StrPath, options: ReadOptions, relabel: Sequence[str] = ()
+    ) -> Iterator[Dataset]:
+        """Each chunk's carried columns, `predicted`, and any scores and reasons."""
+        model = self.model
+        matching = Matching(source, options, model.schema, learn=False, relabel=relabel)
+        feed = FeedCheck(matching, model.ranges, model.words, is_pipe(source))
+        for chunk, rows in matching:
+            feed.add(rows)
+            yield self._predicted(chunk, rows, matching)
+        feed.report()
+        self._finish(matching.first.source)
+
+    def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:
+        carried, made = _carried(chunk.names, self.carry, chunk.source), self._answer(rows)
         self.result.rows += len(chunk)
-        if self.model.columns.class_column is not None:
-            self._score(chunk, made)
+        if matching.places[CLASS] is not None:
+            self._score(chunk, rows, made)
         added: list[tuple[Attribute, Any]] = [
             (Attribute("predicted", "nominal", self._classes), made.codes)
         ]
@@ -182,39 +194,39 @@ class Predictor:
             prefix = "probability" if made.is_probability else "displacement"
             headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
             added += zip(headings, made.scores.T, strict=True)
-        if self.why and isinstance(X, pd.DataFrame):
-            added += reason_columns(self.model, chunk, X, made, self.why, strengths=self.scores)
+        if self.why:
+            found = evidence(self.model, rows, made)
+            added += reason_columns(found, chunk, matching, self.why, strengths=self.scores)
         return replace(chunk, sparse=False, comment="", weights=np.ones(len(chunk))).arranged(
             [*carried, *added]
         )
 
-    def _answer(self, X: Features) -> Prediction:
+    def _answer(self, rows: Examples) -> Prediction:
         model = self.model
-        if self.evolve and X.shape[0]:
-            return Prediction(model.class_indices(model.estimator.predict_evolving(model.typed(X))))
+        if self.evolve and len(rows):
+            labels = model.predictor.predict_evolving(model.for_predictor(rows))
+            classes = pd.Index(model.schema.classes, dtype=object)
+            return Prediction(classes.get_indexer(pd.Index(labels, dtype=object)))
         wanted = self.scores or self.why > 0 or need_scores(self._scorer.metrics)
-        made = model.answer(X, scores=wanted)
+        made = model.answer(rows, scores=wanted)
         if self._rule is None or made.scores is None:
             return made
         decided = self._rule.decide(np.nan_to_num(made.scores))
         return replace(made, codes=np.where(made.codes < 0, made.codes, decided))
 
-    def _score(self, chunk: Dataset, made: Prediction) -> None:
-        actual = self.model.columns.given_classes(chunk).cat.codes.to_numpy(np.int64)
-        weights, labelled = checked_weights(chunk), actual >= 0
+    def _score(self, chunk: Dataset, rows: Examples, made: Prediction) -> None:
+        actual, weights, labelled = rows.y, rows.weights, rows.y >= 0
         self.result.labelled_rows += int(labelled.sum())
         self.result.labelled_weight += float(weights[labelled].sum())
         self.result.right_weight += float(weights[labelled & (actual == made.codes)].sum())
         if len(self._classes) <= MAX_CLASSES:  # The confusion matrix grows with their square.
             self._scorer.add(actual, weights, made)
         if len(unknown := np.flatnonzero(actual >= len(self._classes))):
-            label = self.model.columns.target.labels[actual[unknown[0]]]
+            label = label_text(rows.schema.classes[actual[unknown[0]]])
             self._unknown = self._unknown or Unseen(label, int(chunk.lines[unknown[0]]))
             self.result.unknown_rows += len(unknown)
 
-    def finish(self, source: str | None) -> Predictions:
-        """Warn of what was doubtful in all the chunks, and give the counts."""
-        self._feed.report(source)
+    def _finish(self, source: str | None) -> None:
         self.result.scores = self._scorer.scores()
         if not self.result.rows:
             warn("there are no rows to predict.", source)
@@ -227,7 +239,6 @@ class Predictor:
                 if unknown < labelled
                 else "No row has a class that was, so there is no accuracy."
             )
-            hint = first.hint(Attribute("", "nominal", self._classes))
+            hint = first.hint(self.model.schema.classes)
             cause = f"the class {shown(first.label)} was not seen in training. {effect}{hint}"
             warn(cause, source, first.line)
-        return self.result

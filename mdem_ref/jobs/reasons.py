@@ -5,17 +5,18 @@ A row's reasons depend on the model and that row alone, never on the other rows 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from mdem_ref.core.arrays import Floats
+from mdem_ref.core.schema import Examples
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.matching import Matching
 from mdem_ref.data.text.cells import cell_texts
 from mdem_ref.data.words import words_of
-from mdem_ref.jobs.saved import Saved
+from mdem_ref.jobs.saved import SavedModel
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.mdem.shares import displacement_terms
 
@@ -36,21 +37,25 @@ class Evidence:
     words: Callable[[int, int], str]  # The effect of the value at a row and an attribute.
 
 
-def reason_columns(
-    model: Saved, chunk: Dataset, X: pd.DataFrame, made: Prediction, most: int, *, strengths: bool
-) -> list[tuple[Attribute, Any]]:
-    """`why_1`, `why_2`, …, strongest first; with `strengths`, each followed by its figure.
+def evidence(model: SavedModel, rows: Examples, made: Prediction) -> Evidence:
+    """For rows of the model's schema, and its answers for them with their scores."""
+    if not len(rows):
+        return Evidence(np.empty(rows.X.shape), 0, lambda i, j: "")
+    found = (_odds_ratios if made.is_probability else _displacement_shares)(model, rows, made)
+    found.strengths[made.codes < 0] = 0
+    return found
 
-    X is the chunk's features, and `made` the answers for them with their scores.
-    """
-    weigh = _odds_ratios if made.is_probability else _displacement_shares
-    found = weigh(model, X, made) if len(X) else Evidence(np.empty(X.shape), 0, lambda i, j: "")
+
+def reason_columns(
+    found: Evidence, chunk: Dataset, matching: Matching, most: int, *, strengths: bool
+) -> list[tuple[Attribute, Any]]:
+    """`why_1`, `why_2`, …, strongest first; with `strengths`, each followed by its figure."""
     order = np.argsort(-found.strengths, axis=1, kind="stable")[:, :most]
     figures = np.take_along_axis(found.strengths, order, axis=1)
-    counts = (figures >= found.least) & (made.codes >= 0)[:, None]
+    counts = figures >= found.least
     texts = np.full(order.shape, None, object)
     for j in np.unique(order[counts]).tolist():
-        name, values = X.columns[j], cell_texts(chunk, model.columns.column_of(j))
+        name, values = matching.names[j], cell_texts(chunk, cast(int, matching.places[j]))
         for i, place in np.argwhere(counts & (order == j)).tolist():
             value = values[i]
             value = value if len(value) <= _LONGEST_VALUE else f"{value[: _LONGEST_VALUE - 1]}…"
@@ -64,26 +69,30 @@ def reason_columns(
     return columns
 
 
-def _displacement_shares(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:
+def _displacement_shares(model: SavedModel, rows: Examples, made: Prediction) -> Evidence:
     """How much more a value displaces the runner-up than the winner, as a share of all such."""
     others = np.array(made.scores)
-    others[np.arange(len(X)), made.codes] = np.inf
-    rivals, rows, classes = others.argmin(axis=1), model.typed(X), model.classes
-    terms, own_terms = (displacement_terms(model.estimator, rows, c) for c in (rivals, made.codes))
-    theirs, own = model.by_column(terms), model.by_column(own_terms)
+    others[np.arange(len(rows)), made.codes] = np.inf
+    rivals, X, classes = others.argmin(axis=1), model.for_predictor(rows), model.classes
+    terms, own_terms = (displacement_terms(model.predictor, X, c) for c in (rivals, made.codes))
+    # A text, being one of the last columns, has the sum of its words' terms.
+    vocabularies = list(model.words.words.values()) if model.words else []
+    plain = model.schema.width - len(vocabularies)
+    starts = np.cumsum([0, *[1] * plain, *map(len, vocabularies)])
+    theirs, own = (np.add.reduceat(each, starts[:-1], axis=1) for each in (terms, own_terms))
     has_rival = np.isfinite(others.min(axis=1, keepdims=True))
     leads = np.where(has_rival & ~np.isclose(theirs, own, 1e-9, 0), theirs - own, 0).clip(0)
-    leads[X.isna().to_numpy()] = 0  # A missing text has no words, but nothing to show either.
+    leads[np.isnan(rows.X)] = 0  # A missing text has no words, but nothing to show either.
     total = leads.sum(axis=1, keepdims=True)
     shares = leads / np.where(total > 0, total, 1)
-    texts, spans = model.words.words if model.words else {}, model.word_spans
 
     def words(i: int, j: int) -> str:
         effect = f"{shares[i, j]:.0%} of the evidence against {classes[rivals[i]]}"
-        if (name := X.columns[j]) not in texts:
+        if j < plain:
             return effect
-        of_words = (terms[i, spans[name]] - own_terms[i, spans[name]]) / total[i]
-        return effect + _strongest_words(texts[name], of_words, str(X.iat[i, j]))
+        of_words = (terms[i] - own_terms[i])[starts[j] : starts[j + 1]] / total[i]
+        text = np.asarray(rows.texts)[i, j - plain]
+        return effect + _strongest_words(vocabularies[j - plain], of_words, text)
 
     return Evidence(shares, _LEAST_SHARE, words)
 
@@ -96,24 +105,23 @@ def _strongest_words(vocabulary: Sequence[str], shares: Floats, text: str) -> st
     return f" (strongest words: {', '.join(named)})" if named else ""
 
 
-def _odds_ratios(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:
+def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction) -> Evidence:
     """The odds of the row's class, over what they are when the value is missing."""
     classes = model.classes
     chosen = made.codes[:, None] == np.arange(len(classes))
 
-    def odds(answer: Prediction, rows: Any) -> Floats:
+    def odds(answer: Prediction, which: Any) -> Floats:
         # The others' sum keeps its digits where the class's own probability rounds to 1.
         scores = np.nan_to_num(np.asarray(answer.scores))
-        own, rest = ((scores * part).sum(axis=1) for part in (chosen[rows], ~chosen[rows]))
+        own, rest = ((scores * part).sum(axis=1) for part in (chosen[which], ~chosen[which]))
         return np.asarray(np.maximum(own, _TINY) / np.maximum(rest, _TINY))
 
     known = odds(made, slice(None))
-    unknown = np.repeat(known[:, None], X.shape[1], axis=1)
-    for j, name in enumerate(X.columns):
-        if (rows := X[name].notna().to_numpy()).any():
-            hidden = X[rows].copy(deep=False)
-            hidden[name] = hidden[name].where(np.zeros(len(hidden), bool))
-            unknown[rows, j] = odds(model.answer(hidden), rows)
+    unknown = np.repeat(known[:, None], model.schema.width, axis=1)
+    for j, values in enumerate(rows.X.T):
+        if len(filled := np.flatnonzero(~np.isnan(values))):
+            hidden = rows.take(filled).with_values_of(np.full(len(filled), -1), j)
+            unknown[filled, j] = odds(model.answer(hidden), filled)
     ratios = known[:, None] / unknown
 
     def words(i: int, j: int) -> str:
@@ -129,6 +137,6 @@ def _odds_ratios(model: Saved, X: pd.DataFrame, made: Prediction) -> Evidence:
 
 
 def _chance(odds: float) -> str:
-    """It never claims certainty."""
+    """In per cent. What rounds to 0% or 100% is "under 1%" or "over 99%"."""
     text = f"{odds / (1 + odds):.0%}"
     return {"0%": "under 1%", "100%": "over 99%"}.get(text, text)

@@ -43,7 +43,7 @@ class Scorer:
     def add(self, actual: NDArray[Any], weights: Floats, prediction: Prediction) -> None:
         """Count some rows. In `actual`, -1 is no class, and codes past `classes` are unknown.
 
-        Scores that are no probabilities are displacements, as `Saved.answer` gives them.
+        Scores that are no probabilities are displacements, as `SavedModel.answer` gives them.
         """
         target = Attribute("", "nominal", (*self.classes, UNKNOWN_CLASS))
         actual = np.minimum(actual, len(self.classes))

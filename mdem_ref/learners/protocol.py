@@ -158,6 +158,10 @@ class Provider:
         """The learner, or None for a name that is not its own. Bad options raise DataError."""
         return None
 
+    def codec(self) -> Any:
+        """The `Codec` in whose format `mdem train` saves its learners' models, if it has one."""
+        return None
+
     def diagnose(self) -> dict[str, str]:
         """Findings for `mdem doctor`, by name. Raises SetupError if its learners cannot run."""
         return {}

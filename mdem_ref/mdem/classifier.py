@@ -1,34 +1,18 @@
 """What the classifiers offer alike."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Bools, Floats, Ints, first_highest
-from mdem_ref.core.columns import as_mask, as_weights
+from mdem_ref.core.arrays import Floats, first_highest
+from mdem_ref.core.columns import as_mask
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.estimator import Estimator
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.layout import Layout
-from mdem_ref.core.sparse import Matrix
+from mdem_ref.core.schema import Examples, Schema
 
 NOTHING_LEARNED = "the model has learned no row with both a class and a weight."
-
-
-class Batch(NamedTuple):
-    """The rows of one call, encoded. Their layout includes any labels and classes they bring."""
-
-    layout: Layout
-    X: Matrix
-    y: Ints
-    weights: Floats  # 0 for a row that the caller holds back.
-
-    @property
-    def learnable(self) -> Bools:
-        """Which rows have both a class and a weight."""
-        learnable: Bools = (self.y != NO_LABEL) & (self.weights > 0)
-        return learnable
 
 
 class Classifier(Estimator):
@@ -43,23 +27,21 @@ class Classifier(Estimator):
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows too, after the others. They may bring new classes and labels."""
-        self._learn(self._layout, self._batch(self._layout, X, y, sample_weight))
+        self._learn(self._schema, self._batch(self._schema, X, y, sample_weight))
         return self
 
-    def _batch(self, known: Layout, X: Any, y: Any, sample_weight: Any) -> Batch:
-        layout, rows, codes = known.read_labelled_matrix(
-            X, y, check_finite=not self._finds_infinities
-        )
-        return Batch(layout, rows, codes, as_weights(sample_weight, len(codes)))
+    def _batch(self, known: Schema, X: Any, y: Any, sample_weight: Any) -> Examples:
+        is_checked = not self._finds_infinities
+        return known.encode(X, y, sample_weight, learn=True, check_finite=is_checked)
 
-    def _stream_batch(self, X: Any, y: Any, sample_weight: Any, learn: Any) -> Batch:
+    def _stream_batch(self, X: Any, y: Any, sample_weight: Any, learn: Any) -> Examples:
         """Rows to predict and then learn, where the mask `learn` allows."""
         if not (self.classes or self._can_predict):
             raise DataError(f"to start a stream, name the classes: {self._kind}(classes=[...]).")
-        batch = self._batch(self._layout, X, y, sample_weight)
+        batch = self._batch(self._schema, X, y, sample_weight)
         if learn is None:
             return batch
-        return batch._replace(weights=batch.weights * as_mask(learn, "learn", len(batch.y)))
+        return replace(batch, weights=batch.weights * as_mask(learn, "learn", len(batch.y)))
 
     @property
     @abstractmethod
@@ -67,7 +49,7 @@ class Classifier(Estimator):
         """Whether it has learned enough to name a class."""
 
     @abstractmethod
-    def _learn(self, known: Layout, batch: Batch) -> None:
+    def _learn(self, known: Schema, batch: Examples) -> None:
         """Add the batch to what was learned under `known`: nothing, if that has no columns."""
 
 
@@ -88,7 +70,7 @@ class ProbabilityClassifier(Classifier):
         return self._likeliest(self.test_then_train_proba(X, y, sample_weight, learn))
 
     def _likeliest(self, probabilities: Floats) -> NDArray[Any]:
-        return self._layout.classes.decode(first_highest(probabilities))
+        return self._schema.classes.decode(first_highest(probabilities))
 
     @abstractmethod
     def predict_proba(self, X: Any) -> Floats: ...

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Examples, Schema
 from mdem_ref.core.sparse import Matrix
-from mdem_ref.mdem.classifier import Batch, Classifier
+from mdem_ref.mdem.classifier import Classifier
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import Model
 from mdem_ref.mdem.moments import Moments
@@ -53,7 +53,7 @@ class MDEM(Classifier):
     _unlocked = ("predict", "displacement", "scored")
     _finds_infinities = True
     _smallest_class = SMALLEST_CLASS
-    _model: Model  # Exists once the layout has columns.
+    _model: Model  # Exists once the schema has columns.
 
     def __init__(
         self,
@@ -76,22 +76,22 @@ class MDEM(Classifier):
 
     def learn_codes(self, X: Matrix, codes: Ints, weights: Floats) -> None:
         """`partial_fit` without its checks, for rows that are already in a fitted model's codes."""
-        self._learn(self._layout, Batch(self._layout, X, codes, weights))
+        self._learn(self._schema, Examples(self._schema, X, codes, weights))
 
     def merge(self, other: "MDEM") -> Self:
         """Add what `other` has learned to this model, as if it had seen those rows too."""
         if not isinstance(other, MDEM) or (other.order, other.scale) != (self.order, self.scale):
             raise DataError(f"only an MDEM of the same order and scale merges, not {other!r:.80}.")
-        if not other._layout.width:
+        if not other._schema.width:
             return self
-        layout, places = self._layout.union(other._layout)
-        mine = self._model_for(layout, self._layout)
-        return self._adopt(mine.plus(other._model.moved(layout, places)))
+        schema, places = self._schema.union(other._schema)
+        mine = self._model_for(schema, self._schema)
+        return self._adopt(mine.plus(other._model.moved(schema, places)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. The model does not change."""
         model, rows = self._to_predict(X)
-        return model.indicators.layout.classes.decode(model.classify(rows))
+        return model.indicators.schema.classes.decode(model.classify(rows))
 
     def _classify(self, X: Any) -> Ints:
         model, rows = self._to_predict(X)
@@ -114,9 +114,9 @@ class MDEM(Classifier):
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
-        rows = self._layout.read_matrix(X, check_finite=False)
+        rows = self._schema.encode(X, check_finite=False).matrix
         self._model, winners = self._model.evolve(rows)
-        return self._layout.classes.decode(winners)
+        return self._schema.classes.decode(winners)
 
     def test_then_train(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
@@ -126,7 +126,7 @@ class MDEM(Classifier):
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
         """
         winners = self._follow(X, y, sample_weight, learn, scored=False)[0]
-        return self._layout.classes.decode(winners)
+        return self._schema.classes.decode(winners)
 
     def scored_then_train(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
@@ -137,9 +137,10 @@ class MDEM(Classifier):
     def _follow(
         self, X: Any, y: Any, sample_weight: Any, learn: Any, *, scored: bool
     ) -> tuple[Ints, Floats]:
-        layout, rows, codes, weights = self._stream_batch(X, y, sample_weight, learn)
-        scores = np.full((len(codes) if scored else 0, len(layout.classes)), np.inf)
-        model, winners = self._model_for(layout, self._layout).follow(rows, codes, weights, scores)
+        batch = self._stream_batch(X, y, sample_weight, learn)
+        schema, rows, codes, weights = batch.schema, batch.matrix, batch.y, batch.weights
+        scores = np.full((len(codes) if scored else 0, len(schema.classes)), np.inf)
+        model, winners = self._model_for(schema, self._schema).follow(rows, codes, weights, scores)
         _warn_if_light(model, codes, weights)
         self._adopt(model)
         return winners, scores
@@ -150,33 +151,33 @@ class MDEM(Classifier):
     def _to_predict(self, X: Any) -> tuple[Model, Matrix]:
         """The model as it stands, and the rows in its codes. Threads then predict side by side."""
         with self._lock:
-            layout, model = self._layout, getattr(self, "_model", None)
-        rows = layout.read_matrix(X, check_finite=False)  # This refuses if there is no model.
+            schema, model = self._schema, getattr(self, "_model", None)
+        rows = schema.encode(X, check_finite=False).matrix  # This refuses if there is no model.
         return cast(Model, model), rows
 
     @property
     def _can_predict(self) -> bool:
-        return bool(self._layout.classes)
+        return bool(self._schema.classes)
 
-    def _learn(self, known: Layout, batch: Batch) -> None:
-        model = self._model_for(batch.layout, known).with_rows(batch.X, batch.y, batch.weights)
+    def _learn(self, known: Schema, batch: Examples) -> None:
+        model = self._model_for(batch.schema, known).with_rows(batch.matrix, batch.y, batch.weights)
         _warn_if_light(model, batch.y, batch.weights)
         self._adopt(model)
 
-    def _model_for(self, layout: Layout, known: Layout) -> Model:
+    def _model_for(self, schema: Schema, known: Schema) -> Model:
         if known.width:
-            return self._model.moved(layout)
-        return Model.empty(layout, self.order, self.scale == "range")
+            return self._model.moved(schema)
+        return Model.empty(schema, self.order, self.scale == "range")
 
     def _adopt(self, model: Model) -> Self:
-        self._model, self._layout = model, model.indicators.layout
+        self._model, self._schema = model, model.indicators.schema
         return self
 
     def _learned_state(self) -> State:
         return self._model.moments.to_state()
 
     def _restore(self, learned: State) -> None:
-        indicators, classes = Indicators(self._layout), len(self._layout.classes)
+        indicators, classes = Indicators(self._schema), len(self._schema.classes)
         moments = Moments.from_state(learned, classes, self.order, indicators.width)
         self._model = Model(indicators, moments, self.scale == "range")
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.kernels import kernel_input
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.core.sparse import Matrix, dense, is_sparse
 
 # With this many more columns than attributes, and this many times as many, most columns are 0.
@@ -16,11 +16,11 @@ _MANY_LABELS, _LABELS_PER_ATTRIBUTE = 2000, 20
 
 
 class Indicators:
-    """Maps a layout's attributes to `width` columns. Attribute j starts at `starts[j]`."""
+    """Maps a schema's attributes to `width` columns. Attribute j starts at `starts[j]`."""
 
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        spans = [1 if labels is None else len(labels) for labels in layout.labels]
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        spans = [1 if labels is None else len(labels) for labels in schema.labels]
         self.width = sum(spans)
         self.starts = np.cumsum([0, *spans])
         most = max(len(spans) + _MANY_LABELS, len(spans) * _LABELS_PER_ATTRIBUTE)
@@ -29,12 +29,12 @@ class Indicators:
     @cached_property
     def attributes(self) -> Ints:
         """The attribute of each column."""
-        return np.repeat(np.arange(self.layout.width), np.diff(self.starts))
+        return np.repeat(np.arange(self.schema.width), np.diff(self.starts))
 
     @cached_property
     def is_nominal(self) -> Bools:
         """Whether each attribute is nominal."""
-        return np.array([labels is not None for labels in self.layout.labels], bool)
+        return np.array([labels is not None for labels in self.schema.labels], bool)
 
     def are_mostly_zeros(self, X: Matrix) -> bool:
         """Whether the rows are sparse, or their attributes have very many labels."""
@@ -43,9 +43,9 @@ class Indicators:
     def expand(self, X: Matrix) -> Floats:
         """These rows in MDEM's columns, dense and ready for a kernel."""
         X = dense(X)
-        if not self.layout.nominal:
+        if not self.schema.nominal:
             return kernel_input(X)
-        nominal = list(self.layout.nominal)
+        nominal = list(self.schema.nominal)
         codes, zeroed = X[:, nominal], X.copy()
         zeroed[:, nominal] *= 0  # NaN stays.
         expanded = np.repeat(zeroed, np.diff(self.starts), axis=1)
@@ -64,7 +64,7 @@ class Indicators:
         """
         same, sibling = np.full((2, self.width), -1)
         for j, place in enumerate(places):
-            now, before = self.layout.labels[j], old.layout.labels[place]
+            now, before = self.schema.labels[j], old.schema.labels[place]
             start, end = old.starts[place : place + 2]
             if start < end:
                 sibling[self.starts[j] : self.starts[j + 1]] = start

@@ -9,7 +9,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, note, option
 from mdem_ref.core.kernels import blocks, kernel_input, with_later_work
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.core.threads import in_threads, one_thread
 from mdem_ref.mdem import block_kernels, kernels, sparse
@@ -31,18 +31,18 @@ class Model:
     scaled: bool
 
     @classmethod
-    def empty(cls, layout: Layout, order: int, scaled: bool) -> Self:
-        indicators = Indicators(layout)
-        return cls(indicators, Moments.empty(len(layout.classes), order, indicators.width), scaled)
+    def empty(cls, schema: Schema, order: int, scaled: bool) -> Self:
+        indicators = Indicators(schema)
+        return cls(indicators, Moments.empty(len(schema.classes), order, indicators.width), scaled)
 
-    def moved(self, layout: Layout, places: list[int] | None = None) -> "Model":
-        """The same knowledge under a layout with more labels or classes."""
+    def moved(self, schema: Schema, places: list[int] | None = None) -> "Model":
+        """The same knowledge under a schema with more labels or classes."""
         old = self.indicators
-        if layout is old.layout:
+        if schema is old.schema:
             return self
-        model = Model.empty(layout, self.moments.order, self.scaled)
-        same, sibling = model.indicators.sources(old, places or list(range(layout.width)))
-        classes = old.layout.classes.positions_in(layout.classes)
+        model = Model.empty(schema, self.moments.order, self.scaled)
+        same, sibling = model.indicators.sources(old, places or list(range(schema.width)))
+        classes = old.schema.classes.positions_in(schema.classes)
         sums, sizes, bounds = model.moments
         slots = np.append(classes, len(sizes))
         kept, new = np.flatnonzero(same >= 0), np.flatnonzero((same < 0) & (sibling >= 0))
@@ -58,20 +58,20 @@ class Model:
         """A model that has also learned these rows, with class codes y and weights w."""
         rows = X
         if X.shape[0] and (y.min() < 0 or w.min() == 0):
-            self.indicators.layout.refuse_infinite(X)
+            self.indicators.schema.refuse_infinite(X)
             used = (y >= 0) & (w > 0)
             rows, y, w = X[used], y[used], w[used]
         return self._checked(self.moments.with_rows(self.indicators, rows, y, w), X)
 
     def plus(self, other: "Model") -> "Model":
-        """A model of the rows of both. They must have the same layout."""
+        """A model of the rows of both. They must have the same schema."""
         return self._checked(total([self.moments, other.moments]), _NO_SCORES)
 
     def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""
         scoring, winners = self.scoring, np.zeros(X.shape[0], np.int64)
         if not len(scoring.candidates):
-            self.indicators.layout.refuse_infinite(X)
+            self.indicators.schema.refuse_infinite(X)
         elif self.indicators.are_mostly_zeros(X):
             sparse.classify(self._base, X, scoring, winners, scores)
         else:
@@ -110,7 +110,7 @@ class Model:
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
         """The model after each row has joined the class predicted for it, and those classes."""
         if not len(self.scoring.candidates):
-            self.indicators.layout.refuse_infinite(X)
+            self.indicators.schema.refuse_infinite(X)
         cells = X.shape[0] * self.indicators.width
         if cells >= _SLOW_CELLS and self.indicators.are_mostly_zeros(X):
             note(
@@ -138,7 +138,7 @@ class Model:
         self, X: Matrix, y: Ints, w: Floats, scores: Floats = _NO_SCORES
     ) -> tuple["Model", Ints]:
         """The model after each row is predicted and then learned, and those predictions."""
-        self.indicators.layout.refuse_infinite(X)
+        self.indicators.schema.refuse_infinite(X)
         scoring, moments = self._working_copy()
         winners = np.zeros(X.shape[0], np.int64)
         run = kernels.follow.choose(2 * len(y) * scoring.terms.size)
@@ -181,7 +181,7 @@ class Model:
         model = replace(self, moments=moments)
         wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
         if wide.any() or not (np.isfinite(moments.sums).all() and moments.sizes.sum() < np.inf):
-            self.indicators.layout.refuse_infinite(X)
+            self.indicators.schema.refuse_infinite(X)
             overflowed = wide if wide.any() else ~np.isfinite(moments.sums).all(axis=(0, 1))
             self._refuse_scale(int(overflowed.argmax()), "values or weights too large")
         return model
@@ -203,7 +203,7 @@ class Model:
             self._refuse_scale(int(narrow.argmax()), "values or weights too small")
 
     def _refuse_scale(self, column: int, fault: str) -> NoReturn:
-        name = self.indicators.layout.describe(int(self.indicators.attributes[column]))
+        name = self.indicators.schema.titles[int(self.indicators.attributes[column])]
         raise DataError(
             f"{name} has {fault} for moments of order {self.moments.order} in floating point. "
             "Rescale it."
@@ -211,7 +211,7 @@ class Model:
 
     def _check_scored(self, X: Matrix, winners: Ints) -> None:
         if X.shape[0] and winners[row := winners.argmin()] == UNSCORED:
-            self.indicators.layout.refuse_infinite(X)
+            self.indicators.schema.refuse_infinite(X)
             raise DataError(
                 f"the scores of row index {row} overflow at order {self.moments.order}: its values "
                 "are too large, or too far outside the training rows' range. Rescale or drop them."

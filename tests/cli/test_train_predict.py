@@ -6,10 +6,10 @@ import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
 from mdem_ref.jobs.predict import Predictor
-from mdem_ref.jobs.saved import load_model
-from mdem_ref.jobs.train import train_model
+from mdem_ref.jobs.saved import SavedModel, load_model
+from mdem_ref.jobs.train import train, train_model
+from mdem_ref.learners.registry import create_estimator
 from tests.chunks import in_chunks_of
 from tests.stored import STORED
 
@@ -29,11 +29,15 @@ def file(tmp_path):
     return save
 
 
-def predictions(model, path, chunk_rows=1000, **options):
+def predictions(model, path, **options):
     predictor = Predictor(model, **options)
-    chunks = list(read_chunks(path, model.columns.reading(PLAIN), chunk_rows))
-    model.columns.locate(chunks[0], PLAIN)
-    return pd.concat([predictor.predict(c).frame for c in chunks]), predictor.finish(str(path))
+    return pd.concat(
+        [chunk.frame for chunk in predictor.predictions(path, PLAIN)]
+    ), predictor.result
+
+
+def trained(path, spec):
+    return train_model(path, PLAIN, SavedModel(spec, create_estimator(spec))).model
 
 
 def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_path):
@@ -54,19 +58,19 @@ def test_the_commands_give_the_estimators_predictions(mdem, arff_folder, tmp_pat
 
 def test_chunks_change_nothing(arff_folder, monkeypatch):
     source = arff_folder / "diabetes.arff"
-    whole = predictions(train_model(source, PLAIN, "mdem3").model, source, evolve=True)[0]
+    whole = predictions(trained(source, "mdem3"), source, evolve=True)[0]
     in_chunks_of(50, monkeypatch)
-    pieces = predictions(train_model(source, PLAIN, "mdem3").model, source, 70, evolve=True)[0]
+    pieces = predictions(trained(source, "mdem3"), source, evolve=True)[0]
     assert pieces["predicted"].tolist() == whole["predicted"].tolist()
 
 
 @pytest.mark.parametrize("learner", ["mdem2", "mdem-auto"])
 def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
-    train_model(file(FIRST), PLAIN, learner).model.save(tmp_path / "model.json")
+    train(file(FIRST), tmp_path / "model.json", PLAIN, learner=learner)
     done = train_model(file(LATER), PLAIN, load_model(tmp_path / "model.json"))
     updated, rows = done.model, done.rows
     both = file(FIRST + "20,green,pike\n22,green,pike\n21,grey,pike\n2,green,carp\n")
-    at_once = train_model(both, PLAIN, learner).model
+    at_once = trained(both, learner)
     assert (rows, updated.class_weights) == (4, {"carp": 4, "eel": 3, "pike": 3})
     pd.testing.assert_frame_equal(
         *(predictions(m, both, scores=True)[0] for m in (updated, at_once))
@@ -74,7 +78,7 @@ def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
 
 
 def test_an_unseen_label_counts_as_missing(file):
-    model = train_model(file(FIRST), PLAIN, "mdem1").model
+    model = trained(file(FIRST), "mdem1")
     with pytest.warns(DataWarning, match="line 2: 'Red' in 'fin' was not seen.*mean 'red'"):
         frame, result = predictions(model, file("fin,mass\nRed,3\n,3\nred,3\n"), scores=True)
     scores = frame["displacement_eel"].tolist()
@@ -83,13 +87,13 @@ def test_an_unseen_label_counts_as_missing(file):
 
 
 def test_numbers_may_come_declared_as_labels(file):
-    model = train_model(file(FIRST), PLAIN, "mdem1").model
+    model = trained(file(FIRST), "mdem1")
     rows = file("@attribute mass {8,1}\n@attribute fin {red}\n@data\n1,?\n8,?\n")
     assert predictions(model, rows)[0]["predicted"].tolist() == ["carp", "eel"]
 
 
 def test_labels_that_look_like_numbers_match_by_their_text(file):
-    model = train_model(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), PLAIN, "mdem1").model
+    model = trained(file("doors,y\n" + "02,1\n2,0\nmore,0\n" * 3), "mdem1")
     frame, result = predictions(model, file("key,DOORS,Y\n007,02,1.0\n8,2,0.0\n9,2,NA\n"))
     assert frame["predicted"].tolist() == ["1", "0", "0"]
     assert (result.accuracy, result.labelled_rows) == (100, 2)
@@ -101,12 +105,12 @@ def test_labels_that_look_like_numbers_match_by_their_text(file):
         ("mas,fin\n1,red\n", "no column 'mass'.*Did you mean 'mas'"),
         ("Mass,MASS,fin\n1,2,red\n", "no column 'mass'"),
         ("mass,fin\n1,red\nheavy,red\n", "line 3: 'heavy' is not a plain number"),
-        ("mass,fin\ninf,red\n", "line 2: the value of 'mass' is infinite"),
+        ("mass,fin\ninf,red\n", "line 2: 'mass' is infinite"),
     ],
 )
 def test_rows_that_do_not_fit_are_refused(file, text, cause):
     with pytest.raises(DataError, match=cause):
-        predictions(train_model(file(FIRST), PLAIN, "mdem1").model, file(text))
+        predictions(trained(file(FIRST), "mdem1"), file(text))
 
 
 @pytest.mark.parametrize(
@@ -115,21 +119,21 @@ def test_rows_that_do_not_fit_are_refused(file, text, cause):
 )
 def test_what_cannot_be_trained(file, text, learner, cause):
     with pytest.raises(DataError, match=cause):
-        train_model(file(text), PLAIN, learner)
+        train(file(text), file(""), PLAIN, learner=learner)
 
 
 def test_a_model_of_format_version_1_still_predicts(file):
     rows = file("mass,fin\n1,red\n8,grey\n")
     saved, fresh = (
         load_model(STORED / "0.1.0/train-v1.json"),
-        train_model(file(FIRST), PLAIN, "mdem2").model,
+        trained(file(FIRST), "mdem2"),
     )
     pd.testing.assert_frame_equal(*(predictions(m, rows, scores=True)[0] for m in (saved, fresh)))
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [('"version":1', '"version":2', "newer"), ("grey", "gray", "damaged"), ("}\n", "", "damaged")],
+    [('"version":1', '"version":99', "newer"), ("grey", "gray", "damaged"), ("}\n", "", "damaged")],
 )
 def test_a_newer_or_damaged_model_is_refused(file, old, new, cause):
     with pytest.raises(DataError, match=cause):
@@ -156,20 +160,20 @@ ARFF = "@attribute x real\n@attribute k {0.0,1.0}\n@attribute c {0.0,1.0}\n@data
 )
 def test_labels_match_as_other_programs_respell_them(file, texts, step):
     first, later = map(file, texts[::step])
-    model = train_model(first, PLAIN, "mdem1").model
+    model = trained(first, "mdem1")
     assert predictions(model, later)[1].accuracy == 100
     assert list(train_model(later, PLAIN, model).model.class_weights.values()) == [4, 4]
 
 
 def test_na_in_place_of_a_class_is_not_scored(file):
-    model = train_model(file(FIRST), PLAIN, "mdem1").model
+    model = trained(file(FIRST), "mdem1")
     _, result = predictions(model, file("mass,fin,fish\n1,red,NA\n9,grey,eel\n"))
     assert (result.labelled_rows, result.accuracy) == (1, 100)
 
 
 @pytest.mark.parametrize(("label", "said"), [("Eel", "means 'eel'"), ("NA", "means missing")])
 def test_an_update_questions_a_doubtful_new_class(file, label, said):
-    model = train_model(file(FIRST), PLAIN, "mdem1").model
+    model = trained(file(FIRST), "mdem1")
     with pytest.warns(DataWarning, match=f"is a new label. If it {said}"):
         train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model)
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mdem_ref import MDEM, DataError, DataWarning
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 
 nan = np.nan
 Side = Enum("Side", "LEFT RIGHT")
@@ -30,22 +30,28 @@ def frame():
     )
 
 
+def learned(schema, X, y):
+    rows = schema.encode(X, y, learn=True)
+    return rows.schema, rows.X, rows.y
+
+
 def test_each_kind_of_column():
-    layout, X, _ = Layout().read_labelled(frame(), [0, 0, 0])
-    assert layout.nominal == {0: 3, 1: 2, 2: 2}
+    schema, X, _ = learned(Schema(), frame(), [0, 0, 0])
+    assert schema.nominal == {0: 3, 1: 2, 2: 2}
     expected = [[0, 1, 1, 1, 1000, 1.5], [nan, 0, nan, 2, nan, nan], [2, nan, 0, nan, 864e5, 2]]
     assert_array_equal(X, expected)
 
 
 def test_later_frames_are_matched_by_name_and_label():
-    layout, X, _ = Layout().read_labelled(frame(), [0, 0, 0])
+    schema, X, _ = learned(Schema(), frame(), [0, 0, 0])
     later = frame().iloc[:, ::-1].assign(extra=1)
     later["size"] = later["size"].cat.set_categories(["big", "unused", "small"])
-    assert_array_equal(layout.read(later), X)
-    with pytest.raises(DataError, match=r"no column 'town'\. Did you mean 'Town'"):
-        layout.read(later.rename(columns={"town": "Town"}))
+    assert_array_equal(schema.encode(later).X, X)
+    assert_array_equal(schema.encode(later.rename(columns=str.title)).X, X)
+    with pytest.raises(DataError, match=r"no column 'town'\. Did you mean 'towns'"):
+        schema.encode(later.rename(columns={"town": "towns"}))
     with pytest.raises(DataError, match="'extra' that earlier rows lacked"):
-        layout.read_labelled(later, [0, 0, 0])
+        learned(schema, later, [0, 0, 0])
 
 
 def test_models_merge_by_name_and_label():
@@ -55,9 +61,9 @@ def test_models_merge_by_name_and_label():
 
 
 def test_an_unseen_label_is_missing():
-    layout, _, _ = Layout().read_labelled([["a", 1]], [0])
+    schema, _, _ = learned(Schema(), [["a", 1]], [0])
     with pytest.warns(DataWarning, match="not seen in training"):
-        assert_array_equal(layout.read([["b", 2]]), [[nan, 2]])
+        assert_array_equal(schema.encode([["b", 2]]).X, [[nan, 2]])
 
 
 def test_numbers_that_came_as_text_get_a_warning():
@@ -77,7 +83,7 @@ def test_numbers_that_came_as_text_get_a_warning():
     ],
 )
 def test_each_kind_of_table(X):
-    assert_array_equal(Layout().read_labelled(X, [0, 1])[1], [[1, nan], [3, 4]])
+    assert_array_equal(learned(Schema(), X, [0, 1])[1], [[1, nan], [3, 4]])
 
 
 @pytest.mark.parametrize("copies", [1, 600])
@@ -102,8 +108,8 @@ def test_each_kind_of_table(X):
     ],
 )
 def test_each_kind_of_label(make, y, classes, codes, copies):
-    layout, _, found = Layout().read_labelled(np.zeros((len(y) * copies, 1)), make(y * copies))
-    assert layout.classes.values == classes
+    schema, _, found = learned(Schema(), np.zeros((len(y) * copies, 1)), make(y * copies))
+    assert schema.classes == classes
     assert found.tolist() == codes * copies
 
 
@@ -115,10 +121,10 @@ def test_predictions_are_of_the_labels_type():
 
 def test_codes_are_not_copied():
     X, y = np.zeros((100, 2)), np.arange(100) % 2
-    layout, rows, codes = Layout.declare(range(2), {1: 2}).read_labelled(X, y)
+    schema, rows, codes = learned(Schema.declare(range(2), {1: 2}), X, y)
     assert rows is X
     assert codes is y
-    assert layout.read_labelled(X, y)[0] is layout
+    assert learned(schema, X, y)[0] is schema
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_parameters_survive_before_any_rows(kind):
     [
         (lambda text: text[:-40], "damaged: it is not complete JSON"),
         (lambda text: text.replace('"order":3', '"order":2'), "checksum does not match"),
-        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version":1', '"version":9'), "version 9.*Upgrade"),
         (lambda text: text.replace('"MDEM"', '"IPPM"'), "holds a saved IPPM, not MDEM"),
         (lambda text: "@relation iris", "not a model or filter"),
         (lambda text: "{}", "not a model or filter"),
@@ -71,7 +71,7 @@ def test_a_missing_file_is_refused(tmp_path):
 def test_reformatting_a_file_is_no_damage(tmp_path):
     envelope = json.loads((SAVED / "mdem-v1.json").read_text())
     (tmp_path / "m.json").write_text(json.dumps(envelope, indent=2, sort_keys=True))
-    assert MDEM.load(tmp_path / "m.json").to_state() == envelope["state"]
+    assert MDEM.load(tmp_path / "m.json").to_state() == MDEM.load(SAVED / "mdem-v1.json").to_state()
 
 
 @pytest.mark.parametrize(
@@ -80,8 +80,8 @@ def test_reformatting_a_file_is_no_damage(tmp_path):
         (MDEM, ["parameters", "order"], lambda order: 4),
         (MDEM, ["learned", "sums"], lambda sums: sums[1:]),
         (MDEM, ["learned", "sizes"], lambda sizes: [None] * len(sizes)),
-        (MDEM, ["layout", "labels"], lambda labels: labels[1:]),
-        (MDEM, ["layout", "coded"], lambda coded: [[0, 99]]),
+        (MDEM, ["schema", "labels"], lambda labels: labels[1:]),
+        (MDEM, ["schema", "coded"], lambda coded: [[0, 99]]),
         (MDEM, ["learned"], lambda learned: {}),
         (IPPM, ["parameters", "window"], lambda window: 7),
         (IPPM, ["learned", "window", "labels"], lambda labels: [9] * len(labels)),
@@ -114,7 +114,7 @@ def test_each_kind_has_its_own_version_and_migrations(tmp_path):
         return state
 
     class Later(MDEM):
-        _migrations = (rename,)
+        _migrations = (*MDEM._migrations, rename)
 
         def _learned_state(self):
             return {"moments": super()._learned_state()}
@@ -125,9 +125,9 @@ def test_each_kind_has_its_own_version_and_migrations(tmp_path):
     old = started(MDEM).to_state()
     Later.from_state(old).save(path := tmp_path / "later.json")
     assert old == started(MDEM).to_state()
-    assert json.loads(path.read_text())["version"] == 2
+    assert json.loads(path.read_text())["version"] == 3
     for later in Later.load(path), Later.from_state(Later.load(path).to_state()):
         assert later.to_state()["learned"] == {"moments": old["learned"]}
     assert Later.load(SAVED / "mdem-v1.json").predict(X).tolist() == later.predict(X).tolist()
-    with pytest.raises(DataError, match=r"version 2.*up to version 1"):
+    with pytest.raises(DataError, match=r"version 3.*up to version 2"):
         MDEM.load(path)

@@ -1,12 +1,14 @@
 """--words: from a text column to a model, with the words of training rows alone."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, compare
+from mdem_ref.core.schema import Examples, Schema
 from mdem_ref.data import words
 from mdem_ref.data.words import Vocabulary, words_of
 from mdem_ref.jobs.saved import PartChecksum
@@ -137,12 +139,13 @@ def test_an_update_tells_of_lost_words_and_of_repeated_texts_alone(mdem, tmp_pat
 
 
 def test_the_checksum_of_texts_does_not_depend_on_the_chunks():
-    texts = pd.DataFrame({"a": ["x", None, "y z"], "b": ["", "é", "w"]})
+    texts = np.array([["x", ""], [None, "é"], ["y z", "w"]], object)
+    rows = Examples(Schema(), np.zeros((3, 2)), np.zeros(3, int), np.ones(3), texts=texts)
     whole, cut, moved = PartChecksum(), PartChecksum(), PartChecksum()
-    whole.add_texts(texts)
-    cut.add_texts(texts[:1])
-    cut.add_texts(texts[1:])
-    moved.add_texts(texts.assign(a=[None, "x", "y z"]))
+    whole.add(rows)
+    cut.add(rows.take(slice(1)))
+    cut.add(rows.take(slice(1, None)))
+    moved.add(replace(rows, texts=texts[[1, 0, 2]]))
     assert str(whole) == str(cut) != str(moved)
 
 

@@ -61,7 +61,7 @@ def test_changing_the_test_rows_changes_no_training_row(data, filter_name, split
         X, y = data.X.copy(), data.y.copy()
         changed = slice(fold.test_rows.min(), None) if split == "ordered" else fold.test_rows
         X[changed], y[changed] = -1000, 0
-        other = fold_of(replace(data, X=X, y=y), design, number, spec)
+        other = fold_of(replace(data, matrix=X, y=y), design, number, spec)
         assert np.array_equal(fold.train.X, other.train.X)
         assert np.array_equal(fold.train.y, other.train.y)
         assert np.array_equal(fold.test.y, data.y[fold.test_rows])

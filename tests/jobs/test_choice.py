@@ -10,7 +10,7 @@ from mdem_ref.core.errors import EXTRAS
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.jobs.train import train
-from weka_bridge.learners.model_file import is_model_file
+from weka_bridge.learners.model_file import WekaCodec
 
 BEST = "-l", "best"
 
@@ -28,7 +28,7 @@ def test_the_winner_is_that_of_compare(arff_folder, tmp_path):
     expected = compare(source, ["mdem-auto", "J48", "NB", "RandomForest"], metrics=metric).table
     assert done.choice.comparison.table[metric].tolist() == expected[metric].tolist()
     assert done.model.spec == expected.learner[expected.best].iloc[0]
-    assert is_model_file(path) == (done.model.spec != "mdem-auto")
+    assert WekaCodec().recognises(path) == (done.model.spec != "mdem-auto")
 
 
 @pytest.mark.weka

@@ -89,7 +89,8 @@ def test_planted_predictions_and_verdicts_are_caught_and_the_row_is_named(arff_f
 
 def test_faults_in_the_reader_the_reference_and_a_metric_are_caught(arff_folder):
     faults = """
-spoil(Selection, "examples", lambda e, _: dataclasses.replace(e, X=np.where(e.X == 7.9, 8, e.X)))
+spoil(Selection, "examples", lambda e, _: dataclasses.replace(
+    e, matrix=np.where(e.X == 7.9, 8, e.X)))
 spoil(reference.MDEM, "predict", lambda y, _: [0] * len(y))
 Confusion.kappa = 0.5
 """

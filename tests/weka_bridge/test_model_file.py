@@ -1,6 +1,7 @@
 import gzip
 import re
 import subprocess
+import warnings
 import zipfile
 
 import numpy as np
@@ -11,13 +12,15 @@ from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import load_examples
+from mdem_ref.jobs.saved import SavedModel
+from mdem_ref.jobs.train import train
 from mdem_ref.learners.registry import create_learner
 from tests.real_weka import weka_read
 from tests.weka_bridge.plugin.conftest import make  # noqa: F401
 from weka_bridge.jvm import java_class, java_command, weka_jars
 from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
-from weka_bridge.learners.model_file import is_model_file, load_model, save_model
+from weka_bridge.learners.model_file import WekaCodec
 from weka_bridge.learners.provider import _wekas_own
 from weka_bridge.learners.serialisation import INPUT_MAPPED, read_objects, write_objects
 from weka_bridge.plugin import NAME, STREAM_CLASS, ZIP
@@ -73,6 +76,10 @@ def iris(arff_folder):
     return tree, data.stringFreeStructure()
 
 
+def answer(model, frame):
+    return model.answer(model.schema.encode(frame))
+
+
 def test_wekas_model_of_dates_and_text_scores_reversed_columns_as_weka_does(tmp_path):
     data, path = write_messages(tmp_path / "a.arff"), tmp_path / "a.model.gz"
     expected = run_weka(
@@ -80,19 +87,24 @@ def test_wekas_model_of_dates_and_text_scores_reversed_columns_as_weka_does(tmp_
         *("-F", WORDS, "-W", "weka.classifiers.functions.Logistic"),
         zone="Asia/Tokyo",
     )
-    model = load_model(path)
+    model = WekaCodec().load(path)
     assert path.read_bytes().startswith(b"\x1f\x8b")
-    assert [each.kind for each in model.attributes] == ["date", "nominal", "numeric", "string"]
-    assert (model.name, model.target.labels) == ("FilteredClassifier", ("late", "early"))
+    assert [each.kind for each in model.schema.attributes] == [
+        "date",
+        "nominal",
+        "numeric",
+        "string",
+    ]
+    assert (model.spec, model.classes) == ("FilteredClassifier", ("late", "early"))
     frame = frame_of(data).iloc[:, :0:-1]
     frame = frame.assign(k=frame["k"].cat.reorder_categories(["a", "b"]))
-    assert model.predict(frame).scores == pytest.approx(expected, abs=1e-9)
-    assert model.predict(frame[70:]).codes.tolist() == expected[70:].argmax(axis=1).tolist()
-    assert model.predict(frame[:0]).scores.shape == (0, 2)
+    assert answer(model, frame).scores == pytest.approx(expected, abs=1e-9)
+    assert answer(model, frame[70:]).codes.tolist() == expected[70:].argmax(axis=1).tolist()
+    assert answer(model, frame[:0]).scores.shape == (0, 2)
     with pytest.raises(DataError, match="no column 'x'"):
-        model.predict(frame.drop(columns="x"))
-    with pytest.raises(DataError, match="'x' must be numeric"):
-        model.predict(frame.assign(x="high"))
+        answer(model, frame.drop(columns="x"))
+    with pytest.raises(DataError, match="'x' held numbers before"):
+        answer(model, frame.assign(x="high"))
 
 
 def test_weka_scores_the_original_file_with_our_model(tmp_path):
@@ -100,7 +112,8 @@ def test_weka_scores_the_original_file_with_our_model(tmp_path):
     with pytest.warns(DataWarning, match="dates are used as numbers"):
         rows = load_examples(str(data), ReadOptions(class_column="c"))
     model = create_learner("Logistic").fit(rows)
-    save_model(model, path, next(read_chunks(str(data), ReadOptions())).attributes)
+    with warnings.catch_warnings(action="ignore"):
+        train(data, path, ReadOptions(class_column="c"), learner="Logistic")
     found = run_weka("weka.classifiers.functions.Logistic", "-l", path, "-T", data, "-c", 1)
     assert found == pytest.approx(model.predict(rows.X).scores, abs=1e-9)
 
@@ -109,9 +122,9 @@ def test_a_packages_classifier_goes_both_ways(make, arff_folder, tmp_path, monke
     data, path = arff_folder / "labor.arff", tmp_path / "a.model"
     rows = load_examples(str(data), ReadOptions())
     model = WekaLearner(make(STREAM_CLASS, "-W weka.classifiers.misc.MDEM")).fit(rows)
-    save_model(model, path)
+    path.write_bytes(WekaCodec().encode(SavedModel("", model, rows.schema), path.name))
     expected = model.predict(rows.X).scores
-    assert load_model(path).predict(frame_of(data)).scores.tolist() == expected.tolist()
+    assert answer(WekaCodec().load(path), frame_of(data)).scores.tolist() == expected.tolist()
     monkeypatch.setenv("WEKA_HOME", str(tmp_path))
     with zipfile.ZipFile(ZIP) as archive:
         archive.extractall(tmp_path / "packages" / NAME)
@@ -178,12 +191,12 @@ def test_the_explorers_wrapper_for_other_columns_is_taken_off(iris, arff_folder,
     wrapper.setModelHeader(header)
     other = java_class("weka.core.Instances")(header)
     other.deleteAttributeAt(0)
-    model = load_model(stored(tmp_path, wrapper, other))
-    assert (model.name, len(model.attributes)) == ("J48", 4)
+    model = WekaCodec().load(stored(tmp_path, wrapper, other))
+    assert (model.spec, len(model.schema.attributes)) == ("J48", 4)
     outer = java_class(INPUT_MAPPED)()
     outer.setClassifier(wrapper)
     with pytest.raises(DataError, match=f"holds a {INPUT_MAPPED}"):
-        load_model(stored(tmp_path, outer, header))
+        WekaCodec().load(stored(tmp_path, outer, header))
 
 
 @pytest.mark.parametrize(
@@ -194,7 +207,7 @@ def test_a_class_outside_the_list_is_refused_by_name(iris, tmp_path, name):
     inside = java_class("java.util.ArrayList")([java_class(name)()])
     for objects in ([inside, iris[1]], [iris[0], inside]):
         with pytest.raises(DataError, match=f"not opened: it holds a {name}\\."):
-            load_model(stored(tmp_path, *objects))
+            WekaCodec().load(stored(tmp_path, *objects))
 
 
 def test_sizes_are_limited(iris, tmp_path, monkeypatch):
@@ -202,11 +215,11 @@ def test_sizes_are_limited(iris, tmp_path, monkeypatch):
     content = write_objects([java_class("java.util.stream.LongStream").range(0, 1).toArray()])
     path.write_bytes(content[:-12] + (2**31 - 9).to_bytes(4) + content[-8:])
     with pytest.raises(DataError, match="not opened: it is damaged"):
-        load_model(path)
+        WekaCodec().load(path)
     path.write_bytes(gzip.compress(write_objects(iris) + bytes(10**6)))
     monkeypatch.setattr(model_file, "MAX_BYTES", 10**5)
     with pytest.raises(DataError, match="larger than the limit"):
-        load_model(path)
+        WekaCodec().load(path)
 
 
 def test_what_is_no_usable_model_is_named(iris, tmp_path):
@@ -224,6 +237,6 @@ def test_what_is_no_usable_model_is_named(iris, tmp_path):
         (b"{}", "not a model in Weka's"),
     ]:
         (tmp_path / "a.model").write_bytes(content)
-        assert is_model_file(tmp_path / "a.model") == (content != b"{}")
+        assert WekaCodec().recognises(tmp_path / "a.model") == (content != b"{}")
         with pytest.raises(DataError, match=message):
-            load_model(tmp_path / "a.model")
+            WekaCodec().load(tmp_path / "a.model")

@@ -56,8 +56,8 @@ def test_what_cannot_update_in_fixed_memory_is_refitted(spec):
 def test_nb_warns_of_attributes_that_its_rounding_hides(recwarn):
     data = make_stream(300, awkward=False)
     with_clock = np.column_stack([np.arange(300) * 1e-6, data.X[:, 1:]])
-    follow("NB", replace(data, X=with_clock), 40)
+    follow("NB", replace(data, matrix=with_clock), 40)
     assert not recwarn
-    small = replace(data, X=data.X * np.where(np.arange(data.X.shape[1]) == 1, 1e-4, 1))
+    small = replace(data, matrix=data.X * np.where(np.arange(data.X.shape[1]) == 1, 1e-4, 1))
     with pytest.warns(DataWarning, match=f"so far in '{data.schema.attributes[1].name}'. Mult"):
         follow("NB", small, 40)

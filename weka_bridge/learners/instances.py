@@ -20,7 +20,7 @@ from weka_bridge.jvm import java_class, one_at_a_time
 def to_instances(rows: Examples) -> Any:
     """The rows as a weka.core.Instances, with the class where the file had it."""
     with one_at_a_time:
-        instances = _instances(rows.schema, rows.matrix, rows.labels, rows.texts)
+        instances = filled(_header(rows.schema), rows.schema, rows.matrix, rows.labels, rows.texts)
         for row in np.flatnonzero(rows.weights != 1).tolist():
             instances.instance(row).setWeight(float(rows.weights[row]))
     return instances
@@ -28,7 +28,7 @@ def to_instances(rows: Examples) -> Any:
 
 def unlabelled_instances(schema: Schema, X: Matrix) -> Any:
     with one_at_a_time:
-        return _instances(schema, X, np.full(X.shape[0], np.nan))
+        return filled(_header(schema), schema, X, np.full(X.shape[0], np.nan))
 
 
 def declared_header(schema: Schema, declared: Iterable[Attribute]) -> Any:
@@ -50,8 +50,8 @@ def from_weka(attribute: Any) -> Attribute:
     return Attribute(name, "string" if attribute.isString() else "numeric", weight=weight)
 
 
-def fill(instances: Any, values: Matrix) -> None:
-    """Adds rows by attributes, the class among them. The caller holds `one_at_a_time`."""
+def _add_rows(instances: Any, values: Matrix) -> None:
+    """Adds rows by attributes, the class among them."""
     import jpype
 
     if is_sparse(values):
@@ -65,8 +65,9 @@ def fill(instances: Any, values: Matrix) -> None:
         instances.addAll(rows.stream().map(_row_maker()).collect(as_list))
 
 
-def _instances(schema: Schema, X: Matrix, labels: Floats, texts: Any = None) -> Any:
-    instances = java_class("weka.core.Instances")(_header(schema), X.shape[0])
+def filled(header: Any, schema: Schema, X: Matrix, labels: Floats, texts: Any = None) -> Any:
+    """A copy of a weka.core.Instances with these rows. The caller holds `one_at_a_time`."""
+    instances = java_class("weka.core.Instances")(header, X.shape[0])
     strings = [j for j, each in enumerate(schema.attributes) if each.kind == "string"]
     if strings:
         instances = instances.stringFreeStructure()  # The header's own must stay empty.
@@ -75,7 +76,7 @@ def _instances(schema: Schema, X: Matrix, labels: Floats, texts: Any = None) -> 
         codes, distinct = pd.factorize(texts[:, number])
         add = instances.attribute(schema.attributes[j].name).addStringValue
         X = with_column(X, j, np.array([*map(add, distinct), np.nan])[codes])
-    fill(instances, with_column(X, schema.target_position, labels))
+    _add_rows(instances, with_column(X, schema.target_position, labels))
     return instances
 
 

@@ -1,9 +1,9 @@
 """Weka's own .model file: a serialised classifier, then the header of its training rows."""
 
 import gzip
+import json
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,18 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.files import StrPath, replacing
-from mdem_ref.core.sparse import Sparse, with_column
-from mdem_ref.data.attribute import Attribute
+from mdem_ref.core.errors import DataError, require_extra
+from mdem_ref.core.files import StrPath
+from mdem_ref.core.saving import refusing_damage
+from mdem_ref.core.schema import Examples, Schema
+from mdem_ref.core.sparse import dense, stacked
 from mdem_ref.data.names import shown
-from mdem_ref.learners.protocol import Prediction
+from mdem_ref.jobs.saved import Codec, SavedModel
+from mdem_ref.learners.protocol import Learner, Model, Prediction
 from weka_bridge.jvm import java_class, one_at_a_time
 from weka_bridge.learners.answers import first_line, plain_errors, predict_instances
-from weka_bridge.learners.instances import declared_header, fill, from_weka
-from weka_bridge.learners.learner import WekaModel
+from weka_bridge.learners.instances import declared_header, filled, from_weka
+from weka_bridge.learners.learner import WekaLearner
 from weka_bridge.learners.serialisation import (
     INPUT_MAPPED,
     MAX_BYTES,
@@ -33,76 +35,76 @@ _JAVA_MAGIC, _GZIP_MAGIC = b"\xac\xed\x00\x05", b"\x1f\x8b"
 _NOTE = "mdem-ref"  # Its key among the class attribute's metadata, which Weka ignores.
 
 
+class WekaCodec(Codec):
+    """What the format has no place for is kept as a note in the header."""
+
+    name, endings = "Weka's model format", (".model", ".model.gz")
+
+    def can_save(self, learner: Learner) -> bool:
+        return isinstance(learner, WekaLearner)
+
+    def recognises(self, path: StrPath) -> bool:
+        """Whether the file starts as serialised Java does, gzipped or not. It starts no Java."""
+        try:
+            return _content(path, len(_JAVA_MAGIC)) == _JAVA_MAGIC
+        except (DataError, OSError):
+            return False
+
+    def encode(self, model: SavedModel, name: str) -> bytes:
+        """Gzipped if the name ends in .gz, as Weka expects."""
+        fitted, note = model.predictor, json.dumps(model.facts | {"width": model.schema.file_width})
+        with plain_errors():
+            header = _with_note(declared_header(fitted.schema, model.schema.attributes), note)
+            content = write_objects([fitted.classifier, header])
+        return gzip.compress(content, mtime=0) if name.endswith(".gz") else content
+
+    def load(self, path: StrPath) -> SavedModel:
+        """Opens a file from `mdem train`, the Explorer or Weka's -d."""
+        require_extra("weka", f"{path} is a model of Weka's, and opening it")
+        classifier, header = _classifier_and_header(path)
+        with one_at_a_time:
+            attributes = [from_weka(header.attribute(j)) for j in range(header.numAttributes())]
+            target = attributes.pop(position := header.classIndex())
+            name, metadata = (
+                classifier.getClass().getSimpleName(),
+                header.classAttribute().getMetadata(),
+            )
+            note = "{}" if metadata is None else str(metadata.getProperty(_NOTE, "{}"))
+        if target.kind != "nominal":
+            cause = (
+                f"this model predicts {shown(target.name)}, which is {target.kind} and no class."
+            )
+            raise DataError(cause, str(path))
+        schema = Schema("data", tuple(attributes), target, position)
+        with refusing_damage():
+            facts = json.loads(note)
+            model = SavedModel.of(_OpenedModel(classifier, header), schema, str(name), facts)
+            ranges, numeric = model.ranges, (a.kind == "numeric" for a in model.schema.attributes)
+            empty = ranges.missing == ranges.rows if ranges else False
+            blank = frozenset(np.flatnonzero(np.fromiter(numeric, bool) & empty).tolist())
+            model.schema = replace(model.schema, blank=blank, file_width=int(facts.get("width", 0)))
+        return model
+
+
 @dataclass(frozen=True)
-class SavedWekaModel:
-    """A classifier from a .model file, with the columns that it was trained on.
+class _OpenedModel(Model):
+    """A classifier with the header of its training rows, a weka.core.Instances."""
 
-    Attributes:
-        attributes: Those columns in Weka's order, without the class.
-        target: The class, whose labels the predictions' codes and scores refer to.
-        classifier: The Java object.
-        header: Its training rows' header, a weka.core.Instances.
-    """
-
-    attributes: tuple[Attribute, ...]
-    target: Attribute
     classifier: Any
     header: Any
 
-    @property
-    def name(self) -> str:
-        """The classifier's short name, such as J48."""
-        with one_at_a_time:
-            return str(self.classifier.getClass().getSimpleName())
-
-    @property
-    def note(self) -> str:
-        """What `save_model` was given. A file that Weka saved has none."""
-        with one_at_a_time:
-            metadata = self.header.classAttribute().getMetadata()
-            return "" if metadata is None else str(metadata.getProperty(_NOTE, ""))
-
-    def predict(self, frame: pd.DataFrame) -> Prediction:
-        """Scores rows whose columns have the attributes' names, in any order and among others.
-
-        Labels are matched by their text, and an unknown one is missing. Dates are datetime64 in
-        UTC, or milliseconds. So a Dataset's frame will do, as will KnownColumns' features.
-        """
-        if absent := [each.name for each in self.attributes if each.name not in frame]:
-            raise DataError(f"there is no column {shown(absent[0])}, which was learned from.")
+    def predict_rows(self, rows: Examples) -> Prediction:
+        X, unknown = rows.matrix, np.full(len(rows), np.nan)
         with plain_errors():
             with one_at_a_time:
-                instances = self.header.stringFreeStructure()
-                values = np.full((len(frame), len(self.attributes) + 1), np.nan)
-                for each in self.attributes:
-                    theirs = instances.attribute(each.name)
-                    values[:, theirs.index()] = _values(frame[each.name], each, theirs)
-                fill(instances, values)
+                for j, each in enumerate(rows.schema.attributes):
+                    if each.kind == "date":
+                        times = _in_training_zone(
+                            dense(X[:, [j]])[:, 0], self.header.attribute(each.name)
+                        )
+                        X = stacked([X[:, :j], times[:, None], X[:, j + 1 :]], axis=1)
+                instances = filled(self.header, rows.schema, X, unknown, rows.texts)
             return predict_instances(self.classifier, instances)
-
-    def predict_sparse(self, X: Sparse) -> Prediction:
-        """Scores rows of the attributes' numbers and codes, none of them a string or a date."""
-        with plain_errors():
-            with one_at_a_time:
-                instances, unknown = self.header.stringFreeStructure(), np.full(X.shape[0], np.nan)
-                fill(instances, with_column(X, instances.classIndex(), unknown))
-            return predict_instances(self.classifier, instances)
-
-
-def save_model(
-    model: WekaModel, path: StrPath, declared: Iterable[Attribute] = (), note: str = ""
-) -> None:
-    """Writes the file whole or not at all; gzipped if its name ends in .gz, as Weka expects.
-
-    `declared` are the training file's attributes. A Schema has its dates as numbers, and Weka
-    accepts a test file with dates only if the header has them as dates. `note` is any text to
-    keep in the header.
-    """
-    with plain_errors():
-        header = declared_header(model.schema, declared)
-        content = write_objects([model.classifier, _with_note(header, note) if note else header])
-    with replacing(path) as stream:
-        stream.write(gzip.compress(content, mtime=0) if str(path).endswith(".gz") else content)
 
 
 def _with_note(header: Any, note: str) -> Any:
@@ -122,19 +124,8 @@ def _with_note(header: Any, note: str) -> Any:
     return noted
 
 
-def is_model_file(path: StrPath) -> bool:
-    """Whether the file starts as serialised Java does, gzipped or not. It starts no Java."""
-    try:
-        return _content(path, len(_JAVA_MAGIC)) == _JAVA_MAGIC
-    except (DataError, OSError):
-        return False
-
-
-def load_model(path: StrPath) -> SavedWekaModel:
-    """Opens a file from `save_model`, the Explorer or Weka's -d. Raises DataError if it cannot."""
+def _classifier_and_header(path: StrPath) -> tuple[Any, Any]:
     source = str(path)
-    if not Path(path).is_file():
-        raise DataError("there is no such file.", source)
     if _content(path, len(_JAVA_MAGIC)) != _JAVA_MAGIC:
         raise DataError("this is not a model in Weka's binary format.", source)
     if len(content := _content(path, MAX_BYTES + 1)) > MAX_BYTES:
@@ -154,12 +145,7 @@ def load_model(path: StrPath) -> SavedWekaModel:
             )
         if header.checkForAttributeType(java_class("weka.core.Attribute").RELATIONAL):
             raise DataError("this model has a relational attribute, which no table holds.", source)
-        attributes = [from_weka(header.attribute(j)) for j in range(header.numAttributes())]
-        target = attributes.pop(header.classIndex())
-    if target.kind != "nominal":
-        cause = f"this model predicts {shown(target.name)}, which is {target.kind} and no class."
-        raise DataError(cause, source)
-    return SavedWekaModel(tuple(attributes), target, classifier, header)
+    return classifier, header
 
 
 def _content(path: StrPath, most: int) -> bytes:
@@ -205,24 +191,6 @@ def _unwrapped(content: bytes) -> list[Any]:
     wrapper.setModelPath("")  # Or it would open the file that it names.
     header = wrapper.getModelHeader(rest[0] if rest else None)
     return read_objects(write_objects([wrapper.getClassifier(), header]), 2)  # No wrapper within.
-
-
-def _values(column: "pd.Series[Any]", ours: Attribute, theirs: Any) -> Floats:
-    """A column as Weka holds it. A string's value is its place in the attribute's own list."""
-    if ours.kind in ("nominal", "string"):
-        codes, distinct = pd.factorize(column)
-        if not all(isinstance(text, str) for text in distinct):
-            raise DataError(f"{shown(ours.name)} must hold text, as it did in training.")
-        place = theirs.indexOfValue if ours.kind == "nominal" else theirs.addStringValue
-        places = np.array([*map(place, distinct), -1])[codes]
-        return np.where(places < 0, np.nan, places)
-    if column.dtype.kind == "M":
-        values = np.where(column.isna(), np.nan, column.to_numpy("M8[ms]").view(np.int64))
-    elif column.dtype.kind in "fiub":
-        values = column.to_numpy(np.float64, na_value=np.nan)
-    else:
-        raise DataError(f"{shown(ours.name)} must be {ours.kind}, as it was in training.")
-    return _in_training_zone(values, theirs) if ours.kind == "date" else values
 
 
 def _in_training_zone(milliseconds: Floats, attribute: Any) -> Floats:

@@ -2,18 +2,15 @@
 
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from mdem_ref.core.errors import DataError, has_extra, require_extra
-from mdem_ref.core.files import StrPath
-from mdem_ref.data.attribute import Attribute
 from mdem_ref.learners.protocol import Learner, Method, Provider
 from weka_bridge.jvm import java_class, weka_home, weka_jars
-from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -42,9 +39,6 @@ PAPERS_LEARNERS = tuple(_PAPERS_NAMES)
 class WekaProvider(Provider):
     """Weka's classifiers, and its model files."""
 
-    model_format = "Weka's model format"
-    model_endings = (".model", ".model.gz")
-
     def __init__(self) -> None:
         self.methods = [
             Method(
@@ -64,20 +58,10 @@ class WekaProvider(Provider):
         require_extra("weka", f"the learner {name}")
         return WekaLearner.find(class_name, _with_full_names(options))
 
-    def can_save(self, learner: Learner) -> bool:
-        return isinstance(learner, WekaLearner)
+    def codec(self) -> Any:
+        from weka_bridge.learners.model_file import WekaCodec
 
-    def save_model(
-        self, model: Any, path: StrPath, declared: Iterable[Attribute], note: str
-    ) -> None:
-        model_file.save_model(model, path, declared, note)
-
-    def is_model_file(self, path: StrPath) -> bool:
-        return model_file.is_model_file(path)
-
-    def load_model(self, path: StrPath) -> model_file.SavedWekaModel:
-        require_extra("weka", f"{path} is a model of Weka's, and opening it")
-        return model_file.load_model(path)
+        return WekaCodec()
 
     def diagnose(self) -> dict[str, str]:
         if not has_extra("weka"):

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 
-# These mean missing only among numbers or dates. Among labels, None or NA may well be one.
-_PROGRAMS_MARKERS = frozenset(
-    {"na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "\\n"}
-    | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
-)
-_MISSING_MARKERS = _PROGRAMS_MARKERS.union(
+from mdem_ref.core.labels import PROGRAMS_MARKERS
+from mdem_ref.core.labels import is_doubtful_label as is_doubtful_label
+from mdem_ref.core.labels import label_value as label_value
+
+# These mean missing only among numbers or dates. Among labels, None or - may well be one.
+_MISSING_MARKERS = PROGRAMS_MARKERS.union(
     {"", "?", "n.a.", "none", "nil", "missing", ".", "..", "-", "--", "–", "\N{EM DASH}"}
 )
 _SPACERS = " \xa0\u202f\u2009'\u2019"
@@ -89,21 +89,8 @@ def are_codes(labels: Iterable[str]) -> bool:
     return False
 
 
-def label_value(label: str) -> float | str:
-    """What stays the same where another program writes 1.0 as 1, or True as TRUE."""
-    if label.lower() in ("true", "false"):
-        return label.lower()
-    number = parse_number(label, None)
-    return number if number is not None and abs(number) < 2**53 else label
-
-
 def is_missing_marker(text: str) -> bool:
     return text.strip().lower() in _MISSING_MARKERS
-
-
-def is_doubtful_label(text: str) -> bool:
-    """What programs write for a missing value, and few people choose as a label."""
-    return text.strip().lower() in _PROGRAMS_MARKERS
 
 
 def resembles_number(text: str) -> bool:

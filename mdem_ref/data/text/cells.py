@@ -9,20 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats
+from mdem_ref.core.labels import label_text as label_text
+from mdem_ref.core.labels import number_text as number_text
 from mdem_ref.data.dataset import Dataset, Texts
 
 _BEYOND_PLAIN = re.compile(r"[^0-9.eE+-]")
 _PLAIN = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
-
-
-def number_text(value: float) -> str:
-    """The shortest text that gives `value` back, in Python and in Java."""
-    return repr(value).removesuffix(".0").replace("inf", "Infinity").replace("nan", "NaN")
-
-
-def label_text(label: Any) -> str:
-    """A label of any type as a file spells it."""
-    return number_text(label + 0.0) if isinstance(label, float) else str(label)
 
 
 def cell_texts(chunk: Dataset, column: int) -> Texts:

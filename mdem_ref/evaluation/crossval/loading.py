@@ -7,25 +7,22 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.core.columns import as_column
-from mdem_ref.core.errors import DataError, option_name, warn
-from mdem_ref.core.sparse import Matrix, stacked
+from mdem_ref.core.columns import are_few, as_column
+from mdem_ref.core.errors import DataError, note, warn
+from mdem_ref.core.schema import joined
 from mdem_ref.core.wording import plural
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dataset import Dataset, Texts
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.matching import KnownColumns
-from mdem_ref.data.names import find_class, find_column, listed, match_names, shown
+from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.examples import Examples
+from mdem_ref.data.matching import Matching
+from mdem_ref.data.names import find_class, find_column, listed, shown
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import (
     Source,
     as_source,
-    checked_weights,
     joined_examples,
     load_examples,
     whole_chunks,
 )
-from mdem_ref.data.text.cells import cell_texts
 from mdem_ref.evaluation.crossval.splits import TESTED
 
 
@@ -74,61 +71,32 @@ def _group_codes(values: "pd.Series[Any]", source: str | None) -> Ints:
 def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadOptions) -> Examples:
     """The test rows come first, so that their positions are those in their own file."""
     schema, declared = train.schema, dict(zip(first.names, first.attributes, strict=True))
-    columns = KnownColumns(
-        [declared[a.name] for a in schema.attributes], schema.target, len(declared)
+    in_file = replace(
+        schema, attributes=tuple(declared[name] for name in schema.names)
+    ).with_texts()
+    texts = range(schema.width, in_file.width)
+    if not schema.words:  # Few learners use the texts, so the test set may lack them.
+        in_file = replace(in_file, blank=frozenset(texts))
+    reading = replace(options, ignore=(), class_column=ReadOptions.class_column)
+    matching = Matching(test, reading, in_file, learn=False, whole=True)
+    for name in (matching.names[j] for j in texts if matching.places[j] is None):
+        warn(
+            f"there is no column {shown(name)}, so its text counts as missing.",
+            matching.first.source,
+        )
+    tested = joined([rows for _, rows in matching])
+    _check_labels(tested.y, matching, len(schema.classes), matching.first.source)
+    tested = replace(
+        tested,
+        schema=replace(schema, target=matching.schema.target),
+        matrix=tested.matrix[:, : schema.width] if texts else tested.matrix,
     )
-    reading = columns.reading(replace(options, ignore=(), class_column=ReadOptions.class_column))
-    strings = (Attribute(name, "string") for name in schema.text_names)
-    reading = replace(reading, known=(*reading.known, *strings))
-    X: list[Matrix] = []
-    y, weights, texts = [], [], []
-    for number, chunk in enumerate(whole_chunks(test, reading)):
-        if number == 0:
-            columns.locate(chunk, reading)
-        if chunk.cells is None:
-            frame = columns.features(chunk, learn=False)
-            floats = [_as_floats(values) for _, values in frame.items()]
-            X.append(np.column_stack(floats) if floats else np.empty((len(chunk), 0)))
-        else:
-            X.append(columns.sparse_features(chunk, learn=False))
-        y.append(columns.given_classes(chunk).cat.codes.to_numpy(np.int64))
-        weights.append(checked_weights(chunk))
-        if schema.text_names:
-            texts.append(_test_texts(chunk, schema))
-    _check_labels(np.concatenate(y), columns, len(schema.classes), chunk.source)
-    tested = np.arange((rows := sum(map(len, y))) + len(train)) < rows
-    return Examples(
-        replace(schema, target=columns.target),
-        stacked([*X, train.matrix]),
-        np.concatenate([*y, train.y]),
-        np.concatenate([*weights, train.weights]),
-        np.where(tested, TESTED, TESTED + 1),
-        None if train.texts is None else np.concatenate([*texts, train.texts]),
-    )
+    groups = np.repeat([TESTED, TESTED + 1], [len(tested), len(train)])
+    return replace(joined([tested, train]), groups=groups)
 
 
-def _test_texts(chunk: Dataset, schema: Schema) -> Texts:
-    places = match_names(schema.text_names, chunk.names)
-    texts = np.full((len(chunk), len(schema.text_names)), None, object)
-    for j, name in enumerate(schema.text_names):
-        if name in places:
-            texts[:, j] = cell_texts(chunk, places[name])
-        elif schema.words:
-            cause = f"there is no column {shown(name)}, which {option_name('words')} names."
-            raise DataError(cause, chunk.source)
-        else:
-            warn(f"there is no column {shown(name)}, so its text counts as missing.", chunk.source)
-    return texts
-
-
-def _as_floats(values: "pd.Series[Any]") -> Any:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return np.where(values.cat.codes < 0, np.nan, values.cat.codes)
-    return values.to_numpy(np.float64)
-
-
-def _check_labels(y: Ints, columns: KnownColumns, known: int, source: str | None) -> None:
-    labels = columns.target.labels
+def _check_labels(y: Ints, matching: Matching, known: int, source: str | None) -> None:
+    labels = matching.schema.classes
     if not ((y >= 0) & (y < known)).any():
         found = f"Its classes are {listed(labels[known:])}." if labels[known:] else "It has none."
         raise DataError(f"no test row has a class of the training rows. {found}", source)
@@ -138,10 +106,10 @@ def _check_labels(y: Ints, columns: KnownColumns, known: int, source: str | None
             f"no training row has the class {unseen}, so {plural(new, 'row')} must be wrong.",
             source,
         )
-    for name, first in columns.unseen.items():
-        warn(
-            f"{shown(name)} has labels that no training row has, such as {shown(first.label)}, in "
-            f"{plural(first.rows, 'row')}. They count as missing.",
+    for j, first in matching.unseen.items():
+        (note if are_few(first.rows, len(y)) else warn)(
+            f"{shown(matching.names[j])} has labels that no training row has, such as "
+            f"{shown(first.label)}, in {plural(first.rows, 'row')}. They count as missing.",
             source,
             first.line,
         )

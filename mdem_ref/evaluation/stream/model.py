@@ -1,19 +1,17 @@
 """`StreamModel`: the loop of `stream`, for rows that arrive while a program runs."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.columns import as_weights
+from mdem_ref.core.arrays import Bools, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.locking import Synchronised
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.core.schema import Schema
 from mdem_ref.evaluation.stream.auto_window import AutoWindow, start_pipeline
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
@@ -49,7 +47,7 @@ class StreamModel(Synchronised):
         super().__init__()
         self._design = Prequential(window=window, refit=refit)
         self._entry = self._design.lineup([learner], [filter])[-1]
-        self._layout = Layout.declare(classes, nominal)
+        self._schema = Schema.declare(classes, nominal)
         self._started: tuple[Schema, Pipeline | AutoWindow] | None = None
         self.kept_: Bools = np.empty(0, dtype=np.bool_)
 
@@ -69,51 +67,39 @@ class StreamModel(Synchronised):
         """The classes by the model as it stands. Asking changes nothing."""
         if self._started is None:
             raise DataError("the model has seen no rows. Call partial_fit first.")
-        (schema, pipeline), values = self._started, self._layout.read(X)
-        rows = Examples(schema, values, np.full(len(values), NO_LABEL), np.ones(len(values)))
+        (schema, pipeline), rows = self._started, self._schema.encode(X)
+        rows = replace(rows, schema=schema, matrix=rows.X)
         no_row = np.zeros(len(rows), dtype=np.bool_)
         return self._labels(pipeline.model.test_then_train(rows, learn=no_row).codes)
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Pipeline | AutoWindow, Block]:
-        layout, values, codes = self._layout.read_labelled(X, y)
-        weights: Floats = as_weights(sample_weight, len(codes))
+        rows = self._schema.encode(X, y, sample_weight, learn=True)
         if self._started is None:
-            schema = _schema(layout)
+            if len(rows.schema.classes) < 2:
+                cause = "the first rows show fewer than two classes. Name them all with classes=."
+                raise DataError(cause)
+            schema = rows.schema.for_learners()
             self._started = schema, start_pipeline(self._entry, schema, self._design.schedule)
-            self._layout = layout
+            self._schema = rows.schema
         else:
-            _refuse_new_labels(self._layout, layout)
+            _refuse_new_labels(self._schema, rows.schema)
         schema, pipeline = self._started
-        return pipeline, Block.of(Examples(schema, values, codes, weights))
+        return pipeline, Block.of(replace(rows, schema=schema, matrix=rows.X))
 
     def _labels(self, codes: Ints) -> NDArray[Any]:
-        labels = self._layout.classes.array
+        labels = self._schema.classes.array
         if (codes == NO_LABEL).any():
-            labels = np.array([*self._layout.classes.values, None], dtype=object)
+            labels = np.array([*self._schema.classes, None], dtype=object)
         return np.asarray(labels[codes])
 
 
-def _schema(layout: Layout) -> Schema:
-    if len(layout.classes) < 2:
-        raise DataError("the first rows show fewer than two classes. Name them all with classes=.")
-
-    def nominal(name: str, labels: int) -> Attribute:
-        return Attribute(name, "nominal", tuple(map(str, range(labels))))
-
-    attributes = tuple(
-        Attribute(f"x{column}") if labels is None else nominal(f"x{column}", len(labels))
-        for column, labels in enumerate(layout.labels)
-    )
-    return Schema("stream", attributes, nominal("class", len(layout.classes)), len(attributes))
-
-
-def _refuse_new_labels(first: Layout, now: Layout) -> None:
-    if now.classes.values != first.classes.values:
-        new = next(label for label in now.classes.values if label not in first.classes.codes)
+def _refuse_new_labels(first: Schema, now: Schema) -> None:
+    if now.classes != first.classes:
+        new = next(label for label in now.classes if label not in first.classes.codes)
         raise DataError(f"the class {new!r} was not in the first rows. Name all with classes=.")
     for column, (was, labels) in enumerate(zip(first.labels, now.labels, strict=True)):
         if labels != was:
             raise DataError(
-                f"{first.describe(column)} has a label that was not in the first rows. "
+                f"{first.titles[column]} has a label that was not in the first rows. "
                 "Make it a Categorical with all its labels from the start."
             )

@@ -6,8 +6,8 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import Arrivals
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.auto.rows import HORIZONS, NOMINAL_LEVEL, RANKS, Rows
 from mdem_ref.ippm.binning import Binner
 
@@ -15,16 +15,16 @@ from mdem_ref.ippm.binning import Binner
 class Encoder:
     """Ranks each number among its attribute's latest values, and numbers labels and classes."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._binners = [Binner(layout.width, RANKS, horizon) for horizon in HORIZONS]
-        self.arrivals = Arrivals(layout)
+    def __init__(self, schema: Schema) -> None:
+        self._binners = [Binner(schema.width, RANKS, horizon) for horizon in HORIZONS]
+        self.arrivals = Arrivals(schema)
 
     def encode(self, X: Floats, y: Ints) -> Rows:
         """The rows as the experts see them. Their numbers then join the latest values."""
         arrivals, present = self.arrivals, ~np.isnan(X)
         levels = np.empty((len(X), len(HORIZONS), X.shape[1]), np.int8)
         for place, binner in enumerate(self._binners):
-            centred = 2 * binner.values(X, arrivals.layout) - (RANKS - 1)
+            centred = 2 * binner.values(X, arrivals.schema) - (RANKS - 1)
             levels[:, place] = present * np.where(arrivals.nominal, NOMINAL_LEVEL, centred)
         features = arrivals.features.number(arrivals.feature_codes(X))
         return Rows(features, levels, arrivals.classes.number(y[:, None])[:, 0])
@@ -33,11 +33,11 @@ class Encoder:
         return self.arrivals.to_state() | {"horizons": [each.to_state() for each in self._binners]}
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout) -> Self:
-        encoder = cls(layout)
+    def from_state(cls, state: State, schema: Schema) -> Self:
+        encoder = cls(schema)
         encoder.arrivals.restore(state)
         encoder._binners = [
-            Binner.from_state(saved, layout.width, RANKS, horizon)
+            Binner.from_state(saved, schema.width, RANKS, horizon)
             for saved, horizon in zip(state["horizons"], HORIZONS, strict=True)
         ]
         return encoder

@@ -13,9 +13,9 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Schema
 from mdem_ref.core.sizes import check_size
 from mdem_ref.core.threads import one_thread
 from mdem_ref.ippm.auto.encoder import Encoder
@@ -49,7 +49,7 @@ class AutoIPPM(Filter):
     """
 
     _kind = "AutoIPPM"
-    _encoder: Encoder  # Both exist once the layout has columns.
+    _encoder: Encoder  # Both exist once the schema has columns.
     _judge: Judge
 
     def __init__(
@@ -65,13 +65,13 @@ class AutoIPPM(Filter):
     @property
     def noise_rate_(self) -> float:
         """The estimated share of wrong labels among recent rows; 0 until there is evidence."""
-        return self._judge.noise_rate if self._layout.width else 0.0
+        return self._judge.noise_rate if self._schema.width else 0.0
 
     @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
-        layout, arrivals = self._layout, self._encoder.arrivals
-        keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(layout.classes)))
-        for span in blocks(len(codes), _CELLS_AT_ONCE // (layout.width + len(layout.classes))):
+        schema, arrivals = self._schema, self._encoder.arrivals
+        keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(schema.classes)))
+        for span in blocks(len(codes), _CELLS_AT_ONCE // (schema.width + len(schema.classes))):
             encoded = self._encoder.encode(rows[span], codes[span])
             keep[span], probabilities = self._judge.run(encoded, arrivals.classes.count)
             scores[span] = arrivals.by_class_code(probabilities)
@@ -79,21 +79,21 @@ class AutoIPPM(Filter):
             codes = np.where(keep, codes, scores.argmax(axis=1))
         return keep, scores, codes
 
-    def _move_to(self, layout: Layout) -> None:
-        _check_size(self.window, layout.width, len(layout.classes))
-        if self._layout.width:
-            self._encoder.arrivals = self._encoder.arrivals.moved(layout)
+    def _move_to(self, schema: Schema) -> None:
+        _check_size(self.window, schema.width, len(schema.classes))
+        if self._schema.width:
+            self._encoder.arrivals = self._encoder.arrivals.moved(schema)
         else:
-            self._encoder, self._judge = Encoder(layout), Judge(self.window, layout.width)
-        self._layout = layout
+            self._encoder, self._judge = Encoder(schema), Judge(self.window, schema.width)
+        self._schema = schema
 
     def _learned_state(self) -> State:
         return {"encoder": self._encoder.to_state(), "judge": self._judge.to_state()}
 
     def _restore(self, learned: State) -> None:
-        self._encoder = Encoder.from_state(learned["encoder"], self._layout)
+        self._encoder = Encoder.from_state(learned["encoder"], self._schema)
         arrived = self._encoder.arrivals.features.count, self._encoder.arrivals.classes.count
-        self._judge = Judge.from_state(learned["judge"], self.window, self._layout.width, *arrived)
+        self._judge = Judge.from_state(learned["judge"], self.window, self._schema.width, *arrived)
 
 
 def _check_size(window: int, width: int, classes: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -11,10 +12,10 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.columns import as_mask
 from mdem_ref.core.errors import DataError, note
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.layout import Layout
-from mdem_ref.core.migrations import auto_mdem_1_to_2
+from mdem_ref.core.migrations import auto_mdem_1_to_2, with_one_schema
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Examples, Schema, learnable
 from mdem_ref.core.sparse import dense, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto import sparse
@@ -28,7 +29,7 @@ from mdem_ref.mdem.auto.state import (
     summary_state,
 )
 from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, SAMPLE_SIZE, Summary, check_size
-from mdem_ref.mdem.classifier import NOTHING_LEARNED, Batch, ProbabilityClassifier
+from mdem_ref.mdem.classifier import NOTHING_LEARNED, ProbabilityClassifier
 
 _STREAM = -1
 _CELLS_AT_ONCE = 500_000
@@ -56,7 +57,7 @@ class AutoMDEM(ProbabilityClassifier):
     """
 
     _kind = "AutoMDEM"
-    _migrations = (auto_mdem_1_to_2,)
+    _migrations = (auto_mdem_1_to_2, with_one_schema)
     _summary: Summary
     _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
@@ -73,7 +74,7 @@ class AutoMDEM(ProbabilityClassifier):
         if sample_size is not None:
             sample_size = whole_number("sample_size", sample_size, 2, 8192)
         self.sample_size = sample_size
-        self._keep(self._layout, *self._moved_to(self._layout))
+        self._keep(self._schema, *self._moved_to(self._schema))
 
     def merge(self, other: "AutoMDEM") -> Self:
         """Take in what `other` has learned, as if its rows had come after this model's.
@@ -86,22 +87,22 @@ class AutoMDEM(ProbabilityClassifier):
             if getattr(self._summary, name) != getattr(other._summary, name):
                 mine, theirs = getattr(self, name), getattr(other, name)
                 raise DataError(f"{name} is {mine} in one model and {theirs} in the other.")
-        if other._layout.width:
-            layout, places = self._layout.union(other._layout)
-            summary, waiting = self._moved_to(layout)
-            later = Recoding(other._layout, layout, places).summary(other._whole())
+        if other._schema.width:
+            schema, places = self._schema.union(other._schema)
+            summary, waiting = self._moved_to(schema)
+            later = Recoding(other._schema, schema, places).summary(other._whole())
             summary = summary.learned(waiting)
             both = summary.merged(later)
             if not both.large and (summary.large or later.large) and both.rows > ROWS_FOR_TREES:
                 note(f"one model has sample_size={SAMPLE_SIZE}, so the merged one grows no trees.")
             self.sample_size = self.sample_size or other.sample_size
-            self._keep(layout, both)
+            self._keep(schema, both)
         return self
 
     @one_thread()
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes_`. A class with no rows has 0."""
-        matrix = self._layout.read_matrix(X)
+        matrix = self._schema.encode(X).matrix
         return self._blend().probabilities(matrix)
 
     def test_then_train_proba(
@@ -117,17 +118,17 @@ class AutoMDEM(ProbabilityClassifier):
         These predictions use the kernel, and never trees, which take too long to grow anew.
         """
         batch = self._stream_batch(X, y, sample_weight, learn)
-        batch, rows = batch._replace(X=dense(batch.X)), len(batch.y)
+        batch, rows = replace(batch, matrix=batch.X), len(batch.y)
         chosen = _rows_to_learn(batch)
         asked = np.ones(rows, bool) if asked is None else as_mask(asked, "asked", rows)
-        if batch.layout is not self._layout:
-            self._keep(batch.layout, *self._moved_to(batch.layout))
+        if batch.schema is not self._schema:
+            self._keep(batch.schema, *self._moved_to(batch.schema))
         return self._follow(batch, chosen, asked)
 
     @one_thread()
-    def _follow(self, batch: Batch, remaining: Ints, asked: Bools) -> Floats:
-        layout, X, y, _ = batch
-        classes, start = len(layout.classes), 0
+    def _follow(self, batch: Examples, remaining: Ints, asked: Bools) -> Floats:
+        schema, X, y = batch.schema, batch.X, batch.y
+        classes, start = len(schema.classes), 0
         predicted = np.full((len(y), classes), 1 / classes)
         while start < len(y):
             room = max(self._group_size() - len(self._waiting), 1)
@@ -137,7 +138,7 @@ class AutoMDEM(ProbabilityClassifier):
                 predicted[rows] = self._blend(for_stream=True).probabilities(X[rows])
             waiting = self._waiting.joined(_sample_of(batch, group))
             if len(group) == room:
-                self._keep(self._layout, self._summary.learned(waiting))
+                self._keep(self._schema, self._summary.learned(waiting))
             else:
                 self._waiting = waiting
             start = end
@@ -152,41 +153,41 @@ class AutoMDEM(ProbabilityClassifier):
         return self._summary.rows > 0
 
     @one_thread()
-    def _learn(self, known: Layout, batch: Batch) -> None:
-        layout, X, y, weights = batch
+    def _learn(self, known: Schema, batch: Examples) -> None:
+        schema, X, y, weights = batch.schema, batch.matrix, batch.y, batch.weights
         if known.width:
-            summary, waiting = self._moved_to(layout)
+            summary, waiting = self._moved_to(schema)
             summary = summary.learned(waiting)
         else:
-            summary = self._empty(layout)
+            summary = self._empty(schema)
         chosen = _rows_to_learn(batch)
-        size = max(_CELLS_AT_ONCE // layout.width, summary.sample_size)
+        size = max(_CELLS_AT_ONCE // schema.width, summary.sample_size)
         for block in blocks(len(chosen), size):
             if is_sparse(X) and sparse.skips_zeros(summary):
                 rest = chosen[block.start :]
                 rows = X[rest]
                 rows.data = rows.data.clip(-_LARGEST, _LARGEST)
-                summary = sparse.learned(summary, layout, rows, y[rest], weights[rest], size)
+                summary = sparse.learned(summary, schema, rows, y[rest], weights[rest], size)
                 break
             summary = summary.learned(_sample_of(batch, chosen[block]))
-        self._keep(layout, summary)
+        self._keep(schema, summary)
 
-    def _keep(self, layout: Layout, summary: Summary, waiting: Sample | None = None) -> None:
-        self._layout, self._summary = layout, summary
-        self._waiting = waiting or Sample.empty(layout.width)
+    def _keep(self, schema: Schema, summary: Summary, waiting: Sample | None = None) -> None:
+        self._schema, self._summary = schema, summary
+        self._waiting = waiting or Sample.empty(schema.width)
         # By the number of waiting rows that each has learned, or _STREAM.
         self._blends: dict[int, Blend] = {}
 
-    def _empty(self, layout: Layout) -> Summary:
-        return Summary.empty(layout, self.sample_size, self.half_life)
+    def _empty(self, schema: Schema) -> Summary:
+        return Summary.empty(schema, self.sample_size, self.half_life)
 
-    def _moved_to(self, layout: Layout) -> tuple[Summary, Sample]:
-        if not self._layout.width:
-            return self._empty(layout), Sample.empty(layout.width)
-        if layout is self._layout:
+    def _moved_to(self, schema: Schema) -> tuple[Summary, Sample]:
+        if not self._schema.width:
+            return self._empty(schema), Sample.empty(schema.width)
+        if schema is self._schema:
             return self._summary, self._waiting
-        check_size(layout)
-        recoding = Recoding(self._layout, layout)
+        check_size(schema)
+        recoding = Recoding(self._schema, schema)
         return recoding.summary(self._summary), recoding.sample(self._waiting)
 
     def _whole(self) -> Summary:
@@ -211,20 +212,20 @@ class AutoMDEM(ProbabilityClassifier):
         return summary_state(self._summary) | {"waiting": sample_state(self._waiting)}
 
     def _restore(self, learned: State) -> None:
-        summary = restored_summary(learned, self._layout, self._empty(self._layout))
-        self._keep(self._layout, summary, restored_sample(learned["waiting"], self._layout))
+        summary = restored_summary(learned, self._schema, self._empty(self._schema))
+        self._keep(self._schema, summary, restored_sample(learned["waiting"], self._schema))
 
 
-def _rows_to_learn(batch: Batch) -> Ints:
-    chosen = np.flatnonzero(batch.learnable)
+def _rows_to_learn(batch: Examples) -> Ints:
+    chosen = np.flatnonzero(learnable(batch))
     if batch.weights[chosen].max(initial=0) > _HEAVIEST:
         raise DataError(f"a weight is over AutoMDEM's limit of {_HEAVIEST:g}. Scale them down.")
     return chosen
 
 
-def _sample_of(batch: Batch, rows: Ints) -> Sample:
-    X = dense(batch.X[rows]).clip(-_LARGEST, _LARGEST)
-    return Sample.of(X, batch.y[rows], batch.weights[rows], batch.layout)
+def _sample_of(batch: Examples, rows: Ints) -> Sample:
+    X = dense(batch.matrix[rows]).clip(-_LARGEST, _LARGEST)
+    return Sample.of(X, batch.y[rows], batch.weights[rows], batch.schema)
 
 
 def _checked_half_life(half_life: Any) -> float | None:

@@ -1,11 +1,11 @@
-"""Moves what was learned to a layout that has more classes or labels, or another column order."""
+"""Moves what was learned to a schema that has more classes or labels, or another column order."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.marginals import Marginals
 from mdem_ref.mdem.auto.sample import LargeSample, Sample
@@ -13,9 +13,9 @@ from mdem_ref.mdem.auto.summary import Summary
 
 
 class Recoding:
-    """The change from one layout to another."""
+    """The change from one schema to another."""
 
-    def __init__(self, old: Layout, new: Layout, places: list[int] | None = None) -> None:
+    def __init__(self, old: Schema, new: Schema, places: list[int] | None = None) -> None:
         """`places` says which column of `old` each column of `new` is."""
         self._new, self._places = new, places or list(range(new.width))
         self._classes = old.classes.positions_in(new.classes)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.core.sparse import Sparse, entries
 
 LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
@@ -40,9 +40,9 @@ class Sample:
         return cls(np.zeros((0, attributes)), none, np.zeros(0), none)
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats, layout: Layout) -> Self:
+    def of(cls, X: Floats, y: Ints, weights: Floats, schema: Schema) -> Self:
         """All of these rows, hashed."""
-        return cls(X, y, weights, _hashed(X, layout))
+        return cls(X, y, weights, _hashed(X, schema))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -123,28 +123,28 @@ def round_robin(sorted_y: Ints, size: int) -> Bools:
     return kept
 
 
-def _hashed(X: Floats, layout: Layout) -> Ints:
+def _hashed(X: Floats, schema: Schema) -> Ints:
     values = canonical(X)
-    for attribute, labels in enumerate(layout.labels):
+    for attribute, labels in enumerate(schema.labels):
         if labels is not None and not labels.closed:  # Its codes may change as labels arrive.
             known = np.isfinite(values[:, attribute])
             codes, places = np.unique(values[known, attribute], return_inverse=True)
-            texts = (ascii(labels.values[int(code)]).encode() for code in codes)
+            texts = (ascii(labels[int(code)]).encode() for code in codes)
             values[known, attribute] = np.fromiter(map(zlib.crc32, texts), np.float64)[places]
     salts = mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
     hashes = mixed(mixed(values.view(np.uint64) + salts).sum(axis=1))
     return hashes.view(np.int64) & LARGEST_HASH
 
 
-def sparse_hashes(X: Sparse, layout: Layout) -> Ints:
+def sparse_hashes(X: Sparse, schema: Schema) -> Ints:
     """The hashes that these rows have when dense: the sum for zeros, corrected by each entry."""
     rows, columns, values = entries(X)
     zeros, values = np.zeros(X.shape[1]), canonical(values)
     firsts, checksums = np.full(X.shape[1], -1), list[int]()
-    for attribute, labels in enumerate(layout.labels):
+    for attribute, labels in enumerate(schema.labels):
         if labels and not labels.closed:
             firsts[attribute] = len(checksums)
-            checksums += (zlib.crc32(ascii(label).encode()) for label in labels.values)
+            checksums += (zlib.crc32(ascii(label).encode()) for label in labels)
     table, labelled = np.array(checksums, np.float64), (firsts[columns] >= 0) & (values < np.inf)
     zeros[firsts >= 0] = table[firsts[firsts >= 0]]
     values[labelled] = table[firsts[columns[labelled]] + values[labelled].astype(np.int64)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.core.sparse import Sparse, dense, extremes, missing_counts
 from mdem_ref.mdem.auto.marginals import Marginals, ratio
 from mdem_ref.mdem.auto.sample import Sample, sparse_hashes
@@ -21,10 +21,10 @@ def skips_zeros(summary: Summary) -> bool:
 
 
 def learned(
-    summary: Summary, layout: Layout, X: Sparse, y: Ints, weights: Floats, block_rows: int
+    summary: Summary, schema: Schema, X: Sparse, y: Ints, weights: Floats, block_rows: int
 ) -> Summary:
     """What `Summary.learned` makes of these rows in blocks, for a summary that `skips_zeros`."""
-    old, hashes = summary.sample, sparse_hashes(X, layout)
+    old, hashes = summary.sample, sparse_hashes(X, schema)
     # The draws need no values, so each row's number stands in for them.
     numbers = np.arange(len(old) + len(y), dtype=np.float64)[:, None]
     sample, new = (
@@ -37,7 +37,7 @@ def learned(
     is_old = kept < len(old)
     values = dense(X[np.maximum(kept - len(old), 0)])
     values[is_old] = old.X[kept[is_old]]
-    marginals = _marginals(layout, X, y, weights)
+    marginals = _marginals(schema, X, y, weights)
     return replace(
         summary,
         rows=summary.rows + len(y),
@@ -46,9 +46,9 @@ def learned(
     )
 
 
-def _marginals(layout: Layout, X: Sparse, y: Ints, weights: Floats) -> Marginals:
+def _marginals(schema: Schema, X: Sparse, y: Ints, weights: Floats) -> Marginals:
     """The marginals, by MDEM's moments of order 2. Scaling by powers of 2 avoids overflow."""
-    indicators, classes = Indicators(layout), len(layout.classes)
+    indicators, classes = Indicators(schema), len(schema.classes)
     numeric, starts = ~indicators.is_nominal, indicators.starts
     low, high = (np.where(np.isinf(each), np.nan, each) for each in extremes(X))
     span = np.nan_to_num(high - low)
@@ -59,7 +59,7 @@ def _marginals(layout: Layout, X: Sparse, y: Ints, weights: Floats) -> Marginals
     summarise(indicators, scaled, y, weights, sums, sizes, np.zeros((2, indicators.width)))
     counts, means, squares = sums[:-1, 0], sums[:-1, 3] + sums[:-1, 1], sums[:-1, 2]
     by_label = counts * means
-    labels = {j: by_label[:, starts[j] : starts[j + 1]] for j in layout.nominal}
+    labels = {j: by_label[:, starts[j] : starts[j + 1]] for j in schema.nominal}
     count, mean, square = (each[:, starts[:-1][numeric]] for each in (counts, means, squares))
     low, high, span, unit = low[numeric], high[numeric], span[numeric], unit[numeric]
     mean = np.where(count > 0, mean * unit, np.nan_to_num(low))

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.core.schema import Schema
 from mdem_ref.mdem.auto.comoments import CoMoments, features_of
 from mdem_ref.mdem.auto.marginals import Marginals
 from mdem_ref.mdem.auto.sample import LARGEST_HASH, LargeSample, Sample, large_sample_size
@@ -37,24 +37,24 @@ def sample_state(sample: Sample) -> State:
     return {name: pack(array) for name, array in vars(sample).items()}
 
 
-def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
+def restored_summary(state: State, schema: Schema, empty: Summary) -> Summary:
     """What `summary_state` was given, with the parameters of `empty`. Damage is a ValueError."""
-    rows, marginals = state["rows"], _restored_marginals(state["margins"], layout)
-    sample, comoments = restored_sample(state["sample"], layout), None
+    rows, marginals = state["rows"], _restored_marginals(state["margins"], schema)
+    sample, comoments = restored_sample(state["sample"], schema), None
     if type(rows) is not int or rows < len(sample) or (rows and not len(sample)):
         raise ValueError("its count of rows does not fit its sample")
     if (marginals.weight[sample.y] < sample.weights / 2).any():
         raise ValueError("its sample outweighs its classes")
     if state["comoments"] is not None:
         features = features_of(marginals)
-        shape = len(layout.classes), len(features)
+        shape = len(schema.classes), len(features)
         mean = unpack_floats(state["comoments"], "mean", shape)
         covariance = unpack_floats(state["comoments"], "covariance", (*shape, len(features)))
         comoments = CoMoments(features, mean, covariance)
     large = None
     if empty.large is not None:
-        kept = restored_sample(state["large_sample"], layout)
-        if len(kept) > min(rows, large_sample_size(layout.width)) or (rows and not len(kept)):
+        kept = restored_sample(state["large_sample"], schema)
+        if len(kept) > min(rows, large_sample_size(schema.width)) or (rows and not len(kept)):
             raise ValueError("its count of rows does not fit its large sample")
         if (marginals.weight[kept.y] < kept.weights / 2).any():
             raise ValueError("its large sample outweighs its classes")
@@ -64,25 +64,25 @@ def restored_summary(state: State, layout: Layout, empty: Summary) -> Summary:
     )
 
 
-def restored_sample(state: State, layout: Layout) -> Sample:
+def restored_sample(state: State, schema: Schema) -> Sample:
     """What `sample_state` was given. Damage is a ValueError."""
-    y = unpack_ints(state, "y", (-1,), 0, len(layout.classes) - 1)
-    X = unpack_floats(state, "X", (len(y), layout.width), finite=False)
+    y = unpack_ints(state, "y", (-1,), 0, len(schema.classes) - 1)
+    X = unpack_floats(state, "X", (len(y), schema.width), finite=False)
     weights = unpack_floats(state, "weights", y.shape)
-    codes = X[:, list(layout.nominal)]
-    if (codes < 0).any() or (codes >= list(layout.nominal.values())).any() or (weights <= 0).any():
+    codes = X[:, list(schema.nominal)]
+    if (codes < 0).any() or (codes >= list(schema.nominal.values())).any() or (weights <= 0).any():
         raise ValueError("its sample holds a number out of range")
     return Sample(X, y, weights, unpack_ints(state, "hashes", y.shape, 0, LARGEST_HASH))
 
 
-def _restored_marginals(state: State, layout: Layout) -> Marginals:
-    classes, numeric = len(layout.classes), layout.width - len(layout.nominal)
+def _restored_marginals(state: State, schema: Schema) -> Marginals:
+    classes, numeric = len(schema.classes), schema.width - len(schema.nominal)
     return Marginals(
         unpack_floats(state, "weight", (classes,)),
-        unpack_ints(state, "gaps", (layout.width,), 0, 1).astype(bool),
+        unpack_ints(state, "gaps", (schema.width,), 0, 1).astype(bool),
         {
             attribute: unpack_floats(state["labels"], str(attribute), (classes, size))
-            for attribute, size in layout.nominal.items()
+            for attribute, size in schema.nominal.items()
         },
         *(unpack_floats(state, name, (numeric,), finite=False) for name in ("low", "high")),
         *(unpack_floats(state, name, (classes, numeric)) for name in ("count", "mean", "variance")),

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.mdem.auto.comoments import CoMoments, too_wide
 from mdem_ref.mdem.auto.marginals import Marginals, ratio
 from mdem_ref.mdem.auto.sample import LargeSample, Sample, large_sample_size
@@ -17,12 +17,12 @@ SAMPLE_SIZE = 400
 ROWS_FOR_TREES = 2_000  # Trees are grown on more distinct rows than this.
 
 
-def check_size(layout: Layout) -> None:
-    """Refuse a layout whose marginals would not fit in memory."""
-    columns = layout.width - len(layout.nominal) + sum(layout.nominal.values())
-    if len(layout.classes) * columns > MOST_CELLS:
+def check_size(schema: Schema) -> None:
+    """Refuse a schema whose marginals would not fit in memory."""
+    columns = schema.width - len(schema.nominal) + sum(schema.nominal.values())
+    if len(schema.classes) * columns > MOST_CELLS:
         raise DataError(
-            f"{len(layout.classes):,} classes by {columns:,} columns (a nominal attribute has one "
+            f"{len(schema.classes):,} classes by {columns:,} columns (a nominal attribute has one "
             f"per label) are over AutoMDEM's limit of {MOST_CELLS:,}. Use fewer attributes, labels "
             "or classes."
         )
@@ -41,13 +41,13 @@ class Summary:
     large: LargeSample | None  # None if it is never to have trees.
 
     @classmethod
-    def empty(cls, layout: Layout, sample_size: int | None, half_life: float | None) -> Self:
+    def empty(cls, schema: Schema, sample_size: int | None, half_life: float | None) -> Self:
         """The summary of no rows. With neither parameter, it keeps a large sample too."""
-        check_size(layout)
-        marginals = Marginals.empty(layout.width, len(layout.classes), layout.nominal)
+        check_size(schema)
+        marginals = Marginals.empty(schema.width, len(schema.classes), schema.nominal)
         comoments = None if too_wide(marginals) else CoMoments.empty(marginals)
-        sample, large = Sample.empty(layout.width), None
-        if not (sample_size or half_life) and large_sample_size(layout.width) > ROWS_FOR_TREES:
+        sample, large = Sample.empty(schema.width), None
+        if not (sample_size or half_life) and large_sample_size(schema.width) > ROWS_FOR_TREES:
             large = LargeSample.of(sample)
         return cls(sample_size or SAMPLE_SIZE, half_life, 0, marginals, comoments, sample, large)
 

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.parameters import whole_number
 from mdem_ref.core.saving import State
+from mdem_ref.core.schema import Examples, Schema, learnable
 from mdem_ref.core.sizes import check_size
-from mdem_ref.core.sparse import dense
-from mdem_ref.mdem.classifier import NOTHING_LEARNED, Batch, ProbabilityClassifier
+from mdem_ref.mdem.classifier import NOTHING_LEARNED, ProbabilityClassifier
 from mdem_ref.mdem.drift.model import Model
 
 WINDOW = 1000
@@ -45,7 +44,7 @@ class DriftMDEM(ProbabilityClassifier):
     """
 
     _kind = "DriftMDEM"
-    _model: Model  # It exists once the layout has columns.
+    _model: Model  # It exists once the schema has columns.
 
     def __init__(
         self,
@@ -65,14 +64,14 @@ class DriftMDEM(ProbabilityClassifier):
 
         A report comes some rows after the change. The latest 10,000 are kept.
         """
-        return list(self._model.changes) if self._layout.width else []
+        return list(self._model.changes) if self._schema.width else []
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes) in the order of `classes_`, for each row as if it came next.
 
         A class with no rows has 0.
         """
-        matrix = self._layout.read(X)
+        matrix = self._schema.encode(X).X
         if not self._model.rows:
             raise DataError(NOTHING_LEARNED)
         none = np.zeros(len(matrix), bool)
@@ -85,30 +84,30 @@ class DriftMDEM(ProbabilityClassifier):
 
         Until a row has been learned, all classes are equally likely.
         """
-        old, batch = self._layout, self._stream_batch(X, y, sample_weight, learn)
-        layout, chosen = batch.layout, batch.learnable
-        rows = dense(batch.X), batch.y, batch.weights, chosen
-        model = self._model_for(old, layout)
+        old, batch = self._schema, self._stream_batch(X, y, sample_weight, learn)
+        schema, chosen = batch.schema, learnable(batch)
+        rows = batch.X, batch.y, batch.weights, chosen
+        model = self._model_for(old, schema)
         if not chosen.any():
-            known = old.classes.positions_in(layout.classes)
+            known = old.classes.positions_in(schema.classes)
             return model.run(*rows, self.delay)[:, known]
-        self._layout, self._model = layout, model
+        self._schema, self._model = schema, model
         return model.run(*rows, self.delay)
 
     def _likeliest(self, probabilities: Floats) -> NDArray[Any]:
         """Only equal probabilities tie: it adds in a fixed order, so rounding does not vary."""
-        return self._layout.classes.decode(probabilities.argmax(axis=1))
+        return self._schema.classes.decode(probabilities.argmax(axis=1))
 
     @property
     def _can_predict(self) -> bool:
-        return bool(self._layout.width and self._model.rows)
+        return bool(self._schema.width and self._model.rows)
 
-    def _learn(self, known: Layout, batch: Batch) -> None:
-        X = dense(batch.X)
-        self._layout, self._model = batch.layout, self._model_for(known, batch.layout)
-        self._model.learn(X, batch.y, batch.weights, batch.learnable)
+    def _learn(self, known: Schema, batch: Examples) -> None:
+        X = batch.X
+        self._schema, self._model = batch.schema, self._model_for(known, batch.schema)
+        self._model.learn(X, batch.y, batch.weights, learnable(batch))
 
-    def _model_for(self, old: Layout, new: Layout) -> Model:
+    def _model_for(self, old: Schema, new: Schema) -> Model:
         if new is old:
             return self._model
         check_size(
@@ -120,4 +119,4 @@ class DriftMDEM(ProbabilityClassifier):
         return self._model.to_state()
 
     def _restore(self, learned: State) -> None:
-        self._model = Model.from_state(learned, self._layout, self.window)
+        self._model = Model.from_state(learned, self._schema, self.window)

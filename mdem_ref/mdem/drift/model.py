@@ -13,8 +13,8 @@ import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.arrivals import MISSING, Arrivals
-from mdem_ref.core.layout import Layout
 from mdem_ref.core.saving import State, unpack_ints
+from mdem_ref.core.schema import Schema
 from mdem_ref.mdem.drift.adjacency import Adjacency
 from mdem_ref.mdem.drift.changes import ChangeDetector
 from mdem_ref.mdem.drift.history import LabelHistory
@@ -32,14 +32,14 @@ _TEACHING_ROWS, _LEAST_TEACHING = 2000, 0.2  # At first all rows teach it, and l
 
 
 class Model:
-    """All that has been learned from rows of a layout, of which it stores at most `window`."""
+    """All that has been learned from rows of a schema, of which it stores at most `window`."""
 
-    def __init__(self, layout: Layout, window: int) -> None:
+    def __init__(self, schema: Schema, window: int) -> None:
         self.changes: list[int] = []
-        self._arrivals = Arrivals(layout)
-        self._panel, self._snapshot = Panel(layout.width, window), Panel(layout.width, window)
+        self._arrivals = Arrivals(schema)
+        self._panel, self._snapshot = Panel(schema.width, window), Panel(schema.width, window)
         self._near, self._far = Blend(self._panel.experts), Blend(self._panel.experts)
-        self._adjacency = Adjacency(layout.width)
+        self._adjacency = Adjacency(schema.width)
         self._detector = ChangeDetector(np.array(self._panel.slowest))
         self._parts: dict[str, Part] = {  # By the names under which they are saved.
             **self._panel.parts,
@@ -55,19 +55,19 @@ class Model:
         """How many rows have been learned."""
         return self._panel.standardiser.rows
 
-    def moved(self, layout: Layout) -> Self:
-        """The same model for a layout with more labels or classes. The two share their parts."""
+    def moved(self, schema: Schema) -> Self:
+        """The same model for a schema with more labels or classes. The two share their parts."""
         model = copy.copy(self)
-        model._arrivals = self._arrivals.moved(layout)
+        model._arrivals = self._arrivals.moved(schema)
         return model
 
     def run(self, X: Floats, y: Ints, weights: Floats, learn: Bools, delay: int) -> Floats:
         """Predict each row from the earlier ones; then learn it, if `learn` marks it.
 
         Returns:
-            Probabilities of (rows, classes), in the layout's order. Equal until a row is learned.
+            Probabilities of (rows, classes), in the schema's order. Equal until a row is learned.
         """
-        classes = len(self._arrivals.layout.classes)
+        classes = len(self._arrivals.schema.classes)
         probabilities = np.zeros((len(y), classes))
         for rows in self._spans(learn):
             by_arrival = self._run_span(X[rows], y[rows], weights[rows], learn[rows], delay)
@@ -82,8 +82,8 @@ class Model:
 
     def _spans(self, learn: Bools) -> Iterator[slice]:
         """Slices of the rows, none of which reaches past the next snapshot."""
-        layout = self._arrivals.layout
-        cells = layout.width + len(layout.classes) * self._panel.experts
+        schema = self._arrivals.schema
+        cells = schema.width + len(schema.classes) * self._panel.experts
         start = 0
         while start < len(learn):
             ahead = learn[start : start + max(_CELLS_AT_ONCE // cells, 1)]
@@ -142,9 +142,9 @@ class Model:
         return parts | self._arrivals.to_state() | {"changes": list(self.changes)}
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout, window: int) -> Self:
-        """The model that gave this state. Raises ValueError if it does not fit the layout."""
-        model = cls(layout, window)
+    def from_state(cls, state: State, schema: Schema, window: int) -> Self:
+        """The model that gave this state. Raises ValueError if it does not fit the schema."""
+        model = cls(schema, window)
         model._arrivals.restore(state)
         for name, part in model._parts.items():
             part.restore(state[name], model._arrivals.classes.count)

@@ -83,7 +83,9 @@ def test_one_cell_has_the_figures_of_the_whole_table(window):
 def test_the_figures_equal_a_plain_loop_over_the_reference():
     data = make_stream(300, awkward=False)
     data = replace(
-        data, X=data.X[:, :2], schema=replace(data.schema, attributes=data.schema.attributes[:2])
+        data,
+        matrix=data.X[:, :2],
+        schema=replace(data.schema, attributes=data.schema.attributes[:2]),
     )
     given = LabelNoise(0.2, 5).apply(data).y
     keep = np.array(reference.IPPM(window=50).filter(data.X.tolist(), given.tolist()))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from mdem_ref.core.layout import Layout
+from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import Blend
 from mdem_ref.ippm.auto.encoder import Encoder
@@ -15,8 +15,8 @@ from tests.kernel_paths import each_path  # noqa: F401
 
 
 def encode(X, y):
-    layout, matrix, codes = Layout().read_labelled(X, y)
-    return Encoder(layout).encode(matrix, codes)
+    rows = Schema().encode(X, y, learn=True)
+    return Encoder(rows.schema).encode(rows.X, rows.y)
 
 
 @pytest.fixture

@@ -204,7 +204,9 @@ def test_the_order_of_the_rows_and_of_the_labels_changes_no_digit():
 
     found = AUDIT.judge(replace(rows, schema=declared(("no", "yes"), ("a", "b", "c"))))
     X = np.column_stack([1 - rows.X[:, 0], rows.X[:, 1:]])
-    other = replace(rows, schema=declared(("yes", "no"), ("c", "a", "b")), X=X, y=(rows.y + 1) % 3)
+    other = replace(
+        rows, schema=declared(("yes", "no"), ("c", "a", "b")), matrix=X, y=(rows.y + 1) % 3
+    )
     assert found.flagged.any()
     for order in generator.permutation(len(rows)), np.argsort(rows.y):
         again = AUDIT.judge(other.take(order))

@@ -65,7 +65,7 @@ def test_agrees_with_python_when_values_are_missing_for_the_first_time(make, cou
 @pytest.mark.parametrize("unit", [1e-290, 1e290])
 def test_agrees_with_python_in_extreme_units(make, unit):
     rows = awkward_rows(0, 80)
-    rows = replace(rows, X=rows.X * [unit, 1, 1, unit, unit])
+    rows = replace(rows, matrix=rows.X * [unit, 1, 1, unit, unit])
     assert_as_python(make, rows, np.vstack([rows.X, [-1e299, 1e299, 0, 0, 0]]))
 
 

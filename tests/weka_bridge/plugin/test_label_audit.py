@@ -124,7 +124,7 @@ def test_a_class_that_cannot_be_learned_gets_a_warning(make):
     try:
         filtered(make(AUDIT_CLASS), to_instances(rows))
         assert not sink.size()
-        filtered(make(AUDIT_CLASS), to_instances(replace(rows, X=0 * rows.X)))
+        filtered(make(AUDIT_CLASS), to_instances(replace(rows, matrix=0 * rows.X)))
     finally:
         system.setErr(usual)
     assert "finds 'y', 'z' no more often than guessing" in str(sink.toString())

@@ -42,7 +42,9 @@ def test_an_attributes_unit_does_not_matter(make, unit):
     rows = awkward_rows(0, 80)
     predictions = [
         in_batch(trained(make(MDEM_CLASS, "-M 4"), data), data)
-        for data in map(to_instances, (rows, replace(rows, X=rows.X * [unit, 1, 1, unit, unit])))
+        for data in map(
+            to_instances, (rows, replace(rows, matrix=rows.X * [unit, 1, 1, unit, unit]))
+        )
     ]
     assert predictions[0] == predictions[1]
     assert len(set(predictions[0])) > 1
@@ -51,7 +53,7 @@ def test_an_attributes_unit_does_not_matter(make, unit):
 @pytest.mark.parametrize(("unit", "message"), [(1e-150, "too narrow"), (1e150, "overflow")])
 def test_unscaled_scores_beyond_floating_point_are_refused(make, unit, message):
     rows = awkward_rows(0, 80)
-    data = to_instances(replace(rows, X=rows.X * [unit, 1, 1, 1, 1]))
+    data = to_instances(replace(rows, matrix=rows.X * [unit, 1, 1, 1, 1]))
     with pytest.raises(Exception, match=message):
         in_batch(trained(make(MDEM_CLASS, "-M 4 -S none"), data), data)
 
