@@ -58,8 +58,8 @@ class Group:
             if isinstance(member, Group):
                 values[name] = member.built(given, stack)
             elif name not in self.without:
-                is_option = isinstance(member, Declaration)
-                values[name] = member.checked(given[name]) if is_option else given[name]
+                typed = given[name]
+                values[name] = member.checked(typed) if isinstance(member, Declaration) else typed
         made = self.build(**values)
         return stack.enter_context(made) if isinstance(made, AbstractContextManager) else made
 

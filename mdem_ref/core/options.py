@@ -31,7 +31,9 @@ from mdem_ref.core.errors import DataError, did_you_mean, option_name
 from mdem_ref.core.parameters import as_list, whole_number
 
 _P = ParamSpec("_P")
-_A, _B, _R = TypeVar("_A"), TypeVar("_B"), TypeVar("_R")
+_A = TypeVar("_A")
+_B = TypeVar("_B")
+_R = TypeVar("_R")
 _O = TypeVar("_O", bound="Options")
 
 
@@ -160,12 +162,14 @@ class Options:
     """The base of the dataclasses that declare options. Making one checks its values."""
 
     def __post_init__(self) -> None:
-        for name, declaration in declared(type(self)).items():
+        kind: type = type(self)
+        for name, declaration in declared(kind).items():
             object.__setattr__(self, name, declaration.checked(getattr(self, name)))
 
     def keywords(self, **changes: Any) -> dict[str, Any]:
         """The options by name, as the public function takes them."""
-        return {name: getattr(self, name) for name in declared(type(self))} | changes
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in declared(kind)} | changes
 
     def part(self, kind: type[_O], **changes: Any) -> _O:
         """Another dataclass, with the values of the fields that the two share."""
@@ -210,8 +214,8 @@ def keywords_from(kind: Callable[_P, Options]) -> _AddsKeywords[_P]:
                     default=each.default,
                     annotation=each.annotation,
                 )
-                indents = {"initial_indent": " " * 4, "subsequent_indent": " " * 8}
-                lines += textwrap.wrap(f"{name}: {each.option.help}", 92, **indents)
+                text = f"    {name}: {each.option.help}"
+                lines += textwrap.wrap(text, 92, subsequent_indent=" " * 8)
 
         @functools.wraps(function)
         def public(*arguments: Any, **keywords: Any) -> Any:

@@ -74,7 +74,7 @@ class MetricOptions(Options):
     """What is measured."""
 
     metrics: Annotated[
-        Sequence[str] | Any,
+        Sequence[Any] | Any,
         Option(
             "accuracy, kappa, macro_f1, balanced_accuracy, mcc, auc, prc, log_loss, brier or cost. "
             "The first decides best, marks and ranks.",
