@@ -31,8 +31,7 @@ from mdem_ref.core.errors import DataError, did_you_mean, option_name
 from mdem_ref.core.parameters import as_list, whole_number
 
 _P = ParamSpec("_P")
-_A = TypeVar("_A")
-_B = TypeVar("_B")
+_R_co = TypeVar("_R_co", covariant=True)
 _R = TypeVar("_R")
 _O = TypeVar("_O", bound="Options")
 
@@ -185,15 +184,19 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> N
             raise DataError(f"there is no {kind} {name!r}.{hint}")
 
 
+class _OfModelAndData(Protocol[_R_co]):
+    def __call__(self, model: Any, data: Any) -> _R_co: ...
+
+
 class _AddsKeywords(Protocol[_P]):
     """Shows type checkers the function's first arguments, and then the dataclass's."""
 
     @overload
-    def __call__(self, function: Callable[[_A], _R]) -> Callable[Concatenate[_A, _P], _R]: ...
+    def __call__(self, function: Callable[[Any], _R]) -> Callable[Concatenate[Any, _P], _R]: ...
     @overload
     def __call__(
-        self, function: Callable[[_A, _B], _R]
-    ) -> Callable[Concatenate[_A, _B, _P], _R]: ...
+        self, function: _OfModelAndData[_R]
+    ) -> Callable[Concatenate[Any, Any, _P], _R]: ...
 
 
 def keywords_from(kind: Callable[_P, Options]) -> _AddsKeywords[_P]:
