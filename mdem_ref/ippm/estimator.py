@@ -16,11 +16,11 @@ from mdem_ref.core.parameters import one_of, whole_number
 from mdem_ref.core.saving import State
 from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.binning import Binner
-from mdem_ref.ippm.filter import Filter
+from mdem_ref.ippm.filter import NoiseFilter
 from mdem_ref.ippm.window import Window
 
 
-class IPPM(Filter):
+class IPPM(NoiseFilter):
     """The Incremental Preprocessing Model, a filter of label noise.
 
     X is (rows, attributes): an array, a list of rows or a DataFrame. Categorical, text and

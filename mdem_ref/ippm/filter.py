@@ -23,7 +23,7 @@ class Verdicts(NamedTuple):
     suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
 
 
-class Filter(Estimator):
+class NoiseFilter(Estimator):
     """The base of label-noise filters. A filter judges each row by the rows before it."""
 
     def filter(self, X: Any, y: Any) -> Bools:

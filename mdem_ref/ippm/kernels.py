@@ -1,14 +1,4 @@
-"""IPPM's inner loops.
-
-The values of all attributes are numbered in one sequence, and the pair u ≤ v is row
-v(v + 1)/2 + u of the tables. `counts[pair]` has the window's count by class, then their total.
-
-Under global memory, `sums[pair]` has the confidences by class summed over window positions, then
-the number of positions in that sum, then the position up to which it is summed. A confidence
-holds until its pair's counts change, so only then need the sum be brought up to date.
-
-A row is held as its label, its number of values, and those values in rising order.
-"""
+"""IPPM's inner loops."""
 
 from typing import NamedTuple
 
@@ -33,6 +23,18 @@ class Settings(NamedTuple):
 
 
 class Tables(NamedTuple):
+    """A window's rows, and what is counted from them.
+
+    The values of all attributes are numbered in one sequence, and the pair u ≤ v is row
+    v(v + 1)/2 + u of the tables. `counts[pair]` has the window's count by class, then their total.
+
+    Under global memory, `sums[pair]` has the confidences by class summed over window positions,
+    then the number of positions in that sum, then the position up to which it is summed. A
+    confidence holds until its pair's counts change, so only then need the sum be updated.
+
+    A row is held as its label, its number of values, and those values in rising order.
+    """
+
     ring: Counts  # The window's rows. Its last place holds the row at hand.
     position: Ints  # (1,): the rows admitted so far.
     class_sizes: Ints
@@ -41,7 +43,7 @@ class Tables(NamedTuple):
 
 
 @kernel(scalar=True)
-def judge(
+def judge_rows(
     values: Ints, y: Ints, settings: Settings, tables: Tables, nearest: Ints,
     keep: Bools, scores: Floats, suggested: Ints,
 ) -> None:  # fmt: skip

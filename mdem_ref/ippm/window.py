@@ -8,8 +8,7 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks, kernel_input
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
-from mdem_ref.ippm import kernels
-from mdem_ref.ippm.kernels import FIRST, LABEL, LENGTH
+from mdem_ref.ippm.kernels import FIRST, LABEL, LENGTH, Settings, Tables, judge_rows, recount
 
 MOST_CELLS = 100_000_000  # Pairs × (classes + 1): 4 bytes each, and 8 more under global memory.
 
@@ -25,7 +24,7 @@ class Contents(NamedTuple):
 
 
 class Window:
-    """`sizes` gives the number of values of each attribute. kernels.py describes the arrays."""
+    """`sizes` gives the number of values of each attribute. `Tables` describes the arrays."""
 
     def __init__(self, length: int, sizes: Ints, classes: int, remembers: bool) -> None:
         self.length, self.starts = length, np.cumsum([0, *sizes])
@@ -50,12 +49,12 @@ class Window:
         (rows, width), classes, limit = values.shape, len(self.class_sizes), int(self.starts[-1])
         k = 0 if neighbours is None or neighbours >= limit else neighbours
         self._make_room(int(self.position[0]) + rows)
-        settings = kernels.Settings(self.starts, self.length, admit_all, k, min_class)
-        tables = kernels.Tables(self.ring, self.position, self.class_sizes, self.counts, self.sums)
+        settings = Settings(self.starts, self.length, admit_all, k, min_class)
+        tables = Tables(self.ring, self.position, self.class_sizes, self.counts, self.sums)
         nearest = np.empty(k, np.int64)
         results = np.empty(rows, bool), np.zeros((rows, classes)), np.empty(rows, np.int64)
         steps = width * (width * (classes + 2) + (2 * limit if k else 0))
-        run = kernels.judge.choose(rows * steps)
+        run = judge_rows.choose(rows * steps)
         for block in blocks(rows, 2**25 // steps):
             inputs = values[block], kernel_input(y[block])
             run(*inputs, settings, tables, nearest, *(result[block] for result in results))
@@ -86,7 +85,7 @@ class Window:
         self.position[0] = contents.position
         self.ring[:rows, LABEL], self.ring[:rows, FIRST:] = contents.labels, contents.values
         self.ring[:rows, LENGTH] = (contents.values >= 0).sum(axis=1)
-        run = kernels.recount.choose(rows * width**2)
+        run = recount.choose(rows * width**2)
         for block in blocks(rows, 2**25 // width**2):
             ring = self.ring[block]
             run(ring, len(ring), self.class_sizes, self.counts, self.sums[:0])

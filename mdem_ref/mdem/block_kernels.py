@@ -6,14 +6,14 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem import vectorised
 from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
+from mdem_ref.mdem.vectorised import classify_with_numpy, summarise_with_numpy
 
 TILE = 128  # Rows scored side by side, in vector registers.
 _BAND = 128  # Columns of those rows that are fetched together.
 
 
-@kernel(plain=vectorised.summarise)
+@kernel(plain=summarise_with_numpy)
 def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
     """Fill empty moments, all but the pooled ones, from a block of labelled rows.
 
@@ -88,7 +88,7 @@ def _sum_powers(
                 sums[c, k, j] += power
 
 
-@kernel(plain=vectorised.classify)
+@kernel(plain=classify_with_numpy)
 def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     """Write each row's winner and, unless `scores` is empty, the candidates' scores."""
     terms, factors, candidates, _, slack = scoring

@@ -19,7 +19,7 @@ from mdem_ref.core.schema import Examples, Schema
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.mdem.classifier import Classifier
 from mdem_ref.mdem.indicators import Indicators
-from mdem_ref.mdem.model import Model
+from mdem_ref.mdem.model import MomentModel
 from mdem_ref.mdem.moments import Moments
 from mdem_ref.mdem.rules import SMALLEST_CLASS
 
@@ -53,7 +53,7 @@ class MDEM(Classifier):
     _unlocked = ("predict", "displacement", "scored")
     _finds_infinities = True
     _smallest_class = SMALLEST_CLASS
-    _model: Model  # Exists once the schema has columns.
+    _model: MomentModel  # Exists once the schema has columns.
 
     def __init__(
         self,
@@ -148,12 +148,12 @@ class MDEM(Classifier):
     def _snapshot(self) -> dict[str, Any]:
         return dict(vars(self))  # What it has learned is replaced, never changed.
 
-    def _to_predict(self, X: Any) -> tuple[Model, Matrix]:
+    def _to_predict(self, X: Any) -> tuple[MomentModel, Matrix]:
         """The model as it stands, and the rows in its codes. Threads then predict side by side."""
         with self._lock:
             schema, model = self._schema, getattr(self, "_model", None)
         rows = schema.encode(X, check_finite=False).matrix  # This refuses if there is no model.
-        return cast(Model, model), rows
+        return cast(MomentModel, model), rows
 
     @property
     def _can_predict(self) -> bool:
@@ -164,12 +164,12 @@ class MDEM(Classifier):
         _warn_if_light(model, batch.y, batch.weights)
         self._adopt(model)
 
-    def _model_for(self, schema: Schema, known: Schema) -> Model:
+    def _model_for(self, schema: Schema, known: Schema) -> MomentModel:
         if known.width:
             return self._model.moved(schema)
-        return Model.empty(schema, self.order, self.scale == "range")
+        return MomentModel.empty(schema, self.order, self.scale == "range")
 
-    def _adopt(self, model: Model) -> Self:
+    def _adopt(self, model: MomentModel) -> Self:
         self._model, self._schema = model, model.indicators.schema
         return self
 
@@ -179,10 +179,10 @@ class MDEM(Classifier):
     def _restore(self, learned: State) -> None:
         indicators, classes = Indicators(self._schema), len(self._schema.classes)
         moments = Moments.from_state(learned, classes, self.order, indicators.width)
-        self._model = Model(indicators, moments, self.scale == "range")
+        self._model = MomentModel(indicators, moments, self.scale == "range")
 
 
-def _warn_if_light(model: Model, codes: Ints, weights: Floats) -> None:
+def _warn_if_light(model: MomentModel, codes: Ints, weights: Floats) -> None:
     """Warn of weights that make every class tiny, though a class has rows enough."""
     if model.moments.sizes.max(initial=0) < SMALLEST_CLASS:
         counts = np.bincount(codes[(codes >= 0) & (weights > 0)])

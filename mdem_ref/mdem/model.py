@@ -23,7 +23,7 @@ _SLOW_CELLS = 10_000_000  # Of sparse rows made dense. From here on, the wait ne
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class MomentModel:
     """The moments of each class, and how rows map to their columns."""
 
     indicators: Indicators
@@ -35,12 +35,12 @@ class Model:
         indicators = Indicators(schema)
         return cls(indicators, Moments.empty(len(schema.classes), order, indicators.width), scaled)
 
-    def moved(self, schema: Schema, places: list[int] | None = None) -> "Model":
+    def moved(self, schema: Schema, places: list[int] | None = None) -> "MomentModel":
         """The same knowledge under a schema with more labels or classes."""
         old = self.indicators
         if schema is old.schema:
             return self
-        model = Model.empty(schema, self.moments.order, self.scaled)
+        model = MomentModel.empty(schema, self.moments.order, self.scaled)
         same, sibling = model.indicators.sources(old, places or list(range(schema.width)))
         classes = old.schema.classes.positions_in(schema.classes)
         sums, sizes, bounds = model.moments
@@ -54,7 +54,7 @@ class Model:
         bounds[:, new[sums[-1, 0, new] > 0]] = 0.0
         return model
 
-    def with_rows(self, X: Matrix, y: Ints, w: Floats) -> "Model":
+    def with_rows(self, X: Matrix, y: Ints, w: Floats) -> "MomentModel":
         """A model that has also learned these rows, with class codes y and weights w."""
         rows = X
         if X.shape[0] and (y.min() < 0 or w.min() == 0):
@@ -63,7 +63,7 @@ class Model:
             rows, y, w = X[used], y[used], w[used]
         return self._checked(self.moments.with_rows(self.indicators, rows, y, w), X)
 
-    def plus(self, other: "Model") -> "Model":
+    def plus(self, other: "MomentModel") -> "MomentModel":
         """A model of the rows of both. They must have the same schema."""
         return self._checked(total([self.moments, other.moments]), _NO_SCORES)
 
@@ -107,7 +107,7 @@ class Model:
         scores = np.full((X.shape[0], len(self.moments.sizes)), np.inf)
         return self.evolve(X, scores)[1] if evolve else self.classify(X, scores), scores
 
-    def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["Model", Ints]:
+    def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["MomentModel", Ints]:
         """The model after each row has joined the class predicted for it, and those classes."""
         if not len(self.scoring.candidates):
             self.indicators.schema.refuse_infinite(X)
@@ -131,12 +131,12 @@ class Model:
         return self._checked(moments, X), winners
 
     @cached_property
-    def _base(self) -> sparse.Base:
-        return sparse.Base.of(self.indicators, self.moments.bounds)
+    def _base(self) -> sparse.BaseRow:
+        return sparse.BaseRow.of(self.indicators, self.moments.bounds)
 
     def follow(
         self, X: Matrix, y: Ints, w: Floats, scores: Floats = _NO_SCORES
-    ) -> tuple["Model", Ints]:
+    ) -> tuple["MomentModel", Ints]:
         """The model after each row is predicted and then learned, and those predictions."""
         self.indicators.schema.refuse_infinite(X)
         scoring, moments = self._working_copy()
@@ -176,7 +176,7 @@ class Model:
         kernels.prepare.choose(2 * terms.size)(sums, bounds, scoring)
         return scoring
 
-    def _checked(self, moments: Moments, X: Matrix) -> "Model":
+    def _checked(self, moments: Moments, X: Matrix) -> "MomentModel":
         """A model with these moments, unless they overflowed or show an infinite value in X."""
         model = replace(self, moments=moments)
         wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)

@@ -33,7 +33,7 @@ class Changes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseRow:
     """The base row. It stays within the training range, or its terms would swamp the others."""
 
     indicators: Indicators
@@ -41,7 +41,7 @@ class Base:
     far: Ints  # The numeric attributes whose range is away from 0. Every row lists them.
 
     @classmethod
-    def of(cls, indicators: Indicators, bounds: Floats | None = None) -> "Base":
+    def of(cls, indicators: Indicators, bounds: Floats | None = None) -> "BaseRow":
         nominal, firsts = indicators.is_nominal, indicators.starts[:-1]
         values, far = np.zeros(indicators.width), np.empty(0, np.int64)
         values[firsts[nominal & (np.diff(indicators.starts) > 0)]] = 1.0
@@ -87,7 +87,7 @@ def summarise(
     bounds: Floats,
 ) -> None:
     """Fill in empty moments, all but the pooled ones, in two passes as for dense rows."""
-    base, classes, width = Base.of(indicators), len(sizes), indicators.width
+    base, classes, width = BaseRow.of(indicators), len(sizes), indicators.width
     rows, columns, values, gap_rows, gaps = base.changes(X)
     cells, gap_cells, weights = y[rows] * width + columns, y[gap_rows] * X.shape[1] + gaps, w[rows]
 
@@ -122,7 +122,7 @@ def summarise(
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def classify(base: Base, X: Matrix, scoring: Scoring, winners: Ints, scores: Floats) -> None:
+def classify(base: BaseRow, X: Matrix, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     """As `block_kernels.classify`."""
     terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
     indicators, totals = base.indicators, np.empty((len(candidates), X.shape[0]))

@@ -10,7 +10,9 @@ from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+def summarise_with_numpy(
+    X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats
+) -> None:
     classes, order = len(sizes), sums.shape[1] - 2
     sizes[:] = np.bincount(y, w, classes)
     columns = np.ascontiguousarray(X.T)
@@ -48,7 +50,7 @@ def _first_rows(y: Ints, classes: int) -> Ints:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
+def classify_with_numpy(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
     order = terms.shape[2] - 3
     gaps = bool(np.isnan(X).any())

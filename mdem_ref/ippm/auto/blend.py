@@ -33,7 +33,7 @@ def _noise_shrinkage(noise_rate: float, classes: int) -> float:
 
 
 @dataclass
-class Blend:
+class NoiseAwareBlend:
     """The experts' weights, and a quadratic approximation of past rows' log likelihood.
 
     `curvature` is its Fisher information matrix, and `information` is that matrix times the

@@ -18,9 +18,9 @@ from mdem_ref.core.saving import State
 from mdem_ref.core.schema import Schema
 from mdem_ref.core.sizes import check_size
 from mdem_ref.core.threads import one_thread
-from mdem_ref.ippm.auto.encoder import Encoder
+from mdem_ref.ippm.auto.encoder import RankEncoder
 from mdem_ref.ippm.auto.judge import Judge
-from mdem_ref.ippm.filter import Filter
+from mdem_ref.ippm.filter import NoiseFilter
 
 _MOST_CLASSES = 1000
 _MOST_ATTRIBUTES_BY_CLASSES = 1_000_000
@@ -28,7 +28,7 @@ _MOST_WINDOW_CELLS = 20_000_000
 _CELLS_AT_ONCE = 2**20
 
 
-class AutoIPPM(Filter):
+class AutoIPPM(NoiseFilter):
     """A label-noise filter that needs no tuning and leaves clean data almost alone.
 
     It takes the same X and y as IPPM. The state carries from call to call, and how the stream is
@@ -49,7 +49,7 @@ class AutoIPPM(Filter):
     """
 
     _kind = "AutoIPPM"
-    _encoder: Encoder  # Both exist once the schema has columns.
+    _encoder: RankEncoder  # Both exist once the schema has columns.
     _judge: Judge
 
     def __init__(
@@ -84,14 +84,14 @@ class AutoIPPM(Filter):
         if self._schema.width:
             self._encoder.arrivals = self._encoder.arrivals.moved(schema)
         else:
-            self._encoder, self._judge = Encoder(schema), Judge(self.window, schema.width)
+            self._encoder, self._judge = RankEncoder(schema), Judge(self.window, schema.width)
         self._schema = schema
 
     def _learned_state(self) -> State:
         return {"encoder": self._encoder.to_state(), "judge": self._judge.to_state()}
 
     def _restore(self, learned: State) -> None:
-        self._encoder = Encoder.from_state(learned["encoder"], self._schema)
+        self._encoder = RankEncoder.from_state(learned["encoder"], self._schema)
         arrived = self._encoder.arrivals.features.count, self._encoder.arrivals.classes.count
         self._judge = Judge.from_state(learned["judge"], self.window, self._schema.width, *arrived)
 

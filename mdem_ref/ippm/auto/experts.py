@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel, kernel_input
-from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, SPAN, Rows
+from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, SPAN, RankedRows
 
 RECENT = np.array([1, 4, 16, 64])
 NEAREST = np.array([2, 8, 32])
@@ -65,10 +65,10 @@ class LeastSquares:
         return points @ self._slopes
 
 
-class NaiveBayes:
+class WindowNaiveBayes:
     """How much likelier each bin or label of a row has made each class in the window."""
 
-    def __init__(self, window: Rows, shares: Floats) -> None:
+    def __init__(self, window: RankedRows, shares: Floats) -> None:
         cells, classes = self._cells(window), len(shares)
         # Entry 0 says nothing. It serves missing values, and all that the window lacks.
         self._entries = np.zeros(cells.max() + 2, np.int64)
@@ -82,13 +82,13 @@ class NaiveBayes:
         self._log_ratios[0] = 0
 
     @staticmethod
-    def _cells(rows: Rows) -> Ints:
+    def _cells(rows: RankedRows) -> Ints:
         cells = np.empty(rows.features.shape, np.int64)
         find = _find_cells.choose(cells.size)
         find(kernel_input(rows.features), kernel_input(rows.levels), cells)
         return cells
 
-    def votes(self, rows: Rows) -> Floats:
+    def votes(self, rows: RankedRows) -> Floats:
         """(1, rows, classes): the log ratios of a row's attributes, summed."""
         entries = self._entries.take(self._cells(rows).T, mode="clip")
         # Attributes overlap in what they tell, so their plain sum would be far too sure.

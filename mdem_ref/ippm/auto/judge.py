@@ -12,8 +12,8 @@ from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.saving import State
 from mdem_ref.ippm.auto.blend import label_probability
 from mdem_ref.ippm.auto.experts import RECENT
-from mdem_ref.ippm.auto.model import Model
-from mdem_ref.ippm.auto.rows import Rows
+from mdem_ref.ippm.auto.model import LabelPredictor
+from mdem_ref.ippm.auto.rows import RankedRows
 from mdem_ref.ippm.auto.trust import Trust
 
 _FEWEST_CLASS_ROWS = 10  # As in IPPM.
@@ -28,12 +28,12 @@ class Judge:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._model = Model(self._window, self._width)
+        self._model = LabelPredictor(self._window, self._width)
         self._trust = Trust()
         self._start_block()
 
     def _start_block(self) -> None:
-        self._block = Rows.none(self._width)
+        self._block = RankedRows.none(self._width)
         self._votes: list[Floats] = []  # Both are of the rows whose class the model has met.
         self._probabilities: list[Floats] = []
 
@@ -42,7 +42,7 @@ class Judge:
         """The model's estimate of the share of wrong labels, or 0 until it is trusted."""
         return self._model.noise_rate if self._trust.earned else 0.0
 
-    def run(self, rows: Rows, classes: int) -> tuple[Bools, Floats]:
+    def run(self, rows: RankedRows, classes: int) -> tuple[Bools, Floats]:
         """Which rows to keep, and the probabilities of the classes, by order of arrival."""
         keep, probabilities = np.ones(len(rows), bool), np.zeros((len(rows), classes))
         labelled = np.flatnonzero(rows.labels != MISSING)
@@ -56,13 +56,13 @@ class Judge:
             piece = rows[span]
             if self._model.classes:
                 keep[span], probabilities[span, : self._model.classes] = self._judge(piece)
-            self._block = Rows.joined(self._block, piece[piece.labels != MISSING])
+            self._block = RankedRows.joined(self._block, piece[piece.labels != MISSING])
             if len(self._block) == self._model.block_size:
                 self._end_block()
             start = span.stop
         return keep, probabilities
 
-    def _judge(self, rows: Rows) -> tuple[Bools, Floats]:
+    def _judge(self, rows: RankedRows) -> tuple[Bools, Floats]:
         model, labelled = self._model, rows.labels != MISSING
         latest = slice(-RECENT[-1], None)
         earlier = np.append(model.rows.labels[latest], self._block.labels[latest])
@@ -102,8 +102,8 @@ class Judge:
     @classmethod
     def from_state(cls, state: State, window: int, width: int, features: int, classes: int) -> Self:
         judge = cls(window, width)
-        judge._model = Model.from_state(state["model"], window, width, features, classes)
-        block = Rows.from_state(state["block"], width, features, classes)
+        judge._model = LabelPredictor.from_state(state["model"], window, width, features, classes)
+        block = RankedRows.from_state(state["block"], width, features, classes)
         if len(block) >= judge._model.block_size:
             raise ValueError("its block is too long")
         judge.run(block, classes)  # For the votes, which are not saved.

@@ -8,25 +8,25 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import zero_padded
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto import experts
-from mdem_ref.ippm.auto.blend import Blend
-from mdem_ref.ippm.auto.neighbours import Neighbours
+from mdem_ref.ippm.auto.blend import NoiseAwareBlend
+from mdem_ref.ippm.auto.neighbours import WindowNeighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
-from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, Rows
+from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, RankedRows
 
 _WINDOWS_REMEMBERED = 5  # By all that is kept as sums, and so costs nothing to keep longer.
 
 
-class Model:
+class LabelPredictor:
     """The experts, their blend and the noise rate, with the latest `window` labelled rows."""
 
     def __init__(self, window: int, width: int) -> None:
         self.window = window
-        self.rows = Rows.none(width)
+        self.rows = RankedRows.none(width)
         self.features = self.classes = 0  # How many it has met.
         self.counts: Ints = np.empty(0, np.int64)  # Of each class in the window.
         self.shares: Floats = np.empty(0)
         self.noise_rate = 0.0
-        self.blend = Blend()
+        self.blend = NoiseAwareBlend()
         self._predictions = PredictionLog()
         self._squares: Floats = np.zeros((len(HORIZONS), 1, 1))
         self._products: Floats = np.zeros((len(HORIZONS), 1, 0))
@@ -36,7 +36,7 @@ class Model:
         """How many rows to gather before learning again. Early rows have the most to teach."""
         return max(len(self.rows) // 10, 5)
 
-    def votes(self, rows: Rows, labels: Ints, before: Ints) -> Floats:
+    def votes(self, rows: RankedRows, labels: Ints, before: Ints) -> Floats:
         """(experts, rows, classes). Row i comes after `before[i]` of the latest `labels`."""
         points = experts.with_constant(rows.points(self.features))
         return np.concatenate(
@@ -54,11 +54,11 @@ class Model:
         self.noise_rate = self._predictions.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 
-    def learn(self, block: Rows) -> None:
+    def learn(self, block: RankedRows) -> None:
         """Add labelled rows to the window and to the sums, and refit the experts."""
         self.features = max(self.features, int(block.features.max()) + 1)
         self.classes = max(self.classes, int(block.labels.max()) + 1)
-        self.rows = Rows.joined(self.rows, block)[-self.window :]
+        self.rows = RankedRows.joined(self.rows, block)[-self.window :]
         points = experts.with_constant(block.points(self.features))
         squares = points.mT @ points
         products = points.mT @ experts.one_hot(block.labels, self.classes)
@@ -74,8 +74,8 @@ class Model:
         self.counts = np.bincount(self.rows.labels, minlength=self.classes)
         self.shares = (self.counts + 1) / (len(self.rows) + self.classes)
         self._least_squares = experts.LeastSquares(self._squares, self._products)
-        self._neighbours = Neighbours(self.rows, self.features, self.classes)
-        self._naive_bayes = experts.NaiveBayes(self.rows, self.shares)
+        self._neighbours = WindowNeighbours(self.rows, self.features, self.classes)
+        self._naive_bayes = experts.WindowNaiveBayes(self.rows, self.shares)
 
     def to_state(self) -> State:
         return {
@@ -98,8 +98,8 @@ class Model:
         model.noise_rate = float(state["noise_rate"])
         if not 0 <= model.noise_rate < 0.5:
             raise ValueError("'noise_rate' is out of range")
-        model.rows = Rows.from_state(state["rows"], width, model.features, model.classes)
-        model.blend = Blend.from_state(state["blend"])
+        model.rows = RankedRows.from_state(state["rows"], width, model.features, model.classes)
+        model.blend = NoiseAwareBlend.from_state(state["blend"])
         model._predictions = PredictionLog.from_state(state["record"], model.classes)
         size = 1 + min(model.features, MOST_COORDINATES)
         model._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])

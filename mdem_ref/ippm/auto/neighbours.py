@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel, kernel_input
 from mdem_ref.ippm.auto.experts import LOG_ODDS, NEAREST
-from mdem_ref.ippm.auto.rows import Rows
+from mdem_ref.ippm.auto.rows import RankedRows
 
 Reals = NDArray[np.floating[Any]]
 
@@ -17,10 +17,10 @@ _MOST_ATTRIBUTES_IN_32_BITS = 64  # Their sums stay below 2²⁴, and so exact.
 _GROUPS = 64
 
 
-class Neighbours:
+class WindowNeighbours:
     """Votes by the nearest rows of the window. Of equally near rows, the newer counts first."""
 
-    def __init__(self, window: Rows, features: int, classes: int) -> None:
+    def __init__(self, window: RankedRows, features: int, classes: int) -> None:
         rows = window[-_MOST_NEIGHBOURS:]
         points = rows.points(features, horizons=1)[0].T
         self._labels, self._classes = kernel_input(rows.labels[::-1]), classes

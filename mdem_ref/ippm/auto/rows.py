@@ -19,7 +19,7 @@ MOST_COORDINATES = 128
 
 
 @dataclass(frozen=True)
-class Rows:
+class RankedRows:
     """Encoded rows. Features and classes are numbered by their order of arrival."""
 
     features: Ints  # (rows, attributes), or MISSING.
@@ -33,7 +33,7 @@ class Rows:
         return cls(features, np.empty((0, len(HORIZONS), width), np.int8), np.empty(0, np.int64))
 
     @classmethod
-    def joined(cls, *parts: "Rows") -> Self:
+    def joined(cls, *parts: "RankedRows") -> Self:
         """The rows of all the parts, in order."""
         return cls(
             np.concatenate([part.features for part in parts]),

@@ -8,9 +8,9 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.sparse import Matrix, dense
 from mdem_ref.mdem.auto.discriminant import Discriminant, Standardised
-from mdem_ref.mdem.auto.forest import Columns, Forest
+from mdem_ref.mdem.auto.forest import Forest, SplitColumns
 from mdem_ref.mdem.auto.kernel import KernelRidge
-from mdem_ref.mdem.auto.naive import NaiveBayes
+from mdem_ref.mdem.auto.naive import StudentNaiveBayes
 from mdem_ref.mdem.auto.sample import round_robin
 from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, Summary
 from mdem_ref.mdem.auto.training import TrainingData, log_softmax
@@ -31,7 +31,7 @@ class Expert(Protocol):
         """(rows, classes), on about the scale of log probabilities."""
 
 
-class Blend:
+class LeaveOneOutBlend:
     """The experts that a summary gives, and their weights."""
 
     def __init__(self, summary: Summary, *, trees: bool = True) -> None:
@@ -42,11 +42,11 @@ class Blend:
             training = TrainingData.of(summary)
             flexible = {"kernel": KernelRidge(training)}
         else:
-            judged, columns = round_robin(large.y, JUDGED_ROWS), Columns(large)
+            judged, columns = round_robin(large.y, JUDGED_ROWS), SplitColumns(large)
             training = large.in_true_shares(judged)
             flexible = {name: Forest(large, columns, judged, *FORESTS[name]) for name in FORESTS}
         self._classes, self._width = training.classes, len(summary.marginals.weight)
-        self.experts: dict[str, Expert] = {"naive": NaiveBayes(training)}
+        self.experts: dict[str, Expert] = {"naive": StudentNaiveBayes(training)}
         if summary.comoments is not None:
             moments = Standardised(training, summary.comoments)
             self.experts["linear"] = Discriminant(training, moments, quadratic=False)

@@ -17,7 +17,7 @@ from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, Trai
 
 # Per feature, the rows' worth of a simpler covariance that each one starts from: uncorrelated
 # features for the pooled covariance, and the pooled covariance for a class's.
-PRIOR_ROWS = 0.1
+PRIOR_ROWS_PER_FEATURE = 0.1
 RIDGE = 1e-6  # Keeps duplicated columns apart, however many rows there are.
 _BAND = 12  # Whitened features that are worked out together.
 
@@ -41,7 +41,7 @@ class Standardised:
         self.scatter = covariance.take(used, axis=1).take(used, axis=2)
         self.scatter /= np.outer(self._deviation, self._deviation)
         self.scatter *= totals[:, None, None]
-        self.prior = PRIOR_ROWS * max(len(used), 1)
+        self.prior = PRIOR_ROWS_PER_FEATURE * max(len(used), 1)
         self.pooled = self.scatter.sum(axis=0) + (self.prior + RIDGE * total) * np.eye(len(used))
         self.residuals = self.values(training.X) - self.mean[training.y]
 
@@ -92,7 +92,7 @@ class Discriminant:
         Leaving features out is to ignore the whitened directions in which they move a row.
         """
         if not unknown.any():
-            densities = _log_densities(self._distances(values), self._rows, len(unknown))
+            densities = _joint_log_densities(self._distances(values), self._rows, len(unknown))
             densities += self._log_determinants
             return densities
         directions, triangles = np.linalg.qr(self._whiteners[:, unknown].mT)
@@ -105,7 +105,7 @@ class Discriminant:
             displacement = whitened - mean
             displacement -= displacement @ directions[own] @ directions[own].T
             distances[:, label] = np.vecdot(displacement, displacement)
-        densities = _log_densities(distances, self._rows, int((~unknown).sum()))
+        densities = _joint_log_densities(distances, self._rows, int((~unknown).sum()))
         result: Floats = densities + self._log_determinants - np.log(sides).sum(axis=1)
         return result
 
@@ -155,11 +155,11 @@ class Discriminant:
         distances += lost * (residual_squared + product) ** 2 / volume
         distances *= np.where(own, stretch**2, 1)
         rows = self._rows - left_out_weight * self._own_part * own
-        densities = _log_densities(distances, rows, len(self._moments.pooled))
+        densities = _joint_log_densities(distances, rows, len(self._moments.pooled))
         return as_votes(densities + self._log_determinants - np.log(volume) / 2, self._log_prior)
 
 
-def _log_densities(distances: Floats, rows: Floats, width: int) -> Floats:
+def _joint_log_densities(distances: Floats, rows: Floats, width: int) -> Floats:
     """Of Student's t, but for the determinant. `distances` are by the scatter of `rows` rows."""
     tails = (DEGREES_OF_FREEDOM + width) * np.log1p(distances * rows / DEGREES_OF_FREEDOM)
     result: Floats = (width * np.log(rows) - tails) / 2

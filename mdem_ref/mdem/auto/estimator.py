@@ -18,10 +18,10 @@ from mdem_ref.core.saving import State
 from mdem_ref.core.schema import Examples, Schema, learnable
 from mdem_ref.core.sparse import dense, is_sparse
 from mdem_ref.core.threads import one_thread
-from mdem_ref.mdem.auto import sparse
-from mdem_ref.mdem.auto.blend import Blend
+from mdem_ref.mdem.auto.blend import LeaveOneOutBlend
 from mdem_ref.mdem.auto.recoding import Recoding
 from mdem_ref.mdem.auto.sample import Sample
+from mdem_ref.mdem.auto.sparse import skips_zeros, with_sparse_rows
 from mdem_ref.mdem.auto.state import (
     restored_sample,
     restored_summary,
@@ -163,11 +163,11 @@ class AutoMDEM(ProbabilityClassifier):
         chosen = _rows_to_learn(batch)
         size = max(_CELLS_AT_ONCE // schema.width, summary.sample_size)
         for block in blocks(len(chosen), size):
-            if is_sparse(X) and sparse.skips_zeros(summary):
+            if is_sparse(X) and skips_zeros(summary):
                 rest = chosen[block.start :]
                 rows = X[rest]
                 rows.data = rows.data.clip(-_LARGEST, _LARGEST)
-                summary = sparse.learned(summary, schema, rows, y[rest], weights[rest], size)
+                summary = with_sparse_rows(summary, schema, rows, y[rest], weights[rest], size)
                 break
             summary = summary.learned(_sample_of(batch, chosen[block]))
         self._keep(schema, summary)
@@ -176,7 +176,7 @@ class AutoMDEM(ProbabilityClassifier):
         self._schema, self._summary = schema, summary
         self._waiting = waiting or Sample.empty(schema.width)
         # By the number of waiting rows that each has learned, or _STREAM.
-        self._blends: dict[int, Blend] = {}
+        self._blends: dict[int, LeaveOneOutBlend] = {}
 
     def _empty(self, schema: Schema) -> Summary:
         return Summary.empty(schema, self.sample_size, self.half_life)
@@ -193,14 +193,14 @@ class AutoMDEM(ProbabilityClassifier):
     def _whole(self) -> Summary:
         return self._summary.learned(self._waiting)
 
-    def _blend(self, *, for_stream: bool = False) -> Blend:
+    def _blend(self, *, for_stream: bool = False) -> LeaveOneOutBlend:
         """Built when first needed, so that learning in many small steps stays cheap."""
         key = _STREAM if for_stream else len(self._waiting)
         if (blend := self._blends.get(key)) is None:
             summary = self._summary if for_stream else self._whole()
             if not summary.rows:
                 raise DataError(NOTHING_LEARNED)
-            blend = Blend(summary, trees=not for_stream)
+            blend = LeaveOneOutBlend(summary, trees=not for_stream)
             others = {k: each for k, each in self._blends.items() if k == _STREAM}
             self._blends = others | {key: blend}
         return blend

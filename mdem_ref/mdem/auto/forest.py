@@ -20,7 +20,7 @@ SHARE_FLOOR = 0.03  # Added to each share of the votes: a few trees' worth.
 _SLOW_STEPS = 10_000_000  # About two seconds without numba.
 
 
-class Columns:
+class SplitColumns:
     """What trees split: the attributes that vary in the sample, then flags for missing numbers."""
 
     def __init__(self, training: TrainingData) -> None:
@@ -58,7 +58,7 @@ class Forest:
     """
 
     def __init__(
-        self, training: TrainingData, columns: Columns, judged: Bools, trees: int, fewest: int
+        self, training: TrainingData, columns: SplitColumns, judged: Bools, trees: int, fewest: int
     ) -> None:
         self._columns, self._thinning = columns, training.thinning
         y, weights, width = training.y, training.weights, len(columns.nominal)

@@ -9,7 +9,7 @@ from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, LEAST_VARIANCE, Trai
 PRIOR_ROWS = 4.0  # The rows' worth of all classes together that each class starts from.
 
 
-class NaiveBayes:
+class StudentNaiveBayes:
     """The expert that takes the attributes to be independent within a class."""
 
     def __init__(self, training: TrainingData) -> None:
@@ -44,7 +44,9 @@ class NaiveBayes:
         displacement = np.where(alone, values, residual * ratio(count, rest))
         squares = (self._squares[y] - weight * residual * displacement).clip(0) * ~alone
         densities = self._of_numbers(values)
-        densities[np.arange(len(y)), y] = _log_density(displacement, self._smoothed(squares, rest))
+        densities[np.arange(len(y)), y] = _independent_log_density(
+            displacement, self._smoothed(squares, rest)
+        )
         densities += self._of_labels(training.X, weight * training.membership)
         return as_votes(densities, self._log_prior)
 
@@ -58,7 +60,7 @@ class NaiveBayes:
         return variance
 
     def _of_numbers(self, values: Floats) -> Floats:
-        """`_log_density` in each class. One logarithm of a product is quicker than a sum."""
+        """The numbers' log density in each class. One log of a product is quicker than a sum."""
         missing = np.isnan(values)
         any_missing, terms = missing.any(), np.empty(values.shape, order="F")
         values, tails = np.asfortranarray(values), np.empty((len(values), len(self._mean)))
@@ -91,7 +93,7 @@ class NaiveBayes:
         return densities
 
 
-def _log_density(displacement: Floats, variance: Floats) -> Floats:
+def _independent_log_density(displacement: Floats, variance: Floats) -> Floats:
     """Of independent Student's t densities, but for a constant. NaN adds nothing."""
     tail = np.log1p(displacement**2 / (DEGREES_OF_FREEDOM * variance))
     result: Floats = -np.nansum(np.log(variance) + (DEGREES_OF_FREEDOM + 1) * tail, axis=1) / 2

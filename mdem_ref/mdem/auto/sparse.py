@@ -20,7 +20,7 @@ def skips_zeros(summary: Summary) -> bool:
     return summary.comoments is None and summary.large is None and summary.half_life is None
 
 
-def learned(
+def with_sparse_rows(
     summary: Summary, schema: Schema, X: Sparse, y: Ints, weights: Floats, block_rows: int
 ) -> Summary:
     """What `Summary.learned` makes of these rows in blocks, for a summary that `skips_zeros`."""
@@ -37,7 +37,7 @@ def learned(
     is_old = kept < len(old)
     values = dense(X[np.maximum(kept - len(old), 0)])
     values[is_old] = old.X[kept[is_old]]
-    marginals = _marginals(schema, X, y, weights)
+    marginals = _sparse_marginals(schema, X, y, weights)
     return replace(
         summary,
         rows=summary.rows + len(y),
@@ -46,7 +46,7 @@ def learned(
     )
 
 
-def _marginals(schema: Schema, X: Sparse, y: Ints, weights: Floats) -> Marginals:
+def _sparse_marginals(schema: Schema, X: Sparse, y: Ints, weights: Floats) -> Marginals:
     """The marginals, by MDEM's moments of order 2. Scaling by powers of 2 avoids overflow."""
     indicators, classes = Indicators(schema), len(schema.classes)
     numeric, starts = ~indicators.is_nominal, indicators.starts

@@ -14,7 +14,7 @@ from mdem_ref.core.saving import State
 from mdem_ref.core.schema import Examples, Schema, learnable
 from mdem_ref.core.sizes import check_size
 from mdem_ref.mdem.classifier import NOTHING_LEARNED, ProbabilityClassifier
-from mdem_ref.mdem.drift.model import Model
+from mdem_ref.mdem.drift.model import Ensemble
 
 WINDOW = 1000
 LARGEST_WINDOW = 100_000
@@ -44,7 +44,7 @@ class DriftMDEM(ProbabilityClassifier):
     """
 
     _kind = "DriftMDEM"
-    _model: Model  # It exists once the schema has columns.
+    _model: Ensemble  # It exists once the schema has columns.
 
     def __init__(
         self,
@@ -107,16 +107,16 @@ class DriftMDEM(ProbabilityClassifier):
         self._schema, self._model = batch.schema, self._model_for(known, batch.schema)
         self._model.learn(X, batch.y, batch.weights, learnable(batch))
 
-    def _model_for(self, old: Schema, new: Schema) -> Model:
+    def _model_for(self, old: Schema, new: Schema) -> Ensemble:
         if new is old:
             return self._model
         check_size(
             "mdem-drift", new.width, len(new.classes), _MOST_CLASSES, _MOST_ATTRIBUTES_BY_CLASSES
         )
-        return self._model.moved(new) if old.width else Model(new, self.window)
+        return self._model.moved(new) if old.width else Ensemble(new, self.window)
 
     def _learned_state(self) -> State:
         return self._model.to_state()
 
     def _restore(self, learned: State) -> None:
-        self._model = Model.from_state(learned, self._schema, self.window)
+        self._model = Ensemble.from_state(learned, self._schema, self.window)

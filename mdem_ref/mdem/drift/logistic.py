@@ -58,7 +58,7 @@ class Lessons(NamedTuple):
     are_own: bool  # Whether they are the very votes that it blends.
 
 
-class Blend(Part):
+class KalmanBlend(Part):
     """A weight for each of so many experts, the same for all classes."""
 
     def __init__(self, experts: int) -> None:

@@ -18,7 +18,7 @@ from mdem_ref.core.schema import Schema
 from mdem_ref.mdem.drift.adjacency import Adjacency
 from mdem_ref.mdem.drift.changes import ChangeDetector
 from mdem_ref.mdem.drift.history import LabelHistory
-from mdem_ref.mdem.drift.logistic import Blend, Lessons
+from mdem_ref.mdem.drift.logistic import KalmanBlend, Lessons
 from mdem_ref.mdem.drift.panel import Panel
 from mdem_ref.mdem.drift.part import GOLDEN, Block, Part
 
@@ -31,14 +31,14 @@ _LEAST_AGE = 24  # Of a snapshot whose votes teach the far blend.
 _TEACHING_ROWS, _LEAST_TEACHING = 2000, 0.2  # At first all rows teach it, and later this share.
 
 
-class Model:
+class Ensemble:
     """All that has been learned from rows of a schema, of which it stores at most `window`."""
 
     def __init__(self, schema: Schema, window: int) -> None:
         self.changes: list[int] = []
         self._arrivals = Arrivals(schema)
         self._panel, self._snapshot = Panel(schema.width, window), Panel(schema.width, window)
-        self._near, self._far = Blend(self._panel.experts), Blend(self._panel.experts)
+        self._near, self._far = KalmanBlend(self._panel.experts), KalmanBlend(self._panel.experts)
         self._adjacency = Adjacency(schema.width)
         self._detector = ChangeDetector(np.array(self._panel.slowest))
         self._parts: dict[str, Part] = {  # By the names under which they are saved.

@@ -5,7 +5,7 @@ from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
 from mdem_ref.mdem.drift.part import Block, Experts, Shapes
 
-_HORIZONS = (6.0, 40.0, 300.0)  # In rows of the class.
+_MEAN_HORIZONS = (6.0, 40.0, 300.0)  # In rows of the class.
 _VARIANCE_HORIZON = 500.0
 _LEAST_VARIANCE = 1e-3  # Of z-scores.
 
@@ -13,23 +13,25 @@ _LEAST_VARIANCE = 1e-3  # Of z-scores.
 class ClassMeans(Experts):
     """For each horizon, the classes' means of the numeric attributes, and one variance of each."""
 
-    count = len(_HORIZONS)
+    count = len(_MEAN_HORIZONS)
 
     def _shapes(self) -> Shapes:
         return {
-            "means": (self.classes, self.width, len(_HORIZONS)),
-            "variances": (self.width, len(_HORIZONS)),
+            "means": (self.classes, self.width, len(_MEAN_HORIZONS)),
+            "variances": (self.width, len(_MEAN_HORIZONS)),
             "totals": (self.classes, self.width),
             "counts": (self.width,),
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
-        _vote.choose(5 * block.values.size * self.classes)(block, votes, first, **self.arrays)
+        _vote_by_means.choose(5 * block.values.size * self.classes)(
+            block, votes, first, **self.arrays
+        )
         self._level_off(block, votes, first)
 
 
 @kernel(scalar=True)
-def _vote(
+def _vote_by_means(
     block: Block, votes: Floats, first: int,
     means: Floats, variances: Floats, totals: Floats, counts: Floats,
 ) -> None:  # fmt: skip
@@ -39,7 +41,7 @@ def _vote(
             if block.nominal[j] or block.features[i, j] == MISSING:
                 continue
             z = block.z_scores[0, i, j]
-            for h in range(len(_HORIZONS)):
+            for h in range(len(_MEAN_HORIZONS)):
                 precision = 0.5 / (variances[j, h] + _LEAST_VARIANCE + 1 / (counts[j] + 1))
                 for c in range(classes):
                     offset = z - means[c, j, h]
@@ -47,9 +49,9 @@ def _vote(
             if label != MISSING:
                 totals[label, j] += block.weights[i]
                 counts[j] += 1
-                for h in range(len(_HORIZONS)):
+                for h in range(len(_MEAN_HORIZONS)):
                     offset = z - means[label, j, h]
-                    mass = min(totals[label, j], _HORIZONS[h] - 1 + block.weights[i])
+                    mass = min(totals[label, j], _MEAN_HORIZONS[h] - 1 + block.weights[i])
                     means[label, j, h] += offset * block.weights[i] / mass
                     change = offset * offset - variances[j, h]
                     variances[j, h] += change / min(counts[j], _VARIANCE_HORIZON)

@@ -38,7 +38,7 @@ class _Memory(NamedTuple):
     scanned: Ints  # The attributes in a distance.
 
 
-class Neighbours(Experts):
+class RelevanceNeighbours(Experts):
     """The nearest row, and the nearest eight, in each of four sets of stored rows.
 
     The sets are the newest sixteenth, quarter and whole of the latest rows, and the archive.

@@ -6,10 +6,10 @@ from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.mdem.drift.history import LabelHistory
 from mdem_ref.mdem.drift.logistic import Regressions
 from mdem_ref.mdem.drift.moments import ClassMeans
-from mdem_ref.mdem.drift.neighbours import Neighbours
+from mdem_ref.mdem.drift.neighbours import RelevanceNeighbours
 from mdem_ref.mdem.drift.part import Block, Experts, Part
 from mdem_ref.mdem.drift.standardiser import Standardiser
-from mdem_ref.mdem.drift.tiles import NaiveBayes, TileCoding
+from mdem_ref.mdem.drift.tiles import FadingNaiveBayes, TileCoding
 
 
 class Panel:
@@ -20,9 +20,9 @@ class Panel:
         self._families: dict[str, Experts] = {
             "history": LabelHistory(width),  # First, where `likelihood_ratios` looks for its votes.
             "means": ClassMeans(width),
-            "naive_bayes": NaiveBayes(width),
+            "naive_bayes": FadingNaiveBayes(width),
             "tiles": TileCoding(width),
-            "neighbours": Neighbours(width, window),
+            "neighbours": RelevanceNeighbours(width, window),
             "regressions": Regressions(width),
         }
         self.parts: dict[str, Part] = {"standardiser": self.standardiser, **self._families}

@@ -1,9 +1,9 @@
 """Experts that look a row up in tables, and so learn thresholds and rules as a tree would.
 
-`NaiveBayes` has a cell for each bin or label of each attribute. `TileCoding` lays many coarse grids
-over pairs and triples of attributes, each shifted against the others. A row falls in one tile of
-each grid, and its vote is the sum of those tiles' weights. Cells and tiles are hashed into tables
-of a fixed size.
+`FadingNaiveBayes` has a cell for each bin or label of each attribute. `TileCoding` lays many coarse
+grids over pairs and triples of attributes, each shifted against the others. A row falls in one tile
+of each grid, and its vote is the sum of those tiles' weights. Cells and tiles are hashed into
+tables of a fixed size.
 """
 
 import math
@@ -25,10 +25,10 @@ _PRIOR_ROWS = 2.0  # For each class, in each cell.
 _GRIDS = 48
 _TILES = 4096
 _STEPS = (0.5, 0.1)  # The share of a row's error that each expert corrects.
-_SCALE = 4.0  # The slope of log odds against a probability, at one half.
+_TILE_SCALE = 4.0  # The slope of log odds against a probability, at one half.
 
 
-class NaiveBayes(Experts):
+class FadingNaiveBayes(Experts):
     """The classes' moving shares in each cell, against their shares in all rows."""
 
     count = len(_CELL_HORIZONS)
@@ -151,7 +151,7 @@ def _vote_by_tiles(
             for grid in range(_GRIDS):
                 quick += weights[tiles[grid], c, 0]
                 slow += weights[tiles[grid], c, 1]
-            votes[i, c, first], votes[i, c, first + 1] = _SCALE * quick, _SCALE * slow
+            votes[i, c, first], votes[i, c, first + 1] = _TILE_SCALE * quick, _TILE_SCALE * slow
             if label != MISSING:
                 # A sum past 0 or 1 on the right side is no error.
                 quick = max(1 - quick, 0.0) if c == label else min(-quick, 0.0)

@@ -6,9 +6,9 @@ from scipy import optimize
 
 from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.auto import experts
-from mdem_ref.ippm.auto.blend import Blend
-from mdem_ref.ippm.auto.encoder import Encoder
-from mdem_ref.ippm.auto.neighbours import Neighbours
+from mdem_ref.ippm.auto.blend import NoiseAwareBlend
+from mdem_ref.ippm.auto.encoder import RankEncoder
+from mdem_ref.ippm.auto.neighbours import WindowNeighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
 from tests.ippm.auto.streams import flip
 from tests.kernel_paths import each_path  # noqa: F401
@@ -16,7 +16,7 @@ from tests.kernel_paths import each_path  # noqa: F401
 
 def encode(X, y):
     rows = Schema().encode(X, y, learn=True)
-    return Encoder(rows.schema).encode(rows.X, rows.y)
+    return RankEncoder(rows.schema).encode(rows.X, rows.y)
 
 
 @pytest.fixture
@@ -47,7 +47,9 @@ def test_neighbours(window, width):
     X = np.where(random.random(shape) < 0.1, np.nan, random.integers(4, size=shape))
     rows = encode(X, random.integers(3, size=len(X)))
     points = rows.points(width)
-    votes = Neighbours(rows[:window], width, 3).votes(experts.with_constant(points[:, window:]))
+    votes = WindowNeighbours(rows[:window], width, 3).votes(
+        experts.with_constant(points[:, window:])
+    )
     for row in range(window, len(X)):
         distances = ((points[0, :window] - points[0, row]) ** 2).sum(axis=1)
         nearest = rows.labels[sorted(range(window), key=lambda other: (distances[other], -other))]
@@ -57,7 +59,7 @@ def test_neighbours(window, width):
 
 def test_naive_bayes(rows):
     shares = np.array([0.5, 0.3, 0.2])
-    votes = experts.NaiveBayes(rows[:150], shares).votes(rows[150:])[0]
+    votes = experts.WindowNaiveBayes(rows[:150], shares).votes(rows[150:])[0]
     bins = np.where(rows.features < 0, np.nan, (rows.levels[:, 0] + 31) // 8)
     for row in range(150, 200):
         expected = np.zeros(3)
@@ -88,7 +90,7 @@ def test_the_blend_nears_the_likeliest_weights():
     odds = np.exp(1.5 * votes[0] + 0.7 * votes[9] - 0.5 * votes[3])
     true = (odds.cumsum(axis=1) < random.random((6000, 1)) * odds.sum(axis=1)[:, None]).sum(axis=1)
     labels, _ = flip(true, 0.2, 3)
-    blend = Blend()
+    blend = NoiseAwareBlend()
     for block in np.split(np.arange(6000), 60):
         blend.learn(votes[:, block], labels[block], 0.2, fading=1)
 

@@ -120,10 +120,10 @@ def test_the_kernel_averages_over_the_values_of_a_number_that_was_never_missing(
 
 def test_naive_bayes_leaves_a_row_out_as_a_refit_does():
     training = TrainingData.of(summary_of(*mixed(80)))
-    expert = naive.NaiveBayes(training)
+    expert = naive.StudentNaiveBayes(training)
     for row in range(0, 80, 9):
         others = np.arange(80) != row
-        refitted = naive.NaiveBayes(
+        refitted = naive.StudentNaiveBayes(
             TrainingData.of(summary_of(training.X[others], training.y[others]))
         )
         # The prior and the pooled variance are not left out.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.mdem.drift import logistic
-from mdem_ref.mdem.drift.neighbours import Neighbours
+from mdem_ref.mdem.drift.neighbours import RelevanceNeighbours
 from mdem_ref.mdem.drift.standardiser import Standardiser
 
 
@@ -18,7 +18,7 @@ def block_of(values, labels):
 def test_the_nearest_row_in_each_reach_as_the_ring_wraps():
     """Each row has a class of its own, so a vote names a row."""
     values = np.random.default_rng(0).random(200)
-    neighbours, votes = Neighbours(1, window=128), np.zeros((200, 200, 8))
+    neighbours, votes = RelevanceNeighbours(1, window=128), np.zeros((200, 200, 8))
     neighbours.grow(200)
     neighbours.vote(block_of(values, np.arange(200)), votes, 0)
     for row in range(20, 200):
