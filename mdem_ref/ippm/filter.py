@@ -50,9 +50,10 @@ class NoiseFilter(Estimator):
 
     def _read(self, X: Any, y: Any) -> tuple[Floats, Ints]:
         rows = self._schema.encode(X, y, learn=True)
+        X = rows.X  # This may refuse sparse rows, and so comes before any change.
         if rows.schema is not self._schema:
             self._move_to(rows.schema)
-        return rows.X, rows.y
+        return X, rows.y
 
     @abstractmethod
     def _move_to(self, schema: Schema) -> None:

@@ -85,7 +85,7 @@ def test_repeated_entries_add_up_and_the_callers_matrix_stays():
 
 def test_bad_values_are_refused_by_their_place():
     X = sparse.csr_array([[0, 1.0], [0, np.inf]])
-    with pytest.raises(DataError, match="column 1 of X is infinite at row index 1"):
+    with pytest.raises(DataError, match="at row index 1, column 1 of X is infinite"):
         MDEM().fit(X, [0, 1])
     with pytest.raises(DataError, match=r"column 1 of X holds 2\.5, but nominal"):
         MDEM(nominal={1: 3}).fit(sparse.csr_array([[0, 2.5]]), [0])
