@@ -16,6 +16,7 @@ from mdem_ref.core.files import check_output, write_text
 from mdem_ref.core.options import Option
 from mdem_ref.core.shell import shell_command
 from mdem_ref.core.wording import plural
+from mdem_ref.data.formats import DATA_ENDINGS, FORMATS, without_gz
 from mdem_ref.jobs.log import Entry, JobLog
 from mdem_ref.reporting.document import Document, combined
 
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from mdem_ref.evaluation.rows import Row
 
 T = TypeVar("T")
-
-_ENDINGS = (".arff", ".csv", ".tsv", ".tab", ".data", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 @contextmanager
@@ -88,7 +87,11 @@ class Files:
         if output is None or not (self.many or Path(output).is_dir() or output.endswith("/")):
             return dict.fromkeys(self.names, output)
         folder = Path(output)
-        if output == "-" or folder.is_file() or (folder.suffix in _ENDINGS and not folder.exists()):
+        if (
+            output == "-"
+            or folder.is_file()
+            or (folder.suffix in DATA_ENDINGS and not folder.exists())
+        ):
             raise DataError(
                 "each of these files gets an output of its own. Name a folder for them."
             )
@@ -149,10 +152,12 @@ def _expanded(name: str) -> list[str]:
     # A name that starts with ~$ is Excel's mark that a workbook is open.
     paths = sorted(p for p in Path(name).iterdir() if not p.name.startswith((".", "~$")))
     found = [
-        p for p in paths if p.name.lower().removesuffix(".gz").endswith(_ENDINGS) and not p.is_dir()
+        p
+        for p in paths
+        if p.name.lower().removesuffix(".gz").endswith(DATA_ENDINGS) and not p.is_dir()
     ]
     if not found:
-        raise DataError(f"no file in this folder ends in {', '.join(_ENDINGS)}.", name)
+        raise DataError(f"no file in this folder ends in {', '.join(DATA_ENDINGS)}.", name)
     if others := [p.name for p in paths if p not in found]:
         shown = ", ".join(others[:5]) + ", ..." * (len(others) > 5)
         note(f"not taken for data, and left out: {shown}", name)
@@ -160,9 +165,7 @@ def _expanded(name: str) -> list[str]:
 
 
 def _renamed(source: Path, ending: str | None) -> str:
-    from mdem_ref.data.writing import FORMATS
-
-    plain = source.with_suffix("") if source.suffix.lower() == ".gz" else source
+    plain = without_gz(source)
     if ending is None and plain.suffix.lower().removeprefix(".") in FORMATS:
         return source.name
     return f"{plain.stem}.{(ending or 'csv').lower().removeprefix('weka-')}"

@@ -1,6 +1,6 @@
 """A user's DataFrame as a Dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,41 +8,41 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.columns import as_column, as_matrix, warn_of_doubtful_classes
-from mdem_ref.core.errors import DataError
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import factorize
 from mdem_ref.core.sparse import Sparse, as_sparse, entry_counts, with_column
 from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dataset import Dataset, build_frame
-from mdem_ref.data.limits import MAX_INFERRED_LABELS
-from mdem_ref.data.names import first_repeat, shown
+from mdem_ref.data.column_types import ColumnTyper
+from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.names import first_repeat
+from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.survey import Survey
+from mdem_ref.data.text.fast_path import Column, cells_of
+from mdem_ref.data.typer import RawRows, RawTable, Typer
 
 OF_ARRAY = "of_array"  # In the attrs of a frame that we made of a user's array.
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
-def from_frame(frame: pd.DataFrame, name: str = "data") -> Dataset:
-    """Categoricals keep their order of labels; other texts get theirs as first seen."""
-    names = [str(column) for column in frame.columns]
-    if (repeat := first_repeat(names)) is not None:
-        raise DataError(f"two columns have the name {shown(repeat)}. Rename one.")
-    if not names:
-        raise DataError("the DataFrame has no columns.")
-    typed = [_column(column, frame.iloc[:, j]) for j, column in enumerate(names)]
-    attributes = tuple(attribute for attribute, _ in typed)
-    surveys: dict[str, Survey] = {}
-    dataset = Dataset(
-        build_frame(attributes, [values for _, values in typed]),
-        attributes,
-        np.ones(len(frame)),
-        name,
-        name,
-        np.arange(1, len(frame) + 1),
-        surveys=surveys,
-    )
-    surveys.update(survey_columns(dataset))
+def from_frame(frame: pd.DataFrame, name: str = "data", strings: Collection[str] = ()) -> Dataset:
+    """Categoricals keep their order of labels; other texts get theirs as first seen.
+
+    The columns named in `strings` are free text, however few texts they hold.
+    """
+    (dataset,) = Typer(_Table(frame, name, strings), ReadOptions()).chunks(whole=True)
     return dataset
+
+
+class _Table(RawTable):
+    def __init__(self, frame: pd.DataFrame, name: str, strings: Collection[str]) -> None:
+        self.name, self.source, self.names = name, None, list(map(str, frame.columns))
+        columns = (frame.iloc[:, j] for j in range(frame.shape[1]))
+        raw = [_raw(*each, each[0] in strings) for each in zip(self.names, columns, strict=True)]
+        self.stored = [attribute for attribute, _ in raw]
+        self._rows = RawRows([values for _, values in raw], np.arange(1, len(frame) + 1))
+
+    def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
+        yield self._rows
 
 
 def joined_frame(X: Any, y: Any) -> pd.DataFrame:
@@ -98,22 +98,18 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
     return surveys
 
 
-def _column(name: str, values: "pd.Series[Any]") -> tuple[Attribute, Any]:
-    inferred = pd.api.types.infer_dtype(values)
+def _raw(name: str, values: "pd.Series[Any]", is_string: bool) -> tuple[Attribute, Column]:
+    inferred = "string" if is_string else pd.api.types.infer_dtype(values)
     if inferred in _NUMBERS:
         return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
     if inferred in ("datetime64", "datetime", "date"):
-        dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).dt.as_unit("ms")
-        return Attribute(name, "date"), dates.reset_index(drop=True)
+        dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("M8[ms]")
+        return Attribute(name, "date"), np.where(np.isnat(dates), np.nan, dates.view(np.int64))
     if inferred in ("timedelta64", "timedelta"):
         return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy()
     if inferred == "categorical":
-        labels = tuple(str(label) for label in values.cat.categories)
-        if first_repeat(labels) is None:
-            return Attribute(name, "nominal", labels), values.cat.codes.to_numpy()
-    known = values.notna().to_numpy()
-    texts = np.array([str(v) if k else None for v, k in zip(values, known, strict=True)], object)
-    codes, distinct = pd.factorize(texts)
-    if len(distinct) > MAX_INFERRED_LABELS:
-        return Attribute(name, "string"), texts
-    return Attribute(name, "nominal", tuple(distinct)), codes
+        labels, codes = tuple(map(str, values.cat.categories)), values.cat.codes.to_numpy()
+        if labels and first_repeat(labels) is None:
+            return Attribute(name, "nominal", labels), np.where(codes < 0, np.nan, codes)
+    texts = [str(v) if k else None for v, k in zip(values, values.notna().to_numpy(), strict=True)]
+    return Attribute(name, "string" if is_string else "nominal"), cells_of(texts)

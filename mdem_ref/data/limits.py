@@ -19,7 +19,7 @@ CHUNK_ROWS = 20_000
 LARGE_CHUNK_ROWS = 80_000  # Quicker, where rows are held anyway or no cell's text is kept.
 CHUNK_CELLS = 1_000_000
 CHUNK_BYTES = 2**24  # A chunk ends with the line that passes this.
-MAX_PARSED_BYTES_ON_DISK = 2**30  # Past this, the second pass over a CSV file parses it again.
+MAX_HELD_BYTES = 2**27  # Past this, the second pass over a table reads it again.
 _FEWEST_ROWS = 100  # With fewer, the cost of each column would swamp that of the cells.
 
 

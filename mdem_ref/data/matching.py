@@ -279,7 +279,7 @@ def _typed_as(schema: Schema, options: ReadOptions) -> ReadOptions:
         if texts is not each.labels and (twice := first_repeat(texts)) is not None:
             raise DataError(f"two of the model's labels would both be {shown(twice)} in a file.")
         if j not in schema.blank:
-            known.append(each if texts is each.labels else replace(each, labels=texts))
+            known.append(replace(each, labels=Labels.of(texts)) if texts else each)
     if not schema.named:  # With no names, only a whole CSV file shows its header.
         live = tuple(each for each in options.live if each != "csv")
         return replace(options, known=(known[-1],), live=live)

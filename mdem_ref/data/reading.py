@@ -3,42 +3,26 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
-from mdem_ref.core.errors import DataError, require_extra, warn
+from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.files import StrPath
-from mdem_ref.core.options import keywords_from
+from mdem_ref.core.options import declared, keywords_from
 from mdem_ref.data import limits
 from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.arff.reader import read_arff
 from mdem_ref.data.csv.live import live_layout, read_live_csv
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
+from mdem_ref.data.formats import ARFF, CSV, Format, format_to_read
+from mdem_ref.data.formats import without_gz as without_gz
 from mdem_ref.data.options import FormatOptions, ReadOptions
-from mdem_ref.data.text.lines import STANDARD_INPUT, Bytes, Lines, decoded, open_bytes
-from mdem_ref.data.typed.workbook import read_workbook
+from mdem_ref.data.text.lines import STANDARD_INPUT, Lines, decoded, open_bytes
 
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
 _LINES_TO_COUNT_AT_ONCE = 200
-_WORKBOOK, _PARQUET = "a workbook", "Parquet"
-_SIGNATURES = {b"PK\x03\x04": _WORKBOOK, b"\xd0\xcf\x11\xe0": _WORKBOOK, b"PAR1\x15": _PARQUET}
-_LAYOUT_OPTIONS = (
-    "delimiter",
-    "quotes",
-    "sheet",
-    "decimal",
-    "header_row",
-    "first_row",
-    "date_format",
-)
-_OPTIONS_WITHOUT_EFFECT = {
-    "CSV": ("sheet",),
-    "ARFF": (*_LAYOUT_OPTIONS, "nominal", "missing"),
-    _WORKBOOK: ("encoding", "delimiter", "quotes"),
-    _PARQUET: (*_LAYOUT_OPTIONS, "encoding"),
-}
 
 
 @keywords_from(FormatOptions)
@@ -80,7 +64,7 @@ def _rows_after(line: int, source: StrPath, options: ReadOptions) -> int:
     """Counting lines is quick, so a file too large to hold need not fill the memory first."""
     rows = 0
     with open_bytes(source) as raw:
-        if _typed_format(raw):  # Its lines cannot be counted.
+        if format_to_read(raw.first_block, source):  # Its lines cannot be counted.
             return 0
         lines = decoded(raw, options.encoding)
         while block := lines.take(_LINES_TO_COUNT_AT_ONCE):
@@ -100,36 +84,25 @@ def read_chunks(
 
     Only from a live pipe of CSV does each chunk have labels of its own.
     """
-    name = "stdin" if str(source) == STANDARD_INPUT else without_gz(source).stem
     with open_bytes(source, bool(options.live)) as raw:
-        if typed := _typed_format(raw):
-            _warn_of_options(options, typed, raw.source)
-            with raw.as_file() as file:
-                if typed == _WORKBOOK:
-                    yield from read_workbook(file, raw.source, name, options, chunk_rows)
-                else:
-                    require_extra("fast", "Reading Parquet")
-                    from mdem_ref.data.typed.parquet import read_parquet
-
-                    yield from read_parquet(file, raw.source, name, options, chunk_rows, whole)
+        if (found := format_to_read(raw.first_block, source)) and found.reader:
+            _warn_of_options(options, found, raw.source)
+            read = found.load(
+                found.reader, f"{raw.source} starts as {found.title} does. Reading it"
+            )
+            yield from read(raw, options, chunk_rows, whole)
             return
         lines = decoded(raw, options.encoding)
-        if lines.is_live and "csv" in options.live and (layout := live_layout(lines, options)):
-            _warn_of_options(options, "CSV", raw.source)
-            yield from read_live_csv(lines, layout, name, options, chunk_rows)
-        elif _is_arff(lines, without_gz(source).suffix.lower()):
-            _warn_of_options(options, "ARFF", raw.source)
-            yield from read_arff(lines, name, chunk_rows, whole, options)
+        layout = live_layout(lines, options) if lines.is_live and "csv" in options.live else None
+        is_arff = not layout and _is_arff(lines, without_gz(source).suffix.lower())
+        _warn_of_options(options, ARFF if is_arff else CSV, raw.source)
+        if layout:
+            yield from read_live_csv(lines, layout, raw.stem, options, chunk_rows)
+        elif is_arff:
+            yield from read_arff(lines, raw.stem, chunk_rows, whole, options)
         else:
-            _warn_of_options(options, "CSV", raw.source)
             with lines.rewindable() as rewindable:
-                yield from read_csv(rewindable, name, options, chunk_rows, whole)
-
-
-def _typed_format(raw: Bytes) -> str | None:
-    return next(
-        (kind for start, kind in _SIGNATURES.items() if raw.first_block.startswith(start)), None
-    )
+                yield from read_csv(rewindable, raw.stem, options, chunk_rows, whole)
 
 
 def _is_arff(lines: Lines, ending: str) -> bool:
@@ -147,15 +120,10 @@ def _is_arff(lines: Lines, ending: str) -> bool:
     return ending == ".arff"
 
 
-def _warn_of_options(options: ReadOptions, kind: str, source: str) -> None:
-    for name in _OPTIONS_WITHOUT_EFFECT[kind]:
-        if getattr(options, name) != getattr(ReadOptions, name):
-            warn(f"--{name.replace('_', '-')} has no effect on {kind}.", source)
-
-
-def without_gz(path: StrPath) -> PurePath:
-    file = PurePath(path)
-    return file.with_suffix("") if file.suffix.lower() == ".gz" else file
+def _warn_of_options(options: ReadOptions, found: Format, source: str) -> None:
+    for name, each in declared(FormatOptions).items():
+        if name not in found.options and getattr(options, name) != each.default:
+            warn(f"{option(name)} has no effect on {found.title}.", source)
 
 
 def within_memory(chunks: Iterable[Dataset]) -> Iterator[Dataset]:

@@ -100,20 +100,17 @@ def _chunks(source: Source, options: ReadOptions, chunk_rows: int) -> Iterator[D
 
 def _as_it_stands(dataset: Dataset) -> Dataset:
     """Users edit `frame` in place, so it decides the columns and their types."""
-    current = from_frame(dataset.frame, dataset.name)
+    strings = [each.name for each in dataset.attributes if each.kind == "string"]
+    current = from_frame(dataset.frame, dataset.name, strings)
     if len(current) != len(dataset.weights):
         if (dataset.weights != 1).any():
             raise DataError("the frame and the weights no longer have the same number of rows.")
         return current
-    declared = {attribute.name: attribute for attribute in dataset.attributes}
-    attributes, columns = [], []
-    for attribute in current.attributes:
-        was = declared.get(attribute.name, attribute)
-        attributes.append(was if was.kind == "string" else replace(attribute, weight=was.weight))
-        columns.append(current.frame[attribute.name])
+    weights = {attribute.name: attribute.weight for attribute in dataset.attributes}
+    attributes = tuple(replace(a, weight=weights.get(a.name, 1.0)) for a in current.attributes)
     unchanged = [a.kind for a in attributes] == [a.kind for a in dataset.attributes]
     surveys = None if dataset.surveys is None and unchanged else current.surveys
-    return replace(dataset.with_columns(attributes, columns), surveys=surveys)
+    return replace(dataset, frame=current.frame, attributes=attributes, surveys=surveys)
 
 
 @dataclass(frozen=True)

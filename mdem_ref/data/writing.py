@@ -1,4 +1,4 @@
-"""Choosing a data file's format, and writing it a chunk at a time."""
+"""Writing a data file, a chunk at a time."""
 
 import gzip
 import shutil
@@ -10,33 +10,13 @@ from typing import IO, Any
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.files import StrPath, replacing
-from mdem_ref.data.arff.writer import arff_header, arff_rows
-from mdem_ref.data.csv.writer import CsvWriter, WekaCsvWriter
 from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.reading import without_gz
-from mdem_ref.data.typed.writers import parquet_writer, workbook_writer
+from mdem_ref.data.formats import FORMATS as FORMATS
+from mdem_ref.data.formats import choose_format as choose_format
 
 STANDARD_OUTPUT = "-"
-FORMATS = ("arff", "csv", "tsv", "weka-csv", "xlsx", "parquet")
 # Spelt out on a terminal, which would obey them.
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
-_TYPED_WRITERS = {"xlsx": workbook_writer, "parquet": parquet_writer}
-
-
-def choose_format(path: StrPath, asked: str | None, otherwise: str | None = None) -> str:
-    """`asked`, or else the file's ending, or else `otherwise`."""
-    ending = without_gz(path).suffix.lower().removeprefix(".")
-    if asked is not None:
-        if asked.lower() not in FORMATS:
-            raise DataError(f"there is no data format {asked!r}. Use one of {', '.join(FORMATS)}.")
-        return asked.lower()
-    if ending in FORMATS:
-        return ending
-    if ending or otherwise is None:
-        endings = ".arff, .csv, .tsv, .xlsx or .parquet"
-        cause = f"the format to write is not clear. End the name in {endings}, or use --to."
-        raise DataError(cause, str(path))
-    return otherwise
 
 
 def live_formats(*outputs: str) -> tuple[str, ...]:
@@ -59,20 +39,19 @@ def open_writer(
         stack.enter_context(_naming(path))
         piped = str(path) == STANDARD_OUTPUT
         stream: Any = sys.stdout.buffer if piped else stack.enter_context(replacing(path))
-        is_typed, on_terminal = format_name in _TYPED_WRITERS, piped and sys.stdout.isatty()
-        if is_typed and on_terminal:
+        written, on_terminal = FORMATS[format_name], piped and sys.stdout.isatty()
+        writer = written.load(written.writer, f"Writing {written.title}")
+        if on_terminal and not written.is_text:
             raise DataError(f"{format_name} is not text. Name a file to write.")
         if hold_back and (piped or not stream.seekable()):
             stream = stack.enter_context(_held_back(stream))
         if str(path).lower().endswith(".gz"):
             stream = stack.enter_context(gzip.GzipFile("", "wb", 6, stream, mtime=0))
         name = None if piped else str(path)
-        if is_typed:
-            # These writers need a file to seek in, and half of their output is of no use.
-            stream = stack.enter_context(_held_back(stream))
-            append = stack.enter_context(_TYPED_WRITERS[format_name](stream, name))
-        else:
-            append = _text_writer(stream, format_name, keep_formulas, name, on_terminal)
+        if written.is_text:
+            append = _text_writer(stream, writer(keep_formulas, name), on_terminal)
+        else:  # Such a writer needs a file to seek in, and half of its output is of no use.
+            append = stack.enter_context(writer(stack.enter_context(_held_back(stream)), name))
 
         def write(chunk: Dataset) -> None:
             with _naming(path):
@@ -81,19 +60,12 @@ def open_writer(
         yield write
 
 
-def _text_writer(
-    stream: IO[bytes], format_name: str, keep_formulas: bool, name: str | None, on_terminal: bool
-) -> Callable[[Dataset], None]:
-    header, rows = arff_header, arff_rows
-    if format_name != "arff":
-        writer = WekaCsvWriter if format_name == "weka-csv" else CsvWriter
-        table = writer("\t" if format_name == "tsv" else ",", keep_formulas, name)
-        header, rows = table.header, table.rows
+def _text_writer(stream: IO[bytes], writer: Any, on_terminal: bool) -> Callable[[Dataset], None]:
     started = False
 
     def append(chunk: Dataset) -> None:
         nonlocal started
-        text = ("" if started else header(chunk)) + rows(chunk)
+        text = ("" if started else writer.header(chunk)) + writer.rows(chunk)
         stream.write((text.translate(_CONTROLS) if on_terminal else text).encode())
         stream.flush()
         started = True

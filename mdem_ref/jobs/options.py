@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from mdem_ref.core.options import Option, Options
+from mdem_ref.data.formats import FORMATS
 from mdem_ref.data.options import InputOptions
 from mdem_ref.evaluation.defaults import DEFAULT_SEED
 from mdem_ref.evaluation.options import MAX_REPEATS, Costs, OnProgress, Seed, silent
@@ -18,7 +19,7 @@ class WriteOptions(Options):
 
     to: Annotated[
         str | None,
-        Option("arff, csv, tsv, weka-csv, xlsx or parquet, if the ending does not say.", "FORMAT"),
+        Option(f"One of {', '.join(FORMATS)}, if the ending does not say.", "FORMAT"),
     ] = None
     keep_formulas: Annotated[
         bool, Option("In CSV, put no apostrophe before text that starts like a formula.")

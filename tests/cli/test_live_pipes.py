@@ -187,7 +187,7 @@ def test_a_broken_feed_is_reported_while_its_pipe_is_open(mdem, tmp_path):
         process.stdin.write(f"{header}1,oak,\n")
         assert [process.stdout.readline() for _ in range(2)] == ["predicted\n", "a\n"]
         process.stdin.write("1,elm,\n")
-        assert "line 3: 'elm' in 'wood' is a new label" in process.stderr.readline()
+        assert "line 3: 'elm' in 'wood' was not seen in training" in process.stderr.readline()
         process.stdin.write("9000,oak,\n" * 10)
         assert "'size' is far outside its training range" in process.stderr.readline()
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
+from mdem_ref.data import limits
 from mdem_ref.data.arff import reader as arff_reader
-from mdem_ref.data.csv import parsed
 from mdem_ref.data.csv import rows as csv_rows
 from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import ReadOptions
@@ -115,8 +115,8 @@ def test_labels_keep_their_first_seen_order_in_a_long_file(tmp_path, served):
 
 
 @pytest.mark.parametrize(("room", "passes"), [(2**30, 1), (2000, 2)])
-def test_a_file_is_parsed_once_if_the_disk_has_room(tmp_path, monkeypatch, served, room, passes):
-    monkeypatch.setattr(parsed, "MAX_PARSED_BYTES_ON_DISK", room)
+def test_a_file_is_parsed_once_if_it_can_be_held(tmp_path, monkeypatch, served, room, passes):
+    monkeypatch.setattr(limits, "MAX_HELD_BYTES", room)
     rows = [[n + 0.5, "ab"[n % 2]] for n in range(100)]
     (path := tmp_path / "a.csv").write_text("a,b\n" + "".join(f"{a},{b}\n" for a, b in rows))
     assert rows_of(concatenate(list(read_chunks(path, ReadOptions(), 10)))) == rows

@@ -46,7 +46,7 @@ def test_strings_are_left_out_and_dates_become_numbers(tmp_path):
         ("a,?,eel,1", {"class_column": "5"}, "from 1 to 4"),
         ("a,?,eel,1", {"class_column": "3", "ignore": ("fish",)}, "both the class and ignored"),
         ("a,?,eel,1", {"ignore": ("day", "mass")}, "no numeric, nominal or date column"),
-        ("a,?,eel,-Infinity", {"class_column": "3"}, "line 6: the value of 'mass' is infinite"),
+        ("a,?,eel,-Infinity", {"class_column": "3"}, "line 6: 'mass' is infinite"),
         ("a,?,eel,1,{-1}", {"class_column": "3"}, "line 6: the weight is -1"),
     ],
 )

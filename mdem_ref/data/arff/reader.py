@@ -43,13 +43,9 @@ def read_arff(
     if whole:
         _check_dense_size(lines, len(reader.attributes))
     size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
-    found_rows = False
-    for chunk in lines.parsed(size, reader.chunk):
-        if len(chunk):
-            found_rows = True
-            yield chunk
-    if not found_rows:
-        yield reader.chunk(NO_LINES, 0)
+    filled = filter(len, lines.parsed(size, reader.chunk))
+    yield next(filled, None) or reader.chunk(NO_LINES, 0)
+    yield from filled
 
 
 def _check_dense_size(lines: Lines, width: int) -> None:

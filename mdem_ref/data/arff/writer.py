@@ -54,6 +54,15 @@ def arff_rows(dataset: Dataset) -> str:
     return "\n".join([*rows, ""])
 
 
+class ArffWriter:
+    """No spreadsheet opens ARFF, and it holds all that a Dataset does, so it needs no settings."""
+
+    header, rows = staticmethod(arff_header), staticmethod(arff_rows)
+
+    def __init__(self, keep_formulas: bool, name: str | None) -> None:
+        pass
+
+
 def _sparse_rows(dataset: Dataset, columns: list[list[str]]) -> list[str]:
     pairs: list[list[str]] = [[] for _ in range(len(dataset))]
     for j, cells in enumerate(columns):

@@ -23,11 +23,12 @@ from mdem_ref.data.csv.numbers import decimal_mark, is_missing_marker, is_number
 from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, Row, Tokenizer
 from mdem_ref.data.dataset import Original, Texts
 from mdem_ref.data.limits import MAX_ATTRIBUTES
-from mdem_ref.data.names import first_repeat, shown
+from mdem_ref.data.names import shown
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.survey import UNNAMED_INDEX
 from mdem_ref.data.text.blocks import Block, with_newline
 from mdem_ref.data.text.lines import Lines
+from mdem_ref.data.typer import check_names
 
 _SAMPLE_LINES = 300
 _LINES_AT_ONCE = 5000
@@ -240,7 +241,7 @@ def _head(lines: Lines) -> list[str]:
         count *= 2
     head = lines.peek_block(count).as_written()
     if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in DELIMITERS):
-        raise _too_wide(lines.source)
+        raise DataError(f"there are more columns than the limit, {MAX_ATTRIBUTES:,}.", lines.source)
     return head
 
 
@@ -251,14 +252,8 @@ def _line_ending(head: list[str]) -> str:
     return line[len(line.rstrip("\r\n")) :] or "\n"
 
 
-def _too_wide(source: str) -> DataError:
-    return DataError(f"there are more columns than the limit, {MAX_ATTRIBUTES:,}.", source)
-
-
 def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
     cells = header.cells.copy()
-    if len(cells) > MAX_ATTRIBUTES:
-        raise _too_wide(source)
     while len(cells) > 1 and cells[-1] is None:  # Spreadsheets save empty columns at the right.
         if any(len(row) >= len(cells) and row[len(cells) - 1] is not None for row in sample):
             break
@@ -266,9 +261,7 @@ def _names(header: Record, sample: list[Row], source: str) -> tuple[str, ...]:
     if header.first_line and cells[0] is None and UNNAMED_INDEX not in cells:
         cells[0] = UNNAMED_INDEX
     names = tuple(cell or f"column {j}" for j, cell in enumerate(cells, 1))
-    if (twice := first_repeat(names)) is not None:
-        cause = f"two columns have the name {shown(twice)}. Rename one."
-        raise DataError(cause, source, header.first_line)
+    check_names(names, source, header.first_line)
     return names
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,22 +13,18 @@ from mdem_ref.data.csv.layout import CsvLayout, refuse_nul
 from mdem_ref.data.csv.numbers import is_missing_marker, is_number
 from mdem_ref.data.csv.tokens import Tokenizer
 from mdem_ref.data.text.blocks import Block
-from mdem_ref.data.text.fast_path import Column, cells_of, read_regular, split_regular
+from mdem_ref.data.text.fast_path import cells_of, read_regular, split_regular
 from mdem_ref.data.text.lines import Lines
+from mdem_ref.data.typer import RawRows
+
+_BYTES_IN_CACHE = 2**17
 
 
-class Rows(NamedTuple):
-    """The rows of a block, a column at a time."""
-
-    columns: list[Column]
-    numbers: Ints  # Each row's line.
-    fields: Any = ()  # Each column's standard fields, where they are kept.
-    regular: Block | None = None  # The lines, if the fast path read them.
-
-
-def no_rows(width: int, keep_text: bool) -> Rows:
-    fields = [np.empty(0, object)] * width if keep_text else ()
-    return Rows([cells_of([])] * width, np.empty(0, np.int64), fields)
+def no_rows(layout: CsvLayout, keep_text: bool) -> RawRows:
+    fields = [np.empty(0, object)] * len(layout.names) if keep_text else ()
+    return RawRows(
+        [cells_of([])] * len(layout.names), np.empty(0, np.int64), layout.originals(fields)
+    )
 
 
 def read_rows(
@@ -38,7 +34,7 @@ def read_rows(
     layout: CsvLayout,
     numeric: Sequence[bool],
     keep_text: bool,
-) -> Rows:
+) -> RawRows:
     """A quoted cell that is open at the block's end takes more of `lines`."""
     tokenizer, gaps = layout.tokenizer, layout.gaps_in(block)
     regular = tokenizer.separated(block.without(gaps))
@@ -51,12 +47,34 @@ def read_rows(
         missing=tokenizer.plain_missing,
     )
     if columns is None:
-        rows = _tokenize(block, first_line, set(gaps), lines, layout, keep_text)
+        numbers, fields = _tokenize(block, first_line, set(gaps), lines, layout)
+        if not fields:
+            return no_rows(layout, keep_text)
+        columns, padded = [cells_of(list(map(tokenizer.value, each))) for each in fields], []
     else:
-        numbers = np.arange(first_line, first_line + len(block))
-        fields = split_regular(regular, tokenizer.separator) if keep_text else ()
-        rows = Rows(columns, np.delete(numbers, gaps) if gaps else numbers, fields, regular)
-    return rows._replace(fields=[_standard(each, tokenizer) for each in rows.fields])
+        numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
+        fields = split_regular(regular, tokenizer.separator) if keep_text else []
+        padded = _padded_columns(regular, tokenizer.separator, len(numeric)) if any(numeric) else []
+    standard = [_standard(each, tokenizer) for each in fields] if keep_text else []
+    return RawRows(columns, numbers, layout.originals(standard), padded)
+
+
+def _padded_columns(rows: Block, delimiter: str, width: int) -> list[int]:
+    """The fast path gives 007 as a number, with no sign that it was spelled so."""
+    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8), ord(delimiter)
+    found = []
+    for start in range(0, len(data), _BYTES_IN_CACHE):
+        part = data[start : start + _BYTES_IN_CACHE + 2]
+        before, zero, after = part[:-2], part[1:-1], part[2:]
+        padded = (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
+        padded &= (before == mark) | (before <= ord(" "))
+        found.append(np.flatnonzero(padded) + start)
+    if not len(places := np.concatenate(found)):
+        return []
+    starts = data == mark
+    starts[rows.bounds[:-1]] = True
+    cells = np.flatnonzero(starts).searchsorted(places, "right") - 1
+    return list(np.unique(cells % width).tolist())
 
 
 def _standard(fields: Any, tokenizer: Tokenizer) -> Any:
@@ -68,8 +86,9 @@ def _standard(fields: Any, tokenizer: Tokenizer) -> Any:
 
 
 def _tokenize(
-    block: Block, number: int, gaps: set[int], lines: Lines, layout: CsvLayout, keep_text: bool
-) -> Rows:
+    block: Block, number: int, gaps: set[int], lines: Lines, layout: CsvLayout
+) -> tuple[Ints, list[Any]]:
+    """Each row's line, and each column's fields."""
     rows, numbers, remaining, tokenizer = [], [], iter(block.as_written()), layout.tokenizer
     following = chain(remaining, lines.as_written())  # A quoted cell may run past the block.
     first = number
@@ -89,9 +108,7 @@ def _tokenize(
                 raise DataError(str(error), lines.source, number) from None
             numbers.append(number)
         number += len(spanned)
-    columns = list(zip(*rows, strict=True))
-    values: list[Column] = [cells_of(list(map(tokenizer.value, column))) for column in columns]
-    return Rows(values, np.array(numbers, np.int64), columns if keep_text else ())
+    return np.array(numbers, np.int64), list(zip(*rows, strict=True))
 
 
 def _question_quote(spanned: list[str], layout: CsvLayout, source: str, line: int) -> None:

@@ -33,8 +33,10 @@ class CsvWriter:
         name: The output, as warnings name it.
     """
 
-    def __init__(self, delimiter: str, keep_formulas: bool, name: str | None) -> None:
-        self._delimiter, self._keep_formulas, self._name = delimiter, keep_formulas, name
+    _delimiter = ","
+
+    def __init__(self, keep_formulas: bool, name: str | None) -> None:
+        self._keep_formulas, self._name = keep_formulas, name
         self._warned: set[str] = set()
 
     def header(self, dataset: Dataset) -> str:
@@ -128,6 +130,10 @@ class CsvWriter:
 def _each(change: Callable[[str], str], fields: Texts) -> list[str]:
     codes, distinct = pd.factorize(fields)
     return list(np.array([*map(change, distinct)], object)[codes].tolist())
+
+
+class TsvWriter(CsvWriter):
+    _delimiter = "\t"
 
 
 class WekaCsvWriter(CsvWriter):

@@ -16,6 +16,7 @@ from typing import IO, Any, TypeVar
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.files import StrPath
 from mdem_ref.data.bundled import locate
+from mdem_ref.data.formats import without_gz
 from mdem_ref.data.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_LINE_BYTES
 from mdem_ref.data.text.blocks import NO_LINES, Block, LongLineError, whole_lines, with_newline
 from mdem_ref.data.text.decoding import (
@@ -208,6 +209,13 @@ class Bytes(io.RawIOBase):
                 break
             first += more
         self.first_block = self._unread = first
+
+    @property
+    def stem(self) -> str:
+        """The name of its dataset."""
+        return (
+            "stdin" if self.source == source_name(STANDARD_INPUT) else without_gz(self.source).stem
+        )
 
     def readable(self) -> bool:
         return True

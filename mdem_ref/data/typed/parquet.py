@@ -1,7 +1,7 @@
-"""A Parquet file in two passes: one finds the columns' labels, the next yields the rows."""
+"""Reading and writing Parquet, a chunk at a time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -11,63 +11,61 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
 from mdem_ref.data import limits
 from mdem_ref.data.attribute import Attribute, Kind
-from mdem_ref.data.csv.numbers import parse_number
+from mdem_ref.data.column_types import ColumnTyper
 from mdem_ref.data.csv.tokens import text_field
-from mdem_ref.data.dataset import Dataset, Original, build_frame
-from mdem_ref.data.names import find_column, first_repeat, shown
+from mdem_ref.data.dataset import Dataset, Original
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.survey import UNNAMED_INDEX, Survey
+from mdem_ref.data.survey import UNNAMED_INDEX
+from mdem_ref.data.text.fast_path import Cells
+from mdem_ref.data.text.lines import Bytes
+from mdem_ref.data.typed.writers import TypedColumns
+from mdem_ref.data.typer import RawRows, RawTable, Typer
 
 _PANDAS_INDEX = "__index_level_0__"
 
 
 def read_parquet(
-    file: IO[bytes], source: str, name: str, options: ReadOptions, chunk_rows: int, whole: bool
+    raw: Bytes, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` counts the rows."""
-    with _as_data_error(source):
-        parquet = pq.ParquetFile(file)
-        empty = _flat(parquet.schema_arrow.empty_table())
-        names = empty.column_names
-        if not names or len(names) > limits.MAX_ATTRIBUTES:
-            cause = f"there must be columns, and no more than the limit, {limits.MAX_ATTRIBUTES:,}."
-            raise DataError(cause, source)
-        if (repeat := first_repeat(names)) is not None:
-            raise DataError(f"two columns have the name {shown(repeat)}. Rename one.", source)
+    with raw.as_file() as file, _as_data_error(raw.source):
+        table = _Table(parquet := pq.ParquetFile(file), raw, options, chunk_rows)
+        typer = Typer(table, options)
         if options.check_width:
-            options.check_width(len(names))
+            options.check_width(len(table.names))
         if whole:
-            limits.check_size(parquet.metadata.num_rows * len(names), False, source)
-        nominal = {names[find_column(names, spec, source)] for spec in options.nominal}
-        columns = [_Column(f.name, f.type, f.name in nominal, options) for f in empty.schema]
-        for table in _tables(parquet, limits.CHUNK_ROWS, len(names)):
-            for column, values in zip(columns, table.columns, strict=True):
-                column.add(values)
-        attributes = tuple(column.settle(source) for column in columns)
-        surveys = {
-            a.name: c.survey
-            for a, c in zip(attributes, columns, strict=True)
-            if a.kind in ("numeric", "nominal")
-        }
-        done = 0
-        has_rows = parquet.metadata.num_rows > 0
-        for table in _tables(parquet, chunk_rows, len(names)) if has_rows else [empty]:
-            pairs = list(zip(columns, table.columns, strict=True))
-            yield Dataset(
-                build_frame(attributes, [column.convert(values) for column, values in pairs]),
-                attributes,
-                np.ones(len(table)),
-                name,
-                name,
-                np.arange(done + 1, done + len(table) + 1),
-                source=source,
-                originals={c.name: _original(values) for c, values in pairs if options.keep_text},
-                surveys=surveys,
+            limits.check_size(parquet.metadata.num_rows * len(table.names), False, raw.source)
+        yield from typer.chunks(whole)
+
+
+class _Table(RawTable):
+    def __init__(self, parquet: Any, raw: Bytes, options: ReadOptions, chunk_rows: int) -> None:
+        self._parquet, self._empty = parquet, _flat(parquet.schema_arrow.empty_table())
+        self._missing, self._chunk_rows = ("", *options.missing), chunk_rows
+        self.name, self.source, self.names = raw.stem, raw.source, self._empty.column_names
+        self.stored = [Attribute(each.name, _kind(each.type)) for each in self._empty.schema]
+
+    def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
+        done, tables = 0, _tables(self._parquet, self._chunk_rows, len(self.names))
+        for table in tables if self._parquet.metadata.num_rows else [self._empty]:
+            pairs = list(zip(typers, table.columns, strict=True))
+            yield RawRows(
+                [
+                    self._cells(each) if typer.needs_text else _numbers(each)
+                    for typer, each in pairs
+                ],
+                np.arange(done + 1, (done := done + len(table)) + 1),
+                {typer.name: _original(each) for typer, each in pairs if keep_text},
             )
-            done += len(table)
+
+    def _cells(self, values: Any) -> Cells:
+        coded = pc.dictionary_encode(_texts(values).combine_chunks(), null_encoding="encode")
+        texts = [None if text in self._missing else text for text in coded.dictionary.to_pylist()]
+        return Cells(texts, coded.indices.to_numpy())
 
 
 @contextmanager
@@ -115,60 +113,15 @@ def _kind(declared: Any) -> Kind:
     return "string" if is_a.is_nested(declared) else "nominal"
 
 
-class _Column:
-    """`add` sees every chunk, `settle` then gives the type, and `convert` follows it."""
-
-    def __init__(self, name: str, declared: Any, as_labels: bool, options: ReadOptions) -> None:
-        self.name, self._as_labels = name, as_labels
-        self._kind: Kind = "nominal" if as_labels else _kind(declared)
-        self.survey = Survey(is_text=self._kind == "nominal")
-        self._labels: dict[str, int] = {}
-        self._characters = 0
-        self._missing = ["", *options.missing]
-        codes = (parse_number(text, ".") for text in options.missing)
-        self._missing_codes = [code for code in codes if code is not None]
-
-    def add(self, values: Any) -> None:
-        if self._kind == "numeric":
-            self.survey.add(self.convert(values))
-        elif self._kind == "nominal":
-            for text in pc.unique(_texts(values)).drop_null().to_pylist():
-                if text not in self._labels and text not in self._missing:
-                    self._labels[text] = len(self._labels)
-                    self._characters += len(text)
-            most = limits.MAX_LABELS if self._as_labels else limits.MAX_INFERRED_LABELS
-            if len(self._labels) > most or self._characters > limits.MAX_LABEL_CHARACTERS:
-                self._kind = "string"
-            else:
-                codes = self.convert(values)
-                self.survey.add(np.where(codes < 0, np.nan, codes))
-
-    def settle(self, source: str) -> Attribute:
-        if self._as_labels and self._kind == "string":
-            cause = f"{shown(self.name)} has more labels than the limit, {limits.MAX_LABELS:,}."
-            raise DataError(cause, source)
-        return Attribute(
-            self.name, self._kind, tuple(self._labels) if self._kind == "nominal" else ()
-        )
-
-    def convert(self, values: Any) -> Any:
-        """A chunk of the column, as `build_frame` takes it."""
-        if self._kind == "nominal":
-            labels = pa.array(list(self._labels), pa.large_string())
-            return pc.index_in(_texts(values), labels).fill_null(-1).to_numpy()
-        if self._kind == "string":
-            texts = _texts(values).to_pylist()
-            return np.array([None if text in self._missing else text for text in texts], object)
-        if self._kind == "date":
-            values = values.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
-        elif pa.types.is_duration(values.type):
-            values = _seconds(values)
-        elif pa.types.is_decimal(values.type):
-            values = _texts(values)  # A direct cast is not correctly rounded.
-        numbers = np.array(values.cast(pa.float64(), safe=False).to_numpy())
-        if self._kind == "numeric" and self._missing_codes:
-            numbers[np.isin(numbers, self._missing_codes)] = np.nan
-        return numbers
+def _numbers(values: Any) -> Floats:
+    """A date is milliseconds since 1970, and a duration seconds."""
+    if _kind(values.type) == "date":
+        values = values.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
+    elif pa.types.is_duration(values.type):
+        values = _seconds(values)
+    elif pa.types.is_decimal(values.type):
+        values = _texts(values)  # A direct cast is not correctly rounded.
+    return np.array(values.cast(pa.float64(), safe=False).to_numpy())
 
 
 def _seconds(durations: Any) -> Any:
@@ -206,3 +159,42 @@ def _original(values: Any) -> Original:
     if _kind(values.type) in ("nominal", "string"):
         fields = list(map(text_field, fields))
     return Original(np.array(fields, object), arrow=pd.arrays.ArrowExtensionArray(values))
+
+
+@contextmanager
+def parquet_writer(stream: IO[bytes], name: str | None) -> Iterator[Callable[[Dataset], None]]:
+    """Yields a function that appends a chunk. A column from a Parquet file keeps its type."""
+    columns = TypedColumns(name)
+    writer: Any = None
+    waiting: Dataset | None = None
+
+    def array(chunk: Dataset, column: int) -> Any:
+        original = chunk.originals.get(chunk.attributes[column].name)
+        if original is not None and original.arrow is not None:
+            return pa.array(original.arrow)
+        values = columns.values(chunk, column)
+        survey = (chunk.surveys or {}).get(chunk.attributes[column].name)
+        kind = pa.string() if values.dtype == object else None
+        if values.dtype == np.float64 and survey and survey.whole and survey.codes:
+            kind = pa.int64()
+        return pa.array(values, kind, from_pandas=True)
+
+    def append(chunk: Dataset) -> None:
+        nonlocal writer
+        table = pa.table([array(chunk, j) for j in range(len(chunk.attributes))], chunk.names)
+        writer = writer or pq.ParquetWriter(stream, table.schema)
+        writer.write_table(table)
+
+    def write(chunk: Dataset) -> None:
+        nonlocal waiting
+        waiting = None if len(chunk) else chunk  # No rows cannot settle the types.
+        if len(chunk):
+            append(chunk)
+
+    try:
+        yield write
+        if writer is None and waiting is not None:
+            append(waiting)
+    finally:
+        if writer is not None:
+            writer.close()

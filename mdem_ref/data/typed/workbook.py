@@ -1,16 +1,29 @@
-"""A sheet of an Excel or OpenDocument workbook, read by the rules for CSV.
+"""Reading a sheet of an Excel or OpenDocument workbook, and writing one of Excel's.
 
-Each row becomes one line, so titles, headers and types are judged in one place, and a message's
-line is the sheet's row.
+Each row that is read becomes a line of CSV, so titles, headers and types are judged in one place,
+and a message's line is the sheet's row.
 """
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
+import pandas as pd
+import xlsxwriter
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.data import limits
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.csv.tokens import in_quotes
@@ -19,20 +32,22 @@ from mdem_ref.data.names import listed, shown
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import number_text
-from mdem_ref.data.text.lines import Lines
+from mdem_ref.data.text.lines import Bytes, Lines
+from mdem_ref.data.typed.writers import TypedColumns
 
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_EXCELS_FIRST_DAY = datetime(1900, 3, 1)  # Before it, Excel's calendar is wrong or absent.
 
 
 def read_workbook(
-    file: IO[bytes], source: str, name: str, options: ReadOptions, chunk_rows: int
+    raw: Bytes, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     """The chunks of the sheet that `options` names, or else of the first that holds a table."""
-    require_extra("excel", f"{source} is a workbook or a zip archive. Reading a workbook")
-    from python_calamine import CalamineError, CalamineWorkbook
-
+    source = raw.source
     try:
-        sheet = _sheet(CalamineWorkbook.from_filelike(file), options.sheet, source)
+        with raw.as_file() as file:
+            sheet = _sheet(CalamineWorkbook.from_filelike(file), options.sheet, source)
     except CalamineError as error:
         cause = f"this is a zip archive, or a workbook that is damaged or locked ({error})."
         raise DataError(f"{cause} Unpack it, or save it again.", source) from None
@@ -52,12 +67,10 @@ def read_workbook(
     block = Block.of(lines)  # A row stays one line, even with a line break in a cell.
     del rows, columns, sheet, lines
     as_csv = replace(options, delimiter=",", decimal=decimal, quotes="double")
-    yield from read_csv(Lines(lambda: iter([block]), source), name, as_csv, chunk_rows)
+    yield from read_csv(Lines(lambda: iter([block]), source), raw.stem, as_csv, chunk_rows, whole)
 
 
 def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
-    from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
     names = workbook.sheet_names
     if wanted is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
@@ -92,8 +105,6 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
 
 def _loaded(workbook: Any, name: str) -> Any:
     """The sheet with its merged cells, which calamine can load from every format but .ods."""
-    from python_calamine import MergedCellsNotSupported
-
     try:
         return workbook.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:
@@ -102,8 +113,6 @@ def _loaded(workbook: Any, name: str) -> Any:
 
 def _rows(sheet: Any) -> list[list[Any]]:
     """A cell that is merged down over several rows belongs to each of them."""
-    from python_calamine import MergedCellsNotSupported
-
     rows: list[list[Any]] = sheet.to_python()
     try:
         merged = sheet.merged_cell_ranges
@@ -137,3 +146,80 @@ def _fields(cells: tuple[Any, ...], decimal_comma: bool) -> list[str]:
         return number.replace(".", ",") if decimal_comma else number
 
     return [in_quotes(each) if _NEEDS_QUOTES.search(each) else each for each in map(text, cells)]
+
+
+class _Exact(float):
+    """XlsxWriter rounds to 16 digits, and a float may need 17."""
+
+    def __format__(self, _: str) -> str:
+        return number_text(float(self))
+
+
+@contextmanager
+def workbook_writer(stream: IO[bytes], name: str | None) -> Iterator[Callable[[Dataset], None]]:
+    """Yields a function that appends a chunk to the one sheet. Text is never a formula."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        workbook = xlsxwriter.Workbook(stream, settings)
+        sheet = _Sheet(workbook, name)
+        try:
+            yield sheet.append
+        except BaseException:
+            sheet.cells.row_data_fh.close()
+            raise
+        try:
+            workbook.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+
+
+class _Sheet:
+    def __init__(self, workbook: Any, name: str | None) -> None:
+        self.cells, self._name, self._columns = (
+            workbook.add_worksheet("data"),
+            name,
+            TypedColumns(name),
+        )
+        self._day = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._rows = 0
+
+    def append(self, chunk: Dataset) -> None:
+        width = len(chunk.attributes)
+        if max(self._rows, 1) + len(chunk) > _SHEET_ROWS or width > _SHEET_COLUMNS:
+            cause = f"a sheet holds at most {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns."
+            raise DataError(f"{cause} Write CSV or Parquet.", self._name)
+        if not self._rows:
+            self.cells.freeze_panes(1, 0)
+            for j, attribute in enumerate(chunk.attributes):
+                self.cells.set_column(j, j, 19 if attribute.kind == "date" else 12)
+            self._add_row(chunk.names)
+        if len(chunk):
+            columns = [self._columns.values(chunk, j).tolist() for j in range(width)]
+            for row in zip(*columns, strict=True):
+                self._add_row(row)
+
+    def _add_row(self, values: Any) -> None:
+        for j, value in enumerate(values):
+            if isinstance(value, float) and math.isfinite(value):
+                self.cells.write_number(self._rows, j, _Exact(value))
+            elif isinstance(value, datetime) and value >= _EXCELS_FIRST_DAY:
+                shown_as = self._day if value.time() == time() else self._moment
+                self.cells.write_datetime(self._rows, j, value, shown_as)
+            elif not pd.isna(value):
+                text = number_text(value) if isinstance(value, float) else str(value)
+                self._add_text(
+                    j, text.removesuffix(" 00:00:00") if isinstance(value, datetime) else text
+                )
+        self._rows += 1
+
+    def _add_text(self, column: int, text: str) -> None:
+        if len(text) > _CELL_CHARACTERS:
+            cause = (
+                f"{shown(text)} is longer than a sheet's limit, {_CELL_CHARACTERS:,} characters."
+            )
+            raise DataError(f"{cause} Write CSV or Parquet.", self._name)
+        if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for XML.
+            self.cells.write_rich_string(self._rows, column, text[0], text[1], text[2:])
+        else:
+            self.cells.write_string(self._rows, column, text)

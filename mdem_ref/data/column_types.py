@@ -1,16 +1,19 @@
-"""A CSV column's type, settled by all of its values, and their conversion to it."""
+"""A column's type, settled by all of its values, and their conversion to it."""
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option, warn
+from mdem_ref.core.labels import Labels, number_text
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.csv.numbers import (
+    are_codes,
     is_doubtful_label,
     is_missing_marker,
     parse_amount,
@@ -29,21 +32,27 @@ _LOST_AS_FLOAT = re.compile(r"0\d+|[+-]?\d{16,}", re.ASCII)  # Such as 007, or a
 _FEW = 10
 
 
-class CsvColumn:
-    """`add` sees every chunk, `settle` then gives the type, and `convert` follows it."""
+class ColumnTyper:
+    """`add` sees every chunk, `settle` then gives the type, and `convert` follows it.
 
-    def __init__(self, name: str, source: str, decimal: str | None, options: ReadOptions) -> None:
-        self.attribute = Attribute(name)
+    Args:
+        stored: The column as its format stores it; None where a format has only texts. Texts that
+            are stored as such are never numbers or dates. With labels, the values are their codes.
+    """
+
+    def __init__(
+        self, name: str, stored: Attribute | None, source: str | None, options: ReadOptions
+    ) -> None:
+        self.attribute, self.stored = stored or Attribute(name), stored
+        self.known: Attribute | None = None  # As a saved model has it.
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
         self.is_class = self.is_unused = self.keeps_spelling = self.read_as_text = False
-        self.was_date = False  # In training. A date such as 20240105 is then no number.
-        self.survey = Survey()
+        self.survey = Survey(is_text=bool(self.attribute.labels))
         self.has_all_texts = True
         self.markers: dict[str, None] = {}
         self.date_format = options.date_format
-        self._source, self.decimal = source, decimal
-        codes = (parse_number(text, decimal) for text in options.missing)
-        self._missing_codes = [code for code in codes if code is not None]
+        self._source, self._missing = source, options.missing
+        self.decimal: str | None = "."
         self._labels: dict[str, int] = {}
         self._label_characters = 0
         self.units: dict[str, tuple[str, int]] = {}  # Of amounts, with the first text and its line.
@@ -63,16 +72,32 @@ class CsvColumn:
 
     @property
     def needs_text(self) -> bool:
+        """Whether a reader must give it as texts, and not as numbers."""
+        if stored := self.stored:
+            is_text = stored.kind in ("nominal", "string") or self.expected == "nominal"
+            return is_text and not stored.labels
         asked = "nominal" in (self.expected, self.attribute.kind) or self.read_as_text
         return asked or self.keeps_spelling or self._words > 0 or bool(self.units)
 
-    def note_spelling(self, text: str | None) -> None:
+    def follow(self, known: Attribute | None) -> None:
+        """Expect the type that a saved model has for this column; None if it has no such column."""
+        self.known, self.is_unused = known, known is None
+        if known is None or self.stored:
+            return
+        if known.kind == "date":
+            self.date_format, self.read_as_text = self.date_format or known.date_format, True
+        elif known.kind == "numeric" or not are_codes(known.labels):
+            self.expected = known.kind
+
+    def _note_spelling(self, text: str | None) -> None:
         self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None
 
-    def note_first(self, text: str | None) -> None:
-        """A word in the first row spares the fast path a try at reading numbers."""
-        if text is not None and parse_number(text, self.decimal) is None:
-            self.read_as_text = not is_missing_marker(text)
+    def note_sample(self, texts: Sequence[str | None]) -> None:
+        """Its first texts. A word in the first row spares the fast path a try at numbers."""
+        for text in texts:
+            self._note_spelling(text)
+        if texts and texts[0] is not None and parse_number(texts[0], self.decimal) is None:
+            self.read_as_text = not is_missing_marker(texts[0])
 
     @property
     def ends_in_its_sum(self) -> bool | None:
@@ -83,6 +108,12 @@ class CsvColumn:
         return last != 0 and math.isclose(last, self._sum - last, rel_tol=1e-3)
 
     def add(self, column: Column, lines: Ints) -> None:
+        if self.stored:
+            if not isinstance(column, Cells):
+                self.survey.add(self._without_missing_codes(column))
+            elif self.stored.kind != "string" or self.expected == "nominal":
+                self._add_labels(column)
+            return
         self.closing_word = None
         if isinstance(column, Cells):
             numbers = self._add_texts(column, lines)
@@ -119,14 +150,14 @@ class CsvColumn:
 
     def _add_texts(self, column: Cells, lines: Ints) -> Floats:
         values = self._parsed(column.texts)
-        if self.was_date and self.date_format:
+        if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
             parse = date_pattern(self.date_format).milliseconds
             pairs = zip(column.texts, values, strict=True)
             values = [None if v is None or parse(t or "") is not None else v for t, v in pairs]
         counts = np.bincount(column.codes, minlength=len(values)).tolist()
         for code, (text, value) in enumerate(zip(column.texts, values, strict=True)):
             if text is None or value is not None:
-                self.note_spelling(text)
+                self._note_spelling(text)
                 continue
             if is_missing_marker(text):
                 self.markers[text] = None
@@ -139,9 +170,7 @@ class CsvColumn:
                 continue
             if not self._words:
                 self._first_word = text, int(lines[column.first_row(code)])
-                self._patterns = [self.date_format] if self.date_format else []
-                if not self._dates_among(self._patterns, text):
-                    self._patterns = likely_patterns(text)
+                self._patterns = self._patterns_of(text)
             if self._patterns:
                 self._patterns = self._dates_among(self._patterns, text)
                 if not self._patterns and self._words:
@@ -155,6 +184,11 @@ class CsvColumn:
         numbers: Floats = column.expand(values, np.float64)
         return numbers
 
+    def _patterns_of(self, text: str) -> list[str]:
+        """The forms that a column's first date may have. The one that was named comes first."""
+        named = self._dates_among([self.date_format] if self.date_format else [], text)
+        return named or self._dates_among(likely_patterns(text), text)
+
     @staticmethod
     def _dates_among(patterns: list[str], text: str) -> list[str]:
         return [each for each in patterns if date_pattern(each).milliseconds(text) is not None]
@@ -167,12 +201,16 @@ class CsvColumn:
         return [None if text is None else parse(text, self.decimal) for text in texts]
 
     def _without_missing_codes(self, numbers: Floats) -> Floats:
-        if not self._missing_codes:
+        codes = [code for code in self._parsed(list(self._missing)) if code is not None]
+        if not codes or self.attribute.kind != "numeric":
             return numbers
-        return np.where(np.isin(numbers, self._missing_codes), np.nan, numbers)
+        return np.where(np.isin(numbers, codes), np.nan, numbers)
 
     def settle(self) -> None:
-        if self.expected != "nominal":
+        if self.stored:
+            if not self.needs_text or (self.stored.kind == "string" and not self.expected):
+                return
+        elif self.expected != "nominal":
             if not self._words and self._settle_amounts() and self._settle_numbers():
                 return
             if self._patterns and not self._numbers and self._settle_date():
@@ -238,9 +276,13 @@ class CsvColumn:
             self.attribute = Attribute(self.name, "date", date_format=self._patterns[0])
             self.keeps_spelling = True
         elif not self.is_unused:
-            text, line = self._first_word
-            raise DataError(date_doubt(text, self.name, self._patterns), self._source, line)
+            raise self._date_doubt(*self._first_word)
         return len(self._patterns) == 1
+
+    def _date_doubt(self, text: str, line: int) -> DataError:
+        choices = " or ".join(option("date_format", each) for each in self._patterns or ())
+        cause = f"{shown(text)} in {shown(self.name)} may have the day or the month first."
+        return DataError(f"{cause} Say which with {choices}.", self._source, line)
 
     def _question_words(self) -> None:
         """A few words among numbers are likelier slips than labels."""
@@ -286,6 +328,8 @@ class CsvColumn:
     def convert(self, column: Column) -> Any:
         """A chunk of the column in its settled type, as `build_frame` takes it."""
         if not isinstance(column, Cells):
+            if self.attribute.kind == "nominal":
+                return np.nan_to_num(column, nan=-1).astype(np.int64)
             return self._without_missing_codes(column)
         kind, texts = self.attribute.kind, column.texts
         if kind == "nominal":
@@ -298,16 +342,69 @@ class CsvColumn:
         numbers = self._parsed(texts, parse_number_or_amount if self.units else parse_number)
         return self._without_missing_codes(column.expand(numbers, np.float64))
 
+    def at_once(self, column: Column, lines: Ints) -> tuple["ColumnTyper", Any]:
+        """For a pipe: a typer that has seen this chunk too, and the chunk in its known type.
+
+        Each value is judged by the earlier ones alone, and a chunk lists only its own labels. A
+        chunk with a bad row is read again without it, so this typer stays as it was.
+        """
+        kind = self.known.kind if self.known else "string"
+        typer = deepcopy(self) if kind == "numeric" and isinstance(column, Cells) else copy(self)
+        if kind == "numeric" or not isinstance(column, Cells):
+            typer.add(column, lines)
+            typer.settle()
+        elif kind == "date":
+            typer._settle_dates_at_once(column, lines)
+        elif kind == "nominal":
+            column = Cells(list(map(self._known_label, column.texts)), column.codes)
+            labels = tuple(dict.fromkeys(text for text in column.texts if text is not None))
+            typer._labels = {label: code for code, label in enumerate(labels)}
+            typer.attribute = Attribute(self.name, "nominal", labels)
+        else:
+            typer.attribute = Attribute(self.name, "string")
+        return typer, typer.convert(column)
+
+    def _settle_dates_at_once(self, column: Cells, lines: Ints) -> None:
+        """The first date settles the form: that of training, or else the only one that fits."""
+        for code, text in enumerate(column.texts):
+            if text is None or is_missing_marker(text):
+                continue
+            self._patterns = self._dates_among(self._patterns or self._patterns_of(text), text)
+            if len(self._patterns) != 1:
+                line = int(lines[column.first_row(code)])
+                cause = f"{shown(text)} in {shown(self.name)} is no date of the usual form."
+                cause += f" Correct it, or give {option('date_format')}."
+                raise (
+                    self._date_doubt(text, line)
+                    if self._patterns
+                    else DataError(cause, self._source, line)
+                )
+        self.attribute = Attribute(
+            self.name, "date", date_format=next(iter(self._patterns or ()), None)
+        )
+
+    def _known_label(self, text: str | None) -> str | None:
+        """The label that a text stands for, whichever other texts its chunk may hold."""
+        assert self.known
+        if text is None or text in (known := Labels.of(self.known.labels)).codes:
+            return text
+        if self.expected != "nominal":  # Its labels are codes, so it is read as numbers are.
+            if is_missing_marker(text):
+                note(f"{shown(text)} is read as missing in {shown(self.name)}.", self._source)
+                return None
+            number = parse_number(text, self.decimal)
+            return text if number is None else number_text(number + 0.0)
+        if (label := known.spelling_of(text)) is None:
+            return text
+        note(
+            f"{shown(text)} in {shown(self.name)} is taken as the label {shown(label)}.",
+            self._source,
+        )
+        return str(label)
+
     def spelling(self, column: Cells) -> Any:
         if self.attribute.kind == "date":
             texts = [None if not t or is_missing_marker(t) else t.strip() for t in column.texts]
         else:
             texts = [t if t and _LOST_AS_FLOAT.fullmatch(t) else None for t in column.texts]
         return column.expand(texts, object)
-
-
-def date_doubt(text: str, column: str, patterns: list[str]) -> str:
-    """Why a date that fits several patterns is refused."""
-    choices = " or ".join(f'--date-format "{each}"' for each in patterns)
-    cause = f"{shown(text)} in {shown(column)} may have the day or the month first."
-    return f"{cause} Say which with {choices}."
