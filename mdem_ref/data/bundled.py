@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mdem_ref.core.errors import warn
+from mdem_ref.core.errors import note
 from mdem_ref.core.files import StrPath
 
 
@@ -18,6 +18,6 @@ def locate(path: StrPath) -> Path:
     if given.parent == Path("arff") and given.suffix in (".arff", ".csv") and not given.exists():
         example = examples_folder() / given.name
         if example.is_file():
-            warn("there is no such file here, so the bundled example is used.", str(path))
+            note("there is no such file here, so the bundled example is used.", str(path))
             return example
     return given

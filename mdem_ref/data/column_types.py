@@ -245,7 +245,7 @@ class ColumnTyper:
             return True
         if self.is_unused:
             return False
-        fix = "Write them all in one unit, or use the column as labels with --nominal."
+        fix = f"Write them all in one unit, or use the column as labels with {option('nominal')}."
         raise DataError(f"{cause} {fix}", self._source, line)
 
     def _settle_numbers(self) -> bool:
@@ -266,7 +266,10 @@ class ColumnTyper:
                         f"{both} are two labels. If they mean one, spell them alike.", self._source
                     )
                 else:
-                    warn(f"{both} are one number. If they are labels, use --nominal.", self._source)
+                    warn(
+                        f"{both} are one number. If they are labels, use {option('nominal')}.",
+                        self._source,
+                    )
                 return not self.is_class
         return True
 
@@ -299,20 +302,22 @@ class ColumnTyper:
         with_units = self._near_numbers == self._words and len(self._labels) > _FEW
         if self.expected == "numeric" or (measured and slips) or with_units:
             held = "was numeric in training" if self.expected else "seems to hold numbers"
-            fix = "Correct it," if is_value else "Correct it, or name it with --missing,"
-            fix += "" if self.expected else " or use the column as labels with --nominal,"
-            fix += " or check --decimal."
+            fix = "Correct it," if is_value else f"Correct it, or name it with {option('missing')},"
+            fix += (
+                "" if self.expected else f" or use the column as labels with {option('nominal')},"
+            )
+            fix += f" or check {option('decimal')}."
             if self._words == 1:
                 fix += " If the line holds units, totals or a note, remove it."
             cause = f"{shown(text)} is not a plain number, but {name} {held}."
             raise DataError(f"{cause} {fix}", self._source, line)
         if 2 * (self._numbers + self._near_numbers) >= filled and (self._numbers or not is_value):
             cause = f"{name} is read as labels, since {shown(text)} is not a plain number."
-            fix = "" if is_value else " If that means missing, name it with --missing."
+            fix = "" if is_value else f" If that means missing, name it with {option('missing')}."
             warn(cause + fix, self._source, line)
         elif doubtful := list(filter(is_doubtful_label, self.markers)):
             cause = f"{listed(doubtful)} in {name} is read as a label."
-            warn(f"{cause} If it means missing, name it with --missing.", self._source)
+            warn(f"{cause} If it means missing, name it with {option('missing')}.", self._source)
 
     def _question_twins(self) -> None:
         first_spelling: dict[str, str] = {}

@@ -1,6 +1,5 @@
 """From a file or table to Examples: which column is the class, and which ones a learner may use."""
 
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option, warn
 from mdem_ref.core.files import StrPath
 from mdem_ref.core.frames import as_pandas
 from mdem_ref.core.labels import NO_LABEL
@@ -178,23 +177,28 @@ def _word_columns(
     for j in found:
         name, kind = shown(chunk.attributes[j].name), chunk.attributes[j].kind
         if j == target:
-            cause = f"{name} is the class, so its words cannot be learned from. Check --class."
+            cause = (
+                f"{name} is the class, so its words cannot be learned from. Check "
+                f"{option('class_column')}."
+            )
             raise DataError(cause, chunk.source)
         if j in ignored:
-            raise DataError(f"{name} is both ignored and named by --words.", chunk.source)
+            raise DataError(f"{name} is both ignored and named by {option('words')}.", chunk.source)
         if kind not in ("string", "nominal"):
-            raise DataError(f"--words is for text, and {name} is a {kind} column.", chunk.source)
+            raise DataError(
+                f"{option('words')} is for text, and {name} is a {kind} column.", chunk.source
+            )
     return found
 
 
 def announce_strings(names: Sequence[str], source: str | None, whom: str = "") -> None:
     """`whom` names the learners, as in " for mdem1", unless it holds for all."""
-    warn(f"free text is left out{whom}: {listed(names)}. {offer_words(names)}", source)
+    note(f"free text is left out{whom}: {listed(names)}. {offer_words(names)}", source)
 
 
 def announce_dates(names: Sequence[str], source: str | None, whom: str = "") -> None:
     """As `announce_strings`."""
-    warn(f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}.", source)
+    note(f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}.", source)
 
 
 def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") -> str:
@@ -202,11 +206,14 @@ def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") 
     cause = f"there is no numeric, nominal or date column{whom} to learn {shown(target.name)} from."
     if strings:
         return f"{cause} It has free text: {listed(strings)}. {offer_words(strings)}"
-    return f"{cause} Check --ignore, --keep-ids and, for CSV, --delimiter."
+    return (
+        f"{cause} Check {option('ignore')}, {option('keep_ids', True)} and, for CSV, "
+        f"{option('delimiter')}."
+    )
 
 
 def offer_words(names: Sequence[str]) -> str:
-    return f"compare and train learn from its words with --words {shlex.quote(names[0])}."
+    return f"Learn from its words with {option('words', names[0])}."
 
 
 def with_coded_class(dataset: Dataset, target: int) -> Dataset:
@@ -229,7 +236,7 @@ def announce_coded_class(dataset: Dataset, target: int) -> None:
     attribute = with_coded_class(dataset, target).attributes[target]
     if attribute.labels and dataset.attributes[target].kind == "numeric":
         cause = f"the numbers in the class {shown(attribute.name)} are taken as labels"
-        warn(f"{cause}: {listed(attribute.labels)}.", dataset.source)
+        note(f"{cause}: {listed(attribute.labels)}.", dataset.source)
 
 
 def _class_attribute(dataset: Dataset, target: int) -> Attribute:
@@ -241,13 +248,18 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     if not len(dataset):
         raise DataError("there are no rows.", dataset.source)
     if dataset.column(target).isna().all():
-        raise DataError(f"the class {name} is empty. Choose another with --class.", dataset.source)
+        raise DataError(
+            f"the class {name} is empty. Choose another with {option('class_column')}.",
+            dataset.source,
+        )
     nominal = [each.name for each in dataset.attributes if each.kind == "nominal"]
-    fix = "Choose another with --class" + (f" (nominal: {listed(nominal)})" if nominal else "")
+    fix = f"Choose another with {option('class_column')}" + (
+        f" (nominal: {listed(nominal)})" if nominal else ""
+    )
     if dataset.surveys is None:
         fix += ", or declare its labels in the header, as in {0,1}"
     elif not dataset.surveys.get(attribute.name, Survey()).is_row_id(attribute.name):
-        fix += ", or take its values as labels with --nominal"
+        fix += f", or take its values as labels with {option('nominal')}"
     kind = {"numeric": "numeric", "date": "a date", "string": "free text"}[attribute.kind]
     raise DataError(f"the class {name} is {kind}, but it must be nominal. {fix}.", dataset.source)
 
@@ -264,14 +276,14 @@ def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list
     are_kept = dataset.surveys is None or (ids == columns and not has_others)
     left_out = set() if are_kept else set(ids)
     if found := listed(names[j] for j in ids if j not in texts):
-        cause = f"is left out: {found}. Use it with --keep-ids."
+        cause = f"is left out: {found}. Use it with {option('keep_ids', True)}."
         if are_kept:
-            cause = f"can inflate accuracy: {found}. Leave it out with --ignore."
-        warn(f"what looks like a row id {cause}", dataset.source)
+            cause = f"can inflate accuracy: {found}. Leave it out with {option('ignore')}."
+        (warn if are_kept else note)(f"what looks like a row id {cause}", dataset.source)
     for fate, is_left_out in ("is left out", True), ("is used as labels, one for each text", False):
         if these := [names[j] for j in texts if (j in left_out) == is_left_out]:
             cause = f"what looks like free text {fate}: {listed(these)}."
-            warn(f"{cause} {offer_words(these)}", dataset.source)
+            (note if is_left_out else warn)(f"{cause} {offer_words(these)}", dataset.source)
     return [j for j in columns if j not in left_out]
 
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError
+from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.saving import State
 from mdem_ref.core.sparse import stacked
 from mdem_ref.data.attribute import Attribute
@@ -52,7 +52,9 @@ class Vocabulary:
             commonest = sorted(found, key=counts.__getitem__, reverse=True)[:MOST_WORDS]
             chosen[name] = tuple(sorted(commonest))
         if not any(chosen.values()):
-            raise DataError(f"the training rows have no word in {listed(names)}. Check --words.")
+            raise DataError(
+                f"the training rows have no word in {listed(names)}. Check {option('words')}."
+            )
         return cls(chosen)
 
     @cached_property

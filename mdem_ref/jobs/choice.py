@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, warn
 from mdem_ref.data import limits
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
@@ -62,6 +62,6 @@ def _candidates(cells: int, source: str) -> list[str]:
     try:
         limits.check_size(cells, False, source)
     except DataError:
-        warn(f"only {own} is tried: the others cannot hold so many rows in memory.", source)
+        note(f"only {own} is tried: the others cannot hold so many rows in memory.", source)
         return [own]
     return [own, *(name for name in default_learners("train") if codec_for(create_learner(name)))]

@@ -47,13 +47,13 @@ def test_one_table_as_people_save_it(read, text):
 @pytest.mark.parametrize(
     ("text", "line", "cause", "options", "right"),
     [
-        ("a;b\n1,234;x\n", 2, "--decimal", {"decimal": ","}, [1.234, "x"]),
-        ("a;b\n1.234;x\n", 2, "--decimal", {"decimal": ","}, [1234, "x"]),
-        ("1.5,x\n2.5,y\n", 1, "--no-header", {"header_row": 0}, [1.5, "x"]),
-        ("2020,b\n7,x\n", 1, "--header-row", {"header_row": 1}, [7, "x"]),
-        ("a,b\nlost,x\n1.5,y\n", 2, "--missing", {"missing": "lost"}, [None, "x"]),
-        ("a,b\n1.5,x\n2.5b,y\n", 3, "--nominal", {"nominal": "a"}, ["1.5", "x"]),
-        ("a,b\n02/01/1970,x\n", 2, "--date-format", {"date_format": "dd/MM/yyyy"}, [DAY, "x"]),
+        ("a;b\n1,234;x\n", 2, "decimal=", {"decimal": ","}, [1.234, "x"]),
+        ("a;b\n1.234;x\n", 2, "decimal=", {"decimal": ","}, [1234, "x"]),
+        ("1.5,x\n2.5,y\n", 1, "no_header=True", {"header_row": 0}, [1.5, "x"]),
+        ("2020,b\n7,x\n", 1, "header_row=", {"header_row": 1}, [7, "x"]),
+        ("a,b\nlost,x\n1.5,y\n", 2, "missing=", {"missing": "lost"}, [None, "x"]),
+        ("a,b\n1.5,x\n2.5b,y\n", 3, "nominal=", {"nominal": "a"}, ["1.5", "x"]),
+        ("a,b\n02/01/1970,x\n", 2, "date_format=", {"date_format": "dd/MM/yyyy"}, [DAY, "x"]),
     ],
 )
 def test_doubt_is_refused_with_the_option_that_settles_it(read, text, line, cause, options, right):
@@ -157,7 +157,7 @@ def test_a_late_leading_zero_is_kept_too(read, delimiter):
 def test_the_decimal_mark_may_show_late(read):
     start = "a;b\n" + "1;x\n" * 700
     assert rows_of(read(start + "1,5;y\n"))[-1] == [1.5, "y"]
-    with pytest.raises(DataError, match=r"line 702: .*--decimal"):
+    with pytest.raises(DataError, match=r"line 702: .*decimal="):
         read(start + "1.500;y\n")
 
 

@@ -44,7 +44,7 @@ def test_stray_quotes_do_not_swallow_rows(read, delimiter, between, before):
     swallowed = "".join(BOARDS.splitlines(True)[:between])
     text = f'{HEADER}{BOARDS * before}1,"old stock,a\n{swallowed}2,board 12",b\n{BOARDS}'
     text = text.replace(",", delimiter)
-    with pytest.raises(DataError, match="--quotes none") as refusal:
+    with pytest.raises(DataError, match="quotes='none'") as refusal:
         read(text)
     assert refusal.value.line == 20 * before + 2
     data = read(text, quotes="none")
@@ -83,7 +83,7 @@ def test_apostrophes_in_two_cells_are_no_quotes(read, plain_rows):
 
 def test_single_quotes_that_weka_would_not_write_are_named(read):
     text = "a,b\n1,red oak\n2,'Tis the builders'\n"
-    with pytest.warns(DataWarning, match="--quotes double"):
+    with pytest.warns(DataWarning, match="quotes='double'"):
         assert rows_of(read(text))[1] == [2, "Tis the builders"]
     assert rows_of(read(text, quotes="double"))[1] == [2, "'Tis the builders'"]
 
@@ -117,7 +117,7 @@ QUALTRICS = "How long?,Which wood?,Keep it?\n" + ",".join(['"{""ImportId"":""QID
 )
 def test_further_header_lines_are_named_with_the_option(read, further, body, named):
     first_row = 2 + further.count("\n")
-    with pytest.raises(DataError, match=f"{named} look.* --first-row {first_row}"):
+    with pytest.raises(DataError, match=f"{named} look.* first_row={first_row}"):
         read(HEADER + further + body)
     assert rows_of(read(HEADER + further + body, first_row=first_row)) == rows_of(
         read(HEADER + body)
@@ -226,7 +226,7 @@ def test_classes_that_resemble_numbers_are_labels(read_in_silence, labels):
 
 def test_an_assumed_code_page_is_named_with_a_word(read):
     text = "town,b\nGdańsk,1\nŁódź,2\n".encode("cp1250")
-    with pytest.warns(DataWarning, match="1252.*'£ódŸ'.*--encoding"):
+    with pytest.warns(DataWarning, match="1252.*'£ódŸ'.*encoding="):
         read(text)
     assert read(text, encoding="cp1250").attributes[0].labels == ("Gdańsk", "Łódź")
 
@@ -284,7 +284,7 @@ def test_a_comment_as_wide_as_the_header_is_not_taken_for_it_in_silence(tmp_path
     (path := tmp_path / "rows.csv").write_text(
         f"# exported, by me, today\ncolour,shape,kind\n{rows}"
     )
-    with pytest.warns(DataWarning), pytest.raises(DataError, match="--header-row 2"):
+    with pytest.warns(DataWarning), pytest.raises(DataError, match="header_row=2"):
         read_dataset(path)
     assert list(read_dataset(path, header_row=2).frame) == ["colour", "shape", "kind"]
 

@@ -99,7 +99,7 @@ def test_class_codes_keep_their_spelling(tmp_path, labels):
 
 def test_arff_keeps_its_id_as_weka_does(tmp_path):
     text = "@attribute id numeric\n@attribute a numeric\n@attribute c {x}\n@data\n"
-    with pytest.warns(DataWarning, match="row id.*--ignore"):
+    with pytest.warns(DataWarning, match="row id.*ignore="):
         assert names(load(tmp_path, text + "1,0,x\n2,0,x\n3,0,x")) == ["id", "a"]
 
 

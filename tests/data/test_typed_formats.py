@@ -59,7 +59,7 @@ def test_a_sheet_with_a_title_dates_formulas_and_merged_cells(tmp_path):
 def test_the_sheet_is_chosen_or_announced(tmp_path):
     other = [["a", "b"], [7, "x"]]
     path = workbook(tmp_path / "a.xlsx", Notes=[["Read me"]], Boards=BOARDS, Other=other, Empty=[])
-    with pytest.warns(DataWarning, match="'Boards' is read, and not 'Notes', 'Other'.*--sheet"):
+    with pytest.warns(DataWarning, match="'Boards' is read, and not 'Notes', 'Other'.*sheet="):
         assert rows_of(read_dataset(path)) == BOARDS[1:]
     for sheet in "Other", "other", 3:
         assert rows_of(read_dataset(path, sheet=sheet)) == other[1:]

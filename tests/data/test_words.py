@@ -116,7 +116,7 @@ def test_refusals(options, cause):
 
 
 def test_without_the_option_text_is_left_out_with_the_offer(tmp_path):
-    with pytest.warns(DataWarning, match="free text is left out: 'text'.*--words text"):
+    with pytest.warns(DataWarning, match="free text is left out: 'text'.*words='text'"):
         compare(write_reviews(tmp_path / "r.arff"), ["mdem1"], folds=2)
 
 

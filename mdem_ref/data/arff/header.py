@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.errors import DataError, did_you_mean, note
 from mdem_ref.data.arff.tokens import java_number, split, unquoted
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.limits import MAX_ATTRIBUTES, MAX_LABELS
@@ -49,7 +49,7 @@ def read_header(lines: Lines) -> Header:
             if not attributes:
                 raise lines.error("no @attribute line comes before @data.")
             if strays:
-                warn("the text above the header is skipped.", lines.source, strays[0])
+                note("the text above the header is skipped.", lines.source, strays[0])
             if rest.strip():
                 lines.put_back(rest)
             return Header(relation, tuple(attributes.values()), "".join(comments))

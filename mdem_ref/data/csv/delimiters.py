@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import cache
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option
 from mdem_ref.data.csv.headers import Record, commonest_width, records_of
 from mdem_ref.data.csv.numbers import is_number
 from mdem_ref.data.csv.tokens import SPACES, Tokenizer
@@ -28,7 +28,10 @@ def find_delimiter(head: list[str], quotes: str | None, source: str) -> str:
     regularity = _regularity(reading(best))
     if " " in text and _are_spaces_better(reading(SPACES), reading(best), best):
         if regularity:
-            warn("spaces are taken to part the values. --delimiter overrides that.", source)
+            note(
+                f"spaces are taken to part the values. {option('delimiter')} overrides that.",
+                source,
+            )
         return SPACES
     return best if regularity else ","
 

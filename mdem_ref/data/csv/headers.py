@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option, warn
 from mdem_ref.data.csv.numbers import is_doubtful_label, is_missing_marker, is_number
 from mdem_ref.data.csv.tokens import Row, Tokenizer
 from mdem_ref.data.names import shown
@@ -62,7 +62,7 @@ def is_comment(record: Record, below: list[Record], has_header: bool, source: st
         return not (cells[0] or "").startswith("%") and record.fields[0].strip() != "#"
     if record.fields[0].startswith("# ") and not any(map(is_number, rows[0])):
         cause = "this starts like a comment, but is taken as the header."
-        warn(f"{cause} --header-row overrides that.", source, record.first_line)
+        warn(f"{cause} {option('header_row')} overrides that.", source, record.first_line)
     return False
 
 
@@ -76,14 +76,18 @@ def from_header(records: list[Record], source: str) -> list[Record]:
     header, *body = records[start:]
     if _looks_like_a_row(header.cells, [each.cells for each in body if each.cells != header.cells]):
         raise DataError(
-            "this looks like a row of values, where the columns' names should be. Use --no-header "
-            "if there are no names, or give the line that holds them with --header-row.",
+            "this looks like a row of values, where the columns' names should be. Use "
+            f"{option('no_header', True)} if there are no names, or give the line that holds them "
+            f"with {option('header_row')}.",
             source,
             header.first_line,
         )
     if start:
-        cause = "taken as the header; the text above it is skipped. --header-row overrides that."
-        warn(cause, source, header.first_line)
+        cause = (
+            f"taken as the header; the text above it is skipped. {option('header_row')} overrides "
+            "that."
+        )
+        note(cause, source, header.first_line)
     return records[start:]
 
 
@@ -130,7 +134,8 @@ def refuse_swallowed_rows(header: Record, pieces: list[list[str]], source: str) 
     if is_even and any(is_number(piece) for each in pieces[1:] for piece in each):
         raise DataError(
             f"a quote opens in the header and closes on line {header.last_line}, past lines that "
-            "look like rows. Use --quotes none, or --quotes double if the name is meant.",
+            f"look like rows. Use {option('quotes', 'none')}, or {option('quotes', 'double')} if "
+            "the name is meant.",
             source,
             header.first_line,
         )
@@ -151,15 +156,17 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
     if header.fields and COMMENT.match(header.fields[0]):
         raise DataError(
             f"both this line and line {first} ({example}) could be the header. If this one is a "
-            f"comment, give --header-row {first}. If it holds the names, give --first-row {start}.",
+            f"comment, give {option('header_row', first)}. If it holds the names, give "
+            f"{option('first_row', start)}.",
             source,
             header.first_line,
         )
     lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
     raise DataError(
         f"{f'line {first} looks' if first == last else lines} like more of the header, such as "
-        f"questions, types or units ({example}). Skip that with --first-row {start}. If the rows "
-        f"do start here, give --first-row {first}, and name words for missing with --missing.",
+        f"questions, types or units ({example}). Skip that with {option('first_row', start)}. If "
+        f"the rows do start here, give {option('first_row', first)}, and name words for missing "
+        f"with {option('missing')}.",
         source,
         first,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, chain, repeat
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, note, option, warn
 from mdem_ref.core.wording import plural
 from mdem_ref.data.csv.delimiters import DELIMITERS, find_delimiter, named_delimiter
 from mdem_ref.data.csv.headers import (
@@ -91,7 +91,7 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
     if quotes not in (None, *QUOTE_RULES):
         raise DataError(f"the quotes are double, weka or none, not {quotes!r}.")
     if options.first_row and options.first_row <= (options.header_row or 0):
-        raise DataError("--first-row must come after --header-row.")
+        raise DataError(f"{option('first_row')} must come after {option('header_row')}.")
     hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1)))
     start = (options.first_row if options.header_row == 0 else options.header_row) or 0
     lines.skip_to(max(start - 1, bool(hint)))
@@ -116,8 +116,9 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
         records = records_of(head, skipped, tokenizer)
     if not records:
         raise DataError(
-            "found no header: the file is empty, a quote is never closed (see --quotes), or the "
-            "values are not parted by commas, semicolons, tabs or spaces.",
+            "found no header: the file is empty, a quote is never closed (see "
+            f"{option('quotes')}), or the values are not parted by commas, semicolons, tabs or "
+            "spaces.",
             source,
         )
     if options.header_row == 0:
@@ -127,7 +128,9 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
         if options.first_row is None:
             refuse_further_headers(header, records, source)
         elif options.first_row <= header.last_line:
-            raise DataError("--first-row must come after the header.", source, header.first_line)
+            raise DataError(
+                f"{option('first_row')} must come after the header.", source, header.first_line
+            )
     records = [record for record in records if record.first_line >= (options.first_row or 0)]
     sample = [record.cells for record in records]
     text = head[header.first_line - skipped - 1 :] if header.first_line else []
@@ -163,7 +166,7 @@ def refuse_nul(line: str, source: str, number: int) -> None:
     if "\0" not in line:
         return
     if number == 1 and line.count("\0") > max(len(line) // 4, 1):
-        cause = "this is not text. If it is UTF-16, say so with --encoding utf-16-le."
+        cause = f"this is not text. If it is UTF-16, say so with {option('encoding', 'utf-16-le')}."
         raise DataError(cause, source)
     place = line.index("\0")
     cause = f"there is a NUL character after {shown(line[max(place - 20, 0) : place])}. Remove it."
@@ -198,7 +201,11 @@ def _after_comments(
         count -= 1
     if count:
         cause = f"{plural(count, 'comment line')} above the data skipped."
-        warn(f"{cause} --header-row or --first-row overrides that.", source, first_line)
+        note(
+            f"{cause} {option('header_row')} or {option('first_row')} overrides that.",
+            source,
+            first_line,
+        )
     return lines[count:]
 
 
@@ -282,7 +289,7 @@ def _decimal(
         raise DataError(doubt, source, texts[doubtful])
     if needed == "," and doubtful is not None and "." in doubtful:
         cause = f"with decimal commas, the point in {shown(doubtful)} marks thousands."
-        warn(f"{cause} --decimal point overrides that.", source, texts[doubtful])
+        warn(f"{cause} {option('decimal', 'point')} overrides that.", source, texts[doubtful])
     return needed
 
 
@@ -292,7 +299,7 @@ def decimal_doubt(number: str, delimiter: str) -> str | None:
         return None
     return (
         f"{shown(number)} may have decimals or a thousands mark. "
-        "Give the decimal mark with --decimal point or --decimal comma."
+        f"Give the decimal mark with {option('decimal', 'point')} or {option('decimal', 'comma')}."
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from mdem_ref.core.errors import DataError, note, warn
+from mdem_ref.core.errors import DataError, note
 from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.csv.delimiters import DELIMITERS, named_delimiter
 from mdem_ref.data.csv.headers import records_of
@@ -126,7 +126,7 @@ def _decimal(table: CsvTable, numeric: list[bool], block: Block, first_line: int
             if doubtful and not doubt:
                 if (cause := decimal_doubt(doubtful, tokenizer.delimiter)) is None:
                     return "."
-                warn(f"{cause} Without it, this row waits for a clearer one.", source, number)
+                note(f"{cause} Without it, this row waits for a clearer one.", source, number)
                 doubt, end = DataError(cause, source, number), number
                 end += _LINES_TO_TELL_THE_DECIMAL_MARK
         if number == end:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.wording import plural
 from mdem_ref.data.csv.layout import CsvLayout, refuse_nul
 from mdem_ref.data.csv.numbers import is_missing_marker, is_number
@@ -130,9 +130,10 @@ def _question_quote(spanned: list[str], layout: CsvLayout, source: str, line: in
         return
     is_sure = all_rows and (numeric or len(filled) > 3 or tokenizer.delimiter == "\t")
     cause = (
-        f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look like "
-        f"rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain characters "
-        "in this file, use --quotes none. If the cell is meant, use --quotes double."
+        f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look "
+        f"like rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain "
+        f"characters in this file, use {option('quotes', 'none')}. If the cell is meant, use "
+        f"{option('quotes', 'double')}."
     )
     if is_sure:
         raise ValueError(cause)
@@ -155,5 +156,6 @@ def _fitted(fields: list[str], layout: CsvLayout) -> list[str]:
         )
     raise ValueError(
         f"there are more values than columns: {counts}. Put a value that holds "
-        f"{layout.tokenizer.delimiter!r} in quotes, or check --delimiter and --header-row."
+        f"{layout.tokenizer.delimiter!r} in quotes, or check {option('delimiter')} and "
+        f"{option('header_row')}."
     )

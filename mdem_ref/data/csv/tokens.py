@@ -6,6 +6,7 @@ A field is what stands between two delimiters, with its quotes and padding on.
 import re
 from collections.abc import Iterator, Sequence
 
+from mdem_ref.core.errors import option
 from mdem_ref.data.arff.tokens import unquoted
 from mdem_ref.data.csv.formulas import unguarded
 from mdem_ref.data.limits import MAX_LINE_BYTES, MAX_LINES_IN_A_CELL
@@ -19,7 +20,10 @@ IN_SINGLE_QUOTES = re.compile(r"'(?:[^'\\\n]|\\.)*+'")
 _AS_WEKA_ESCAPES = re.compile(r"""'(?![A-Za-z]:\\[tnr]|\.+\\[tnr])(?:[^\\]|\\[\\'"%tnr0-3])*+""")
 _PADDING = " \t\r\n\xa0\x1a"
 _BLANKS = re.compile(r"[ \t]+")
-_PLAIN_QUOTES = "If quotes are plain characters in this file, say so with --quotes none."
+
+
+def _plain_quotes() -> str:
+    return f"If quotes are plain characters in this file, say so with {option('quotes', 'none')}."
 
 
 def in_quotes(text: str) -> str:
@@ -126,7 +130,7 @@ class Tokenizer:
             else:
                 raise ValueError(
                     "text follows a closing quote, or a quote is never closed. Write a quote "
-                    f'inside quotes twice, as in "a 2"" plank". {_PLAIN_QUOTES}'
+                    f'inside quotes twice, as in "a 2"" plank". {_plain_quotes()}'
                 )
 
     def value(self, field: str) -> str | None:
@@ -181,8 +185,8 @@ def _extend_to_a_quote(spanned: list[str], following: Iterator[str]) -> None:
                 break
             raise ValueError(
                 f"a quoted cell is longer than the limit of {MAX_LINES_IN_A_CELL:,} lines or "
-                f"{MAX_LINE_BYTES // 2**20} MB. Shorten it. {_PLAIN_QUOTES}"
+                f"{MAX_LINE_BYTES // 2**20} MB. Shorten it. {_plain_quotes()}"
             )
         if '"' in line:
             return
-    raise ValueError(f"a quote is never closed. Close it, or remove it. {_PLAIN_QUOTES}")
+    raise ValueError(f"a quote is never closed. Close it, or remove it. {_plain_quotes()}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.errors import warn
+from mdem_ref.core.errors import note, warn
 from mdem_ref.data.arff.writer import ESCAPES
 from mdem_ref.data.csv.formulas import guarded, looks_like_formula
 from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, field_text, in_quotes
@@ -37,18 +37,20 @@ class CsvWriter:
 
     def __init__(self, keep_formulas: bool, name: str | None) -> None:
         self._keep_formulas, self._name = keep_formulas, name
-        self._warned: set[str] = set()
+        self._said: set[str] = set()
 
     def header(self, dataset: Dataset) -> str:
         if any(attribute.weight != 1 for attribute in dataset.attributes):
-            self._warn_once("CSV cannot hold the attributes' weights. Write ARFF to keep them.")
+            self._say_once(
+                warn, "CSV cannot hold the attributes' weights. Write ARFF to keep them."
+            )
         return self._joined(
             [self._delimiter.join(self._heading(dataset, n) for n in dataset.names)]
         )
 
     def rows(self, dataset: Dataset) -> str:
         if (dataset.weights != 1).any():
-            self._warn_once("CSV cannot hold the rows' weights. Write ARFF to keep them.")
+            self._say_once(warn, "CSV cannot hold the rows' weights. Write ARFF to keep them.")
         width = len(dataset.attributes)
         columns = [self._column(dataset, j) for j in range(width)]
         # Readers skip a row of empty cells.
@@ -95,7 +97,7 @@ class CsvWriter:
 
     def _quoted(self, text: str) -> str:
         if text in ("", "?"):
-            self._warn_once("in CSV, the text {} reads back as missing. ARFF keeps it.", text)
+            self._say_once(warn, "in CSV, the text {} reads back as missing. ARFF keeps it.", text)
         text = self._guarded(text, again=True)
         return self._in_quotes(text) if _NEEDS_QUOTES.search(text) else text
 
@@ -108,9 +110,10 @@ class CsvWriter:
         if (safe := guarded(text, again=again)) == text:
             return text
         if self._keep_formulas:
-            self._warn_once("a spreadsheet may run text such as {} as a formula.", text)
+            self._say_once(note, "a spreadsheet may run text such as {} as a formula.", text)
             return text
-        self._warn_once(
+        self._say_once(
+            note,
             "text such as {} gets an apostrophe, so that no spreadsheet runs it as a formula. "
             "mdem takes it off again; other programs show it. --keep-formulas leaves it out.",
             text,
@@ -119,12 +122,14 @@ class CsvWriter:
 
     def _hint_at_weka(self, text: str) -> None:
         cause = "Weka misreads a CSV cell such as {}. For Weka, write ARFF or use --to weka-csv."
-        self._warn_once(cause, text)
+        self._say_once(note, cause, text)
 
-    def _warn_once(self, cause: str, example: str = "") -> None:
-        if cause not in self._warned:
-            self._warned.add(cause)
-            warn(cause.format(shown(example)), self._name)
+    def _say_once(
+        self, say: Callable[[str, str | None], None], cause: str, example: str = ""
+    ) -> None:
+        if cause not in self._said:
+            self._said.add(cause)
+            say(cause.format(shown(example)), self._name)
 
 
 def _each(change: Callable[[str], str], fields: Texts) -> list[str]:
@@ -148,12 +153,14 @@ class WekaCsvWriter(CsvWriter):
     def _quoted(self, text: str) -> str:
         in_wekas_quotes = f"'{text.translate(_WEKAS_ESCAPES)}'"
         if _BEYOND_WEKAS_CSV.search(text):
-            self._warn_once("Weka cannot read text such as {} from CSV. Write ARFF for it.", text)
+            self._say_once(
+                warn, "Weka cannot read text such as {} from CSV. Write ARFF for it.", text
+            )
             return in_wekas_quotes
         if looks_like_formula(text) or _FORMULA_AFTER_A_CUT.search(text):
             if not self._keep_formulas:
                 return in_wekas_quotes
-            self._warn_once("a spreadsheet may run text such as {} as a formula.", text)
+            self._say_once(note, "a spreadsheet may run text such as {} as a formula.", text)
         if not _NEEDS_QUOTES.search(text):
             return text
         return in_wekas_quotes if _WEKA_MISREADS.search(text) or "\\" in text else f'"{text}"'

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import chardet
 
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, option, warn
 
 _WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
 
@@ -37,8 +37,8 @@ def detect_encoding(sample: bytes, source: str) -> str:
     word = max(_WORD_BEYOND_ASCII.findall(sample), key=lambda each: sum(b > 127 for b in each))
     warn(
         f"the encoding is assumed to be {encoding} (cp1252), which gives words such as "
-        f"{word.decode(encoding, 'replace')!r}. If that is wrong, name it with --encoding, such "
-        "as cp1250 or cp1251.",
+        f"{word.decode(encoding, 'replace')!r}. If that is wrong, name it with "
+        f"{option('encoding')}, such as cp1250 or cp1251.",
         source,
     )
     return encoding
@@ -59,6 +59,6 @@ def as_utf8(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
         good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
         cause = (
             f"this is not valid {'utf-8' if is_utf8 else encoding} text. "
-            "Name the file's encoding with --encoding, such as cp1252 or utf-8."
+            f"Name the file's encoding with {option('encoding')}, such as cp1252 or utf-8."
         )
         raise UndecodableError(cause, good.count(b"\n")) from None

@@ -23,7 +23,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from mdem_ref.core.errors import DataError, did_you_mean, warn
+from mdem_ref.core.errors import DataError, did_you_mean, option, warn
 from mdem_ref.data import limits
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.csv.tokens import in_quotes
@@ -80,7 +80,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
             raise DataError(f"there is no sheet {shown(str(wanted))}.{hint}", source)
         if (sheet := _loaded(workbook, name)).start is None:
             raise DataError(
-                f"the sheet {shown(name)} is empty. Choose another with --sheet.", source
+                f"the sheet {shown(name)} is empty. Choose another with {option('sheet')}.", source
             )
         return sheet
     visible = [
@@ -99,7 +99,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
         raise DataError("the workbook has no visible sheet with cells.", source)
     if others := [name for name in visible if name != chosen.name]:
         cause = f"the sheet {shown(chosen.name)} is read, and not {listed(others)}."
-        warn(f"{cause} Choose another with --sheet.", source)
+        warn(f"{cause} Choose another with {option('sheet')}.", source)
     return chosen
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.errors import note, warn
+from mdem_ref.core.errors import note, option, warn
 from mdem_ref.data.csv.tokens import field_text
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import shown
@@ -59,7 +59,8 @@ class TypedColumns:
         if code is not None:
             self._warn_once(
                 name,
-                f"{shown(code)} in {shown(name)} is written as a number. --nominal keeps its text.",
+                f"{shown(code)} in {shown(name)} is written as a number. {option('nominal')} "
+                "keeps its text.",
             )
         return numbers
 
