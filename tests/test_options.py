@@ -40,11 +40,12 @@ def keywords(function):
     return set(inspect.signature(getattr(mdem_ref, function)).parameters)
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [*FUNCTIONS, "explain"])
 def test_flags_and_keywords_are_the_same(name):
+    python_only = PYTHON_ONLY | ({"words"} if name == "explain" else set())  # It refuses them.
     offered, shown = flags(name), pydoc.plain(pydoc.render_doc(getattr(mdem_ref, name)))
-    assert set(offered) - COMMAND_ONLY == keywords(name) - PYTHON_ONLY
-    for keyword in keywords(name) - PYTHON_ONLY:
+    assert set(offered) - COMMAND_ONLY == keywords(name) - python_only
+    for keyword in keywords(name) - python_only - {"model"}:
         assert "--" + FLAGS.get(keyword, keyword).replace("_", "-") in offered[keyword]
         assert f"{keyword}: " in shown
 

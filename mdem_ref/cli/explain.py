@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import mdem_ref
 from mdem_ref.cli.console import progress_bar
 from mdem_ref.cli.flags import DataFile, Group, Java, ModelFile
 from mdem_ref.cli.nightly import Log
@@ -18,14 +19,12 @@ def explain(
     java: Java,
 ) -> None:
     """Rank the columns by how much a saved model relies on them."""
-    from mdem_ref.jobs.explain import explain_source
     from mdem_ref.jobs.saved import check_order
     from mdem_ref.reporting.tables.explanation import explanation_document
 
     check_order(model, data)
     output.check([model, data, options.costs])
     with progress_bar("Shuffling") as progress:
-        asked = options.metrics, options.costs, options.rows, options.repeats, options.seed
-        found = explain_source(model, data, options.reading(data), *asked, progress)
+        found = mdem_ref.explain(model, data, **options.keywords(progress=progress))
     log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
     output.show(output.tables.applied_to(explanation_document(found)))

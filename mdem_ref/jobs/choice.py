@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mdem_ref.core.errors import DataError, note, warn
 from mdem_ref.data import limits
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
+from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED

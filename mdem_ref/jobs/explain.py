@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, warn
+from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.estimator import Estimator
-from mdem_ref.core.parameters import as_list, whole_number
+from mdem_ref.core.options import keywords_from
+from mdem_ref.core.parameters import as_list
 from mdem_ref.core.schema import CLASS, Examples, Schema, joined
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.matching import Matching
@@ -22,12 +23,11 @@ from mdem_ref.data.reading import read_whole
 from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.data.selection import Source, as_source, checked_weights
 from mdem_ref.data.text.cells import label_text
-from mdem_ref.evaluation.design import MAX_CLASSES, Progress
+from mdem_ref.evaluation.design import MAX_CLASSES
 from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
-from mdem_ref.evaluation.options import MAX_REPEATS
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
-from mdem_ref.jobs import EXPLAINED_ROWS, SHUFFLES
 from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.options import ExplainOptions
 from mdem_ref.jobs.saved import SavedModel, load_trained
 from mdem_ref.jobs.scoring import Scorer, Scores
 from mdem_ref.learners.objects import name_of
@@ -67,23 +67,12 @@ class _Model(NamedTuple):
     shuffled: Callable[[Examples, Ints, int], Prediction]
 
 
-def explain(
-    model: Any,
-    data: Any,
-    *,
-    metrics: str | Metric | Sequence[str | Metric] | None = None,
-    costs: Any = None,
-    rows: int = EXPLAINED_ROWS,
-    repeats: int = SHUFFLES,
-    seed: int = 1,
-    class_column: str | int = ReadOptions.class_column,
-    ignore: str | Sequence[str] = (),
-) -> Explanation:
+@keywords_from(ExplainOptions)
+def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     """Rank a model's columns by how much it relies on them for these rows.
 
     `model` is a saved model's path, or a fitted estimator of ours or scikit-learn's. `data` is a
-    file, a Dataset, a frame, an array or `(X, y)`, and needs no class. The other arguments are the
-    options of `mdem explain`.
+    file, a Dataset, a frame, an array or `(X, y)`, and needs no class.
 
     >>> from mdem_ref import MDEM
     >>> X, y = pd.DataFrame({"same": 5, "size": [1, 2, 3, 7, 8, 9]}), ["low"] * 3 + ["high"] * 3
@@ -92,27 +81,14 @@ def explain(
     """
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = pd.DataFrame(data).rename(columns=lambda j: f"x{j + 1}")
-    options = ReadOptions(class_column=str(class_column), ignore=tuple(map(str, as_list(ignore))))
-    return explain_source(model, as_source(data), options, metrics, costs, rows, repeats, seed)
-
-
-def explain_source(
-    given: Any,
-    source: Source,
-    options: ReadOptions,
-    metrics: str | Metric | Sequence[str | Metric] | None,
-    costs: Any,
-    rows: int,
-    repeats: int,
-    seed: int,
-    progress: Progress = lambda done, total: None,
-) -> Explanation:
-    """`explain`, with any reading options."""
-    rows, repeats = whole_number("rows", rows, 2), whole_number("repeats", repeats, 1, MAX_REPEATS)
-    random = np.random.default_rng(whole_number("seed", seed) % 2**64)
+    options, source = ExplainOptions(**keywords), as_source(data)
+    if options.words:
+        raise DataError(f"a model knows which texts it learned from. Leave out {option('words')}.")
+    metrics, costs, repeats = options.metrics, options.costs, options.repeats
+    random = np.random.default_rng(options.seed % 2**64)
     chosen = choose_metrics(as_list(metrics) or ACCURACY, costs)
-    model, parts = _opened(given, source, options)
-    sample, seen = _sampled(parts, rows, random)
+    model, parts = _opened(model, source, options.reading(source))
+    sample, seen = _sampled(parts, options.rows, random)
     if seen < 2:
         name = str(source) if isinstance(source, str | PathLike) else None
         raise DataError("columns are explained by shuffling them, which needs two rows.", name)
@@ -124,7 +100,7 @@ def explain_source(
     records = []
     for j in range(width := len(model.columns)):
         records.append(shuffler.record(j))
-        progress(j + 1, width)
+        options.progress(j + 1, width)
     records.sort(key=lambda record: -record["reliance"])
     table = data_frame([{"rank": rank} | record for rank, record in enumerate(records, 1)])
     is_probability = shuffler.usual.is_probability

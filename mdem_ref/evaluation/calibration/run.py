@@ -11,10 +11,10 @@ from mdem_ref.core.options import keywords_from
 from mdem_ref.core.threads import ThreadPool, one_thread
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.noise import AttributeNoise, LabelNoise
+from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
-from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
 from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs

@@ -71,7 +71,7 @@ class Worker:
             if self._closed:
                 raise Abandoned
             if self._process is None:
-                self._process = Process("mdem_ref.experiments.workers.child", self._environment)
+                self._process = Process(f"{__package__}.child", self._environment)
                 self._loaded = None
             process = self._process
 

@@ -8,7 +8,7 @@ from mdem_ref.core.kernels import blocks
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
+from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Calibration
 from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.crossval.run import compare

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from mdem_ref import DataError
+from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.areas import roc_area
-from mdem_ref.evaluation.calibration.reservoir import draw_reservoir
 from mdem_ref.evaluation.calibration.result import Curve, Line, Point
 from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.tally import Tally
