@@ -21,7 +21,7 @@ from mdem_ref.jobs.log import Entry, JobLog
 from mdem_ref.reporting.document import Document, combined
 
 if TYPE_CHECKING:
-    from mdem_ref.evaluation.rows import Row
+    from mdem_ref.evaluation.rows import LearnerResult
 
 T = TypeVar("T")
 
@@ -134,13 +134,13 @@ def report_failure(name: str, error: str) -> None:
     tell(f"Error: {error}" if name in error else f"Error: {name}: {error}")
 
 
-def row_counts(rows: Sequence["Row"]) -> dict[str, Any]:
+def row_counts(rows: Sequence["LearnerResult"]) -> dict[str, Any]:
     """For the summary of a job that makes a table."""
     failed = [{**row.identity(), "error": row.error} for row in rows if row.error]
     return {"results": len(rows) - len(failed), "failures": failed}
 
 
-def finish(log: JobLog, rows: Sequence["Row"]) -> None:
+def finish(log: JobLog, rows: Sequence["LearnerResult"]) -> None:
     """Ends a job that made a table: logs its counts, and exits with 1 if a learner failed."""
     log.job.counts |= row_counts(rows)
     exit_if_any_failed((row.label, row.dataset, row.error) for row in rows)

@@ -22,7 +22,7 @@ from mdem_ref.evaluation.options import (
     RepeatOptions,
     StreamOptions,
 )
-from mdem_ref.evaluation.rows import Part, Record, Row
+from mdem_ref.evaluation.rows import LearnerResult, Part, Record
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.registry import LearnerSpec
@@ -105,7 +105,9 @@ class Design(RepeatOptions, ABC):
         """A function that makes a part ready for any number of learners. Threads may share it."""
 
     @abstractmethod
-    def row(self, blank: Row, records: Iterable[Any], metrics: Sequence[Metric]) -> Row:
+    def row(
+        self, blank: LearnerResult, records: Iterable[Any], metrics: Sequence[Metric]
+    ) -> LearnerResult:
         """The row with its figures, from the records of as many parts as are done."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Any
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.parameters import as_list
 from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.rows import Row, row_label
+from mdem_ref.evaluation.rows import LearnerResult, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.objects import is_learner_object, is_scikit_object
 from mdem_ref.learners.registry import LearnerSpec, default_learners
@@ -24,14 +24,14 @@ class Entry:
     def label(self) -> str:
         return row_label(self.learner.name, self.filter.name)
 
-    def blank_row(self, dataset: str, noise: float, planned: int = 1) -> Row:
+    def blank_row(self, dataset: str, noise: float, planned: int = 1) -> LearnerResult:
         learner = self.learner
         is_named = isinstance(learner.given, str) and learner.given != learner.name
         about: dict[str, Any] = {
             "spec": learner.given if is_named else None,
             "evolves": learner.evolves,
         }
-        return Row(dataset, learner.name, self.filter.name, noise, planned, **about)
+        return LearnerResult(dataset, learner.name, self.filter.name, noise, planned, **about)
 
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:

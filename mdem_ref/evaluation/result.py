@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 
 
@@ -34,7 +34,7 @@ class Result(ShownAsTable):
         self.standings, self.rows = standings, standings.rows
         self.table = data_frame([self.fields(row) for row in self.rows])
 
-    def fields(self, row: Row) -> dict[str, Any]:
+    def fields(self, row: LearnerResult) -> dict[str, Any]:
         """A row of the table, under its names in CSV and JSON."""
         return self.standings.fields(row)
 

@@ -1,4 +1,4 @@
-"""A row of a table: one learner behind one filter on one dataset, and the records behind it."""
+"""The result of one learner behind one filter on one dataset, and the records behind it."""
 
 import math
 import operator
@@ -55,8 +55,8 @@ def row_label(learner: str, filter_name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Row:
-    """It has figures only if every planned part is done, and none failed."""
+class LearnerResult:
+    """A row of a table. It has figures only if every planned part is done, and none failed."""
 
     dataset: str
     learner: str

@@ -13,7 +13,7 @@ from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.evaluation.defaults import DEFAULT_ALPHA, DEFAULT_SEED
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.statistics.bayesian import (
     Posterior,
     choose_rope,
@@ -35,7 +35,7 @@ def is_best(figure: float, rivals: Iterable[float]) -> bool:
     return not math.isnan(figure) and not any(rival > figure + SAME for rival in rivals)
 
 
-def find_reference(rows: Sequence[Row], against: str | None, metric: Metric) -> str:
+def find_reference(rows: Sequence[LearnerResult], against: str | None, metric: Metric) -> str:
     """The label that others are tested against: by default the first that has the metric."""
     if against is None:
         unfit = {row.label for row in rows if row.is_baseline or metric.key in row.gaps}
@@ -63,7 +63,7 @@ class Standings:
 
     def __init__(
         self,
-        rows: Sequence[Row],
+        rows: Sequence[LearnerResult],
         design: Design | None,
         metrics: Sequence[Metric] = USUAL_METRICS,
         against: str | None = None,
@@ -79,24 +79,24 @@ class Standings:
         self.datasets = list(dict.fromkeys(row.dataset for row in rows))
         self.labels = list(dict.fromkeys(row.label for row in rows))
 
-    def on(self, dataset: str) -> list[Row]:
+    def on(self, dataset: str) -> list[LearnerResult]:
         return [self.cells[dataset, label] for label in self.labels]
 
-    def column(self, label: str) -> list[Row]:
+    def column(self, label: str) -> list[LearnerResult]:
         return [self.cells[dataset, label] for dataset in self.datasets]
 
-    def score(self, row: Row) -> float:
+    def score(self, row: LearnerResult) -> float:
         """The deciding figure, negated if lower is better."""
         return self.metric.sign * row[self.metric.key]
 
-    def is_best(self, row: Row) -> bool:
+    def is_best(self, row: LearnerResult) -> bool:
         return is_best(self.score(row), map(self.score, self.on(row.dataset)))
 
-    def difference(self, row: Row, against: str | None = None) -> Difference | None:
+    def difference(self, row: LearnerResult, against: str | None = None) -> Difference | None:
         other = self.cells[row.dataset, against or self.reference]
         return None if other is row else self.paired_test.of(row, other, self.metric)
 
-    def outcome(self, row: Row, against: str | None = None) -> Outcome | None:
+    def outcome(self, row: LearnerResult, against: str | None = None) -> Outcome | None:
         difference = self.difference(row, against)
         return difference.outcome(self.alpha) if difference else None
 
@@ -104,7 +104,7 @@ class Standings:
         """A learner's wins, ties and losses over the datasets."""
         return Counter(filter(None, (self.outcome(row, against) for row in self.column(label))))
 
-    def posterior(self, row: Row) -> Posterior | None:
+    def posterior(self, row: LearnerResult) -> Posterior | None:
         """The Bayesian correlated t-test against the reference, where the corrected one suits."""
         other = self.cells[row.dataset, self.reference]
         if other is row or self.paired_test != CORRECTED_T_TEST:
@@ -174,7 +174,7 @@ class Standings:
             **_posterior_fields("signed_rank", self.signed_rank.get(label)),
         }
 
-    def fields(self, row: Row) -> dict[str, Any]:
+    def fields(self, row: LearnerResult) -> dict[str, Any]:
         """The row's figures and standing, under their names in CSV and JSON."""
         difference = self.difference(row)
         return row.fields() | {
@@ -198,7 +198,7 @@ def _posterior_fields(test: str, posterior: Posterior | None) -> dict[str, float
 class Grid:
     """The rows of a run or an Experimenter file, at any number of noise levels."""
 
-    rows: Sequence[Row]
+    rows: Sequence[LearnerResult]
     design: Design | None = None  # Without its noise. None for an Experimenter file.
     metrics: Sequence[Metric] = USUAL_METRICS
     datasets: Sequence[Mapping[str, Any]] = ()  # Each one's name, sizes, path and hashes.

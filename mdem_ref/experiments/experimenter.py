@@ -8,7 +8,7 @@ from mdem_ref import __version__
 from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.metrics import AUC, PRC
-from mdem_ref.evaluation.rows import Part, Row, mean
+from mdem_ref.evaluation.rows import LearnerResult, Part, mean
 from mdem_ref.evaluation.tally import Tally
 
 # Analyse pairs rows by the Key_ columns. The Source_ columns let `mdem report` take them apart.
@@ -38,7 +38,7 @@ _MEASURES: dict[str, Callable[[FoldRecord, Tally], float]] = {
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
-def results_arff(results: Sequence[Row]) -> str:
+def results_arff(results: Sequence[LearnerResult]) -> str:
     """A row per fold. Each noise level is a dataset to Analyse, and each filter a scheme.
 
     Analyse would average whatever folds it finds. So a learner that failed on a fold, or lacks
@@ -58,7 +58,7 @@ def results_arff(results: Sequence[Row]) -> str:
     return "\n".join([*lines, "", "@data", *map(",".join, rows), ""])
 
 
-def _rows(result: Row, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]:
+def _rows(result: LearnerResult, folds: dict[Part, FoldRecord]) -> Iterator[Sequence[str]]:
     own = {record.part: record for record in result.records} if result.status == "done" else {}
     for part in sorted(folds):
         record = own.get(part, folds[part])

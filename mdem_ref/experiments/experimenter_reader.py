@@ -12,7 +12,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.data.reading import read_dataset
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, distinct
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.learners.mdem import method_named
@@ -48,7 +48,7 @@ def read_experimenter(path: Path, metrics: Sequence[Metric] = USUAL_METRICS) -> 
         planned = on_dataset["part"].nunique()
         for learner, filter_name in schemes:
             own = (on_dataset["learner"] == learner) & (on_dataset["filter"] == filter_name)
-            blank = Row(dataset, learner, filter_name, noise, planned)
+            blank = LearnerResult(dataset, learner, filter_name, noise, planned)
             cells.append(_filled(blank, on_dataset[own], metrics))
     return Grid(cells, None, metrics)
 
@@ -118,7 +118,7 @@ def _short_names(schemes: list[tuple[str, str]]) -> list[str]:
     return [names[scheme] for scheme in schemes]
 
 
-def _filled(cell: Row, rows: pd.DataFrame, metrics: Sequence[Metric]) -> Row:
+def _filled(cell: LearnerResult, rows: pd.DataFrame, metrics: Sequence[Metric]) -> LearnerResult:
     """Accuracy pools the folds of each run, as everywhere else."""
     has_weights = all(name in rows for name in _WEIGHTS)
     weights = (

@@ -24,7 +24,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.names import first_repeat
 from mdem_ref.data.reading import without_gz
 from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.rows import Part, Row
+from mdem_ref.evaluation.rows import LearnerResult, Part
 from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
 from mdem_ref.learners.texts import without_unused
@@ -79,7 +79,7 @@ def _values_to_hash(X: Matrix) -> Iterator[Any]:
 
 @dataclass(frozen=True)
 class PlannedRow:
-    row: Row  # With no results yet.
+    row: LearnerResult  # With no results yet.
     recipe: Recipe
     parts: Sequence[Part]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.evaluation.metrics import METRICS, USUAL_METRICS, Metric, check_metrics, need_scores
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments import store
 from mdem_ref.experiments.job import DESIGNS
@@ -54,7 +54,7 @@ def _grid(
             for part in parts
             if (slot := slot_of(design, part)) in stored
         ]
-        blank = Row(**{name: cell[name] for name in CELL_FIELDS}, planned=len(parts))
+        blank = LearnerResult(**{name: cell[name] for name in CELL_FIELDS}, planned=len(parts))
         rows.append(design.row(blank, records, metrics))
     provenance = manifest["datasets"], manifest["versions"], manifest["job"]
     return Grid(rows, design, metrics, *provenance, left_out)

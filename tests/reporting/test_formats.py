@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from mdem_ref.evaluation.metrics import ACCURACY
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count
 from mdem_ref.reporting.formats import render
@@ -41,7 +41,7 @@ DOCUMENT = Document(
     charts=[
         speed_chart(
             "$\\nosuch$ <b>",
-            [Row("", name, figures={"seconds": 0, "accuracy": 50}) for name in NAMES],
+            [LearnerResult("", name, figures={"seconds": 0, "accuracy": 50}) for name in NAMES],
             ACCURACY,
         )
     ],

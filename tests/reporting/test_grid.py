@@ -10,7 +10,7 @@ import pytest
 from mdem_ref import DataError
 from mdem_ref.core.errors import has_extra
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.reporting.charts.drawing import chart_bytes
@@ -23,7 +23,7 @@ ACCURACIES = {"majority": 50.0, "good": 90.0, "fair": 80.0, "poor <b>": 70.0}
 
 
 def cell(dataset, learner, accuracy, noise=0.0):
-    return Row(
+    return LearnerResult(
         *(dataset, learner, "none", noise, 3, 3),
         figures={"accuracy": accuracy, "kappa": 0.5, "seconds": 1.0},
         by_part={"accuracy": dict.fromkeys(range(3), accuracy)},

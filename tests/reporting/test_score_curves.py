@@ -6,7 +6,7 @@ import pytest
 from mdem_ref import compare
 from mdem_ref.core.errors import has_extra
 from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.evaluation.rows import Part, Record, Row
+from mdem_ref.evaluation.rows import LearnerResult, Part, Record
 from mdem_ref.evaluation.statistics import score_curves
 from mdem_ref.evaluation.tally import Answers, Tally
 from mdem_ref.learners.protocol import Prediction
@@ -59,7 +59,9 @@ def test_reliability_equals_scikit_learns(classes, code):
 @pytest.mark.parametrize("classes", [2, 3, 40])
 def test_only_probabilities_get_a_reliability_curve(classes):
     rows = [
-        Row("d", name, done=1, records=[Record(tally=tally(classes, is_probability=probable))])
+        LearnerResult(
+            "d", name, done=1, records=[Record(tally=tally(classes, is_probability=probable))]
+        )
         for name, probable in {"majority": True, "$ranks$": False, "odds": True}.items()
     ]
     (roc, reliability), notes = curve_charts([("d", rows)])
@@ -75,7 +77,9 @@ def test_a_class_that_only_a_later_repeat_tests():
     weights = whole.confusion.weights * [[1], [1], [1], [0]]
     first = Tally(whole.classes, Confusion(weights), whole.answers.take(whole.answers.actual < 3))
     records = [Record(part=Part(n), tally=each) for n, each in enumerate([first, whole], 1)]
-    (roc, _), _ = curve_charts([("d", [Row("d", "a", planned=2, done=2, records=records)])])
+    (roc, _), _ = curve_charts(
+        [("d", [LearnerResult("d", "a", planned=2, done=2, records=records)])]
+    )
     assert "$c3$" in chart_bytes(roc, "svg").decode()
 
 

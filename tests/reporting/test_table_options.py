@@ -17,7 +17,7 @@ from mdem_ref import DataError, calibrate, compare, curve, stream
 from mdem_ref.cli.output import Destination
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import KAPPA, USUAL_METRICS
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
@@ -41,7 +41,7 @@ LEARNERS = [
 
 def row(dataset, learner, figure, key="accuracy"):
     folds = {0: figure - 12, 1: figure, 2: figure + 12}
-    return Row(
+    return LearnerResult(
         *(dataset, learner, "none", 0.0, 3, 3),
         figures={key: figure},
         by_part={key: folds},

@@ -20,7 +20,7 @@ from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.options import CompareOptions
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
 from weka_bridge.crosscheck.agreement import Agreement, first_difference, first_gap
@@ -221,7 +221,7 @@ class Crosscheck:
         return Folds(rows.y, self.design.folds, self.design.seed)
 
 
-def _different_figure(ours: Row, theirs: Any) -> str | None:
+def _different_figure(ours: LearnerResult, theirs: Any) -> str | None:
     figures = {
         "accuracy": (ours["accuracy"], float(theirs.pctCorrect())),
         "kappa": (ours["kappa"], float(theirs.kappa())),

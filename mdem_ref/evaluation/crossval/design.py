@@ -28,7 +28,7 @@ from mdem_ref.evaluation.design import (
 from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.options import CompareOptions, FoldOptions
-from mdem_ref.evaluation.rows import Part, Row
+from mdem_ref.evaluation.rows import LearnerResult, Part
 from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
 from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
@@ -101,7 +101,9 @@ class CrossValidation(FoldOptions, Design):
         maker = FoldMaker(data, self.splitter, self.seed, self.noise, self.preprocess)
         return lambda part, filter_spec: maker.fold(part, filter_spec).evaluate
 
-    def row(self, blank: Row, records: Iterable[FoldRecord], metrics: Sequence[Metric]) -> Row:
+    def row(
+        self, blank: LearnerResult, records: Iterable[FoldRecord], metrics: Sequence[Metric]
+    ) -> LearnerResult:
         row = blank.measured(records, metrics)
         figures: dict[str, Any] = {}
         spreads = {metric.key: metric for metric in (ACCURACY, metrics[0])}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Point:
     comparison: Comparison
     train_rows: float  # The mean over the folds, before any is filtered out.
 
-    def fields(self, row: Row) -> dict[str, Any]:
+    def fields(self, row: LearnerResult) -> dict[str, Any]:
         """Those of `compare`, with the size, and with a spread for every metric shown."""
         standings = self.comparison.standings
         spreads = {f"{metric.key}_sd": row.spread(metric) for metric in standings.metrics}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 
 Outcome = Literal["win", "tie", "loss"]
 
@@ -28,11 +28,11 @@ class PairedTest:
     """A test by its name, or the reason why none suits."""
 
     name: str = ""
-    of: Callable[[Row, Row, Metric], Difference | None] = lambda *_: None
+    of: Callable[[LearnerResult, LearnerResult, Metric], Difference | None] = lambda *_: None
     why_none: str = ""
 
 
-def leads(ours: Row, theirs: Row, metric: Metric) -> list[float]:
+def leads(ours: LearnerResult, theirs: LearnerResult, metric: Metric) -> list[float]:
     """By how much `ours` is better, on each part on which both have a figure."""
     mine, others = (row.by_part.get(metric.key, {}) for row in (ours, theirs))
     return [metric.sign * (mine[part] - others[part]) for part in mine if part in others]
@@ -54,7 +54,7 @@ def corrected_t_test(differences: Sequence[float], test_to_train: float) -> Diff
     return Difference(mean, float(2 * stdtr(count - 1, -abs(t))))
 
 
-def _on_folds(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
+def _on_folds(ours: LearnerResult, theirs: LearnerResult, metric: Metric) -> Difference | None:
     differences = leads(ours, theirs, metric)
     return corrected_t_test(differences, ours.test_to_train) if len(differences) > 1 else None
 
@@ -62,7 +62,7 @@ def _on_folds(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
 CORRECTED_T_TEST = PairedTest("corrected t-test", _on_folds)
 
 
-def _row_by_row(ours: Row, theirs: Row, metric: Metric) -> Difference | None:
+def _row_by_row(ours: LearnerResult, theirs: LearnerResult, metric: Metric) -> Difference | None:
     """On the rows that only one of the two gets right: exact, or for unequal weights by z."""
     from scipy.special import bdtr
 

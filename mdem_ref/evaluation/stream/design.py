@@ -18,7 +18,7 @@ from mdem_ref.evaluation.design import Design, Trial, check_class_count, describ
 from mdem_ref.evaluation.lineup import Entry, Learners, check_filters
 from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.options import PassOptions, StreamOptions
-from mdem_ref.evaluation.rows import Part, Row, mean
+from mdem_ref.evaluation.rows import LearnerResult, Part, mean
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.evaluation.stream.loop import StreamLoop
 from mdem_ref.evaluation.stream.pipeline import Schedule
@@ -133,7 +133,9 @@ class Prequential(PassOptions, Design):
 
         return lambda part, spec: lambda learner, keep: run(part, Entry(learner, spec), keep)
 
-    def row(self, blank: Row, records: Iterable[PassRecord], metrics: Sequence[Metric]) -> Row:
+    def row(
+        self, blank: LearnerResult, records: Iterable[PassRecord], metrics: Sequence[Metric]
+    ) -> LearnerResult:
         """A measure is the mean over the repeats, and a setting is the first one's."""
         row = blank.measured(records, metrics)
         passes: Sequence[PassRecord] = row.records if row.status == "done" else []

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mdem_ref.data.examples import Schema
 from mdem_ref.evaluation.result import Result, data_frame
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.history import Smoothing
@@ -21,7 +21,7 @@ class StreamComparison(Result):
         super().__init__(standings)
         self.schema, self.design = schema, design
 
-    def fields(self, row: Row) -> dict[str, Any]:
+    def fields(self, row: LearnerResult) -> dict[str, Any]:
         return row.fields() | {"best": self.standings.is_best(row), "error": row.error}
 
     @cached_property

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator, Mapping
 from itertools import product
 
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, PAPERS_ADMISSION, IppmStudy
@@ -54,7 +54,7 @@ def _claims(study: IppmStudy) -> Iterator[tuple[str, str, str]]:
     yield order, "in that order", ", ".join(fixed(mean, 1) for mean in means)
 
 
-def _mean(rows: Mapping[str, Row]) -> float:
+def _mean(rows: Mapping[str, LearnerResult]) -> float:
     return statistics.fmean(row["accuracy"] for row in rows.values()) if rows else math.nan
 
 
@@ -67,7 +67,9 @@ def _best(study: IppmStudy) -> str:
     return f"{fair:.1f}% fair, {kept:.1f}% scored on kept rows"
 
 
-def _ahead(ours: Mapping[str, Row], theirs: Mapping[str, Row], figure: str) -> str:
+def _ahead(
+    ours: Mapping[str, LearnerResult], theirs: Mapping[str, LearnerResult], figure: str
+) -> str:
     both = [name for name in ours if name in theirs]
     ahead = [name for name in both if ours[name][figure] > theirs[name][figure]]
     behind = [name for name in both if name not in ahead]

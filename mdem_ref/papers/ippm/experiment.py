@@ -14,7 +14,7 @@ from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, StreamOptions
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
@@ -70,7 +70,7 @@ def _filters(*memories: str) -> dict[str, tuple[str, str]]:
     return {NO_FILTER: (NO_FILTER, OUR_ADMISSION)} | specs
 
 
-def _both_ways(row: Row, memory: str, admit: str, on_kept_rows: float) -> Row:
+def _both_ways(row: LearnerResult, memory: str, admit: str, on_kept_rows: float) -> LearnerResult:
     figures = {**row.figures, "admit": admit, "kept_rows_accuracy": on_kept_rows}
     return replace(row, filter=memory, figures=figures)
 
@@ -129,7 +129,9 @@ class _Run:
         ]
         return Stage(INCREMENTAL, rows, window, scored)
 
-    def _validate(self, rows: Examples, noise: float, learners: Any, **more: Any) -> Sequence[Row]:
+    def _validate(
+        self, rows: Examples, noise: float, learners: Any, **more: Any
+    ) -> Sequence[LearnerResult]:
         return compare(rows, learners, noise=noise, **more, **self._next_step()).rows
 
     def _next_step(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.papers.ippm.chart import accuracy_time_chart
 from mdem_ref.papers.ippm.claims import GAIN_RATIOS, claims_table, conclusion
 from mdem_ref.papers.ippm.study import (
@@ -96,7 +96,7 @@ def _stage_table(study: IppmStudy, stage: Stage) -> Table:
     return Table(title, header, rows, [_KEY] if stage is study.first_stage(stage.mode) else [])
 
 
-def _accuracies(row: Row) -> list[str]:
+def _accuracies(row: LearnerResult) -> list[str]:
     if row.error:
         return ["failed", ""]
     return [fixed(row["accuracy"], 2), fixed(row["kept_rows_accuracy"], 2)]

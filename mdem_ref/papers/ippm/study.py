@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mdem_ref.evaluation.calibration.result import Calibration, Curve
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 
 BATCH, INCREMENTAL = "batch", "incremental"
 OUR_ADMISSION, PAPERS_ADMISSION = "all", "kept"
@@ -20,9 +20,9 @@ class Stage:
     mode: str
     size: int
     window: int
-    rows: Sequence[Row]
+    rows: Sequence[LearnerResult]
 
-    def admitting(self, rule: str) -> list[Row]:
+    def admitting(self, rule: str) -> list[LearnerResult]:
         return [row for row in self.rows if row.figures["admit"] == rule]
 
 
@@ -49,7 +49,9 @@ class IppmStudy:
     def first_stage(self, mode: str) -> Stage:
         return next(stage for stage in self.stages if stage.mode == mode)
 
-    def rows_of(self, mode: str, filter: str, admit: str = OUR_ADMISSION) -> dict[str, Row]:
+    def rows_of(
+        self, mode: str, filter: str, admit: str = OUR_ADMISSION
+    ) -> dict[str, LearnerResult]:
         """By learner, without the baselines and the failures."""
         return {
             row.learner: row

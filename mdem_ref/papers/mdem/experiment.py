@@ -9,7 +9,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Published, Setting
@@ -68,7 +68,7 @@ def run_mdem_paper(data: Examples, seed: int, jobs: int | None, progress: Progre
         )
     total, before = 2 * len(LEARNERS) * sum(setting.folds for setting in SETTINGS), 0
 
-    def run(rows: Examples, setting: Setting, steps: tuple[str, ...]) -> dict[str, Row]:
+    def run(rows: Examples, setting: Setting, steps: tuple[str, ...]) -> dict[str, LearnerResult]:
         nonlocal before
         comparison = compare(
             rows,

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mdem_ref.evaluation.confusion import ratio
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.learners.baselines import MAJORITY
 
 
@@ -35,8 +35,10 @@ class MdemStudy:
     seed: int
     steps: tuple[str, ...]
     class_sizes: Mapping[str, Mapping[str, int]]  # By what was done to the rows, then by class.
-    kept: Mapping[Setting, Mapping[str, Row]]  # The paper's way: preprocessed before the folds.
-    fair: Mapping[Setting, Mapping[str, Row]]
+    kept: Mapping[
+        Setting, Mapping[str, LearnerResult]
+    ]  # The paper's way: preprocessed before the folds.
+    fair: Mapping[Setting, Mapping[str, LearnerResult]]
     published: Published
 
     @property

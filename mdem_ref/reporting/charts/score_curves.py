@@ -9,7 +9,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.evaluation.metrics import AUC, NOT_KEPT
-from mdem_ref.evaluation.rows import Row, row_label
+from mdem_ref.evaluation.rows import LearnerResult, row_label
 from mdem_ref.evaluation.statistics.score_curves import (
     BINS,
     FALSE_POSITIVE_RATES,
@@ -32,7 +32,9 @@ _MOST_PLACES = 50  # More would make the page slow to write and to open.
 _FAINT = "#c4c9d0"
 
 
-def curve_charts(places: Sequence[tuple[str, Sequence[Row]]]) -> tuple[list[Chart], list[str]]:
+def curve_charts(
+    places: Sequence[tuple[str, Sequence[LearnerResult]]],
+) -> tuple[list[Chart], list[str]]:
     """For each dataset's name and rows. The notes say what is not drawn, and why."""
     charts: list[Chart] = []
     lacking: dict[str, dict[str, None]] = {}
@@ -60,24 +62,24 @@ def curve_charts(places: Sequence[tuple[str, Sequence[Row]]]) -> tuple[list[Char
     return charts, notes
 
 
-def _class_sizes(row: Row) -> Floats:
+def _class_sizes(row: LearnerResult) -> Floats:
     """The weights of the ROC area's average."""
     return np.asarray(sum(tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats))
 
 
-def _present_classes(row: Row) -> list[int]:
+def _present_classes(row: LearnerResult) -> list[int]:
     """Those in any repeat's test rows."""
     sizes = sum(tally.confusion.weights.sum(axis=1) for tally in row.repeats)
     return [int(code) for code in np.flatnonzero(sizes)]
 
 
-def _positive_class(row: Row) -> int | None:
+def _positive_class(row: LearnerResult) -> int | None:
     """The rarer of two classes, or the later if they are equal. None if there are more."""
     present, sizes = _present_classes(row), row.repeats[0].confusion.weights.sum(axis=1)
     return min(reversed(present), key=lambda code: sizes[code]) if len(present) == 2 else None
 
 
-def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
+def _roc_chart(place: str, rows: Sequence[LearnerResult], more: str) -> Chart:
     positive, classes = _positive_class(rows[0]), rows[0].classes
     present = _present_classes(rows[0])
     colours = dict(zip(present, _CLASS_COLOURS, strict=False))
@@ -124,7 +126,7 @@ def _roc_chart(place: str, rows: Sequence[Row], more: str) -> Chart:
     return _chart(f"{place}: ROC curves", draw, place, rows, note, is_named and positive is None)
 
 
-def _reliability_chart(place: str, rows: Sequence[Row]) -> Chart:
+def _reliability_chart(place: str, rows: Sequence[LearnerResult]) -> Chart:
     positive = _positive_class(rows[0])
 
     def draw(figure: "Figure") -> None:
@@ -147,7 +149,7 @@ def _reliability_chart(place: str, rows: Sequence[Row]) -> Chart:
 
 
 def _chart(
-    title: str, draw: Any, place: str, rows: Sequence[Row], note: str, legend: bool
+    title: str, draw: Any, place: str, rows: Sequence[LearnerResult], note: str, legend: bool
 ) -> Chart:
     across, down = _shape(len(rows))
     size = (max(0.8 + 1.95 * across, 6.0), 0.9 + 0.5 * legend + 2.25 * down)
@@ -162,7 +164,9 @@ def _shape(panels: int) -> tuple[int, int]:
 class _Panels:
     """Unit squares in one Axes. An Axes for each would take several times as long to draw."""
 
-    def __init__(self, figure: "Figure", rows: Sequence[Row], x_label: str, y_label: str) -> None:
+    def __init__(
+        self, figure: "Figure", rows: Sequence[LearnerResult], x_label: str, y_label: str
+    ) -> None:
         self.axes = axes = figure.add_subplot(aspect="equal", frame_on=False)
         across, down = _shape(len(rows))
         self._corners = [_STEP * divmod(number, across)[::-1] for number in range(len(rows))]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Chart, shortened
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SHORTEST = 1e-4  # Seconds. A log scale has no place for 0.
 
 
-def speed_chart(place: str, rows: Sequence[Row], metric: Metric) -> Chart:
+def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Chart:
     """Each row has a line of its own, so no names collide."""
     known = (row for row in rows if not math.isnan(row["seconds"] + row[metric.key]))
     shown = sorted(known, key=lambda row: metric.sign * row[metric.key])

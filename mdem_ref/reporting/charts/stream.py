@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.history import CUMULATIVE, Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
@@ -54,7 +54,7 @@ def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
     return Chart(title, draw, (9.5, max(4.5, 1.2 + 0.24 * len(rows)) + 1.4 * bool(purging)))
 
 
-def _looks(rows: Sequence[Row]) -> dict[str, _Look]:
+def _looks(rows: Sequence[LearnerResult]) -> dict[str, _Look]:
     names = dict.fromkeys(row.learner for row in rows if not row.is_baseline)
     pens = dict(zip(names, cycle(product(_MARKERS, _LEARNER_COLOURS))))
     styles = dict(zip(dict.fromkeys(row.filter for row in rows), cycle(_FILTER_STYLES)))
@@ -71,14 +71,14 @@ def _shortened(label: str) -> str:
     return visible(label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}")
 
 
-def _coverage(row: Row, smooth: Smoothing) -> str:
+def _coverage(row: LearnerResult, smooth: Smoothing) -> str:
     if smooth == CUMULATIVE:
         return "all scored rows so far"
     first = row.records[0].points(smooth)[0]
     return f"{first.end - first.start + 1:,} rows"
 
 
-def _plot(axes: "Axes", row: Row, field: str, smooth: Smoothing, look: _Look) -> Any:
+def _plot(axes: "Axes", row: LearnerResult, field: str, smooth: Smoothing, look: _Look) -> Any:
     scale, points = 100 if field == "purged" else 1, row.records[0].points(smooth)
     ends, values = [p.end for p in points], [scale * getattr(p, field) for p in points]
     if len(points) < 10:
@@ -87,7 +87,9 @@ def _plot(axes: "Axes", row: Row, field: str, smooth: Smoothing, look: _Look) ->
     return axes.plot(ends, values, linewidth=1.3, markersize=4, markevery=every, **look)[0]
 
 
-def _mark_changes(axes: "Axes", rows: Sequence[Row], looks: dict[str, _Look]) -> list[Any]:
+def _mark_changes(
+    axes: "Axes", rows: Sequence[LearnerResult], looks: dict[str, _Look]
+) -> list[Any]:
     """Along the top edge, in the learner's colour. Those behind a filter are hollow."""
     reporting = [(row, changes) for row in rows if (changes := row.records[0].changes)]
     edge, marks = axes.get_xaxis_transform(), []
@@ -102,7 +104,7 @@ def _mark_changes(axes: "Axes", rows: Sequence[Row], looks: dict[str, _Look]) ->
 
 def _draw_purges(
     axes: "Axes",
-    rows: Sequence[Row],
+    rows: Sequence[LearnerResult],
     smooth: Smoothing,
     looks: dict[str, _Look],
     design: Prequential,

@@ -6,7 +6,7 @@ from typing import Any
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.reporting.charts.score_curves import curve_charts
@@ -104,7 +104,7 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     return parts.learner_table(title, columns, cells, notes)
 
 
-def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
+def _marks_note(standings: Standings, rows: Sequence[LearnerResult]) -> str:
     against = standings.reference
     if reason := standings.paired_test.why_none:
         return f"No difference is tested for significance: {reason}."
@@ -115,7 +115,7 @@ def _marks_note(standings: Standings, rows: Sequence[Row]) -> str:
     return f"No row could be tested against {against}."
 
 
-def _cells(standings: Standings, row: Row) -> dict[str, str]:
+def _cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
     mark = parts.MARKS[standings.outcome(row)]
     return {
         **parts.metric_cells(standings, row),
@@ -125,7 +125,7 @@ def _cells(standings: Standings, row: Row) -> dict[str, str]:
     }
 
 
-def _per_class_table(dataset: str, rows: Sequence[Row]) -> Table:
+def _per_class_table(dataset: str, rows: Sequence[LearnerResult]) -> Table:
     cells = [
         [
             row.label,
@@ -141,7 +141,9 @@ def _per_class_table(dataset: str, rows: Sequence[Row]) -> Table:
     return Table(f"{dataset}: by class", header, cells, text_columns=(0, 1))
 
 
-def _record(standings: Standings, row: Row, confusion: bool, per_class: bool) -> dict[str, Any]:
+def _record(
+    standings: Standings, row: LearnerResult, confusion: bool, per_class: bool
+) -> dict[str, Any]:
     record = standings.fields(row)
     if row.confusion and per_class:
         record["per_class"] = row.confusion.per_class(row.classes)

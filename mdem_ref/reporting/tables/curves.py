@@ -8,7 +8,7 @@ from mdem_ref.evaluation.curves.result import Curves
 from mdem_ref.evaluation.curves.run import NOISE
 from mdem_ref.evaluation.curves.thinning import is_in_time_order
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.charts.curves import learning_chart, noise_charts
 from mdem_ref.reporting.document import Document, Table, failures, fixed
@@ -71,7 +71,7 @@ def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> 
     )
 
 
-def _cell(level: Standings, row: Row, metric: Metric, of_sd: bool) -> str:
+def _cell(level: Standings, row: LearnerResult, metric: Metric, of_sd: bool) -> str:
     if row.error:
         return "failed"
     if of_sd:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import Row, mean
+from mdem_ref.evaluation.rows import LearnerResult, mean
 from mdem_ref.evaluation.standings import Grid, Standings, is_best
 from mdem_ref.reporting.charts.critical_difference import critical_difference_chart
 from mdem_ref.reporting.charts.curves import noise_charts
@@ -119,11 +119,11 @@ def _learners(level: Standings) -> list[Column]:
 def _matrix(
     level: Standings,
     title: str,
-    shown: Callable[[Row], str],
+    shown: Callable[[LearnerResult], str],
     notes: Sequence[str] = (),
     labels: Sequence[str] = (),
 ) -> Table:
-    def text(row: Row) -> str:
+    def text(row: LearnerResult) -> str:
         if row.status == "partial":
             return f"partial {row.done}/{row.planned}"
         return shown(row) if row.status == "done" else row.status
@@ -207,7 +207,7 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
 
 
 def _detail_tables(level: Standings) -> Iterator[Table]:
-    def shown(name: str, row: Row) -> str:
+    def shown(name: str, row: LearnerResult) -> str:
         if name not in row.figures:
             return ""
         return brief(row[name]) if name == "seconds" else fixed(row[name], 3)
@@ -252,7 +252,7 @@ def _unasked_confusions(grid: Grid) -> list[Table]:
     return [Table("Confusion matrices", [""], [], ["They are many. Add --confusion to see them."])]
 
 
-def _records(level: Standings, confusion: bool) -> Iterator[tuple[Row, dict[str, Any]]]:
+def _records(level: Standings, confusion: bool) -> Iterator[tuple[LearnerResult, dict[str, Any]]]:
     ranking = level.ranking
     adjusted = ranking.holm_against(level.reference) if ranking else {}
     for row in level.rows:

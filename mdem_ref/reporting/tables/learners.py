@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 
 from mdem_ref.core.errors import install_hint
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.document import grouped, in_words
 
 _PUBLISHED_MDEM = re.compile(r"(mdem\d+|(weka\.classifiers\.misc\.)?mdem)(\s|$)", re.IGNORECASE)
 
 
-def learner_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
+def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
     return [*_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
 
 
-def _interpreted_notes(rows: Sequence[Row]) -> list[str]:
+def _interpreted_notes(rows: Sequence[LearnerResult]) -> list[str]:
     slowed = {row.label: None for row in rows if any(each.interpreted for each in row.records)}
     note = (
         f"{in_words(list(slowed))} ran interpreted, which takes longer than the algorithm needs. "
@@ -24,13 +24,13 @@ def _interpreted_notes(rows: Sequence[Row]) -> list[str]:
     return [note] if slowed else []
 
 
-def _legend(rows: Sequence[Row]) -> list[str]:
+def _legend(rows: Sequence[LearnerResult]) -> list[str]:
     specs = {row.learner: row.spec for row in rows if row.spec and row.spec != row.learner}
     entries = "; ".join(f"{name} = {spec}" for name, spec in specs.items())
     return [f"Learners: {entries}."] if specs else []
 
 
-def _evolving_notes(standings: Standings, rows: Sequence[Row]) -> list[str]:
+def _evolving_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
     """Whether MDEM learned from the test rows, which can move its figures by several points."""
     mdem = (r for r in rows if r.evolves is not None or _PUBLISHED_MDEM.match(r.spec or r.learner))
     groups = grouped((row.evolves, row.learner) for row in mdem)

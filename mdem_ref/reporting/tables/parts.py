@@ -7,7 +7,7 @@ from mdem_ref.core.wording import plural
 from mdem_ref.data.examples import Schema
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.purge import Purge
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.document import Best, Table, count, fixed, grouped, in_words
 from mdem_ref.reporting.table_options import Column
@@ -67,7 +67,7 @@ def metric_columns(metrics: Iterable[Metric]) -> list[Column]:
     return [Column(metric.key, metric.heading, metric.note) for metric in metrics]
 
 
-def metric_cells(standings: Standings, row: Row) -> dict[str, str]:
+def metric_cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
     """The row's figures by key. That of the deciding metric is bold if it is the best."""
     cells = {metric.key: fixed(row[metric.key], metric.digits) for metric in standings.metrics}
     if standings.is_best(row):
@@ -75,7 +75,7 @@ def metric_cells(standings: Standings, row: Row) -> dict[str, str]:
     return cells
 
 
-def matrix_cell(standings: Standings, row: Row, metric: Metric, sd: bool = False) -> str:
+def matrix_cell(standings: Standings, row: LearnerResult, metric: Metric, sd: bool = False) -> str:
     """A figure with its SD if asked, and with its mark and bold type if the metric decides."""
     text, spread = fixed(row[metric.key], metric.digits), row.spread(metric)
     if sd and not math.isnan(spread):
@@ -86,7 +86,7 @@ def matrix_cell(standings: Standings, row: Row, metric: Metric, sd: bool = False
     return Best(text) if standings.is_best(row) else text
 
 
-def best_sentence(dataset: str, best: Sequence[Row], metric: Metric) -> str:
+def best_sentence(dataset: str, best: Sequence[LearnerResult], metric: Metric) -> str:
     names, one = in_words([row.label for row in best]), len(best) == 1
     claim = f"{'has' if one else 'have'} the best {metric.name}"
     if metric.key == "accuracy":
@@ -102,7 +102,7 @@ def marks_note(standings: Standings) -> str:
     )
 
 
-def gap_notes(rows: Iterable[Row], metrics: Sequence[Metric]) -> list[str]:
+def gap_notes(rows: Iterable[LearnerResult], metrics: Sequence[Metric]) -> list[str]:
     """Why a figure is n/a."""
     lacking = grouped(
         ((metric.name, reason), row.label)
@@ -113,11 +113,11 @@ def gap_notes(rows: Iterable[Row], metrics: Sequence[Metric]) -> list[str]:
     return [f"There is no {name} for {in_words(at)}: {why}." for (name, why), at in lacking.items()]
 
 
-def failure_notes(rows: Iterable[Row]) -> list[str]:
+def failure_notes(rows: Iterable[LearnerResult]) -> list[str]:
     return [f"{row.label} failed: {row.error}" for row in rows if row.error]
 
 
-def failure_sentences(rows: Iterable[Row]) -> list[str]:
+def failure_sentences(rows: Iterable[LearnerResult]) -> list[str]:
     failed = [row.label for row in rows if row.error]
     return [f"There is no result for {in_words(failed)}, which failed."] if failed else []
 
@@ -139,7 +139,7 @@ def confusion_table(title: str, matrix: Mapping[str, Mapping[str, float]]) -> Ta
     return Table(f"{title}: confusion matrix", ["actual \\ predicted", *predicted], rows)
 
 
-def confusion_tables(rows: Iterable[Row], *, with_noise: bool = False) -> list[Table]:
+def confusion_tables(rows: Iterable[LearnerResult], *, with_noise: bool = False) -> list[Table]:
     return [
         confusion_table(f"{r.label} on {r.dataset}{at_noise(r.noise) * with_noise}", r.matrix)
         for r in rows

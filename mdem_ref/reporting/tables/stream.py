@@ -5,7 +5,7 @@ from itertools import groupby
 
 from mdem_ref.evaluation.defaults import AUTO, WARM_UP
 from mdem_ref.evaluation.metrics import MACRO_F1, USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings, is_best
 from mdem_ref.evaluation.stream.history import Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
@@ -92,7 +92,7 @@ def _main_table(outcome: StreamComparison, options: TableOptions) -> Table:
     return parts.learner_table(parts.sizes_title(outcome.schema, length), columns, cells, notes)
 
 
-def _cells(standings: Standings, row: Row) -> dict[str, str]:
+def _cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
     return parts.metric_cells(standings, row) | {
         "kappa_temporal": fixed(row["kappa_temporal"], 3),
         "seconds": brief(row["seconds"]),
@@ -105,7 +105,7 @@ def _latest(items: Sequence[str], most: int, separator: str) -> str:
     return separator.join(["…"] * (len(items) > most) + list(items[-most:]))
 
 
-def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
+def _sample_notes(rows: Sequence[LearnerResult], metrics: Sequence[Metric]) -> list[str]:
     if not (shares := [row["sampled_share"] for row in rows if "sampled_share" in row.figures]):
         return []
     names = in_words([metric.name for metric in metrics if metric.needs != "confusion"])
@@ -115,7 +115,7 @@ def _sample_notes(rows: Sequence[Row], metrics: Sequence[Metric]) -> list[str]:
     ]
 
 
-def change_tables(name: str, rows: Sequence[Row]) -> list[Table]:
+def change_tables(name: str, rows: Sequence[LearnerResult]) -> list[Table]:
     """One table for the stream `name`, or none if no learner reports changes of concept."""
     reports = {r.label: r.figures["changes"] for r in rows if "changes" in r.figures}
     cells = [
@@ -175,7 +175,7 @@ def _conclusion(dataset: str, standings: Standings) -> list[str]:
     return [" ".join(sentences), *_filter_effects(learners, metric)]
 
 
-def _filter_effects(learners: Sequence[Row], metric: Metric) -> list[str]:
+def _filter_effects(learners: Sequence[LearnerResult], metric: Metric) -> list[str]:
     plain = {row.learner: row[metric.key] for row in learners if row.filter == NO_FILTER}
     digits = 1 if metric.per_cent else 3
     changes = grouped(

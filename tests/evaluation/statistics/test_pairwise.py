@@ -10,7 +10,7 @@ from scipy import stats
 from mdem_ref import DataError, compare
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import ACCURACY, KAPPA
-from mdem_ref.evaluation.rows import Row
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics.bayesian import correlated_t_test, signed_rank_test
 from mdem_ref.evaluation.statistics.wilcoxon import wilcoxon_test
@@ -70,7 +70,7 @@ def rows(key, scale=1):
     """b is above a by 3 to 8 on six datasets, and c within 0.3 of it."""
     leads = {"a": [0] * 6, "b": range(3, 9), "c": [0.1, -0.2, 0.3, -0.15, 0.25, -0.05]}
     return [
-        Row(
+        LearnerResult(
             *(f"d{n}", name, "none", 0.0, 3, 3),
             figures={key: scale * (70 + each[n])},
             by_part={key: {f: scale * (70 + each[n] * (1 + f / 10)) for f in (-1, 0, 1)}},
