@@ -22,13 +22,13 @@ def calibrate(
 ) -> None:
     """Choose IPPM's window from accuracy and time on samples."""
     from mdem_ref.reporting.tables.calibration import (
-        calibration_document,
-        check_calibration_columns,
+        check_window_size_columns,
+        window_size_document,
     )
 
     output.check([data])
-    check_calibration_columns(output.tables, options)
+    check_window_size_columns(output.tables, options)
     with progress_bar("Calibrating") as progress:
         found = mdem_ref.calibrate(data, **options.keywords(progress=progress))
-    output.show(calibration_document(found, points, output.tables))
+    output.show(window_size_document(found, points, output.tables))
     exit_if_any_failed((curve.learner, found.dataset, curve.error) for curve in found.curves)

@@ -1,1 +1,1 @@
-"""Folds, metrics, cross-validation, test-then-train, calibration and statistics."""
+"""Folds, metrics, cross-validation, test-then-train, window sizes and statistics."""

@@ -1,4 +1,4 @@
-"""The measures of a learner's answers. This one list drives tables, ranks and calibration."""
+"""The measures of a learner's answers. This one list drives tables, ranks and window sizes."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -23,7 +23,7 @@ from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.table_options import TableOptions
-from mdem_ref.reporting.tables.calibration import calibration_document, check_calibration_columns
+from mdem_ref.reporting.tables.calibration import check_window_size_columns, window_size_document
 from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
 from mdem_ref.reporting.tables.stream import stream_document
@@ -268,12 +268,12 @@ def test_curves_show_the_chosen_points_and_tables():
     [(None, "score,window", ["Score", "Crossing"]), (50, "largest", ["At 200 rows"])],
 )
 def test_a_calibration_shows_the_chosen_columns(floor, names, header):
-    calibration = calibrate(*STREAM, rows=200, floor=floor)
+    sizing = calibrate(*STREAM, rows=200, floor=floor)
     options = TableOptions([names], **TITLED)
-    check_calibration_columns(options, calibration.design)
-    (table,) = calibration_document(calibration, options=options).tables
+    check_window_size_columns(options, sizing.design)
+    (table,) = window_size_document(sizing, options=options).tables
     assert (table.title, table.label) == ("Our table", "tab:ours")
     assert table.header == ["Learner", *header]
     assert not re.search("sqrt|shrinks", " ".join(table.notes))
     with pytest.raises(DataError, match="Did you mean 'score'"):
-        check_calibration_columns(TableOptions(["scores"]), calibration.design)
+        check_window_size_columns(TableOptions(["scores"]), sizing.design)

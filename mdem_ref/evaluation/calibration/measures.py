@@ -1,4 +1,4 @@
-"""What may stand for accuracy in a calibration: any metric, on a scale that ends at 100."""
+"""What may stand for accuracy in choosing a window: any metric, on a scale up to 100."""
 
 from mdem_ref.core.errors import DataError
 from mdem_ref.evaluation.metrics import Metric, find_metric
@@ -7,7 +7,7 @@ from mdem_ref.evaluation.tally import Tally
 
 def find_measure(name: str) -> Metric:
     if not (metric := find_metric(name)).higher_is_better:
-        raise DataError(f"a calibration needs a measure that rises to 100, and {name} is a loss.")
+        raise DataError(f"a window needs a measure that rises to 100, and {name} is a loss.")
     return metric
 
 

@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Curve:
+class SizeCurve:
     """One learner's points, from the largest sample down. If it failed, it has none."""
 
     learner: str
@@ -119,19 +119,19 @@ def _whole(rows: float) -> int | None:
 
 
 @dataclass(repr=False, eq=False)
-class Calibration(ShownAsTable):
+class WindowSizing(ShownAsTable):
     """The outcome of `calibrate`, as DataFrames: table and points."""
 
     dataset: str
     design: CalibrateOptions
     sample_rows: int
     test_rows: int
-    curves: Sequence[Curve]
+    curves: Sequence[SizeCurve]
 
     def __post_init__(self) -> None:
         self.table = data_frame([self.fields(curve) for curve in self.curves])
 
-    def fields(self, curve: Curve) -> dict[str, Any]:
+    def fields(self, curve: SizeCurve) -> dict[str, Any]:
         """The figures under their names in CSV and JSON."""
         design = self.design
         return {

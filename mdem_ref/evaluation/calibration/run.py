@@ -15,7 +15,7 @@ from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
-from mdem_ref.evaluation.calibration.result import Calibration, Curve, Point
+from mdem_ref.evaluation.calibration.result import Point, SizeCurve, WindowSizing
 from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs
 from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions
@@ -34,7 +34,7 @@ _MOST_SWEEPS = 5
 
 
 @keywords_from(CalibrateOptions)
-def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> Calibration:
+def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> WindowSizing:
     """Choose a window for each learner, from its accuracy and time on shrinking samples.
 
     `data` is one dataset, and it and `learners` are as for `compare`. A learner that fails gets its
@@ -49,13 +49,13 @@ def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> Calibrat
     )
     specs = learner_specs(learners, "calibrate", freeze=True)
     samples = Samples(chunks, options)
-    curves: dict[str, Curve] = {}
+    curves: dict[str, SizeCurve] = {}
     total = len(specs) * len(samples.sizes) if options.floor is None else None
     with one_thread(), ThreadPool(options.jobs) as pool:
         for curve in pool.results(samples.trace(spec.name, spec.learner) for spec in specs):
             curves[curve.learner] = curve
             options.progress(sum(len(each.points) for each in curves.values()), total)
-    return samples.calibration([curves[spec.name] for spec in specs])
+    return samples.sizing([curves[spec.name] for spec in specs])
 
 
 class Samples:
@@ -86,18 +86,18 @@ class Samples:
         self._filter(len(self._pool)).keep(rows.take(slice(1)))
         compile_from_now()
 
-    def calibration(self, curves: Sequence[Curve]) -> Calibration:
+    def sizing(self, curves: Sequence[SizeCurve]) -> WindowSizing:
         name = self._test.schema.name
-        return Calibration(name, self.design, len(self._pool), len(self._test), curves)
+        return WindowSizing(name, self.design, len(self._pool), len(self._test), curves)
 
-    def trace(self, name: str, learner: Learner) -> Iterator[Curve]:
+    def trace(self, name: str, learner: Learner) -> Iterator[SizeCurve]:
         """The curve after each measurement. A learner's failure is recorded, not raised."""
         floor = self.design.floor
         try:
             for points in self._timed(learner) if floor is None else self._down_to(floor, learner):
-                yield Curve(name, self._seen, tuple(points))
+                yield SizeCurve(name, self._seen, tuple(points))
         except Exception as error:
-            yield Curve(name, self._seen, error=Failure.of(error).cause)
+            yield SizeCurve(name, self._seen, error=Failure.of(error).cause)
 
     def _timed(self, learner: Learner) -> Iterator[Sequence[Point]]:
         """Java speeds up as it runs, so a quick curve is swept again, and the best times count."""

@@ -9,7 +9,7 @@ from mdem_ref.data.examples import Examples
 from mdem_ref.data.limits import CHUNK_ROWS
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.reservoir import draw_reservoir
-from mdem_ref.evaluation.calibration.result import Calibration
+from mdem_ref.evaluation.calibration.result import WindowSizing
 from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
@@ -58,7 +58,7 @@ def run_ippm_paper(
         is_electricity=len(data) == _ELECTRICITY_ROWS
         and {label.upper() for label in data.schema.classes} == _ELECTRICITY_CLASSES,
         scaled_down=scale.reductions(tiers, len(data)),
-        calibrations=[run.calibrate(tier, made) for tier in tiers],
+        sizings=[run.calibrate(tier, made) for tier in tiers],
         stages=[*map(run.batch, tiers), *map(run.incremental, tiers)],
     )
 
@@ -86,7 +86,7 @@ class _Run:
     steps: int
     steps_begun: int = 0
 
-    def calibrate(self, tier: Tier, learners: Mapping[str, Learner]) -> Calibration:
+    def calibrate(self, tier: Tier, learners: Mapping[str, Learner]) -> WindowSizing:
         rows = max(tier.sample_rows, FEWEST_SAMPLE_ROWS)
         chosen = {name: learners[name] for name in tier.learners}
         return calibrate(self.data, chosen, rows=rows, noise=self.noise, **self._next_step())

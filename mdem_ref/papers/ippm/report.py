@@ -16,7 +16,7 @@ from mdem_ref.papers.ippm.study import (
     IppmStudy,
     Stage,
 )
-from mdem_ref.reporting.charts.calibration import calibration_chart
+from mdem_ref.reporting.charts.calibration import window_size_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
 from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.calibration import (
@@ -36,19 +36,19 @@ _KEY = (
 
 
 def ippm_paper_document(study: IppmStudy) -> Document:
-    calibration = calibration_chart(study.dataset, study.measured_curves, "accuracy")
+    sizing = window_size_chart(study.dataset, study.measured_curves, "accuracy")
     return Document(
         title=f"The IPPM paper's experiment on {study.dataset}",
         tables=[
             _scale_table(study),
-            _calibration_table(study),
+            _window_size_table(study),
             *(_stage_table(study, stage) for stage in study.stages),
             *_purge_table(study),
             claims_table(study),
         ],
         records=list(_records(study)),
         conclusion=conclusion(study),
-        charts=[calibration, accuracy_time_chart(study)],
+        charts=[sizing, accuracy_time_chart(study)],
     )
 
 
@@ -62,12 +62,12 @@ def _scale_table(study: IppmStudy) -> Table:
     return Table(title, ["Scaled down"], rows, notes)
 
 
-def _calibration_table(study: IppmStudy) -> Table:
+def _window_size_table(study: IppmStudy) -> Table:
     rows = [
-        {"learner": curve.learner, "sample": f"{calibration.sample_rows:,}"}
+        {"learner": curve.learner, "sample": f"{sizing.sample_rows:,}"}
         | (crossing_cells(curve) or {"window": "failed"})
-        for calibration in study.calibrations
-        for curve in calibration.curves
+        for sizing in study.sizings
+        for curve in sizing.curves
     ]
     notes = [
         "Crossing: the rows, and their share of the sample, at which the trend lines of accuracy "
@@ -134,6 +134,6 @@ def _records(study: IppmStudy) -> Iterator[dict[str, Any]]:
                 **(row.purge.fields(study.noise > 0) if row.purge else {}),
                 "error": row.error,
             }
-    for calibration in study.calibrations:
-        for curve in calibration.curves:
-            yield {"experiment": "calibration"} | calibration.fields(curve)
+    for sizing in study.sizings:
+        for curve in sizing.curves:
+            yield {"experiment": "calibration"} | sizing.fields(curve)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mdem_ref.evaluation.calibration.result import Calibration, Curve
+from mdem_ref.evaluation.calibration.result import SizeCurve, WindowSizing
 from mdem_ref.evaluation.rows import LearnerResult
 
 BATCH, INCREMENTAL = "batch", "incremental"
@@ -35,15 +35,15 @@ class IppmStudy:
     refit: int
     is_electricity: bool
     scaled_down: Sequence[str]  # A sentence for each thing that is smaller than in the paper.
-    calibrations: Sequence[Calibration]
+    sizings: Sequence[WindowSizing]
     stages: Sequence[Stage]
 
     @property
-    def curves(self) -> list[Curve]:
-        return [curve for calibration in self.calibrations for curve in calibration.curves]
+    def curves(self) -> list[SizeCurve]:
+        return [curve for sizing in self.sizings for curve in sizing.curves]
 
     @property
-    def measured_curves(self) -> list[Curve]:
+    def measured_curves(self) -> list[SizeCurve]:
         return [curve for curve in self.curves if not curve.error]
 
     def first_stage(self, mode: str) -> Stage:

@@ -1,10 +1,10 @@
-"""A calibration's curves, with a panel a learner."""
+"""The curves from which a window's size is chosen, with a panel a learner."""
 
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from mdem_ref.evaluation.calibration.result import Curve
+from mdem_ref.evaluation.calibration.result import SizeCurve
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Chart, visible
 
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def calibration_chart(
-    dataset: str, curves: Sequence[Curve], measure: str, floor: float | None = None
+def window_size_chart(
+    dataset: str, curves: Sequence[SizeCurve], measure: str, floor: float | None = None
 ) -> Chart:
     columns = 1 if len(curves) < 2 else 2
     rows = max(math.ceil(len(curves) / columns), 1)
@@ -40,7 +40,7 @@ def calibration_chart(
     return Chart(title, draw, (9.0 if columns > 1 else 8.0, 1.3 + (2.0 if rows > 1 else 3) * rows))
 
 
-def _draw_crossing(axes: "Axes", curve: Curve, measure: str) -> str:
+def _draw_crossing(axes: "Axes", curve: SizeCurve, measure: str) -> str:
     ends = [min(curve.sizes), max(curve.sizes)]
     series = (
         (measure, [point.score for point in curve.points], curve.score_line),
@@ -58,7 +58,7 @@ def _draw_crossing(axes: "Axes", curve: Curve, measure: str) -> str:
     return f"crossing at {crossing:,.0f} rows ({100 * crossing / ends[1]:.0f}%)"
 
 
-def _draw_floor(axes: "Axes", curve: Curve, measure: str, floor: float) -> str:
+def _draw_floor(axes: "Axes", curve: SizeCurve, measure: str, floor: float) -> str:
     axes.plot(curve.sizes, [p.score for p in curve.points], "o-", markersize=3.5, label=measure)
     axes.axhline(floor, color=COLOURS[1], label="floor")
     axes.set(xscale="log", ylabel="Points out of 100")

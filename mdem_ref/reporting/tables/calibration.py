@@ -1,29 +1,29 @@
-"""The table, chart and conclusion of a calibration."""
+"""The table, chart and conclusion of `calibrate`."""
 
 import math
 from collections.abc import Sequence
 
 from mdem_ref.evaluation.calibration.measures import measure_title
-from mdem_ref.evaluation.calibration.result import Calibration, Curve
+from mdem_ref.evaluation.calibration.result import SizeCurve, WindowSizing
 from mdem_ref.evaluation.design import describe_noise
 from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.learners.filters import NO_FILTER
-from mdem_ref.reporting.charts.calibration import calibration_chart
+from mdem_ref.reporting.charts.calibration import window_size_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
 
 
-def check_calibration_columns(options: TableOptions, design: CalibrateOptions) -> None:
+def check_window_size_columns(options: TableOptions, design: CalibrateOptions) -> None:
     """Refuses, before any work, a column that the table will not have."""
     options.check(crossing_columns() if design.floor is None else _floor_columns(design.rows))
 
 
-def calibration_document(
-    calibration: Calibration, points: bool = False, options: TableOptions = DEFAULT_OPTIONS
+def window_size_document(
+    sizing: WindowSizing, points: bool = False, options: TableOptions = DEFAULT_OPTIONS
 ) -> Document:
-    curves, floor = calibration.curves, calibration.design.floor
-    measure = measure_title(calibration.design.measure)
+    curves, floor = sizing.curves, sizing.design.floor
+    measure = measure_title(sizing.design.measure)
     measured = [curve for curve in curves if not curve.error]
     if floor is None:
         title, findings = "windows, in rows", crossing_findings(measured, measure)
@@ -32,7 +32,7 @@ def calibration_document(
     else:
         title = f"the smallest windows that stay at {floor:g} or above"
         findings = _floor_findings(measured, floor)
-        offered = _floor_columns(calibration.sample_rows, measure)
+        offered = _floor_columns(sizing.sample_rows, measure)
         cells = {curve.learner: _floor_cells(curve, floor) for curve in curves}
     options.check(offered)
     key = parts.column_notes(columns := options.chosen(offered))
@@ -44,33 +44,33 @@ def calibration_document(
         )
         key.append(f"{subject} between runs.")
     failures = [f"{curve.learner} failed: {curve.error}" for curve in curves if curve.error]
-    notes = [*findings, " ".join(key), f"{_describe(calibration)}.", *failures]
-    table = parts.learner_table(f"{calibration.dataset}: {title}", columns, cells, notes)
-    details = [_points_table(calibration.dataset, curve, measure) for curve in measured]
+    notes = [*findings, " ".join(key), f"{_describe(sizing)}.", *failures]
+    table = parts.learner_table(f"{sizing.dataset}: {title}", columns, cells, notes)
+    details = [_points_table(sizing.dataset, curve, measure) for curve in measured]
     return Document(
-        title=f"Windows calibrated on {calibration.dataset}",
+        title=f"Windows calibrated on {sizing.dataset}",
         tables=options.titled([table, *(details if points else [])]),
         records=[
-            calibration.fields(curve) | point
+            sizing.fields(curve) | point
             for curve in curves
             for point in (_points(curve) if points else [{}])
         ],
         conclusion=[*_choices(measured, floor), *findings, *failures],
-        charts=[calibration_chart(calibration.dataset, measured, measure, floor)],
+        charts=[window_size_chart(sizing.dataset, measured, measure, floor)],
         appendix=[] if points else details,
     )
 
 
-def _points(curve: Curve) -> list[dict[str, float]]:
+def _points(curve: SizeCurve) -> list[dict[str, float]]:
     named = ({f"point_{k}": v for k, v in point.items()} for point in curve.point_fields())
     return list(named) or [{}]
 
 
-def _describe(calibration: Calibration) -> str:
-    design = calibration.design
+def _describe(sizing: WindowSizing) -> str:
+    design = sizing.design
     parts = [
-        f"Reservoir samples of up to {calibration.sample_rows:,} rows, each tested on the same "
-        f"{calibration.test_rows:,} other rows",
+        f"Reservoir samples of up to {sizing.sample_rows:,} rows, each tested on the same "
+        f"{sizing.test_rows:,} other rows",
         *([] if design.filter.lower() == NO_FILTER else [f"filter {design.filter}"]),
         *describe_noise(design.noise, design.attribute_noise),
         f"seed {design.seed}",
@@ -102,7 +102,7 @@ def crossing_columns(measure: str = "", stream_rows: int = 0) -> list[Column]:
     ]
 
 
-def crossing_cells(curve: Curve) -> dict[str, str] | None:
+def crossing_cells(curve: SizeCurve) -> dict[str, str] | None:
     if curve.error:
         return None
     cells = {
@@ -117,7 +117,7 @@ def crossing_cells(curve: Curve) -> dict[str, str] | None:
     return cells
 
 
-def crossing_findings(curves: Sequence[Curve], measure: str) -> list[str]:
+def crossing_findings(curves: Sequence[SizeCurve], measure: str) -> list[str]:
     """Says plainly which windows do not exist."""
     findings = []
     for curve in (curve for curve in curves if math.isnan(curve.crossing)):
@@ -144,7 +144,7 @@ def _floor_columns(sample_rows: int, measure: str = "") -> list[Column]:
     ]
 
 
-def _floor_cells(curve: Curve, floor: float) -> dict[str, str] | None:
+def _floor_cells(curve: SizeCurve, floor: float) -> dict[str, str] | None:
     if curve.error:
         return None
     cells = {"window": "none", "largest": fixed(curve.points[0].score, 2)}
@@ -153,20 +153,20 @@ def _floor_cells(curve: Curve, floor: float) -> dict[str, str] | None:
     return cells
 
 
-def _floor_findings(curves: Sequence[Curve], floor: float) -> list[str]:
+def _floor_findings(curves: Sequence[SizeCurve], floor: float) -> list[str]:
     if below := [curve.learner for curve in curves if not curve.smallest_above(floor)]:
         return [f"There is no window for {in_words(below)}: the largest sample is below {floor:g}."]
     return []
 
 
-def _choices(curves: Sequence[Curve], floor: float | None) -> list[str]:
+def _choices(curves: Sequence[SizeCurve], floor: float | None) -> list[str]:
     windows = {curve.learner: curve.figures(floor)["window"] for curve in curves}
     found = [f"{window:,} rows for {name}" for name, window in windows.items() if window]
     opening = "The trend lines cross at" if floor is None else f"A score of {floor:g} needs"
     return [f"{opening} {in_words(found)}."] if found else []
 
 
-def _points_table(dataset: str, curve: Curve, measure: str) -> Table:
+def _points_table(dataset: str, curve: SizeCurve, measure: str) -> Table:
     rows = [
         [f"{point.rows:,}", fixed(point.score, 2), brief(point.seconds), fixed(efficiency, 1)]
         for point, efficiency in zip(curve.points, curve.efficiencies, strict=True)

@@ -7,7 +7,7 @@ from scipy import stats
 from mdem_ref import DataError
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.areas import roc_area
-from mdem_ref.evaluation.calibration.result import Curve, Line, Point
+from mdem_ref.evaluation.calibration.result import Line, Point, SizeCurve
 from mdem_ref.evaluation.calibration.run import calibrate
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.protocol import Prediction
@@ -17,7 +17,7 @@ from tests.streams import in_chunks, make_stream
 
 def curve(score, seconds):
     sizes = range(1000, 0, -50)
-    return Curve("it", 9000, tuple(Point(n, score(n), seconds(n)) for n in sizes))
+    return SizeCurve("it", 9000, tuple(Point(n, score(n), seconds(n)) for n in sizes))
 
 
 def test_the_crossing_and_the_eoq_window_by_hand():
