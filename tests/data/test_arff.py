@@ -73,7 +73,7 @@ def test_rows_are_read_as_weka_reads_them(saved, rows):
         (" \n", None, "empty"),
         (gzip.compress((HEADER + ROWS).encode())[:-9], None, "damaged"),
         (b"PK\x03\x04", None, "workbook"),
-        ((HEADER + ROWS * 5000).encode() + b"1,\xe9", 10_005, "--encoding"),
+        ((HEADER + ROWS * 5000).encode() + b"1,\xe9", 10_005, "encoding="),
     ],
     ids=lambda value: str(value)[-20:],
 )

@@ -70,7 +70,7 @@ def test_doubt_is_refused_with_the_option_that_settles_it(read, text, line, caus
         ("a,b\n1,x\n2,x\n2,5,y\n", 4, "more values"),
         ('a,b\n1,x\n2,"y\n3,z\n', 3, "never closed"),
         ('a,b\n1,"x\ny"\n2,"z"z\n', 4, "follows a closing quote"),
-        ("a;b\n" + "".join(f"{n};x\n" for n in range(400)) + "1,234;x\n", 402, "--decimal"),
+        ("a;b\n" + "".join(f"{n};x\n" for n in range(400)) + "1,234;x\n", 402, "decimal="),
         ("a,a\n1,2\n", 1, "two columns"),
         ("a,b\n" + "".join(f"{n}kg,x\n" for n in range(20)), 2, "not a plain number"),
     ],
