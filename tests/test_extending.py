@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
+from mdem_ref.data.formats import FORMATS, Format
+from mdem_ref.data.text.fast_path import cells_of
+from mdem_ref.data.typer import RawRows, RawTable, Typer
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S)
@@ -101,3 +104,27 @@ def test_the_command_and_a_job_agree(mdem, tmp_path):
     for field in ("worst_recall", "p_value", "best"):
         assert [row[field] for row in json.loads(done.stdout)] == [row[field] for row in direct]
     assert direct[1]["worst_recall"] > 0.8
+
+
+def read_pipes(raw, options, chunk_rows, whole):
+    class Table(RawTable):
+        name, source = raw.stem, raw.source
+        names, *rows = (line.split("¦") for line in raw.read().decode().splitlines())
+
+        def blocks(self, typers, keep_text):
+            columns = [cells_of(each) for each in zip(*self.rows, strict=True)]
+            yield RawRows(columns, np.arange(len(self.rows)) + 2)
+
+    return Typer(Table(), options).chunks(whole)
+
+
+def test_a_file_format_is_a_reader_and_one_entry(mdem, tmp_path, monkeypatch):
+    entry = Format("Pipes", "", f"{__name__}:read_pipes", endings=(".pipes",))
+    monkeypatch.setitem(FORMATS, "pipes", entry)
+    (path := tmp_path / "a.pipes").write_text("size¦cut¦wood\n1.5¦2024-01-02¦oak\nNA¦-¦elm\n")
+    header = mdem("convert", path, "-", "--to", "arff").stdout.splitlines()[2:5]
+    assert header == [
+        "@attribute size numeric",
+        "@attribute cut date yyyy-MM-dd",
+        "@attribute wood {oak,elm}",
+    ]

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,7 +130,6 @@ DataFiles = Annotated[
 ModelFile = Annotated[
     str, typer.Argument(metavar="MODEL", help="A saved model: JSON, or Weka's .model file.")
 ]
-Relabel = Annotated[Sequence[str], Option("Read a label as one that the model knows.", "OLD=NEW")]
 Confusion = Annotated[bool, Option("Add confusion matrices.")]
 Experimenter = Annotated[
     Path | None, Option("Write each fold's results for Weka's Experimenter.", "FILE")

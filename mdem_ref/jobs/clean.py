@@ -22,7 +22,7 @@ from mdem_ref.data.profile import ClassOrder
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.data.text.lines import source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
-from mdem_ref.jobs import DEFAULT_FILTER, DEFAULT_MAX_LOSS
+from mdem_ref.jobs.options import DEFAULT_FILTER, CleanOptions
 from mdem_ref.jobs.saved import FILTERS, JSON, PartChecksum, SavedModel
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.settings import DEFAULT_WINDOW
@@ -57,48 +57,34 @@ class Cleaning:
         return sum(tally.rejected for tally in self.tallies)
 
 
-def clean(
-    source: StrPath,
-    output: StrPath,
-    options: ReadOptions,
-    *,
-    spec: str | None = None,
-    window: int | None = None,
-    rejected: StrPath | None = None,
-    state: StrPath | None = None,
-    max_loss: float | None = DEFAULT_MAX_LOSS,
-    to: str | None = None,
-    keep_formulas: bool = False,
-) -> Cleaning:
-    """Write the rows that the filter keeps, unless a class loses more than the share `max_loss`.
-
-    The filter resumes from the file `state` if that exists, and is saved there.
-    """
+def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
+    """Write the rows that the filter keeps, unless a class would lose too many."""
+    options, state = asked.reading(source), asked.state
     with ExitStack() as stack:
         if state:
             stack.enter_context(locked(state))
-        saved = _filter(spec, window, state)
+        saved = _filter(asked.filter, asked.window, state)
         if not saved.schema.width:
             options = replace(options, check_width=partial(_check_width, saved, options, source))
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
         draft = stack.enter_context(replacing(state)) if state else None
-        if max_loss is None:
-            outputs = [choose_format(output, to, "csv")]
-            outputs += [choose_format(rejected, None, "csv")] if rejected else []
+        others = (
+            {asked.rejected: choose_format(asked.rejected, None, "csv")} if asked.rejected else {}
+        )
+        if asked.force:
+            outputs = choose_format(output, asked.to, "csv"), *others.values()
             # A column that has had no value takes its type from the whole file.
             live = ("arff",) if saved.schema.blank else live_formats(*outputs)
             options = replace(options, live=live)
         matching = Matching(source, replace(options, keep_text=True), saved.schema, learn=True)
         if not len(first := matching.first):
             raise DataError("there are no rows to clean.", first.source)
-        formats = {output: choose_format(output, to, "arff" if first.surveys is None else "csv")}
-        if rejected:
-            formats[rejected] = choose_format(rejected, None, "csv")
+        formats = {
+            output: choose_format(output, asked.to, "arff" if first.surveys is None else "csv")
+        }
+        writer = partial(open_writer, keep_formulas=asked.keep_formulas, hold_back=not asked.force)
         writers = [
-            stack.enter_context(
-                open_writer(path, name, keep_formulas=keep_formulas, hold_back=max_loss is not None)
-            )
-            for path, name in formats.items()
+            stack.enter_context(writer(*each)) for each in (*formats.items(), *others.items())
         ]
         cleaner, checksum = _Cleaner(saved), PartChecksum()
         for chunk, rows in matching:
@@ -108,7 +94,7 @@ def clean(
             for write, part in zip(writers, parts, strict=False):
                 write(part)
         result = cleaner.result()
-        _check(result, cleaner.order, 1 if max_loss is None else max_loss, first.source)
+        _check(result, cleaner.order, 1 if asked.force else asked.max_loss, first.source)
         if draft:
             saved.add_part(checksum, first.source)
             try:

@@ -21,6 +21,7 @@ from mdem_ref.data.names import find_column, shown
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.text.lines import is_pipe, source_name
 from mdem_ref.data.writing import choose_format, live_formats, open_writer
+from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.design import MAX_CLASSES
 from mdem_ref.evaluation.metrics import (
@@ -32,6 +33,7 @@ from mdem_ref.evaluation.metrics import (
 )
 from mdem_ref.jobs.decisions import LeastCost, Threshold
 from mdem_ref.jobs.feed import FeedCheck
+from mdem_ref.jobs.options import PredictOptions
 from mdem_ref.jobs.reasons import evidence, reason_columns
 from mdem_ref.jobs.saved import SavedModel, load_trained
 from mdem_ref.jobs.scoring import Scorer, Scores
@@ -45,59 +47,37 @@ class Predictions:
 
     rows: int = 0
     labelled_rows: int = 0
-    labelled_weight: float = 0.0
-    right_weight: float = 0.0
+    hits: Confusion = field(
+        default_factory=lambda: Confusion.empty(2)
+    )  # Right and wrong, of any classes.
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
     scores: Scores | None = None  # The metrics and the confusion matrix.
 
     @property
     def accuracy(self) -> float | None:
         """In per cent, with the rows' weights. None if no row has a class that the model knows."""
-        if self.unknown_rows == self.labelled_rows or not self.labelled_weight:
-            return None
-        return 100 * self.right_weight / self.labelled_weight
+        has_some = self.unknown_rows < self.labelled_rows and self.hits.weights.any()
+        return self.hits.accuracy if has_some else None
 
 
 @last_job()
-def predict(
-    model: StrPath,
-    source: StrPath,
-    output: StrPath,
-    options: ReadOptions,
-    *,
-    carry: Sequence[str] | None = (),
-    scores: bool = False,
-    evolve: bool = False,
-    relabel: Sequence[str] = (),
-    to: str | None = None,
-    keep_formulas: bool = False,
-    metrics: Sequence[str] = (),
-    costs: Any = None,
-    threshold: str | None = None,
-    why: int = 0,
-) -> Predictions:
-    """Write the class of each row after the columns to `carry`, which are all if it is None."""
-    format_name = choose_format(output, to, "csv")
-    options = replace(options, keep_text=carry is None or len(carry) > 0)
-    saved = load_trained(model)
-    if saved.takes_sparse and carry is not None and not why:
-        options = replace(options, keep_sparse=True, carried=tuple(carry))
-    predictor = Predictor(saved, evolve, scores, carry, metrics, costs, threshold, why)
-    with open_writer(output, format_name, keep_formulas=keep_formulas) as write:
-        reading = _live(options, format_name, saved, carry, source_name(source))
-        for chunk in predictor.predictions(source, reading, relabel):
+def predict(model: StrPath, source: StrPath, output: StrPath, asked: PredictOptions) -> Predictions:
+    """Write the class of each row, after the columns that it carries."""
+    format_name, saved = choose_format(output, asked.to, "csv"), load_trained(model)
+    predictor = Predictor(saved, asked)
+    with open_writer(output, format_name, keep_formulas=asked.keep_formulas) as write:
+        for chunk in predictor.predictions(source, _reading(source, saved, asked, format_name)):
             write(chunk)  # With --strict, a warning at the end stops the output.
     return predictor.result
 
 
-def _live(
-    options: ReadOptions,
-    format_name: str,
-    saved: SavedModel,
-    carry: Sequence[str] | None,
-    source: str,
+def _reading(
+    source: StrPath, saved: SavedModel, asked: PredictOptions, format_name: str
 ) -> ReadOptions:
     """Options under which a pipe's rows are answered as they come, where the output allows it."""
+    options = asked.reading(source, keep_text=asked.carry_all or bool(asked.carry))
+    if saved.takes_sparse and not (asked.carry_all or asked.why):
+        options = replace(options, keep_sparse=True, carried=tuple(asked.carry))
     if not options.keep_text:
         return replace(options, live=live_formats())
     if format_name not in ("arff", "weka-csv"):
@@ -105,7 +85,10 @@ def _live(
 
     def are_typed(names: Sequence[str]) -> bool:
         """Whether no later row can change the carried columns' declarations in ARFF."""
-        carried, schema = [names[j] for j in _carried(names, carry, source)], saved.schema
+        carried, schema = (
+            [names[j] for j in _carried(names, asked, source_name(source))],
+            saved.schema,
+        )
         fixed = [
             each.name
             for j, each in enumerate(schema.attributes)
@@ -116,8 +99,8 @@ def _live(
     return replace(options, live=live_formats(), live_if=are_typed)
 
 
-def _carried(names: Sequence[str], carry: Sequence[str] | None, source: str | None) -> list[int]:
-    specs = names if carry is None else carry
+def _carried(names: Sequence[str], asked: PredictOptions, source: str | None) -> list[int]:
+    specs = names if asked.carry_all else asked.carry
     return list(dict.fromkeys(find_column(names, spec, source) for spec in specs))
 
 
@@ -126,55 +109,47 @@ class Predictor:
     """Turns chunks into chunks of predictions, and scores those whose class is given."""
 
     model: SavedModel
-    evolve: bool = False
-    scores: bool = False
-    carry: Sequence[str] | None = ()  # None carries every column.
-    metrics: Sequence[str] = ()
-    costs: Any = None  # What `Costs.of` takes. They decide too, unless there is a threshold.
-    threshold: str | None = None  # CLASS=CHANCE.
-    why: int = 0  # The reasons to give for each row.
+    asked: PredictOptions
     result: Predictions = field(default_factory=Predictions)
     _unknown: Unseen | None = None
 
     def __post_init__(self) -> None:
-        if self.evolve and not isinstance(self.model.predictor, MDEM):
+        if self.asked.evolve and not isinstance(self.model.predictor, MDEM):
             raise DataError(
                 f"--evolve is for mdem1, mdem2, ..., and this model is {self.model.spec}."
             )
-        if self.evolve and (self.scores or self.why):
-            option = "--scores" if self.scores else "--why"
+        if self.asked.evolve and (self.asked.scores or self.asked.why):
+            option = "--scores" if self.asked.scores else "--why"
             raise DataError(f"{option} is for a frozen model. Leave out --evolve or {option}.")
         self._classes = classes = self.model.classes
         costs = None
-        if self.costs is not None:
-            costs = pd.DataFrame(Costs.of(self.costs).matrix(classes), classes, classes)
-        self._scorer = Scorer(classes, choose_metrics(self.metrics, costs))
-        if self.metrics and len(classes) <= MAX_CLASSES:
+        if self.asked.costs is not None:
+            costs = pd.DataFrame(Costs.of(self.asked.costs).matrix(classes), classes, classes)
+        self._scorer = Scorer(classes, choose_metrics(self.asked.metrics, costs))
+        if self.asked.metrics and len(classes) <= MAX_CLASSES:
             check_metrics(self._scorer.metrics, classes)
         self._rule = self._decision_rule(costs)
 
     def _decision_rule(self, costs: pd.DataFrame | None) -> Threshold | LeastCost | None:
-        if self.threshold is None and costs is None:
+        if self.asked.threshold is None and costs is None:
             return None
-        if self.model.has_probabilities and self.threshold is not None:
-            return Threshold.parse(self.threshold, self._classes)
+        if self.model.has_probabilities and self.asked.threshold is not None:
+            return Threshold.parse(self.asked.threshold, self._classes)
         if self.model.has_probabilities:
             return LeastCost(np.asarray(costs))
         cause = f"needs probabilities, and {self.model.spec} gives none. Train with -l mdem-auto"
-        if self.threshold is not None:
+        if self.asked.threshold is not None:
             raise DataError(f"--threshold {cause}.")
-        if COST not in map(find_metric, self.metrics):
+        if COST not in map(find_metric, self.asked.metrics):
             raise DataError(
                 f"deciding by --costs {cause}, or add --metric cost just to count them."
             )
         return None
 
-    def predictions(
-        self, source: StrPath, options: ReadOptions, relabel: Sequence[str] = ()
-    ) -> Iterator[Dataset]:
+    def predictions(self, source: StrPath, options: ReadOptions) -> Iterator[Dataset]:
         """Each chunk's carried columns, `predicted`, and any scores and reasons."""
         model = self.model
-        matching = Matching(source, options, model.schema, learn=False, relabel=relabel)
+        matching = Matching(source, options, model.schema, learn=False, relabel=self.asked.relabel)
         feed = FeedCheck(matching, model.ranges, model.words, is_pipe(source))
         for chunk, rows in matching:
             feed.add(rows)
@@ -183,31 +158,33 @@ class Predictor:
         self._finish(matching.first.source)
 
     def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:
-        carried, made = _carried(chunk.names, self.carry, chunk.source), self._answer(rows)
+        carried, made = _carried(chunk.names, self.asked, chunk.source), self._answer(rows)
         self.result.rows += len(chunk)
         if matching.places[CLASS] is not None:
             self._score(chunk, rows, made)
         added: list[tuple[Attribute, Any]] = [
             (Attribute("predicted", "nominal", self._classes), made.codes)
         ]
-        if self.scores and made.scores is not None:
+        if self.asked.scores and made.scores is not None:
             prefix = "probability" if made.is_probability else "displacement"
             headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
             added += zip(headings, made.scores.T, strict=True)
-        if self.why:
+        if self.asked.why:
             found = evidence(self.model, rows, made)
-            added += reason_columns(found, chunk, matching, self.why, strengths=self.scores)
+            added += reason_columns(
+                found, chunk, matching, self.asked.why, strengths=self.asked.scores
+            )
         return replace(chunk, sparse=False, comment="", weights=np.ones(len(chunk))).arranged(
             [*carried, *added]
         )
 
     def _answer(self, rows: Examples) -> Prediction:
         model = self.model
-        if self.evolve and len(rows):
+        if self.asked.evolve and len(rows):
             labels = model.predictor.predict_evolving(model.for_predictor(rows))
             classes = pd.Index(model.schema.classes, dtype=object)
             return Prediction(classes.get_indexer(pd.Index(labels, dtype=object)))
-        wanted = self.scores or self.why > 0 or need_scores(self._scorer.metrics)
+        wanted = self.asked.scores or self.asked.why > 0 or need_scores(self._scorer.metrics)
         made = model.answer(rows, scores=wanted)
         if self._rule is None or made.scores is None:
             return made
@@ -215,10 +192,11 @@ class Predictor:
         return replace(made, codes=np.where(made.codes < 0, made.codes, decided))
 
     def _score(self, chunk: Dataset, rows: Examples, made: Prediction) -> None:
-        actual, weights, labelled = rows.y, rows.weights, rows.y >= 0
-        self.result.labelled_rows += int(labelled.sum())
-        self.result.labelled_weight += float(weights[labelled].sum())
-        self.result.right_weight += float(weights[labelled & (actual == made.codes)].sum())
+        actual, weights = rows.y, rows.weights
+        self.result.labelled_rows += int(np.sum(actual >= 0))
+        self.result.hits = self.result.hits.plus(
+            np.minimum(actual, 0), 1 * (actual != made.codes), weights
+        )
         if len(self._classes) <= MAX_CLASSES:  # The confusion matrix grows with their square.
             self._scorer.add(actual, weights, made)
         if len(unknown := np.flatnonzero(actual >= len(self._classes))):
@@ -230,7 +208,7 @@ class Predictor:
         self.result.scores = self._scorer.scores()
         if not self.result.rows:
             warn("there are no rows to predict.", source)
-        elif self.metrics and not self.result.labelled_rows:
+        elif self.asked.metrics and not self.result.labelled_rows:
             warn("--metric has no effect: no row has a class.", source)
         if first := self._unknown:
             unknown, labelled = self.result.unknown_rows, self.result.labelled_rows

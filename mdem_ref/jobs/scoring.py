@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.errors import DataError
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.tally import Answers, Tally
@@ -45,15 +43,13 @@ class Scorer:
 
         Scores that are no probabilities are displacements, as `SavedModel.answer` gives them.
         """
-        target = Attribute("", "nominal", (*self.classes, UNKNOWN_CLASS))
         actual = np.minimum(actual, len(self.classes))
-        rows = Examples(Schema("", (), target, 0), np.empty((len(actual), 0)), actual, weights)
-        confusion = Confusion.of(rows, prediction.codes)
-        self._confusion = self._confusion + confusion if self._confusion else confusion
+        so_far = self._confusion or Confusion.empty(len(self.classes) + 1)
+        self._confusion = so_far.plus(actual, prediction.codes, weights)
         if need_scores(self.metrics):
             if prediction.scores is not None and not prediction.is_probability:
                 prediction = ranked(prediction.codes, prediction.scores)
-            self._answers.append(Answers(np.arange(len(rows)), actual, weights, prediction))
+            self._answers.append(Answers(np.arange(len(actual)), actual, weights, prediction))
 
     def scores(self) -> Scores | None:
         """Of the rows so far. None if no row has a class that the model knows."""

@@ -27,11 +27,10 @@ from mdem_ref.data.selection import (
     joined_examples,
 )
 from mdem_ref.data.words import Vocabulary
-from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.jobs import BEST, DEFAULT_LEARNER
+from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.jobs.choice import Choice, choose_learner
 from mdem_ref.jobs.feed import FeedCheck, NewWords, Ranges
+from mdem_ref.jobs.options import BEST, DEFAULT_LEARNER, TrainOptions
 from mdem_ref.jobs.saved import (
     JSON,
     Codec,
@@ -63,56 +62,41 @@ class Training:
 
 
 @last_job()
-def train(
-    source: StrPath,
-    path: StrPath,
-    options: ReadOptions,
-    *,
-    learner: str | None = None,
-    update: bool = False,
-    relabel: Sequence[str] = (),
-    force: bool = False,
-    metrics: Sequence[Metric] = USUAL_METRICS,
-    progress: Progress = lambda done, total: None,
-) -> Training:
-    """Save a new model in `path`, or with `update` add the rows to the one that is there.
-
-    The learner "best" is chosen by the first of `metrics`. Only with `force` does it replace a
-    file that holds anything but a saved model or filter.
-    """
-    if relabel and not update:
+def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
+    """Save a new model in `path`, or add the rows to the one that is there."""
+    if asked.relabel and not asked.update:
         raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
+    if (asked.metrics or asked.costs) and not asked.is_choice:
+        raise DataError(f"--metric and --costs choose among learners, so they need -l {BEST}.")
+    options = asked.reading(source)
     with locked(path):
-        if update:
-            return _saved(train_model(source, options, _to_update(path, learner), relabel), path)
-        if not force and _holds_other_data(Path(path)):
+        if asked.update:
+            return _saved(
+                train_model(source, options, _to_update(path, asked), asked.relabel), path
+            )
+        if not asked.force and _holds_other_data(Path(path)):
             cause = (
                 "this file is not a saved model. Choose another name, or replace it with --force."
             )
             raise DataError(cause, str(path))
-        if not is_choice(learner):
-            find_learner(spec := learner or DEFAULT_LEARNER, also=[BEST])  # For its suggestion.
+        if not asked.is_choice:
+            find_learner(spec := asked.learner or DEFAULT_LEARNER, also=[BEST])  # It suggests one.
             return _train_new(source, path, options, spec)
+        metrics = choose_metrics(asked.metrics or (["cost"] if asked.costs else None), asked.costs)
         options = replace(options, keep_sparse=not options.words, keep_kinds=True)
-        # A pipe cannot be read twice.
-        is_pipe = str(source) == "-" or is_written_in_place(Path(source))
-        held = list(read_whole(source, options)) if is_pipe else None
+        is_once = str(source) == "-" or is_written_in_place(Path(source))  # As a pipe is read.
+        held = list(read_whole(source, options)) if is_once else None
         rows = [joined_examples(held, options)] if held else example_chunks(source, options)
-        choice = choose_learner(rows, metrics, progress)
+        choice = choose_learner(rows, metrics, asked.progress)
         return replace(_train_new(held or source, path, options, choice.winner), choice=choice)
 
 
-def is_choice(learner: str | None) -> bool:
-    """Whether this asks for the best learner, and names none."""
-    return (learner or "").strip().lower() == BEST
-
-
-def _to_update(path: StrPath, learner: str | None) -> SavedModel:
+def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
     if (codec := codec_of(path)) and codec is not JSON:
         cause = f"a model in {codec.name} cannot be updated. Train it on all the rows."
         raise DataError(cause, str(path))
-    saved = load_model(path)
-    if learner and (is_choice(learner) or not saved.is_like(create_estimator(learner))):
+    saved, learner = load_model(path), asked.learner
+    if learner and (asked.is_choice or not saved.is_like(create_estimator(learner))):
         cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
         raise DataError(cause, str(path))
     return saved

@@ -6,6 +6,7 @@ import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
 from mdem_ref.data.options import ReadOptions
+from mdem_ref.jobs.options import PredictOptions, TrainOptions
 from mdem_ref.jobs.predict import Predictor
 from mdem_ref.jobs.saved import SavedModel, load_model
 from mdem_ref.jobs.train import train, train_model
@@ -30,7 +31,7 @@ def file(tmp_path):
 
 
 def predictions(model, path, **options):
-    predictor = Predictor(model, **options)
+    predictor = Predictor(model, PredictOptions(**options))
     return pd.concat(
         [chunk.frame for chunk in predictor.predictions(path, PLAIN)]
     ), predictor.result
@@ -66,7 +67,7 @@ def test_chunks_change_nothing(arff_folder, monkeypatch):
 
 @pytest.mark.parametrize("learner", ["mdem2", "mdem-auto"])
 def test_an_update_takes_new_labels_classes_and_order(file, tmp_path, learner):
-    train(file(FIRST), tmp_path / "model.json", PLAIN, learner=learner)
+    train(file(FIRST), tmp_path / "model.json", TrainOptions(learner=learner))
     done = train_model(file(LATER), PLAIN, load_model(tmp_path / "model.json"))
     updated, rows = done.model, done.rows
     both = file(FIRST + "20,green,pike\n22,green,pike\n21,grey,pike\n2,green,carp\n")
@@ -119,7 +120,7 @@ def test_rows_that_do_not_fit_are_refused(file, text, cause):
 )
 def test_what_cannot_be_trained(file, text, learner, cause):
     with pytest.raises(DataError, match=cause):
-        train(file(text), file(""), PLAIN, learner=learner)
+        train(file(text), file(""), TrainOptions(learner=learner))
 
 
 def test_a_model_of_format_version_1_still_predicts(file):

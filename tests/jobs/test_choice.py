@@ -7,8 +7,7 @@ import pytest
 
 from mdem_ref import AutoMDEM, compare
 from mdem_ref.core.errors import EXTRAS
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.evaluation.metrics import choose_metrics
+from mdem_ref.jobs.options import TrainOptions
 from mdem_ref.jobs.train import train
 from weka_bridge.learners.model_file import WekaCodec
 
@@ -24,7 +23,7 @@ def without_weka(monkeypatch):
 def test_the_winner_is_that_of_compare(arff_folder, tmp_path):
     metric = "log_loss"
     source, path = arff_folder / "labor.arff", tmp_path / "chosen"
-    done = train(source, path, ReadOptions(), learner="best", metrics=choose_metrics(metric))
+    done = train(source, path, TrainOptions(learner="best", metrics=metric))
     expected = compare(source, ["mdem-auto", "J48", "NB", "RandomForest"], metrics=metric).table
     assert done.choice.comparison.table[metric].tolist() == expected[metric].tolist()
     assert done.model.spec == expected.learner[expected.best].iloc[0]

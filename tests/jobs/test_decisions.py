@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.jobs.decisions import LeastCost, Threshold
+from mdem_ref.jobs.options import PredictOptions
 from mdem_ref.jobs.predict import predict
 from tests.chunks import in_chunks_of
 
@@ -34,7 +34,7 @@ def test_the_metrics_are_scikit_learns(trained, planted, tmp_path, monkeypatch, 
     rows.to_csv(source := tmp_path / "test.csv", index=False)
     names = ["kappa", "mcc", "macro_f1", "balanced_accuracy", "auc", "log_loss"]
     output = tmp_path / "out.csv"
-    done = predict(tmp_path / "m.json", source, output, ReadOptions(), scores=True, metrics=names)
+    done = predict(tmp_path / "m.json", source, output, PredictOptions(scores=True, metrics=names))
     made, y = pd.read_csv(output)[5:], rows.result[5:]
     labels = sorted(set(y))
     chances = made.assign(probability_x=0.0)[[f"probability_{label}" for label in labels]]

@@ -12,6 +12,7 @@ from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
 from mdem_ref.data.selection import load_examples
+from mdem_ref.jobs.options import TrainOptions
 from mdem_ref.jobs.saved import SavedModel
 from mdem_ref.jobs.train import train
 from mdem_ref.learners.registry import create_learner
@@ -113,7 +114,7 @@ def test_weka_scores_the_original_file_with_our_model(tmp_path):
         rows = load_examples(str(data), ReadOptions(class_column="c"))
     model = create_learner("Logistic").fit(rows)
     with warnings.catch_warnings(action="ignore"):
-        train(data, path, ReadOptions(class_column="c"), learner="Logistic")
+        train(data, path, TrainOptions(class_column="c", learner="Logistic"))
     found = run_weka("weka.classifiers.functions.Logistic", "-l", path, "-T", data, "-c", 1)
     assert found == pytest.approx(model.predict(rows.X).scores, abs=1e-9)
 
