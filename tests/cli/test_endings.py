@@ -12,7 +12,7 @@ def test_a_command_says_the_same_in_this_process_as_in_its_own(mdem, mdem_proces
     call = ("compare", "-", "-l", "mdem1", "--folds", 2, "--against", "nobody")
     rows = DATED + "2001,1,a\n2002,2,b\n2001,1,b\n" * 6
     apart = mdem_process(*call, input=rows, code=2)
-    assert [line.split(":")[0] for line in apart.stderr.splitlines()] == ["Warning", "Error"]
+    assert [line.split(":")[0] for line in apart.stderr.splitlines()] == ["Note", "Error"]
     for _ in range(2):
         assert mdem(*call, input=rows, code=2).stderr == apart.stderr
 

@@ -104,13 +104,14 @@ def test_strict_makes_a_warning_fatal_and_writes_nothing(mdem, tmp_path, command
         "-o",
         out := tmp_path / f"out.{'json' if command == 'train' else 'csv'}",
     ]
-    done, summary = night(mdem, tmp_path, *arguments, "--strict", code=2)
-    assert ("row id" in done.stderr, "row id" in summary["error"], out.exists()) == (
-        True,
-        True,
-        False,
-    )
-    done, summary = night(mdem, tmp_path, *arguments, code=0)
+    done, summary = night(mdem, tmp_path, *arguments, "--sheet", 1, "--strict", code=2)
+    assert "no effect" in done.stderr
+    assert "no effect" in summary["error"]
+    assert not out.exists()
+    done, summary = night(mdem, tmp_path, *arguments, "--sheet", 1, code=0)
+    assert "no effect" in json.dumps(summary)
+    out.unlink()
+    done, summary = night(mdem, tmp_path, *arguments, "--strict", code=0)  # A note passes.
     assert "row id" in json.dumps(summary)
     assert out.exists()
 
