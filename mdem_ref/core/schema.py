@@ -178,11 +178,11 @@ class Schema:
         if check_finite:
             schema.refuse_infinite(matrix, table)
         rows = matrix.shape[0]
+        codes, weights = _no_classes(rows)
         if learn or y is not None:
             schema, codes = schema._classes(y, rows, learn)
-        else:
-            codes = np.full(rows, NO_LABEL) if rows < 1000 else np.broadcast_to(NO_LABEL, rows)
-        return Examples(schema, matrix, codes, as_weights(sample_weight, rows), texts=texts)
+        weights = weights if sample_weight is None else as_weights(sample_weight, rows)
+        return Examples(schema, matrix, codes, weights, texts=texts)
 
     def refuse_infinite(self, X: Matrix, table: Table | None = None) -> None:
         """Raise DataError, naming the column and row, if X has an infinite value."""
@@ -208,8 +208,8 @@ class Schema:
         schema = self if self.width else self._with_columns(X.shape[1], names)
         if X.shape[1] != schema.width:
             raise DataError(f"X has {X.shape[1]} columns, but {schema.width} were learned from.")
-        if not is_frame(X) and X.dtype.kind in "iuf" and schema._takes_codes:
-            return schema, X if is_sparse(X) else np.asarray(X, np.float64)
+        if (is_array or not is_frame(X)) and X.dtype.kind in "iuf" and schema._takes_codes:
+            return schema, X.astype(np.float64, copy=False)
         columns = [column for _, column in X.items()] if is_frame(X) else list(dense(X).T)
         return schema, Table(columns, schema.titles, X.shape[0])
 
@@ -487,6 +487,12 @@ def learnable(rows: Examples) -> Bools:
 def text_numbers(texts: NDArray[np.object_]) -> Floats:
     """What a matrix holds for free text: 0, or NaN where it is missing."""
     return np.where(np.equal(texts, np.array(None)), np.nan, 0.0)
+
+
+@lru_cache(maxsize=16)
+def _no_classes(rows: int) -> tuple[Ints, Floats]:
+    """The codes and weights of rows that come with neither. They take no memory."""
+    return np.broadcast_to(NO_LABEL, rows), np.broadcast_to(1.0, rows)
 
 
 @lru_cache(maxsize=4)

@@ -87,7 +87,7 @@ class Matching:
         self.first = first = next(self._chunks)
         if not schema.width:
             self.schema = schema = _chosen(first, options)
-        self.places = _places(schema, first, options)
+        self.places = find_places(schema, first.names, options, first.source)
         self.names = [
             each.name
             if place is None or (schema.named and each.name)
@@ -304,20 +304,25 @@ def _typed_as(schema: Schema, options: ReadOptions) -> ReadOptions:
     return replace(options, ignore=(), known=tuple(known))
 
 
-def _places(schema: Schema, chunk: Dataset, options: ReadOptions) -> list[int | None]:
+def find_places(
+    schema: Schema, names: Sequence[str], options: ReadOptions, source: str | None
+) -> list[int | None]:
+    """Each attribute's index among `names`, and last the class's; None if it is absent."""
     if not schema.named:
-        return _in_order(schema.width, chunk, options)
-    wanted, names = [*schema.names, schema.target.name], chunk.names
-    found = _without_the_class(wanted, schema.file_width, chunk) or match_names(wanted, names)
+        return _in_order(schema.width, names, options, source)
+    wanted = [*schema.names, schema.target.name]
+    found = _without_the_class(wanted, schema.file_width, names, source) or match_names(
+        wanted, names
+    )
     others = [names[j] for j in sorted(set(range(len(names))).difference(found.values()))]
     for j, name in enumerate(schema.names):
         if name not in found and j not in schema.blank:
             hint = did_you_mean(name, sorted(others)) or f" It has {listed(names)}."
             cause = f"there is no column {shown(name)}, which was learned from.{hint}"
-            raise DataError(cause, chunk.source)
+            raise DataError(cause, source)
     if not schema.target.name:
         if options.class_column != ReadOptions.class_column:
-            if (name := names[find_class(names, options, chunk.source)]) not in others:
+            if (name := names[find_class(names, options, source)]) not in others:
                 raise DataError(f"{shown(name)} is an attribute of this model, not its class.")
             others = [name]
         found |= {"": names.index(others[-1])} if others else {}
@@ -332,40 +337,44 @@ def _numbers_in(names: Sequence[str]) -> list[int] | None:
     return None
 
 
-def _without_the_class(names: Sequence[str], width: int, chunk: Dataset) -> dict[str, int] | None:
+def _without_the_class(
+    wanted: Sequence[str], width: int, names: Sequence[str], source: str | None
+) -> dict[str, int] | None:
     """Where the attributes are, if neither file has a header and this one lacks the class.
 
-    `names` ends with the class. `width` is that of the training file, or 0 if it is not known.
+    `wanted` ends with the class. `width` is that of the training file, or 0 if it is not known.
     """
-    if not (numbers := _numbers_in(names)):
+    if not (numbers := _numbers_in(wanted)):
         return None
     *attributes, target = numbers
-    count = len(chunk.attributes)
+    count = len(names)
     if count != (width or max(numbers)) - 1 or max(attributes) < target:
         return None
-    if _numbers_in(chunk.names) != list(range(1, count + 1)):
+    if _numbers_in(names) != list(range(1, count + 1)):
         return None
     if count >= max(attributes):
         raise DataError(
             f"the training file had {width} columns and this one has {count}, so either the class "
             "or the last column is left out. Keep every column, with an empty class if need be.",
-            chunk.source,
+            source,
         )
-    return {name: n - 1 - (n > target) for name, n in zip(names, attributes, strict=False)}
+    return {name: n - 1 - (n > target) for name, n in zip(wanted, attributes, strict=False)}
 
 
-def _in_order(width: int, chunk: Dataset, options: ReadOptions) -> list[int | None]:
+def _in_order(
+    width: int, names: Sequence[str], options: ReadOptions, source: str | None
+) -> list[int | None]:
     """The places of `width` attributes, and of the class if there is one more column."""
-    ignored = {find_column(chunk.names, spec, chunk.source) for spec in options.ignore}
-    left, target = [j for j in range(len(chunk.names)) if j not in ignored], None
+    ignored = {find_column(names, spec, source) for spec in options.ignore}
+    left, target = [j for j in range(len(names)) if j not in ignored], None
     if len(left) == width + 1 or options.class_column != ReadOptions.class_column:
-        left.remove(target := find_class(chunk.names, options, chunk.source))
+        left.remove(target := find_class(names, options, source))
     if len(left) != width:
-        besides = "" if target is None else f" besides the class {shown(chunk.names[target])}"
+        besides = "" if target is None else f" besides the class {shown(names[target])}"
         raise DataError(
             f"{plural(width, 'column')} with no names were learned from, and this file has "
             f"{len(left):,}{besides}. Give the same in the same order; {option('ignore')} leaves "
             "out others.",
-            chunk.source,
+            source,
         )
     return [*left, target]

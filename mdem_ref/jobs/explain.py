@@ -4,20 +4,21 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.core.arrays import Ints
+from mdem_ref.core.attribute import Attribute
 from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.estimator import Estimator
 from mdem_ref.core.options import keywords_from
 from mdem_ref.core.parameters import as_list
 from mdem_ref.core.schema import CLASS, Examples, Schema, joined
 from mdem_ref.data.dataset import Dataset, concatenate
-from mdem_ref.data.matching import Matching
-from mdem_ref.data.names import find_class, find_column, listed, shown
+from mdem_ref.data.matching import Matching, find_places
+from mdem_ref.data.names import listed
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_whole
 from mdem_ref.data.reservoir import Reservoir
@@ -211,7 +212,11 @@ def _users_estimator(
         source = concatenate(list(read_whole(source, options)))
     frame = source.frame if isinstance(source, Dataset) else source
     weights = checked_weights(source) if isinstance(source, Dataset) else np.ones(len(frame))
-    used, target = _columns_of(estimator, list(map(str, frame.columns)), options)
+    names, learned = list(map(str, frame.columns)), getattr(estimator, "feature_names_in_", None)
+    width = getattr(estimator, "n_features_in_", len(names) - len(options.ignore) - 1)
+    attributes = map(Attribute, [""] * width if learned is None else learned)
+    schema = Schema(attributes=tuple(attributes), named=learned is not None)
+    *used, target = cast(list[int], find_places(schema, names, options, None))
     known = pd.Index(estimator.classes_, dtype=object)
     classes, actual = [label_text(label) for label in known], np.full(len(frame), -1)
     if target is not None:
@@ -223,37 +228,11 @@ def _users_estimator(
         X: Any = frame.iloc[rows.X[:, 0].astype(np.int64), used]
         if order is not None:
             X.isetitem(column, X.iloc[order, column].set_axis(X.index))
-        X = X if hasattr(estimator, "feature_names_in_") else X.to_numpy()
+        X = X.to_numpy() if learned is None else X.set_axis(learned, axis=1)
         codes = known.get_indexer(pd.Index(estimator.predict(X), dtype=object))
         scores = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None
         return Prediction(np.asarray(codes, np.int64), scores, scores is not None)
 
     row_numbers = np.arange(len(frame), dtype=np.float64)[:, None]
-    model = _Model(
-        name_of(estimator), classes, [str(frame.columns[j]) for j in used], answer, answer
-    )
+    model = _Model(name_of(estimator), classes, [names[j] for j in used], answer, answer)
     return model, [Examples(Schema(), row_numbers, actual, weights)]
-
-
-def _columns_of(
-    estimator: Any, names: list[str], options: ReadOptions
-) -> tuple[list[int], int | None]:
-    """Where its attributes are, by name or else in order, and where the class is, if anywhere."""
-    is_named = options.class_column != ReadOptions.class_column
-    target = find_class(names, options, None) if is_named else None
-    left_out = {target, *(find_column(names, spec, None) for spec in options.ignore)}
-    left = [j for j in range(len(names)) if j not in left_out]
-    if hasattr(estimator, "feature_names_in_"):
-        if absent := [name for name in estimator.feature_names_in_ if name not in names]:
-            raise DataError(f"there is no column {shown(absent[0])}, which was learned from.")
-        used = [names.index(name) for name in estimator.feature_names_in_]
-    else:
-        width = getattr(estimator, "n_features_in_", len(left) - (not is_named))
-        if len(left) not in (width, width + (not is_named)):
-            raise DataError(
-                f"{width:,} columns with no names were learned from, and the data has "
-                f"{len(left):,}. Give the same in the same order; `ignore` leaves out others."
-            )
-        used = left[:width]
-    others = [j for j in left if j not in used]
-    return used, target if is_named or not others else others[-1]
