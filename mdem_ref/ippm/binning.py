@@ -1,7 +1,5 @@
 """A number's bin is its rank among its attribute's latest values, so the bins follow a drift."""
 
-from typing import Self
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -25,12 +23,8 @@ class Binner:
                 f"{MOST_CELLS:,} values. Shorten the horizon."
             )
         self.bins = bins
-        self.latest = np.full((width, horizon), np.inf)  # Rings. An empty place is below nothing.
+        self.latest = np.full((width, horizon), np.inf)  # Rings; an empty place holds infinity.
         self.seen = np.zeros(width, np.int64)
-
-    def sizes(self, schema: Schema) -> Ints:
-        """How many values each attribute has."""
-        return np.array([schema.nominal.get(j, self.bins) for j in range(schema.width)], np.int64)
 
     def values(self, X: Floats, schema: Schema) -> Ints:
         """The values of these rows, whose numbers then join the horizon."""
@@ -47,13 +41,10 @@ class Binner:
     def to_state(self) -> State:
         return {"seen": pack(self.seen), "latest": pack(self.latest[self._filled()])}
 
-    @classmethod
-    def from_state(cls, state: State, width: int, bins: int, horizon: int) -> Self:
-        binner = cls(width, bins, horizon)
-        binner.seen = unpack_ints(state, "seen", (width,), 0, 2**62)
-        filled = binner._filled()
-        binner.latest[filled] = unpack_floats(state, "latest", (int(filled.sum()),))
-        return binner
+    def restore(self, state: State) -> None:
+        self.seen = unpack_ints(state, "seen", self.seen.shape, 0, 2**62)
+        filled = self._filled()
+        self.latest[filled] = unpack_floats(state, "latest", (int(filled.sum()),))
 
     def _filled(self) -> Bools:
         return np.arange(self.latest.shape[1]) < self.seen[:, None]

@@ -80,7 +80,7 @@ class IPPM(NoiseFilter):
     def _move_to(self, schema: Schema) -> None:
         old = self._schema
         binner = self._binner if old.width else Binner(schema.width, self.bins, self.horizon)
-        window = self._empty_window(binner, schema)
+        window = self._empty_window(schema)
         if old.width:
             codes = [
                 np.arange(self.bins) if now is None else (before or Labels()).positions_in(now)
@@ -89,15 +89,15 @@ class IPPM(NoiseFilter):
             window.take_over(self._window, codes, old.classes.positions_in(schema.classes))
         self._schema, self._binner, self._window = schema, binner, window
 
-    def _empty_window(self, binner: Binner, schema: Schema) -> Window:
-        remembers = self.memory == "global"
-        return Window(self.window, binner.sizes(schema), len(schema.classes), remembers)
+    def _empty_window(self, schema: Schema) -> Window:
+        sizes = [self.bins if labels is None else len(labels) for labels in schema.labels]
+        return Window(self.window, sizes, len(schema.classes), remembers=self.memory == "global")
 
     def _learned_state(self) -> State:
         return {"horizon": self._binner.to_state(), "window": self._window.to_state()}
 
     def _restore(self, learned: State) -> None:
-        width = self._schema.width
-        self._binner = Binner.from_state(learned["horizon"], width, self.bins, self.horizon)
-        self._window = self._empty_window(self._binner, self._schema)
+        self._binner = Binner(self._schema.width, self.bins, self.horizon)
+        self._binner.restore(learned["horizon"])
+        self._window = self._empty_window(self._schema)
         self._window.restore(learned["window"])

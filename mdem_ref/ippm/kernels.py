@@ -164,7 +164,7 @@ def _lowest_rank(counts: Counts, sums: Floats, v: int, limit: int, k: int, neare
 
 
 @kernel(scalar=True)
-def recount(ring: Counts, rows: int, class_sizes: Ints, counts: Counts, no_sums: Floats) -> None:
-    """Count the first rows of the ring."""
-    for place in range(rows):
+def recount(ring: Counts, class_sizes: Ints, counts: Counts, no_sums: Floats) -> None:
+    """Add every row of `ring` to the counts."""
+    for place in range(len(ring)):
         _count(ring, place, 1, 0, class_sizes, counts, no_sums)

@@ -24,9 +24,9 @@ class Contents(NamedTuple):
 
 
 class Window:
-    """`sizes` gives the number of values of each attribute. `Tables` describes the arrays."""
+    """The latest rows and their counts, as in `Tables`. Attribute j has `sizes[j]` values."""
 
-    def __init__(self, length: int, sizes: Ints, classes: int, remembers: bool) -> None:
+    def __init__(self, length: int, sizes: list[int], classes: int, remembers: bool) -> None:
         self.length, self.starts = length, np.cumsum([0, *sizes])
         values = int(self.starts[-1])
         pairs = values * (values + 1) // 2
@@ -87,8 +87,7 @@ class Window:
         self.ring[:rows, LENGTH] = (contents.values >= 0).sum(axis=1)
         run = recount.choose(rows * width**2)
         for block in blocks(rows, 2**25 // width**2):
-            ring = self.ring[block]
-            run(ring, len(ring), self.class_sizes, self.counts, self.sums[:0])
+            run(self.ring[block], self.class_sizes, self.counts, self.sums[:0])
         u, v = contents.pairs.T
         self.sums[v * (v + 1) // 2 + u] = contents.sums
 

@@ -5,9 +5,6 @@ probability (1 - r) p + r (1 - p) / (K - 1). The weights are fitted to that, so 
 shrink to account for the flips. No weight is negative.
 """
 
-from dataclasses import dataclass, field
-from typing import Self
-
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
@@ -15,7 +12,7 @@ from mdem_ref.core.kernels import kernel
 from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.ippm.auto.experts import ATTRIBUTE_EXPERTS, RECENT
 
-# Recent labels have no say until they earn it.
+# The experts on recent labels start with no weight.
 _PRIOR_WEIGHTS = np.array([1.5 / ATTRIBUTE_EXPERTS] * ATTRIBUTE_EXPERTS + [0.0] * len(RECENT))
 _PRIOR_PRECISION = 4.0  # The precision of a normal prior around the starting weights.
 _EXPERTS = len(_PRIOR_WEIGHTS)
@@ -32,7 +29,6 @@ def _noise_shrinkage(noise_rate: float, classes: int) -> float:
     return 1 - noise_rate * classes / max(classes - 1, 1)
 
 
-@dataclass
 class NoiseAwareBlend:
     """The experts' weights, and a quadratic approximation of past rows' log likelihood.
 
@@ -40,9 +36,10 @@ class NoiseAwareBlend:
     weights at which the approximation peaks.
     """
 
-    curvature: Floats = field(default_factory=lambda: np.zeros((_EXPERTS, _EXPERTS)))
-    information: Floats = field(default_factory=lambda: np.zeros(_EXPERTS))
-    weights: Floats = field(default_factory=_PRIOR_WEIGHTS.copy)
+    def __init__(self) -> None:
+        self.curvature: Floats = np.zeros((_EXPERTS, _EXPERTS))
+        self.information: Floats = np.zeros(_EXPERTS)
+        self.weights: Floats = _PRIOR_WEIGHTS
 
     def probabilities(self, votes: Floats, noise_rate: float) -> Floats:
         """(rows, classes), from votes of (experts, rows, classes)."""
@@ -50,7 +47,7 @@ class NoiseAwareBlend:
         total = terms[0]
         for term in terms[1:]:  # The same order for any shape.
             total += term
-        # So the weights hold when the rate changes.
+        # This keeps the weights valid when the noise rate changes.
         total /= _noise_shrinkage(noise_rate, votes.shape[2])
         odds = np.exp(total - total.max(axis=1, keepdims=True))
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
@@ -84,20 +81,17 @@ class NoiseAwareBlend:
             "weights": pack(self.weights),
         }
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            unpack_floats(state, "curvature", [_EXPERTS, _EXPERTS]),
-            unpack_floats(state, "pull", [_EXPERTS]),
-            unpack_floats(state, "weights", [_EXPERTS]),
-        )
+    def restore(self, state: State) -> None:
+        self.curvature = unpack_floats(state, "curvature", [_EXPERTS, _EXPERTS])
+        self.information = unpack_floats(state, "pull", [_EXPERTS])
+        self.weights = unpack_floats(state, "weights", [_EXPERTS])
 
 
 @kernel(scalar=True)
 def _solve_without_negatives(
     matrix: Floats, target: Floats, heard: Ints, work: Floats, weights: Floats
 ) -> None:
-    """Silence the expert with the most negative weight, until none has one.
+    """Solve for the weights, dropping the most negative one until none is negative.
 
     The matrix is symmetric and positive definite, so elimination needs one triangle and no pivots.
     """

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrivals import Arrivals
 from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.parameters import whole_number
@@ -18,8 +19,9 @@ from mdem_ref.core.saving import State
 from mdem_ref.core.schema import Schema
 from mdem_ref.core.sizes import check_size
 from mdem_ref.core.threads import one_thread
-from mdem_ref.ippm.auto.encoder import RankEncoder
 from mdem_ref.ippm.auto.judge import Judge
+from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, RankedRows
+from mdem_ref.ippm.binning import Binner
 from mdem_ref.ippm.filter import NoiseFilter
 
 _MOST_CLASSES = 1000
@@ -49,7 +51,8 @@ class AutoIPPM(NoiseFilter):
     """
 
     _kind = "AutoIPPM"
-    _encoder: RankEncoder  # Both exist once the schema has columns.
+    _arrivals: Arrivals  # These exist once the schema has columns.
+    _binners: list[Binner]  # One for each horizon.
     _judge: Judge
 
     def __init__(
@@ -69,10 +72,10 @@ class AutoIPPM(NoiseFilter):
 
     @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
-        schema, arrivals = self._schema, self._encoder.arrivals
+        schema, arrivals = self._schema, self._arrivals
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(schema.classes)))
         for span in blocks(len(codes), _CELLS_AT_ONCE // (schema.width + len(schema.classes))):
-            encoded = self._encoder.encode(rows[span], codes[span])
+            encoded = RankedRows.of(rows[span], codes[span], arrivals, self._binners)
             keep[span], probabilities = self._judge.run(encoded, arrivals.classes.count)
             scores[span] = arrivals.by_class_code(probabilities)
         if not keep.all():
@@ -82,18 +85,26 @@ class AutoIPPM(NoiseFilter):
     def _move_to(self, schema: Schema) -> None:
         _check_size(self.window, schema.width, len(schema.classes))
         if self._schema.width:
-            self._encoder.arrivals = self._encoder.arrivals.moved(schema)
+            self._arrivals = self._arrivals.moved(schema)
         else:
-            self._encoder, self._judge = RankEncoder(schema), Judge(self.window, schema.width)
+            self._start(schema)
         self._schema = schema
 
+    def _start(self, schema: Schema) -> None:
+        self._binners = [Binner(schema.width, RANKS, horizon) for horizon in HORIZONS]
+        self._arrivals, self._judge = Arrivals(schema), Judge(self.window, schema.width)
+
     def _learned_state(self) -> State:
-        return {"encoder": self._encoder.to_state(), "judge": self._judge.to_state()}
+        encoder = self._arrivals.to_state() | {"horizons": [b.to_state() for b in self._binners]}
+        return {"encoder": encoder, "judge": self._judge.to_state()}
 
     def _restore(self, learned: State) -> None:
-        self._encoder = RankEncoder.from_state(learned["encoder"], self._schema)
-        arrived = self._encoder.arrivals.features.count, self._encoder.arrivals.classes.count
-        self._judge = Judge.from_state(learned["judge"], self.window, self._schema.width, *arrived)
+        self._start(self._schema)
+        self._arrivals.restore(learned["encoder"])
+        for binner, saved in zip(self._binners, learned["encoder"]["horizons"], strict=True):
+            binner.restore(saved)
+        arrived = self._arrivals.features.count, self._arrivals.classes.count
+        self._judge.restore(learned["judge"], *arrived)
 
 
 def _check_size(window: int, width: int, classes: int) -> None:

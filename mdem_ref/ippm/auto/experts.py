@@ -33,11 +33,6 @@ def one_hot(labels: Ints, classes: int) -> Floats:
     return np.equal.outer(labels, np.arange(classes)).astype(np.float64)
 
 
-def with_constant(points: Floats) -> Floats:
-    """Points of (horizons, rows, coordinates) with a first coordinate of 1, for the intercept."""
-    return np.concatenate([np.ones((*points.shape[:2], 1)), points], axis=2)
-
-
 def recent_votes(labels: Ints, before: Ints, classes: int) -> Floats:
     """Each class's share of the latest labels. Row i comes after `before[i]` of `labels`."""
     totals = np.zeros((len(labels) + 1, classes))
@@ -47,22 +42,14 @@ def recent_votes(labels: Ints, before: Ints, classes: int) -> Floats:
     return votes
 
 
-class LeastSquares:
-    """Ridge regression of the label on the ranks, once for each horizon.
+def ridge_slopes(squares: Floats, products: Floats) -> Floats:
+    """Ridge regression of the label on the ranks, for each horizon. Points times these are votes.
 
-    Flips at random only shrink its slopes, so it learns from noisy labels as from fewer clean ones.
+    Flips at random only shrink the slopes, so it learns from noisy labels as from fewer clean ones.
     """
-
-    def __init__(self, squares: Floats, products: Floats) -> None:
-        penalty = _RIDGE * np.eye(squares.shape[1])
-        penalty[0, 0] = 0
-        self._slopes = _rounded_for_exact_sums(
-            LOG_ODDS * np.linalg.solve(squares + penalty, products)
-        )
-
-    def votes(self, points: Floats) -> Floats:
-        """(horizons, rows, classes), from points with a constant."""
-        return points @ self._slopes
+    penalty = _RIDGE * np.eye(squares.shape[1])
+    penalty[0, 0] = 0
+    return _rounded_for_exact_sums(LOG_ODDS * np.linalg.solve(squares + penalty, products))
 
 
 class WindowNaiveBayes:

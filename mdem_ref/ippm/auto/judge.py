@@ -3,7 +3,7 @@
 Blocks end at fixed places in the stream, whatever pieces the rows come in.
 """
 
-from typing import Self
+from dataclasses import asdict
 
 import numpy as np
 
@@ -96,16 +96,13 @@ class Judge:
         return {
             "model": self._model.to_state(),
             "block": self._block.to_state(),
-            "trust": self._trust.to_state(),
+            "trust": asdict(self._trust),
         }
 
-    @classmethod
-    def from_state(cls, state: State, window: int, width: int, features: int, classes: int) -> Self:
-        judge = cls(window, width)
-        judge._model = LabelPredictor.from_state(state["model"], window, width, features, classes)
-        block = RankedRows.from_state(state["block"], width, features, classes)
-        if len(block) >= judge._model.block_size:
+    def restore(self, state: State, features: int, classes: int) -> None:
+        self._model.restore(state["model"], features, classes)
+        block = RankedRows.from_state(state["block"], self._width, features, classes)
+        if len(block) >= self._model.block_size:
             raise ValueError("its block is too long")
-        judge.run(block, classes)  # For the votes, which are not saved.
-        judge._trust = Trust.from_state(state["trust"])
-        return judge
+        self.run(block, classes)  # For the votes, which are not saved.
+        self._trust = Trust.from_state(state["trust"])

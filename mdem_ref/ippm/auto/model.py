@@ -1,7 +1,5 @@
 """What the filter has learned since the stream last changed. It learns a block of rows at once."""
 
-from typing import Self
-
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
@@ -13,7 +11,7 @@ from mdem_ref.ippm.auto.neighbours import WindowNeighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
 from mdem_ref.ippm.auto.rows import HORIZONS, MOST_COORDINATES, RankedRows
 
-_WINDOWS_REMEMBERED = 5  # By all that is kept as sums, and so costs nothing to keep longer.
+_WINDOWS_REMEMBERED = 5  # How far back the sums and the log of predictions reach.
 
 
 class LabelPredictor:
@@ -38,10 +36,10 @@ class LabelPredictor:
 
     def votes(self, rows: RankedRows, labels: Ints, before: Ints) -> Floats:
         """(experts, rows, classes). Row i comes after `before[i]` of the latest `labels`."""
-        points = experts.with_constant(rows.points(self.features))
+        points = rows.points(self.features)
         return np.concatenate(
             [
-                self._least_squares.votes(points),
+                points @ self._slopes,
                 self._neighbours.votes(points),
                 self._naive_bayes.votes(rows),
                 experts.recent_votes(labels, before, self.classes),
@@ -59,7 +57,7 @@ class LabelPredictor:
         self.features = max(self.features, int(block.features.max()) + 1)
         self.classes = max(self.classes, int(block.labels.max()) + 1)
         self.rows = RankedRows.joined(self.rows, block)[-self.window :]
-        points = experts.with_constant(block.points(self.features))
+        points = block.points(self.features)
         squares = points.mT @ points
         products = points.mT @ experts.one_hot(block.labels, self.classes)
         fading = self._fading(len(block))
@@ -73,7 +71,7 @@ class LabelPredictor:
     def _fit_experts(self) -> None:
         self.counts = np.bincount(self.rows.labels, minlength=self.classes)
         self.shares = (self.counts + 1) / (len(self.rows) + self.classes)
-        self._least_squares = experts.LeastSquares(self._squares, self._products)
+        self._slopes = experts.ridge_slopes(self._squares, self._products)
         self._neighbours = WindowNeighbours(self.rows, self.features, self.classes)
         self._naive_bayes = experts.WindowNaiveBayes(self.rows, self.shares)
 
@@ -89,21 +87,19 @@ class LabelPredictor:
             "products": pack(self._products),
         }
 
-    @classmethod
-    def from_state(cls, state: State, window: int, width: int, features: int, classes: int) -> Self:
+    def restore(self, state: State, features: int, classes: int) -> None:
         """`features` and `classes` are how many have arrived; it may have met fewer."""
-        model = cls(window, width)
-        model.features = range(features + 1).index(state["features"])
-        model.classes = range(classes + 1).index(state["classes"])
-        model.noise_rate = float(state["noise_rate"])
-        if not 0 <= model.noise_rate < 0.5:
+        self.features = range(features + 1).index(state["features"])
+        self.classes = range(classes + 1).index(state["classes"])
+        self.noise_rate = float(state["noise_rate"])
+        if not 0 <= self.noise_rate < 0.5:
             raise ValueError("'noise_rate' is out of range")
-        model.rows = RankedRows.from_state(state["rows"], width, model.features, model.classes)
-        model.blend = NoiseAwareBlend.from_state(state["blend"])
-        model._predictions = PredictionLog.from_state(state["record"], model.classes)
-        size = 1 + min(model.features, MOST_COORDINATES)
-        model._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])
-        model._products = unpack_floats(state, "products", [len(HORIZONS), size, model.classes])
-        if model.classes:
-            model._fit_experts()
-        return model
+        width = self.rows.features.shape[1]
+        self.rows = RankedRows.from_state(state["rows"], width, self.features, self.classes)
+        self.blend.restore(state["blend"])
+        self._predictions = PredictionLog.from_state(state["record"], self.classes)
+        size = 1 + min(self.features, MOST_COORDINATES)
+        self._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])
+        self._products = unpack_floats(state, "products", [len(HORIZONS), size, self.classes])
+        if self.classes:
+            self._fit_experts()

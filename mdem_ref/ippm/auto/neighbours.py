@@ -22,17 +22,16 @@ class WindowNeighbours:
 
     def __init__(self, window: RankedRows, features: int, classes: int) -> None:
         rows = window[-_MOST_NEIGHBOURS:]
-        points = rows.points(features, horizons=1)[0].T
+        points = rows.points(features, horizons=1)[0, ::-1]
         self._labels, self._classes = kernel_input(rows.labels[::-1]), classes
         narrow = rows.features.shape[1] <= _MOST_ATTRIBUTES_IN_32_BITS
-        # With a 1 before a point, these give its squared distances, less a constant.
-        self._slopes = np.empty((1 + len(points), len(rows)), np.float32 if narrow else np.float64)
-        self._slopes[1:] = points[:, ::-1]
+        # A point times these gives its squared distances, less a constant.
+        self._slopes = points.T.astype(np.float32 if narrow else np.float64, order="C")
         np.einsum("cr,cr->r", self._slopes[1:], self._slopes[1:], out=self._slopes[0])
         self._slopes[1:] *= -2
 
     def votes(self, points: Floats) -> Floats:
-        """(len(NEAREST), rows, classes), from the first horizon of points with a constant."""
+        """(len(NEAREST), rows, classes), from the first horizon of the points."""
         distances = points[0].astype(self._slopes.dtype) @ self._slopes
         counts = np.zeros((len(NEAREST), len(distances), self._classes), np.int64)
         _count_nearest.choose(distances.size // 50)(distances, self._labels, NEAREST, counts)
@@ -73,7 +72,7 @@ def _count_nearest(distances: Reals, labels: Ints, sizes: Ints, counts: Ints) ->
 
 @helper
 def _bound(distances: Reals, i: int, count: int, minima: Reals) -> Any:
-    """A distance that `count` rows, and few more, are within: so many groups have one."""
+    """A bound on the `count` least distances: the `count`-th least of the groups' minima."""
     for group in range(_GROUPS):
         minima[group] = np.inf
     for start in range(0, distances.shape[1], _GROUPS):

@@ -1,4 +1,4 @@
-"""Labelled rows as the experts see them, in whole numbers."""
+"""Rows as the experts see them: ranks among the latest values, in whole numbers."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.arrivals import MISSING
+from mdem_ref.core.arrivals import MISSING, Arrivals
 from mdem_ref.core.kernels import kernel, kernel_input
 from mdem_ref.core.saving import State, pack, unpack_ints
+from mdem_ref.ippm.binning import Binner
 
 HORIZONS = (1000, 250, 62, 15)  # IPPM's default, then a quarter of the one before.
 RANKS = 32
@@ -25,6 +26,17 @@ class RankedRows:
     features: Ints  # (rows, attributes), or MISSING.
     levels: NDArray[np.int8]  # (rows, horizons, attributes): a centred rank; 0 if missing.
     labels: Ints  # MISSING for none.
+
+    @classmethod
+    def of(cls, X: Floats, y: Ints, arrivals: Arrivals, binners: list[Binner]) -> Self:
+        """Encode rows by the earlier ones alone. `arrivals` and each horizon's binner move on."""
+        present = ~np.isnan(X)
+        levels = np.empty((len(X), len(HORIZONS), X.shape[1]), np.int8)
+        for place, binner in enumerate(binners):
+            centred = 2 * binner.values(X, arrivals.schema) - (RANKS - 1)
+            levels[:, place] = present * np.where(arrivals.nominal, NOMINAL_LEVEL, centred)
+        features = arrivals.features.number(arrivals.feature_codes(X))
+        return cls(features, levels, arrivals.classes.number(y[:, None])[:, 0])
 
     @classmethod
     def none(cls, width: int) -> Self:
@@ -48,11 +60,11 @@ class RankedRows:
         return type(self)(self.features[rows], self.levels[rows], self.labels[rows])
 
     def points(self, known: int, horizons: int = len(HORIZONS)) -> Floats:
-        """(horizons, rows, coordinates), of the first `known` features.
+        """(horizons, rows, coordinates): a 1 for the intercept, then the first `known` features.
 
         Features beyond MOST_COORDINATES share coordinates, which bounds the cost of wide data.
         """
-        points = np.zeros((horizons, len(self), min(known, MOST_COORDINATES)))
+        points = np.zeros((horizons, len(self), 1 + min(known, MOST_COORDINATES)))
         add = _add_levels.choose(horizons * self.features.size)
         add(kernel_input(self.features), kernel_input(self.levels), known, points)
         return points
@@ -72,6 +84,8 @@ class RankedRows:
 def _add_levels(features: Ints, levels: NDArray[np.int8], known: int, points: Floats) -> None:
     for horizon in range(len(points)):
         for i in range(len(features)):
+            points[horizon, i, 0] = 1.0
             for j in range(features.shape[1]):
-                if 0 <= features[i, j] < known:
-                    points[horizon, i, features[i, j] % MOST_COORDINATES] += levels[i, horizon, j]
+                feature = features[i, j]
+                if 0 <= feature < known:
+                    points[horizon, i, 1 + feature % MOST_COORDINATES] += levels[i, horizon, j]

@@ -13,7 +13,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.drift.part import Block, Part, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Part
 
 _MOST_ATTRIBUTES = 32
 _ROWS = 128
@@ -28,9 +28,9 @@ _LEAST_AGREEMENT = 0.1  # Between the attributes and the last label, as either c
 class Adjacency(Part):
     """The latest rows, and a weight for each attribute and size of difference."""
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         width = min(self.width, _MOST_ATTRIBUTES)
-        return {"rows": (_ROWS, width), "weights": (width, _BINS)}
+        return {"rows": Array((_ROWS, width)), "weights": Array((width, _BINS))}
 
     def mix(self, block: Block, near: Floats, far: Floats, history: Floats, delay: int) -> Floats:
         """Weigh two sets of probabilities by the chance that each row is the very next.

@@ -7,27 +7,18 @@ Mistakes often come in runs, so the usual rate is kept apart for the rows that f
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
-from mdem_ref.mdem.drift.part import Block, Part, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Part
 
 _FACTORS = (2.0, 8.0)
 _THRESHOLD = math.log(200_000)
 _HORIZON = 1000.0  # Of the usual rate of mistakes.
 _SETTLING = 100  # Rows after a report, or after the start, that only measure the usual rate.
-
-
-class _Record(NamedTuple):
-    rows: Floats  # (1,): those learned since the last report.
-    mistaken: Ints  # For each predictor watched: whether it was wrong on the last row.
-    counts: Floats  # With the next, (predictors, 2): after a right answer, and after a mistake.
-    rates: Floats
-    sums: Floats  # (predictors, factors)
 
 
 class ChangeDetector(Part):
@@ -37,36 +28,28 @@ class ChangeDetector(Part):
         self._experts = experts
         super().__init__(len(experts) + 1)
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         return {
-            "rows": (1,),
-            "mistaken": (self.width,),
-            "counts": (self.width, 2),
-            "rates": (self.width, 2),
-            "sums": (self.width, len(_FACTORS)),
+            "rows": Array((1,)),  # Those learned since the last report.
+            "mistaken": Array((self.width,), limit=2),  # Whether each was wrong on the last row.
+            "counts": Array((self.width, 2)),  # After a right answer, and after a mistake.
+            "rates": Array((self.width, 2)),
+            "sums": Array((self.width, len(_FACTORS))),
         }
-
-    def _index_limits(self) -> dict[str, int]:
-        return {"mistaken": 2}
 
     def alarms(self, block: Block, votes: Floats, probabilities: Floats) -> Bools:
         """Mark the rows that bring a report, given all votes and the blend's probabilities."""
         alarms = np.zeros(len(block.labels), bool)
         run = _watch.choose(len(votes) * self.width * (10 + self.classes))
-        run(block, votes, self._experts, probabilities, _Record(**self.arrays), alarms)
+        run(block, votes, self._experts, probabilities, alarms, **self.arrays)
         return alarms
 
 
 @kernel(scalar=True)
 def _watch(
-    block: Block,
-    votes: Floats,
-    experts: Ints,
-    probabilities: Floats,
-    record: _Record,
-    alarms: Bools,
-) -> None:
-    rows, was_mistaken, counts, rates, sums = record
+    block: Block, votes: Floats, experts: Ints, probabilities: Floats, alarms: Bools,
+    rows: Floats, mistaken: Ints, counts: Floats, rates: Floats, sums: Floats,
+) -> None:  # fmt: skip
     for i in range(len(block.labels)):
         if block.labels[i] == MISSING:
             continue
@@ -77,17 +60,17 @@ def _watch(
                 score = votes[i, c, experts[e]] if e < len(experts) else probabilities[i, c]
                 if score > best:
                     best, chosen = score, c
-            mistaken, last = int(chosen != block.labels[i]), was_mistaken[e]
-            was_mistaken[e] = mistaken
+            wrong, last = int(chosen != block.labels[i]), mistaken[e]
+            mistaken[e] = wrong
             counts[e, last] = min(counts[e, last] + 1, _HORIZON)
             if rows[0] > _SETTLING:
                 rate = rates[e, last] + (0.5 - rates[e, last]) / counts[e, last]  # Never 0.
                 for k in range(len(_FACTORS)):
-                    ratio = (_FACTORS[k] if mistaken else 1.0) / (1 + (_FACTORS[k] - 1) * rate)
+                    ratio = (_FACTORS[k] if wrong else 1.0) / (1 + (_FACTORS[k] - 1) * rate)
                     sums[e, k] = max(sums[e, k] + math.log(ratio), 0.0)
                     if sums[e, k] > _THRESHOLD:
                         alarms[i] = True
-            rate = rates[e, last] + (mistaken - rates[e, last]) / counts[e, last]
+            rate = rates[e, last] + (wrong - rates[e, last]) / counts[e, last]
             rates[e, last] = rate if rate > 1e-12 else 0.0
         if alarms[i]:
             rows[0] = 0.0

@@ -119,4 +119,5 @@ class DriftMDEM(ProbabilityClassifier):
         return self._model.to_state()
 
     def _restore(self, learned: State) -> None:
-        self._model = Ensemble.from_state(learned, self._schema, self.window)
+        self._model = Ensemble(self._schema, self.window)
+        self._model.restore(learned)

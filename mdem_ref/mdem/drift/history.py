@@ -3,7 +3,7 @@
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
-from mdem_ref.mdem.drift.part import Block, Experts, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Experts
 
 _LABEL_HORIZONS = (1000.0, 64.0, 12.0, 3.0, 1.0)
 _SUCCESSOR_HORIZON = 100.0
@@ -15,11 +15,11 @@ class LabelHistory(Experts):
 
     count = len(_LABEL_HORIZONS) + 2
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         return {
-            "shares": (self.classes, len(_LABEL_HORIZONS)),
-            "successors": (2, self.classes, self.classes),
-            "counts": (2, self.classes),
+            "shares": Array((self.classes, len(_LABEL_HORIZONS))),
+            "successors": Array((2, self.classes, self.classes)),
+            "counts": Array((2, self.classes)),
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.drift.part import Block, Experts, Part, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Experts, Part
 
 _LABEL_INPUTS = 4  # Further classes, and further features, share inputs.
 _FEATURE_INPUTS = 43
@@ -36,10 +36,10 @@ class Regressions(Experts):
     count = len(_WANDER)
     slowest = (0,)
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         return {
-            "slopes": (len(_WANDER), self.classes, _INPUTS),
-            "covariances": (len(_WANDER), _INPUTS, _INPUTS),
+            "slopes": Array((len(_WANDER), self.classes, _INPUTS)),
+            "covariances": Array((len(_WANDER), _INPUTS, _INPUTS)),
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
@@ -59,14 +59,13 @@ class Lessons(NamedTuple):
 
 
 class KalmanBlend(Part):
-    """A weight for each of so many experts, the same for all classes."""
+    """A weight for each of `width` experts, the same for all classes."""
 
-    def __init__(self, experts: int) -> None:
-        super().__init__(experts)
-        self.arrays["weights"] += _BLEND_START / experts
-
-    def _shapes(self) -> Shapes:
-        return {"weights": (self.width,), "covariance": (1, self.width, self.width)}
+    def _declared(self) -> dict[str, Array]:
+        return {
+            "weights": Array((self.width,), start=_BLEND_START / self.width),
+            "covariance": Array((1, self.width, self.width)),
+        }
 
     def probabilities(self, block: Block, votes: Floats, lessons: Lessons) -> Floats:
         """(rows, classes), from votes of (rows, classes, experts). It learns as it goes."""

@@ -141,15 +141,12 @@ class Ensemble:
         parts = {name: part.to_state() for name, part in self._parts.items()}
         return parts | self._arrivals.to_state() | {"changes": list(self.changes)}
 
-    @classmethod
-    def from_state(cls, state: State, schema: Schema, window: int) -> Self:
-        """The model that gave this state. Raises ValueError if it does not fit the schema."""
-        model = cls(schema, window)
-        model._arrivals.restore(state)
-        for name, part in model._parts.items():
-            part.restore(state[name], model._arrivals.classes.count)
-        model.changes = unpack_ints(state, "changes", [-1], 1, model.rows).tolist()
-        return model
+    def restore(self, state: State) -> None:
+        """Take up what `to_state` gave. Raises ValueError if it does not fit the schema."""
+        self._arrivals.restore(state)
+        for name, part in self._parts.items():
+            part.restore(state[name], self._arrivals.classes.count)
+        self.changes = unpack_ints(state, "changes", [-1], 1, self.rows).tolist()
 
 
 def _snapshot_age(rows: Count) -> Count:

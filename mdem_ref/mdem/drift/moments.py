@@ -3,7 +3,7 @@
 from mdem_ref.core.arrays import Floats
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import kernel
-from mdem_ref.mdem.drift.part import Block, Experts, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Experts
 
 _MEAN_HORIZONS = (6.0, 40.0, 300.0)  # In rows of the class.
 _VARIANCE_HORIZON = 500.0
@@ -15,12 +15,12 @@ class ClassMeans(Experts):
 
     count = len(_MEAN_HORIZONS)
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         return {
-            "means": (self.classes, self.width, len(_MEAN_HORIZONS)),
-            "variances": (self.width, len(_MEAN_HORIZONS)),
-            "totals": (self.classes, self.width),
-            "counts": (self.width,),
+            "means": Array((self.classes, self.width, len(_MEAN_HORIZONS))),
+            "variances": Array((self.width, len(_MEAN_HORIZONS))),
+            "totals": Array((self.classes, self.width)),
+            "counts": Array((self.width,)),
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Block, Experts, Shapes
+from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Array, Block, Experts
 
 _NEAREST = 8
 _MOST_SCANNED = 16  # Attributes in a distance: the most relevant.
@@ -46,24 +46,20 @@ class RelevanceNeighbours(Experts):
 
     count = 8
     slowest = (5, 7)
-    _may_hold_nan = ("values",)
 
     def __init__(self, width: int, window: int) -> None:
         self._slots = min(window, _MOST_CELLS // width)
         super().__init__(width)
-        self.arrays["scanned"] += np.arange(len(self.arrays["scanned"]))
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
+        scanned = min(self.width, _MOST_SCANNED)
         return {
-            "values": (self.width, self._slots),
-            "labels": (self._slots,),
-            "weights": (self._slots,),
-            "log_relevance": (self.width,),
-            "scanned": (min(self.width, _MOST_SCANNED),),
+            "values": Array((self.width, self._slots), finite=False),
+            "labels": Array((self._slots,), limit=self.classes),
+            "weights": Array((self._slots,)),
+            "log_relevance": Array((self.width,)),
+            "scanned": Array((scanned,), limit=self.width, start=np.arange(scanned)),
         }
-
-    def _index_limits(self) -> dict[str, int]:
-        return {"labels": self.classes, "scanned": self.width}
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
         scratch = np.empty(self._slots), np.empty(_NEAREST), np.empty(_NEAREST, np.int64)

@@ -17,8 +17,6 @@ from mdem_ref.core.arrivals import zero_padded
 from mdem_ref.core.kernels import kernel
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
 
-Shapes = dict[str, tuple[int, ...]]
-
 GOLDEN = (5**0.5 - 1) / 2  # Its multiples, less their whole part, spread evenly from 0 to 1.
 SCRAMBLER = 1_327_217_885  # The same share of 2**31, for hashing.
 _STRONGEST_VOTE = 6.0
@@ -40,32 +38,34 @@ class Block(NamedTuple):
     classes_before: Ints
 
 
-class Part(ABC):
-    """A part whose state is some arrays, which start as zeros and grow with the classes."""
+class Array(NamedTuple):
+    """How a part declares one of its arrays."""
 
-    _may_hold_nan: ClassVar[tuple[str, ...]] = ()
+    shape: tuple[int, ...]
+    limit: int | None = None  # If given, it holds whole numbers below this; otherwise floats.
+    start: Any = 0
+    finite: bool = True
+
+
+class Part(ABC):
+    """A part whose state is some arrays, which grow with the classes."""
 
     def __init__(self, width: int) -> None:
         self.width, self.classes = width, 0
-        indices = self._index_limits()
         self.arrays: dict[str, NDArray[Any]] = {
-            name: np.zeros(shape, np.int64 if name in indices else np.float64)
-            for name, shape in self._shapes().items()
+            name: np.full(array.shape, array.start, np.float64 if array.limit is None else np.int64)
+            for name, array in self._declared().items()
         }
 
     @abstractmethod
-    def _shapes(self) -> Shapes:
-        """The arrays' shapes, by the names under which they are saved and the kernel takes them."""
-
-    def _index_limits(self) -> dict[str, int]:
-        """The arrays that hold indices, each with the length of what it indexes."""
-        return {}
+    def _declared(self) -> dict[str, Array]:
+        """The arrays, by the names under which they are saved and the kernel takes them."""
 
     def grow(self, classes: int) -> None:
         """Make room for this many classes."""
         self.classes = classes
-        for name, shape in self._shapes().items():
-            self.arrays[name] = zero_padded(self.arrays[name], *shape)
+        for name, array in self._declared().items():
+            self.arrays[name] = zero_padded(self.arrays[name], *array.shape)
 
     def to_state(self) -> State:
         """The arrays, in JSON's types."""
@@ -74,13 +74,11 @@ class Part(ABC):
     def restore(self, state: State, classes: int) -> None:
         """Take up what `to_state` gave. Raises ValueError for a wrong shape or index."""
         self.classes = classes
-        limits = self._index_limits()
-        for name, shape in self._shapes().items():
-            if name in limits:
-                self.arrays[name] = unpack_ints(state, name, shape, 0, max(limits[name] - 1, 0))
-            else:
-                finite = name not in self._may_hold_nan
+        for name, (shape, limit, _, finite) in self._declared().items():
+            if limit is None:
                 self.arrays[name] = unpack_floats(state, name, shape, finite=finite)
+            else:
+                self.arrays[name] = unpack_ints(state, name, shape, 0, max(limit - 1, 0))
 
 
 class Experts(Part):

@@ -9,7 +9,7 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.drift.part import Block, Part, Shapes
+from mdem_ref.mdem.drift.part import Array, Block, Part
 
 _HORIZONS = (10_000.0, 50.0)  # Rows: the long run, and of late.
 _LARGEST = 1e300  # The difference of any two values must be a float too.
@@ -24,25 +24,17 @@ _LIGHTEST, _HEAVIEST = 1e-9, 10.0  # Times the mean weight.
 class Standardiser(Part):
     """Each attribute's moving moments, the mean weight, and counts of what has been learned."""
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         moments = len(_HORIZONS), self.width
         return {
-            "means": moments,
-            "deviations": moments,
-            "counts": (self.width,),
-            "mean_weight": (1,),
-            "previous": (2,),
-            "rows": (1,),
-            "features": (1,),
-            "classes": (1,),
-        }
-
-    def _index_limits(self) -> dict[str, int]:
-        return {
-            "previous": self.classes,
-            "rows": 2**62,
-            "features": 2**31,
-            "classes": self.classes + 1,
+            "means": Array(moments),
+            "deviations": Array(moments),
+            "counts": Array((self.width,)),
+            "mean_weight": Array((1,)),
+            "previous": Array((2,), limit=self.classes),
+            "rows": Array((1,), limit=2**62),
+            "features": Array((1,), limit=2**31),
+            "classes": Array((1,), limit=self.classes + 1),
         }
 
     @property

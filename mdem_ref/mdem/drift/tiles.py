@@ -14,7 +14,7 @@ import numpy as np
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.arrivals import MISSING
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Block, Experts, Shapes
+from mdem_ref.mdem.drift.part import GOLDEN, SCRAMBLER, Array, Block, Experts
 
 _BINS = 10
 _BINS_PER_SPREAD = 2.5
@@ -33,12 +33,12 @@ class FadingNaiveBayes(Experts):
 
     count = len(_CELL_HORIZONS)
 
-    def _shapes(self) -> Shapes:
+    def _declared(self) -> dict[str, Array]:
         cells = max(_BINS * self.width, 2048)
         return {
-            "shares": (cells, self.classes, len(_CELL_HORIZONS)),
-            "totals": (cells,),
-            "priors": (self.classes,),
+            "shares": Array((cells, self.classes, len(_CELL_HORIZONS))),
+            "totals": Array((cells,)),
+            "priors": Array((self.classes,)),
         }
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
@@ -103,8 +103,8 @@ class TileCoding(Experts):
     count = len(_STEPS)
     slowest = (1,)
 
-    def _shapes(self) -> Shapes:
-        return {"weights": (_TILES, self.classes, len(_STEPS))}
+    def _declared(self) -> dict[str, Array]:
+        return {"weights": Array((_TILES, self.classes, len(_STEPS)))}
 
     def vote(self, block: Block, votes: Floats, first: int) -> None:
         run = _vote_by_tiles.choose(len(votes) * _GRIDS * (10 + 4 * self.classes))

@@ -4,19 +4,22 @@ import numpy as np
 import pytest
 from scipy import optimize
 
+from mdem_ref.core.arrivals import Arrivals
 from mdem_ref.core.schema import Schema
 from mdem_ref.ippm.auto import experts
 from mdem_ref.ippm.auto.blend import NoiseAwareBlend
-from mdem_ref.ippm.auto.encoder import RankEncoder
 from mdem_ref.ippm.auto.neighbours import WindowNeighbours
 from mdem_ref.ippm.auto.noise_rate import PredictionLog
+from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, RankedRows
+from mdem_ref.ippm.binning import Binner
 from tests.ippm.auto.streams import flip
 from tests.kernel_paths import each_path  # noqa: F401
 
 
 def encode(X, y):
     rows = Schema().encode(X, y, learn=True)
-    return RankEncoder(rows.schema).encode(rows.X, rows.y)
+    binners = [Binner(rows.schema.width, RANKS, horizon) for horizon in HORIZONS]
+    return RankedRows.of(rows.X, rows.y, Arrivals(rows.schema), binners)
 
 
 @pytest.fixture
@@ -47,9 +50,7 @@ def test_neighbours(window, width):
     X = np.where(random.random(shape) < 0.1, np.nan, random.integers(4, size=shape))
     rows = encode(X, random.integers(3, size=len(X)))
     points = rows.points(width)
-    votes = WindowNeighbours(rows[:window], width, 3).votes(
-        experts.with_constant(points[:, window:])
-    )
+    votes = WindowNeighbours(rows[:window], width, 3).votes(points[:, window:])
     for row in range(window, len(X)):
         distances = ((points[0, :window] - points[0, row]) ** 2).sum(axis=1)
         nearest = rows.labels[sorted(range(window), key=lambda other: (distances[other], -other))]
@@ -72,9 +73,8 @@ def test_naive_bayes(rows):
 def test_least_squares(rows):
     ridge = pytest.importorskip("sklearn.linear_model").Ridge(alpha=2)
     points, targets = rows.points(2), np.eye(3)[rows.labels]
-    design = experts.with_constant(points)
-    votes = experts.LeastSquares(design.mT @ design, design.mT @ targets).votes(design)
-    for vote, ranks in zip(votes, points / 64, strict=True):
+    votes = points @ experts.ridge_slopes(points.mT @ points, points.mT @ targets)
+    for vote, ranks in zip(votes, points[:, :, 1:] / 64, strict=True):
         assert vote == pytest.approx(4 * ridge.fit(ranks, targets).predict(ranks), abs=1e-5)
 
 
