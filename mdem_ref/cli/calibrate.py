@@ -21,13 +21,10 @@ def calibrate(
     java: Java,
 ) -> None:
     """Choose IPPM's window from accuracy and time on samples."""
-    from mdem_ref.reporting.tables.calibration import (
-        check_window_size_columns,
-        window_size_document,
-    )
+    from mdem_ref.reporting.tables.calibration import window_size_columns, window_size_document
 
     output.check([data])
-    check_window_size_columns(output.tables, options)
+    output.tables.check(window_size_columns(options.floor, options.rows))
     with progress_bar("Calibrating") as progress:
         found = mdem_ref.calibrate(data, **options.keywords(progress=progress))
     output.show(window_size_document(found, points, output.tables))

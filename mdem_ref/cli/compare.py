@@ -35,12 +35,12 @@ def compare(
     from mdem_ref.evaluation.metrics import check_metrics, with_chosen_metrics
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.reporting.formats.csv import csv_text
-    from mdem_ref.reporting.tables.comparison import check_columns, comparison_document
+    from mdem_ref.reporting.tables.comparison import comparison_columns, comparison_document
 
     files = Files(data, log)
     output.check([*files.names, options.test, options.costs], predictions, experimenter)
     options, design = with_chosen_metrics(options), CrossValidation.of(options)
-    check_columns(output.tables, options.metrics)
+    output.tables.check(comparison_columns(options.metrics))
     lineup = design.lineup_of(options) if keep_going else []
 
     def load(source: str, entry: Entry) -> Examples:

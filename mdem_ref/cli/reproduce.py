@@ -128,7 +128,7 @@ def ippm(
 ) -> None:
     """The IPPM paper: calibration, then eight learners in batch and on a noisy stream."""
     from mdem_ref.data.selection import load_examples
-    from mdem_ref.papers.ippm.experiment import LEARNERS, run_ippm_paper
+    from mdem_ref.papers.ippm.experiment import LEARNERS, IppmExperiment
     from mdem_ref.papers.ippm.report import CHART_NAMES, ippm_paper_document
     from mdem_ref.papers.ippm.scale import Scale
 
@@ -137,15 +137,8 @@ def ippm(
     examples, scale = load_examples(data, reading), Scale(full, window, refit)
     output.check(data)
     with progress_bar("Reproducing") as progress:
-        study = run_ippm_paper(
-            examples,
-            learners or LEARNERS,
-            scale,
-            noise=noise,
-            seed=seed,
-            jobs=jobs,
-            progress=progress,
-        )
+        experiment = IppmExperiment(examples, scale, noise, seed, jobs, progress)
+        study = experiment.run(learners or LEARNERS)
     output.show(ippm_paper_document(study), CHART_NAMES)
     if study.failures:
         raise typer.Exit(1)

@@ -50,7 +50,7 @@ def stream(
     """Test learners on each row in file order, then train them on it."""
     from mdem_ref.data import writing
     from mdem_ref.evaluation.metrics import with_chosen_metrics
-    from mdem_ref.reporting.tables.stream import check_stream_columns, stream_document
+    from mdem_ref.reporting.tables.stream import stream_columns, stream_document
 
     def show_so_far(outcome: Any) -> None:
         """On standard error, no script can take it for a whole result."""
@@ -60,7 +60,7 @@ def stream(
     if points and points.suffix.lower() not in (".csv", ".json"):
         raise DataError("the name for --points must end in .csv or .json.", str(points))
     options = with_chosen_metrics(options)
-    check_stream_columns(output.tables, options.metrics)
+    output.tables.check(stream_columns(options.metrics))
     writer: AbstractContextManager[Any] = nullcontext()
     if predictions:
         writer = writing.open_writer(predictions, writing.choose_format(predictions, None, "csv"))

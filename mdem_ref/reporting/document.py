@@ -18,7 +18,7 @@ class Best(str):
 
 
 class BestMark(str):
-    """A row's marks, ending in the word that a format with bold type can do without."""
+    """A cell of marks that ends in "best". Formats with bold type leave that word out."""
 
     WORD = "best"
 
@@ -73,9 +73,9 @@ def column_blocks(widths: Sequence[int], most: int, gap: int) -> list[list[int]]
     return blocks
 
 
-def fixed(value: float | None, decimals: int) -> str:
+def fixed(value: float | None, decimals: int, missing: str = "n/a") -> str:
     if value is None or math.isnan(value):
-        return "n/a"
+        return missing
     return f"{value:z.{decimals}f}"
 
 
@@ -122,9 +122,10 @@ def visible(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def shortened(name: str, length: int) -> str:
-    """A name as a chart shows it."""
-    return visible(name if len(name) <= length else f"{name[: length - 1]}…")
+def shortened(name: str, length: int = 40) -> str:
+    """A name as a chart shows it. The middle goes, since a label ends in its filter's name."""
+    half = length // 2
+    return visible(name if len(name) <= length else f"{name[:half]}…{name[1 - half :]}")
 
 
 def combined(documents: Mapping[str, Document]) -> Document:

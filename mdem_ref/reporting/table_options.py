@@ -1,9 +1,9 @@
 """What a user may choose about the tables of results: columns, captions and further tests."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.options import Option, Options
@@ -13,12 +13,16 @@ from mdem_ref.reporting.document import Document, Table
 
 @dataclass(frozen=True)
 class Column:
-    """A column that a user may keep or drop."""
+    """A column of a table, which a user may keep or drop."""
 
-    name: str  # For --columns, which also takes the heading.
+    name: str  # The field that it shows. --columns takes this or the heading.
     heading: str
+    show: Callable[[Any], str] | None = None  # Writes a figure. A column of text has none.
     note: str = ""  # Shown only with the column.
-    is_text: bool = False
+
+    def cell(self, value: Any) -> str:
+        """A figure is written out, and text stays as it is."""
+        return value if isinstance(value, str) else (self.show or str)(value)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from mdem_ref import compare
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.stream.run import stream
-from mdem_ref.papers.ippm.experiment import LEARNERS, run_ippm_paper
+from mdem_ref.papers.ippm.experiment import LEARNERS, IppmExperiment
 from mdem_ref.papers.ippm.scale import Scale, Tier
 
 
@@ -32,9 +32,9 @@ def test_full_scales_nothing():
 def test_the_fair_figures_are_those_of_compare_and_stream(arff_folder):
     path, settings = arff_folder / "diabetes.arff", {"noise": 0.3, "seed": 2}
     data, ticks = load_examples(path, ReadOptions()), []
-    study = run_ippm_paper(
-        data, ["mdem1"], Scale(), **settings, jobs=1, progress=lambda *tick: ticks.append(tick)
-    )
+    study = IppmExperiment(
+        data, Scale(), **settings, jobs=1, progress=lambda *tick: ticks.append(tick)
+    ).run(["mdem1"])
     for admit in ("all", "kept"):
         for mode, run in (("batch", compare), ("incremental", stream)):
             table = run(path, "mdem1", filters=f"local admit={admit}", window=192, **settings).table

@@ -23,7 +23,7 @@ from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.table_options import TableOptions
-from mdem_ref.reporting.tables.calibration import check_window_size_columns, window_size_document
+from mdem_ref.reporting.tables.calibration import window_size_columns, window_size_document
 from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
 from mdem_ref.reporting.tables.stream import stream_document
@@ -270,10 +270,10 @@ def test_curves_show_the_chosen_points_and_tables():
 def test_a_calibration_shows_the_chosen_columns(floor, names, header):
     sizing = calibrate(*STREAM, rows=200, floor=floor)
     options = TableOptions([names], **TITLED)
-    check_window_size_columns(options, sizing.design)
+    options.check(window_size_columns(floor))
     (table,) = window_size_document(sizing, options=options).tables
     assert (table.title, table.label) == ("Our table", "tab:ours")
     assert table.header == ["Learner", *header]
     assert not re.search("sqrt|shrinks", " ".join(table.notes))
     with pytest.raises(DataError, match="Did you mean 'score'"):
-        check_window_size_columns(TableOptions(["scores"]), sizing.design)
+        TableOptions(["scores"]).check(window_size_columns(floor))

@@ -1,12 +1,11 @@
 """The IPPM paper's last chart: accuracy against time, for each learner and way of learning."""
 
-from itertools import cycle
 from typing import TYPE_CHECKING
 
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, OUR_ADMISSION, IppmStudy
-from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, visible
+from mdem_ref.reporting.charts.drawing import line_looks, log_x_axis
+from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,8 +33,8 @@ def accuracy_time_chart(study: IppmStudy) -> Chart:
         for row in stage.admitting(OUR_ADMISSION)
         if not (row.is_baseline or row.error)
     ]
-    learners = dict.fromkeys(row.learner for row, _, _ in points)
-    colours = dict(zip(learners, cycle(COLOURS)))
+    looks = line_looks([row for row, _, _ in points])
+    colours = {row.learner: looks[row.label]["color"] for row, _, _ in points}
     most = {mode: max(p.size for p in study.stages if p.mode == mode) for mode, _ in _WAYS}
     cut = {row.learner for p in study.stages if p.size < most[p.mode] for row in p.rows}
 
@@ -45,15 +44,13 @@ def accuracy_time_chart(study: IppmStudy) -> Chart:
             for row, (_, marker, fill), time in points:
                 colour = colours[row.learner]
                 axes.plot(time, row[field], marker, color=colour, fillstyle=fill)
-            axes.set_title(title, loc="left", size="medium")
-            axes.set(xscale="log", xlabel="CPU ms a row, log scale (right is faster)")
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.tick_params(axis="x", which="minor", labelbottom=False)
+            axes.set(title=title, xlabel="CPU ms a row, log scale (right is faster)")
+            log_x_axis(axes, [time for _, _, time in points], margin=2)
         first = panels[0]
         first.invert_xaxis()
         first.set_ylabel("Accuracy, %")
         for name, colour in colours.items():
-            label = visible(name[:30]) + " (fewer rows)" * (name in cut)
+            label = shortened(name, 30) + " (fewer rows)" * (name in cut)
             first.plot([], [], color=colour, linewidth=6, label=label)
         for name, marker, fill in _WAYS.values():
             first.plot([], [], marker, color="#555555", fillstyle=fill, label=name)

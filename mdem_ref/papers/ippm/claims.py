@@ -1,11 +1,10 @@
 """What the IPPM paper's prose reports, beside what was measured."""
 
 import math
-import statistics
 from collections.abc import Iterator, Mapping
 from itertools import product
 
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.rows import LearnerResult, mean
 from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.papers.ippm.study import BATCH, INCREMENTAL, PAPERS_ADMISSION, IppmStudy
@@ -51,15 +50,15 @@ def _claims(study: IppmStudy) -> Iterator[tuple[str, str, str]]:
             yield f"{name}'s gain: none, local, global", ", ".join(map(str, gains.values())), here
     means = (_mean(rows) for rows in (study.rows_of(BATCH, "local"), local, plain))
     order = "Mean accuracy: batch local, incremental local, incremental none"
-    yield order, "in that order", ", ".join(fixed(mean, 1) for mean in means)
+    yield order, "in that order", ", ".join(fixed(each, 1) for each in means)
 
 
 def _mean(rows: Mapping[str, LearnerResult]) -> float:
-    return statistics.fmean(row["accuracy"] for row in rows.values()) if rows else math.nan
+    return mean(row["accuracy"] for row in rows.values())
 
 
 def _best(study: IppmStudy) -> str:
-    """Under our admission rule. The paper's can keep one class, and score 99% on that."""
+    """The best accuracies under our admission rule. The paper's may keep one class alone."""
     ways = product((BATCH, INCREMENTAL), (NO_FILTER, "local", "global"))
     rows = [row for way in ways for row in study.rows_of(*way).values()]
     fair = max(row["accuracy"] for row in rows)

@@ -1,7 +1,7 @@
 """The experiment of Fong et al., Math. Probl. Eng., 2015, doi 10.1155/2015/125781."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mdem_ref.core.kernels import blocks
@@ -36,33 +36,6 @@ _STEPS_PER_TIER = 6
 _TICKS_PER_STEP = 100
 
 
-def run_ippm_paper(
-    data: Examples,
-    learners: Sequence[str],
-    scale: Scale,
-    *,
-    noise: float,
-    seed: int,
-    jobs: int | None,
-    progress: Progress,
-) -> IppmStudy:
-    made = {name: create_learner(name, freeze=True) for name in learners}
-    tiers = scale.tiers(list(made), len(data))
-    run = _Run(data, scale, noise, seed, jobs, progress, len(tiers) * _STEPS_PER_TIER)
-    return IppmStudy(
-        dataset=data.schema.name,
-        rows=len(data),
-        noise=noise,
-        seed=seed,
-        refit=scale.refit_every,
-        is_electricity=len(data) == _ELECTRICITY_ROWS
-        and {label.upper() for label in data.schema.classes} == _ELECTRICITY_CLASSES,
-        scaled_down=scale.reductions(tiers, len(data)),
-        sizings=[run.calibrate(tier, made) for tier in tiers],
-        stages=[*map(run.batch, tiers), *map(run.incremental, tiers)],
-    )
-
-
 def _filters(*memories: str) -> dict[str, tuple[str, str]]:
     """Each spec, with its memory and admission rule."""
     rules = (OUR_ADMISSION, PAPERS_ADMISSION)
@@ -76,15 +49,34 @@ def _both_ways(row: LearnerResult, memory: str, admit: str, on_kept_rows: float)
 
 
 @dataclass
-class _Run:
+class IppmExperiment:
+    """The calibration, Table 1 and Table 2, on one dataset."""
+
     data: Examples
     scale: Scale
     noise: float
     seed: int
     jobs: int | None
     progress: Progress
-    steps: int
-    steps_begun: int = 0
+    steps: int = field(default=0, init=False)
+    steps_begun: int = field(default=0, init=False)
+
+    def run(self, learners: Sequence[str]) -> IppmStudy:
+        made = {name: create_learner(name, freeze=True) for name in learners}
+        rows, labels = len(self.data), {label.upper() for label in self.data.schema.classes}
+        tiers = self.scale.tiers(list(made), rows)
+        self.steps, self.steps_begun = len(tiers) * _STEPS_PER_TIER, 0
+        return IppmStudy(
+            dataset=self.data.schema.name,
+            rows=rows,
+            noise=self.noise,
+            seed=self.seed,
+            refit=self.scale.refit_every,
+            is_electricity=rows == _ELECTRICITY_ROWS and labels == _ELECTRICITY_CLASSES,
+            scaled_down=self.scale.reductions(tiers, rows),
+            sizings=[self.calibrate(tier, made) for tier in tiers],
+            stages=[*map(self.batch, tiers), *map(self.incremental, tiers)],
+        )
 
     def calibrate(self, tier: Tier, learners: Mapping[str, Learner]) -> WindowSizing:
         rows = max(tier.sample_rows, FEWEST_SAMPLE_ROWS)

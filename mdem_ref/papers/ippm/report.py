@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from mdem_ref.evaluation.rows import LearnerResult
@@ -20,14 +19,15 @@ from mdem_ref.reporting.charts.calibration import window_size_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed
 from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.calibration import (
-    crossing_cells,
-    crossing_columns,
     crossing_findings,
+    curve_values,
+    window_size_columns,
 )
-from mdem_ref.reporting.tables.parts import LEARNER, purge_table, table_of
+from mdem_ref.reporting.tables.parts import LEARNER, purge_tables, table_of
 
 CHART_NAMES = ["ippm-calibration", "ippm-accuracy-time"]
 _TITLES = {BATCH: "Table 1, 10-fold cross-validation", INCREMENTAL: "Table 2, incremental"}
+_FIGURES = ("accuracy", "kept_rows_accuracy", "seconds", "gain_ratio")
 _KEY = (
     "Fair: accuracy on every test row, against its true label. Kept rows: accuracy scored on kept "
     "rows only, against their noisy labels, which flatters a filter. Gain is Fair per CPU second. "
@@ -63,9 +63,9 @@ def _scale_table(study: IppmStudy) -> Table:
 
 
 def _window_size_table(study: IppmStudy) -> Table:
+    columns = window_size_columns(floor=None)
     rows = [
-        {"learner": curve.learner, "sample": f"{sizing.sample_rows:,}"}
-        | (crossing_cells(curve) or {"window": "failed"})
+        {"sample": sizing.sample_rows, **curve_values(curve, None, columns[0])}
         for sizing in study.sizings
         for curve in sizing.curves
     ]
@@ -74,7 +74,7 @@ def _window_size_table(study: IppmStudy) -> Table:
         "(Score) and time efficiency meet.",
         *crossing_findings(study.measured_curves, "accuracy"),
     ]
-    columns = [LEARNER, Column("sample", "Sample"), *crossing_columns()]
+    columns = [LEARNER, Column("sample", "Sample", "{:,}".format), *columns]
     return table_of(f"{study.dataset}: calibration", columns, rows, notes)
 
 
@@ -104,13 +104,12 @@ def _accuracies(row: LearnerResult) -> list[str]:
 
 def _purge_table(study: IppmStudy) -> list[Table]:
     stage = study.first_stage(INCREMENTAL)
-    purges = {
-        row.filter + "*" * (row.figures["admit"] == PAPERS_ADMISSION): row.purge
-        for row in stage.rows
-        if row.purge
-    }
+
+    def starred(row: LearnerResult) -> str:
+        return row.filter + "*" * (row.figures["admit"] == PAPERS_ADMISSION)
+
     title = f"Table 2, {stage.size:,} rows: what the filters purged"
-    return [replace(purge_table("", purges, study.noise > 0), title=title)] if purges else []
+    return purge_tables(title, stage.rows, study.noise > 0, starred)
 
 
 def _records(study: IppmStudy) -> Iterator[dict[str, Any]]:
@@ -126,10 +125,7 @@ def _records(study: IppmStudy) -> Iterator[dict[str, Any]]:
                 "admit": row.figures["admit"] if row.purge else None,
                 "rows": stage.size,
                 "window": stage.window,
-                "accuracy": row["accuracy"],
-                "kept_rows_accuracy": row["kept_rows_accuracy"],
-                "seconds": row["seconds"],
-                "gain_ratio": row["gain_ratio"],
+                **{name: row[name] for name in _FIGURES},
                 "paper_gain_ratio": gains.get(row.filter, math.nan),
                 **(row.purge.fields(study.noise > 0) if row.purge else {}),
                 "error": row.error,

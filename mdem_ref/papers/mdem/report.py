@@ -11,6 +11,7 @@ from mdem_ref.learners.mdem import MDEM_LEARNERS
 from mdem_ref.papers.mdem.study import SETTINGS, MdemStudy, Setting, best_learner, share_of_best
 from mdem_ref.reporting.charts.drawing import COLOURS
 from mdem_ref.reporting.document import Best, Chart, Document, Table, fixed
+from mdem_ref.reporting.tables.parts import decimals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,10 +45,6 @@ def _paper_share(study: MdemStudy, setting: Setting, learner: str) -> float:
     return share_of_best(study.published.accuracies.get(setting, {}), learner)
 
 
-def _known(figure: float) -> str:
-    return "" if math.isnan(figure) else fixed(figure, 2)
-
-
 def _table(study: MdemStudy, title: str, rows: list[list[str]], notes: Iterable[str]) -> Table:
     """The first row is the header. Columns for the paper go if it has no figures on this data."""
     shown = [c for c, name in enumerate(rows[0]) if name != "paper" or study.published.accuracies]
@@ -76,7 +73,7 @@ def _accuracy_table(study: MdemStudy, stratified: bool) -> Table:
         for setting in settings:
             ours = accuracies[setting][name]
             cell = Best if is_best(ours, accuracies[setting].values()) else str
-            rows[-1] += [cell(fixed(ours, 2)), _known(_paper(study, setting, name))]
+            rows[-1] += [cell(fixed(ours, 2)), fixed(_paper(study, setting, name), 2, missing="")]
     notes = [
         f"Seed {study.seed}. As in the paper, all rows were preprocessed before the folds were "
         "made, so no outlier is tested. NN 2×5, 100 has two layers of 5 units and 100 epochs.",
@@ -101,7 +98,7 @@ def _means(study: MdemStudy, name: str) -> tuple[float, float, float]:
 
 def _means_table(study: MdemStudy) -> Table:
     rows = [["Learner", "Scored on kept rows", "paper", "Fair"]]
-    rows += [[name, *map(_known, _means(study, name))] for name in study.learners]
+    rows += [[name, *map(decimals(2, missing=""), _means(study, name))] for name in study.learners]
     note = "Fair: preprocessing is fitted on training folds, and every row is tested."
     return _table(study, "mean accuracy over the eight settings", rows, [note])
 
@@ -112,7 +109,7 @@ def _share_table(study: MdemStudy, note: str) -> Table:
         rows.append([f"{setting.folds} {_KINDS[setting.stratified]}"])
         for name in MDEM_LEARNERS:
             ours, theirs = share_of_best(accuracies, name), _paper_share(study, setting, name)
-            rows[-1] += [fixed(ours, 2), _known(theirs)]
+            rows[-1] += [fixed(ours, 2), fixed(theirs, 2, missing="")]
         rows[-1].append(best_learner(accuracies) or "")
     return _table(study, "MDEM as a percentage of the best learner, on kept rows", rows, [note])
 

@@ -17,6 +17,7 @@ class Setting(NamedTuple):
 
 
 SETTINGS = [Setting(folds, stratified) for stratified in (False, True) for folds in (2, 3, 5, 7)]
+Results = Mapping[Setting, Mapping[str, LearnerResult]]
 Accuracies = Mapping[Setting, Mapping[str, float]]
 
 
@@ -35,10 +36,8 @@ class MdemStudy:
     seed: int
     steps: tuple[str, ...]
     class_sizes: Mapping[str, Mapping[str, int]]  # By what was done to the rows, then by class.
-    kept: Mapping[
-        Setting, Mapping[str, LearnerResult]
-    ]  # The paper's way: preprocessed before the folds.
-    fair: Mapping[Setting, Mapping[str, LearnerResult]]
+    kept: Results  # The paper's way: preprocessed before the folds.
+    fair: Results
     published: Published
 
     @property

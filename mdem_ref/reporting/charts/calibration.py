@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.calibration.result import SizeCurve
-from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, visible
+from mdem_ref.reporting.charts.drawing import COLOURS, log_x_axis, panel_grid
+from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,16 +21,15 @@ def window_size_chart(
 
     def draw(figure: "Figure") -> None:
         legend: dict[str, Any] = {}
-        for place, curve in enumerate(curves):
-            axes = figure.add_subplot(rows, columns, place + 1)
+        x_label = f"Training rows{'' if floor is None else ', log scale'}"
+        panels = panel_grid(figure, len(curves), x_label)
+        for axes, curve in zip(panels, curves, strict=True):
             if floor is None:
                 finding = _draw_crossing(axes, curve, measure)
             else:
                 finding = _draw_floor(axes, curve, measure, floor)
-            axes.set_title(f"{visible(curve.learner[:30])}: {finding}", loc="left", size="medium")
-            axes.xaxis.set_major_formatter("{x:,.0f}")
-            if place + columns >= len(curves):
-                axes.set_xlabel(f"Training rows{'' if floor is None else ', log scale'}")
+            axes.set_title(f"{shortened(curve.learner, 30)}: {finding}")
+            axes.set_ylabel("Points out of 100")
             handles, labels = axes.get_legend_handles_labels()
             legend |= dict(zip(labels, handles, strict=True))
         figure.legend(legend.values(), list(legend), loc="outside lower center", ncols=4)
@@ -50,8 +49,9 @@ def _draw_crossing(axes: "Axes", curve: SizeCurve, measure: str) -> str:
         axes.plot(curve.sizes, values, marker, color=colour, markersize=3.5, label=name)
         axes.plot(ends, [line.at(end) for end in ends], color=colour, linewidth=1.2)
     axes.plot([], [], color="#777777", linewidth=1.2, label="trend")
-    axes.set(xlim=(0, None), ylim=(min(0, *series[0][1]) - 4, 104), ylabel="Points out of 100")
+    axes.set(xlim=(0, None), ylim=(min(0, *series[0][1]) - 4, 104))
     axes.locator_params(axis="x", nbins=5)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     if math.isnan(crossing := curve.crossing):
         return "the lines do not cross"
     axes.axvline(crossing, color="black", linestyle=":", label="crossing")
@@ -61,11 +61,7 @@ def _draw_crossing(axes: "Axes", curve: SizeCurve, measure: str) -> str:
 def _draw_floor(axes: "Axes", curve: SizeCurve, measure: str, floor: float) -> str:
     axes.plot(curve.sizes, [p.score for p in curve.points], "o-", markersize=3.5, label=measure)
     axes.axhline(floor, color=COLOURS[1], label="floor")
-    axes.set(xscale="log", ylabel="Points out of 100")
-    axes.set_xlim(min(curve.sizes) / 2, max(curve.sizes) * 2)
-    is_narrow = max(curve.sizes) < 20 * min(curve.sizes)
-    axes.locator_params(axis="x", subs=(1, 2, 5) if is_narrow else (1,))
-    axes.tick_params(axis="x", which="minor", labelbottom=False)
+    log_x_axis(axes, curve.sizes, margin=2)
     if (last := curve.smallest_above(floor)) is None:
         return "below the floor from the start"
     axes.axvline(last.rows, color="black", linestyle=":", label="window")

@@ -24,7 +24,7 @@ def critical_difference_chart(rankings: Mapping[str, Ranking]) -> Chart:
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(len(rankings), squeeze=False, height_ratios=heights)
         for axes, (caption, ranking) in zip(panels[:, 0], rankings.items(), strict=True):
-            axes.set_title(visible(caption), fontsize="medium")
+            axes.set_title(visible(caption), loc="center")
             _draw(axes, ranking)
 
     title = "Mean ranks: 1 is best, and a bar joins learners that cannot be told apart"

@@ -1,16 +1,30 @@
 """Draws a Chart in the project's style, with no window and no global state left changed."""
 
 import io
+import math
 import textwrap
 import warnings
+from collections.abc import Sequence
+from itertools import cycle, product
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from mdem_ref.core.errors import DataError, require_extra
 from mdem_ref.core.files import replacing
 from mdem_ref.reporting.document import Chart, visible
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from mdem_ref.evaluation.rows import LearnerResult
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+_LEARNER_COLOURS = (*COLOURS[:7], "#7b3fb5", "#8c510a", "#a6b800", "#e7298a")
+_BASELINE_COLOURS = ("#ababab", "#757575")
+_MARKERS = ("o", "s", "^", "D")  # For when the colours run out.
+_DASHES = ("-", "--", ":", "-.")
 _KINDS = ("png", "svg", "pdf")
 
 
@@ -38,6 +52,7 @@ def chart_bytes(chart: Chart, kind: str) -> bytes:
         matplotlib.rcdefaults()
         matplotlib.rc("text", parse_math=False)  # A name with two $ in it stays text.
         matplotlib.rc("axes", prop_cycle=cycler(color=COLOURS), grid=True, axisbelow=True)
+        matplotlib.rc("axes", titlelocation="left", titlesize="medium")
         matplotlib.rc("axes.spines", top=False, right=False)
         matplotlib.rc("grid", color="#e6e6e6")
         matplotlib.rc("legend", frameon=False)
@@ -50,3 +65,32 @@ def chart_bytes(chart: Chart, kind: str) -> bytes:
         picture = io.BytesIO()
         figure.savefig(picture, format=kind, dpi=120)
     return picture.getvalue()
+
+
+def line_looks(rows: Sequence["LearnerResult"]) -> dict[str, dict[str, Any]]:
+    """Line styles by label: a colour for each learner, grey for a baseline, a dash for a filter."""
+    pens, greys = cycle(product(_MARKERS, _LEARNER_COLOURS)), cycle(product(".", _BASELINE_COLOURS))
+    learners = {row.learner: row.is_baseline for row in rows}
+    pen = {name: next(greys if is_baseline else pens) for name, is_baseline in learners.items()}
+    dash = dict(zip(dict.fromkeys(row.filter for row in rows), cycle(_DASHES)))
+    return {
+        r.label: {"marker": pen[r.learner][0], "color": pen[r.learner][1], "ls": dash[r.filter]}
+        for r in rows
+    }
+
+
+def panel_grid(figure: "Figure", count: int, x_label: str) -> list["Axes"]:
+    """Panels, two to a row. The lowest in each column gets the label."""
+    panels = [figure.add_subplot(math.ceil(count / 2), min(count, 2), n + 1) for n in range(count)]
+    for axes in panels[-2:]:
+        axes.set_xlabel(x_label)
+    return panels
+
+
+def log_x_axis(axes: "Axes", values: Sequence[float], margin: float) -> None:
+    """A log scale with plain numbers, which reaches `margin` times beyond these values."""
+    low, high = min(values, default=1) / margin, max(values, default=1) * margin
+    axes.set(xscale="log", xlim=(low, high))
+    axes.locator_params(axis="x", subs=(1, 2, 5) if high < 100 * low else (1,))
+    axes.xaxis.set_major_formatter("{x:,.9g}")
+    axes.tick_params(axis="x", which="minor", labelbottom=False)

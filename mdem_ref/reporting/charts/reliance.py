@@ -25,7 +25,7 @@ def reliance_chart(explanation: Explanation) -> Chart:
         axes, places = figure.subplots(), range(len(shown))
         spread = shown["reliance_sd"].fillna(0)
         axes.barh(places, shown["reliance"], 0.7, xerr=spread, color=COLOURS[0], ecolor="#333333")
-        axes.set_yticks(places, [shortened(name, 40) for name in shown["column"]])
+        axes.set_yticks(places, [shortened(name) for name in shown["column"]])
         axes.set_ylim(len(shown) - 0.4, -0.6)
         axes.set_xlim(0, max(1.05 * (shown["reliance"] + spread).max(), 1))
         axes.grid(axis="y", visible=False)

@@ -2,14 +2,13 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats
 from mdem_ref.evaluation.metrics import AUC, NOT_KEPT
-from mdem_ref.evaluation.rows import LearnerResult, row_label
+from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.statistics.score_curves import (
     BINS,
     FALSE_POSITIVE_RATES,
@@ -19,7 +18,7 @@ from mdem_ref.evaluation.statistics.score_curves import (
     roc_curves,
 )
 from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, in_words, shortened
+from mdem_ref.reporting.document import Chart, grouped, in_words, shortened
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,24 +36,20 @@ def curve_charts(
 ) -> tuple[list[Chart], list[str]]:
     """For each dataset's name and rows. The notes say what is not drawn, and why."""
     charts: list[Chart] = []
-    lacking: dict[str, dict[str, None]] = {}
+    obstacles = []
     for place, rows in places[:_MOST_PLACES]:
-        scored, probable = [], []
+        scored = []
         for row in (row for row in rows if row.repeats and not row.is_baseline):
             if obstacle := next(filter(None, map(AUC.obstacle, row.repeats)), None):
-                lacking.setdefault(obstacle, {})[row.label] = None
+                obstacles.append((obstacle, row.label))
             elif all(len(np.unique(tally.scored()[0])) > 1 for tally in row.repeats):
                 scored.append(row)
-                kept = (tally.answers for tally in row.repeats)
-                if all(answers and answers.prediction.is_probability for answers in kept):
-                    probable.append(row)
         if scored:
-            others = [row.label for row in scored if not any(row is each for each in probable)]
-            absent = f" There is no reliability curve without probabilities: {in_words(others)}."
-            charts.append(_roc_chart(place, scored, absent * bool(others)))
-        if probable:
+            charts.append(_roc_chart(place, scored))
+        if probable := list(filter(_has_probabilities, scored)):
             charts.append(_reliability_chart(place, probable))
-    notes = [f"There is no ROC curve for {in_words(list(n))}: {why}." for why, n in lacking.items()]
+    lacking = grouped(obstacles)
+    notes = [f"There is no ROC curve for {in_words(n)}: {why}." for why, n in lacking.items()]
     if not charts and list(lacking) == [NOT_KEPT]:
         notes = ["There are no ROC or reliability curves: the learners' scores were not kept."]
     if charts and len(places) > _MOST_PLACES:
@@ -62,35 +57,32 @@ def curve_charts(
     return charts, notes
 
 
-def _class_sizes(row: LearnerResult) -> Floats:
-    """The weights of the ROC area's average."""
-    return np.asarray(sum(tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats))
+def _has_probabilities(row: LearnerResult) -> bool:
+    return all(tally.answers and tally.answers.prediction.is_probability for tally in row.repeats)
 
 
-def _present_classes(row: LearnerResult) -> list[int]:
-    """Those in any repeat's test rows."""
-    sizes = sum(tally.confusion.weights.sum(axis=1) for tally in row.repeats)
-    return [int(code) for code in np.flatnonzero(sizes)]
+def _classes(row: LearnerResult) -> tuple[list[int], int | None]:
+    """The classes of the test rows; and if they are two, the rarer, or the later if equal."""
+    sizes = np.sum([tally.confusion.support for tally in row.repeats], axis=0)
+    present = np.flatnonzero(sizes).tolist()
+    return present, min(reversed(present), key=sizes.__getitem__) if len(present) == 2 else None
 
 
-def _positive_class(row: LearnerResult) -> int | None:
-    """The rarer of two classes, or the later if they are equal. None if there are more."""
-    present, sizes = _present_classes(row), row.repeats[0].confusion.weights.sum(axis=1)
-    return min(reversed(present), key=lambda code: sizes[code]) if len(present) == 2 else None
+def _weighted_mean(row: LearnerResult, curves: Mapping[int, RocCurve]) -> RocCurve:
+    """Over the classes, by the weight of their answered rows, as the table's area is."""
+    sizes = np.sum([tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats], axis=0)
+    return mean_curve(list(curves.values()), sizes[list(curves)] + 1e-300)
 
 
-def _roc_chart(place: str, rows: Sequence[LearnerResult], more: str) -> Chart:
-    positive, classes = _positive_class(rows[0]), rows[0].classes
-    present = _present_classes(rows[0])
+def _roc_chart(place: str, rows: Sequence[LearnerResult]) -> Chart:
+    classes, (present, positive) = rows[0].classes, _classes(rows[0])
     colours = dict(zip(present, _CLASS_COLOURS, strict=False))
     is_named, is_drawn = len(colours) == len(present), len(present) <= _MOST_CLASSES_DRAWN
 
     def draw(figure: "Figure") -> None:
         by_class = [roc_curves(row.repeats) for row in rows]
         mains = [
-            mean_curve(list(each.values()), _class_sizes(row)[list(each)] + 1e-300)
-            if positive is None
-            else each[positive]
+            _weighted_mean(row, each) if positive is None else each[positive]
             for row, each in zip(rows, by_class, strict=True)
         ]
         panels = _Panels(figure, rows, "False positive rate", "True positive rate")
@@ -119,15 +111,17 @@ def _roc_chart(place: str, rows: Sequence[LearnerResult], more: str) -> Chart:
     else:
         key = "Black is the mean over the classes, by their weight."
         key += " A thin curve is one class against the rest." * is_drawn
+    if others := [row.label for row in rows if not _has_probabilities(row)]:
+        key += f" There is no reliability curve without probabilities: {in_words(others)}."
     note = (
         "As the threshold on a learner's scores falls, the curve shows the share of a class that "
-        f"it finds against the share of other rows that it lets in. Higher is better. {key}{more}"
+        f"it finds against the share of other rows that it lets in. Higher is better. {key}"
     )
     return _chart(f"{place}: ROC curves", draw, place, rows, note, is_named and positive is None)
 
 
 def _reliability_chart(place: str, rows: Sequence[LearnerResult]) -> Chart:
-    positive = _positive_class(rows[0])
+    _, positive = _classes(rows[0])
 
     def draw(figure: "Figure") -> None:
         panels = _Panels(figure, rows, "Stated probability", "Observed share")
@@ -173,9 +167,7 @@ class _Panels:
         for number, row in enumerate(rows):
             self.plot(number, [0, 1, 1, 0, 0], [0, 0, 1, 1, 0], "#8a919b", 0.6)
             self.plot(number, [0, 1], [0, 1], "#8a919b", 0.6).set_linestyle("--")
-            ending = shortened(row_label("", row.filter), 24)  # A long name must not hide it.
-            name = shortened(row.learner, 46 - len(ending)) + ending
-            name = textwrap.fill(name, 26, break_on_hyphens=False)
+            name = textwrap.fill(shortened(row.label, 46), 26, break_on_hyphens=False)
             self.write(number, name, (0, 1.05), "left")
         marks = ["0", "0.5", "1"]
         for axis, step, many in zip((axes.xaxis, axes.yaxis), _STEP, (across, down), strict=True):

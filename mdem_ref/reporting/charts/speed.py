@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.rows import LearnerResult
-from mdem_ref.reporting.charts.drawing import COLOURS
+from mdem_ref.reporting.charts.drawing import COLOURS, log_x_axis
 from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Ch
     """Each row has a line of its own, so no names collide."""
     known = (row for row in rows if not math.isnan(row["seconds"] + row[metric.key]))
     shown = sorted(known, key=lambda row: metric.sign * row[metric.key])
-    names = [shortened(row.label, 40) for row in shown]
+    names = [shortened(row.label) for row in shown]
     seconds = [max(row["seconds"], _SHORTEST) for row in shown]
     figures = [row[metric.key] for row in shown]
 
@@ -32,10 +32,7 @@ def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Ch
             f"{metric.title} ({'right' if metric.higher_is_better else 'left'} is better)"
         )
         right.plot(seconds, places, "o", color=COLOURS[1])
-        right.set_xscale("log")
-        right.set_xlim(min(seconds, default=1) / 4, max(seconds, default=1) * 4)
-        right.xaxis.set_major_formatter("{x:g}")
-        right.tick_params(axis="x", which="minor", labelbottom=False)
+        log_x_axis(right, seconds, margin=4)
         right.tick_params(axis="y", left=False)
         right.set_xlabel("CPU seconds, log scale (left is better)")
         left.set_ylim(-0.7, len(shown) - 0.3)

@@ -1,27 +1,20 @@
 """Accuracy and the share purged along a stream."""
 
 from collections.abc import Sequence
-from itertools import cycle, product
 from typing import TYPE_CHECKING, Any
 
 from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.history import CUMULATIVE, Smoothing
 from mdem_ref.evaluation.stream.result import StreamComparison
-from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
-from mdem_ref.reporting.charts.drawing import COLOURS
-from mdem_ref.reporting.document import Chart, visible
+from mdem_ref.reporting.charts.drawing import line_looks
+from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_GREYS = {MAJORITY: "#c4c4c4", NO_CHANGE: "#8c8c8c"}
-_LEARNER_COLOURS = (*COLOURS[:7], "#7b3fb5", "#8c510a", "#a6b800", "#e7298a")
-_MARKERS = ("", "o", "s", "^")  # For when the colours run out.
-_FILTER_STYLES = ("-", "--", ":", "-.")
 _MOST_CHANGE_LINES = 20  # More would hide the curves, so then only their marks are drawn.
-_LONGEST_LABEL = 36
 
 _Look = dict[str, Any]
 
@@ -30,7 +23,7 @@ def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
     """All learners on one axis, with a colour for each learner and a dash for each filter."""
     rows = [row for row in outcome.rows if row.records[0].along]
     purging = [row for row in rows if row.purge]
-    looks = _looks(rows)
+    looks = line_looks(rows)
 
     def draw(figure: "Figure") -> None:
         heights = [3, 1] if purging else [1]
@@ -38,7 +31,7 @@ def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
         top, bottom = grid[0, 0], grid[-1, 0]
         lines = {row.label: _plot(top, row, "accuracy", smooth, looks[row.label]) for row in rows}
         ranked = sorted(rows, key=lambda row: -row["accuracy"])
-        key = [(lines[r.label], f"{r['accuracy']:.1f}  {_shortened(r.label)}") for r in ranked]
+        key = [(lines[r.label], f"{r['accuracy']:.1f}  {shortened(r.label)}") for r in ranked]
         if marks := _mark_changes(top, rows, looks):
             key.append((marks[0], "change reported"))
         top.legend(*zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1))
@@ -54,21 +47,9 @@ def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
     return Chart(title, draw, (9.5, max(4.5, 1.2 + 0.24 * len(rows)) + 1.4 * bool(purging)))
 
 
-def _looks(rows: Sequence[LearnerResult]) -> dict[str, _Look]:
-    names = dict.fromkeys(row.learner for row in rows if not row.is_baseline)
-    pens = dict(zip(names, cycle(product(_MARKERS, _LEARNER_COLOURS))))
-    styles = dict(zip(dict.fromkeys(row.filter for row in rows), cycle(_FILTER_STYLES)))
-    looks = {}
-    for row in rows:
-        marker, colour = ("", _GREYS[row.learner.lower()]) if row.is_baseline else pens[row.learner]
-        looks[row.label] = {"color": colour, "marker": marker, "linestyle": styles[row.filter]}
-    return looks
-
-
-def _shortened(label: str) -> str:
-    """By its middle, as the filter's name is at the end."""
-    half = _LONGEST_LABEL // 2
-    return visible(label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}")
+def filter_name(row: LearnerResult) -> str:
+    """An automatic window gives each learner a filter of its own, named by the row's label."""
+    return row.label if row.records[0].windows else row.filter
 
 
 def _coverage(row: LearnerResult, smooth: Smoothing) -> str:
@@ -81,10 +62,8 @@ def _coverage(row: LearnerResult, smooth: Smoothing) -> str:
 def _plot(axes: "Axes", row: LearnerResult, field: str, smooth: Smoothing, look: _Look) -> Any:
     scale, points = 100 if field == "purged" else 1, row.records[0].points(smooth)
     ends, values = [p.end for p in points], [scale * getattr(p, field) for p in points]
-    if len(points) < 10:
-        look = look | {"marker": look["marker"] or "o"}
     every = max(len(points) // 10, 1)
-    return axes.plot(ends, values, linewidth=1.3, markersize=4, markevery=every, **look)[0]
+    return axes.plot(ends, values, linewidth=1.3, markersize=3, markevery=every, **look)[0]
 
 
 def _mark_changes(
@@ -94,7 +73,7 @@ def _mark_changes(
     reporting = [(row, changes) for row in rows if (changes := row.records[0].changes)]
     edge, marks = axes.get_xaxis_transform(), []
     for row, changes in reporting:
-        colour, style = looks[row.label]["color"], looks[row.label]["linestyle"]
+        colour, style = looks[row.label]["color"], looks[row.label]["ls"]
         look: _Look = {"color": colour, "fillstyle": "none" if row.purge else "full"}
         marks += axes.plot(changes, [1] * len(changes), "v", transform=edge, clip_on=False, **look)
         if sum(len(each) for _, each in reporting) <= _MOST_CHANGE_LINES:
@@ -109,16 +88,15 @@ def _draw_purges(
     looks: dict[str, _Look],
     design: Prequential,
 ) -> None:
-    """An automatic window gives each learner a filter of its own, drawn in its colour."""
-    key: dict[str, Any] = {}
-    for row in {r.label if r.records[0].windows else r.filter: r for r in rows}.values():
-        shared = {} if row.records[0].windows else {"color": "#444444", "marker": ""}
-        line = _plot(axes, row, "purged", smooth, looks[row.label] | shared)
-        key |= {f"filter {_shortened(row.filter)}": line} if shared else {}
+    """A filter that one learner has to itself is drawn in its colour, and the others in grey."""
+    for name, row in {filter_name(row): row for row in rows}.items():
+        look = looks[row.label]
+        if name == row.filter:
+            look = look | {"color": "#444444", "marker": "o", "label": f"filter {shortened(name)}"}
+        _plot(axes, row, "purged", smooth, look)
     if design.noisy:
         share = 100 * (1 - (1 - design.noise) * (1 - design.attribute_noise))
-        key[f"{share:.3g}% noise"] = axes.axhline(share, color="black", linewidth=0.6)
-    if key:
-        axes.legend(key.values(), key, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.axhline(share, color="black", linewidth=0.6, label=f"{share:.3g}% noise")
+    axes.legend(*axes.get_legend_handles_labels(), loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_ylabel("Purged, %")
     axes.set_ylim(bottom=0)

@@ -1,21 +1,16 @@
-"""Plain text. rich fits it to a terminal, and a pipe gets each row and note whole."""
+"""Plain text. It is fitted to a terminal, and a pipe gets each row and note whole."""
 
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
+from itertools import zip_longest
 
-import rich.table
-from rich.box import Box
 from rich.cells import cell_len, chop_cells
-from rich.console import Console, ConsoleOptions
-from rich.segment import Segment
-from rich.text import Text
 
 from mdem_ref.reporting.document import Document, Table, column_blocks, visible
 
 _NARROWEST_TERMINAL, _NARROWEST_COLUMN = 40, 20
-_RULES = Box("    \n    \n -- \n    \n -- \n    \n    \n    \n")  # Under the header, over totals.
 
 
 def render(document: Document) -> str:
@@ -25,53 +20,33 @@ def render(document: Document) -> str:
 
 def _table(table: Table, width: int) -> str:
     rows = [[visible(cell) for cell in row] for row in [table.header, *table.rows]]
-    widths = [max(map(cell_len, column)) or 1 for column in zip(*rows, strict=True)]
-    if sum(widths) + len(widths) - 1 <= width:
-        grids = ["\n".join(_whole_lines(table, rows, widths, width))] if table.header else []
-    else:
-        blocks = column_blocks([min(each, _NARROWEST_COLUMN) for each in widths], width, gap=2)
-        grids = [_fitted(table, rows, columns, width) for columns in blocks]
+    sizes = [max(map(cell_len, column)) or 1 for column in zip(*rows, strict=True)]
+    blocks = [list(range(len(sizes)))]
+    if sum(sizes) + len(sizes) - 1 > width:
+        blocks = column_blocks([min(size, _NARROWEST_COLUMN) for size in sizes], width, gap=2)
+    grids = ["\n".join(_lines(table, rows, {c: sizes[c] for c in b}, width)) for b in blocks if b]
     notes = "\n".join(_wrapped(visible(note), width) for note in table.notes)
     return "\n\n".join(filter(None, [_wrapped(visible(table.title), width), *grids, notes])) + "\n"
 
 
-def _whole_lines(
-    table: Table, rows: list[list[str]], widths: Sequence[int], width: int
-) -> Iterator[str]:
-    """Of a table that fits as it is. rich would take seconds over the rows of a long one."""
-    gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= width else " "
+def _lines(table: Table, rows: list[list[str]], sizes: dict[int, int], width: int) -> Iterator[str]:
+    """The columns in `sizes`, the widest wrapped to fit. rich's Table is slow on many rows."""
+    gaps, spare = len(sizes) - 1, width - sum(sizes.values())
+    gap = " " if gaps <= spare < 2 * gaps else "  "
+    for _ in range(len(gap) * gaps - spare):
+        sizes[max(sizes, key=sizes.__getitem__)] -= 1
+
+    def padded(text: str, column: int) -> str:
+        padding = " " * (sizes[column] - cell_len(text))
+        return text + padding if column in table.text_columns else padding + text
+
     for number, row in enumerate(rows):
-        cells = []
-        for column, cell in enumerate(row):
-            padding = " " * (widths[column] - cell_len(cell))
-            cells.append(cell + padding if column in table.text_columns else padding + cell)
-        yield gap.join(cells).rstrip()
+        # A cell's further lines are indented, so that none looks like a row of its own.
+        cells = (_wrapped(row[c], size, indent="  ").split("\n") for c, size in sizes.items())
+        for line in zip_longest(*cells, fillvalue=""):
+            yield gap.join(map(padded, line, sizes)).rstrip()
         if number == 0 or (table.totals and number == len(table.rows) - table.totals):
-            yield "-" * cell_len(gap.join(cells))
-
-
-def _fitted(table: Table, rows: list[list[str]], columns: Sequence[int], width: int) -> str:
-    """These columns, with their longest cells wrapped. rich reads no markup in a Text."""
-    grid = rich.table.Table(box=_RULES, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    kinds = {c: _Indented if c in table.text_columns else Text for c in columns}
-    header, *body = ([kind(row[c]) for c, kind in kinds.items()] for row in rows)
-    for heading, kind in zip(header, kinds.values(), strict=True):
-        grid.add_column(heading, justify="right" if kind is Text else "left", overflow="fold")
-    for number, cells in enumerate(body, 1):
-        grid.add_row(*cells, end_section=number == len(body) - table.totals)
-    console = Console(
-        width=width, height=1, color_system=None, force_jupyter=False, legacy_windows=False
-    )
-    with console.capture() as captured:
-        console.print(grid)
-    return "\n".join(line.rstrip() for line in captured.get().splitlines())
-
-
-class _Indented(Text):
-    """A cell whose further lines are indented, so that none looks like a row of its own."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterable[Segment]:
-        return console.render(Text(_wrapped(self.plain, options.max_width, indent="  ")), options)
+            yield "-" * (sum(sizes.values()) + len(gap) * gaps)
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> str:

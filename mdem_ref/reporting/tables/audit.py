@@ -8,6 +8,7 @@ import pandas as pd
 from mdem_ref.core.wording import plural
 from mdem_ref.jobs.audit import Audit
 from mdem_ref.reporting.document import Best, Document, Table, fixed
+from mdem_ref.reporting.tables.cleaning import class_row
 
 _PAIRS_SHOWN = 15
 
@@ -48,16 +49,7 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
 
 def _classes(audit: Audit, title: str, notes: list[str]) -> Table:
     wrong = audit.mix_ups.groupby("label")["estimated"].sum()
-    rows = [
-        (
-            tally.label,
-            f"{tally.rows:,}",
-            fixed(wrong[tally.label], 1),
-            f"{tally.rejected:,}",
-            fixed(100 * tally.loss, 1),
-        )
-        for tally in audit.tallies
-    ]
+    rows = [class_row(tally, fixed(wrong[tally.label], 1)) for tally in audit.tallies]
     return Table(title, ("Label", "Rows", "Estimated wrong", "Flagged", "Flagged %"), rows, notes)
 
 

@@ -2,21 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from mdem_ref.evaluation.calibration.measures import measure_title
 from mdem_ref.evaluation.calibration.result import SizeCurve, WindowSizing
 from mdem_ref.evaluation.design import describe_noise
-from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.calibration import window_size_chart
 from mdem_ref.reporting.document import Document, Table, brief, fixed, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-
-
-def check_window_size_columns(options: TableOptions, design: CalibrateOptions) -> None:
-    """Refuses, before any work, a column that the table will not have."""
-    options.check(crossing_columns() if design.floor is None else _floor_columns(design.rows))
 
 
 def window_size_document(
@@ -27,13 +22,10 @@ def window_size_document(
     measured = [curve for curve in curves if not curve.error]
     if floor is None:
         title, findings = "windows, in rows", crossing_findings(measured, measure)
-        offered = crossing_columns(measure, curves[0].stream_rows)
-        cells = {curve.learner: crossing_cells(curve) for curve in curves}
     else:
         title = f"the smallest windows that stay at {floor:g} or above"
         findings = _floor_findings(measured, floor)
-        offered = _floor_columns(sizing.sample_rows, measure)
-        cells = {curve.learner: _floor_cells(curve, floor) for curve in curves}
+    offered = window_size_columns(floor, sizing.sample_rows, measure, curves[0].stream_rows)
     options.check(offered)
     key = parts.column_notes(columns := options.chosen(offered))
     if floor is None:
@@ -45,7 +37,8 @@ def window_size_document(
         key.append(f"{subject} between runs.")
     failures = [f"{curve.learner} failed: {curve.error}" for curve in curves if curve.error]
     notes = [*findings, " ".join(key), f"{_describe(sizing)}.", *failures]
-    table = parts.learner_table(f"{sizing.dataset}: {title}", columns, cells, notes)
+    rows = (curve_values(curve, floor, columns[0]) for curve in curves)
+    table = parts.table_of(f"{sizing.dataset}: {title}", [parts.LEARNER, *columns], rows, notes)
     details = [_points_table(sizing.dataset, curve, measure) for curve in measured]
     return Document(
         title=f"Windows calibrated on {sizing.dataset}",
@@ -78,12 +71,23 @@ def _describe(sizing: WindowSizing) -> str:
     return "; ".join(parts)
 
 
-def _rows(rows: float) -> str:
-    return "none" if math.isnan(rows) else f"{max(rows, 1):,.0f}"
+def _rows(rows: int | None) -> str:
+    return f"{rows:,}" if rows else "none"
 
 
-def crossing_columns(measure: str = "", stream_rows: int = 0) -> list[Column]:
-    """The arguments are for the columns' notes."""
+def window_size_columns(
+    floor: float | None, sample_rows: int = 0, measure: str = "", stream_rows: int = 0
+) -> list[Column]:
+    """Those of the search for a floor, or else of the crossing. The rest is for their texts."""
+    shrinks = (
+        f"The window shrinks by a fifth at a time, until {measure} (Score) falls below the floor."
+    )
+    if floor is not None:
+        return [
+            Column("window", "Window", _rows, shrinks),
+            Column("score", "Score", parts.decimals(2, missing=""), shrinks),
+            Column("largest", f"At {sample_rows:,} rows", parts.decimals(2)),
+        ]
     crossing = (
         f"Crossing: the rows at which the trend lines of {measure} (Score) and time efficiency "
         "meet."
@@ -93,32 +97,24 @@ def crossing_columns(measure: str = "", stream_rows: int = 0) -> list[Column]:
         "points, and h the score's slope in points a row."
     )
     return [
-        Column("window", "Crossing", crossing),
-        Column("share", "Share %", crossing),
-        Column("score", "Score", crossing),
-        Column("eoq_window", "EOQ window", eoq),
-        Column("K", "K", eoq),
-        Column("h", "h", eoq),
+        Column("window", "Crossing", _rows, crossing),
+        Column("share", "Share %", lambda share: fixed(100 * share, 0, missing=""), crossing),
+        Column("score", "Score", parts.decimals(1, missing=""), crossing),
+        Column("eoq_window", "EOQ window", _rows, eoq),
+        Column("K", "K", parts.decimals(1), eoq),
+        Column("h", "h", "{:.2g}".format, eoq),
     ]
 
 
-def crossing_cells(curve: SizeCurve) -> dict[str, str] | None:
+def curve_values(curve: SizeCurve, floor: float | None, first: Column) -> dict[str, Any]:
+    """A learner's row. If it failed, the `first` column says so."""
     if curve.error:
-        return None
-    cells = {
-        "window": _rows(curve.crossing),
-        "eoq_window": _rows(curve.eoq_window),
-        "K": fixed(curve.fixed_cost, 1),
-        "h": f"{curve.row_cost:.2g}",
-    }
-    if not math.isnan(curve.crossing):
-        cells["share"] = fixed(100 * curve.crossing / curve.points[0].rows, 0)
-        cells["score"] = fixed(curve.score_line.at(curve.crossing), 1)
-    return cells
+        return {"learner": curve.learner, first.name: "failed"}
+    return {"learner": curve.learner, "largest": curve.points[0].score, **curve.figures(floor)}
 
 
 def crossing_findings(curves: Sequence[SizeCurve], measure: str) -> list[str]:
-    """Says plainly which windows do not exist."""
+    """Which learners have no crossing or no usable EOQ window, and why."""
     findings = []
     for curve in (curve for curve in curves if math.isnan(curve.crossing)):
         size = curve.points[0].rows
@@ -131,26 +127,6 @@ def crossing_findings(curves: Sequence[SizeCurve], measure: str) -> list[str]:
     if beyond := [curve.learner for curve in curves if curve.eoq_window > curve.stream_rows]:
         findings.append(f"The EOQ window is longer than the whole stream for {in_words(beyond)}.")
     return findings
-
-
-def _floor_columns(sample_rows: int, measure: str = "") -> list[Column]:
-    note = (
-        f"The window shrinks by a fifth at a time, until {measure} (Score) falls below the floor."
-    )
-    return [
-        Column("window", "Window", note),
-        Column("score", "Score", note),
-        Column("largest", f"At {sample_rows:,} rows"),
-    ]
-
-
-def _floor_cells(curve: SizeCurve, floor: float) -> dict[str, str] | None:
-    if curve.error:
-        return None
-    cells = {"window": "none", "largest": fixed(curve.points[0].score, 2)}
-    if last := curve.smallest_above(floor):
-        cells |= {"window": _rows(last.rows), "score": fixed(last.score, 2)}
-    return cells
 
 
 def _floor_findings(curves: Sequence[SizeCurve], floor: float) -> list[str]:

@@ -7,6 +7,11 @@ from mdem_ref.reporting.document import Document, Table, fixed
 _SMALL_FILE = 10_000
 
 
+def class_row(tally: ClassTally, third: str) -> tuple[str, ...]:
+    """A class's cells in the tables of `clean` and `audit`, which differ in the third."""
+    return tally.label, f"{tally.rows:,}", third, f"{tally.rejected:,}", fixed(100 * tally.loss, 1)
+
+
 def cleaning_document(cleaning: Cleaning) -> Document:
     tallies, rejected = list(cleaning.tallies), cleaning.rejected
     title = (
@@ -15,16 +20,7 @@ def cleaning_document(cleaning: Cleaning) -> Document:
     )
     if unlabelled := cleaning.rows - sum(tally.rows for tally in tallies):
         tallies.append(ClassTally("(no class)", unlabelled, 0))
-    rows = [
-        (
-            t.label,
-            f"{t.rows:,}",
-            f"{t.rows - t.rejected:,}",
-            f"{t.rejected:,}",
-            fixed(100 * t.loss, 1),
-        )
-        for t in tallies
-    ]
+    rows = [class_row(tally, f"{tally.rows - tally.rejected:,}") for tally in tallies]
     notes = []
     if (rate := cleaning.noise_rate) is not None:
         notes.append(

@@ -11,16 +11,10 @@ from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
-from mdem_ref.reporting.document import BestMark, Document, Table, brief, count, fixed, in_words
+from mdem_ref.reporting.document import Document, Table, brief, count, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.learners import learner_notes
 from mdem_ref.reporting.tables.pairwise import pairwise_tables
-
-
-def check_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
-    """Refuses, before any work, a column that the table will not have."""
-    options.check(_columns(metrics))
 
 
 def comparison_document(
@@ -36,8 +30,7 @@ def comparison_document(
         name = data.schema.name
         rows = standings.on(name)
         tables.append(_main_table(data, comparison, options))
-        if purges := {row.filter: row.purge for row in rows if row.purge}:
-            tables.append(parts.purge_table(name, purges, comparison.design.noisy))
+        tables += parts.purge_tables(f"{name}: {parts.PURGED}", rows, comparison.design.noisy)
         if per_class:
             tables.append(_per_class_table(name, rows))
         if confusion:
@@ -61,17 +54,17 @@ def comparison_document(
     )
 
 
-def _columns(
+def comparison_columns(
     metrics: Sequence[Metric], sd_note: str = "", marks_note: str = "", times_note: str = ""
 ) -> list[Column]:
     first, *others = parts.metric_columns(metrics)
     return [
         first,
-        Column("sd", "SD", sd_note),
-        Column("marks", "", marks_note, is_text=True),
+        Column("sd", "SD", first.show, sd_note),
+        Column("marks", "", note=marks_note),
         *others,
-        Column("train_seconds", "Train", times_note),
-        Column("test_seconds", "Test", times_note),
+        Column("train_seconds", "Train", brief, times_note),
+        Column("test_seconds", "Test", brief, times_note),
         parts.GAIN,
     ]
 
@@ -81,7 +74,7 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
     has_folds = rows[0].planned > comparison.design.repeats
-    offered = _columns(
+    offered = comparison_columns(
         standings.metrics,
         f"SD is between {'folds' if has_folds else 'repeats'}.",
         _marks_note(standings, rows),
@@ -90,18 +83,11 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     columns = options.chosen(offered)
     if not options.columns and all(row.planned == 1 for row in rows):
         columns = [column for column in columns if column.name != "sd"]  # One test set has none.
-    notes = [
-        f"{comparison.design.describe([len(data)])}.",
-        *learner_notes(standings, rows),
-        " ".join(parts.column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
-        *parts.gap_notes(rows, standings.metrics),
-        *parts.failure_notes(rows),
-    ]
     title = parts.sizes_title(data.schema, len(data))
     if not has_folds and (fold := rows[0].records[0]).test_rows:
         title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
-    cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
-    return parts.learner_table(title, columns, cells, notes)
+    method = comparison.design.describe([len(data)])
+    return parts.results_table(title, standings, rows, columns, method)
 
 
 def _marks_note(standings: Standings, rows: Sequence[LearnerResult]) -> str:
@@ -115,30 +101,16 @@ def _marks_note(standings: Standings, rows: Sequence[LearnerResult]) -> str:
     return f"No row could be tested against {against}."
 
 
-def _cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
-    mark = parts.MARKS[standings.outcome(row)]
-    return {
-        **parts.metric_cells(standings, row),
-        "sd": fixed(row.spread(standings.metric), standings.metric.digits),
-        "marks": BestMark(f"{mark} {BestMark.WORD}".strip()) if standings.is_best(row) else mark,
-        **{name: brief(row[name]) for name in ("train_seconds", "test_seconds", "gain_ratio")},
-    }
-
-
 def _per_class_table(dataset: str, rows: Sequence[LearnerResult]) -> Table:
-    cells = [
-        [
-            row.label,
-            label,
-            *(fixed(figures[name], 3) for name in ("precision", "recall", "f1")),
-            count(figures["support"]),
-        ]
+    scores = (Column(n, n.capitalize(), parts.decimals(3)) for n in ("precision", "recall", "f1"))
+    columns = [parts.LEARNER, Column("class", "Class"), *scores, Column("support", "Rows", count)]
+    records = (
+        {"learner": row.label, "class": label, **figures}
         for row in rows
         if row.confusion
         for label, figures in row.confusion.per_class(row.classes).items()
-    ]
-    header = ["Learner", "Class", "Precision", "Recall", "F1", "Rows"]
-    return Table(f"{dataset}: by class", header, cells, text_columns=(0, 1))
+    )
+    return parts.table_of(f"{dataset}: by class", columns, records, ())
 
 
 def _record(

@@ -1,30 +1,30 @@
 """The columns that a model relies on, most first."""
 
+from typing import Any
+
 from mdem_ref.core.wording import plural
 from mdem_ref.jobs.explain import Explanation
 from mdem_ref.reporting.charts.reliance import reliance_chart
-from mdem_ref.reporting.document import Document, Table, fixed, in_words
-from mdem_ref.reporting.tables.parts import figure_in_words
+from mdem_ref.reporting.document import Document, in_words
+from mdem_ref.reporting.table_options import Column
+from mdem_ref.reporting.tables.parts import decimals, figure_in_words, table_of
 
 _NAMED_IN_CONCLUSION = 3
 
 
 def explanation_document(explanation: Explanation) -> Document:
     """One table, its chart, and a record for each column."""
-    figures = {"reliance": ("Reliance", 2), "reliance_sd": ("SD", 2)}
+    columns = [
+        Column("column", "Column"),
+        Column("reliance", "Reliance", decimals(2)),
+        Column("reliance_sd", "SD", decimals(2)),
+    ]
     if explanation.has_probabilities:
-        figures["changed"] = "Changed %", 2
-    for metric in explanation.scores.metrics if explanation.scores else ():
-        figures[f"{metric.key}_change"] = f"{metric.heading} change", metric.digits
-    records = [
-        {str(k): v for k, v in each.items()} for each in explanation.table.to_dict("records")
-    ]
-    rows = [
-        [record["column"], *(fixed(record[key], digits) for key, (_, digits) in figures.items())]
-        for record in records
-    ]
+        columns.append(Column("changed", "Changed %", decimals(2)))
+    for m in explanation.scores.metrics if explanation.scores else ():
+        columns.append(Column(f"{m.key}_change", f"{m.heading} change", decimals(m.digits)))
+    records: Any = explanation.table.to_dict("records")
     title = f"What {explanation.model} relies on"
-    header = ["Column", *(heading for heading, _ in figures.values())]
     strongest = [each["column"] for each in records[:_NAMED_IN_CONCLUSION] if each["reliance"] > 0]
     conclusion = "No shuffle of one column changes an answer."
     if strongest:
@@ -32,7 +32,7 @@ def explanation_document(explanation: Explanation) -> Document:
         conclusion = f"{explanation.model} relies most on {strongest[0]}{then}."
     return Document(
         title,
-        [Table(title, header, rows, _notes(explanation))],
+        [table_of(title, columns, records, _notes(explanation))],
         records,
         conclusion=[conclusion, "This describes the model. It does not show what causes a class."],
         charts=[reliance_chart(explanation)],

@@ -4,7 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
+
+import numpy as np
 
 from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
@@ -76,12 +79,12 @@ def grid_document(
     curves, chart_notes = curve_charts(places)
     tables += [table for place in places for table in change_tables(*place)]
     tables += parts.confusion_tables(grid.rows, with_noise=True) if confusion else []
-    records = {id(row): record for level in levels for row, record in _records(level, confusion)}
+    by_noise = {level.noise: level for level in levels}
     sizes = (plural(len(levels[0].rivals), "learner"), plural(len(levels[0].datasets), "dataset"))
     return Document(
         title=" on ".join(sizes),
         tables=options.titled(tables),
-        records=[records[id(row)] for row in grid.rows],
+        records=[_grid_record(by_noise[row.noise], row, confusion) for row in grid.rows],
         conclusion=[*conclusion, *_unfinished(grid)],
         charts=[*noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
@@ -159,22 +162,15 @@ def _sd_note(level: Standings, metric: Metric) -> str:
 
 def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
     """Over the same datasets for every learner that has any figure."""
-    figures = {
-        label: {row.dataset: row[metric.key] for row in level.column(label)}
-        for label in level.labels
-    }
-    scored = [each for each in figures.values() if not all(map(math.isnan, each.values()))]
-    left_out = [d for d in level.datasets if any(math.isnan(each[d]) for each in scored)]
-    means = {
-        label: mean(figure for dataset, figure in each.items() if dataset not in left_out)
-        for label, each in figures.items()
-    }
+    figures = np.array([[row[metric.key] for row in level.on(d)] for d in level.datasets])
+    has_gap = np.isnan(figures[:, ~np.isnan(figures).all(axis=0)]).any(axis=1)
+    left_out = list(compress(level.datasets, has_gap))
+    means = dict(zip(level.labels, map(mean, figures[~has_gap].T), strict=True))
 
     def cell(label: str) -> str:
+        text = fixed(means[label], metric.digits)
         best = is_best(metric.sign * means[label], (metric.sign * m for m in means.values()))
-        return (Best if best and metric == level.metric else str)(
-            fixed(means[label], metric.digits)
-        )
+        return Best(text) if best and metric == level.metric else text
 
     notes = [f"The mean leaves out {in_words(left_out)}, where some learner has no figure."]
     rows = [*table.rows, ["Mean", *map(cell, table.header[1:])]]
@@ -252,16 +248,14 @@ def _unasked_confusions(grid: Grid) -> list[Table]:
     return [Table("Confusion matrices", [""], [], ["They are many. Add --confusion to see them."])]
 
 
-def _records(level: Standings, confusion: bool) -> Iterator[tuple[LearnerResult, dict[str, Any]]]:
+def _grid_record(level: Standings, row: LearnerResult, confusion: bool) -> dict[str, Any]:
     ranking = level.ranking
-    adjusted = ranking.holm_against(level.reference) if ranking else {}
-    for row in level.rows:
-        across = {
-            **level.across_fields(row.label),
-            "status": row.status,
-            "mean_rank": ranking and ranking.mean_ranks.get(row.label),
-            "holm_p": adjusted.get(row.label),
-            "friedman_p": ranking.friedman[1] if ranking and ranking.testable else None,
-        }
-        matrix = {"confusion": row.matrix} if confusion and row.confusion else {}
-        yield row, {**level.fields(row), **across, **matrix}
+    return {
+        **level.fields(row),
+        **level.across_fields(row.label),
+        "status": row.status,
+        "mean_rank": ranking and ranking.mean_ranks.get(row.label),
+        "holm_p": ranking and ranking.holm_against(level.reference).get(row.label),
+        "friedman_p": ranking.friedman[1] if ranking and ranking.testable else None,
+        **({"confusion": row.matrix} if confusion and row.confusion else {}),
+    }

@@ -1,43 +1,79 @@
 """Cells, notes and small tables that several commands make from their rows of results."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
 from mdem_ref.core.wording import plural
 from mdem_ref.data.examples import Schema
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.purge import Purge
 from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.reporting.document import Best, Table, count, fixed, grouped, in_words
+from mdem_ref.reporting.document import (
+    Best,
+    BestMark,
+    Table,
+    brief,
+    count,
+    fixed,
+    grouped,
+    in_words,
+)
 from mdem_ref.reporting.table_options import Column
+from mdem_ref.reporting.tables.learners import learner_notes
 
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
-LEARNER = Column("learner", "Learner", is_text=True)
-GAIN = Column("gain_ratio", "Gain", "Gain is accuracy per second.")
+LEARNER = Column("learner", "Learner")
+GAIN = Column("gain_ratio", "Gain", brief, "Gain is accuracy per second.")
+PURGED = "training rows that the filters purged"
 MOST_CLASSES_UNASKED = 30  # More would make a confusion matrix too wide for the page.
 
 
+def decimals(digits: int, missing: str = "n/a") -> Callable[[float], str]:
+    return partial(fixed, decimals=digits, missing=missing)
+
+
 def table_of(
-    title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, str]], notes: Iterable[str]
+    title: str, columns: Sequence[Column], rows: Iterable[Mapping[str, Any]], notes: Iterable[str]
 ) -> Table:
-    """A table of these columns. Each row gives its cells by name, and may lack some."""
-    cells = [tuple(row.get(column.name, "") for column in columns) for row in rows]
-    text_columns = [place for place, column in enumerate(columns) if column.is_text]
+    """A table of these columns. Each row gives its values by name, and may lack some."""
+    cells = [tuple(column.cell(row.get(column.name, "")) for column in columns) for row in rows]
+    text_columns = [place for place, column in enumerate(columns) if not column.show]
     header = [column.heading for column in columns]
     return Table(title, header, cells, list(filter(None, notes)), text_columns)
 
 
-def learner_table(
+def results_table(
     title: str,
+    standings: Standings,
+    rows: Sequence[LearnerResult],
     columns: Sequence[Column],
-    learners: Mapping[str, Mapping[str, str] | None],
-    notes: Iterable[str],
+    method: str,
 ) -> Table:
-    """A row for each learner, with its cells by name, or None if it failed."""
-    failed = {columns[0].name: "failed"}
-    rows = ({LEARNER.name: name, **(cells or failed)} for name, cells in learners.items())
-    return table_of(title, [LEARNER, *columns], rows, notes)
+    """The main table of `compare` and `stream`: a row for each learner on one dataset."""
+    metric = standings.metric
+
+    def values(row: LearnerResult) -> dict[str, Any]:
+        if row.error:
+            return {LEARNER.name: row.label, columns[0].name: "failed"}
+        mark = MARKS[standings.outcome(row)]
+        found = {**row.figures, LEARNER.name: row.label, "sd": row.spread(metric), "marks": mark}
+        if standings.is_best(row):
+            found[metric.key] = Best(fixed(row[metric.key], metric.digits))
+            found["marks"] = BestMark(f"{mark} {BestMark.WORD}".strip())
+        return found
+
+    notes = [
+        f"{method}.",
+        *learner_notes(standings, rows),
+        " ".join(column_notes(sorted(columns, key=lambda column: column.name != "marks"))),
+        *gap_notes(rows, standings.metrics),
+        *_sample_notes(rows, standings.metrics),
+        *(f"{row.label} failed: {row.error}" for row in rows if row.error),
+    ]
+    return table_of(title, [LEARNER, *columns], map(values, rows), notes)
 
 
 def column_notes(columns: Iterable[Column]) -> list[str]:
@@ -64,15 +100,7 @@ def figure_in_words(value: float, metric: Metric) -> str:
 
 
 def metric_columns(metrics: Iterable[Metric]) -> list[Column]:
-    return [Column(metric.key, metric.heading, metric.note) for metric in metrics]
-
-
-def metric_cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
-    """The row's figures by key. That of the deciding metric is bold if it is the best."""
-    cells = {metric.key: fixed(row[metric.key], metric.digits) for metric in standings.metrics}
-    if standings.is_best(row):
-        cells[standings.metric.key] = Best(cells[standings.metric.key])
-    return cells
+    return [Column(m.key, m.heading, decimals(m.digits), m.note) for m in metrics]
 
 
 def matrix_cell(standings: Standings, row: LearnerResult, metric: Metric, sd: bool = False) -> str:
@@ -113,8 +141,14 @@ def gap_notes(rows: Iterable[LearnerResult], metrics: Sequence[Metric]) -> list[
     return [f"There is no {name} for {in_words(at)}: {why}." for (name, why), at in lacking.items()]
 
 
-def failure_notes(rows: Iterable[LearnerResult]) -> list[str]:
-    return [f"{row.label} failed: {row.error}" for row in rows if row.error]
+def _sample_notes(rows: Sequence[LearnerResult], metrics: Sequence[Metric]) -> list[str]:
+    if not (shares := [row["sampled_share"] for row in rows if "sampled_share" in row.figures]):
+        return []
+    names = in_words([metric.name for metric in metrics if metric.needs != "confusion"])
+    return [
+        f"The stream is long, so the figures for {names} come from a random sample of about 1 in "
+        f"{1 / shares[0]:,.0f} scored rows, the same for every learner."
+    ]
 
 
 def failure_sentences(rows: Iterable[LearnerResult]) -> list[str]:
@@ -122,15 +156,20 @@ def failure_sentences(rows: Iterable[LearnerResult]) -> list[str]:
     return [f"There is no result for {in_words(failed)}, which failed."] if failed else []
 
 
-def purge_table(dataset: str, purges: Mapping[str, Purge], noisy: bool) -> Table:
+def purge_tables(
+    title: str,
+    rows: Iterable[LearnerResult],
+    noisy: bool,
+    name_of: Callable[[LearnerResult], str] = attrgetter("filter"),
+) -> list[Table]:
+    """One table with a row for each filter, or none if there is no filter."""
     header = ["Filter", "Purged %", *(["Precision", "Recall", "F1"] if noisy else [])]
-    rows = [
+    cells = [
         [name, fixed(100 * p.share, 1), *(fixed(x, 3) for x in (p.precision, p.recall, p.f1))]
-        for name, p in purges.items()
+        for name, p in {name_of(row): row.purge for row in rows if row.purge}.items()
     ]
     notes = ["Precision, recall and F1 are at finding the rows that were given noise."] * noisy
-    title = f"{dataset}: training rows that the filters purged"
-    return Table(title, header, [row[: len(header)] for row in rows], notes)
+    return [Table(title, header, [row[: len(header)] for row in cells], notes)] if cells else []
 
 
 def confusion_table(title: str, matrix: Mapping[str, Mapping[str, float]]) -> Table:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from mdem_ref.core.wording import plural
 from mdem_ref.evaluation.standings import Standings
@@ -9,7 +10,7 @@ from mdem_ref.evaluation.statistics.paired import Outcome
 from mdem_ref.evaluation.statistics.ranking import Ranking
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
 from mdem_ref.reporting.table_options import Column, TableOptions
-from mdem_ref.reporting.tables.parts import LEARNER, at_noise, column_notes, table_of
+from mdem_ref.reporting.tables.parts import LEARNER, at_noise, column_notes, decimals, table_of
 
 _OUTCOMES: dict[Outcome, str] = {"win": "wins", "tie": "ties", "loss": "losses"}
 _FEW_DATASETS = 10
@@ -30,40 +31,35 @@ def withheld(level: Standings) -> str | None:
 
 def summary_table(level: Standings, options: TableOptions) -> Table:
     """Ranks, wins and losses across datasets. With nothing to count, it has notes but no rows."""
-    means = level.ranking.mean_ranks if level.ranking else {}
-    cells = {
-        label: _summary_cells(level, label) for label in dict.fromkeys([*means, *level.labels])
-    }
-    rows = [{LEARNER.name: label, **each} for label, each in cells.items() if any(cells.values())]
+    means, verdicts = level.ranking.mean_ranks if level.ranking else {}, _verdicts(level)
+    adjusted = level.ranking.holm_against(level.reference) if level.ranking else {}
+    rows = []
+    for label in dict.fromkeys([*means, *level.labels]):
+        tally = level.outcomes(label)
+        row: dict[str, Any] = {name: tally[outcome] for outcome, name in _OUTCOMES.items() if tally}
+        if rank := means.get(label):
+            row["mean_rank"] = Best(fixed(rank, 2)) if rank == min(means.values()) else rank
+        if label in verdicts:
+            row |= {"holm_p": adjusted[label], "verdict": verdicts[label]}
+        if row:
+            rows.append({LEARNER.name: label, **row})
     columns = options.chosen(summary_columns(level))
     notes = [*_ranking_notes(level), *column_notes(columns)]
     return table_of(f"Across datasets{at_noise(level.noise)}", [LEARNER, *columns], rows, notes)
 
 
 def summary_columns(level: Standings) -> list[Column]:
-    columns = [Column("mean_rank", "Mean rank")]
+    columns = [Column("mean_rank", "Mean rank", decimals(2))]
     if verdicts := _verdicts(level):
         note = (
             f"Holm p is for the difference in mean rank from {level.reference}, adjusted for "
             f"{plural(len(verdicts), 'comparison')}."
         )
-        columns += [Column("holm_p", "Holm p", note), Column("verdict", "Verdict", is_text=True)]
+        columns += [Column("holm_p", "Holm p", p_value, note), Column("verdict", "Verdict")]
     if any(map(level.outcomes, level.labels)):
         note = f"Wins, ties and losses count datasets, by the marks against {level.reference}."
-        columns += [Column(name, name.capitalize(), note) for name in _OUTCOMES.values()]
+        columns += [Column(name, name.capitalize(), str, note) for name in _OUTCOMES.values()]
     return columns
-
-
-def _summary_cells(level: Standings, label: str) -> dict[str, str]:
-    tally, ranking = level.outcomes(label), level.ranking
-    cells = {name: str(tally[outcome]) for outcome, name in _OUTCOMES.items() if tally}
-    if ranking and (rank := ranking.mean_ranks.get(label)):
-        is_first = rank == min(ranking.mean_ranks.values())
-        cells["mean_rank"] = (Best if is_first else str)(fixed(rank, 2))
-        if verdict := _verdicts(level).get(label):
-            cells["holm_p"] = p_value(ranking.holm_against(level.reference)[label])
-            cells["verdict"] = verdict
-    return cells
 
 
 def pair_tables(level: Standings) -> list[Table]:

@@ -13,19 +13,13 @@ from mdem_ref.learners.baselines import NO_CHANGE
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.charts.speed import speed_chart
-from mdem_ref.reporting.charts.stream import stream_chart
-from mdem_ref.reporting.document import Document, Table, brief, fixed, grouped, in_words
+from mdem_ref.reporting.charts.stream import filter_name, stream_chart
+from mdem_ref.reporting.document import Document, Table, brief, grouped, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.learners import learner_notes
 
 _MOST_WINDOWS_LISTED = 8
 _MOST_CHANGES_LISTED = 12
-
-
-def check_stream_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
-    """Refuses, before any work, a column that the table will not have."""
-    options.check(_columns(metrics))
 
 
 def stream_document(
@@ -40,7 +34,7 @@ def stream_document(
     curves, chart_notes = curve_charts([(name, rows)])
     tables = [
         _main_table(outcome, options),
-        *_purge_tables(outcome),
+        *parts.purge_tables(f"{name}: {parts.PURGED}", rows, outcome.design.noisy, filter_name),
         *_window_tables(outcome),
         *change_tables(name, rows),
         *(details if confusion else []),
@@ -59,17 +53,18 @@ def stream_document(
     )
 
 
-def _columns(metrics: Sequence[Metric], filtered: bool = False) -> list[Column]:
+def stream_columns(metrics: Sequence[Metric], filtered: bool = False) -> list[Column]:
     temporal = (
         "Kappa-t (temporal) is above 0 for a learner that beats no-change, which repeats the last "
         "label."
     )
+    times = f"Seconds are CPU time{', with the filter' * filtered}."
     return [
         *parts.metric_columns(metrics),
-        Column("kappa_temporal", "Kappa-t", temporal),
-        Column("seconds", "Seconds", f"Seconds are CPU time{', with the filter' * filtered}."),
+        Column("kappa_temporal", "Kappa-t", parts.decimals(3), temporal),
+        Column("seconds", "Seconds", brief, times),
         parts.GAIN,
-        Column("method", "Learns", is_text=True),
+        Column("method", "Learns"),
     ]
 
 
@@ -78,41 +73,13 @@ def _main_table(outcome: StreamComparison, options: TableOptions) -> Table:
     metrics = standings.metrics
     if metrics == USUAL_METRICS and not options.columns:
         metrics = [metric for metric in metrics if metric != MACRO_F1]
-    check_stream_columns(options, metrics)
-    columns = options.chosen(_columns(metrics, filtered=any(row.purge for row in rows)))
-    notes = [
-        f"{outcome.design.describe([length])}.",
-        *learner_notes(standings, rows),
-        " ".join(parts.column_notes(columns)),
-        *parts.gap_notes(rows, metrics),
-        *_sample_notes(rows, metrics),
-        *parts.failure_notes(rows),
-    ]
-    cells = {row.label: None if row.error else _cells(standings, row) for row in rows}
-    return parts.learner_table(parts.sizes_title(outcome.schema, length), columns, cells, notes)
-
-
-def _cells(standings: Standings, row: LearnerResult) -> dict[str, str]:
-    return parts.metric_cells(standings, row) | {
-        "kappa_temporal": fixed(row["kappa_temporal"], 3),
-        "seconds": brief(row["seconds"]),
-        "gain_ratio": brief(row["gain_ratio"]),
-        "method": row.figures["method"],
-    }
+    options.check(offered := stream_columns(metrics, filtered=any(row.purge for row in rows)))
+    title, method = parts.sizes_title(outcome.schema, length), outcome.design.describe([length])
+    return parts.results_table(title, standings, rows, options.chosen(offered), method)
 
 
 def _latest(items: Sequence[str], most: int, separator: str) -> str:
     return separator.join(["…"] * (len(items) > most) + list(items[-most:]))
-
-
-def _sample_notes(rows: Sequence[LearnerResult], metrics: Sequence[Metric]) -> list[str]:
-    if not (shares := [row["sampled_share"] for row in rows if "sampled_share" in row.figures]):
-        return []
-    names = in_words([metric.name for metric in metrics if metric.needs != "confusion"])
-    return [
-        f"The stream is long, so the figures for {names} come from a random sample of about 1 in "
-        f"{1 / shares[0]:,.0f} scored rows, the same for every learner."
-    ]
 
 
 def change_tables(name: str, rows: Sequence[LearnerResult]) -> list[Table]:
@@ -129,14 +96,6 @@ def change_tables(name: str, rows: Sequence[LearnerResult]) -> list[Table]:
         note += " These are the first repeat's."
     title = f"{name}: changes of concept"
     return [Table(title, ["Learner", "Changes", "At rows"], cells, [note], (0, 2))] if cells else []
-
-
-def _purge_tables(outcome: StreamComparison) -> list[Table]:
-    """An automatic window gives each learner a filter of its own."""
-    purges = {
-        r.label if r.records[0].windows else r.filter: r.purge for r in outcome.rows if r.purge
-    }
-    return [parts.purge_table(outcome.schema.name, purges, outcome.design.noisy)] if purges else []
 
 
 def _window_tables(outcome: StreamComparison) -> list[Table]:

@@ -273,6 +273,6 @@ def test_a_baseline_behind_a_filter_is_a_baseline_in_the_chart_too():
     report.charts[0].draw(figure)
     accuracy, purged = figure.axes
     looks = [(line.get_color(), line.get_linestyle()) for line in accuracy.lines]
-    assert looks == [("#c4c4c4", "-"), ("#8c8c8c", "-"), ("#c4c4c4", "--"), ("#0072b2", "--")]
+    assert looks == [("#ababab", "-"), ("#757575", "-"), ("#ababab", "--"), ("#0072b2", "--")]
     assert purged.get_legend().texts[0].get_text() == "filter local"
     assert "majority class behind the filter local" in report.conclusion[0]
