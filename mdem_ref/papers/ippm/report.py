@@ -106,7 +106,7 @@ def _purge_table(study: IppmStudy) -> list[Table]:
     stage = study.first_stage(INCREMENTAL)
 
     def starred(row: LearnerResult) -> str:
-        return row.filter + "*" * (row.figures["admit"] == PAPERS_ADMISSION)
+        return f"{row.filter}*" if row.figures["admit"] == PAPERS_ADMISSION else row.filter
 
     title = f"Table 2, {stage.size:,} rows: what the filters purged"
     return purge_tables(title, stage.rows, study.noise > 0, starred)
