@@ -104,7 +104,7 @@ def _evolves(scheme: tuple[str, str]) -> str:
 
 
 def _short_names(schemes: list[tuple[str, str]]) -> list[str]:
-    """The class's own name, and its options and package only where it takes them to tell."""
+    """Each scheme's class name, with its options and package only if needed to tell it apart."""
     spellings = {
         (name, options): [short, f"{short} {options}".strip(), f"{name} {options}".strip()]
         for name, options in set(schemes)
@@ -119,7 +119,7 @@ def _short_names(schemes: list[tuple[str, str]]) -> list[str]:
 
 
 def _filled(cell: LearnerResult, rows: pd.DataFrame, metrics: Sequence[Metric]) -> LearnerResult:
-    """Accuracy pools the folds of each run, as everywhere else."""
+    """The cell with the figures of these rows. Accuracy pools the folds of each run."""
     has_weights = all(name in rows for name in _WEIGHTS)
     weights = (
         rows[_WEIGHTS].sum(axis=1, skipna=False)
@@ -137,14 +137,12 @@ def _filled(cell: LearnerResult, rows: pd.DataFrame, metrics: Sequence[Metric]) 
     pooled = (accuracies * weights).groupby(runs).sum() / weights.groupby(runs).sum()
     measures = rows.reindex(columns=list(_TIMES.values()))
     figures = {"accuracy": pooled.mean(), "accuracy_sd": accuracies.std()}
-    by_part, gaps = (
-        {"accuracy": dict(zip(rows["part"][scored], accuracies[scored], strict=True))},
-        {},
-    )
+    by_part = {"accuracy": dict(zip(rows["part"][scored], accuracies[scored], strict=True))}
+    gaps = {}
     for key in (m.key for m in distinct([*USUAL_METRICS, *metrics]) if m.key != "accuracy"):
         column = next((name for name in _MEANS.get(key, ()) if name in rows), None)
         values = rows[column][scored] if column else pd.Series(math.nan)
-        figures[key] = values.mean(skipna=False)  # The folds that have one are the easy ones.
+        figures[key] = values.mean(skipna=False)  # Skipping folds would bias the mean.
         if column is None:
             gaps[key] = "the Experimenter's file does not hold it"
         elif values.isna().any():

@@ -116,7 +116,7 @@ class Plan:
         for group in groups.values():
             for part in group[0].parts:
                 recipes = (each.recipe for each in group if part in lacking[each.recipe.key])
-                if batch := [Task(recipe, part) for recipe in recipes]:
+                if batch := [Task(recipe, part, self.job.time_limit) for recipe in recipes]:
                     yield batch
 
     def manifest(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from mdem_ref.experiments.workers.local import run_locally
 
 @dataclass(frozen=True)
 class Status:
-    """Of one row. A failed fold leaves it with no result, so then nothing is lacking."""
+    """How far one row has come. After a failure it lacks nothing: its other folds are skipped."""
 
     done: int
     lacking: set[Part]
@@ -27,7 +27,7 @@ class Status:
 
 
 def survey(plan: Plan, folder: Path | None, retry_failed: bool = False) -> dict[str, Status]:
-    """By recipe key. It writes nothing."""
+    """Each row's status in the folder, by recipe key. It writes nothing."""
     if folder is None:
         return _statuses(plan, None)
     with store.reading(folder) as results:
@@ -58,7 +58,7 @@ def run_plan(
         lacking = {key: status.lacking for key, status in _statuses(plan, results).items()}
         ran, left = 0, sum(map(len, lacking.values()))
         if batches := list(plan.batches(lacking)):
-            work = batches, plan.data, plan.job.time_limit
+            work = batches, plan.data
             records = run_on_cluster(*work, scheduler) if scheduler else run_locally(*work, jobs)
             progress(0, left)
             with closing(records):

@@ -78,18 +78,9 @@ class Store:
         place = key, str(slot[0]), slot[1]
         figures = None if stored.figures is None else json.dumps(stored.figures)
         error = stored.error and stored.error.encode(errors="backslashreplace").decode()
+        row = *place, self._run, figures, error, checksum(*place, figures, error), stored.answers
         with self._connection as transaction:
-            transaction.execute(
-                "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    *place,
-                    self._run,
-                    figures,
-                    error,
-                    checksum(*place, figures, error),
-                    stored.answers,
-                ),
-            )
+            transaction.execute("REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def forget_failures(self, keys: Iterable[str]) -> None:
         with self._connection as transaction:
@@ -105,7 +96,7 @@ class Store:
             return transaction.execute(query).rowcount
 
     def latest_manifest(self) -> Any:
-        """None before the first run."""
+        """The manifest of the last run begun, or None."""
         query = "SELECT manifest, checksum IS checksum(manifest) FROM runs ORDER BY id DESC LIMIT 1"
         if not (rows := self._connection.execute(query).fetchall()):
             return None
@@ -119,10 +110,9 @@ class Store:
         """Of one recipe. The answers are large, so they are read only if asked for."""
         more = f"{_SOUND}, {'answers' if answers else 'NULL'}"
         query = f"SELECT seed, fold, figures, error, {more} FROM results WHERE recipe = ?"
+        rows = self._connection.execute(query, (key,)).fetchall()
         found = {}
-        for seed, fold, text, error, sound, kept in self._connection.execute(
-            query, (key,)
-        ).fetchall():
+        for seed, fold, text, error, sound, kept in rows:
             with parsing(self.path):
                 figures = json.loads(text) if text and sound else None
                 expected = figures.get("answers") if figures and answers else None
@@ -138,7 +128,7 @@ class Store:
 
 @contextmanager
 def reading(folder: Path) -> Iterator[Store | None]:
-    """None if no run has begun there."""
+    """The folder's store, or None if no run has begun there."""
     if not (path := folder / FILE_NAME).is_file():
         yield None
         return
@@ -178,7 +168,7 @@ def writing(folder: Path) -> Iterator[Store]:
 
 @contextmanager
 def parsing(path: Path) -> Iterator[None]:
-    """For code that takes apart what the store holds."""
+    """Reports an error in taking stored values apart as damage to the store."""
     try:
         yield
     except DataError:

@@ -52,6 +52,7 @@ class Task:
 
     recipe: Recipe
     part: Part
+    time_limit: float  # In seconds, for its filter and again for its learner.
 
 
 def versions_behind(learner: Learner, design: Design) -> dict[str, str]:

@@ -14,8 +14,9 @@ from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from mdem_ref.core.errors import SetupError, note
 from mdem_ref.data.examples import Examples
@@ -27,24 +28,11 @@ from mdem_ref.learners.filters import NO_FILTER
 
 _IDLE_SECONDS = 10  # A killed run cannot say that it is over, so an unused process ends itself.
 _HEAP_SHARE = 0.6  # Of a Dask worker's memory limit.
-_AHEAD = 3  # Parcels in Dask's hands for each of its threads.
-
-
-@dataclass(frozen=True)
-class _Parcel:
-    """Tasks that one thread runs in a row."""
-
-    run: str
-    tasks: Sequence[Task]
-    time_limit: float
-    heap: str | None
+_AHEAD = 3  # Parcels, which are tasks that one thread runs in a row, sent for each thread.
 
 
 def run_on_cluster(
-    batches: Sequence[Sequence[Task]],
-    data: Mapping[str, Examples],
-    time_limit: float,
-    address: str,
+    batches: Sequence[Sequence[Task]], data: Mapping[str, Examples], address: str
 ) -> Generator[tuple[Task, Record]]:
     """As `run_locally`. Dask gives a lost worker's tasks to the others."""
     run, heap = os.urandom(8).hex(), os.environ.get("MDEM_HEAP")
@@ -58,11 +46,13 @@ def run_on_cluster(
                 if tasks := [task for task in waiting.popleft() if task.recipe.key not in failed]:
                     if (name := tasks[0].recipe.data) not in sent:
                         sent = {name: _send(client, data[name])}  # Lets go of the last dataset.
-                    parcel = _Parcel(run, tasks, time_limit, heap)
-                    running[client.submit(_run_parcel, parcel, sent[name], pure=False)] = tasks
+                    work = partial(_run_parcel, tasks, run, heap)
+                    running[client.submit(work, sent[name], pure=False)] = tasks
             if not running and not waiting:
                 return
-            for future in _finished(list(running)):
+            if not (finished := [future for future in running if future.done()]):
+                time.sleep(0.005)
+            for future in finished:
                 for task, record in zip(running.pop(future), _result(future), strict=True):
                     if record.failure:
                         failed.add(task.recipe.key)
@@ -99,7 +89,7 @@ def _connected(address: str, run: str) -> Iterator[Any]:
 
 
 def _capacity(client: Any) -> Iterator[int]:
-    """The cluster's threads, without end. Workers may come and go."""
+    """The cluster's number of threads, again and again. It is asked for once a second."""
     threads = None
     while True:
         if client.status != "running":
@@ -113,16 +103,10 @@ def _capacity(client: Any) -> Iterator[int]:
 
 
 def _send(client: Any, data: Examples) -> Any:
-    """As a task, which the scheduler keeps. Scattered data would be lost with its worker."""
+    """Sends data as a task, which the scheduler keeps. Scattered data is lost with its worker."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(bytes, pickle.dumps(data), pure=False)
-
-
-def _finished(futures: Sequence[Any]) -> list[Any]:
-    if not (done := [future for future in futures if future.done()]):
-        time.sleep(0.005)
-    return done
 
 
 def _result(future: Any) -> list[Record]:
@@ -141,65 +125,55 @@ def _stopped(cause: str) -> SetupError:
 # The rest runs on Dask's workers.
 
 _lock = threading.Lock()
-_workers: dict[Worker, str] = {}  # Each with its run.
+_runs = WeakKeyDictionary[Worker, str]()  # The run that each worker serves.
 _idle: dict[Worker, threading.Timer] = {}
 
 
-def _run_parcel(parcel: _Parcel, data: bytes) -> list[Record]:
+def _run_parcel(tasks: Sequence[Task], run: str, heap: str | None, data: bytes) -> list[Record]:
     import distributed
 
     host = distributed.get_worker()
     state = host.state.tasks[host.get_current_task()]
-    worker = _borrow(parcel, host)
+    worker = _borrow(run, heap, host)
     try:
         records = [
-            worker.run(
-                task,
-                lambda _: pickle.loads(data),
-                parcel.time_limit,
-                abandoned=lambda: state.state == "cancelled",
-            )
-            for task in parcel.tasks
+            worker.run(task, lambda _: pickle.loads(data), lambda: state.state == "cancelled")
+            for task in tasks
         ]
-    except Abandoned:
-        _retire(worker)
-        raise distributed.Reschedule from None  # Dask drops it, unless it is wanted after all.
-    except BaseException:
-        _retire(worker)
+    except BaseException as error:
+        worker.close()
+        if isinstance(error, Abandoned):
+            raise distributed.Reschedule from None  # Dask drops it, unless it is wanted after all.
         raise
     with _lock:
-        _idle[worker] = timer = threading.Timer(_IDLE_SECONDS, _retire_if_idle, [worker])
+        _idle[worker] = timer = threading.Timer(_IDLE_SECONDS, _close_if_idle, [worker])
         timer.daemon = True
         timer.start()
     return records
 
 
-def _borrow(parcel: _Parcel, host: Any) -> Worker:
+def _borrow(run: str, heap: str | None, host: Any) -> Worker:
     with _lock:
         for worker in _idle:
-            if _workers.get(worker) == parcel.run:
+            if _runs.get(worker) == run:
                 _idle.pop(worker).cancel()
                 return worker
         threads, memory = host.state.nthreads, host.memory_manager.memory_limit
         share = memory and f"{int(_HEAP_SHARE * memory / threads) >> 20}m"
-        heap = parcel.heap or os.environ.get("MDEM_HEAP") or share or ""
+        heap = heap or os.environ.get("MDEM_HEAP") or share or ""
         worker = Worker(java_share(threads) | {"MDEM_HEAP": heap})
-        _workers[worker] = parcel.run
+        _runs[worker] = run
         return worker
 
 
-def _retire(worker: Worker) -> None:
-    _workers.pop(worker, None)
-    worker.close()
-
-
-def _retire_if_idle(worker: Worker) -> None:
+def _close_if_idle(worker: Worker) -> None:
     with _lock:
         if _idle.pop(worker, None):
-            _retire(worker)
+            worker.close()
 
 
 def _end_run(run: str) -> None:
     with _lock:
-        for worker in [worker for worker, owner in list(_workers.items()) if owner == run]:
-            _retire(worker)
+        for worker, owner in _runs.items():
+            if owner == run:
+                worker.close()

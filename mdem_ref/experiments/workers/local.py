@@ -39,10 +39,7 @@ class _Backlog:
 
 
 def run_locally(
-    batches: Sequence[Sequence[Task]],
-    data: Mapping[str, Examples],
-    time_limit: float,
-    jobs: int | None = None,
+    batches: Sequence[Sequence[Task]], data: Mapping[str, Examples], jobs: int | None
 ) -> Generator[tuple[Task, Record]]:
     """Yields each task's record as it comes. After a failure, its row's tasks are dropped."""
     backlog = _Backlog(batches)
@@ -51,7 +48,7 @@ def run_locally(
 
     def keep_busy(worker: Worker) -> Iterator[tuple[Task, Record]]:
         for task in backlog.tasks():
-            record = worker.run(task, data.__getitem__, time_limit)
+            record = worker.run(task, data.__getitem__)
             if record.failure:
                 backlog.failed.add(task.recipe.key)
             yield task, record

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from math import inf
 from typing import IO, Any, NamedTuple, cast
 
 from mdem_ref.core.kernels import setup_watchers
@@ -59,7 +60,7 @@ class Process:
         )
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def ask(self, request: object, seconds: float, abandoned: Callable[[], bool]) -> Any:
+    def ask(self, request: object, abandoned: Callable[[], bool], seconds: float = inf) -> Any:
         """The answer. Raises TimeoutError, Died or Abandoned; the process is then of no use."""
         with suppress(OSError):  # If it is dead, the listener says so.
             _send(cast(IO[bytes], self._child.stdin), request)
