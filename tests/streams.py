@@ -39,6 +39,9 @@ def in_chunks(rows, size):
 def untimed(records):
     """Records as text, since NaN equals nothing; with the figures in full."""
     return [
-        (repr(replace(record, seconds=0)), record.tally and record.tally.confusion.weights.tolist())
+        (
+            repr((replace(record, seconds=0, along=None), record.points())),
+            record.tally and record.tally.confusion.weights.tolist(),
+        )
         for record in records
     ]

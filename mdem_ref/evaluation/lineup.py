@@ -1,7 +1,7 @@
 """What a table's rows will be: the baselines, then each learner behind each filter."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mdem_ref.core.errors import DataError
@@ -27,11 +27,8 @@ class Entry:
     def blank_row(self, dataset: str, noise: float, planned: int = 1) -> LearnerResult:
         learner = self.learner
         is_named = isinstance(learner.given, str) and learner.given != learner.name
-        about: dict[str, Any] = {
-            "spec": learner.given if is_named else None,
-            "evolves": learner.evolves,
-        }
-        return LearnerResult(dataset, learner.name, self.filter.name, noise, planned, **about)
+        row = LearnerResult(dataset, learner.name, self.filter.name, noise, planned)
+        return replace(row, spec=learner.given if is_named else None, evolves=learner.evolves)
 
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:

@@ -1,8 +1,9 @@
 """The measures of a learner's answers. This one list drives tables, ranks and window sizes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -181,17 +182,12 @@ METRICS = (*USUAL_METRICS, BALANCED_ACCURACY, MCC, AUC, PRC, LOG_LOSS, BRIER, CO
 _OTHER_NAMES = {"f1": "macro_f1", "roc": "auc", "roc_auc": "auc", "logloss": "log_loss"}
 
 
-def all_metrics() -> Iterator[Metric]:
-    """Our own, then those of the `mdem_ref.metrics` entry point group."""
-    yield from METRICS
-    yield from plugins("metrics")
-
-
 def find_metric(name: str | Metric) -> Metric:
+    """Our own come first, and then those of the `mdem_ref.metrics` entry point group."""
     if isinstance(name, Metric):
         return name
     key, known = str(name).strip().lower().replace("-", "_"), []
-    for metric in all_metrics():
+    for metric in chain(METRICS, plugins("metrics")):
         if metric.key.lower() == _OTHER_NAMES.get(key, key):
             return metric
         known.append(metric.key)

@@ -9,7 +9,15 @@ from typing import Annotated, Any, Literal
 
 from mdem_ref.core.options import Option, Options
 from mdem_ref.data.options import InputOptions
-from mdem_ref.evaluation.defaults import DEFAULT_ALPHA, DEFAULT_FOLDS, DEFAULT_REFIT, DEFAULT_SEED
+from mdem_ref.evaluation.defaults import (
+    AUTO,
+    DEFAULT_ALPHA,
+    DEFAULT_FOLDS,
+    DEFAULT_REFIT,
+    DEFAULT_SEED,
+    LONG_STREAM,
+    WARM_UP,
+)
 from mdem_ref.learners.settings import DEFAULT_WINDOW
 
 MAX_REPEATS = 1000
@@ -208,6 +216,17 @@ class PassOptions(NoiseOptions):
         int,
         Option("A row's label arrives after this many more rows are predicted.", "ROWS", least=0),
     ] = 0
+
+    @property
+    def first_window(self) -> int:
+        """The window, or the one that an automatic window starts with."""
+        return WARM_UP if self.window == AUTO else int(self.window)
+
+    def warm_up_of(self, rows: int) -> int:
+        """How many rows go unscored in a stream of this length."""
+        if self.warm_up is not None:
+            return self.warm_up
+        return min(rows, LONG_STREAM) * WARM_UP // LONG_STREAM
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,23 @@
 """A pipeline that chooses its own window from the rows that it has already been tested on."""
 
 import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
 from mdem_ref.data.examples import Examples, Schema, latest
 from mdem_ref.evaluation.confusion import Confusion, ratio
-from mdem_ref.evaluation.defaults import WARM_UP
+from mdem_ref.evaluation.defaults import AUTO, WARM_UP
 from mdem_ref.evaluation.lineup import Entry
-from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Schedule, Step, TimedFilter
+from mdem_ref.evaluation.options import PassOptions
+from mdem_ref.evaluation.stream.pipeline import Block, Pipeline, Step, TimedFilter
 from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.predictions import concatenate
 from mdem_ref.learners.protocol import Model
+from mdem_ref.learners.timing import Stopwatch
 
 WINDOWS = (125, 250, 500, 1000, 2000, 4000)
 _TRIAL_ROWS = 500  # Accuracy is taken over this many.
@@ -31,10 +36,9 @@ class AutoWindow:
     labels are still to come take no part in a calibration.
     """
 
-    def __init__(self, entry: Entry, schema: Schema, schedule: Schedule) -> None:
-        self._entry, self._schema, self._schedule = entry, schema, schedule
-        self._window, self._delay = schedule.window, schedule.delay
-        self._pipeline = Pipeline(entry, schema, schedule)
+    def __init__(self, start: Callable[[PassOptions], Pipeline], options: PassOptions) -> None:
+        self._start, self._options, self._pipeline = start, options, start(options)
+        self._window, self._delay = options.first_window, options.delay
         self.method = self.model.method  # The first window's.
         self.windows: tuple[tuple[int, int], ...] = ()  # (rows seen, the window chosen then).
         self._seen = self._calibrated_at = 0
@@ -47,10 +51,10 @@ class AutoWindow:
         return self._pipeline.model
 
     def step(self, block: Block, *, test: bool = True) -> Step:
-        """It predicts whatever `test` says, since that is how it sees accuracy drop."""
+        """As a Pipeline's, but it predicts even without `test`, to notice a drop in accuracy."""
         if not len(block):
             return self._pipeline.step(block)
-        steps, changes, start, calibrating = [], [], 0, 0.0
+        steps, changes, start = [], [], 0
         most_rows = WINDOWS[-1] + _TRIAL_ROWS + 2 * self._delay
         while start < len(block):
             piece = block.take(slice(start, start + _CHECK_EVERY - self._seen % _CHECK_EVERY))
@@ -60,19 +64,12 @@ class AutoWindow:
             self._history = latest(self._history, piece.train, most_rows)
             self._predicted = np.append(self._predicted, step.prediction.codes)
             self._predicted = self._predicted[-_TRIAL_ROWS - self._delay :]
-            if self._seen % _CHECK_EVERY == 0:
-                calibrating += self._calibrate_if_due(self._history)
-        predicted, keep, seconds, _ = zip(*steps, strict=True)
-        total = sum(seconds) + calibrating
-        return Step(concatenate(predicted), np.concatenate(keep), total, tuple(changes))
-
-    def _calibrate_if_due(self, rows: Examples) -> float:
-        """Returns the seconds taken."""
-        count = max(len(rows) - self._delay, 0)
-        arrived = rows.take(slice(count))
-        if not self._is_due(arrived):
-            return 0.0
-        return self._calibrate(arrived, rows.take(slice(count, None)))
+            count = max(len(self._history) - self._delay, 0)
+            arrived, awaited = map(self._history.take, (slice(count), slice(count, None)))
+            if self._seen % _CHECK_EVERY == 0 and self._is_due(arrived):
+                self._calibrate(arrived, awaited)
+        predicted, keep, _ = zip(*steps, strict=True)
+        return Step(concatenate(predicted), np.concatenate(keep), tuple(changes))
 
     def _is_due(self, history: Examples) -> bool:
         if not self._calibrated_at:
@@ -84,16 +81,15 @@ class AutoWindow:
         error = math.sqrt((self._best * (1 - self._best) + accuracy * (1 - accuracy)) / _TRIAL_ROWS)
         return gap >= _MOST_GAP or self._best - accuracy > _DROP * error
 
-    def _calibrate(self, history: Examples, awaited: Examples) -> float:
+    def _calibrate(self, history: Examples, awaited: Examples) -> None:
         split = len(history) - min(_TRIAL_ROWS, len(history) // 3)
-        trial, seconds = history.take(slice(split, None)), 0.0
+        trial = history.take(slice(split, None))
         tried: list[tuple[float, int, Pipeline]] = []
         for window in WINDOWS:
-            pipeline = Pipeline(self._entry, self._schema, self._schedule._replace(window=window))
+            pipeline = self._start(replace(self._options, window=window))
             earlier = history.take(slice(max(split - self._delay - window, 0), split))
-            seconds += pipeline.step(Block.of(earlier), test=False).seconds
+            pipeline.step(Block.of(earlier), test=False)
             step = pipeline.step(Block.of(trial))
-            seconds += step.seconds
             tried.append((_accuracy(trial, step.prediction.codes), window, pipeline))
             if window >= split - self._delay:
                 break  # Larger ones would have no more rows to show their worth on.
@@ -102,19 +98,18 @@ class AutoWindow:
         if window != self._window:
             self._window, self._pipeline = window, pipeline
             if len(awaited):
-                seconds += pipeline.step(Block.of(awaited), test=False).seconds
+                pipeline.step(Block.of(awaited), test=False)
         self._calibrated_at = self._seen
         self.windows += ((self._seen, window),)
-        return seconds
 
 
 def start_pipeline(
-    entry: Entry, schema: Schema, schedule: Schedule, shared: TimedFilter | None = None
+    entry: Entry, schema: Schema, options: PassOptions, watch: Stopwatch, shared: TimedFilter | None
 ) -> Pipeline | AutoWindow:
     """An empty pipeline. A baseline has no window to choose."""
-    if schedule.is_automatic and not is_baseline(entry.learner.method.name):
-        return AutoWindow(entry, schema, schedule)
-    return Pipeline(entry, schema, schedule, shared)
+    if options.window == AUTO and not is_baseline(entry.learner.method.name):
+        return AutoWindow(partial(Pipeline, entry, schema, watch=watch), options)
+    return Pipeline(entry, schema, options, watch, shared)
 
 
 def _accuracy(rows: Examples, predicted: Ints) -> float:

@@ -9,19 +9,17 @@ from mdem_ref.core.errors import DataError, option, warn
 from mdem_ref.core.kernels import blocks
 from mdem_ref.data.examples import Examples, joined, learnable
 from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.noise import AttributeNoise, LabelNoise
 from mdem_ref.data.selection import Source, load_examples
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
-from mdem_ref.evaluation.defaults import AUTO, LONG_STREAM, WARM_UP
-from mdem_ref.evaluation.design import Design, Trial, check_class_count, describe_noise, reading_for
-from mdem_ref.evaluation.lineup import Entry, Learners, check_filters
+from mdem_ref.evaluation.defaults import AUTO, LONG_STREAM
+from mdem_ref.evaluation.design import Design, Trial, describe_noise, reading_for
+from mdem_ref.evaluation.lineup import Entry, Learners
 from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.options import PassOptions, StreamOptions
 from mdem_ref.evaluation.rows import LearnerResult, Part, mean
 from mdem_ref.evaluation.statistics.paired import PairedTest
 from mdem_ref.evaluation.stream.loop import StreamLoop
-from mdem_ref.evaluation.stream.pipeline import Schedule
 from mdem_ref.evaluation.stream.scoring import PassRecord
 from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE
 from mdem_ref.learners.filters import FilterSpec
@@ -45,11 +43,6 @@ class Prequential(PassOptions, Design):
         return load_examples(source, reading_for(options, source))
 
     @property
-    def schedule(self) -> Schedule:
-        first_window = WARM_UP if self.window == AUTO else int(self.window)
-        return Schedule(first_window, self.refit, self.delay, self.window == AUTO)
-
-    @property
     def noisy(self) -> bool:
         return bool(self.noise or self.attribute_noise)
 
@@ -61,11 +54,6 @@ class Prequential(PassOptions, Design):
                 name,
             )
 
-    def warm_up_of(self, rows: int) -> int:
-        if self.warm_up is not None:
-            return self.warm_up
-        return min(rows, LONG_STREAM) * WARM_UP // LONG_STREAM
-
     def lineup(
         self,
         learners: Learners = None,
@@ -73,7 +61,7 @@ class Prequential(PassOptions, Design):
         window: Any = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> list[Entry]:
-        """`start` sets the window. No learner evolves, since the true label follows."""
+        """The loop sets the window. No learner evolves, since the true label follows."""
         lineup = super().lineup(learners, filters, freeze=True)
         for entry in lineup:
             for method in (entry.learner.method, entry.filter.method):
@@ -108,25 +96,17 @@ class Prequential(PassOptions, Design):
                 worded = vocabulary.applied_to(chunk.take(span))
                 yield replace(worded, matrix=worded.X)
 
-    def start(self, first: Examples, lineup: Sequence[Entry], keep_answers: bool) -> StreamLoop:
-        """The loop for a stream that begins with these rows."""
-        check_class_count(first.schema)
-        lineup = [replace(e, filter=e.filter.with_window(self.schedule.window)) for e in lineup]
-        check_filters(lineup, first)
-        noise = LabelNoise(self.noise, self.seed), AttributeNoise(self.attribute_noise, self.seed)
-        return StreamLoop(first.schema, lineup, self.schedule, noise, self.warm_up_of, keep_answers)
-
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
-        self.start(next(self.with_words([data])), lineup, False)
+        StreamLoop(next(self.with_words([data])), lineup, self, False)
         self.check_length(len(data), data.schema.name)
         self.trials(data)(Part(), FilterSpec())(LearnerSpec.of(MAJORITY), False)
         return 1
 
     def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
-        def run(part: Part, entry: Entry, keep_answers: bool) -> PassRecord:
+        def run(part: Part, entry: Entry, keep: bool) -> PassRecord:
             chunks = self.with_words(map(data.take, blocks(max(len(data), 1), CHUNK_ROWS)))
             first = next(chunks)
-            loop = replace(self, seed=self.seed_of(part.repeat)).start(first, [entry], keep_answers)
+            loop = StreamLoop(first, [entry], replace(self, seed=self.seed_of(part.repeat)), keep)
             for chunk in chain([first], chunks):
                 loop.advance(chunk)
             return replace(loop.finish()[0], part=part)

@@ -27,20 +27,12 @@ class Stretch:
     start: int
 
 
-def check_smoothing(smooth: Smoothing) -> None:
-    if smooth not in (None, CUMULATIVE):
-        whole_number(f"smooth, unless it is {CUMULATIVE},", smooth, 1)
-
-
 class History:
     """Sums over bins of scored rows. When the bins are full, neighbours merge."""
 
     def __init__(self) -> None:
         self._rows, self._width = 0, _NARROWEST_BIN
         self._sums = np.zeros((3, _MOST_BINS))
-
-    def __repr__(self) -> str:
-        return f"History({self.stretches(0)})"
 
     def add(self, amounts: Floats) -> None:
         """(3, rows): the weight that was right, the weight scored, and 1 for a purged row."""
@@ -57,7 +49,8 @@ class History:
 
     def stretches(self, warm_up: int, smooth: Smoothing = None) -> tuple[Stretch, ...]:
         """Up to 80 that do not overlap; or, with `smooth`, one that ends with each bin."""
-        check_smoothing(smooth)
+        if smooth not in (None, CUMULATIVE):
+            whole_number(f"smooth, unless it is {CUMULATIVE},", smooth, 1)
         points = []
         for first, stop in self._side_by_side() if smooth is None else self._sliding(smooth):
             right, scored, purged = self._sums[:, first:stop].sum(axis=1).tolist()

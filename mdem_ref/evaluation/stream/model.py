@@ -16,6 +16,7 @@ from mdem_ref.evaluation.stream.auto_window import AutoWindow, start_pipeline
 from mdem_ref.evaluation.stream.design import Prequential
 from mdem_ref.evaluation.stream.pipeline import Block, Pipeline
 from mdem_ref.learners.filters import NO_FILTER
+from mdem_ref.learners.timing import Stopwatch
 
 
 class StreamModel(Synchronised):
@@ -54,7 +55,7 @@ class StreamModel(Synchronised):
     def test_then_train(self, X: Any, y: Any, sample_weight: Any = None) -> NDArray[Any]:
         """Predict each row from the earlier ones, then learn it. None where there is no model."""
         pipeline, block = self._read(X, y, sample_weight)
-        prediction, self.kept_, *_ = pipeline.step(block)
+        prediction, self.kept_, _ = pipeline.step(block)
         return self._labels(prediction.codes)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -79,7 +80,8 @@ class StreamModel(Synchronised):
                 cause = "the first rows show fewer than two classes. Name them all with classes=."
                 raise DataError(cause)
             schema = rows.schema.for_learners()
-            self._started = schema, start_pipeline(self._entry, schema, self._design.schedule)
+            pipeline = start_pipeline(self._entry, schema, self._design, Stopwatch(), None)
+            self._started = schema, pipeline
             self._schema = rows.schema
         else:
             _refuse_new_labels(self._schema, rows.schema)

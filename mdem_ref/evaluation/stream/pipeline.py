@@ -11,6 +11,7 @@ from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema, joined, learnable
 from mdem_ref.evaluation.lineup import Entry
+from mdem_ref.evaluation.options import PassOptions
 from mdem_ref.evaluation.stream.delay import Backlog
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.online import start_online
@@ -42,19 +43,9 @@ class Step(NamedTuple):
 
     prediction: Prediction
     keep: Bools
-    seconds: float
     # Rows that revealed a change of concept, from the block's first as 0. Late labels can make
     # them negative.
     changes: tuple[int, ...] = ()
-
-
-class Schedule(NamedTuple):
-    """How much a pipeline remembers, and when it learns, in rows."""
-
-    window: int  # The first one, if it is automatic.
-    refit: int
-    delay: int
-    is_automatic: bool
 
 
 class TimedFilter:
@@ -88,36 +79,38 @@ class SharedFilter(TimedFilter):
 class Pipeline:
     """A filter and a model. The filter judges a row at once, and its verdict waits with the label.
 
-    `shared` is the entry's filter, if other pipelines use it too.
+    `watch` adds up their time. `shared` is the entry's filter, if other pipelines use it too.
     """
 
     def __init__(
-        self, entry: Entry, schema: Schema, schedule: Schedule, shared: TimedFilter | None = None
+        self,
+        entry: Entry,
+        schema: Schema,
+        options: PassOptions,
+        watch: Stopwatch,
+        shared: TimedFilter | None = None,
     ) -> None:
-        learner, (window, refit, delay, _) = entry.learner.learner, schedule
+        learner, window, delay = entry.learner.learner, options.first_window, options.delay
         self._judge = shared or TimedFilter(entry.filter.with_window(window), schema)
-        self._backlog, self._learned = Backlog(delay), 0
+        self._watch, self._backlog, self._learned = watch, Backlog(delay), 0
         learner = learner.with_delay(delay) if delay else learner
-        self.model = start_online(learner, schema, window, refit)
+        self.model = start_online(learner, schema, window, options.refit)
         self.method = self.model.method
         self.windows: tuple[tuple[int, int], ...] = ()  # Only an AutoWindow chooses any.
 
     def step(self, block: Block, *, test: bool = True) -> Step:
         """Predict the rows, unless `test` is false, and learn those whose labels arrive."""
         keep, filtering = self._judge(block)
+        self._watch.seconds += filtering
         arrived, learn = self._backlog.exchange(block.train, keep)
-        if not test:
-            rows = arrived, learn, np.zeros(len(arrived), dtype=np.bool_)
-        elif self._backlog.delay:
-            rows = _interleaved(block, arrived, learn)
-        else:
-            rows = _with_clean_twins(block, keep)
-        watch = Stopwatch()
-        with watch.running():
+        rows = arrived, learn, np.full(len(arrived), test)
+        if test and (apart := block.scrambled | (self._backlog.delay > 0)).any():
+            rows = _with_questions(block, apart, arrived, learn)
+        with self._watch.running():
             prediction = self.model.test_some_then_train(*rows)
         first = len(block) - len(arrived) - self._backlog.delay
         changes = tuple(first + row for row in self._note_learned(arrived, learn))
-        return Step(prediction, keep, filtering + watch.seconds, changes)
+        return Step(prediction, keep, changes)
 
     def _note_learned(self, rows: Examples, learn: Bools) -> list[int]:
         """Counts the rows just learned. Returns the places of those that revealed a change."""
@@ -128,22 +121,17 @@ class Pipeline:
         return [int(learned[n - before - 1]) for n in changes[bisect_right(changes, before) :]]
 
 
-def _with_clean_twins(block: Block, keep: Bools) -> tuple[Examples, Bools, Bools]:
-    """Puts an unlabelled clean copy before each scrambled row, to be predicted in its place."""
-    if not block.scrambled.any():
-        return block.train, keep, np.ones(len(block), dtype=np.bool_)
-    copies = 1 + block.scrambled
-    sources, firsts = np.arange(len(block)).repeat(copies), copies.cumsum() - copies
-    rows, learn, twins = block.train.take(sources), keep[sources], firsts[block.scrambled]
-    rows.X[twins], rows.y[twins], learn[twins] = block.clean[block.scrambled], NO_LABEL, False
-    return rows, learn, np.isin(np.arange(len(rows)), firsts)
+def _with_questions(
+    block: Block, apart: Bools, arrived: Examples, learn: Bools
+) -> tuple[Examples, Bools, Bools]:
+    """The rows for a model in order of time, with which it learns and which it predicts.
 
-
-def _interleaved(block: Block, arrived: Examples, keep: Bools) -> tuple[Examples, Bools, Bools]:
-    """Each row of the block without its label, and after it the row whose label then arrives."""
-    count = len(block)
-    questions = replace(block.train, matrix=block.clean, y=np.full(count, NO_LABEL))
-    times = np.append(np.arange(count), np.arange(count - len(arrived), count))
-    order = times.argsort(kind="stable")
-    learn = np.append(np.zeros(count, dtype=np.bool_), keep)
-    return joined([questions, arrived]).take(order), learn[order], order < count
+    `apart` marks the block's rows that are not learned as they are predicted, being scrambled or
+    late. Each is predicted from a clean copy with no label.
+    """
+    count, first = len(block), len(block) - len(arrived)
+    questions = replace(block.train, matrix=block.clean, y=np.full(count, NO_LABEL)).take(apart)
+    order = np.append(np.flatnonzero(apart), np.arange(first, count)).argsort(kind="stable")
+    learn = np.append(np.zeros(len(questions), dtype=np.bool_), learn)
+    asked = np.append(np.ones(len(questions), dtype=np.bool_), ~apart[first:])
+    return joined([questions, arrived]).take(order), learn[order], asked[order]

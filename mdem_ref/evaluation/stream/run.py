@@ -19,11 +19,7 @@ from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.data.text.lines import is_pipe
 from mdem_ref.evaluation.design import reading_for
 from mdem_ref.evaluation.lineup import Entry, Learners
-from mdem_ref.evaluation.metrics import (
-    check_metrics,
-    choose_metrics,
-    need_scores,
-)
+from mdem_ref.evaluation.metrics import check_metrics, choose_metrics, need_scores
 from mdem_ref.evaluation.options import StreamOptions
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.stream.design import Prequential
@@ -79,6 +75,7 @@ def run_stream(
     The options say what is measured, and who is told of it on the way.
     """
     metrics = choose_metrics(options.metrics, options.costs)
+    keep_answers = options.keep_scores or need_scores(metrics)
 
     def outcome(loop: StreamLoop) -> StreamComparison:
         rows = [
@@ -93,7 +90,7 @@ def run_stream(
         with one_thread(), ThreadPool(options.jobs) as pool:
             for chunk in design.with_words(chunks):
                 if loop is None:
-                    loop = design.start(chunk, lineup, options.keep_scores or need_scores(metrics))
+                    loop = StreamLoop(chunk, lineup, design, keep_answers)
                     check_metrics(metrics, chunk.schema.classes)
                 while len(chunk):
                     # Blocks change no result. Large ones are cheaper, and small ones show progress.

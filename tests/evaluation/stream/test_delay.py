@@ -13,6 +13,7 @@ from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.options import StreamOptions
 from mdem_ref.evaluation.stream.design import Prequential
+from mdem_ref.evaluation.stream.loop import StreamLoop
 from mdem_ref.evaluation.stream.run import run_stream
 from mdem_ref.learners.baselines import NoChange
 from mdem_ref.learners.filters import FilterSpec
@@ -24,7 +25,7 @@ LEARNERS = [OWN, pytest.param(["J48", "NB", "IBk"], marks=pytest.mark.weka)]
 
 
 def steps(data, lineup, design):
-    return design.start(data, lineup, False).advance(data)
+    return StreamLoop(data, lineup, design, False).advance(data)
 
 
 def records(chunks, lineup, design, **settings):

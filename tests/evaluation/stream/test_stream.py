@@ -12,6 +12,7 @@ from mdem_ref.data.noise import LabelNoise
 from mdem_ref.evaluation.options import StreamOptions
 from mdem_ref.evaluation.rows import Part
 from mdem_ref.evaluation.stream.design import Prequential
+from mdem_ref.evaluation.stream.loop import StreamLoop
 from mdem_ref.evaluation.stream.run import run_stream, stream
 from mdem_ref.learners.baselines import NoChange
 from mdem_ref.reporting.tables.stream import stream_document
@@ -25,7 +26,7 @@ LEARNERS = [OWN, pytest.param(WEKAS, marks=pytest.mark.weka)]
 
 def predictions(data, lineup, design):
     """(learners, rows)."""
-    steps = design.start(data, lineup, False).advance(data)
+    steps = StreamLoop(data, lineup, design, False).advance(data)
     return np.array([step.prediction.codes for step in steps])
 
 
