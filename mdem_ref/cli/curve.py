@@ -27,4 +27,4 @@ def curve(
     with progress_bar("Cross-validating") as progress:
         curves = mdem_ref.curve(data, **options.keywords(progress=progress))
     output.show(curves_document(curves, output.tables))
-    finish(log, [row for point in curves.points for row in point.comparison.rows])
+    finish(log, [row for point in curves.points for row in point.rows])

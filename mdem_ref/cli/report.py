@@ -6,19 +6,14 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.flags import (
-    Confusion,
-    Experimenter,
-)
+from mdem_ref.cli.flags import Confusion, Experimenter
 from mdem_ref.cli.nightly import Log, finish
 from mdem_ref.cli.output import SHAPING, TESTS, Destination, output_flags
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.files import write_text
 from mdem_ref.core.options import Option
 from mdem_ref.core.shell import shell_command
-from mdem_ref.evaluation.options import (
-    StandingOptions,
-)
+from mdem_ref.evaluation.options import StandingOptions
 from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
 
 

@@ -16,7 +16,7 @@ def ratio(part: float, whole: float) -> float:
     return float(part / whole) if whole > 0 else math.nan
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Confusion:
     """Weight by actual (rows) and predicted class. A last column has the unclassified rows."""
 
@@ -31,18 +31,12 @@ class Confusion:
         return cls.empty(len(rows.schema.classes)).plus(rows.y, predicted, rows.weights)
 
     def plus(self, actual: Ints, predicted: Ints, weights: Floats) -> Self:
-        """With these rows too. They are added one by one, so no rounding depends on the chunks."""
+        """The matrix with these rows added one by one, so no rounding depends on the chunks."""
         totals, columns = self.weights.copy(), self.weights.shape[1]
         labelled = actual != NO_LABEL
         cells = actual * columns + np.where(predicted == NO_LABEL, columns - 1, predicted)
         np.add.at(totals.reshape(-1), cells[labelled], weights[labelled])
         return type(self)(totals)
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.weights + other.weights)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Confusion) and np.array_equal(self.weights, other.weights)
 
     @property
     def accuracy(self) -> float:
@@ -51,7 +45,7 @@ class Confusion:
 
     @property
     def kappa(self) -> float:
-        """Cohen's, over the classified rows as in Weka."""
+        """Cohen's kappa, over the classified rows as in Weka."""
         square = self.weights[:, :-1]
         if not (total := square.sum()):
             return math.nan

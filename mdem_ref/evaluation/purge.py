@@ -23,29 +23,11 @@ class Purge:
     def __add__(self, other: Self) -> Self:
         return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    @property
-    def share(self) -> float:
-        return ratio(self.purged, self.rows)
-
-    @property
-    def precision(self) -> float:
-        return ratio(self.caught, self.purged)
-
-    @property
-    def recall(self) -> float:
-        return ratio(self.caught, self.flipped)
-
-    @property
-    def f1(self) -> float:
-        return ratio(2 * self.caught, self.purged + self.flipped)
-
     def fields(self, noisy: bool) -> dict[str, float]:
-        """The figures under their names in CSV and JSON."""
-        if not noisy:
-            return {"purged": self.share}
-        return {
-            "purged": self.share,
-            "noise_precision": self.precision,
-            "noise_recall": self.recall,
-            "noise_f1": self.f1,
-        }
+        """The share purged and, with noise, how well it was found; as CSV and JSON name them."""
+        figures = {"purged": ratio(self.purged, self.rows)}
+        if noisy:
+            figures["noise_precision"] = ratio(self.caught, self.purged)
+            figures["noise_recall"] = ratio(self.caught, self.flipped)
+            figures["noise_f1"] = ratio(2 * self.caught, self.purged + self.flipped)
+        return figures

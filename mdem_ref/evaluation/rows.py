@@ -1,11 +1,10 @@
 """The result of one learner behind one filter on one dataset, and the records behind it."""
 
 import math
-import operator
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from mdem_ref.evaluation.confusion import Confusion, ratio
@@ -134,8 +133,8 @@ class LearnerResult:
         """The mean over the repeats, so that it adds up to the dataset."""
         if not self.repeats:
             return None
-        total = reduce(operator.add, (tally.confusion for tally in self.repeats))
-        return Confusion(total.weights / len(self.repeats))
+        total: Any = sum(tally.confusion.weights for tally in self.repeats)
+        return Confusion(total / len(self.repeats))
 
     @property
     def matrix(self) -> dict[str, dict[str, float]]:
@@ -155,6 +154,6 @@ class LearnerResult:
 
 
 def mean(values: Iterable[float]) -> float:
-    """NaN if there are none."""
+    """The mean, or NaN if there are no values."""
     values = list(values)
     return ratio(math.fsum(values), len(values))

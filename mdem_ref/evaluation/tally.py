@@ -1,10 +1,8 @@
 """What is kept of a learner's answers on test rows. Every metric is computed from it."""
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -52,17 +50,17 @@ class Tally:
 
     @classmethod
     def of(cls, test: Examples, prediction: Prediction, rows: Ints | None = None) -> Self:
-        """The answers are kept if the rows' positions are given."""
+        """The tally of a prediction. It keeps the answers if the rows' positions are given."""
         answers = None if rows is None else Answers(rows, test.y, test.weights, prediction)
         return cls(test.schema.classes, Confusion.of(test, prediction.codes), answers)
 
     @classmethod
     def pooled(cls, parts: Sequence[Self]) -> Self:
-        """Of all the parts' rows together, as the Explorer pools its folds."""
-        confusion = reduce(operator.add, (part.confusion for part in parts))
+        """The tally of all the parts' rows together, as the Explorer pools its folds."""
+        weights: Any = sum(part.confusion.weights for part in parts)
         kept = [part.answers for part in parts if part.answers is not None]
         answers = Answers.joined(kept) if len(kept) == len(parts) else None
-        return cls(parts[0].classes, confusion, answers)
+        return cls(parts[0].classes, Confusion(weights), answers)
 
     def scored(self) -> tuple[Ints, Floats, Floats]:
         """The labelled rows' actual classes, scores (rows, classes) and weights."""

@@ -43,7 +43,7 @@ def test_unlabelled_rows_are_not_scored_and_unclassified_ones_are_wrong():
 
 def test_a_filters_figures():
     purge = Purge.of(np.array([0, 0, 0, 1, 1], bool), np.array([1, 0, 0, 1, 0], bool))
-    assert (purge.share, purge.precision, purge.recall, purge.f1) == (0.6, 1 / 3, 0.5, 0.4)
+    assert list(purge.fields(noisy=True).values()) == [0.6, 1 / 3, 0.5, 0.4]
     assert math.isnan(Purge(rows=5).precision)
 
 

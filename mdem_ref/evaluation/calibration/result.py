@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -88,8 +89,8 @@ class SizeCurve:
 
     def smallest_above(self, floor: float) -> Point | None:
         """The last point before the score first falls below `floor`."""
-        fall = next((i for i, p in enumerate(self.points) if not p.score >= floor), None)
-        return self.points[:fall][-1] if self.points[:fall] else None
+        above = list(takewhile(lambda point: point.score >= floor, self.points))
+        return above[-1] if above else None
 
     def figures(self, floor: float | None) -> dict[str, Any]:
         if self.error:

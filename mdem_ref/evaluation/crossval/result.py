@@ -11,6 +11,7 @@ from mdem_ref.core.errors import DataError
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.result import Result, data_frame
+from mdem_ref.evaluation.rows import mean
 from mdem_ref.evaluation.standings import Standings
 
 _FOLD_FIELDS = (
@@ -27,6 +28,11 @@ class Comparison(Result):
     ) -> None:
         super().__init__(standings)
         self.datasets, self.design = datasets, design
+
+    @property
+    def train_rows(self) -> float:
+        """The mean over the folds, before any row is filtered out. A failed fold has no size."""
+        return mean(record.train_rows for record in self.rows[0].records if record.train_rows)
 
     @cached_property
     def folds(self) -> pd.DataFrame:

@@ -187,7 +187,7 @@ def choose_split(options: CompareOptions) -> Any:
     """A design's `split` from the options that can ask for one, of which only one may."""
     cv = options.cv  # A splitter takes the groups itself.
     asked = {
-        "split": _as_share(options.split),
+        "split": as_share(options.split),
         "cv": None if cv is None else ScikitSplit(cv),
         "test": None if options.test is None else "test",
         "groups": None if options.groups is None or cv is not None else "groups",
@@ -200,7 +200,8 @@ def choose_split(options: CompareOptions) -> Any:
     return asked[given[0]] if given else None
 
 
-def _as_share(split: Any) -> Any:
+def as_share(split: Any) -> Any:
+    """A text such as "0.66" or "66%" as a number, and anything else as it is."""
     if isinstance(split, str):
         with suppress(ValueError):
             return float(split.removesuffix("%")) / (100 if split.endswith("%") else 1)

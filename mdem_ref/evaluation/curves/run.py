@@ -11,8 +11,10 @@ from mdem_ref.core.options import keywords_from
 from mdem_ref.data.examples import Examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.fold import checked_pair
+from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.crossval.run import run_comparison
-from mdem_ref.evaluation.curves.result import Curves, Point
+from mdem_ref.evaluation.crossval.splits import as_share
+from mdem_ref.evaluation.curves.result import Curves
 from mdem_ref.evaluation.curves.thinning import ThinnedSplit, rows_at
 from mdem_ref.evaluation.lineup import Learners
 from mdem_ref.evaluation.metrics import with_chosen_metrics
@@ -48,15 +50,13 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
         folds = design.splitter.folds(rows, design.seed)
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
         designs = [_thinned(design, size, available) for size in _sizes(places, rows, available)]
-    points: list[Point] = []
+    points: list[Comparison] = []
 
     def advance(done: int, total: int | None) -> None:
         options.progress(len(points) * (total or 0) + done, total and total * len(designs))
 
     for each in designs:
-        comparison = run_comparison([rows], lineup, each, replace(options, progress=advance))
-        baseline = comparison.rows[0].records  # After a failure, a record has no size.
-        points.append(Point(comparison, mean(r.train_rows for r in baseline if r.train_rows)))
+        points.append(run_comparison([rows], lineup, each, replace(options, progress=advance)))
     return Curves(options.over, points)
 
 
@@ -74,16 +74,12 @@ def _places(options: CurveOptions) -> list[float]:
 
 
 def _place(word: str, over: str) -> float:
-    is_per_cent = word.endswith("%")
-    try:
-        place = float(word.removesuffix("%")) / (100 if is_per_cent else 1)
-    except ValueError:
-        place = np.nan
+    place = number if isinstance(number := as_share(word), float) else np.nan
     if over == NOISE and not 0 <= place < 1:
         raise DataError(
             f"{option_name('at')} takes noise levels from 0 to below 1, as in 0,0.2, not {word!r}."
         )
-    is_count = place > 1 and place.is_integer() and not is_per_cent
+    is_count = place > 1 and place.is_integer() and not word.endswith("%")
     if over == ROWS and not (0 < place <= 1 or is_count):
         raise DataError(
             f"{option_name('at')} takes shares of the training rows, as in 0.25,0.5,1, or numbers "

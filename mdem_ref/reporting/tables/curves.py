@@ -27,7 +27,7 @@ def check_curve_columns(options: TableOptions, metrics: Sequence[Metric]) -> Non
 
 def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> Document:
     """The options' columns name points to keep, and which tables follow the first."""
-    levels = [point.comparison.standings for point in curves.points]
+    levels = [point.standings for point in curves.points]
     first, dataset = levels[0].metric, levels[0].datasets[0]
     sizes = [point.train_rows for point in curves.points]
     if curves.over == NOISE:
@@ -80,7 +80,7 @@ def _cell(level: Standings, row: LearnerResult, metric: Metric, of_sd: bool) -> 
 
 
 def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
-    last, rows = curves.points[-1].comparison, [row for level in levels for row in level.rows]
+    last, rows = curves.points[-1], [row for level in levels for row in level.rows]
     design, metric = last.design, last.standings.metric
     if curves.over == NOISE:
         design, how = replace(design, noise=0.0), "Their labels are never flipped."

@@ -164,12 +164,12 @@ def purge_tables(
 ) -> list[Table]:
     """One table with a row for each filter, or none if there is no filter."""
     header = ["Filter", "Purged %", *(["Precision", "Recall", "F1"] if noisy else [])]
-    cells = [
-        [name, fixed(100 * p.share, 1), *(fixed(x, 3) for x in (p.precision, p.recall, p.f1))]
-        for name, p in {name_of(row): row.purge for row in rows if row.purge}.items()
-    ]
+    cells = []
+    for name, purge in {name_of(row): row.purge for row in rows if row.purge}.items():
+        share, *finding = purge.fields(noisy).values()
+        cells.append([name, fixed(100 * share, 1), *(fixed(each, 3) for each in finding)])
     notes = ["Precision, recall and F1 are at finding the rows that were given noise."] * noisy
-    return [Table(title, header, [row[: len(header)] for row in cells], notes)] if cells else []
+    return [Table(title, header, cells, notes)] if cells else []
 
 
 def confusion_table(title: str, matrix: Mapping[str, Mapping[str, float]]) -> Table:
