@@ -11,6 +11,8 @@ import shutil
 import subprocess
 import sys
 import threading
+import zipfile
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from importlib.metadata import distribution
@@ -117,6 +119,15 @@ def weka_jars() -> list[Path]:
     return sorted(jar for jar in jars if not jar.stem.endswith("-src"))
 
 
+def classes_in(jars: Iterable[Path]) -> frozenset[str]:
+    """The full names of the classes, read from the jars' listings, which needs no JVM."""
+    files: list[str] = []
+    for jar in filter(zipfile.is_zipfile, jars):
+        with zipfile.ZipFile(jar) as archive:
+            files += (name for name in archive.namelist() if name.endswith(".class"))
+    return frozenset(name.removesuffix(".class").replace("/", ".") for name in files)
+
+
 def weka_home() -> Path:
     return Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles")
 
@@ -146,7 +157,7 @@ def _other_java() -> str | None:
 
 @cache
 def _reported_home(program: str) -> Path:
-    """A launcher may be a script, a shim or a stub far from its Java, so only Java knows."""
+    """Asks a launcher for its Java's folder, since it may be a script or a stub elsewhere."""
     said = _ask(program, "-XshowSettings:properties", "-version").stdout
     if not (home := re.search(r"^\s*java\.home = (.+)$", said, re.MULTILINE)):
         answer = " ".join(said.split())[:200] or "nothing"
@@ -199,7 +210,7 @@ def _flags() -> list[str]:
 
 
 def _try_apart(home: Path) -> None:
-    """A JVM that cannot start takes its process with it, so the user's choices get a trial."""
+    """Tries the user's Java and heap in a child process, since a failed start ends its process."""
     trial = _ask(_executable(home), *_flags(), "-version")
     output = " ".join(trial.stdout.split())
     if trial.returncode:
@@ -243,7 +254,7 @@ def _start() -> None:
 
 
 def _silence(jpype: Any) -> None:
-    """Some learners print as they go, which would corrupt the results on standard output."""
+    """Discards what Java prints. Some learners' output would corrupt the results on stdout."""
     nowhere = jpype.JClass("java.io.PrintStream")(
         jpype.JClass("java.io.OutputStream").nullOutputStream()
     )

@@ -1,4 +1,4 @@
-"""What any learner should beat."""
+"""The two baselines that a learner should beat: the majority class, and the last label."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,6 @@ import numpy as np
 from mdem_ref.core.arrays import Bools, Floats
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema, learnable
 from mdem_ref.learners.protocol import Learner, Method, Model, Prediction
 
@@ -46,12 +45,9 @@ class _Constant(Model):
     scores: Floats | Bools
     is_probability: bool = True
 
-    def predict(self, X: Matrix) -> Prediction:
-        scores = np.tile(self.scores.astype(np.float64), (X.shape[0], 1))
-        return Prediction(np.full(X.shape[0], self.label), scores, self.is_probability)
-
     def predict_rows(self, rows: Examples) -> Prediction:
-        return self.predict(rows.matrix)
+        scores = np.tile(self.scores.astype(np.float64), (len(rows), 1))
+        return Prediction(np.full(len(rows), self.label), scores, self.is_probability)
 
 
 def _smoothed(totals: Floats) -> Floats:

@@ -79,7 +79,7 @@ class FilterSpec:
 
 
 def verdicts(row_filter: Filter, rows: Examples) -> Bools:
-    """Filters can come from other packages, and row numbers in place of a mask would pass."""
+    """Whether the filter keeps each row. Any answer but a mask, as from a plug-in, is refused."""
     keep = np.asarray(row_filter.keep(rows))
     if keep.shape != (len(rows),) or (len(rows) and keep.dtype != bool):
         raise DataError("the filter did not answer True or False for each row.")

@@ -1,18 +1,15 @@
 """MDEM, AutoMDEM and DriftMDEM as learners, through one adapter."""
 
-import copy
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from typing import Any, Self
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mdem_ref.core.arrays import Bools, Floats, Ints
 from mdem_ref.core.errors import DataError, option
 from mdem_ref.core.estimator import Estimator
-from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.learners.predictions import likeliest
 from mdem_ref.learners.protocol import ROW_BY_ROW, Learner, Method, Model, Prediction
@@ -36,13 +33,10 @@ class EstimatorModel(Model):
         self.estimator, self.evolve = estimator, evolve
         self.method = _pace_of(estimator)
 
-    def predict(self, X: Matrix) -> Prediction:
-        if isinstance(self.estimator, MDEM):
-            return ranked(*self.estimator.scored(X, evolve=self.evolve))
-        return likeliest(self.estimator.predict_proba(X))
-
     def predict_rows(self, rows: Examples) -> Prediction:
-        return self.predict(rows.matrix)
+        if isinstance(self.estimator, MDEM):
+            return ranked(*self.estimator.scored(rows, evolve=self.evolve))
+        return likeliest(self.estimator.predict_proba(rows.matrix))
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         estimator, arguments = self.estimator, (rows.X, rows.labels, rows.weights, learn)
@@ -71,15 +65,11 @@ def ranked(codes: Ints, displacements: Floats) -> Prediction:
         return Prediction(codes, -displacements / np.where(total > 0, total, 1))
 
 
-@dataclass(frozen=True, eq=False)
 class EstimatorLearner(Learner):
     """Makes estimators of one kind. Its `settings` win over a stream's window and delay."""
 
-    kind: type[Classifier]
-    settings: Mapping[str, Any]
-    evolve: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(self, kind: type[Classifier], evolve: bool = False, **settings: Any) -> None:
+        self.kind, self.evolve, self.settings = kind, evolve, settings
         self.estimator()  # Refuses bad settings before the job.
 
     def estimator(self, **defaults: Any) -> Classifier:
@@ -87,11 +77,10 @@ class EstimatorLearner(Learner):
         return self.kind(**{**defaults, **self.settings})
 
     def fit(self, train: Examples) -> EstimatorModel:
-        if self.kind is MDEM:  # It learns so fast that reading its input would double its time.
+        if self.kind is MDEM:
             with untimed():
-                mdem = copy.copy(_empty_mdem(train.schema, **self.settings))
-            mdem.learn_codes(train.matrix, train.y, train.weights)
-            return EstimatorModel(mdem, self.evolve)
+                estimator = self.estimator()
+            return EstimatorModel(estimator.fit(train, None), self.evolve)
         estimator = self.estimator(**train.schema.declared)
         estimator.fit(train.matrix, train.labels, train.weights)
         if self.kind is AutoMDEM:  # It blends on first use, and that is training time.
@@ -107,24 +96,14 @@ class EstimatorLearner(Learner):
             memory = {"half_life": half_life, "sample_size": min(half_life, SAMPLE_SIZE)}
         return EstimatorModel(self.estimator(**memory, **schema.declared))
 
-    def with_delay(self, delay: int) -> Self:
+    def with_delay(self, delay: int) -> Learner:
         if self.kind is DriftMDEM:
-            return replace(self, settings={"delay": delay, **self.settings})
+            return EstimatorLearner(DriftMDEM, **{"delay": delay, **self.settings})
         return self
 
 
-@lru_cache(maxsize=8)
-def _empty_mdem(schema: Schema, **settings: Any) -> MDEM:
-    no_rows = np.empty((0, len(schema.attributes))), np.empty(0)
-    return MDEM(**settings, **schema.declared).fit(*no_rows)
-
-
-def _learner(kind: type[Classifier], evolve: bool = False, **settings: Any) -> EstimatorLearner:
-    return EstimatorLearner(kind, settings, evolve)
-
-
 def _mdem_method(order: int) -> Method:
-    create = partial(_learner, MDEM, order=order)
+    create = partial(EstimatorLearner, MDEM, order=order)
     return Method(
         f"mdem{order}",
         create,
@@ -137,14 +116,14 @@ def _mdem_method(order: int) -> Method:
 MDEM_LEARNERS = ("mdem1", "mdem2", "mdem3", "mdem4")  # The paper's orders.
 AUTO_MDEM = Method(
     "mdem-auto",
-    partial(_learner, AutoMDEM),
+    partial(EstimatorLearner, AutoMDEM),
     {"half_life": lambda text: None if text == "none" else float(text), "sample_size": int},
     estimator=AutoMDEM,
     default_for=("compare",),
 )
 DRIFT_MDEM = Method(
     "mdem-drift",
-    partial(_learner, DriftMDEM),
+    partial(EstimatorLearner, DriftMDEM),
     {"window": int, "delay": int},
     estimator=DriftMDEM,
     default_for=("stream",),

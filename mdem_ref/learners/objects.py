@@ -18,7 +18,7 @@ _LONGEST_NAME = 40
 
 
 def is_learner_object(given: Any) -> bool:
-    """Whether it is one of ours, scikit-learn's or River's, and so no spec or list of them."""
+    """Whether it is a learner's object (ours, scikit-learn's or River's), not a spec or a list."""
     return hasattr(given, "fit") or hasattr(given, "learn_one")
 
 
@@ -56,10 +56,13 @@ def as_learner(given: Any) -> Learner:
 
 
 def as_provider(plugin: Any) -> Provider:
-    """What an entry point names: a provider, of a plain class or not, or a single Method."""
+    """What an entry point names: a single Method, or a provider with defaults for what it lacks."""
     if isinstance(plugin, Method):
         return Provider([plugin])
-    return plugin if isinstance(plugin, Provider) else _PlainProvider(plugin)
+    provider = Provider()
+    for offer in ("methods", "names", "create", "codec", "diagnose"):
+        setattr(provider, offer, getattr(plugin, offer, getattr(provider, offer)))
+    return provider
 
 
 class _PlainLearner(Learner):
@@ -68,7 +71,8 @@ class _PlainLearner(Learner):
         self.tags = Tags(version=str(getattr(given, "version", None) or ""))
 
     def fit(self, train: Examples) -> Model:
-        return _PlainModel(self._given.fit(train))
+        model = self._given.fit(train)
+        return model if isinstance(model, Model) else _PlainModel(model)
 
     def start(self, schema: Schema, window: int) -> Model | None:
         model = self._given.start(schema, window) if hasattr(self._given, "start") else None
@@ -86,9 +90,8 @@ class _PlainModel(Model):
         self._given = given
         self.method = getattr(given, "method", self.method)
 
-    def predict(self, X: Floats) -> Prediction:
-        answer = self._given.predict(X)
-        return answer if isinstance(answer, Prediction) else Prediction(answer)
+    def predict(self, X: Floats) -> Any:
+        return self._given.predict(X)
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         classes = len(rows.schema.classes)
@@ -103,19 +106,3 @@ class _PlainModel(Model):
     @property
     def changes(self) -> Sequence[int] | None:
         return getattr(self._given, "changes", None)
-
-
-class _PlainProvider(Provider):
-    def __init__(self, given: Any) -> None:
-        super().__init__(getattr(given, "methods", ()))
-        self._given = given
-
-    def names(self) -> Sequence[str]:
-        return list(self._given.names())
-
-    def create(self, name: str, options: Sequence[str]) -> Learner | None:
-        learner = self._given.create(name, options)
-        return None if learner is None else as_learner(learner)
-
-    def diagnose(self) -> dict[str, str]:
-        return dict(self._given.diagnose()) if hasattr(self._given, "diagnose") else {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats
+from mdem_ref.core.arrays import Bools
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.data.examples import Examples, Schema, latest, learnable
 from mdem_ref.learners.baselines import Majority
@@ -36,11 +36,10 @@ class Refitting(Model):
         self._model: Model | None = None
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
-        classes = len(rows.schema.classes)
-        questions = (rows.X[span][asked[span]] for span in self._spans(rows, learn))
-        parts = [self._predict(X, classes) for X in questions if len(X)]
+        questions = (rows.take(span).take(asked[span]) for span in self._spans(rows, learn))
+        parts = [self._predict(each) for each in questions if len(each)]
         with untimed():
-            return concatenate(parts) if parts else unanswered(0, classes)
+            return concatenate(parts) if parts else unanswered(0, len(rows.schema.classes))
 
     def _spans(self, rows: Examples, learn: Bools) -> Iterator[slice]:
         """The runs of rows that share a model. Each is learned after it has been yielded."""
@@ -60,12 +59,12 @@ class Refitting(Model):
         regular = (self._seen // self._every + 1) * self._every
         return min(regular, 1 << self._seen.bit_length()) if self._seen < self._every else regular
 
-    def _predict(self, X: Floats, classes: int) -> Prediction:
+    def _predict(self, rows: Examples) -> Prediction:
         if self._due is not None:
             self._model, self._due = self._fit(self._due), None
         if self._model is None:
-            return unanswered(len(X), classes)
-        return predict(self._model, X, classes)
+            return unanswered(len(rows), len(rows.schema.classes))
+        return predict(self._model, rows)
 
     def _fit(self, train: Examples) -> Model:
         if (train.y == train.y[0]).all():
@@ -75,7 +74,7 @@ class Refitting(Model):
             return self._learner.fit(train)
         try:
             model = self._learner.fit(train)
-            model.predict(train.X[:1])  # k-NN with fewer than k rows fails only here.
+            predict(model, train.take(slice(1)))  # k-NN with fewer than k rows fails only here.
         except Exception as error:
             self.refusal = error
             return Majority().fit(train)

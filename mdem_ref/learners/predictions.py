@@ -12,20 +12,18 @@ from mdem_ref.learners.protocol import Model, Prediction
 from mdem_ref.learners.timing import untimed
 
 
-def predict(model: Model, X: Floats | Examples, classes: int, *, scores: bool = True) -> Prediction:
-    """The model's answers for X, whose classes it never sees. Without `scores`, the codes alone."""
-    if isinstance(X, Examples):
-        with untimed():
-            hidden = replace(X, y=np.full(len(X), NO_LABEL), weights=np.ones(len(X)), groups=None)
-        answer = model.predict_rows(hidden)
-    else:
-        answer = model.predict(X)
+def predict(model: Model, rows: Examples, *, scores: bool = True) -> Prediction:
+    """The model's answers for rows whose classes it never sees. Without `scores`, codes alone."""
+    count = len(rows)
     with untimed():
-        return checked(answer if scores else answer.codes, len(X), classes)
+        hidden = replace(rows, y=np.full(count, NO_LABEL), weights=np.ones(count), groups=None)
+    answer = model.predict_rows(hidden)
+    with untimed():
+        return checked(answer if scores else answer.codes, count, len(rows.schema.classes))
 
 
 def checked(answer: Prediction | Ints, rows: int, classes: int) -> Prediction:
-    """Learners can come from other packages, and a stray code would land in the wrong cell."""
+    """The answer as a Prediction. A wrong shape or code, as from a plug-in, is a ValueError."""
     given = answer if isinstance(answer, Prediction) else Prediction(answer)
     codes = np.asarray(given.codes)
     if codes.shape != (rows,) or not np.isin(codes, np.arange(NO_LABEL, classes)).all():

@@ -54,7 +54,7 @@ class Tags:
 
 
 class Model:
-    """What a learner makes. One from `fit` has `predict`; one from `start` follows a stream.
+    """What a learner makes. One from `fit` predicts rows; one from `start` follows a stream.
 
     Attributes:
         method: How it follows a stream, in a few words for the table.
@@ -64,15 +64,16 @@ class Model:
     method: str = ROW_BY_ROW
     refusal: Exception | None = None
 
-    def predict(self, X: Floats) -> Prediction:
-        """The answers for an array of rows by attributes."""
+    def predict(self, X: Floats) -> Prediction | Ints:
+        """The answers, or their codes, for an array of rows. Only `predict_rows` calls it."""
         raise NotImplementedError
 
     def predict_rows(self, rows: Examples) -> Prediction:
-        """As `predict`. A model that can use sparse rows or free text overrides it."""
+        """The answers for these rows. A model that needs more than an array overrides it."""
         with untimed():
             X = rows.X
-        return self.predict(X)
+        answer = self.predict(X)
+        return answer if isinstance(answer, Prediction) else Prediction(answer)
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
         """Predict each row that `asked` marks from the earlier ones; learn those of `learn`."""

@@ -16,7 +16,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, has_extra, note, option, require_extra
 from mdem_ref.core.labels import NO_LABEL, Labels, factorize, plain
-from mdem_ref.core.sparse import Matrix, as_sparse, dense, is_sparse
+from mdem_ref.core.sparse import as_sparse, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.examples import Examples, Schema, learnable
@@ -50,6 +50,8 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names.s
 # Steps that choose columns by name or type, or that encode labels themselves.
 _TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
 _TAKE_TEXTS = ("ColumnTransformer", "Vectorizer")
+
+Encoding = Callable[[Examples], Any]  # Makes an estimator's X of our rows.
 
 
 class ScikitProvider(Provider):
@@ -109,27 +111,22 @@ class ScikitLearner(Learner):
             if "Group" in type(getattr(self.estimator, "cv", None)).__name__:
                 more["groups"] = train.groups
             estimator = clone(self.estimator, safe=False)
-            X = self.with_texts(train, encoding(train.matrix))
-            estimator.fit(X, labels.array[train.y], **more)
-        return ScikitModel(estimator, encoding, labels, self.with_texts)
-
-    def with_texts(self, rows: Examples, X: Any) -> Any:
-        """The encoded `X` with the free text of `rows`, for an estimator that takes it."""
-        return X
+            estimator.fit(encoding(train), labels.array[train.y], **more)
+        return ScikitModel(estimator, encoding, labels)
 
     def takes_sparse(self) -> bool:
         """Whether the estimator says that it does."""
         return bool(_input_tags(self.estimator).sparse)
 
-    def _sparse_or_dense(self, train: Examples) -> Callable[[Matrix], Any]:
+    def _sparse_or_dense(self, train: Examples) -> Encoding:
         X = train.matrix
         are_plain = is_sparse(X) and not np.isnan(X.data).any()
         if are_plain and not train.schema.nominal and self.takes_sparse():
             return SparseEncoding(train)
         return self.encoding(train)
 
-    def encoding(self, train: Examples) -> Callable[[Matrix], Any]:
-        """What makes the estimator's X of ours."""
+    def encoding(self, train: Examples) -> Encoding:
+        """For rows that cannot stay sparse."""
         return OneHotEncoding(train, _input_tags(self.estimator).allow_nan)
 
     def labels(self, schema: Schema) -> Labels:
@@ -155,13 +152,6 @@ class UsersScikitLearner(ScikitLearner):
         if any(each.endswith(_TAKE_TEXTS) for each in self._names):
             self.tags = replace(self.tags, takes=frozenset({"string"}))
 
-    def with_texts(self, rows: Examples, X: Any) -> Any:
-        schema = rows.schema
-        if not (self.tags.takes and schema.in_file) or rows.texts is None:
-            return X
-        texts = dict(zip(schema.text_names, rows.texts.T, strict=True))
-        return X.assign(**texts)[[a.name for a in schema.in_file if a.name != schema.target.name]]
-
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
 
@@ -169,7 +159,7 @@ class UsersScikitLearner(ScikitLearner):
         by_name = (n for n in self._names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
         return super().takes_sparse() and not any(by_name)
 
-    def encoding(self, train: Examples) -> Callable[[Matrix], Any]:
+    def encoding(self, train: Examples) -> Encoding:
         parts, names = self._parts, self._names
         was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
         if (
@@ -178,7 +168,7 @@ class UsersScikitLearner(ScikitLearner):
             or any(map(_names_categories, parts))
         ):
             values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
-            return partial(_as_frame, train.schema, values)
+            return partial(_as_frame, train.schema, values, bool(self.tags.takes))
         keep_gaps = any("Imputer" in name for name in names) or _input_tags(parts[-1]).allow_nan
         if not keep_gaps and np.isnan(train.X).any():
             note(f"{self._name} takes no missing numbers, so it gets their mean.")
@@ -216,9 +206,10 @@ def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
     return tuple(values.get(label, label) for label in attribute.labels)
 
 
-def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Matrix) -> Any:
+def _as_frame(schema: Schema, values: dict[str, Any], with_texts: bool, rows: Examples) -> Any:
+    """The rows with the user's own labels and types, and if asked with the file's free text."""
     columns = {}
-    for attribute, numbers in zip(schema.attributes, dense(X).T, strict=True):
+    for attribute, numbers in zip(schema.attributes, rows.X.T, strict=True):
         column = pd.Series(numbers)
         if attribute.kind == "nominal":
             codes = np.nan_to_num(numbers, nan=-1).astype(np.int64)
@@ -229,7 +220,10 @@ def _as_frame(schema: Schema, values: dict[str, tuple[Any, ...]], X: Matrix) -> 
             if attribute.kind == "nominal" or (dtype.kind in "iu" and (numbers % 1 == 0).all()):
                 column = column.astype(dtype)
         columns[attribute.name] = column
-    return pd.DataFrame(columns, pd.RangeIndex(X.shape[0]))
+    if with_texts and schema.in_file and rows.texts is not None:
+        columns |= zip(schema.text_names, rows.texts.T, strict=True)
+        columns = {a.name: columns[a.name] for a in schema.in_file if a.name != schema.target.name}
+    return pd.DataFrame(columns, pd.RangeIndex(len(rows)))
 
 
 def _input_tags(estimator: Any) -> Any:
@@ -300,10 +294,9 @@ class OneHotEncoding:
             counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=size)
             self._labels[column] = np.sort(np.argsort(-counts, kind="stable")[:MOST_LABELS])
 
-    def __call__(self, rows: Matrix) -> Floats:
-        X = dense(rows)
-        values = X[:, self._numeric]
-        flags = [X[:, [column]] == labels for column, labels in self._labels.items()]
+    def __call__(self, rows: Examples) -> Floats:
+        values = rows.X[:, self._numeric]
+        flags = [rows.X[:, [column]] == labels for column, labels in self._labels.items()]
         return np.hstack([np.where(np.isnan(values), self._fill, values), *flags])
 
 
@@ -313,10 +306,10 @@ class SparseEncoding:
     def __init__(self, train: Examples) -> None:
         self._means = train.weights @ to_scipy(as_sparse(train.matrix)) / train.weights.sum()
 
-    def __call__(self, X: Matrix) -> Any:
-        rows = to_scipy(as_sparse(X))
-        rows.data = np.where(np.isnan(rows.data), self._means[rows.indices], rows.data)
-        return rows
+    def __call__(self, rows: Examples) -> Any:
+        X = to_scipy(as_sparse(rows.matrix))
+        X.data = np.where(np.isnan(X.data), self._means[X.indices], X.data)
+        return X
 
 
 @dataclass(frozen=True)
@@ -324,28 +317,21 @@ class ScikitModel(Model):
     """A fitted clone, with the way to turn our rows and classes into its own."""
 
     estimator: Any
-    encoding: Callable[[Matrix], Any]
+    encoding: Encoding
     labels: Labels
-    with_texts: Callable[[Examples, Any], Any]
 
     def predict_rows(self, rows: Examples) -> Prediction:
-        return self._predicted(rows.matrix, lambda X: self.with_texts(rows, self.encoding(X)))
-
-    def predict(self, X: Matrix) -> Prediction:
-        return self._predicted(X, self.encoding)
-
-    def _predicted(self, X: Matrix, encode: Callable[[Matrix], Any]) -> Prediction:
-        if not X.shape[0]:
+        if not len(rows):
             return unanswered(0, len(self.labels))
         with one_thread():
-            rows = encode(X)
-            codes = self._codes(self.estimator.predict(rows))
-            with untimed():  # scikit-learn does the work again for them.
-                return Prediction(codes, *self._scores(rows))
+            X = self.encoding(rows)
+            codes = self._codes(self.estimator.predict(X))
+            with untimed():  # scikit-learn does the work again for the scores.
+                return Prediction(codes, *self._scores(X))
 
     @property
     def _is_pairwise(self) -> bool:
-        """An SVC can score pairs of classes, and three classes make three pairs."""
+        """Whether it scores pairs of classes, as an SVC can. With three, the shape is the same."""
         final = getattr(self.estimator, "best_estimator_", self.estimator)
         settings = final.get_params() if hasattr(final, "get_params") else {}
         return any(k.endswith("function_shape") and v == "ovo" for k, v in settings.items())
@@ -356,14 +342,14 @@ class ScikitModel(Model):
             raise ValueError("it predicted a label that is none of the classes")
         return np.asarray(np.append(places, NO_LABEL)[codes])
 
-    def _scores(self, rows: Any) -> tuple[Floats | None, bool]:
+    def _scores(self, X: Any) -> tuple[Floats | None, bool]:
         if not hasattr(self.estimator, "classes_"):
             return None, False
         is_probability = hasattr(self.estimator, "predict_proba")
         if is_probability:
-            known = self.estimator.predict_proba(rows)
+            known = self.estimator.predict_proba(X)
         elif hasattr(self.estimator, "decision_function"):
-            known = self.estimator.decision_function(rows)
+            known = self.estimator.decision_function(X)
             known = np.column_stack([-known, known]) if known.ndim == 1 else known
         else:
             return None, False

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from mdem_ref.core.errors import DataError
+from mdem_ref.core.schema import text_numbers
 from mdem_ref.core.sparse import with_column
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.selection import announce_dates, announce_strings, nothing_to_learn
@@ -43,7 +43,7 @@ def as_declared(rows: Examples, kinds: Collection[str]) -> Examples:
     attributes = tuple(each if each.kind in kinds else plain[each.name] for each in kept)
     X, strings = rows.matrix, [j for j, each in enumerate(attributes) if each.kind == "string"]
     for number, j in enumerate(strings):
-        X = with_column(X, j, np.where(pd.isna(np.asarray(rows.texts)[:, number]), np.nan, 0.0))
+        X = with_column(X, j, text_numbers(np.asarray(rows.texts)[:, number]))
     schema = replace(schema, attributes=attributes, target_position=position, in_file=())
     return replace(rows, schema=schema, matrix=X)
 

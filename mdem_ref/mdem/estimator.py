@@ -74,10 +74,6 @@ class MDEM(Classifier):
             warn("no row has both a class and a weight above 0, so the model has learned nothing.")
         return self
 
-    def learn_codes(self, X: Matrix, codes: Ints, weights: Floats) -> None:
-        """`partial_fit` without its checks, for rows that are already in a fitted model's codes."""
-        self._learn(self._schema, Examples(self._schema, X, codes, weights))
-
     def merge(self, other: "MDEM") -> Self:
         """Add what `other` has learned to this model, as if it had seen those rows too."""
         if not isinstance(other, MDEM) or (other.order, other.scale) != (self.order, self.scale):

@@ -72,7 +72,7 @@ def measured(data, name, count):
     correct = loss = 0
     for train, test in map(folds.split, range(count)):
         with stopwatch.running():
-            prediction = learner.fit(data.take(train)).predict(data.X[test])
+            prediction = learner.fit(data.take(train)).predict_rows(data.take(test))
         correct += (prediction.codes == data.y[test]).sum()
         chances = prediction.scores[np.arange(len(test)), data.y[test]]
         loss -= np.log(chances.clip(LEAST_PROBABILITY)).sum()

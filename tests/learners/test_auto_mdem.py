@@ -12,8 +12,8 @@ def test_it_is_the_estimator_with_the_options_as_typed(arff_folder):
     data = load_examples(arff_folder / "labor.arff", ReadOptions())
     model = create_learner("mdem-auto sample_size=20 half-life=30").fit(data)
     direct = AutoMDEM(sample_size=20, half_life=30, nominal=data.schema.nominal).fit(data.X, data.y)
-    np.testing.assert_allclose(model.predict(data.X).scores, direct.predict_proba(data.X))
-    assert (model.predict(data.X).codes == direct.predict(data.X)).all()
+    np.testing.assert_allclose(model.predict_rows(data).scores, direct.predict_proba(data.X))
+    assert (model.predict_rows(data).codes == direct.predict(data.X)).all()
 
 
 def test_on_a_stream_it_forgets_unless_told_not_to(arff_folder):

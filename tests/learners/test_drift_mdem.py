@@ -43,7 +43,7 @@ def test_train_then_predict(mdem, arff_folder, tmp_path):
     mdem("train", data, "-l", "mdem-drift", "-o", model)
     header, *lines = mdem("predict", model, data, "--scores").stdout.splitlines()
     rows = load_examples(data, ReadOptions())
-    fitted = create_learner("mdem-drift").fit(rows).predict(rows.X)
+    fitted = create_learner("mdem-drift").fit(rows).predict_rows(rows)
     assert header.startswith("predicted,probability_")
     found = [[float(cell) for cell in line.split(",")[1:]] for line in lines]
     assert found == pytest.approx(fitted.scores)

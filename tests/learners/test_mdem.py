@@ -22,7 +22,7 @@ def shares(displacements):
 @pytest.mark.parametrize("order", [1, 4])
 def test_evolving_scores_are_those_of_the_model_that_gave_the_codes(diabetes, order):
     train, test = diabetes.take(slice(400)), diabetes.take(slice(400, None))
-    made = create_learner(f"mdem{order}").fit(train).predict(test.X)
+    made = create_learner(f"mdem{order}").fit(train).predict_rows(test)
     model = MDEM(order).fit(train.X, train.y)
     assert (made.codes == copy.deepcopy(model).predict_evolving(test.X)).all()
     assert (made.codes == made.scores.argmax(axis=1)).all()

@@ -55,7 +55,7 @@ def labor(arff_folder):
 def test_every_spelling_gives_the_seeded_classifier(name, iris):
     model = learner(f"{name} n_estimators=5 criterion=entropy bootstrap=true").fit(iris)
     direct = RandomForestClassifier(5, criterion="entropy", random_state=1).fit(iris.X, iris.y)
-    assert (model.predict(iris.X).scores == direct.predict_proba(iris.X)).all()
+    assert (model.predict_rows(iris).scores == direct.predict_proba(iris.X)).all()
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -71,8 +71,8 @@ def test_every_classifier_that_stands_alone_is_found_and_fits(labor):
         if name.startswith("Quadratic") and "solver" not in parameters:
             continue  # Before 1.8 it cannot be regularised enough for so few rows.
         model = provider.create(name, options).fit(labor)
-        assert model.predict(labor.X).scores.shape == (57, 2), name
-        assert set(model.predict(labor.X).codes) <= {0, 1}, name
+        assert model.predict_rows(labor).scores.shape == (57, 2), name
+        assert set(model.predict_rows(labor).codes) <= {0, 1}, name
 
 
 def test_labels_and_gaps_are_handled_as_a_pipeline_fitted_on_the_training_rows_does(labor):
@@ -85,15 +85,15 @@ def test_labels_and_gaps_are_handled_as_a_pipeline_fitted_on_the_training_rows_d
     )
     direct = make_pipeline(steps, LogisticRegression(solver="liblinear", random_state=1))
     expected = direct.fit(train.X, train.y).predict_proba(test.X)
-    found = learner("LogisticRegression solver=liblinear").fit(train).predict(test.X).scores
+    found = learner("LogisticRegression solver=liblinear").fit(train).predict_rows(test).scores
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
 
 def test_a_classifier_that_takes_gaps_gets_them():
     schema = Schema("gaps", (Attribute("x"),), Attribute("class", "nominal", ("a", "b")), 1)
     X, y = np.array([[1], [2], [3], [np.nan]] * 5), np.array([0, 0, 0, 1] * 5)
-    model = learner("DecisionTreeClassifier").fit(Examples(schema, X, y, np.ones(20)))
-    assert (model.predict(X).codes == y).all()
+    rows = Examples(schema, X, y, np.ones(20))
+    assert (learner("DecisionTreeClassifier").fit(rows).predict_rows(rows).codes == y).all()
 
 
 @pytest.mark.parametrize(
@@ -108,15 +108,15 @@ def test_a_weight_counts_as_that_many_rows(spec, direct, iris):
     model = learner(spec).fit(replace(iris, weights=weights.astype(float)))
     direct.fit(iris.X.repeat(weights, axis=0), iris.y.repeat(weights))
     np.testing.assert_allclose(
-        model.predict(iris.X).scores, direct.predict_proba(iris.X), atol=1e-3
+        model.predict_rows(iris).scores, direct.predict_proba(iris.X), atol=1e-3
     )
 
 
 def test_classes_that_the_training_rows_lack(iris):
     two = learner("LinearSVC").fit(replace(iris, y=np.where(iris.y == 0, NO_LABEL, iris.y)))
-    assert set(two.predict(iris.X).codes) == {1, 2}
-    assert (two.predict(iris.X).scores.argmax(axis=1) == two.predict(iris.X).codes).all()
-    assert set(learner("SVC").fit(iris.take(iris.y == 2)).predict(iris.X).codes) == {2}
+    assert set(two.predict_rows(iris).codes) == {1, 2}
+    assert (two.predict_rows(iris).scores.argmax(axis=1) == two.predict_rows(iris).codes).all()
+    assert set(learner("SVC").fit(iris.take(iris.y == 2)).predict_rows(iris).codes) == {2}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ main()
 # Row 7 of iris alone starts with these three values.
 FAULTS = """
 seventh = lambda X: (X[:, :3] == [4.6, 3.4, 1.4]).all(axis=1)
-spoil(MDEM, "scored", lambda made, X: (np.where(seventh(X), 2, made[0]), made[1]))
+spoil(MDEM, "scored", lambda made, rows: (np.where(seventh(rows.X), 2, made[0]), made[1]))
 spoil(EstimatorFilter, "keep", lambda keep, rows: keep ^ seventh(rows.X))
 spoil(AutoMDEM, "predict_proba", lambda p, X: p + 2e-6 * seventh(X)[:, None])
 shifted = lambda found, X: dataclasses.replace(found, p_wrong=found.p_wrong + 0.1 * seventh(X))

@@ -73,7 +73,7 @@ import weka_bridge.jvm
 in_a_child(lambda: create_learner("J48").fit(rows))
 model = create_learner("J48").fit(rows)
 in_a_child(lambda: compare(sys.argv[1], "J48"))
-in_a_child(lambda: model.predict(rows.X))
+in_a_child(lambda: model.predict_rows(rows))
 in_a_child(lambda: compare(sys.argv[1], "mdem1"))
 create_learner("NB").fit(rows)
 """

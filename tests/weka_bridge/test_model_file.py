@@ -116,7 +116,7 @@ def test_weka_scores_the_original_file_with_our_model(tmp_path):
     with warnings.catch_warnings(action="ignore"):
         train(data, path, TrainOptions(class_column="c", learner="Logistic"))
     found = run_weka("weka.classifiers.functions.Logistic", "-l", path, "-T", data, "-c", 1)
-    assert found == pytest.approx(model.predict(rows.X).scores, abs=1e-9)
+    assert found == pytest.approx(model.predict_rows(rows).scores, abs=1e-9)
 
 
 def test_a_packages_classifier_goes_both_ways(make, arff_folder, tmp_path, monkeypatch):  # noqa: F811
@@ -124,7 +124,7 @@ def test_a_packages_classifier_goes_both_ways(make, arff_folder, tmp_path, monke
     rows = load_examples(str(data), ReadOptions())
     model = WekaLearner(make(STREAM_CLASS, "-W weka.classifiers.misc.MDEM")).fit(rows)
     path.write_bytes(WekaCodec().encode(SavedModel("", model, rows.schema), path.name))
-    expected = model.predict(rows.X).scores
+    expected = model.predict_rows(rows).scores
     assert answer(WekaCodec().load(path), frame_of(data)).scores.tolist() == expected.tolist()
     monkeypatch.setenv("WEKA_HOME", str(tmp_path))
     with zipfile.ZipFile(ZIP) as archive:

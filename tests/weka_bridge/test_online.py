@@ -45,7 +45,7 @@ def test_a_lazy_learner_knows_its_window_and_nothing_else(spec):
     assert predicted[0] == NO_LABEL
     for row in range(20, 90):
         fresh = learner.fit(data.take(slice(row - 20, row)))
-        assert predicted[row] == fresh.predict(data.X[row : row + 1]).codes[0]
+        assert predicted[row] == fresh.predict_rows(data.take([row])).codes[0]
 
 
 @pytest.mark.parametrize("spec", ["J48", "NB -D", "NB -K"])

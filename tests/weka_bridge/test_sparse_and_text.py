@@ -60,7 +60,7 @@ def test_learners_that_take_strings_get_them_and_the_others_do_not(tmp_path):
 def test_text_alone_is_refused_only_for_learners_that_cannot_use_it(tmp_path):
     path, options = write_reviews(tmp_path / "r.arff"), {"ignore": ["stars", "shop"], "folds": 3}
     assert compare(path, [" ".join(FILTERED)], **options).rows[1]["accuracy"] > 90
-    with pytest.raises(DataError, match=r"no numeric, nominal or date column for J48 .*--words"):
+    with pytest.raises(DataError, match=r"no numeric, nominal or date column for J48 .*words="):
         compare(path, [" ".join(FILTERED), "J48"], **options)
 
 

@@ -1,12 +1,13 @@
 """The outcome of one check, and the table of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
+from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Ints
 from mdem_ref.reporting.document import Document, Table
 
 TOLERANCE = 1e-6  # For probabilities, which the two languages round differently.
@@ -14,6 +15,8 @@ TOLERANCE = 1e-6  # For probabilities, which the two languages round differently
 
 @dataclass(frozen=True)
 class Agreement:
+    """What one check found, at one setting and on one file."""
+
     dataset: str
     check: str
     setting: str
@@ -23,29 +26,20 @@ class Agreement:
     differing: int = 0
     problem: str | None = None  # The first difference, or why there are no answers.
 
+    def of(self, answers: Mapping[str, Any], file_rows: Ints, words: Sequence[str] = ()) -> Self:
+        """With the number of rows on which the sides differ, and the first of them.
 
-def first_difference(
-    answers: Mapping[str, Ints], file_rows: Ints, words: Sequence[str]
-) -> tuple[int, str | None]:
-    """How many of the sides' answers differ, and the first. `words` spells an answer's code."""
-    codes = np.array(list(answers.values()))
-    differing = np.flatnonzero((codes != codes[0]).any(axis=0))
-    if not len(differing):
-        return 0, None
-    first = differing[0]
-    said = ", ".join(f"{side} says {words[each[first]]}" for side, each in answers.items())
-    return len(differing), f"row {file_rows[first] + 1} is the first to differ: {said}"
-
-
-def first_gap(ours: Floats, theirs: Floats, file_rows: Ints) -> tuple[int, str | None]:
-    """How many rows of figures are further apart than TOLERANCE, and the first."""
-    close = np.isclose(ours, theirs, rtol=0, atol=TOLERANCE, equal_nan=True)
-    if close.all():
-        return 0, None
-    row, column = np.argwhere(~close)[0]
-    said = f"Python says {ours[row, column]:.8g}, Java says {theirs[row, column]:.8g}"
-    differing = int((~close).any(axis=1).sum())
-    return differing, f"row {file_rows[row] + 1} is the first to differ: {said}"
+        Each side gives each row a code, which `words` spells, or else some figures.
+        """
+        sides = np.atleast_3d(list(answers.values()))
+        differ = ~np.isclose(sides, sides[0], rtol=0, atol=TOLERANCE, equal_nan=True).all(axis=0)
+        counted = replace(self, answers=len(file_rows), differing=int(differ.any(axis=1).sum()))
+        if not counted.differing:
+            return counted
+        row, column = np.argwhere(differ)[0]
+        values = (words[int(each)] if words else f"{each:.8g}" for each in sides[:, row, column])
+        said = ", ".join(map("{} says {}".format, answers, values))
+        return replace(counted, problem=f"row {file_rows[row] + 1} is the first to differ: {said}")
 
 
 def file_result(agreements: Sequence[Agreement]) -> str:

@@ -2,14 +2,14 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
+from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, DataWarning
 from mdem_ref.core.labels import NO_LABEL
 from mdem_ref.core.threads import ThreadPool
@@ -23,7 +23,7 @@ from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
-from weka_bridge.crosscheck.agreement import Agreement, first_difference, first_gap
+from weka_bridge.crosscheck.agreement import Agreement
 from weka_bridge.crosscheck.sample import DataFile, Sample
 from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
 from weka_bridge.jvm import java_class
@@ -39,6 +39,8 @@ _TWO, _THREE = "Python, Java", "reference, Python, Java"
 
 @dataclass(frozen=True)
 class Crosscheck:
+    """The checks that one command asks for."""
+
     design: CrossValidation
     schemes: Sequence[ClassifierScheme | FilterScheme]
     learners: Sequence[str]
@@ -79,24 +81,21 @@ class Crosscheck:
         whole, reading = file.with_weka()
         if reading:
             yield lambda: reading
-        samples = {_TWO: whole}
+        few = None
         if self.reference_rows and any(scheme.reference for scheme in self.schemes):
-            samples[_THREE] = self._leading(whole, self.reference_rows, "--reference-rows")
+            few = self._leading(whole, self.reference_rows, "--reference-rows")
         for scheme in self.schemes:
-            for between, sample in samples.items():
-                if between == _THREE and not scheme.reference:
-                    continue
-                for spec in scheme.settings:
-                    if isinstance(scheme, FilterScheme):
-                        yield partial(self._filter, scheme, sample, between, spec)
-                    else:
-                        yield partial(self._classifier, scheme, sample, between, spec)
+            is_filter = isinstance(scheme, FilterScheme)
+            check: Callable[..., Agreement] = self._filter if is_filter else self._classifier
+            yield from (partial(check, scheme, whole, _TWO, spec) for spec in scheme.settings)
+            if few and scheme.reference:
+                yield from (partial(check, scheme, few, _THREE, spec) for spec in scheme.settings)
             if isinstance(scheme, FilterScheme):
                 for spec in scheme.before_mdem:
                     yield partial(self._filtered_mdem, scheme, whole, spec)
                 if scheme.annotations:
                     for spec in scheme.settings:
-                        yield partial(self._annotations, scheme, scheme.annotations, whole, spec)
+                        yield partial(_annotations, scheme, whole, spec)
         if self.weka_rows:
             sample = self._leading(whole, self.weka_rows, "--weka-rows")
             for spec in self.learners:
@@ -118,42 +117,23 @@ class Crosscheck:
         self, scheme: ClassifierScheme, sample: Sample, between: str, spec: str
     ) -> Agreement:
         rows, java = sample.examples, _scheme(scheme.java_class, scheme.settings[spec])
-        others = {}
+        exact = []
         if between == _THREE and scheme.reference:
-            folds = [(rows.take(train), rows.take(test)) for train, test in self._folds(rows)]
-            exact = [code for fold in folds for code in scheme.reference(spec, *fold)]
-            others["reference"] = np.array(exact, dtype=np.int64)
-        blank = _blank(sample, scheme.name, spec, between)
+            for train, test in self._folds(rows):
+                exact += scheme.reference(spec, rows.take(train), rows.take(test))
+        blank = sample.blank(scheme.name, spec, between)
         lineup = self.design.lineup(spec)
-        return self._cross_validate(sample, blank, lineup, java, others, scheme.probabilities)
-
-    def _annotations(
-        self,
-        scheme: FilterScheme,
-        columns: Callable[[str, Examples], Floats],
-        sample: Sample,
-        spec: str,
-    ) -> Agreement:
-        java = _scheme(scheme.java_class, f"{scheme.settings[spec]} -A annotate")
-        java.setInputFormat(sample.instances)
-        output = java_class("weka.filters.Filter").useFilter(sample.instances, java)
-        added = range(sample.instances.numAttributes(), output.numAttributes())
-        theirs = np.column_stack([output.attributeToDoubleArray(column) for column in added])
-        differing, problem = first_gap(columns(spec, sample.examples), theirs, sample.file_rows)
-        blank = _blank(sample, f"{scheme.name} chances", spec, _TWO)
-        return replace(blank, answers=len(theirs), differing=differing, problem=problem)
+        return self._cross_validate(sample, blank, lineup, java, exact, scheme.probabilities)
 
     def _filtered_mdem(self, scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
         options = f'-F "{scheme.java_class} {scheme.settings[spec]}" -W {MDEM_CLASS} -- -M 2'
         java = _scheme("weka.classifiers.meta.FilteredClassifier", options)
-        blank = _blank(sample, f"{scheme.name} + MDEM", f"mdem2 + {spec}", _TWO)
-        return self._cross_validate(sample, blank, self.design.lineup("mdem2", spec), java, {})
+        blank = sample.blank(f"{scheme.name} + MDEM", f"mdem2 + {spec}", _TWO)
+        return self._cross_validate(sample, blank, self.design.lineup("mdem2", spec), java)
 
     def _weka_learner(self, sample: Sample, spec: str) -> Agreement:
-        blank = _blank(sample, "learners", spec, "compare, Weka")
-        return self._cross_validate(
-            sample, blank, self.design.lineup(spec), _weka_classifier(spec), {}
-        )
+        blank = sample.blank("learners", spec, "compare, Weka")
+        return self._cross_validate(sample, blank, self.design.lineup(spec), _weka_classifier(spec))
 
     def _cross_validate(
         self,
@@ -161,7 +141,7 @@ class Crosscheck:
         blank: Agreement,
         lineup: Sequence[Entry],
         java: Any,
-        others: Mapping[str, Ints],
+        exact: Sequence[int] = (),
         probabilities: bool = False,
     ) -> Agreement:
         our_side, their_side = blank.between.split(", ")[-2:]
@@ -182,21 +162,18 @@ class Crosscheck:
         made = [record.tally.answers for record in ours.records]
         predicted = np.array([each.predicted() for each in theirs.predictions()])
         answers = {
-            **others,
+            **({"reference": exact} if exact else {}),
             our_side: np.concatenate([fold.prediction.codes for fold in made]),
-            their_side: np.nan_to_num(predicted, nan=NO_LABEL).astype(np.int64),
+            their_side: np.nan_to_num(predicted, nan=NO_LABEL),
         }
         file_rows = sample.file_rows[np.concatenate([fold.rows for fold in made])]
         words = [*map(repr, sample.examples.schema.classes), "no class"]
-        differing, problem = first_difference(answers, file_rows, words)
-        if probabilities and not problem:
-            differing, problem = first_gap(
-                np.concatenate([fold.prediction.scores for fold in made]),
-                np.array([each.distribution() for each in theirs.predictions()]),
-                file_rows,
-            )
-        problem = problem or _different_figure(ours, theirs)
-        return replace(blank, answers=len(file_rows), differing=differing, problem=problem)
+        found = blank.of(answers, file_rows, words)
+        if probabilities and not found.problem:
+            scores = np.concatenate([fold.prediction.scores for fold in made])
+            distributions = np.array([each.distribution() for each in theirs.predictions()])
+            found = blank.of({our_side: scores, their_side: distributions}, file_rows)
+        return replace(found, problem=found.problem or _different_figure(ours, theirs))
 
     def _filter(self, scheme: FilterScheme, sample: Sample, between: str, spec: str) -> Agreement:
         """Verdicts on the rows in order and, without the slow reference, on each training fold."""
@@ -211,14 +188,22 @@ class Crosscheck:
         for order in passes:
             answers["Python"] += parsed.start(rows.schema).keep(rows.take(order)).tolist()
             answers["Java"] += _kept_by(java, numbered, order)
-        codes = {side: np.array(kept, dtype=np.int64) for side, kept in answers.items()}
         file_rows = sample.file_rows[np.concatenate(passes)]
-        differing, problem = first_difference(codes, file_rows, ("purge", "keep"))
-        blank = _blank(sample, scheme.name, spec, between)
-        return replace(blank, answers=len(file_rows), differing=differing, problem=problem)
+        return sample.blank(scheme.name, spec, between).of(answers, file_rows, ("purge", "keep"))
 
     def _folds(self, rows: Examples) -> Folds:
         return Folds(rows.y, self.design.folds, self.design.seed)
+
+
+def _annotations(scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
+    assert scheme.annotations
+    java = _scheme(scheme.java_class, f"{scheme.settings[spec]} -A annotate")
+    java.setInputFormat(sample.instances)
+    output = java_class("weka.filters.Filter").useFilter(sample.instances, java)
+    added = range(sample.instances.numAttributes(), output.numAttributes())
+    theirs = np.column_stack([output.attributeToDoubleArray(column) for column in added])
+    answers = {"Python": scheme.annotations(spec, sample.examples), "Java": theirs}
+    return sample.blank(f"{scheme.name} chances", spec, _TWO).of(answers, sample.file_rows)
 
 
 def _different_figure(ours: LearnerResult, theirs: Any) -> str | None:
@@ -230,10 +215,6 @@ def _different_figure(ours: LearnerResult, theirs: Any) -> str | None:
         if not math.isclose(a, b, rel_tol=0, abs_tol=1e-9):
             return f"the predictions agree, but our {name} is {a} and Weka's is {b}"
     return None
-
-
-def _blank(sample: Sample, check: str, setting: str, between: str) -> Agreement:
-    return Agreement(sample.examples.schema.name, check, setting, between, len(sample.examples))
 
 
 def _kept_by(java: Any, numbered: Any, order: Ints) -> list[bool]:

@@ -21,15 +21,15 @@ from weka_bridge.learners.instances import to_instances
 
 @dataclass(frozen=True)
 class Sample:
+    """Rows as our Examples and as a weka.core.Instances."""
+
     examples: Examples
     instances: Any
     file_rows: Ints  # Where each row is among the file's, from 0.
 
-    def take(self, rows: Ints) -> Self:
-        instances = java_class("weka.core.Instances")(self.instances, len(rows))
-        for row in rows.tolist():
-            instances.add(self.instances.instance(row))
-        return type(self)(self.examples.take(rows), instances, self.file_rows[rows])
+    def blank(self, check: str, setting: str, between: str) -> Agreement:
+        """An agreement about these rows that has no answers yet."""
+        return Agreement(self.examples.schema.name, check, setting, between, len(self.examples))
 
     def numbered(self) -> Any:
         """The instances, with each one's position in a last, string attribute. Filters skip it."""
@@ -46,7 +46,11 @@ class Sample:
         if count >= len(self.examples):
             return self
         halves = Folds(self.examples.y, 2, seed, stratify=False)
-        return self.take(np.concatenate([test for _, test in halves])[:count])
+        rows = np.concatenate([test for _, test in halves])[:count]
+        instances = java_class("weka.core.Instances")(self.instances, count)
+        for row in rows.tolist():
+            instances.add(self.instances.instance(row))
+        return type(self)(self.examples.take(rows), instances, self.file_rows[rows])
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class DataFile:
         ours = Sample(rows, to_instances(rows), np.arange(len(rows)))
         if without_gz(self.path).suffix.lower() != ".arff":
             return ours, None
-        blank = Agreement(rows.schema.name, "reading", "reading", "Python, Weka", len(rows))
+        blank = ours.blank("reading", "reading", "Python, Weka")
         try:
             with plain_errors():
                 theirs = self._read_by_weka()

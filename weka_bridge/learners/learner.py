@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any, NoReturn, Self
 
 from mdem_ref.core.errors import DataError
-from mdem_ref.core.sparse import Matrix
 from mdem_ref.data.examples import Examples, Schema
 from mdem_ref.data.selection import announce_dates, announce_strings
 from mdem_ref.learners.protocol import Learner, Model, Prediction, Tags
@@ -16,8 +15,8 @@ from mdem_ref.learners.texts import as_declared, kinds_taken
 from mdem_ref.learners.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
 from weka_bridge.learners.answers import first_line, plain_errors, predict_instances
-from weka_bridge.learners.instances import to_instances, unlabelled_instances
-from weka_bridge.learners.online import start_online
+from weka_bridge.learners.instances import to_instances
+from weka_bridge.learners.online import updating_model
 
 _CAPABILITY = "weka.core.Capabilities$Capability"
 _PLAIN: frozenset[str] = frozenset()
@@ -77,13 +76,11 @@ class WekaLearner(Learner):
                 offered = kinds_taken(self, train.schema)
             # A FilteredClassifier takes whatever its filter does, and its classifier may not.
             choices = dict.fromkeys([offered, offered - {"string"}, offered - {"date"}, _PLAIN])
-            for kinds in list(choices)[:-1]:
+            *first, last = choices if train.schema.attributes else [offered]
+            for kinds in first:
                 with suppress(java_class("weka.core.UnsupportedAttributeTypeException")):
-                    if train.schema.attributes or "string" in kinds:
-                        return self._fitted(train, kinds, offered)
-            if not train.schema.attributes:
-                return self._fitted(train, offered, offered)  # For Weka's own reason.
-            return self._fitted(train, _PLAIN, offered)
+                    return self._fitted(train, kinds, offered)
+            return self._fitted(train, last, offered)
 
     def _fitted(
         self, train: Examples, kinds: frozenset[str], offered: frozenset[str]
@@ -100,8 +97,7 @@ class WekaLearner(Learner):
 
     def start(self, schema: Schema, window: int) -> Model | None:
         with plain_errors(), untimed():
-            classifier = self.new_classifier()
-        return start_online(classifier, schema, window)
+            return updating_model(self.new_classifier(), schema, window)
 
 
 @dataclass(frozen=True)
@@ -116,12 +112,6 @@ class WekaModel(Model):
         with plain_errors():
             with untimed():
                 instances = to_instances(as_declared(rows, self.kinds))
-            return predict_instances(self.classifier, instances)
-
-    def predict(self, X: Matrix) -> Prediction:
-        with plain_errors():
-            with untimed():
-                instances = unlabelled_instances(self.schema, X)
             return predict_instances(self.classifier, instances)
 
 

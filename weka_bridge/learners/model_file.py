@@ -65,16 +65,12 @@ class WekaCodec(Codec):
         with one_at_a_time:
             attributes = [from_weka(header.attribute(j)) for j in range(header.numAttributes())]
             target = attributes.pop(position := header.classIndex())
-            name, metadata = (
-                classifier.getClass().getSimpleName(),
-                header.classAttribute().getMetadata(),
-            )
+            metadata = header.classAttribute().getMetadata()
+            name = classifier.getClass().getSimpleName()
             note = "{}" if metadata is None else str(metadata.getProperty(_NOTE, "{}"))
         if target.kind != "nominal":
-            cause = (
-                f"this model predicts {shown(target.name)}, which is {target.kind} and no class."
-            )
-            raise DataError(cause, str(path))
+            cause = f"{shown(target.name)}, which is {target.kind} and no class."
+            raise DataError(f"this model predicts {cause}", str(path))
         schema = Schema("data", tuple(attributes), target, position)
         with refusing_damage():
             facts = json.loads(note)
@@ -108,19 +104,15 @@ class _OpenedModel(Model):
 
 
 def _with_note(header: Any, note: str) -> Any:
-    """A third object in the file would be simpler, but other programs expect two."""
+    """A copy with the note as the class's metadata. Other programs expect no third object."""
     with one_at_a_time:
         metadata, target = java_class("java.util.Properties")(), header.classAttribute()
         metadata.setProperty(_NOTE, note)
-        as_list = java_class("java.util.ArrayList")
-        attributes = [header.attribute(j).copy() for j in range(header.numAttributes())]
-        attributes[header.classIndex()] = java_class("weka.core.Attribute")(
-            target.name(),
-            java_class("java.util.Collections").list(target.enumerateValues()),
-            java_class("weka.core.ProtectedProperties")(metadata),
-        )
-        noted = java_class("weka.core.Instances")(header.relationName(), as_list(attributes), 0)
-        noted.setClassIndex(header.classIndex())
+        labels = java_class("java.util.Collections").list(target.enumerateValues())
+        protected = java_class("weka.core.ProtectedProperties")(metadata)
+        noted = java_class("weka.core.Instances")(header)
+        noted_class = java_class("weka.core.Attribute")(target.name(), labels, protected)
+        noted.replaceAttributeAt(noted_class, header.classIndex())
     return noted
 
 

@@ -17,27 +17,23 @@ from weka_bridge.learners.instances import to_instances, unlabelled_instances
 _NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
 _NB_PRECISION = 0.01  # What Weka rounds to, when it has no rows to choose a precision from.
 _FEWEST_STEPS = 5  # Of that precision, across the range of an attribute that can be learned from.
-_FALLS_TO_JUDGE = 10  # A range means little until the values have gone both ways: a clock's grows.
+_FALLS_TO_JUDGE = 10  # A column that only rises, such as a clock, has no final range to judge.
 
 
-def start_online(classifier: Any, schema: Schema, window: int) -> Model | None:
-    """None for a classifier that has to be refitted."""
-    with plain_errors():
-        with untimed():
-            empty = unlabelled_instances(schema, np.empty((0, len(schema.attributes))))
-        if isinstance(classifier, java_class(_NAIVE_BAYES)):
-            # Discretising needs all the rows at once, and a kernel estimator stores its values.
-            if classifier.getUseSupervisedDiscretization() or classifier.getUseKernelEstimator():
-                return None
-            classifier = java_class(f"{_NAIVE_BAYES}Updateable")()
-        if not isinstance(classifier, java_class("weka.classifiers.UpdateableClassifier")):
+def updating_model(classifier: Any, schema: Schema, window: int) -> Model | None:
+    """An empty model that learns row by row, or None for a classifier that has to be refitted."""
+    empty = unlabelled_instances(schema, np.empty((0, schema.width)))
+    if is_bayes := isinstance(classifier, java_class(_NAIVE_BAYES)):
+        # Discretising needs all the rows at once, and a kernel estimator stores its values.
+        if classifier.getUseSupervisedDiscretization() or classifier.getUseKernelEstimator():
             return None
-        if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
-            return _LazyModel(classifier, empty, window)
-        classifier.buildClassifier(empty)
-        if isinstance(classifier, java_class(_NAIVE_BAYES)):
-            return _RoundingWatchedModel(classifier, schema)
-        return _UpdateableModel(classifier)
+        classifier = java_class(f"{_NAIVE_BAYES}Updateable")()
+    if not isinstance(classifier, java_class("weka.classifiers.UpdateableClassifier")):
+        return None
+    if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
+        return _LazyModel(classifier, empty, window)
+    classifier.buildClassifier(empty)
+    return _RoundingWatchedModel(classifier, schema) if is_bayes else _UpdateableModel(classifier)
 
 
 class _UpdateableModel(Model):
@@ -80,12 +76,11 @@ class _RoundingWatchedModel(_UpdateableModel):
         self._falls, self._warned = np.zeros(len(self._numeric), np.int64), False
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
-        self._check_ranges(rows)
+        if not self._warned:
+            self._check_ranges(rows)
         return super().test_some_then_train(rows, learn, asked)
 
     def _check_ranges(self, rows: Examples) -> None:
-        if self._warned:
-            return
         with untimed():
             values = np.vstack([self._latest, rows.X])
             self._latest = values[-1]

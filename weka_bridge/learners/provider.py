@@ -1,7 +1,6 @@
 """Finds Weka's classifiers by name, for the `mdem_ref.learners` entry point."""
 
 import re
-import zipfile
 from collections.abc import Sequence
 from functools import cache, partial
 from itertools import pairwise
@@ -10,7 +9,7 @@ from typing import Any
 
 from mdem_ref.core.errors import DataError, has_extra, require_extra
 from mdem_ref.learners.protocol import Learner, Method, Provider
-from weka_bridge.jvm import java_class, weka_home, weka_jars
+from weka_bridge.jvm import classes_in, java_class, weka_home, weka_jars
 from weka_bridge.learners.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -23,7 +22,7 @@ _PAPERS_NAMES = {
     "SMO": "weka.classifiers.functions.SMO",
     "MLP": "weka.classifiers.functions.MultilayerPerceptron",
 }
-_CLASSIFIER_FILE = re.compile(r"(weka/classifiers/(?!evaluation|pmml|xml)\w+/\w+)\.class")
+_CLASSIFIER = re.compile(r"weka\.classifiers\.(?!evaluation|pmml|xml)\w+\.\w+")
 _NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
 _EVERYWHERE = ("compare", "stream", "calibrate")
 _DEFAULT_FOR = {  # KStar, LWL and MLP take minutes on a stream of 45,000 rows.
@@ -104,7 +103,7 @@ def _full_name(name: str) -> str | None:
 
 
 def _classifiers() -> list[str]:
-    """Read from the jars' listings, which needs no JVM."""
+    """The full names of Weka's own and of the installed packages'. It starts no JVM."""
     if not has_extra("weka"):
         return []
     return sorted(_wekas_own() | _listed_in(_package_jars()))
@@ -116,12 +115,7 @@ def _wekas_own() -> frozenset[str]:
 
 
 def _listed_in(jars: Sequence[Path]) -> frozenset[str]:
-    names: set[str] = set()
-    for jar in filter(zipfile.is_zipfile, jars):
-        with zipfile.ZipFile(jar) as archive:
-            found = filter(None, map(_CLASSIFIER_FILE.fullmatch, archive.namelist()))
-            names.update(match[1].replace("/", ".") for match in found)
-    return frozenset(names)
+    return frozenset(filter(_CLASSIFIER.fullmatch, classes_in(jars)))
 
 
 def _package_jars() -> list[Path]:

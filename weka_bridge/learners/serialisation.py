@@ -3,13 +3,12 @@
 Reading an object runs code of its class, and a file can name any class that Java can find.
 """
 
-import zipfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from weka_bridge.jvm import java_class, one_at_a_time
+from weka_bridge.jvm import classes_in, java_class, one_at_a_time
 
 MAX_BYTES = 2**30
 _MAX_DEPTH = 5000
@@ -66,12 +65,13 @@ def read_objects(content: bytes, count: int, also: Collection[str] = ()) -> list
     Raises RefusedError, or what Java throws for damaged content and for unknown classes.
     """
     with one_at_a_time:
+        packages = Path(str(java_class("weka.core.WekaPackageManager").PACKAGES_DIR))
         names = [
             *also,
             *(f"!{name}" for name in _READ_MORE),
             *_WEKA,
             *(f"{home}.{name}" for home, names in _PLAIN_TYPES.items() for name in names.split()),
-            *_installed_classes(),
+            *sorted(classes_in(packages.glob("*/**/*.jar"))),
             "!*",
         ]
         limits = [f"maxdepth={_MAX_DEPTH}", f"maxarray={max(len(content), _SMALL_ARRAY)}"]
@@ -114,13 +114,3 @@ def _first_refused(content: bytes, count: int, limits: Any, names: Any) -> str |
     with suppress(java_class("java.io.InvalidClassException")):
         _read(content, count, java_class("java.io.ObjectInputFilter") @ watch)
     return refused[0] if refused else None
-
-
-def _installed_classes() -> list[str]:
-    """Those in the jars of the Weka packages that this JVM uses."""
-    folder = Path(str(java_class("weka.core.WekaPackageManager").PACKAGES_DIR))
-    names: set[str] = set()
-    for jar in filter(zipfile.is_zipfile, folder.glob("*/**/*.jar")):
-        with zipfile.ZipFile(jar) as archive:
-            names.update(name for name in archive.namelist() if name.endswith(".class"))
-    return sorted(name.removesuffix(".class").replace("/", ".") for name in names)

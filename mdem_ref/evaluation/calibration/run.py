@@ -127,7 +127,7 @@ class Samples:
         with watch.running():
             kept = sample.take(verdicts(self._filter(size), sample))
             test, scores = self._test, self._measure.needs != "confusion"
-            made = predict(learner.fit(kept), test.X, len(test.schema.classes), scores=scores)
+            made = predict(learner.fit(kept), test, scores=scores)
         tally = Tally.of(test, made, np.arange(len(test)))
         return Point(size, out_of_100(self._measure, tally), watch.seconds)
 

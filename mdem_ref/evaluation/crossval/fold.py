@@ -49,12 +49,11 @@ class Fold:
         if self.blank.failure:
             return self.blank
         training, testing = Stopwatch(), Stopwatch()
-        classes = len(self.test.schema.classes)
         try:
             with training.running():
                 model = spec.learner.fit(self.train)
             with testing.running():
-                prediction = predict(model, self.test, classes, scores=keep_answers)
+                prediction = predict(model, self.test, scores=keep_answers)
         except Exception as error:
             return replace(self.blank, failure=Failure.of(error))
         return replace(

@@ -99,7 +99,7 @@ def _out_of_fold(learner: Learner, rows: Examples, folds: Folds) -> Floats:
         test = folds.folds == fold
         train = folds.taught & ~test
         if rows.weights[train].any():
-            answer = predict(learner.fit(rows.take(train)), rows.X[test], classes)
+            answer = predict(learner.fit(rows.take(train)), rows.take(test))
             if answer.scores is None or not answer.is_probability:
                 raise DataError(
                     "the audit needs probabilities, and this learner gives none. "

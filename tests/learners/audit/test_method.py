@@ -9,7 +9,7 @@ from mdem_ref.data.noise import LabelNoise
 from mdem_ref.learners.audit import method
 from mdem_ref.learners.audit.method import LabelAudit
 from mdem_ref.learners.predictions import likeliest
-from mdem_ref.learners.protocol import Prediction
+from mdem_ref.learners.protocol import Model, Prediction
 from mdem_ref.learners.registry import create_learner
 from tests.examples import make_examples
 from tests.learners.audit import as_documented
@@ -49,7 +49,7 @@ def passengers(seed):
     return make_examples(table[:, :-1], table[:, -1])
 
 
-class Watcher:
+class Watcher(Model):
     """Answers by the first attribute's sign, and notes which rows each model met."""
 
     def __init__(self):
@@ -254,7 +254,7 @@ def one_way(rows):
 )
 def test_the_documented_steps_give_the_same_answers(rows):
     def fit_and_predict(train, test):
-        return AUDIT.learner.fit(rows.take(train)).predict(rows.X[test]).scores.tolist()
+        return AUDIT.learner.fit(rows.take(train)).predict_rows(rows.take(test)).scores.tolist()
 
     y = rows.y.tolist()
     probabilities = as_documented.out_of_fold(rows.X.tolist(), y, rows.weights, fit_and_predict)

@@ -98,7 +98,7 @@ def test_filtered_classifier_trains_on_the_kept_rows_and_can_be_saved(make):
     data, options = to_instances(rows), f"-F {AUDIT_CLASS} -W {AUTO_CLASS}"
     model = trained(make("weka.classifiers.meta.FilteredClassifier", options), data)
     kept = rows.take(~findings(rows).flagged)
-    expected = create_learner("mdem-auto").fit(kept).predict(rows.X).scores
+    expected = create_learner("mdem-auto").fit(kept).predict_rows(rows).scores
     for each in model, *read_objects(stored(model), 1):
         np.testing.assert_allclose(each.distributionsForInstances(data), expected, atol=1e-6)
 
