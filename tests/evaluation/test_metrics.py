@@ -44,7 +44,7 @@ def test_unlabelled_rows_are_not_scored_and_unclassified_ones_are_wrong():
 def test_a_filters_figures():
     purge = Purge.of(np.array([0, 0, 0, 1, 1], bool), np.array([1, 0, 0, 1, 0], bool))
     assert list(purge.fields(noisy=True).values()) == [0.6, 1 / 3, 0.5, 0.4]
-    assert math.isnan(Purge(rows=5).precision)
+    assert math.isnan(Purge(rows=5).fields(noisy=True)["noise_precision"])
 
 
 def test_with_no_correction_the_t_test_is_scipys():
