@@ -1,1 +1,1 @@
-"""Job grids, the results store, executors and the papers' experiments."""
+"""Job files, the workers that run them, the results store, and Experimenter files."""

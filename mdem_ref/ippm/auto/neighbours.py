@@ -26,7 +26,7 @@ class WindowNeighbours:
         self._labels, self._classes = kernel_input(rows.labels[::-1]), classes
         narrow = rows.features.shape[1] <= _MOST_ATTRIBUTES_IN_32_BITS
         # A point times these gives its squared distances, less a constant.
-        self._slopes = points.T.astype(np.float32 if narrow else np.float64, order="C")
+        self._slopes: Reals = points.T.astype(np.float32 if narrow else np.float64, order="C")
         np.einsum("cr,cr->r", self._slopes[1:], self._slopes[1:], out=self._slopes[0])
         self._slopes[1:] *= -2
 
