@@ -95,7 +95,7 @@ class ThreadPool:
 
 
 def _awaited(finished: "queue.SimpleQueue[T]") -> T:
-    """On Windows, a wait with no time limit is deaf to Ctrl-C."""
+    """The next item. It polls, as on Windows Ctrl-C cannot end a wait with no time limit."""
     while True:
         with suppress(queue.Empty):
             return finished.get(timeout=0.2)
@@ -116,7 +116,7 @@ def in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
     numbered = enumerate(waiting)  # The threads share it.
 
     def share() -> Iterator[list[tuple[int, R]]]:
-        """Reporting each piece would wake the calling thread, which takes a core from the work."""
+        """One thread's results, sent at once: waking the caller for each would slow the work."""
         yield [(number, work(piece)) for number, piece in numbered]
 
     threads = min(cores, _MOST_KERNEL_THREADS, len(pieces) // 2)
@@ -140,7 +140,7 @@ def single_threaded() -> Iterator[None]:
 
 @cache
 def _library_pools(with_sklearn: bool) -> Any:
-    """Finding them is slow. Importing scikit-learn loads more, so then they are found again."""
+    """The libraries' thread pools. They are looked for again once scikit-learn adds its own."""
     with setting_up():
         return ThreadpoolController()
 

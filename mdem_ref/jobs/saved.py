@@ -120,11 +120,8 @@ class SavedModel:
             return Prediction(np.empty(0, np.int64), empty, self.has_probabilities)
         predictor, rows = self.predictor, self.for_predictor(rows)
         if isinstance(predictor, MDEM):
-            return (
-                Prediction(*predictor.scored(rows))
-                if scores
-                else Prediction(predictor._classify(rows))
-            )
+            codes, displacements = predictor.scored(rows, scores=scores)
+            return Prediction(codes, displacements if scores else None)
         if isinstance(predictor, Estimator):
             return likeliest(self.predictor.predict_proba(rows))
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
+from mdem_ref.mdem.rules import TIE, UNSCORED, Moments, Scoring
 from mdem_ref.mdem.vectorised import classify_with_numpy, summarise_with_numpy
 
 TILE = 128  # Rows scored side by side, in vector registers.
@@ -14,11 +14,12 @@ _BAND = 128  # Columns of those rows that are fetched together.
 
 
 @kernel(plain=summarise_with_numpy)
-def summarise(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+def summarise(X: Floats, y: Ints, w: Floats, moments: Moments) -> None:
     """Fill empty moments, all but the pooled ones, from a block of labelled rows.
 
     The loop over every cell has no branch, so it uses vector instructions.
     """
+    sums, sizes, bounds = moments
     rows, width = X.shape
     order = sums.shape[1] - 2
     _find_origins(X, y, sums, np.full(len(sizes), width))
@@ -145,7 +146,7 @@ def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None
 
 @helper
 def _transpose(block: Floats, first: int, columns: Floats) -> None:
-    """Memory is read three times as fast along the rows as down the columns."""
+    """Copy a band of columns from `first` on, row by row, which is three times as fast."""
     for i in range(len(block)):
         row = block[i, first : first + len(columns)]
         for j in range(len(row)):

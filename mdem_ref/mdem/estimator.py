@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, warn
 from mdem_ref.core.parameters import one_of, whole_number
-from mdem_ref.core.saving import State
+from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.core.schema import Examples, Schema
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.mdem.classifier import Classifier
 from mdem_ref.mdem.indicators import Indicators
 from mdem_ref.mdem.model import MomentModel
-from mdem_ref.mdem.moments import Moments
-from mdem_ref.mdem.rules import SMALLEST_CLASS
+from mdem_ref.mdem.rules import SMALLEST_CLASS, Moments
 
 HIGHEST_ORDER = 20
 LIGHT_WEIGHTS = (
@@ -52,7 +51,6 @@ class MDEM(Classifier):
     _kind = "MDEM"
     _unlocked = ("predict", "displacement", "scored")
     _finds_infinities = True
-    _smallest_class = SMALLEST_CLASS
     _model: MomentModel  # Exists once the schema has columns.
 
     def __init__(
@@ -89,10 +87,6 @@ class MDEM(Classifier):
         model, rows = self._to_predict(X)
         return model.indicators.schema.classes.decode(model.classify(rows))
 
-    def _classify(self, X: Any) -> Ints:
-        model, rows = self._to_predict(X)
-        return model.classify(rows)
-
     def displacement(self, X: Any) -> Floats:
         """The scores, (rows, classes) in the order of `classes_`. The lowest wins.
 
@@ -100,13 +94,15 @@ class MDEM(Classifier):
         """
         return self.scored(X)[1]
 
-    def scored(self, X: Any, *, evolve: bool = False) -> tuple[Ints, Floats]:
+    def scored(self, X: Any, *, evolve: bool = False, scores: bool = True) -> tuple[Ints, Floats]:
         """Each row's place in `classes_`, and the displacements that decided it.
 
         With `evolve`, each row joins its class in a copy. The model itself does not change.
+        Without `scores` it is quicker, and the displacements are an empty array.
         """
         model, rows = self._to_predict(X)
-        return model.scored(rows, evolve=evolve)
+        made = np.full((rows.shape[0] if scores else 0, len(model.moments.sizes)), np.inf)
+        return model.evolve(rows, made)[1] if evolve else model.classify(rows, made), made
 
     def predict_evolving(self, X: Any) -> NDArray[Any]:
         """The paper's rule: each row joins the class predicted for it, and the model changes."""
@@ -121,25 +117,20 @@ class MDEM(Classifier):
 
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
         """
-        winners = self._follow(X, y, sample_weight, learn, scored=False)[0]
+        winners = self.scored_then_train(X, y, sample_weight, learn, scores=False)[0]
         return self._schema.classes.decode(winners)
 
     def scored_then_train(
-        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None, *, scores: bool = True
     ) -> tuple[Ints, Floats]:
         """`test_then_train`, with its answers as `scored` gives them."""
-        return self._follow(X, y, sample_weight, learn, scored=True)
-
-    def _follow(
-        self, X: Any, y: Any, sample_weight: Any, learn: Any, *, scored: bool
-    ) -> tuple[Ints, Floats]:
         batch = self._stream_batch(X, y, sample_weight, learn)
         schema, rows, codes, weights = batch.schema, batch.matrix, batch.y, batch.weights
-        scores = np.full((len(codes) if scored else 0, len(schema.classes)), np.inf)
-        model, winners = self._model_for(schema, self._schema).follow(rows, codes, weights, scores)
+        made = np.full((len(codes) if scores else 0, len(schema.classes)), np.inf)
+        model, winners = self._model_for(schema, self._schema).follow(rows, codes, weights, made)
         _warn_if_light(model, codes, weights)
         self._adopt(model)
-        return winners, scores
+        return winners, made
 
     def _snapshot(self) -> dict[str, Any]:
         return dict(vars(self))  # What it has learned is replaced, never changed.
@@ -170,12 +161,16 @@ class MDEM(Classifier):
         return self
 
     def _learned_state(self) -> State:
-        return self._model.moments.to_state()
+        return {name: pack(array) for name, array in self._model.moments._asdict().items()}
 
     def _restore(self, learned: State) -> None:
         indicators, classes = Indicators(self._schema), len(self._schema.classes)
-        moments = Moments.from_state(learned, classes, self.order, indicators.width)
-        self._model = MomentModel(indicators, moments, self.scale == "range")
+        sums = unpack_floats(learned, "sums", (classes + 1, self.order + 2, indicators.width))
+        sizes = unpack_floats(learned, "sizes", (classes,))
+        bounds = unpack_floats(learned, "bounds", (2, indicators.width), finite=False)
+        if (sums[:, 0] < 0).any() or (sizes < 0).any():
+            raise ValueError("a count is negative")
+        self._model = MomentModel(indicators, Moments(sums, sizes, bounds), self.scale == "range")
 
 
 def _warn_if_light(model: MomentModel, codes: Ints, weights: Floats) -> None:

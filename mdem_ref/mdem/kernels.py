@@ -9,7 +9,7 @@ import math
 
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import helper, kernel
-from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED, Scoring
+from mdem_ref.mdem.rules import LARGEST_POWER, SMALLEST_CLASS, TIE, UNSCORED, Moments, Scoring
 
 
 @kernel(scalar=True)
@@ -23,13 +23,12 @@ def prepare(sums: Floats, bounds: Floats, scoring: Scoring) -> None:
 
 
 @kernel(scalar=True)
-def evolve(
-    X: Floats, sums: Floats, sizes: Floats, scoring: Scoring, winners: Ints, scores: Floats
-) -> None:
+def evolve(X: Floats, moments: Moments, scoring: Scoring, winners: Ints, scores: Floats) -> None:
     """Predict each row, and add it to the class that won. `winners` comes in with guesses.
 
     `scores` has a row for each of X, or just one if the squared scores are not wanted.
     """
+    sums, sizes, _ = moments
     i, last = 0, scores.shape[0] - 1
     while i < len(X):
         if last < len(X) - 1 and sums.shape[1] == 3 and _is_regular(sums, sizes):
@@ -49,23 +48,16 @@ def evolve(
 
 @kernel(scalar=True)
 def follow(
-    X: Floats,
-    y: Ints,
-    w: Floats,
-    sums: Floats,
-    sizes: Floats,
-    bounds: Floats,
-    scoring: Scoring,
-    winners: Ints,
-    scores: Floats,
+    X: Floats, y: Ints, w: Floats, moments: Moments, scoring: Scoring, winners: Ints, scores: Floats
 ) -> None:
     """Predict each row, then learn it if it has a label and a weight. `scores` is as above."""
+    sums, sizes, bounds = moments
     last = scores.shape[0] - 1
     for i in range(len(X)):
         winners[i] = _winner(X, i, sizes, scoring, scores, min(i, last))
         if y[i] < 0 or w[i] == 0:
             continue
-        _learn(X, i, y[i], w[i], sums, sizes, bounds)
+        _learn(X, i, y[i], w[i], moments)
         for j in range(X.shape[1]):
             x = X[i, j]
             if x == x:
@@ -77,16 +69,15 @@ def follow(
 
 
 @kernel(scalar=True)
-def learn(X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats) -> None:
+def learn(X: Floats, y: Ints, w: Floats, moments: Moments) -> None:
     """Add labelled rows one by one."""
     for i in range(len(X)):
-        _learn(X, i, y[i], w[i], sums, sizes, bounds)
+        _learn(X, i, y[i], w[i], moments)
 
 
 @helper
-def _learn(
-    X: Floats, i: int, c: int, weight: float, sums: Floats, sizes: Floats, bounds: Floats
-) -> None:
+def _learn(X: Floats, i: int, c: int, weight: float, moments: Moments) -> None:
+    sums, sizes, bounds = moments
     sizes[c] += weight
     for j in range(X.shape[1]):
         x = X[i, j]

@@ -1,8 +1,9 @@
-"""A fitted MDEM, on codes. It never changes: learning gives another, so an error loses nothing."""
+"""A fitted MDEM on encoded rows. Learning returns a new one, so an error leaves it as it was."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from mdem_ref.core.threads import in_threads, one_thread
 from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.estimates import Estimates
 from mdem_ref.mdem.indicators import Indicators
-from mdem_ref.mdem.moments import BLOCK_CELLS, Moments, total
-from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED, Scoring
+from mdem_ref.mdem.moments import BLOCK_CELLS, total, with_rows
+from mdem_ref.mdem.rules import LARGEST_POWER, SLACK, SMALLEST_CLASS, UNSCORED, Moments, Scoring
 
 _NO_SCORES = np.empty((0, 0))
 _SLOW_CELLS = 10_000_000  # Of sparse rows made dense. From here on, the wait needs a reason.
@@ -61,7 +62,7 @@ class MomentModel:
             self.indicators.schema.refuse_infinite(X)
             used = (y >= 0) & (w > 0)
             rows, y, w = X[used], y[used], w[used]
-        return self._checked(self.moments.with_rows(self.indicators, rows, y, w), X)
+        return self._checked(with_rows(self.moments, self.indicators, rows, y, w), X)
 
     def plus(self, other: "MomentModel") -> "MomentModel":
         """A model of the rows of both. They must have the same schema."""
@@ -102,11 +103,6 @@ class MomentModel:
             block_kernels.classify.choose(0)(rows, self.scoring, exact, _NO_SCORES)
             winners[doubtful] = exact
 
-    def scored(self, X: Matrix, *, evolve: bool) -> tuple[Ints, Floats]:
-        """Each row's class, and the displacements that decided it."""
-        scores = np.full((X.shape[0], len(self.moments.sizes)), np.inf)
-        return self.evolve(X, scores)[1] if evolve else self.classify(X, scores), scores
-
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["MomentModel", Ints]:
         """The model after each row has joined the class predicted for it, and those classes."""
         if not len(self.scoring.candidates):
@@ -120,48 +116,40 @@ class MomentModel:
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
         guess = self.moments.order == 1 and not len(scores)
         winners = self.classify(X) if guess else np.zeros(X.shape[0], np.int64)
-        scoring, moments = self._working_copy()
-        run = kernels.evolve.choose(X.shape[0] * scoring.terms.size)
-        for rows in self._serial_blocks(X):
-            block = self.indicators.expand(X[rows])
-            out = winners[rows], self._room_for(scores, rows)
-            run(block, moments.sums, moments.sizes, scoring, *out)
+        run = kernels.evolve.choose(X.shape[0] * self.scoring.terms.size)
+        moments = self._row_by_row(run, X, [], winners, scores)
         self._check_scored(X, winners)
-        np.sqrt(scores, out=scores)
         return self._checked(moments, X), winners
+
+    def follow(self, X: Matrix, y: Ints, w: Floats, scores: Floats) -> tuple["MomentModel", Ints]:
+        """The model after each row is predicted and then learned, and those predictions."""
+        self.indicators.schema.refuse_infinite(X)
+        winners = np.zeros(X.shape[0], np.int64)
+        run = kernels.follow.choose(2 * len(y) * self.scoring.terms.size)
+        model = self._checked(self._row_by_row(run, X, [y, w], winners, scores), X)
+        model._check_narrow_ranges()
+        model._check_scored(X, winners)
+        return model, winners
+
+    def _row_by_row(
+        self, run: Callable[..., None], X: Matrix, truth: list[Any], winners: Ints, scores: Floats
+    ) -> Moments:
+        """A copy of the moments, as a kernel that predicts and learns each row leaves it.
+
+        `truth` has the arrays, such as y, that the kernel takes after X.
+        """
+        terms, factors = self.scoring.terms.copy(), self.scoring.factors.copy()
+        scoring, moments = self.scoring._replace(terms=terms, factors=factors), self.moments.copy()
+        for rows in blocks(X.shape[0], 32 * BLOCK_CELLS // (moments.sums.size or 1)):
+            given = self.indicators.expand(X[rows]), *(kernel_input(each[rows]) for each in truth)
+            squares = scores[rows] if len(scores) else np.empty((1, len(moments.sizes)))
+            run(*given, moments, scoring, winners[rows], squares)
+        np.sqrt(scores, out=scores)
+        return moments
 
     @cached_property
     def _base(self) -> sparse.BaseRow:
         return sparse.BaseRow.of(self.indicators, self.moments.bounds)
-
-    def follow(
-        self, X: Matrix, y: Ints, w: Floats, scores: Floats = _NO_SCORES
-    ) -> tuple["MomentModel", Ints]:
-        """The model after each row is predicted and then learned, and those predictions."""
-        self.indicators.schema.refuse_infinite(X)
-        scoring, moments = self._working_copy()
-        winners = np.zeros(X.shape[0], np.int64)
-        run = kernels.follow.choose(2 * len(y) * scoring.terms.size)
-        for rows in self._serial_blocks(X):
-            block = self.indicators.block(rows, X, y, w)
-            out = winners[rows], self._room_for(scores, rows)
-            run(*block, *moments, scoring, *out)
-        model = self._checked(moments, X)
-        model._check_narrow_ranges()
-        model._check_scored(X, winners)
-        np.sqrt(scores, out=scores)
-        return model, winners
-
-    def _working_copy(self) -> tuple[Scoring, Moments]:
-        """For a kernel that changes them row by row."""
-        terms, factors = self.scoring.terms.copy(), self.scoring.factors.copy()
-        return self.scoring._replace(terms=terms, factors=factors), self.moments.copy()
-
-    def _room_for(self, scores: Floats, rows: slice) -> Floats:
-        return scores[rows] if len(scores) else np.empty((1, len(self.moments.sizes)))
-
-    def _serial_blocks(self, X: Matrix) -> list[slice]:
-        return blocks(X.shape[0], 32 * BLOCK_CELLS // (self.moments.sums.size or 1))
 
     @cached_property
     def scoring(self) -> Scoring:

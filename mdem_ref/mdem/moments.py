@@ -1,96 +1,51 @@
-"""What MDEM learns: each class's moments, which add up across blocks of rows and models."""
+"""How MDEM learns: each class's moments add up across blocks of rows and across models."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError
 from mdem_ref.core.kernels import blocks, kernel, with_later_work
-from mdem_ref.core.saving import State, pack, unpack_floats
 from mdem_ref.core.sparse import Matrix
 from mdem_ref.core.threads import in_threads
 from mdem_ref.mdem import block_kernels, kernels, sparse
 from mdem_ref.mdem.indicators import Indicators
+from mdem_ref.mdem.rules import Moments
 
-MOST_CELLS = 50_000_000
 BLOCK_CELLS = 2**17
 _MOST_BLOCK_CELLS = 2**22
 _FEW_ROWS = 4
 
 
-class Moments(NamedTuple):
-    """Each class's central sums. They never change once a model holds them, so copies share."""
-
-    sums: Floats  # (classes + 1, order + 2, columns), as kernels.py describes.
-    sizes: Floats  # The weight of each class.
-    bounds: Floats  # (2, columns): the lowest and highest labelled value.
-
-    @classmethod
-    def empty(cls, classes: int, order: int, columns: int) -> Self:
-        if (cells := (classes + 1) * (order + 2) * columns) > MOST_CELLS:
-            raise DataError(
-                f"{classes:,} classes and {columns:,} columns (a nominal attribute has one per "
-                f"label) need {cells:,} moments, over MDEM's limit of {MOST_CELLS:,}. "
-                "Leave out attributes with very many labels, such as row ids."
-            )
-        bounds = np.full((2, columns), np.inf)
-        bounds[1] = -np.inf
-        return cls(np.zeros((classes + 1, order + 2, columns)), np.zeros(classes), bounds)
-
-    @property
-    def order(self) -> int:
-        return int(self.sums.shape[1]) - 2
-
-    def copy(self) -> "Moments":
-        return Moments(self.sums.copy(), self.sizes.copy(), self.bounds.copy())
-
-    def with_rows(self, indicators: Indicators, X: Matrix, y: Ints, w: Floats) -> "Moments":
-        """These moments plus those of rows that each have a label and a weight."""
-        classes, order, columns = len(self.sizes), self.order, indicators.width
-        if len(y) and indicators.are_mostly_zeros(X):
-            added = Moments.empty(classes, order, columns)
-            sparse.summarise(indicators, X, y, w, *added)
-            added.sums[-1] = _combined(added.sums[:-1])
-            return total([self, added]) if self.sizes.any() else added
-        if len(y) <= _FEW_ROWS:
-            moments = self.copy()
-            learn = kernels.learn.choose(4 * len(y) * columns * order)
-            learn(*indicators.block(slice(None), X, y, w), *moments)
-            return moments
-        summarise = block_kernels.summarise.choose(with_later_work(len(y) * columns * order) // 24)
-
-        def of_block(rows: slice) -> Moments:
-            moments = Moments.empty(classes, order, columns)
-            summarise(*indicators.block(rows, X, y, w), *moments)
-            return moments
-
-        # A block should dwarf its own moments. The number of threads changes no block, and so
-        # no result.
-        cells = min(max(BLOCK_CELLS, 64 * self.sums.size), _MOST_BLOCK_CELLS)
-        pieces = blocks(len(y), cells // (columns or 1))
-        moments = self
-        for group in blocks(len(pieces), min(64, _MOST_BLOCK_CELLS // (self.sums.size or 1))):
-            added = total(in_threads(of_block, pieces[group]))
-            # NumPy adds up a single column in another order.
-            (pool.choose(0) if columns > 1 else _pool_by_arrays)(added.sums)
-            moments = total([moments, added]) if moments.sizes.any() else added
+def with_rows(moments: Moments, indicators: Indicators, X: Matrix, y: Ints, w: Floats) -> Moments:
+    """These moments plus those of rows that each have a label and a weight."""
+    classes, order, columns = len(moments.sizes), moments.order, indicators.width
+    if len(y) and indicators.are_mostly_zeros(X):
+        added = Moments.empty(classes, order, columns)
+        sparse.summarise(indicators, X, y, w, added)
+        _pool_by_arrays(added.sums)
+        return total([moments, added]) if moments.sizes.any() else added
+    if len(y) <= _FEW_ROWS:
+        moments, learn = moments.copy(), kernels.learn.choose(4 * len(y) * columns * order)
+        learn(*indicators.block(slice(None), X, y, w), moments)
         return moments
+    summarise = block_kernels.summarise.choose(with_later_work(len(y) * columns * order) // 24)
 
-    def to_state(self) -> State:
-        return {name: pack(array) for name, array in self._asdict().items()}
+    def of_block(rows: slice) -> Moments:
+        part = Moments.empty(classes, order, columns)
+        summarise(*indicators.block(rows, X, y, w), part)
+        return part
 
-    @classmethod
-    def from_state(cls, state: State, classes: int, order: int, columns: int) -> Self:
-        moments = cls(
-            unpack_floats(state, "sums", (classes + 1, order + 2, columns)),
-            unpack_floats(state, "sizes", (classes,)),
-            unpack_floats(state, "bounds", (2, columns), finite=False),
-        )
-        if (moments.sums[:, 0] < 0).any() or (moments.sizes < 0).any():
-            raise ValueError("a count is negative")
-        return moments
+    # A block should be much larger than its own moments. The number of threads changes no
+    # block, and so no result.
+    cells = min(max(BLOCK_CELLS, 64 * moments.sums.size), _MOST_BLOCK_CELLS)
+    pieces = blocks(len(y), cells // (columns or 1))
+    for group in blocks(len(pieces), min(64, _MOST_BLOCK_CELLS // (moments.sums.size or 1))):
+        added = total(in_threads(of_block, pieces[group]))
+        # NumPy adds up a single column in another order.
+        (pool.choose(0) if columns > 1 else _pool_by_arrays)(added.sums)
+        moments = total([moments, added]) if moments.sizes.any() else added
+    return moments
 
 
 @np.errstate(over="ignore")

@@ -14,7 +14,7 @@ from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.kernels import blocks
 from mdem_ref.core.sparse import Matrix, dense, entries
 from mdem_ref.mdem.indicators import Indicators
-from mdem_ref.mdem.rules import Scoring
+from mdem_ref.mdem.rules import Moments, Scoring
 from mdem_ref.mdem.vectorised import decide
 
 _ENTRIES_AT_ONCE = 2**20
@@ -77,16 +77,9 @@ class BaseRow:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def summarise(
-    indicators: Indicators,
-    X: Matrix,
-    y: Ints,
-    w: Floats,
-    sums: Floats,
-    sizes: Floats,
-    bounds: Floats,
-) -> None:
+def summarise(indicators: Indicators, X: Matrix, y: Ints, w: Floats, moments: Moments) -> None:
     """Fill in empty moments, all but the pooled ones, in two passes as for dense rows."""
+    sums, sizes, bounds = moments
     base, classes, width = BaseRow.of(indicators), len(sizes), indicators.width
     rows, columns, values, gap_rows, gaps = base.changes(X)
     cells, gap_cells, weights = y[rows] * width + columns, y[gap_rows] * X.shape[1] + gaps, w[rows]

@@ -6,13 +6,12 @@ They do the same operations in the same order, so they give the same bits.
 import numpy as np
 
 from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.mdem.rules import TIE, UNSCORED, Scoring
+from mdem_ref.mdem.rules import TIE, UNSCORED, Moments, Scoring
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def summarise_with_numpy(
-    X: Floats, y: Ints, w: Floats, sums: Floats, sizes: Floats, bounds: Floats
-) -> None:
+def summarise_with_numpy(X: Floats, y: Ints, w: Floats, moments: Moments) -> None:
+    sums, sizes, bounds = moments
     classes, order = len(sizes), sums.shape[1] - 2
     sizes[:] = np.bincount(y, w, classes)
     columns = np.ascontiguousarray(X.T)

@@ -57,25 +57,22 @@ class CoMoments:
     covariance: Floats  # (classes, features, features)
 
     @classmethod
-    def empty(cls, marginals: Marginals) -> Self:
-        """The co-moments of no rows."""
+    def of(cls, X: Floats, y: Ints, weights: Floats, marginals: Marginals) -> Self | None:
+        """The co-moments of these rows, whose own marginals are `marginals`; None if too wide."""
+        if too_wide(marginals):
+            return None
         features = features_of(marginals)
-        shape = len(marginals.weight), len(features)
-        return cls(features, np.zeros(shape), np.zeros((*shape, len(features))))
-
-    @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats, marginals: Marginals) -> Self:
-        """The co-moments of these rows, whose own marginals are `marginals`."""
-        comoments = cls.empty(marginals)
-        all_values = feature_values(X, marginals, comoments.features)
+        all_values = feature_values(X, marginals, features)
+        mean = np.zeros((len(marginals.weight), len(features)))
+        covariance = np.zeros((*mean.shape, len(features)))
         for label in np.unique(y):
             own = y == label
             values = all_values[own]
             share = ratio(weights[own], weights[own].sum())
-            comoments.mean[label] = share @ values
-            residuals = (values - comoments.mean[label]) * np.sqrt(share)[:, None]
-            comoments.covariance[label] = residuals.T @ residuals
-        return comoments
+            mean[label] = share @ values
+            residuals = (values - mean[label]) * np.sqrt(share)[:, None]
+            covariance[label] = residuals.T @ residuals
+        return cls(features, mean, covariance)
 
     def moved(self, old: Marginals, new: Marginals) -> Self:
         """The same rows, in the features, centres and spans of `new`."""

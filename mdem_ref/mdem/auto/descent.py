@@ -51,7 +51,7 @@ class PackedTrees:
 
 
 def _nodes(tree: Tree, nominal: Bools) -> Nodes:
-    """A node's default side is drawn by its rows, so that a forest averages over both."""
+    """The tree's nodes. Missing values go the way of a random training row of the node."""
     nodes, splits = np.zeros(len(tree.column), _NODE), np.flatnonzero(tree.column != LEAF)
     nodes["value"], nodes["left"] = np.inf, np.arange(len(nodes))
     for field in "value", "left", "column":

@@ -60,7 +60,7 @@ class Standardised:
 
 
 class Discriminant:
-    """A class's scatter matrix is `_own_part` of its own plus `_pooled_part` of the pooled one."""
+    """The linear or quadratic expert. A class's scatter mixes its own with the pooled one."""
 
     def __init__(self, training: TrainingData, moments: Standardised, *, quadratic: bool) -> None:
         self._moments, self._log_prior = moments, training.log_prior
@@ -135,7 +135,7 @@ class Discriminant:
         return [band.reshape(-1, band.shape[2]) for band in bands]
 
     def _left_out(self, training: TrainingData) -> Floats:
-        """In each class's units: a row is its own class's mean, a step away, plus a residual."""
+        """Leave-one-out votes. A displacement is the step between two means plus a residual."""
         y, own, left_out_weight = training.y, training.membership, training.left_out_weight[:, None]
         residual_squared, product, step_squared = np.empty((3, *own.shape))
         for label in range(len(self._rows)):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
+from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.columns import as_mask
 from mdem_ref.core.errors import DataError, note
 from mdem_ref.core.kernels import blocks
@@ -20,18 +20,12 @@ from mdem_ref.core.sparse import dense, is_sparse
 from mdem_ref.core.threads import one_thread
 from mdem_ref.mdem.auto.blend import LeaveOneOutBlend
 from mdem_ref.mdem.auto.recoding import Recoding
-from mdem_ref.mdem.auto.sample import Sample
-from mdem_ref.mdem.auto.sparse import skips_zeros, with_sparse_rows
-from mdem_ref.mdem.auto.state import (
-    restored_sample,
-    restored_summary,
-    sample_state,
-    summary_state,
-)
+from mdem_ref.mdem.auto.sample import Sample, dense_hashes
+from mdem_ref.mdem.auto.sparse import with_sparse_rows
+from mdem_ref.mdem.auto.state import learned_state, restored
 from mdem_ref.mdem.auto.summary import ROWS_FOR_TREES, SAMPLE_SIZE, Summary, check_size
 from mdem_ref.mdem.classifier import NOTHING_LEARNED, ProbabilityClassifier
 
-_STREAM = -1
 _CELLS_AT_ONCE = 500_000
 _LARGEST = 1e300  # The difference of any two values must be a float too.
 _HEAVIEST = 1e200  # Leaves room for sums of weights times squares.
@@ -105,6 +99,7 @@ class AutoMDEM(ProbabilityClassifier):
         matrix = self._schema.encode(X).matrix
         return self._blend().probabilities(matrix)
 
+    @one_thread()
     def test_then_train_proba(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None, *, asked: Any = None
     ) -> Floats:
@@ -118,16 +113,11 @@ class AutoMDEM(ProbabilityClassifier):
         These predictions use the kernel, and never trees, which take too long to grow anew.
         """
         batch = self._stream_batch(X, y, sample_weight, learn)
-        batch, rows = replace(batch, matrix=batch.X), len(batch.y)
-        chosen = _rows_to_learn(batch)
-        asked = np.ones(rows, bool) if asked is None else as_mask(asked, "asked", rows)
-        if batch.schema is not self._schema:
-            self._keep(batch.schema, *self._moved_to(batch.schema))
-        return self._follow(batch, chosen, asked)
-
-    @one_thread()
-    def _follow(self, batch: Examples, remaining: Ints, asked: Bools) -> Floats:
-        schema, X, y = batch.schema, batch.X, batch.y
+        batch = replace(batch, matrix=batch.X)
+        schema, X, y, remaining = batch.schema, batch.X, batch.y, _rows_to_learn(batch)
+        asked = np.ones(len(y), bool) if asked is None else as_mask(asked, "asked", len(y))
+        if schema is not self._schema:
+            self._keep(schema, *self._moved_to(schema))
         classes, start = len(schema.classes), 0
         predicted = np.full((len(y), classes), 1 / classes)
         while start < len(y):
@@ -139,10 +129,11 @@ class AutoMDEM(ProbabilityClassifier):
             waiting = self._waiting.joined(_sample_of(batch, group))
             if len(group) == room:
                 self._keep(self._schema, self._summary.learned(waiting))
-            else:
+            elif len(group):
                 self._waiting = waiting
+                self._blends.pop(False, None)
             start = end
-        return predicted[asked]
+        return np.asarray(predicted[asked])
 
     def _group_size(self) -> int:
         most = min(self._summary.sample_size, (self.half_life or math.inf) / 2)
@@ -163,7 +154,8 @@ class AutoMDEM(ProbabilityClassifier):
         chosen = _rows_to_learn(batch)
         size = max(_CELLS_AT_ONCE // schema.width, summary.sample_size)
         for block in blocks(len(chosen), size):
-            if is_sparse(X) and skips_zeros(summary):
+            # Marginals and a small sample, all that wide data gets, can be learned without zeros.
+            if is_sparse(X) and not (summary.comoments or summary.large or summary.half_life):
                 rest = chosen[block.start :]
                 rows = X[rest]
                 rows.data = rows.data.clip(-_LARGEST, _LARGEST)
@@ -175,8 +167,8 @@ class AutoMDEM(ProbabilityClassifier):
     def _keep(self, schema: Schema, summary: Summary, waiting: Sample | None = None) -> None:
         self._schema, self._summary = schema, summary
         self._waiting = waiting or Sample.empty(schema.width)
-        # By the number of waiting rows that each has learned, or _STREAM.
-        self._blends: dict[int, LeaveOneOutBlend] = {}
+        # The blend for streams (True), and the one for `predict`, which has the waiting rows too.
+        self._blends: dict[bool, LeaveOneOutBlend] = {}
 
     def _empty(self, schema: Schema) -> Summary:
         return Summary.empty(schema, self.sample_size, self.half_life)
@@ -194,26 +186,22 @@ class AutoMDEM(ProbabilityClassifier):
         return self._summary.learned(self._waiting)
 
     def _blend(self, *, for_stream: bool = False) -> LeaveOneOutBlend:
-        """Built when first needed, so that learning in many small steps stays cheap."""
-        key = _STREAM if for_stream else len(self._waiting)
-        if (blend := self._blends.get(key)) is None:
+        """The blend. It is built when first needed, so learning in small steps stays cheap."""
+        if for_stream not in self._blends:
             summary = self._summary if for_stream else self._whole()
             if not summary.rows:
                 raise DataError(NOTHING_LEARNED)
-            blend = LeaveOneOutBlend(summary, trees=not for_stream)
-            others = {k: each for k, each in self._blends.items() if k == _STREAM}
-            self._blends = others | {key: blend}
-        return blend
+            self._blends[for_stream] = LeaveOneOutBlend(summary, trees=not for_stream)
+        return self._blends[for_stream]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_blends": {}}
 
     def _learned_state(self) -> State:
-        return summary_state(self._summary) | {"waiting": sample_state(self._waiting)}
+        return learned_state(self._summary, self._waiting)
 
     def _restore(self, learned: State) -> None:
-        summary = restored_summary(learned, self._schema, self._empty(self._schema))
-        self._keep(self._schema, summary, restored_sample(learned["waiting"], self._schema))
+        self._keep(self._schema, *restored(learned, self._schema, self._empty(self._schema)))
 
 
 def _rows_to_learn(batch: Examples) -> Ints:
@@ -225,7 +213,7 @@ def _rows_to_learn(batch: Examples) -> Ints:
 
 def _sample_of(batch: Examples, rows: Ints) -> Sample:
     X = dense(batch.matrix[rows]).clip(-_LARGEST, _LARGEST)
-    return Sample.of(X, batch.y[rows], batch.weights[rows], batch.schema)
+    return Sample(X, batch.y[rows], batch.weights[rows], dense_hashes(X, batch.schema))
 
 
 def _checked_half_life(half_life: Any) -> float | None:

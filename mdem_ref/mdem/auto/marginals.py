@@ -30,16 +30,8 @@ class Marginals:
     variance: Floats  # In squared spans, so that no unit of measure overflows or vanishes.
 
     @classmethod
-    def empty(cls, attributes: int, classes: int, nominal: dict[int, int]) -> Self:
-        """The marginals of no rows. `nominal` gives each nominal attribute's number of labels."""
-        labels = {attribute: np.zeros((classes, size)) for attribute, size in nominal.items()}
-        bounds = np.full((2, attributes - len(nominal)), np.nan)
-        moments = np.zeros((3, classes, attributes - len(nominal)))
-        return cls(np.zeros(classes), np.zeros(attributes, bool), labels, *bounds, *moments)
-
-    @classmethod
     def of(cls, X: Floats, y: Ints, weights: Floats, classes: int, nominal: dict[int, int]) -> Self:
-        """The marginals of coded rows X with class codes y."""
+        """The marginals of coded rows X with class codes y. `nominal` is as in a Schema."""
         missing = np.isnan(X)
         labels = {}
         for attribute, size in nominal.items():

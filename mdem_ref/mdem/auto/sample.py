@@ -39,11 +39,6 @@ class Sample:
         none = np.zeros(0, np.int64)
         return cls(np.zeros((0, attributes)), none, np.zeros(0), none)
 
-    @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats, schema: Schema) -> Self:
-        """All of these rows, hashed."""
-        return cls(X, y, weights, _hashed(X, schema))
-
     def __len__(self) -> int:
         return len(self.y)
 
@@ -116,14 +111,15 @@ def large_sample_size(attributes: int) -> int:
 
 
 def round_robin(sorted_y: Ints, size: int) -> Bools:
-    """The classes take turns to keep their next row, until `size` are kept and each has one."""
+    """A mask of `size` rows, taken from the classes in turn, and of at least one from each."""
     ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
     kept: Bools = ranks == 0
     kept[np.argsort(ranks, kind="stable")[:size]] = True
     return kept
 
 
-def _hashed(X: Floats, schema: Schema) -> Ints:
+def dense_hashes(X: Floats, schema: Schema) -> Ints:
+    """A hash of each row's values."""
     values = canonical(X)
     for attribute, labels in enumerate(schema.labels):
         if labels is not None and not labels.closed:  # Its codes may change as labels arrive.

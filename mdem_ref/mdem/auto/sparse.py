@@ -12,25 +12,19 @@ from mdem_ref.mdem.auto.marginals import Marginals, ratio
 from mdem_ref.mdem.auto.sample import Sample, sparse_hashes
 from mdem_ref.mdem.auto.summary import Summary
 from mdem_ref.mdem.indicators import Indicators
+from mdem_ref.mdem.rules import Moments
 from mdem_ref.mdem.sparse import summarise
-
-
-def skips_zeros(summary: Summary) -> bool:
-    """Whether it keeps marginals and a small sample alone, as on wide data, and forgets nothing."""
-    return summary.comoments is None and summary.large is None and summary.half_life is None
 
 
 def with_sparse_rows(
     summary: Summary, schema: Schema, X: Sparse, y: Ints, weights: Floats, block_rows: int
 ) -> Summary:
-    """What `Summary.learned` makes of these rows in blocks, for a summary that `skips_zeros`."""
+    """What `Summary.learned` makes of these rows in blocks, for a summary that skips zeros."""
     old, hashes = summary.sample, sparse_hashes(X, schema)
     # The draws need no values, so each row's number stands in for them.
     numbers = np.arange(len(old) + len(y), dtype=np.float64)[:, None]
-    sample, new = (
-        replace(old, X=numbers[: len(old)]),
-        Sample(numbers[len(old) :], y, weights, hashes),
-    )
+    sample = replace(old, X=numbers[: len(old)])
+    new = Sample(numbers[len(old) :], y, weights, hashes)
     for block in blocks(len(y), block_rows):
         sample = sample.joined(new.take(block)).drawn(summary.sample_size)
     kept = sample.X[:, 0].astype(np.int64)
@@ -56,7 +50,7 @@ def _sparse_marginals(schema: Schema, X: Sparse, y: Ints, weights: Floats) -> Ma
     sums, sizes = np.zeros((classes + 1, 4, indicators.width)), np.zeros(classes)
     scaled = X.copy()
     scaled.data /= unit[X.indices]
-    summarise(indicators, scaled, y, weights, sums, sizes, np.zeros((2, indicators.width)))
+    summarise(indicators, scaled, y, weights, Moments(sums, sizes, np.zeros((2, indicators.width))))
     counts, means, squares = sums[:-1, 0], sums[:-1, 3] + sums[:-1, 1], sums[:-1, 2]
     by_label = counts * means
     labels = {j: by_label[:, starts[j] : starts[j + 1]] for j in schema.nominal}

@@ -1,7 +1,5 @@
 """A summary in JSON's types, and back. A change to the format needs a migration."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mdem_ref.core.saving import State, pack, unpack_floats, unpack_ints
@@ -12,60 +10,52 @@ from mdem_ref.mdem.auto.sample import LARGEST_HASH, LargeSample, Sample, large_s
 from mdem_ref.mdem.auto.summary import Summary
 
 
-def summary_state(summary: Summary) -> State:
-    """The summary in JSON's types, without its parameters."""
-    arrays = "weight", "low", "high", "count", "mean", "variance"
-    marginals = {name: pack(getattr(summary.marginals, name)) for name in arrays}
-    marginals["gaps"] = pack(summary.marginals.ever_missing.astype(np.int64))
-    tables = {str(attribute): pack(table) for attribute, table in summary.marginals.labels.items()}
-    comoments = None
-    if summary.comoments is not None:
-        comoments = {
-            name: pack(getattr(summary.comoments, name)) for name in ("mean", "covariance")
-        }
+def learned_state(summary: Summary, waiting: Sample) -> State:
+    """The summary, without its parameters, and a stream's waiting rows, in JSON's types."""
+    marginals, comoments = summary.marginals, summary.comoments
+    margins = _packed(marginals, ["weight", "low", "high", "count", "mean", "variance"])
+    margins["gaps"] = pack(marginals.ever_missing.astype(np.int64))
+    margins["labels"] = {str(column): pack(table) for column, table in marginals.labels.items()}
     return {
         "rows": summary.rows,
-        "margins": marginals | {"labels": tables},
-        "comoments": comoments,
-        "sample": sample_state(summary.sample),
-        "large_sample": sample_state(summary.large.drawn) if summary.large else None,
+        "margins": margins,
+        "comoments": _packed(comoments, ["mean", "covariance"]) if comoments else None,
+        "sample": _packed(summary.sample),
+        "large_sample": _packed(summary.large.drawn) if summary.large else None,
+        "waiting": _packed(waiting),
     }
 
 
-def sample_state(sample: Sample) -> State:
-    """The sample in JSON's types."""
-    return {name: pack(array) for name, array in vars(sample).items()}
+def _packed(record: object, names: list[str] | None = None) -> State:
+    """The arrays with these names, or all of them."""
+    return {name: pack(getattr(record, name)) for name in names or vars(record)}
 
 
-def restored_summary(state: State, schema: Schema, empty: Summary) -> Summary:
-    """What `summary_state` was given, with the parameters of `empty`. Damage is a ValueError."""
+def restored(state: State, schema: Schema, empty: Summary) -> tuple[Summary, Sample]:
+    """What `learned_state` was given, with the parameters of `empty`. Damage is a ValueError."""
     rows, marginals = state["rows"], _restored_marginals(state["margins"], schema)
-    sample, comoments = restored_sample(state["sample"], schema), None
-    if type(rows) is not int or rows < len(sample) or (rows and not len(sample)):
-        raise ValueError("its count of rows does not fit its sample")
-    if (marginals.weight[sample.y] < sample.weights / 2).any():
-        raise ValueError("its sample outweighs its classes")
+
+    def drawn(name: str, most: float) -> Sample:
+        sample = _restored_sample(state[name.replace(" ", "_")], schema)
+        if type(rows) is not int or len(sample) > min(rows, most) or (rows and not len(sample)):
+            raise ValueError(f"its count of rows does not fit its {name}")
+        if (marginals.weight[sample.y] < sample.weights / 2).any():
+            raise ValueError(f"its {name} outweighs its classes")
+        return sample
+
+    sample, comoments = drawn("sample", np.inf), None
     if state["comoments"] is not None:
         features = features_of(marginals)
         shape = len(schema.classes), len(features)
         mean = unpack_floats(state["comoments"], "mean", shape)
         covariance = unpack_floats(state["comoments"], "covariance", (*shape, len(features)))
         comoments = CoMoments(features, mean, covariance)
-    large = None
-    if empty.large is not None:
-        kept = restored_sample(state["large_sample"], schema)
-        if len(kept) > min(rows, large_sample_size(schema.width)) or (rows and not len(kept)):
-            raise ValueError("its count of rows does not fit its large sample")
-        if (marginals.weight[kept.y] < kept.weights / 2).any():
-            raise ValueError("its large sample outweighs its classes")
-        large = LargeSample.of(kept)
-    return replace(
-        empty, rows=rows, marginals=marginals, comoments=comoments, sample=sample, large=large
-    )
+    large = empty.large and LargeSample.of(drawn("large sample", large_sample_size(schema.width)))
+    summary = Summary(empty.sample_size, empty.half_life, rows, marginals, comoments, sample, large)
+    return summary, _restored_sample(state["waiting"], schema)
 
 
-def restored_sample(state: State, schema: Schema) -> Sample:
-    """What `sample_state` was given. Damage is a ValueError."""
+def _restored_sample(state: State, schema: Schema) -> Sample:
     y = unpack_ints(state, "y", (-1,), 0, len(schema.classes) - 1)
     X = unpack_floats(state, "X", (len(y), schema.width), finite=False)
     weights = unpack_floats(state, "weights", y.shape)

@@ -44,9 +44,10 @@ class Summary:
     def empty(cls, schema: Schema, sample_size: int | None, half_life: float | None) -> Self:
         """The summary of no rows. With neither parameter, it keeps a large sample too."""
         check_size(schema)
-        marginals = Marginals.empty(schema.width, len(schema.classes), schema.nominal)
-        comoments = None if too_wide(marginals) else CoMoments.empty(marginals)
         sample, large = Sample.empty(schema.width), None
+        no_rows = sample.X, sample.y, sample.weights
+        marginals = Marginals.of(*no_rows, len(schema.classes), schema.nominal)
+        comoments = CoMoments.of(*no_rows, marginals)
         if not (sample_size or half_life) and large_sample_size(schema.width) > ROWS_FOR_TREES:
             large = LargeSample.of(sample)
         return cls(sample_size or SAMPLE_SIZE, half_life, 0, marginals, comoments, sample, large)
@@ -58,9 +59,7 @@ class Summary:
         rows = replace(rows, weights=rows.weights * self._fading(np.arange(len(rows))[::-1]))
         nominal = {attribute: table.shape[1] for attribute, table in self.marginals.labels.items()}
         marginals = Marginals.of(rows.X, rows.y, rows.weights, len(self.marginals.weight), nominal)
-        comoments = None
-        if self.comoments is not None and not too_wide(marginals):
-            comoments = CoMoments.of(rows.X, rows.y, rows.weights, marginals)
+        comoments = self.comoments and CoMoments.of(rows.X, rows.y, rows.weights, marginals)
         later = replace(self, rows=len(rows), marginals=marginals, comoments=comoments, sample=rows)
         return self._merged(later, rows)
 
