@@ -1,30 +1,36 @@
 """Testing on rows that were held out of training. The defaults are the Explorer's."""
 
 import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
+import numpy as np
+
+from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, option, option_name, warn
 from mdem_ref.core.sparse import check_dense
 from mdem_ref.data.examples import Examples
+from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import Source
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
-from mdem_ref.evaluation.crossval.fold import FoldMaker, FoldRecord, checked_pair
+from mdem_ref.evaluation.crossval.fold import FoldRecord, checked_pair, make_fold
 from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
 from mdem_ref.evaluation.crossval.loading import load_for_split
-from mdem_ref.evaluation.crossval.splits import Split, choose_split, make_split
-from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
-from mdem_ref.evaluation.design import (
-    Design,
-    Trial,
-    check_classes,
-    describe_noise,
-    reading_for,
+from mdem_ref.evaluation.crossval.splits import (
+    Pairs,
+    Split,
+    balanced_order,
+    choose_split,
+    make_split,
+    rows_at,
 )
+from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
+from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise, reading_for
 from mdem_ref.evaluation.lineup import Entry, check_filters
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.options import CompareOptions, FoldOptions
@@ -34,10 +40,14 @@ from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.texts import check_kinds
 
+_THINNING_DRAWS = 2  # Keeps its random numbers apart from those of the noise.
+
 
 @dataclass(frozen=True, kw_only=True)
 class CrossValidation(FoldOptions, Design):
     """Weka's folds, unless `split` is a share, a split's name or a Split."""
+
+    train_size: float = 1.0  # Of each fold's training rows, for a curve: a share, or a number.
 
     command = "compare"
     baselines = (MAJORITY,)
@@ -61,6 +71,11 @@ class CrossValidation(FoldOptions, Design):
     @cached_property
     def splitter(self) -> Split:
         return make_split(self.split, self.folds, self.stratify)
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether each fold trains and tests in the order of the rows."""
+        return getattr(self.splitter, "keeps_order", False)
 
     @staticmethod
     def load(source: Source | Examples, options: CompareOptions) -> Examples:
@@ -88,7 +103,7 @@ class CrossValidation(FoldOptions, Design):
             raise DataError(error.cause, data.schema.name) from None
         check_filters(lineup, worded)
         warn_of_leaks(data, folds, has_test_set=self.split == "test")
-        in_order = getattr(self.splitter, "keeps_order", False) or self.split == "test"
+        in_order = self.keeps_order or self.split == "test"
         misled = (e.learner.name for e in lineup if e.learner.method.needs_order and not in_order)
         for name in dict.fromkeys(misled):
             warn(
@@ -98,8 +113,35 @@ class CrossValidation(FoldOptions, Design):
         return len(folds)
 
     def trials(self, data: Examples) -> Callable[[Part, FilterSpec], Trial]:
-        maker = FoldMaker(data, self.splitter, self.seed, self.noise, self.preprocess)
-        return lambda part, filter_spec: maker.fold(part, filter_spec).evaluate
+        lock = threading.Lock()
+
+        @lru_cache(maxsize=1)
+        def drawn(seed: int) -> tuple[Pairs, Ints]:
+            shifts = LabelNoise(self.noise, seed).draw(len(data), len(data.schema.classes))
+            return self.splitter.folds(data, seed), shifts
+
+        def trial(part: Part, filter_spec: FilterSpec) -> Trial:
+            with lock:
+                folds, shifts = drawn(self.seed_of(part.repeat))
+            train, test = checked_pair(folds[part.fold - 1], len(data))
+            pair = self._thinned(train, data.y, part), test
+            return make_fold(data, part, pair, shifts, self.preprocess, filter_spec).evaluate
+
+        return trial
+
+    def _thinned(self, train: Ints, y: Ints, part: Part) -> Ints:
+        """`train_size` of these rows, in their order: the latest in time order, else at random.
+
+        The rows of a smaller size are among those of a larger one.
+        """
+        rows = rows_at(self.train_size, len(train))
+        if self.keeps_order or rows == len(train):
+            return train[-rows:]
+        seeds = [self.seed_of(part.repeat) % 2**64, _THINNING_DRAWS, part.fold - 1]
+        order = np.random.default_rng(seeds).permutation(len(train))
+        if self.stratify:
+            order = order[balanced_order(y[train[order]])]
+        return train[np.sort(order[:rows])]
 
     def row(
         self, blank: LearnerResult, records: Iterable[FoldRecord], metrics: Sequence[Metric]

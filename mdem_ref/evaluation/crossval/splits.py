@@ -45,7 +45,7 @@ class Split(Protocol):
 
 @dataclass(frozen=True)
 class RandomFolds:
-    """The Explorer's."""
+    """The cross-validation of Weka's Explorer."""
 
     count: int
     stratify: bool
@@ -65,7 +65,7 @@ class RandomFolds:
 
 @dataclass(frozen=True)
 class PercentageSplit:
-    """The Explorer's: the rows are shuffled, and the first of them train."""
+    """The Explorer's percentage split: the rows are shuffled, and the first of them train."""
 
     share: float
     has_one_fold = True
@@ -165,22 +165,16 @@ class ScikitSplit:
         self.untestable = "" if is_random else "these folds are not known to be random draws"
 
     def folds(self, data: Examples, seed: int) -> Pairs:
-        """Kept, since a splitter with no seed of its own gives other folds each time."""
+        """The folds are kept, since an unseeded splitter gives other folds each time."""
         if isinstance(self._splitter, list):
             return self._splitter
         if id(data) not in self._folds:
+            X = to_scipy(data.matrix) if is_sparse(data.matrix) else data.matrix
             try:
-                self._folds[id(data)] = (
-                    data,
-                    list(self._splitter.split(_rows_for_splitter(data), data.y, data.groups)),
-                )
+                self._folds[id(data)] = data, list(self._splitter.split(X, data.y, data.groups))
             except ValueError as error:
                 raise DataError(f"{self.name} cannot split these rows: {error}") from None
         return self._folds[id(data)][1]
-
-
-def _rows_for_splitter(data: Examples) -> Any:
-    return to_scipy(data.matrix) if is_sparse(data.matrix) else data.matrix
 
 
 def choose_split(options: CompareOptions) -> Any:
@@ -209,7 +203,7 @@ def as_share(split: Any) -> Any:
 
 
 def make_split(split: Any, folds: int, stratify: bool) -> Split:
-    """From a design's settings. A name that is not ours is looked for among `mdem_ref.splits`."""
+    """The split of a design. A name that is not ours is looked for among `mdem_ref.splits`."""
     if split is None:
         return RandomFolds(folds, stratify)
     if isinstance(split, Real):
@@ -233,3 +227,16 @@ def make_split(split: Any, folds: int, stratify: bool) -> Split:
             "Give the share of rows to train on, such as 0.66, or the name of an installed split."
         )
     return cast(Split, known[split.lower()])
+
+
+def rows_at(size: float, available: int) -> int:
+    """The training rows of a size, which is a share if it is at most 1, and else a number."""
+    return min(available, max(1, round(size * available if size <= 1 else size)))
+
+
+def balanced_order(y: Ints) -> Ints:
+    """One row of each class comes first, and then any first rows have the whole's class balance."""
+    _, kinds, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    ranks = np.empty(len(y))
+    ranks[np.argsort(kinds, kind="stable")] = np.concatenate([np.arange(size) for size in sizes])
+    return np.argsort((ranks + 0.5) / sizes[kinds] * ((ranks > 0) | (y < 0)), kind="stable")

@@ -13,9 +13,8 @@ from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.fold import checked_pair
 from mdem_ref.evaluation.crossval.result import Comparison
 from mdem_ref.evaluation.crossval.run import run_comparison
-from mdem_ref.evaluation.crossval.splits import as_share
+from mdem_ref.evaluation.crossval.splits import as_share, rows_at
 from mdem_ref.evaluation.curves.result import Curves
-from mdem_ref.evaluation.curves.thinning import ThinnedSplit, rows_at
 from mdem_ref.evaluation.lineup import Learners
 from mdem_ref.evaluation.metrics import with_chosen_metrics
 from mdem_ref.evaluation.options import CurveOptions
@@ -49,7 +48,7 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
     else:
         folds = design.splitter.folds(rows, design.seed)
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
-        designs = [_thinned(design, size, available) for size in _sizes(places, rows, available)]
+        designs = [replace(design, train_size=size) for size in _sizes(places, rows, available)]
     points: list[Comparison] = []
 
     def advance(done: int, total: int | None) -> None:
@@ -89,7 +88,7 @@ def _place(word: str, over: str) -> float:
 
 
 def _sizes(places: Sequence[float], data: Examples, available: Sequence[int]) -> list[float]:
-    """In rising order, and without those that come to the same rows."""
+    """The sizes in rising order, without those that come to the same rows. All rows are 1."""
     if (most := max(places, default=0)) > max(available):
         raise DataError(
             f"{option_name('at')} asks for {most:,.0f} training rows, and there are "
@@ -100,10 +99,4 @@ def _sizes(places: Sequence[float], data: Examples, available: Sequence[int]) ->
         fewest = max(_FEWEST_ROWS, _FEWEST_PER_CLASS * len(np.unique(data.y[data.y >= 0])))
         places = [s for s in _USUAL_SHARES if s >= 0.5 or s * mean(available) >= fewest]
     by_rows = {sum(rows_at(size, rows) for rows in available): size for size in places}
-    return [by_rows[rows] for rows in sorted(by_rows)]
-
-
-def _thinned(design: CrossValidation, size: float, available: Sequence[int]) -> CrossValidation:
-    if size == 1 or size >= max(available):
-        return design
-    return replace(design, split=ThinnedSplit(design.splitter, size, design.stratify))
+    return [1.0 if size >= max(available) else size for _, size in sorted(by_rows.items())]

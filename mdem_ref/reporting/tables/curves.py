@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from mdem_ref.evaluation.curves.result import Curves
 from mdem_ref.evaluation.curves.run import NOISE
-from mdem_ref.evaluation.curves.thinning import is_in_time_order
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.rows import LearnerResult
 from mdem_ref.evaluation.standings import Standings
@@ -84,7 +83,7 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
     design, metric = last.design, last.standings.metric
     if curves.over == NOISE:
         design, how = replace(design, noise=0.0), "Their labels are never flipped."
-    elif is_in_time_order(design.splitter):
+    elif design.keeps_order:
         how = "A fold trains on its latest rows, and a size is the mean over the folds."
     else:
         how = "The training rows of each size are among those of the next."

@@ -8,8 +8,6 @@ from matplotlib.figure import Figure
 
 from mdem_ref import DataError, compare, curve
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.crossval.splits import RandomFolds
-from mdem_ref.evaluation.curves.thinning import ThinnedSplit
 from mdem_ref.evaluation.rows import Part
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.reporting.formats import ENDINGS
@@ -92,11 +90,16 @@ def test_each_noise_level_is_the_comparison_with_that_noise(rows):
         )
 
 
+def training_rows(design, y, fold=1):
+    """Their positions."""
+    trial = design.trials(make_examples(np.arange(len(y)), y))(Part(1, fold), FilterSpec())
+    return trial.__self__.train.X[:, 0].astype(int)
+
+
 def test_preprocessing_sees_only_the_kept_rows(rows):
     X, y = rows[["mark", "size"]].to_numpy(), np.arange(ROWS) % 3
-    split = ThinnedSplit(RandomFolds(10, False), 0.25, True)
-    design = CrossValidation(preprocess=("scale",), split=split, noise=0.2)
-    kept, _ = split.folds(make_examples(X, y), 1)[0]
+    design = CrossValidation(preprocess=("scale",), train_size=0.25, noise=0.2)
+    kept = training_rows(CrossValidation(train_size=0.25), y)
     other = np.full_like(X, 1000)
     other[kept] = X[kept]
     one, two = (
@@ -112,8 +115,8 @@ def test_preprocessing_sees_only_the_kept_rows(rows):
 )
 def test_a_size_keeps_the_class_balance(size, counts):
     y = np.repeat([0, 1, 2], [700, 280, 20])
-    folds = ThinnedSplit(RandomFolds(2, True), size, True).folds(make_examples(y[:, None], y), 1)
-    assert [np.bincount(y[train]).tolist() for train, _ in folds] == [counts] * 2
+    design = CrossValidation(folds=2, train_size=size)
+    assert [np.bincount(y[training_rows(design, y, k)]).tolist() for k in (1, 2)] == [counts] * 2
 
 
 @pytest.mark.parametrize(
