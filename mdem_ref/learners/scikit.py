@@ -101,7 +101,7 @@ class ScikitLearner(Learner):
         if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
             return Majority().fit(train)
         with one_thread():
-            encoding, labels = self._sparse_or_dense(train), self.labels(train.schema)
+            encoding, labels = self.encoding(train), self.labels(train.schema)
             more: dict[str, Any] = {}
             if (train.weights != 1).any():
                 if self._takes_weights:
@@ -114,19 +114,10 @@ class ScikitLearner(Learner):
             estimator.fit(encoding(train), labels.array[train.y], **more)
         return ScikitModel(estimator, encoding, labels)
 
-    def takes_sparse(self) -> bool:
-        """Whether the estimator says that it does."""
-        return bool(_input_tags(self.estimator).sparse)
-
-    def _sparse_or_dense(self, train: Examples) -> Encoding:
-        X = train.matrix
-        are_plain = is_sparse(X) and not np.isnan(X.data).any()
-        if are_plain and not train.schema.nominal and self.takes_sparse():
-            return SparseEncoding(train)
-        return self.encoding(train)
-
     def encoding(self, train: Examples) -> Encoding:
-        """For rows that cannot stay sparse."""
+        """The encoding that suits the estimator, fitted on these rows."""
+        if _can_stay_sparse(train, self.estimator):
+            return SparseEncoding(train)
         return OneHotEncoding(train, _input_tags(self.estimator).allow_nan)
 
     def labels(self, schema: Schema) -> Labels:
@@ -155,15 +146,14 @@ class UsersScikitLearner(ScikitLearner):
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
 
-    def takes_sparse(self) -> bool:
-        by_name = (n for n in self._names if n.endswith(_TAKE_FRAMES) and "MDEM" not in n)
-        return super().takes_sparse() and not any(by_name)
-
     def encoding(self, train: Examples) -> Encoding:
         parts, names = self._parts, self._names
+        by_name = [name for name in names if name.endswith(_TAKE_FRAMES)]
+        if all("MDEM" in name for name in by_name) and _can_stay_sparse(train, self.estimator):
+            return SparseEncoding(train)
         was_frame = train.schema.frame is not None and OF_ARRAY not in train.schema.frame.attrs
         if (
-            any(name.endswith(_TAKE_FRAMES) for name in names)
+            by_name
             or (was_frame and "FunctionTransformer" in names)
             or any(map(_names_categories, parts))
         ):
@@ -173,6 +163,12 @@ class UsersScikitLearner(ScikitLearner):
         if not keep_gaps and np.isnan(train.X).any():
             note(f"{self._name} takes no missing numbers, so it gets their mean.")
         return OneHotEncoding(train, keep_gaps)
+
+
+def _can_stay_sparse(train: Examples, estimator: Any) -> bool:
+    """Whether the rows are sparse numbers with none missing, and the estimator takes such rows."""
+    are_plain = is_sparse(train.matrix) and not np.isnan(train.matrix.data).any()
+    return are_plain and not train.schema.nominal and bool(_input_tags(estimator).sparse)
 
 
 def _names_categories(part: Any) -> bool:
@@ -271,7 +267,7 @@ def _value(text: str) -> Any:
 
 
 def _repeated(weights: Floats) -> Ints:
-    """Rows in proportion to their weights: 1 to 10 times as many, and a row per unit if it can."""
+    """Row numbers, repeated by weight. Their count is the total weight, within 1 to 10 a row."""
     rows = np.clip(weights.sum(), len(weights), 10 * len(weights))
     ends = np.floor(weights.cumsum() * (rows / weights.sum()) + 0.5).astype(np.int64)
     return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))
@@ -301,7 +297,7 @@ class OneHotEncoding:
 
 
 class SparseEncoding:
-    """SciPy's matrix, with the training mean for a missing number. Training rows lack none."""
+    """SciPy's matrix. A number that is missing from a test row becomes the training mean."""
 
     def __init__(self, train: Examples) -> None:
         self._means = train.weights @ to_scipy(as_sparse(train.matrix)) / train.weights.sum()

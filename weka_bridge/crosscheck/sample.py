@@ -68,8 +68,10 @@ class DataFile:
         return cls(path, selection, selection.examples(dataset))
 
     def with_weka(self) -> tuple[Sample, Agreement | None]:
-        """Weka reads an ARFF file itself. It is given our rows if it reads them otherwise, so that
-        one fault shows once, and for CSV, whose types and labels each reader has to guess."""
+        """The sample, and for an ARFF file whether Weka's own reader agrees with ours.
+
+        If it does not, or the file is of another format, Weka is given our rows.
+        """
         rows = self.examples
         ours = Sample(rows, to_instances(rows), np.arange(len(rows)))
         if without_gz(self.path).suffix.lower() != ".arff":

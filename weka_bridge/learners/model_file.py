@@ -171,7 +171,7 @@ def _objects(content: bytes, source: str) -> list[Any]:
 
 
 def _unwrapped(content: bytes) -> list[Any]:
-    """The Explorer wraps a classifier whose test set had other columns. We match them ourselves."""
+    """The objects, without the wrapper that the Explorer adds if a test set had other columns."""
     try:
         return read_objects(content, 2)
     except RefusedError as refusal:
@@ -186,7 +186,7 @@ def _unwrapped(content: bytes) -> list[Any]:
 
 
 def _in_training_zone(milliseconds: Floats, attribute: Any) -> Floats:
-    """We read a date without a zone as UTC, and Weka as local time. The header has that zone."""
+    """Moves dates that we read as UTC to the zone in which Weka read the training rows."""
     utc = java_class("java.text.SimpleDateFormat")(attribute.getDateFormat())
     utc.setTimeZone(java_class("java.util.TimeZone").getTimeZone("UTC"))
     date = java_class("java.util.Date")

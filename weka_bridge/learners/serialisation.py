@@ -102,7 +102,7 @@ def _read(content: bytes, count: int, class_filter: Any) -> list[Any]:
 
 
 def _first_refused(content: bytes, count: int, limits: Any, names: Any) -> str | None:
-    """Java does not say what it refused, so this reads again and watches, which is slower."""
+    """The class that the filter refused. Java does not name it, so this reads the file again."""
     status, refused = java_class("java.io.ObjectInputFilter$Status"), []
 
     def watch(step: Any) -> Any:
