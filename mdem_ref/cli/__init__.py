@@ -64,7 +64,7 @@ def run_command(arguments: Sequence[str]) -> int:
 
 @contextmanager
 def _command_line(arguments: Sequence[str]) -> Iterator[None]:
-    """Reports quote `sys.argv`, and on Windows Typer expands wildcards only when it reads that."""
+    """Sets `sys.argv`, which reports quote, and in which Typer expands wildcards on Windows."""
     usual, sys.argv = sys.argv, ["mdem", *arguments]
     try:
         yield

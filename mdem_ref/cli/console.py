@@ -16,7 +16,7 @@ def tell(message: str) -> None:
 
 
 def exit_if_any_failed(cells: Iterable[tuple[str, str, str | None]], *advice: str) -> None:
-    """Given each row's label, dataset and error."""
+    """Names the failures and exits with 1, given each row's label, dataset and error."""
     if lines := failures(cells):
         tell("\n".join([*lines, *advice]))
         raise typer.Exit(1)

@@ -55,7 +55,7 @@ def _logged(
 
 
 def _check_summary(summary: Path) -> None:
-    """It is written whatever happens, so it must not be any other file of the command."""
+    """Refuses a summary that would replace another file, as it is written whatever happens."""
     if summary == Path("-"):
         raise DataError("the summary is kept in a file. Name one, such as --summary job.json.")
     check_output(summary)

@@ -42,7 +42,7 @@ class Destination:
             check_chart_file(self.plot)
 
     def show(self, document: Document, *, aside: bool = False) -> None:
-        """`aside` is for a command whose standard output holds data."""
+        """Writes the document and its plot. `aside` puts it on standard error, clear of data."""
         rerun = document.rerun or shell_command(["mdem", *sys.argv[1:]])
         text = render(replace(document, rerun=rerun), self.format)
         if self.path:
@@ -107,7 +107,7 @@ def check_outputs(inputs: Iterable[StrPath | None], *outputs: StrPath | None) ->
 
 
 def _is_standard_output(name: StrPath) -> bool:
-    """As after `>> name`, where reading would meet the rows just written."""
+    """Whether standard output goes to this file, as after `>> name`."""
     with suppress(OSError):
         path = Path(name)
         return path.is_file() and os.path.samestat(path.stat(), os.fstat(sys.stdout.fileno()))

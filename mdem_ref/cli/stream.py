@@ -53,7 +53,7 @@ def stream(
     from mdem_ref.reporting.tables.stream import stream_columns, stream_document
 
     def show_so_far(outcome: Any) -> None:
-        """On standard error, no script can take it for a whole result."""
+        """Shows the table on standard error, where no script takes it for a whole result."""
         tell(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")
 
     output.check([data, options.costs], points, predictions)

@@ -31,6 +31,7 @@ from mdem_ref.core.errors import DataError, did_you_mean, option_name
 from mdem_ref.core.parameters import as_list, whole_number
 
 _P = ParamSpec("_P")
+_R_co = TypeVar("_R_co", covariant=True)
 _R = TypeVar("_R")
 _O = TypeVar("_O", bound="Options")
 
@@ -183,6 +184,10 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> N
             raise DataError(f"there is no {kind} {name!r}.{hint}")
 
 
+class _OfModelAndData(Protocol[_R_co]):
+    def __call__(self, model: Any, data: Any) -> _R_co: ...
+
+
 class _AddsKeywords(Protocol[_P]):
     """Shows type checkers the function's first arguments, and then the dataclass's."""
 
@@ -190,7 +195,7 @@ class _AddsKeywords(Protocol[_P]):
     def __call__(self, function: Callable[[Any], _R]) -> Callable[Concatenate[Any, _P], _R]: ...
     @overload
     def __call__(
-        self, function: Callable[[Any, Any], _R]
+        self, function: _OfModelAndData[_R]
     ) -> Callable[Concatenate[Any, Any, _P], _R]: ...
 
 

@@ -34,7 +34,7 @@ def precision_recall_area(tally: Tally) -> float:
 
 
 def _weighted_mean(tally: Tally, area: Callable[[Floats, Floats], float]) -> float:
-    """Over the classes, by their weight among the classified rows, as in the Explorer."""
+    """The classes' mean area, by their weight among the classified rows, as in the Explorer."""
     actual, scores, weights = tally.scored()
     sizes = tally.confusion.weights[:, :-1].sum(axis=1)
     total = sum(

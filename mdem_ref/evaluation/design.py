@@ -50,7 +50,7 @@ class Design(RepeatOptions, ABC):
         return design
 
     def seed_of(self, repeat: int) -> int:
-        """Repeats count from 1, as the Experimenter's runs do."""
+        """A repeat's seed. Repeats count from 1, as the Experimenter's runs do."""
         return self.seed + repeat - 1
 
     @property
@@ -88,7 +88,7 @@ class Design(RepeatOptions, ABC):
             return self.lineup(learners, filters, options.window, options.freeze)
 
     def parts(self, folds: int) -> list[Part]:
-        """All of them, given how many each repeat has."""
+        """The parts of all the repeats, given how many each has."""
         return [Part(1 + r, 1 + fold) for r in range(self.repeats) for fold in range(folds)]
 
     @staticmethod
@@ -122,7 +122,7 @@ class Design(RepeatOptions, ABC):
 def reading_for(
     options: CompareOptions | StreamOptions | CalibrateOptions, *sources: object
 ) -> ReadOptions:
-    """A user's own estimator may pick columns by position, so then no id is left out for it."""
+    """How to read the sources. Ids stay for a user's estimator, which may count on positions."""
     return options.reading(*sources, keep_ids=options.keep_ids or has_estimator(options.learners))
 
 

@@ -61,7 +61,7 @@ class Metric:
 
     @property
     def sign(self) -> int:
-        """Times this, a better figure is a higher one."""
+        """-1 for a loss and else 1, so that a figure times this is better if higher."""
         return 1 if self.higher_is_better else -1
 
     def obstacle(self, tally: Tally) -> str | None:
@@ -77,7 +77,7 @@ class Metric:
         return None
 
     def value(self, tally: Tally) -> float:
-        """NaN where there is an obstacle, or no labelled row."""
+        """Its figure, or NaN where there is an obstacle or no labelled row."""
         if self.obstacle(tally) or not tally.confusion.weights.any():
             return math.nan
         return float(self.of(tally))
@@ -136,7 +136,7 @@ def _log_loss(tally: Tally) -> float:
 
 
 def _brier(tally: Tally) -> float:
-    """Two classes' errors are equal, so by custom only one counts."""
+    """The Brier score. Of two classes only one counts, as their errors are equal."""
     actual, probabilities, weights = tally.scored()
     errors = np.nan_to_num(probabilities) - (actual[:, None] == np.arange(len(tally.classes)))
     total = float(np.average((errors**2).sum(axis=1), weights=weights))
@@ -201,7 +201,7 @@ def choose_metrics(
 ) -> tuple[Metric, ...]:
     """The metrics to show, of which the first decides. Accuracy is always among them.
 
-    `costs` is what `Costs.of` takes. With it, so is the cost.
+    `costs` is what `Costs.of` takes, and adds the metric cost.
     """
     chosen = [*([find_metric(name) for name in as_list(names)] or USUAL_METRICS), ACCURACY]
     if costs is None:

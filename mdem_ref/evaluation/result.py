@@ -10,7 +10,7 @@ from mdem_ref.evaluation.standings import Standings
 
 
 def data_frame(records: Any, columns: list[str] | None = None) -> pd.DataFrame:
-    """Its text is kept by Python, since a file's name need not be the Unicode that Arrow wants."""
+    """A DataFrame with Python's strings, since Arrow refuses some files' names."""
     with pd.option_context("mode.string_storage", "python"):
         return pd.DataFrame(records, columns=columns)
 

@@ -31,7 +31,7 @@ from mdem_ref.evaluation.statistics.wilcoxon import SignedRanks, wilcoxon_test
 
 
 def is_best(figure: float, rivals: Iterable[float]) -> bool:
-    """Where higher is better."""
+    """Whether no rival is higher, beyond rounding."""
     return not math.isnan(figure) and not any(rival > figure + SAME for rival in rivals)
 
 
@@ -116,12 +116,12 @@ class Standings:
 
     @cached_property
     def rivals(self) -> list[str]:
-        """Baselines stay out: by coming last everywhere, one would make any test significant."""
+        """The labels but the baselines', which come last and would make any test significant."""
         return [label for label in self.labels if not self.column(label)[0].is_baseline]
 
     @cached_property
     def ranking(self) -> Ranking | None:
-        """Of the learners with any result, on the datasets where all of those have one."""
+        """The ranks of the learners with any result, on the datasets where all have one."""
         scores = np.array(
             [[self.score(self.cells[d, label]) for label in self.rivals] for d in self.datasets]
         )
@@ -209,7 +209,7 @@ class Grid:
     def levels(
         self, against: str | None, alpha: float, rope: float | None = None
     ) -> Iterator[Standings]:
-        """Levels share their datasets, so no test pools them."""
+        """The standings at each noise level. Levels share datasets, so no test pools them."""
         for noise in dict.fromkeys(row.noise for row in self.rows):
             rows = [row for row in self.rows if row.noise == noise]
             design = self.design and replace(self.design, noise=noise)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.evaluation.confusion import ratio
+from mdem_ref.evaluation.metrics import find_metric
 from mdem_ref.evaluation.options import CalibrateOptions
 from mdem_ref.evaluation.result import ShownAsTable, data_frame
 
@@ -64,7 +65,7 @@ class SizeCurve:
 
     @property
     def crossing(self) -> float:
-        """In rows. NaN unless the lines cross within the sizes that were measured."""
+        """The rows at which the lines cross, or NaN if that is outside the measured sizes."""
         score, efficiency = self.score_line, self.efficiency_line
         if score.slope == efficiency.slope:
             return math.nan
@@ -131,6 +132,12 @@ class WindowSizing(ShownAsTable):
 
     def __post_init__(self) -> None:
         self.table = data_frame([self.fields(curve) for curve in self.curves])
+
+    @property
+    def measure_name(self) -> str:
+        """What the scores are, on their scale up to 100."""
+        metric = find_metric(self.design.measure)
+        return metric.name if metric.per_cent else f"{metric.name} × 100"
 
     def fields(self, curve: SizeCurve) -> dict[str, Any]:
         """The figures under their names in CSV and JSON."""

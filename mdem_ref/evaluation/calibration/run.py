@@ -14,10 +14,10 @@ from mdem_ref.data.noise import AttributeNoise, LabelNoise
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
 from mdem_ref.data.words import Vocabulary
-from mdem_ref.evaluation.calibration.measures import find_measure, out_of_100
 from mdem_ref.evaluation.calibration.result import Point, SizeCurve, WindowSizing
 from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs
+from mdem_ref.evaluation.metrics import find_metric
 from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions
 from mdem_ref.evaluation.rows import Failure
 from mdem_ref.evaluation.tally import Tally
@@ -62,7 +62,11 @@ class Samples:
     """The test rows, and the training samples, each of which holds the smaller ones."""
 
     def __init__(self, chunks: Iterable[Examples], design: CalibrateOptions) -> None:
-        self.design, self._measure = design, find_measure(design.measure)
+        self.design, self._measure = design, find_metric(design.measure)
+        if not self._measure.higher_is_better:
+            raise DataError(
+                f"a window needs a measure that rises to 100, and {design.measure} is a loss."
+            )
         FilterSpec.parse(design.filter)  # Refused before a long stream is read.
         labels = LabelNoise(design.noise, design.seed)
         attributes = AttributeNoise(design.attribute_noise, design.seed)
@@ -100,7 +104,7 @@ class Samples:
             yield SizeCurve(name, self._seen, error=Failure.of(error).cause)
 
     def _timed(self, learner: Learner) -> Iterator[Sequence[Point]]:
-        """Java speeds up as it runs, so a quick curve is swept again, and the best times count."""
+        """The points so far, each with its best time over a few sweeps, as Java speeds up."""
         self._point(learner, self.sizes[len(self.sizes) * 3 // 4])
         points: dict[int, Point] = {}
         spent = 0.0
@@ -123,13 +127,14 @@ class Samples:
 
     def _point(self, learner: Learner, size: int) -> Point:
         sample = self._pool.take(self._positions[:size].argsort())  # A filter expects file order.
-        watch = Stopwatch()
+        test, measure, watch = self._test, self._measure, Stopwatch()
         with watch.running():
             kept = sample.take(verdicts(self._filter(size), sample))
-            test, scores = self._test, self._measure.needs != "confusion"
-            made = predict(learner.fit(kept), test, scores=scores)
+            made = predict(learner.fit(kept), test, scores=measure.needs != "confusion")
         tally = Tally.of(test, made, np.arange(len(test)))
-        return Point(size, out_of_100(self._measure, tally), watch.seconds)
+        if obstacle := measure.obstacle(tally):
+            raise TypeError(f"{obstacle}, which the {measure.name} needs")
+        return Point(size, measure.value(tally) * (1 if measure.per_cent else 100), watch.seconds)
 
     def _filter(self, window: int) -> Filter:
         return FilterSpec.parse(self.design.filter, window).start(self._pool.schema)

@@ -26,7 +26,7 @@ _checked: WeakValueDictionary[int, Schema] = WeakValueDictionary()
 
 
 def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
-    """Once for each reading of a dataset."""
+    """Warns of each suspected leak, once for each reading of a dataset."""
     if id(data.schema) not in _checked:
         _checked[id(data.schema)] = data.schema
         for warning in leak_warnings(fold_evidence(data, folds, has_test_set)):
@@ -34,7 +34,7 @@ def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
 
 
 def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
-    """A row or an id counts only where it is in both a test set and its training set."""
+    """The evidence of leaks. A row or id counts only if it is both tested and trained on."""
     X, columns = fullest_columns(data.matrix)
     labelled = np.flatnonzero(data.y != NO_LABEL)
     drawn = _at_most(sample_size(max(X.shape[1], 1)), labelled)

@@ -9,7 +9,7 @@ import pandas as pd
 from mdem_ref.core.arrays import Ints
 from mdem_ref.core.columns import are_few, as_column
 from mdem_ref.core.errors import DataError, note, warn
-from mdem_ref.core.schema import joined
+from mdem_ref.core.schema import CLASS, joined
 from mdem_ref.core.wording import plural
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.examples import Examples
@@ -29,7 +29,7 @@ from mdem_ref.evaluation.crossval.splits import TESTED
 def load_for_split(
     source: Source, options: ReadOptions, groups: Any = None, test: Source | None = None
 ) -> Examples:
-    """`groups` is a column, which no learner then sees, or a value for each row."""
+    """The rows to split. `groups` is a column, hidden from learners, or a value for each row."""
     source, options = (
         as_source(source, keep_sparse=True),
         replace(options, keep_sparse=True, keep_kinds=True),
@@ -69,7 +69,7 @@ def _group_codes(values: "pd.Series[Any]", source: str | None) -> Ints:
 
 
 def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadOptions) -> Examples:
-    """The test rows come first, so that their positions are those in their own file."""
+    """Both sets as one. The test rows come first, to keep the positions of their own file."""
     schema, declared = train.schema, dict(zip(first.names, first.attributes, strict=True))
     in_file = replace(
         schema, attributes=tuple(declared[name] for name in schema.names)
@@ -79,6 +79,12 @@ def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadO
         in_file = replace(in_file, blank=frozenset(texts))
     reading = replace(options, ignore=(), class_column=ReadOptions.class_column)
     matching = Matching(test, reading, in_file, learn=False, whole=True)
+    if matching.places[CLASS] is None:
+        raise DataError(
+            f"there is no column {shown(schema.target.name)}, which holds the class. "
+            f"It has {listed(matching.first.names)}.",
+            matching.first.source,
+        )
     for name in (matching.names[j] for j in texts if matching.places[j] is None):
         warn(
             f"there is no column {shown(name)}, so its text counts as missing.",

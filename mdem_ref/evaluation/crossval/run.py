@@ -54,7 +54,7 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
 
 
 def _sources(data: Any) -> list[Source | Examples]:
-    """A pair is (X, y), unless both of its halves are tables with a class column, or files."""
+    """The datasets in `data`. A pair is (X, y), unless both halves are files or whole tables."""
 
     def source(each: Any) -> Source | Examples:
         return each if isinstance(each, Examples) else as_source(each, keep_sparse=True)

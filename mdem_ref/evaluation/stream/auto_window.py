@@ -113,7 +113,7 @@ def start_pipeline(
 
 
 def _accuracy(rows: Examples, predicted: Ints) -> float:
-    """A share, and 0 if no row has a label."""
+    """The share of the rows' weight that is predicted right, or 0 if none has a label."""
     weights = Confusion.of(rows, predicted).weights
     share = ratio(weights.trace(), weights.sum())
     return 0.0 if math.isnan(share) else min(share, 1.0)

@@ -60,7 +60,7 @@ class History:
         return tuple(points)
 
     def _side_by_side(self) -> list[tuple[int, int]]:
-        """A last stretch that is less than half full joins the one before it."""
+        """Each stretch's range of bins. A last one that is under half full joins the one before."""
         bins = 1
         while self._rows > bins * self._width * _MOST_STRETCHES:
             bins *= 2

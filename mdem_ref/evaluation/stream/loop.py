@@ -88,7 +88,7 @@ class _Unscored(NamedTuple):
 
 
 class _Scores(NamedTuple):
-    """Replaced whole, so that after Ctrl-C all the scorers cover the same rows."""
+    """The scores so far. They are replaced whole, so after Ctrl-C all cover the same rows."""
 
     rows: int
     scorers: Sequence[StreamScore]

@@ -59,7 +59,7 @@ class StreamScore:
         self.history = History()
 
     def copy(self) -> Self:
-        """Only the history changes in place, so the rest is shared."""
+        """A copy with a history of its own. Nothing else changes in place."""
         twin = copy.copy(self)
         twin.history = copy.deepcopy(self.history)
         return twin
@@ -72,7 +72,7 @@ class StreamScore:
     def add(
         self, truth: Examples, given: Ints, noisy: Bools, prediction: Prediction, keep: Bools
     ) -> None:
-        """`given` are the labels with their noise."""
+        """Scores the next rows. `given` are their labels with the noise."""
         predicted = prediction.codes
         if self._keep_answers and len(truth):
             positions = self.purge.rows + np.arange(len(truth))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mdem_ref.evaluation.calibration.measures import measure_title
 from mdem_ref.evaluation.calibration.result import SizeCurve, WindowSizing
 from mdem_ref.evaluation.design import describe_noise
 from mdem_ref.learners.filters import NO_FILTER
@@ -18,7 +17,7 @@ def window_size_document(
     sizing: WindowSizing, points: bool = False, options: TableOptions = DEFAULT_OPTIONS
 ) -> Document:
     curves, floor = sizing.curves, sizing.design.floor
-    measure = measure_title(sizing.design.measure)
+    measure = sizing.measure_name
     measured = [curve for curve in curves if not curve.error]
     if floor is None:
         title, findings = "windows, in rows", crossing_findings(measured, measure)
