@@ -93,7 +93,7 @@ class ColumnTyper:
         self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None
 
     def note_sample(self, texts: Sequence[str | None]) -> None:
-        """Its first texts. A word in the first row spares the fast path a try at numbers."""
+        """Takes in the first texts. With a word in the first row, the column is read as text."""
         for text in texts:
             self._note_spelling(text)
         if texts and texts[0] is not None and parse_number(texts[0], self.decimal) is None:
@@ -101,7 +101,7 @@ class ColumnTyper:
 
     @property
     def ends_in_its_sum(self) -> bool | None:
-        """None if the last row has no number here, or too few are above it to tell."""
+        """Whether the last number is the sum of the others. None without one, or with too few."""
         last = self.survey.last
         if math.isnan(last) or self._numbers <= _FEW:
             return None
@@ -288,7 +288,7 @@ class ColumnTyper:
         return DataError(f"{cause} Say which with {choices}.", self._source, line)
 
     def _question_words(self) -> None:
-        """A few words among numbers are likelier slips than labels."""
+        """Refuses, or warns of, words among numbers: a few are likelier slips than labels."""
         text, line = self._first_word
         name, filled = shown(self.name), self._numbers + self._words
         if self._not_a_date[1]:

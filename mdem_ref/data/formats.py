@@ -88,7 +88,7 @@ def without_gz(path: StrPath) -> PurePath:
 
 
 def format_to_read(start: bytes, path: StrPath) -> Format | None:
-    """That of a file with these first bytes. None for what can only be ARFF or CSV."""
+    """The format of a file with these first bytes. None if it can only be ARFF or CSV."""
     ending = without_gz(path).suffix.lower()
     for each in FORMATS.values():
         if each.reader and (

@@ -1,6 +1,6 @@
 """Reading data files, whole or in chunks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -22,7 +22,6 @@ from mdem_ref.data.text.lines import STANDARD_INPUT, Lines, decoded, open_bytes
 
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
-_LINES_TO_COUNT_AT_ONCE = 200
 
 
 @keywords_from(FormatOptions)
@@ -40,36 +39,29 @@ def read_dataset(path: StrPath, **keywords: Any) -> Dataset:
 
 
 def read_whole(source: StrPath, options: ReadOptions) -> Iterator[Dataset]:
-    """The chunks of a file that the caller will hold all at once."""
-    rows, counted = 0, False
-    chunks = read_chunks(source, options, limits.LARGE_CHUNK_ROWS, whole=True)
-    for chunk in within_memory(chunks):
-        rows, width = rows + len(chunk), len(chunk.attributes)
-        if (
-            chunk.cells is None
-            and not counted
-            and rows * width > limits.CELLS_TO_COUNT_AHEAD
-            and _is_file(source)
-        ):
-            counted, later = True, _rows_after(int(chunk.lines[-1]), source, options)
-            limits.check_size((rows + later) * width, chunk.sparse, chunk.source)
+    """The chunks of a file that the caller will hold all at once. Too many cells are refused."""
+    cells, is_counted = 0, False
+    for chunk in read_chunks(source, options, limits.LARGE_CHUNK_ROWS, whole=True):
+        width, is_dense, later = len(chunk.attributes), chunk.cells is None, 0
+        # A sparse value has its column beside it.
+        cells += len(chunk) * width if chunk.cells is None else 2 * chunk.cells.size
+        if is_dense and not is_counted and cells > limits.CELLS_TO_COUNT_AHEAD:
+            is_counted, later = True, _rows_after(int(chunk.lines[-1]), source, options)
+        limits.check_size(cells + later * width, chunk.sparse and is_dense, chunk.source)
         yield chunk
-
-
-def _is_file(source: StrPath) -> bool:
-    return str(source) != STANDARD_INPUT and Path(source).is_file()
 
 
 def _rows_after(line: int, source: StrPath, options: ReadOptions) -> int:
     """Counting lines is quick, so a file too large to hold need not fill the memory first."""
-    rows = 0
+    if str(source) == STANDARD_INPUT or not Path(source).is_file():
+        return 0
     with open_bytes(source) as raw:
         if format_to_read(raw.first_block, source):  # Its lines cannot be counted.
             return 0
-        lines = decoded(raw, options.encoding)
-        while block := lines.take(_LINES_TO_COUNT_AT_ONCE):
-            later = block[max(line - (lines.number - len(block)), 0) :]
-            rows += sum(text.lstrip(" \t,;")[:1] not in "%\n" for text in later)
+        lines, rows = decoded(raw, options.encoding), 0
+        lines.skip_to(line)
+        while block := lines.take(limits.CHUNK_ROWS):
+            rows += sum(text.lstrip(" \t,;")[:1] not in "%\n" for text in block.lines())
     return rows
 
 
@@ -106,7 +98,7 @@ def read_chunks(
 
 
 def _is_arff(lines: Lines, ending: str) -> bool:
-    """The content decides, since files are misnamed and pipes have no name."""
+    """Whether the first lines, or else the ending, show ARFF. Refuses an empty file."""
     texts, is_blank = 0, True
     for line in islice(lines.ahead(), _MAX_LINES_ABOVE_A_HEADER):
         if ARFF_KEYWORD.match(line):
@@ -124,15 +116,3 @@ def _warn_of_options(options: ReadOptions, found: Format, source: str) -> None:
     for name, each in declared(FormatOptions).items():
         if name not in found.options and getattr(options, name) != each.default:
             warn(f"{option(name)} has no effect on {found.title}.", source)
-
-
-def within_memory(chunks: Iterable[Dataset]) -> Iterator[Dataset]:
-    """The same chunks, refused once together they pass the limit."""
-    cells = 0
-    for chunk in chunks:
-        if chunk.cells is None:
-            cells += len(chunk) * len(chunk.attributes)
-        else:
-            cells += 2 * chunk.cells.size  # Each value has its column beside it.
-        limits.check_size(cells, chunk.sparse and chunk.cells is None, chunk.source)
-        yield chunk

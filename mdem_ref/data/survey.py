@@ -64,11 +64,11 @@ class Survey:
 
     @property
     def _counts_rows(self) -> bool:
-        """It runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
+        """Whether it runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
         return self.whole and self.rises and self.last <= 1.5 * self.rows
 
     def is_free_text(self, labels: Sequence[str]) -> bool:
-        """Most values differ, unlike a questionnaire's answers, and most have several words."""
+        """Whether most values differ, unlike a questionnaire's answers, and have several words."""
         if not (self.is_text and labels):
             return False
         values = [int(code) for code in self.sample if 0 <= code < len(labels)]
@@ -77,7 +77,7 @@ class Survey:
         return sum(_is_sentence(labels[code]) for code in values) > len(values) / 2
 
     def is_row_id(self, name: str) -> bool:
-        """Sorted or distinct numbers are not enough: years and timestamps are both."""
+        """Whether it names the rows. Sorted or distinct numbers, such as years, are not enough."""
         distinct = len({value for value in self.sample if not np.isnan(value)})
         if name == UNNAMED_INDEX:
             return distinct > 1

@@ -40,6 +40,9 @@ class RawRows:
     originals: Mapping[str, Original] = field(default_factory=dict)
     padded: Sequence[int] = ()  # The columns whose numbers were spelled with zeros in front.
 
+    def __len__(self) -> int:
+        return len(self.lines)
+
     @property
     def size(self) -> int:
         """Roughly, in bytes."""
@@ -79,6 +82,8 @@ class Typer:
     def __init__(self, table: RawTable, options: ReadOptions) -> None:
         self._table, self._options = table, options
         check_names(table.names, table.source)
+        if options.check_width:
+            options.check_width(len(table.names))
         try:
             date_pattern(options.date_format)
         except ValueError as error:
@@ -117,9 +122,10 @@ class Typer:
                 self.columns[j].read_as_text = True
             held = self._first_pass(whole)
         self._settle()
-        blocks = (
-            _emptied(held) if held else self._table.blocks(self.columns, self._options.keep_text)
-        )
+        if held:  # Each block is let go of as it is converted.
+            blocks: Iterator[RawRows] = (held.pop(0) for _ in range(len(held)))
+        else:
+            blocks = self._table.blocks(self.columns, self._options.keep_text)
         surveys = {
             c.name: c.survey for c in self.columns if c.attribute.kind in ("numeric", "nominal")
         }
@@ -213,13 +219,6 @@ def check_names(names: Sequence[str], source: str | None, line: int | None = Non
         )
     if (twice := first_repeat(names)) is not None:
         raise DataError(f"two columns have the name {shown(twice)}. Rename one.", source, line)
-
-
-def _emptied(blocks: list[RawRows]) -> Iterator[RawRows]:
-    """Each block, which is let go of as it is given."""
-    blocks.reverse()
-    while blocks:
-        yield blocks.pop()
 
 
 def _ends_in_a_footer(columns: list[ColumnTyper]) -> bool:

@@ -75,7 +75,7 @@ def _text_writer(stream: IO[bytes], writer: Any, on_terminal: bool) -> Callable[
 
 @contextmanager
 def _naming(path: StrPath) -> Iterator[None]:
-    """A failed write names no file, and another open output would claim it."""
+    """Puts this output's name on an OSError that has none, as that of a failed write."""
     try:
         yield
     except OSError as error:

@@ -9,7 +9,7 @@ import pytest
 from mdem_ref import DataError, read_dataset
 from mdem_ref.data import limits
 from mdem_ref.data.arff import reader as arff_reader
-from mdem_ref.data.csv import rows as csv_rows
+from mdem_ref.data.csv import reader as csv_reader
 from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.reading import read_chunks
@@ -81,7 +81,7 @@ def test_it_equals_the_tokenizer_at_any_chunk_boundary(tmp_path, monkeypatch, se
         ending = str(random.choice(["\n", "\r\n", "\r"]))
         path.write_text(HEADERS[kind] + "\n".join(lines), "utf-8", newline=ending)
         with monkeypatch.context() as patch:
-            for module in arff_reader, csv_rows:
+            for module in arff_reader, csv_reader:
                 patch.setattr(module, "read_regular", lambda *_, **__: None)
             expected = outcome(path, 100)
         read += isinstance(expected, tuple)
@@ -100,7 +100,7 @@ def test_numbers_are_those_of_python_bit_for_bit(served):
     wholes = ["-0", *(str(2**53 + n) for n in range(9)), str(2**63 - 1), "-9223372036854775807"]
     for texts in fractions * 3, wholes:  # The first is long enough for several threads.
         block = Block.of([f"{text},a\n" for text in texts])
-        numbers, _ = fast_path.read_regular(block, [True, False], lambda piece: [piece])
+        numbers, _ = fast_path.read_regular(block, [True, False], str)
         assert numbers.tobytes() == np.array(list(map(float, texts))).tobytes()
     assert served == [True, True]
 

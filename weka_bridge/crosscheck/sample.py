@@ -10,7 +10,7 @@ from mdem_ref.data.bundled import locate
 from mdem_ref.data.dataset import concatenate
 from mdem_ref.data.examples import Examples
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks, within_memory, without_gz
+from mdem_ref.data.reading import read_whole, without_gz
 from mdem_ref.data.selection import Selection, select
 from mdem_ref.evaluation.crossval.weka_folds import Folds
 from weka_bridge.crosscheck.agreement import Agreement
@@ -63,7 +63,7 @@ class DataFile:
 
     @classmethod
     def read(cls, path: str, options: ReadOptions) -> Self:
-        dataset = concatenate(list(within_memory(read_chunks(path, options))))
+        dataset = concatenate(list(read_whole(path, options)))
         selection = select(dataset, options)
         return cls(path, selection, selection.examples(dataset))
 

@@ -26,7 +26,7 @@ class Header:
 
 
 def read_header(lines: Lines) -> Header:
-    """Leaves `lines` at the first row."""
+    """Reads up to @data, and leaves `lines` at the first row."""
     relation, comments, strays = None, list[str](), list[int]()
     attributes: dict[str, Attribute] = {}
     for line in lines:
@@ -83,7 +83,7 @@ def _tokens(text: str, lines: Lines) -> list[str]:
 
 
 def _next_tokens(lines: Lines, otherwise: str) -> list[str]:
-    """A declaration may go on over the following lines."""
+    """The next line's tokens, for a declaration that goes on. `otherwise` is the refusal."""
     error = lines.error(otherwise)
     for line in lines:
         if tokens := _tokens(line, lines):

@@ -1,70 +1,105 @@
-"""The rows of an ARFF file, a chunk at a time."""
+"""The rows of an ARFF file, a chunk at a time. Wide rows that are mostly zeros can stay sparse."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
+from mdem_ref.core import sparse
 from mdem_ref.core.arrays import Floats, Ints
 from mdem_ref.core.errors import DataError, did_you_mean, warn
 from mdem_ref.core.wording import plural
 from mdem_ref.data import limits
 from mdem_ref.data.arff.header import read_header
-from mdem_ref.data.arff.sparse import SparseReader, stays_sparse
 from mdem_ref.data.arff.tokens import java_number, pop_weight, split, unquoted, value_of
 from mdem_ref.data.attribute import Attribute
 from mdem_ref.data.dataset import Dataset, Texts, build_frame
-from mdem_ref.data.names import listed, shown
+from mdem_ref.data.names import find_column, first_repeat, listed, shown
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.text.blocks import NO_LINES, Block
+from mdem_ref.data.text.blocks import Block
 from mdem_ref.data.text.cells import plain_spelling
 from mdem_ref.data.text.dates import date_pattern
 from mdem_ref.data.text.fast_path import Cells, Column, cells_of, read_regular, split_regular
 from mdem_ref.data.text.lines import Lines
 
-Row = list[str | None]
+# The columns that a row lists, and their tokens. A dense row has a range, and a sparse one a list.
+_Row = tuple[Sequence[int], list[str]]
+_Entries = tuple[Ints, Ints, Cells]  # Of each value that some rows list: its row, column and token.
 
 _EPOCH = "\nepoch"  # Stands for a date that a sparse row leaves out.
 _LINES_TO_TELL_SPARSE = 20
+_LINES_TO_TELL_DENSITY = 500
 _SPARSE_BYTES_AHEAD = 2**27
+_PLAIN_ROWS = re.compile(rb"(?:\{[ !#$&(-z]*+\}(?:\r?\n|\Z))++")
+_FIRST_BYTES = np.array([256**size - 1 for size in range(9)], np.uint64)
 
 
 def read_arff(
     lines: Lines, name: str, chunk_rows: int, whole: bool, options: ReadOptions
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty."""
-    reader = _Reader(lines, name, options.keep_text)
+    reader = _Reader(lines, name, options)
     if options.check_width:
         options.check_width(sum(each.kind != "string" for each in reader.attributes))
-    if options.keep_sparse and stays_sparse(lines, reader.attributes):
-        sparse = SparseReader(lines, reader.header, name, reader.chunk, options.carried)
-        yield from sparse.chunks(chunk_rows)
-        return
+    if options.keep_sparse and _stays_sparse(lines, reader.attributes):
+        return lines.parsed(chunk_rows, reader.sparse_chunk)
     if whole:
         _check_dense_size(lines, len(reader.attributes))
-    size = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
-    filled = filter(len, lines.parsed(size, reader.chunk))
-    yield next(filled, None) or reader.chunk(NO_LINES, 0)
-    yield from filled
+    return lines.parsed(limits.rows_per_chunk(chunk_rows, len(reader.attributes)), reader.chunk)
+
+
+def _stays_sparse(lines: Lines, attributes: Sequence[Attribute]) -> bool:
+    """Whether the first rows show a file that is better kept sparse."""
+    if (width := len(attributes)) < sparse.FEWEST_COLUMNS:
+        return False
+    first = lines.peek(_LINES_TO_TELL_DENSITY, wait=False).lines()
+    rows = [text for line in first if (text := line.lstrip())[:1] not in "%"]
+    entries = sum(row.count(",") + 1 if row[0] == "{" else width for row in rows)
+    has_zeros = all(each.labels for each in attributes if each.kind == "nominal")
+    more = _LINES_TO_TELL_DENSITY if lines.is_live else 1  # A live pipe may not have them yet.
+    return has_zeros and sparse.pays(len(rows) * more, width, entries * more)
 
 
 def _check_dense_size(lines: Lines, width: int) -> None:
     """Sparse rows are small as text, so they can be counted before any is made dense."""
 
     def sparse_rows(count: int) -> int:
-        return sum(line.lstrip().startswith("{") for line in lines.peek(count, _SPARSE_BYTES_AHEAD))
+        ahead = lines.peek(count, _SPARSE_BYTES_AHEAD).lines()
+        return sum(line.lstrip().startswith("{") for line in ahead)
 
     if sparse_rows(_LINES_TO_TELL_SPARSE):
         most_rows = limits.MAX_SPARSE_CELLS_IN_MEMORY // width
         limits.check_size(sparse_rows(2 * most_rows + 1) * width, True, lines.source)
 
 
-def _lone_value(piece: str) -> Row | None:
-    try:
-        tokens, comment = split(piece)
-    except ValueError:
-        return None
-    return None if comment or "{" in tokens or "}" in tokens else list(map(value_of, tokens))
+def _without_gaps(block: Block, first_line: int) -> tuple[Block, Ints]:
+    """The lines that are neither blank nor comments, and their numbers."""
+    unsure = block.starting_with(" \t%\r\n")
+    gaps = [i for i in unsure if block.line(i).lstrip(" \t")[:1] in "%\r\n"]
+    return block.without(gaps), np.delete(np.arange(first_line, first_line + len(block)), gaps)
+
+
+def _lone_value(piece: str) -> str | None:
+    """What lies between two commas. Raises ValueError unless it is one value."""
+    (token,), comment = split(piece)
+    if comment or token in ("{", "}"):
+        raise ValueError
+    return value_of(token)
+
+
+def _parser(attribute: Attribute) -> Callable[[str], float | None]:
+    """Reads a value as the number that learners see, or as None if it does not fit."""
+    if attribute.kind == "nominal":
+        return {label: code for code, label in enumerate(attribute.labels)}.get
+    if attribute.kind == "date":
+        return date_pattern(attribute.date_format).milliseconds
+    return java_number if attribute.kind == "numeric" else lambda _: 0.0
 
 
 def _left_out_value(attribute: Attribute) -> str | None:
@@ -75,48 +110,91 @@ def _left_out_value(attribute: Attribute) -> str | None:
 
 
 class _Reader:
-    def __init__(self, lines: Lines, name: str, keep_text: bool) -> None:
-        self._keep_text = keep_text
-        self.header = read_header(lines)
-        self.attributes = self.header.attributes
-        self.source, self.name = lines.source, name
+    """Reads the header, and then turns each block of lines into a Dataset."""
+
+    def __init__(self, lines: Lines, name: str, options: ReadOptions) -> None:
+        self._header = read_header(lines)
+        self.attributes = self._header.attributes
+        self.source, self._name, self._options = lines.source, name, options
         self._numeric = [attribute.kind == "numeric" for attribute in self.attributes]
-        self._left_out = [_left_out_value(attribute) for attribute in self.attributes]
-        self._codes: dict[str, dict[str | None, int]] = {
-            attribute.name: {None: -1} | {label: i for i, label in enumerate(attribute.labels)}
-            for attribute in self.attributes
-            if attribute.kind == "nominal"
-        }
+        self._left_out = list(map(_left_out_value, self.attributes))
+        self._parsers = list(map(_parser, self.attributes))
+        self._column = cache(self._sparse_index)
         self._sparse = self._warned_of_percent = False
 
     def chunk(self, block: Block, first_line: int) -> Dataset:
-        numbers = np.arange(first_line, first_line + len(block))
-        unsure = block.starting_with(" \t%\r\n")
-        if gaps := [i for i in unsure if block.line(i).lstrip(" \t")[:1] in "%\r\n"]:
-            block, numbers = block.without(gaps), np.delete(numbers, gaps)
+        block, numbers = _without_gaps(block, first_line)
         columns, weights = read_regular(block, self._numeric, _lone_value), np.ones(len(block))
         if columns is None:
-            columns, weights, numbers = self._tokenize(block.lines(), numbers)
-        pairs = list(zip(self.attributes, columns, strict=True))
-        values = [self._convert(*pair, numbers) for pair in pairs]
+            rows, weights, numbers = self._tokenize(block, numbers)
+            texts = (
+                zip(*map(self._filled, rows), strict=True) if rows else [()] * len(self._numeric)
+            )
+            columns = list(map(cells_of, texts))
+        values = [self._convert(j, column, numbers) for j, column in enumerate(columns)]
         spelling = {
             attribute.name: cells.expand([None if t is _EPOCH else t for t in cells.texts], object)
-            for attribute, cells in pairs
+            for attribute, cells in zip(self.attributes, columns, strict=True)
             if attribute.kind == "date" and isinstance(cells, Cells)
         }
-        if self._keep_text:
+        if self._options.keep_text:
             spelling |= self._number_spellings(block, columns, values)
+        return self._dataset(build_frame(self.attributes, values), weights, numbers, spelling)
+
+    def sparse_chunk(self, block: Block, first_line: int) -> Dataset:
+        """The values that `chunk` gives, as `cells`. Only the carried columns keep their text."""
+        from scipy.sparse import csr_array
+
+        block, numbers = _without_gaps(block, first_line)
+        entries, weights = self._plain_entries(block), np.ones(len(block))
+        if entries is None:
+            found, weights, numbers = self._tokenize(block, numbers)
+            entries = _entries(found)
+        rows, columns, tokens = entries
+        cells, shape = tokens.mapped(value_of), (len(numbers), len(self.attributes))
+        values = self._entry_values(columns, cells, numbers[rows])
+        matrix = sparse.as_sparse(csr_array((values, (rows, columns)), shape))
+        known, names = np.array(cells.texts, object), [each.name for each in self.attributes]
+
+        def texts(column: int, left_out: str | None) -> Texts:
+            found, own = np.full(len(numbers), left_out, object), columns == column
+            found[rows[own]] = known[cells.codes[own]]
+            return found
+
+        spelling = {}
+        for j in (find_column(names, spec, self.source) for spec in self._options.carried):
+            if self._numeric[j]:
+                spelling[names[j]] = plain_spelling(
+                    texts(j, "0"), sparse.dense(matrix[:, [j]])[:, 0]
+                )
+            elif self.attributes[j].kind == "date":
+                spelling[names[j]] = texts(j, None)
+        strings = {
+            a.name: texts(j, "") for j, a in enumerate(self.attributes) if a.kind == "string"
+        }
+        frame = pd.DataFrame(strings, pd.RangeIndex(len(numbers)), dtype=object)
+        return self._dataset(frame, weights, numbers, spelling, matrix)
+
+    def _dataset(
+        self,
+        frame: pd.DataFrame,
+        weights: Floats,
+        numbers: Ints,
+        spelling: dict[str, Texts],
+        cells: sparse.Sparse | None = None,
+    ) -> Dataset:
         return Dataset(
-            build_frame(self.attributes, values),
+            frame,
             self.attributes,
             weights,
-            self.name if self.header.relation is None else self.header.relation,
-            self.name,
+            self._name if self._header.relation is None else self._header.relation,
+            self._name,
             numbers,
             source=self.source,
-            comment=self.header.comment,
-            sparse=self._sparse,
+            comment=self._header.comment,
+            sparse=self._sparse or cells is not None,
             spelling=spelling,
+            cells=cells,
         )
 
     def _number_spellings(
@@ -133,31 +211,31 @@ class _Reader:
             if self._numeric[j]
         }
 
-    def _tokenize(self, block: list[str], numbers: Ints) -> tuple[list[Column], Floats, Ints]:
+    def _tokenize(self, block: Block, numbers: Ints) -> tuple[list[_Row], Floats, Ints]:
+        """The rows of any lines, with their weights and line numbers."""
         rows, weights, kept = [], [], []
-        for line, number in zip(block, numbers.tolist(), strict=True):
+        for line, number in zip(block.lines(), numbers.tolist(), strict=True):
             try:
                 tokens, comment = split(line)
                 if not tokens:
                     continue
                 weights.append(pop_weight(tokens))
-                rows.append(self._sparse_row(tokens) if tokens[0] == "{" else self._row(tokens))
+                rows.append((self._sparse_row if tokens[0] == "{" else self._dense_row)(tokens))
             except ValueError as error:
                 raise DataError(str(error), self.source, number) from None
             kept.append(number)
             if comment and line.rstrip("\n").endswith(tokens[-1] + comment):
                 self._check_percent(tokens[-1], number)
-        columns = zip(*rows, strict=True) if rows else [()] * len(self.attributes)
-        return [cells_of(texts) for texts in columns], np.array(weights), np.array(kept, np.int64)
+        return rows, np.array(weights), np.array(kept, np.int64)
 
-    def _row(self, tokens: list[str]) -> Row:
+    def _dense_row(self, tokens: list[str]) -> _Row:
         found, wanted = len(tokens), len(self.attributes)
         if "{" in tokens or "}" in tokens:
             raise ValueError("a brace is out of place. Put a value that holds one in quotes.")
         if tokens[0].lower() == "@relation":
             raise ValueError("a second header starts here. A file holds one dataset.")
         if found == wanted:
-            return list(map(value_of, tokens))
+            return range(wanted), tokens
         counts = f"{plural(found, 'value')} for {plural(wanted, 'attribute')}"
         if found > wanted:
             raise ValueError(
@@ -169,23 +247,51 @@ class _Reader:
             "and write ? for a missing one."
         )
 
-    def _sparse_row(self, tokens: list[str]) -> Row:
+    def _sparse_row(self, tokens: list[str]) -> _Row:
         inner = tokens[1:-1]
         if tokens[-1] != "}" or len(inner) % 2 or "{" in inner or "}" in inner:
             raise ValueError("a sparse row holds pairs in braces, such as {0 1.5, 3 yes}.")
-        row, seen = self._left_out.copy(), set()
-        for position, token in zip(map(unquoted, inner[::2]), inner[1::2], strict=True):
-            index = int(position) if position.isdecimal() and len(position) < 10 else len(row)
-            if index >= len(row):
-                raise ValueError(
-                    f"the sparse index {shown(position)} is not between 0 and {len(row) - 1}."
-                )
-            if index in seen:
-                raise ValueError(f"the sparse index {index} comes twice.")
-            seen.add(index)
-            row[index] = value_of(token)
+        columns = list(map(self._column, inner[::2]))
+        if len(set(columns)) < len(columns):
+            raise ValueError(f"the sparse index {first_repeat(map(str, columns))} comes twice.")
         self._sparse = True
-        return row
+        return columns, inner[1::2]
+
+    def _sparse_index(self, token: str) -> int:
+        text, last = unquoted(token), len(self.attributes) - 1
+        if not (text.isdecimal() and len(text) < 10 and int(text) <= last):
+            raise ValueError(f"the sparse index {shown(text)} is not between 0 and {last}.")
+        return int(text)
+
+    def _filled(self, row: _Row) -> list[str | None]:
+        """A row's value in every column."""
+        columns, tokens = row
+        if isinstance(columns, range):
+            return list(map(value_of, tokens))
+        values = self._left_out.copy()
+        for column, token in zip(columns, tokens, strict=True):
+            values[column] = value_of(token)
+        return values
+
+    def _plain_entries(self, block: Block) -> _Entries | None:
+        """The quick way, for sparse rows as programs write them: short, in order, and unquoted."""
+        if not _PLAIN_ROWS.fullmatch(block.data):
+            return None
+        data = np.frombuffer(block.data + bytes(8), np.uint8)
+        in_token = (data > ord(" ")) & (data != ord(",")) & (data < ord("{"))
+        starts, ends = (np.flatnonzero(in_token[1:] != in_token[:-1]) + 1).reshape(-1, 2).T
+        counts, sizes = np.diff(starts.searchsorted(block.bounds)), ends - starts
+        if (counts % 2).any() or sizes.max(initial=0) > 8:
+            return None
+        # A token's bytes, read as one number, tell it from the others.
+        words = np.ndarray(len(block.data), "<u8", data, strides=(1,))
+        keys = words[starts] & _FIRST_BYTES[sizes]
+        rows, indices = np.repeat(np.arange(len(block)), counts // 2), _unpacked(keys[::2])
+        with suppress(ValueError):  # The tokenizer says what is wrong, and on which line.
+            columns = indices.expand(list(map(self._column, indices.texts)), np.int64)
+            if (np.diff(rows * len(self.attributes) + columns) > 0).all():
+                return rows, columns, _unpacked(keys[1::2])
+        return None
 
     def _check_percent(self, token: str, line: int) -> None:
         is_bare_string = self.attributes[-1].kind == "string" and token[0] not in "'\"}"
@@ -197,26 +303,47 @@ class _Reader:
             )
             warn(cause, self.source, line)
 
-    def _convert(self, attribute: Attribute, column: Column, numbers: Ints) -> Any:
+    def _number(self, column: int, text: str | None) -> float | None:
+        return np.nan if text is None else 0.0 if text is _EPOCH else self._parsers[column](text)
+
+    def _convert(self, j: int, column: Column, numbers: Ints) -> Any:
+        """Column `j` as `build_frame` takes it."""
         if not isinstance(column, Cells):
             return column
-        texts = column.texts
-        values: list[Any]
-        if attribute.kind == "string":
-            return column.expand(texts, object)
-        if attribute.kind == "nominal":
-            values = [self._codes[attribute.name].get(text) for text in texts]
-        else:
-            is_date = attribute.kind == "date"
-            parse = date_pattern(attribute.date_format).milliseconds if is_date else java_number
-            values = [
-                np.nan if text is None else 0.0 if text is _EPOCH else parse(text) for text in texts
-            ]
+        if (attribute := self.attributes[j]).kind == "string":
+            return column.expand(column.texts, object)
+        values: Any = [self._number(j, text) for text in column.texts]
         if None in values:
             code = values.index(None)
             line = int(numbers[column.first_row(code)])
-            raise DataError(_misfit(attribute, texts[code] or ""), self.source, line)
-        return column.expand(values, np.int64 if attribute.kind == "nominal" else np.float64)
+            raise DataError(_misfit(attribute, column.texts[code] or ""), self.source, line)
+        if attribute.kind == "nominal":
+            return column.expand(np.fmax(values, -1), np.int64)
+        return column.expand(values, np.float64)
+
+    def _entry_values(self, columns: Ints, cells: Cells, numbers: Ints) -> Floats:
+        """Each entry as a number. A distinct text is read once for all the numeric columns."""
+        texts, count = cells.texts, max(len(cells.texts), 1)
+        owners = np.where(np.take(self._numeric, columns), np.argmax(self._numeric), columns)
+        codes, keys = pd.factorize(owners * count + cells.codes)
+        values = [self._number(key // count, texts[key % count]) for key in keys.tolist()]
+        if None in values:
+            entry = np.argmax(codes == values.index(None))
+            cause = _misfit(self.attributes[columns[entry]], texts[cells.codes[entry]] or "")
+            raise DataError(cause, self.source, int(numbers[entry]))
+        return np.array(values, np.float64)[codes]
+
+
+def _entries(rows: list[_Row]) -> _Entries:
+    places = np.repeat(np.arange(len(rows)), [len(columns) for columns, _ in rows])
+    columns = np.fromiter(chain.from_iterable(columns for columns, _ in rows), np.int64)
+    return places, columns, cells_of(list(chain.from_iterable(tokens for _, tokens in rows)))
+
+
+def _unpacked(keys: NDArray[np.uint64]) -> Cells:
+    """The texts of tokens whose bytes were each read as one number."""
+    codes, found = pd.factorize(keys)
+    return Cells(found.astype("<u8").view("S8").astype(str).tolist(), codes)
 
 
 def _misfit(attribute: Attribute, text: str) -> str:

@@ -44,7 +44,7 @@ def value_of(token: str) -> str | None:
 
 
 def java_number(text: str) -> float | None:
-    """Any spelling that Java reads, and Python's `inf` and `nan`."""
+    """A number in any of Java's spellings, or Python's `inf` or `nan`. None for other text."""
     text = text.strip(" \t")
     if match := _NUMBER.fullmatch(text):
         return float(match[1])

@@ -37,7 +37,7 @@ def find_delimiter(head: list[str], quotes: str | None, source: str) -> str:
 
 
 def _are_spaces_better(spaced: list[Record], marked: list[Record], mark: str) -> bool:
-    """Text has spaces too, so they must give even rows, and numbers or three columns."""
+    """Whether spaces are the delimiter: they must give even rows, and numbers or three columns."""
     regularity = _regularity(spaced)
     if regularity < max(_regularity(marked), 2 * len(spaced) / 3, 1):
         return False

@@ -51,7 +51,7 @@ def commonest_width(records: list[Record]) -> int:
 
 
 def is_comment(record: Record, below: list[Record], has_header: bool, source: str) -> bool:
-    """For a line that starts with a sign such as #, which a name or a value may do too."""
+    """Whether a line that starts with a sign such as # is a comment, and not a header or row."""
     cells, rows = record.cells, [each.cells for each in below]
     if len(cells) != commonest_width(below):
         is_padded = len(cells) > commonest_width(below) and not any(cells[commonest_width(below) :])
@@ -129,7 +129,7 @@ def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
 
 
 def refuse_swallowed_rows(header: Record, pieces: list[list[str]], source: str) -> None:
-    """`pieces` are the header's lines, each cut at every delimiter."""
+    """Refuses a header whose quotes enclose rows. `pieces` are its lines, cut at delimiters."""
     is_even = all(len(each) == len(header.cells) for each in pieces)
     if is_even and any(is_number(piece) for each in pieces[1:] for piece in each):
         raise DataError(
@@ -142,7 +142,7 @@ def refuse_swallowed_rows(header: Record, pieces: list[list[str]], source: str) 
 
 
 def refuse_further_headers(header: Record, records: list[Record], source: str) -> None:
-    """Survey tools put questions below the names, Orange puts types there, and people units."""
+    """Refuses lines of questions, types or units below the names."""
     body = [record for record in records if record.cells != header.cells]
     rows = [record.cells for record in body]
     most = min(_MOST_FURTHER_HEADERS, len(rows) - 1)
@@ -186,7 +186,7 @@ def _has_description(rows: list[Row]) -> bool:
 
 
 def _are_answers(values: list[str]) -> bool:
-    """Numbers, or a few labels that recur: not free text, which may hold a question too."""
+    """Whether these are numbers or a few recurring labels, and not free text."""
     return len(values) > 3 and (2 * len(set(values)) <= len(values) or _is_measure(values[-1]))
 
 

@@ -1,10 +1,8 @@
 """What a CSV file's first lines show: its delimiter, header and decimal mark."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import accumulate, chain, repeat
+from itertools import accumulate
 
 from mdem_ref.core.errors import DataError, note, option, warn
 from mdem_ref.core.wording import plural
@@ -19,9 +17,8 @@ from mdem_ref.data.csv.headers import (
     refuse_further_headers,
     refuse_swallowed_rows,
 )
-from mdem_ref.data.csv.numbers import decimal_mark, is_missing_marker, is_number
+from mdem_ref.data.csv.numbers import decimal_mark, is_number
 from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, Row, Tokenizer
-from mdem_ref.data.dataset import Original, Texts
 from mdem_ref.data.limits import MAX_ATTRIBUTES
 from mdem_ref.data.names import shown
 from mdem_ref.data.options import ReadOptions
@@ -41,7 +38,7 @@ _ONE_WORD = re.compile(r"\w+")
 _NO_ESCAPE_OR_FORMULA = re.compile(r"[^\\=+@?\s-][^\\]*")
 
 
-@dataclass
+@dataclass(frozen=True)
 class CsvLayout:
     """How a file's lines become rows. `sample` holds the first few hundred."""
 
@@ -53,36 +50,6 @@ class CsvLayout:
     sample: list[Row]
     one_line_rows: list[Row]  # The first few.
     header_lines: tuple[str, ...]  # The header as it comes again where files were joined.
-    header_recurs: bool = False
-    quote_questioned: bool = False
-
-    @cached_property
-    def number_columns(self) -> list[int]:
-        """Those that hold only numbers in the first rows."""
-        rows = [row for row in self.one_line_rows if len(row) >= len(self.names)]
-        columns = (
-            [text for row in rows if (text := row[j]) and not is_missing_marker(text)]
-            for j in range(len(self.names))
-        )
-        return [j for j, texts in enumerate(columns) if texts and all(map(is_number, texts))]
-
-    def originals(self, fields: Sequence[Texts]) -> dict[str, Original]:
-        """Each column's standard fields with its heading, by name."""
-        triples = zip(self.names, fields, chain(self.headings, repeat(None)), strict=False)
-        return {name: Original(texts, heading) for name, texts, heading in triples}
-
-    def gaps_in(self, block: Block) -> list[int]:
-        """The places of the lines that are empty or the header again."""
-        starts = self.tokenizer.blank + "".join(line[0] for line in self.header_lines)
-        gaps = []
-        for place in block.starting_with(starts):
-            line = block.line(place)
-            if self.tokenizer.is_empty(line):
-                gaps.append(place)
-            elif with_newline(line) in self.header_lines:
-                self.header_recurs = True
-                gaps.append(place)
-        return gaps
 
 
 def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
@@ -92,7 +59,7 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
         raise DataError(f"the quotes are double, weka or none, not {quotes!r}.")
     if options.first_row and options.first_row <= (options.header_row or 0):
         raise DataError(f"{option('first_row')} must come after {option('header_row')}.")
-    hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1)))
+    hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1).lines()))
     start = (options.first_row if options.header_row == 0 else options.header_row) or 0
     lines.skip_to(max(start - 1, bool(hint)))
     comments = [] if start else _leading_comments(lines)
@@ -162,7 +129,7 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
 
 
 def refuse_nul(line: str, source: str, number: int) -> None:
-    """A stray NUL is damage, but in UTF-16 every other byte is one."""
+    """Refuses a line with a NUL character. Many in the first line suggest UTF-16."""
     if "\0" not in line:
         return
     if number == 1 and line.count("\0") > max(len(line) // 4, 1):
@@ -175,11 +142,11 @@ def refuse_nul(line: str, source: str, number: int) -> None:
 
 def _leading_comments(lines: Lines) -> list[str]:
     """Takes the lines that start like comments, unless the rows do so too."""
-    ahead = lines.peek(1)
+    ahead = lines.peek(1).lines()
     if ahead and (COMMENT.match(ahead[0]) or not ahead[0].strip()):
-        ahead = lines.peek(_MOST_COMMENT_LINES)
+        ahead = lines.peek(_MOST_COMMENT_LINES).lines()
     count = next((i for i, line in enumerate(ahead) if line.strip() and not COMMENT.match(line)), 0)
-    return lines.take(count)
+    return lines.take(count).lines()
 
 
 def _after_comments(
@@ -210,13 +177,13 @@ def _after_comments(
 
 
 def _is_like_wekas(records: list[Record]) -> bool:
-    """Weka leaves no text with a space or an apostrophe bare."""
+    """Whether every text with a space or an apostrophe is in single quotes, as Weka writes it."""
     fields = (field.strip() for record in records for field in record.fields)
     return not any((" " in f or "'" in f) and not IN_SINGLE_QUOTES.fullmatch(f) for f in fields)
 
 
 def _is_from_r(text: list[str], delimiter: str) -> bool:
-    """R puts every name and label in quotes, so its bare NA is no label."""
+    """Whether every name and label is in quotes, as R writes them. A bare NA is then missing."""
     if not text or _QUOTED.sub("", text[0]).strip(f"{delimiter}\n"):
         return False
     body = "".join(line for line in text[1:] if line != text[0])
@@ -226,13 +193,13 @@ def _is_from_r(text: list[str], delimiter: str) -> bool:
 
 
 def _lacks_index_name(header: Record, sample: list[Row], text: list[str]) -> bool:
-    """As R's write.table leaves a file: each row starts with a name that has no column."""
+    """Whether each row starts with a name that has no heading, as from R's write.table."""
     longer = all(len(row) == len(header.cells) + 1 and row[-1] for row in sample)
     return longer and text[1].startswith('"')
 
 
 def _as_repeated(header: Record, text: list[str]) -> tuple[str, ...]:
-    """Nothing for a header that a real row might equal, such as pandas' 0,1,2."""
+    """The header's line as it may recur; empty if a row could equal it, as with pandas' 0,1,2."""
     if (
         header.filled < 2
         or header.last_line > header.first_line
@@ -244,16 +211,16 @@ def _as_repeated(header: Record, text: list[str]) -> tuple[str, ...]:
 
 def _head(lines: Lines) -> list[str]:
     count = 5
-    while count < _SAMPLE_LINES and len(lines.peek_block(count).data) < _SAMPLE_CHARACTERS:
+    while count < _SAMPLE_LINES and len(lines.peek(count).data) < _SAMPLE_CHARACTERS:
         count *= 2
-    head = lines.peek_block(count).as_written()
+    head = lines.peek(count).as_written()
     if any(line.count(mark) > 2 * MAX_ATTRIBUTES for line in head[:1] for mark in DELIMITERS):
         raise DataError(f"there are more columns than the limit, {MAX_ATTRIBUTES:,}.", lines.source)
     return head
 
 
 def _line_ending(head: list[str]) -> str:
-    """That of the first line that does not end inside quotes."""
+    """The ending of the first line that does not end inside quotes."""
     quotes = accumulate(line.count('"') for line in head)
     line = next((line for line, count in zip(head, quotes, strict=True) if count % 2 == 0), "")
     return line[len(line.rstrip("\r\n")) :] or "\n"
@@ -319,11 +286,11 @@ def _first_lines(records: list[Record]) -> dict[str, int]:
 
 
 def _rows_with_fractions(lines: Lines, delimiter: str, options: ReadOptions) -> list[Record]:
-    """A sample from however far down, since the first rows may hold only whole numbers."""
+    """Later rows that may show the decimal mark, for when the first have only whole numbers."""
     fraction, tokenizer = fraction_pattern(delimiter), Tokenizer(delimiter, options.quotes)
     records: list[Record] = []
     characters = 0
-    while characters < _SAMPLE_CHARACTERS and (block := lines.take_block(_LINES_AT_ONCE)):
+    while characters < _SAMPLE_CHARACTERS and (block := lines.take(_LINES_AT_ONCE)):
         if may_hold_fractions(block, delimiter):
             for number, line in enumerate(block.lines(), lines.number - len(block)):
                 if characters < _SAMPLE_CHARACTERS and fraction.search(line):

@@ -18,11 +18,8 @@ from mdem_ref.data.csv.layout import (
     fraction_pattern,
     may_hold_fractions,
 )
-from mdem_ref.data.csv.numbers import (
-    decimal_mark,
-)
+from mdem_ref.data.csv.numbers import decimal_mark
 from mdem_ref.data.csv.reader import CsvTable
-from mdem_ref.data.csv.rows import no_rows, read_rows
 from mdem_ref.data.csv.tokens import SPACES, Tokenizer
 from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.limits import MAX_LINES_IN_A_CELL
@@ -37,7 +34,7 @@ _LINES_TO_TELL_THE_DECIMAL_MARK = 300
 
 
 def live_layout(lines: Lines, options: ReadOptions) -> CsvLayout | None:
-    """From the header and the first row. None if no line at the top names the known columns."""
+    """The layout that the header and first row show. None if no line names the known columns."""
     if not options.known or (found := _with_header(lines, options)) is None:
         return None
     options = found
@@ -48,7 +45,7 @@ def live_layout(lines: Lines, options: ReadOptions) -> CsvLayout | None:
         rows.append(line)
         if options.delimiter is None or records_of(rows, 0, tokenizer):
             break
-    head = lines.peek_block(top + len(rows))
+    head = lines.peek(top + len(rows))
     layout = find_layout(
         Lines(lambda: iter([head]), lines.source), replace(options, decimal=options.decimal or ".")
     )
@@ -97,22 +94,16 @@ def read_live_csv(
     numeric = [each.expected == "numeric" for each in typer.columns]
 
     def chunk(block: Block, first_line: int) -> Dataset:
-        table.decimal = layout.decimal = layout.decimal or _decimal(
-            table, numeric, block, first_line
-        )
-        return typer.at_once(
-            read_rows(block, first_line, lines, layout, numeric, options.keep_text)
-        )
+        table.decimal = table.decimal or _decimal(table, numeric, block, first_line)
+        return typer.at_once(table.rows(block, first_line, numeric, options.keep_text))
 
     lines.skip_to(layout.lines_before_rows)
-    filled = filter(len, lines.parsed(table.chunk_rows, chunk))
-    yield next(filled, None) or typer.at_once(no_rows(layout, options.keep_text))
-    yield from filled
+    return lines.parsed(table.chunk_rows, chunk)
 
 
 def _decimal(table: CsvTable, numeric: list[bool], block: Block, first_line: int) -> str | None:
     """The mark of the first number that shows one. One like 1,234 must wait for another."""
-    tokenizer, source = table.layout.tokenizer, table.lines.source
+    tokenizer, source = table.tokenizer, table.source
     if not may_hold_fractions(block, tokenizer.delimiter):
         return None
     fraction, doubt = fraction_pattern(tokenizer.delimiter), None

@@ -45,7 +45,7 @@ _ALWAYS_WITH_POINTS = ("$", "US$", "£", "¥", "₹")
 
 
 def parse_number(text: str, decimal: str | None) -> float | None:
-    """Where the decimal mark is not known it is a point, and a comma is not guessed at."""
+    """The number, or None. Without a known decimal mark, a text with a comma is no number."""
     if decimal is None and "," in text:
         return None
     text, decimal = text.strip(), decimal or "."
@@ -78,12 +78,12 @@ def parse_number_or_amount(text: str, decimal: str | None) -> float | None:
 
 
 def is_number(text: str | None) -> bool:
-    """With either decimal mark, and perhaps with a currency or per cent."""
+    """Whether it is a number with either decimal mark, perhaps with a currency or per cent."""
     return text is not None and any(parse_number_or_amount(text, m) is not None for m in ".,")
 
 
 def are_codes(labels: Iterable[str]) -> bool:
-    """Such labels are matched as numbers, so that 1.0 is 1 and NA is missing."""
+    """Whether all are whole numbers. They are then matched so: 1.0 is 1, and NA is missing."""
     with suppress(ValueError):
         return all(str(int(label)) == label for label in labels)
     return False
@@ -94,7 +94,7 @@ def is_missing_marker(text: str) -> bool:
 
 
 def resembles_number(text: str) -> bool:
-    """Such as 12%, $5, <0.1 or 3 kg."""
+    """Whether it is a number with a sign or unit, such as 12%, $5, <0.1 or 3 kg."""
     return _DECORATED.fullmatch(text) is not None
 
 

@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from functools import cached_property
+from itertools import chain, repeat, takewhile
+from typing import Any
 
+import numpy as np
+
+from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, note, option, warn
-from mdem_ref.core.wording import shown
+from mdem_ref.core.wording import plural, shown
 from mdem_ref.data.column_types import ColumnTyper
-from mdem_ref.data.csv.layout import CsvLayout, find_layout
-from mdem_ref.data.csv.rows import no_rows, read_rows
-from mdem_ref.data.dataset import Dataset
+from mdem_ref.data.csv.layout import CsvLayout, find_layout, refuse_nul
+from mdem_ref.data.csv.numbers import is_missing_marker, is_number
+from mdem_ref.data.dataset import Dataset, Original
 from mdem_ref.data.limits import rows_per_chunk
 from mdem_ref.data.names import find_class
 from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.text.blocks import Block
+from mdem_ref.data.text.blocks import Block, with_newline
+from mdem_ref.data.text.fast_path import cells_of, read_regular, split_regular
 from mdem_ref.data.text.lines import Lines
 from mdem_ref.data.typer import RawRows, RawTable, Typer
 
+_BYTES_IN_CACHE = 2**17
 _FEWEST_GOOD_ROWS = 250  # Fewer could draw another refusal, which would hide the fault.
 
 
@@ -25,8 +32,6 @@ def read_csv(
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` must be able to rewind."""
     layout = find_layout(lines, options)
-    if options.check_width:
-        options.check_width(len(layout.names))
     table, has_begun = CsvTable(lines, layout, name, chunk_rows), False
     try:
         for chunk in Typer(table, options).chunks(whole):
@@ -44,32 +49,173 @@ def read_csv(
 
 
 class CsvTable(RawTable):
+    """Cuts blocks of lines into columns: by the fast path, or else the tokenizer."""
+
     def __init__(self, lines: Lines, layout: CsvLayout, name: str, chunk_rows: int) -> None:
         self.name, self.source, self.names = name, lines.source, layout.names
         self.sample, self.decimal = layout.sample, layout.decimal
-        self.lines, self.layout = lines, layout
+        self.lines, self._layout, self.tokenizer = lines, layout, layout.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
+        self._header_recurs = self._quote_questioned = False
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
         def parse(block: Block, first_line: int) -> RawRows:
-            numeric = [not each.needs_text for each in typers]
-            return read_rows(block, first_line, self.lines, self.layout, numeric, keep_text)
+            return self.rows(block, first_line, [not each.needs_text for each in typers], keep_text)
 
         self.lines.rewind()
-        self.lines.skip_to(self.layout.lines_before_rows)
-        filled = (raw for raw in self.lines.parsed(self.chunk_rows, parse) if len(raw.lines))
-        yield next(filled, None) or no_rows(self.layout, keep_text)
-        yield from filled
+        self.lines.skip_to(self._layout.lines_before_rows)
+        return self.lines.parsed(self.chunk_rows, parse)
+
+    def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
+        """A block's rows. A quoted cell that is open at its end takes further lines."""
+        tokenizer, separator, gaps = self.tokenizer, self.tokenizer.separator, self._gaps(block)
+        regular = tokenizer.separated(block.without(gaps))
+        columns = read_regular(
+            regular,
+            numeric,
+            tokenizer.lone_value,
+            delimiter=separator,
+            decimal=self.decimal or ".",
+            missing=tokenizer.plain_missing,
+        )
+        if columns is None:
+            numbers, fields = self._tokenize(block, first_line, set(gaps))
+            columns, padded = [cells_of(list(map(tokenizer.value, each))) for each in fields], []
+        else:
+            numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
+            fields = split_regular(regular, separator) if keep_text else []
+            padded = _padded_columns(regular, separator, len(numeric)) if any(numeric) else []
+        originals = map(self._original, fields, self._layout.headings or repeat(None))
+        kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
+        return RawRows(columns, numbers, kept, padded)
 
     def announce(self) -> None:
-        if self.layout.header_recurs:
+        if self._header_recurs:
             note("the header comes again among the rows, and is skipped there.", self.source)
-        if text := self.layout.tokenizer.doubtful_quotes:
+        if text := self.tokenizer.doubtful_quotes:
             cause = f"the single quotes around text such as {shown(text[1:-1])} are taken off, as"
             warn(
                 f"{cause} in Weka. If they are apostrophes, use {option('quotes', 'double')}.",
                 self.source,
             )
-        if text := self.layout.tokenizer.doubtful_escapes:
+        if text := self.tokenizer.doubtful_escapes:
             cause = f"the backslashes in {shown(text[1:-1])} are read as escapes, as in Weka."
             warn(f"{cause} To keep them, use {option('quotes', 'double')}.", self.source)
+
+    def _gaps(self, block: Block) -> list[int]:
+        """The places of the lines that are empty or the header again."""
+        headers, gaps = self._layout.header_lines, []
+        for place in block.starting_with(self.tokenizer.blank + "".join(h[0] for h in headers)):
+            line = block.line(place)
+            if self.tokenizer.is_empty(line):
+                gaps.append(place)
+            elif with_newline(line) in headers:
+                self._header_recurs = True
+                gaps.append(place)
+        return gaps
+
+    def _original(self, fields: Any, heading: str | None) -> Original:
+        if '"' in (text := "".join(fields)) or "'" in text:
+            cells = cells_of(fields)
+            fields = cells.expand([self.tokenizer.standard(f or "") for f in cells.texts], object)
+        return Original(np.asarray(fields, object), heading)
+
+    def _tokenize(self, block: Block, first_line: int, gaps: set[int]) -> tuple[Ints, list[Any]]:
+        """Each row's line, and each column's fields."""
+        rows, numbers, number, remaining = [], [], first_line, iter(block.as_written())
+        following = chain(remaining, self.lines.as_written())  # A cell may run past the block.
+        for line in remaining:
+            spanned = [line]
+            if number - first_line not in gaps:
+                try:
+                    fields, spanned = self.tokenizer.fields(line, following)
+                    for later, text in enumerate(spanned, number):
+                        refuse_nul(text, self.lines.source, later)
+                    if len(spanned) > 1 and self.tokenizer.quotes is None:
+                        self._question_quote(spanned, number)
+                    rows.append(self._fitted(fields))
+                except DataError:
+                    raise
+                except ValueError as error:
+                    raise DataError(str(error), self.source, number) from None
+                numbers.append(number)
+            number += len(spanned)
+        return np.array(numbers, np.int64), list(zip(*rows, strict=True)) or [()] * len(self.names)
+
+    @cached_property
+    def _number_columns(self) -> list[int]:
+        """The columns that hold only numbers in the first rows."""
+        rows = [row for row in self._layout.one_line_rows if len(row) >= len(self.names)]
+        columns = (
+            [text for row in rows if (text := row[j]) and not is_missing_marker(text)]
+            for j in range(len(self.names))
+        )
+        return [j for j, texts in enumerate(columns) if texts and all(map(is_number, texts))]
+
+    def _question_quote(self, spanned: list[str], line: int) -> None:
+        """Refuses, or warns of, a cell whose lines look like rows between two stray quotes."""
+        tokenizer, numeric = self.tokenizer, self._number_columns
+
+        def is_row(text: str) -> bool:
+            try:
+                pieces = self._fitted(tokenizer.pieces(text))
+            except ValueError:
+                return False
+            values = (tokenizer.value(pieces[j].strip('"')) for j in numeric)
+            return all(
+                not value or is_number(value) or is_missing_marker(value) for value in values
+            )
+
+        filled = [text for text in spanned if not tokenizer.is_empty(text)]
+        are_rows = [len(self.names) > 1 and is_row(text) for text in filled]
+        all_rows, between = len(filled) > 1 and all(are_rows), are_rows[1:-1]
+        if not all_rows and sum(between) < max(0.8 * len(between), 1 if numeric else 3):
+            return
+        is_sure = all_rows and (numeric or len(filled) > 3 or tokenizer.delimiter == "\t")
+        cause = (
+            f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look "
+            f"like rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain "
+            f"characters in this file, use {option('quotes', 'none')}. If the cell is meant, use "
+            f"{option('quotes', 'double')}."
+        )
+        if is_sure:
+            raise ValueError(cause)
+        if not self._quote_questioned:
+            self._quote_questioned = True
+            warn(cause, self.source, line)
+
+    def _fitted(self, fields: list[str]) -> list[str]:
+        width = len(self.names)
+        if len(fields) == width:
+            return fields
+        if len(fields) > width and not any(map(self.tokenizer.value, fields[width:])):
+            return fields[:width]
+        counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
+        if len(fields) < width:
+            raise ValueError(
+                f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
+                "and remove any notes between or below the rows."
+            )
+        raise ValueError(
+            f"there are more values than columns: {counts}. Put a value that holds "
+            f"{self.tokenizer.delimiter!r} in quotes, or check {option('delimiter')} and "
+            f"{option('header_row')}."
+        )
+
+
+def _padded_columns(rows: Block, delimiter: str, width: int) -> list[int]:
+    """The columns with a cell such as 007, whose zeros the fast path drops."""
+    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8), ord(delimiter)
+    found = []
+    for start in range(0, len(data), _BYTES_IN_CACHE):
+        part = data[start : start + _BYTES_IN_CACHE + 2]
+        before, zero, after = part[:-2], part[1:-1], part[2:]
+        padded = (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
+        padded &= (before == mark) | (before <= ord(" "))
+        found.append(np.flatnonzero(padded) + start)
+    if not len(places := np.concatenate(found)):
+        return []
+    starts = data == mark
+    starts[rows.bounds[:-1]] = True
+    cells = np.flatnonzero(starts).searchsorted(places, "right") - 1
+    return list(np.unique(cells % width).tolist())

@@ -151,14 +151,14 @@ class Tokenizer:
             return unquoted(text)
         return None if text in self._missing else text
 
-    def lone_value(self, piece: str) -> Row | None:
-        """What lies between two delimiters, unless it may be part of a longer quoted cell."""
+    def lone_value(self, piece: str) -> str | None:
+        """What lies between two delimiters. Raises ValueError if a quoted cell may go on."""
         if '"' in piece or "'" in piece:
             text = piece.strip(_PADDING)
             opens = self._single and text.startswith("'") and not IN_SINGLE_QUOTES.fullmatch(text)
             if opens or not self._field.fullmatch(piece):
-                return None
-        return [self.value(piece)]
+                raise ValueError
+        return self.value(piece)
 
     def standard(self, field: str) -> str:
         """The field as it is, or in standard quotes if only this file's rules can read it."""

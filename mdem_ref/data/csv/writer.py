@@ -3,16 +3,13 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
-import pandas as pd
-
 from mdem_ref.core.errors import note, warn
 from mdem_ref.data.arff.writer import ESCAPES
 from mdem_ref.data.csv.formulas import guarded, looks_like_formula
 from mdem_ref.data.csv.tokens import IN_SINGLE_QUOTES, field_text, in_quotes
-from mdem_ref.data.dataset import Dataset, Texts
+from mdem_ref.data.dataset import Dataset
 from mdem_ref.data.names import shown
-from mdem_ref.data.text.cells import column_cells
+from mdem_ref.data.text.cells import column_cells, each_distinct
 
 _NEEDS_QUOTES = re.compile(r"""[,;|'"\t\r\n]|^[\s#\ufeff]|[\s\x1a]\Z""")
 _SPLITS = re.compile(r'[,;|"\t\r\n\ufeff]')
@@ -44,9 +41,7 @@ class CsvWriter:
             self._say_once(
                 warn, "CSV cannot hold the attributes' weights. Write ARFF to keep them."
             )
-        return self._joined(
-            [self._delimiter.join(self._heading(dataset, n) for n in dataset.names)]
-        )
+        return self._delimiter.join(self._heading(dataset, name) for name in dataset.names) + "\n"
 
     def rows(self, dataset: Dataset) -> str:
         if (dataset.weights != 1).any():
@@ -59,10 +54,7 @@ class CsvWriter:
         rows = columns[0] if width == 1 else list(joined)
         if empty in rows:
             rows = [marked if row == empty else row for row in rows]
-        return self._joined(rows)
-
-    def _joined(self, rows: list[str]) -> str:
-        return "\n".join(rows) + "\n" if rows else ""
+        return "\n".join([*rows, ""])
 
     def _heading(self, dataset: Dataset, name: str) -> str:
         original = dataset.originals.get(name)
@@ -75,11 +67,11 @@ class CsvWriter:
         if (original := dataset.originals.get(attribute.name)) is None:
             return column_cells(dataset, column, self._quoted, "")
         if attribute.kind != "numeric":
-            return _each(self._copied, original.fields)
+            return list(each_distinct(self._copied, original.fields))
         fields: list[str] = original.fields.tolist()
         if not _BEYOND_NUMBERS.search("".join(fields)):
             return fields
-        return _each(self._copied_number, original.fields)
+        return list(each_distinct(self._copied_number, original.fields))
 
     def _copied_number(self, field: str) -> str:
         if _BEYOND_NUMBERS.search(text := field_text(field)):
@@ -130,11 +122,6 @@ class CsvWriter:
         if cause not in self._said:
             self._said.add(cause)
             say(cause.format(shown(example)), self._name)
-
-
-def _each(change: Callable[[str], str], fields: Texts) -> list[str]:
-    codes, distinct = pd.factorize(fields)
-    return list(np.array([*map(change, distinct)], object)[codes].tolist())
 
 
 class TsvWriter(CsvWriter):

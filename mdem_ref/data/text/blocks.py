@@ -8,13 +8,10 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.core.arrays import Ints
+from mdem_ref.core.errors import DataError
 from mdem_ref.data.limits import MAX_LINE_BYTES
 
 _LF, _CR = b"\n\r"
-
-
-class LongLineError(Exception):
-    """A line has passed MAX_LINE_BYTES."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +44,7 @@ class Block:
         return Block.joined([self.cut(gap + 1, stop) for gap, stop in runs]) if places else self
 
     def line(self, place: int) -> str:
-        """As it is written."""
+        """One line, with its own ending."""
         return self.data[self.bounds[place] : self.bounds[place + 1]].decode(errors="surrogatepass")
 
     def as_written(self) -> list[str]:
@@ -55,12 +52,12 @@ class Block:
         return [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans]
 
     def lines(self) -> list[str]:
-        """With a newline for any other ending."""
+        """All the lines, with a newline in place of CR or CRLF."""
         written = self.as_written()
         return list(map(with_newline, written)) if _CR in self.data else written
 
     def starting_with(self, characters: str) -> list[int]:
-        """The places of such lines, and of any others that have the same first byte."""
+        """The places of the lines whose first byte is that of one of these characters."""
         wanted = np.zeros(256, bool)
         wanted[[each.encode(errors="surrogatepass")[0] for each in characters]] = True
         firsts = np.frombuffer(self.data, np.uint8)[self.bounds[:-1]]
@@ -75,7 +72,7 @@ def with_newline(line: str) -> str:
 
 
 def whole_lines(pieces: Iterable[bytes]) -> Iterator[Block]:
-    """The lines that each piece completes, if only none: a pipe may not have the next one yet."""
+    """A block for each piece, even an empty one, so that no block waits for a pipe's next piece."""
     rest = bytearray()
     for piece in pieces:
         # A CR at the very end may be half of a CRLF.
@@ -87,7 +84,7 @@ def whole_lines(pieces: Iterable[bytes]) -> Iterator[Block]:
         else:
             rest += piece
             if len(rest) > MAX_LINE_BYTES:
-                raise LongLineError
+                raise DataError(f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
             yield NO_LINES
     if rest:
         yield Block(bytes(rest), np.array([0, len(rest)]))

@@ -17,13 +17,17 @@ _BEYOND_PLAIN = re.compile(r"[^0-9.eE+-]")
 _PLAIN = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
 
 
+def each_distinct(change: Callable[[Any], str], values: Any, missing: str | None = None) -> Any:
+    """An array with the text that `change` gives for each value. It sees a distinct one once."""
+    codes, distinct = pd.factorize(values)
+    return np.array([*map(change, distinct), missing], object)[codes]
+
+
 def cell_texts(chunk: Dataset, column: int) -> Texts:
     """A column of any kind as text, with None for missing."""
-    values = chunk.column(column)
-    codes, distinct = pd.factorize(values)
-    texts: Texts = np.array([*map(label_text, distinct), None], object)[codes]
+    texts: Texts = each_distinct(label_text, values := chunk.column(column))
     if (spelt := chunk.spelling.get(chunk.attributes[column].name)) is not None:
-        texts = np.where(pd.isna(spelt) | (codes < 0), texts, spelt)
+        texts = np.where(pd.isna(spelt) | values.isna(), texts, spelt)
     return texts
 
 
@@ -59,11 +63,9 @@ def column_cells(
         cells, unspelled = spelling.copy(), pd.isna(spelling) | np.isnan(numbers)
         cells[unspelled] = _shortest(numbers[unspelled], missing)
         return list(cells.tolist())
-    if attribute.kind == "date":
-        values = values.dt.strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3] if spelling is None else values
-    codes, texts = pd.factorize(values if spelling is None else spelling)
-    every: list[str] = np.array([*map(quoted, texts), missing], object).take(codes).tolist()
-    return every
+    if attribute.kind == "date" and spelling is None:
+        values = values.dt.strftime("%Y-%m-%dT%H:%M:%S.%f").str[:-3]
+    return list(each_distinct(quoted, values if spelling is None else spelling, missing).tolist())
 
 
 def _shortest(numbers: Floats, missing: str) -> Any:

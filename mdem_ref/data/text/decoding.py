@@ -11,10 +11,6 @@ from mdem_ref.core.errors import DataError, option, warn
 _WORD_BEYOND_ASCII = re.compile(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]{0,20}")
 
 
-class UndecodableError(Exception):
-    """Its arguments are the cause, and how many good lines were lost with the piece."""
-
-
 def checked_encoding(encoding: str) -> str:
     try:
         "a".encode(encoding)  # Codecs such as hex are refused too.
@@ -45,7 +41,7 @@ def detect_encoding(sample: bytes, source: str) -> str:
 
 
 def as_utf8(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
-    """A piece for each piece, and one for the end."""
+    """Each piece as UTF-8. An error's line counts from the start of the piece that holds it."""
     is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
     decoder = codecs.getincrementaldecoder("utf-8-sig" if is_utf8 else encoding)()
     try:
@@ -61,4 +57,4 @@ def as_utf8(pieces: Iterator[bytes], encoding: str) -> Iterator[bytes]:
             f"this is not valid {'utf-8' if is_utf8 else encoding} text. "
             f"Name the file's encoding with {option('encoding')}, such as cp1252 or utf-8."
         )
-        raise UndecodableError(cause, good.count(b"\n")) from None
+        raise DataError(cause, line=good.count(b"\n") + 1) from None

@@ -9,7 +9,6 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -36,6 +35,11 @@ class Cells(NamedTuple):
         """One of `values`, which match `texts`, for each row."""
         return np.array(values, dtype=dtype)[self.codes]
 
+    def mapped(self, change: Callable[[Any], str | None]) -> "Cells":
+        """The column with each text changed. Texts that become equal share a code."""
+        changed = cells_of(list(map(change, self.texts)))
+        return Cells(changed.texts, changed.codes.take(self.codes))
+
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
@@ -51,7 +55,7 @@ def cells_of(texts: Sequence[str | None]) -> Cells:
 def read_regular(
     lines: Block,
     numeric: Sequence[bool],
-    tokenize: Callable[[str], list[str | None] | None],
+    value_of: Callable[[str], str | None],
     *,
     delimiter: str = ",",
     decimal: str = ".",
@@ -60,6 +64,7 @@ def read_regular(
     """The columns, or None if any line needs the tokenizer.
 
     A `numeric` column comes as numbers if it holds nothing else, and all others as Cells.
+    `value_of` reads what lies between two delimiters, and raises ValueError unless it is one value.
     """
     data = lines.data
     # The parsers end a cell at NUL, or drop a leading BOM, in silence.
@@ -70,45 +75,37 @@ def read_regular(
     asked = lines, numeric, delimiter, decimal, missing
     if (parsed := _by_pyarrow(*asked) or _by_pandas(*asked)) is None:
         return None
-    columns: list[Column] = []
-    for each in parsed:
-        if (column := _tokenized(each, tokenize) if isinstance(each, Cells) else each) is None:
-            return None
-        columns.append(column)
-    return columns
-
-
-@cache
-def _pyarrow() -> Any:
     try:
-        import pyarrow.csv
-    except ImportError:
+        return [each.mapped(value_of) if isinstance(each, Cells) else each for each in parsed]
+    except ValueError:
         return None
-    return pyarrow
 
 
 def _by_pyarrow(
     lines: Block, numeric: Sequence[bool], delimiter: str, decimal: str, missing: Sequence[str]
 ) -> list[Column] | None:
     """None also if a `numeric` column holds anything else, since pandas can tell which."""
-    if (pa := _pyarrow()) is None:
+    try:
+        import pyarrow as pa
+        import pyarrow.csv
+    except ImportError:
         return None
-    names, kinds = (
-        list(map(str, range(len(numeric)))),
-        (pa.dictionary("int32", "utf8"), pa.float64()),
-    )
+    names = list(map(str, range(len(numeric))))
+    kinds = pa.dictionary("int32", "utf8"), pa.float64()
     # Each thread takes a batch of lines, at a cost for every column.
     batch_bytes = max(_BATCH_BYTES, _BATCH_LINES * len(lines.data) // len(lines))
     try:
-        table = pa.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.py_buffer(lines.data),
-            pa.csv.ReadOptions(
+            pyarrow.csv.ReadOptions(
                 column_names=names,
                 block_size=min(batch_bytes, len(lines.data) + 1),
                 use_threads=len(lines.data) > batch_bytes,
             ),
-            pa.csv.ParseOptions(delimiter=delimiter, quote_char=False, ignore_empty_lines=False),
-            pa.csv.ConvertOptions(
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=False, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
                 column_types={name: kinds[each] for name, each in zip(names, numeric, strict=True)},
                 null_values=[*missing, *(f" {marker}" for marker in missing)],
                 decimal_point=decimal,
@@ -195,14 +192,3 @@ def split_regular(lines: Block, delimiter: str) -> Any:
 def _with_newlines(lines: Block) -> bytes:
     data = lines.data
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
-
-
-def _tokenized(pieces: Cells, tokenize: Callable[[str], list[str | None] | None]) -> Cells | None:
-    texts = []
-    for piece in pieces.texts:
-        tokens = tokenize(piece or "")
-        if tokens is None or len(tokens) != 1:
-            return None
-        texts += tokens
-    merged = cells_of(texts)
-    return Cells(merged.texts, merged.codes.take(pieces.codes))

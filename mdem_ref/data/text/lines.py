@@ -1,14 +1,13 @@
 """A file or a pipe, perhaps gzipped, as numbered lines of text."""
 
 import gzip
-import io
 import os
 import select
 import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -17,16 +16,11 @@ from mdem_ref.core.errors import DataError, did_you_mean
 from mdem_ref.core.files import StrPath
 from mdem_ref.data.bundled import locate
 from mdem_ref.data.formats import without_gz
-from mdem_ref.data.limits import CHUNK_BYTES, CHUNK_ROWS, MAX_LINE_BYTES
-from mdem_ref.data.text.blocks import NO_LINES, Block, LongLineError, whole_lines, with_newline
-from mdem_ref.data.text.decoding import (
-    UndecodableError,
-    as_utf8,
-    checked_encoding,
-    detect_encoding,
-)
+from mdem_ref.data.limits import CHUNK_BYTES, CHUNK_ROWS
+from mdem_ref.data.text.blocks import NO_LINES, Block, whole_lines, with_newline
+from mdem_ref.data.text.decoding import as_utf8, checked_encoding, detect_encoding
 
-Parsed = TypeVar("Parsed")
+Parsed = TypeVar("Parsed", bound=Sized)
 
 STANDARD_INPUT = "-"
 _FIRST_BLOCK = 2**16
@@ -54,35 +48,37 @@ class Lines:
         self._read, self._raw, self._blocks = read, raw, read()
         self._held, self._next = NO_LINES, 0  # The lines before `_next` are taken.
         self._surplus = NO_LINES  # Read, and next after those held.
-        self._first_version, self._is_read_again = raw and raw.version(), False
+        self._must_not_change = False
 
-    def peek(self, count: int, most_bytes: int = CHUNK_BYTES) -> list[str]:
-        """The next `count` lines, or fewer at the end or where they pass `most_bytes`."""
-        return self.peek_block(count, most_bytes).lines()
+    def peek(self, count: int, most_bytes: int = CHUNK_BYTES, *, wait: bool = True) -> Block:
+        """The next `count` lines, or fewer at the end or where they pass `most_bytes`.
 
-    def peek_block(self, count: int, most_bytes: int = CHUNK_BYTES, *, wait: bool = True) -> Block:
-        """Without `wait`, a live pipe gives the lines that have arrived, once there is one."""
+        Without `wait`, a live pipe gives the lines that have arrived, once there is one.
+        """
         count = min(count, self.last - self.number)
         self._read_ahead(count, most_bytes, wait or not self.is_live)
         bounds = self._held.bounds
         past_the_bytes = int(bounds.searchsorted(bounds[self._next] + most_bytes, "right"))
         return self._held.cut(self._next, min(self._next + count, past_the_bytes))
 
-    def take(self, count: int) -> list[str]:
-        return self.take_block(count).lines()
-
-    def take_block(self, count: int) -> Block:
+    def take(self, count: int) -> Block:
         """At most `count` lines, and none only at the end."""
-        block = self.peek_block(count, wait=False)
+        block = self.peek(count, wait=False)
         self._next, self.number = self._next + len(block), self.number + len(block)
         return block
 
     def parsed(self, count: int, parse: Callable[[Block, int], Parsed]) -> Iterator[Parsed]:
         """What `parse` makes of each block of `count` lines, given the number of its first.
 
-        A live pipe gives all the rows before a bad one, however they fell into blocks.
+        There is at least one result, and only the first can be empty.
         """
-        while block := self.take_block(count):
+        filled = filter(len, self._parsed(count, parse))
+        yield next(filled, None) or parse(NO_LINES, 0)
+        yield from filled
+
+    def _parsed(self, count: int, parse: Callable[[Block, int], Parsed]) -> Iterator[Parsed]:
+        """A live pipe gives all the rows before a bad one, however they fell into blocks."""
+        while block := self.take(count):
             first, fault = self.number - len(block) + 1, None
             while block:
                 try:
@@ -99,11 +95,11 @@ class Lines:
 
     def skip_to(self, number: int) -> None:
         """Drops the lines up to and with this one."""
-        while self.number < number and self.take_block(number - self.number):
+        while self.number < number and self.take(number - self.number):
             pass
 
     def ahead(self) -> Iterator[str]:
-        """The coming lines, each once it is there. None is taken."""
+        """The coming lines, each as soon as it has arrived, without taking them."""
         count = 1
         while self._read_ahead(count, CHUNK_BYTES):
             yield with_newline(self._held.line(self._next + count - 1))
@@ -124,15 +120,15 @@ class Lines:
     @contextmanager
     def rewindable(self) -> Iterator["Lines"]:
         """These lines, before any is taken. Those of a pipe go to a temporary file first."""
-        if self._raw is None or self._raw.seekable():
-            self._is_read_again = self._raw is not None
+        if self._raw and self._raw.file:
+            self._must_not_change = True
             yield self
             return
         with tempfile.TemporaryFile() as copy:
-            while block := self.take_block(CHUNK_ROWS):
+            while block := self.take(CHUNK_ROWS):
                 copy.write(block.data)
             copy.seek(0)
-            raw = Bytes(copy, self.source, True)
+            raw = Bytes(copy, self.source, copy)
             yield Lines(lambda: whole_lines(raw.pieces()), self.source, raw)
 
     def rewind(self) -> None:
@@ -151,23 +147,8 @@ class Lines:
         """Returns whether `count` lines are there."""
         if len(self._held) - self._next >= count:
             return True
-        try:
-            *blocks, last = self._gathered(count, most_bytes, wait)
-            if count >= _MANY_LINES and (surplus := sum(map(len, blocks)) + len(last) - count) > 0:
-                # What is held can then be taken whole, without another copy.
-                self._surplus = last.cut(len(last) - surplus, len(last))
-                last = last.cut(0, len(last) - surplus)
-            self._held, self._next = Block.joined([*blocks, last]), 0
-        finally:  # A change also explains any fault that the reading met.
-            if self._is_read_again and self._raw and self._raw.version() != self._first_version:
-                cause = "the file changed while it was read. Wait until it is complete, or copy it."
-                raise DataError(cause, self.source)
-        return len(self._held) >= count
-
-    def _gathered(self, count: int, most_bytes: int, wait: bool) -> list[Block]:
         blocks, end = [self._untaken(), self._surplus], time.monotonic() + _GATHERING_SECONDS
         lines, size = sum(map(len, blocks)), sum(len(block.data) for block in blocks)
-        self._surplus = NO_LINES
         try:
             while lines < count and size <= most_bytes:
                 if lines and not wait and self._raw and not self._raw.has_more(end):
@@ -176,33 +157,36 @@ class Lines:
                     break
                 blocks.append(block)
                 lines, size = lines + len(block), size + len(block.data)
-        except UndecodableError as error:
-            cause, lost = error.args
-            raise DataError(cause, self.source, self.number + lines + lost + 1) from None
-        except LongLineError:
-            cause = f"the line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB."
-            raise DataError(cause, self.source, self.number + lines + 1) from None
-        return blocks
+        except DataError as error:
+            if error.source:
+                raise
+            line = self.number + lines + (error.line or 1)  # Only here is the place known.
+            raise DataError(error.cause, self.source, line) from None
+        finally:  # A change also explains any fault that the reading met.
+            if self._must_not_change and self._raw and self._raw.has_changed():
+                cause = "the file changed while it was read. Wait until it is complete, or copy it."
+                raise DataError(cause, self.source)
+        last = blocks.pop()
+        # With no line too many, a long block is taken whole, which saves a copy.
+        cut = len(last) - max(lines - count, 0) if count >= _MANY_LINES else len(last)
+        self._held, self._next = Block.joined([*blocks, last.cut(0, cut)]), 0
+        self._surplus = last.cut(cut, len(last))
+        return lines >= count
 
 
-class Bytes(io.RawIOBase):
+class Bytes:
     """A stream whose first block can be looked at.
 
     Args:
-        version: Gives what differs once the file has changed, such as its size and time.
+        file: The file on disk that the stream is, or unpacks. None for a pipe.
         is_live: Whether it is a pipe whose rows are wanted as they arrive.
     """
 
     def __init__(
-        self,
-        stream: Any,
-        source: str,
-        rewindable: bool,
-        version: Callable[[], object] = lambda: None,
-        is_live: bool = False,
+        self, stream: Any, source: str, file: IO[bytes] | None, is_live: bool = False
     ) -> None:
-        self._stream, self.source, self._rewindable = stream, source, rewindable
-        self.version, self.is_live, self._position = version, is_live, 0
+        self._stream, self.source, self.file, self.is_live = stream, source, file, is_live
+        self._first_version = self._version()
         first = self._read(stream.read1 if is_live else stream.read, _FIRST_BLOCK)
         while 0 < len(first) < _SIGNATURE_BYTES and b"\n" not in first:
             if not (more := self._read(stream.read1, _FIRST_BLOCK)):
@@ -217,27 +201,21 @@ class Bytes(io.RawIOBase):
             "stdin" if self.source == source_name(STANDARD_INPUT) else without_gz(self.source).stem
         )
 
-    def readable(self) -> bool:
-        return True
+    def seek(self, offset: int) -> None:
+        self._stream.seek(offset)
+        self._unread = b""
 
-    def seekable(self) -> bool:
-        return self._rewindable
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position, self._unread = int(self._stream.seek(offset, whence)), b""
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        piece = self._piece(len(buffer))
-        buffer[: len(piece)] = piece
-        return len(piece)
+    def read(self, size: int) -> bytes:
+        piece, self._unread = self._unread[:size], self._unread[size:]
+        return piece + self._read(self._stream.read, size - len(piece))
 
     def pieces(self) -> Iterator[bytes]:
         """The remaining bytes. Each piece takes one read, so none waits for a later one."""
-        return iter(lambda: self._piece(_PIECE_BYTES), b"")
+        yield self.read(len(self._unread))
+        yield from iter(lambda: self._read(self._stream.read1, _PIECE_BYTES), b"")
+
+    def has_changed(self) -> bool:
+        return self._version() != self._first_version
 
     def has_more(self, until: float) -> bool:
         """Whether a live pipe goes on without a pause, and the clock is short of `until`."""
@@ -248,7 +226,7 @@ class Bytes(io.RawIOBase):
     @contextmanager
     def as_file(self) -> Iterator[IO[bytes]]:
         """All the bytes, for a reader that jumps about. A pipe goes to a temporary file first."""
-        if self._rewindable and isinstance(self._stream, io.BufferedReader):
+        if self._stream is self.file:
             self._stream.seek(0)
             yield self._stream
             return
@@ -257,11 +235,8 @@ class Bytes(io.RawIOBase):
             copy.seek(0)
             yield copy
 
-    def _piece(self, size: int) -> bytes:
-        piece = self._unread[:size] or self._read(self._stream.read1, size)
-        self._unread = self._unread[len(piece) :]
-        self._position += len(piece)
-        return piece
+    def _version(self) -> object:
+        return self.file and ((now := os.fstat(self.file.fileno())).st_size, now.st_mtime_ns)
 
     def _read(self, read: Any, size: int) -> bytes:
         try:
@@ -286,14 +261,10 @@ def open_bytes(path: StrPath, live: bool = False) -> Iterator[Bytes]:
     with ExitStack() as stack:
         piped = os.fspath(path) == STANDARD_INPUT
         stream = sys.stdin.buffer if piped else stack.enter_context(_open_file(path))
-        rewindable = not piped and stream.seekable()
-
-        def version() -> object:
-            return rewindable and ((now := os.fstat(stream.fileno())).st_size, now.st_mtime_ns)
-
-        raw = Bytes(stream, source, rewindable, version, live and not stream.seekable())
+        file = stream if not piped and stream.seekable() else None
+        raw = Bytes(stream, source, file, live and not stream.seekable())
         if raw.first_block.startswith(b"\x1f\x8b"):
-            raw = Bytes(gzip.GzipFile(fileobj=io.BufferedReader(raw)), source, rewindable, version)
+            raw = Bytes(gzip.GzipFile(fileobj=raw), source, file)
         yield raw
 
 

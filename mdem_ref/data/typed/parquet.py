@@ -35,8 +35,6 @@ def read_parquet(
     with raw.as_file() as file, _as_data_error(raw.source):
         table = _Table(parquet := pq.ParquetFile(file), raw, options, chunk_rows)
         typer = Typer(table, options)
-        if options.check_width:
-            options.check_width(len(table.names))
         if whole:
             limits.check_size(parquet.metadata.num_rows * len(table.names), False, raw.source)
         yield from typer.chunks(whole)
@@ -82,11 +80,8 @@ def _tables(parquet: Any, wanted: int, width: int) -> Iterator[Any]:
         fitting = limits.CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1)
         rows = limits.rows_per_chunk(min(wanted, fitting), width)
         for batch in parquet.iter_batches(rows, [index], use_threads=False):
-            yield _flat(
-                pa.Table.from_batches([batch]).replace_schema_metadata(
-                    parquet.schema_arrow.metadata
-                )
-            )
+            table = pa.Table.from_batches([batch])
+            yield _flat(table.replace_schema_metadata(parquet.schema_arrow.metadata))
 
 
 def _flat(table: Any) -> Any:

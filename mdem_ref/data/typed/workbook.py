@@ -175,11 +175,8 @@ def workbook_writer(stream: IO[bytes], name: str | None) -> Iterator[Callable[[D
 
 class _Sheet:
     def __init__(self, workbook: Any, name: str | None) -> None:
-        self.cells, self._name, self._columns = (
-            workbook.add_worksheet("data"),
-            name,
-            TypedColumns(name),
-        )
+        self.cells = workbook.add_worksheet("data")
+        self._name, self._columns = name, TypedColumns(name)
         self._day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
         self._rows = 0

@@ -22,12 +22,12 @@ class TypedColumns:
     def __init__(self, name: str | None) -> None:
         self._name = name
         self._are_codes: dict[str, bool] = {}  # The first rows settle this for the whole file.
-        self._warned: set[str] = set()
+        self._late_codes: dict[str, str] = {}  # Each column's first, so that it has one warning.
 
     def values(self, chunk: Dataset, column: int) -> Any:
         attribute = chunk.attributes[column]
         if (chunk.weights != 1).any() or attribute.weight != 1:
-            self._warn_once("", "this format cannot hold weights. Write ARFF to keep them.")
+            warn("this format cannot hold weights. Write ARFF to keep them.", self._name)
         if attribute.kind == "date":
             return chunk.frame.iloc[:, column].to_numpy("M8[ms]")
         survey = (chunk.surveys or {}).get(attribute.name)
@@ -57,17 +57,9 @@ class TypedColumns:
             note(cause, self._name)
             return np.where(np.isnan(numbers), None, texts)  # type: ignore[call-overload]
         if code is not None:
-            self._warn_once(
-                name,
-                f"{shown(code)} in {shown(name)} is written as a number. {option('nominal')} "
-                "keeps its text.",
-            )
+            place = f"{shown(self._late_codes.setdefault(name, code))} in {shown(name)}"
+            warn(f"{place} is written as a number. {option('nominal')} keeps its text.", self._name)
         return numbers
-
-    def _warn_once(self, matter: str, cause: str) -> None:
-        if matter not in self._warned:
-            self._warned.add(matter)
-            warn(cause, self._name)
 
 
 def _first_code(texts: list[str]) -> str | None:
