@@ -16,6 +16,7 @@ from mdem_ref.data.typer import RawRows, RawTable, Typer
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S)
+COMMAND = next(code for _, code in BLOCKS if code.startswith("mdem compare"))
 VOTE = ROOT / "arff/vote.arff"
 
 
@@ -94,7 +95,7 @@ def test_a_split_that_leaks_is_refused():
 
 
 def test_the_command_and_a_job_agree(mdem, tmp_path):
-    command = shlex.split(dict(BLOCKS)["text"])[1:]
+    command = shlex.split(COMMAND)[1:]
     direct = json.loads(mdem(*command, "--format", "json", cwd=ROOT).stdout)
     (tmp_path / "job.toml").write_text(
         f"datasets = '{VOTE}'\nlearners = 'nearest'\nfilters = 'complete gaps=1'\nsplit = 'halves'"
