@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mdem_ref import MDEM, DataError, DataWarning, compare
+from mdem_ref import MDEM, DataError, DataWarning, compare, stream
 from mdem_ref.core.schema import Examples, Schema
 from mdem_ref.data import words
 from mdem_ref.data.words import Vocabulary, words_of
@@ -96,8 +96,9 @@ def test_text_alone_is_learned_from_by_each_way_in(mdem, tmp_path):
     mdem("run", tmp_path / "job.toml", "--jobs", 1, "-o", tmp_path / "out")
     assert figure in mdem("report", tmp_path / "out").stdout
     (tmp_path / "job.toml").write_text(job + 'mode = "stream"')
-    refused = mdem("run", tmp_path / "job.toml", "-o", tmp_path / "other", code=2)
-    assert "words is only for" in refused.stderr
+    mdem("run", tmp_path / "job.toml", "-o", tmp_path / "other")
+    streamed = stream(path, ["mdem1"], **options).rows[-1]["accuracy"]
+    assert f"{streamed:.2f}" in mdem("report", tmp_path / "other").stdout
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,7 @@ def test_a_scipy_pair_compares_as_its_array_does(tmp_path):
 def test_past_the_dense_limit_only_what_needs_dense_rows_is_refused(mdem, tmp_path, monkeypatch):
     path = write_counts(tmp_path / "wide.arff", 300, 2000, 10)
     monkeypatch.setattr(ours, "MOST_DENSE_CELLS", 10_000)
+    monkeypatch.setattr("mdem_ref.mdem.model.BLOCK_CELLS", 1000)  # Evolving makes blocks dense.
     rows = compare(path, {"mdem1": "mdem1", "own": Centroids()}, folds=2).rows
     assert [bool(row.error) for row in rows] == [False, False, True]
     assert "150 sparse rows of 2,000 columns would have more than 10,000 cells" in rows[2].error
