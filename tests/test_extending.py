@@ -110,7 +110,7 @@ def test_the_command_and_a_job_agree(mdem, tmp_path):
 def read_pipes(raw, options, chunk_rows, whole):
     class Table(RawTable):
         name, source = raw.stem, raw.source
-        names, *rows = (line.split("¦") for line in raw.read().decode().splitlines())
+        names, *rows = (line.split("¦") for line in b"".join(raw.pieces()).decode().splitlines())
 
         def blocks(self, typers, keep_text):
             columns = [cells_of(each) for each in zip(*self.rows, strict=True)]

@@ -106,7 +106,7 @@ def _raw(name: str, values: "pd.Series[Any]", is_string: bool) -> tuple[Attribut
         dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("M8[ms]")
         return Attribute(name, "date"), np.where(np.isnat(dates), np.nan, dates.view(np.int64))
     if inferred in ("timedelta64", "timedelta"):
-        return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy()
+        return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy(np.float64)
     if inferred == "categorical":
         labels, codes = tuple(map(str, values.cat.categories)), values.cat.codes.to_numpy()
         if labels and first_repeat(labels) is None:

@@ -92,7 +92,7 @@ class Typer:
 
     def _new_columns(self) -> list[ColumnTyper]:
         table, options, names = self._table, self._options, self._table.names
-        stored = table.stored or [None] * len(names)
+        stored: Sequence[Attribute | None] = table.stored or [None] * len(names)
         columns = [
             ColumnTyper(*each, table.source, options) for each in zip(names, stored, strict=True)
         ]

@@ -226,7 +226,7 @@ class Bytes:
     @contextmanager
     def as_file(self) -> Iterator[IO[bytes]]:
         """All the bytes, for a reader that jumps about. A pipe goes to a temporary file first."""
-        if self._stream is self.file:
+        if self.file and self._stream is self.file:
             self._stream.seek(0)
             yield self._stream
             return
