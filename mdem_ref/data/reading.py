@@ -12,7 +12,7 @@ from mdem_ref.core.options import declared, keywords_from
 from mdem_ref.data import limits
 from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.arff.reader import read_arff
-from mdem_ref.data.csv.live import live_layout, read_live_csv
+from mdem_ref.data.csv.live import live_dialect, read_live_csv
 from mdem_ref.data.csv.reader import read_csv
 from mdem_ref.data.dataset import Dataset, concatenate
 from mdem_ref.data.formats import ARFF, CSV, Format, format_to_read
@@ -85,11 +85,11 @@ def read_chunks(
             yield from read(raw, options, chunk_rows, whole)
             return
         lines = decoded(raw, options.encoding)
-        layout = live_layout(lines, options) if lines.is_live and "csv" in options.live else None
-        is_arff = not layout and _is_arff(lines, without_gz(source).suffix.lower())
+        dialect = live_dialect(lines, options) if lines.is_live and "csv" in options.live else None
+        is_arff = not dialect and _is_arff(lines, without_gz(source).suffix.lower())
         _warn_of_options(options, ARFF if is_arff else CSV, raw.source)
-        if layout:
-            yield from read_live_csv(lines, layout, raw.stem, options, chunk_rows)
+        if dialect:
+            yield from read_live_csv(lines, dialect, raw.stem, options, chunk_rows)
         elif is_arff:
             yield from read_arff(lines, raw.stem, chunk_rows, whole, options)
         else:

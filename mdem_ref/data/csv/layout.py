@@ -39,7 +39,7 @@ _NO_ESCAPE_OR_FORMULA = re.compile(r"[^\\=+@?\s-][^\\]*")
 
 
 @dataclass(frozen=True)
-class CsvLayout:
+class Dialect:
     """How a file's lines become rows. `sample` holds the first few hundred."""
 
     tokenizer: Tokenizer
@@ -52,8 +52,8 @@ class CsvLayout:
     header_lines: tuple[str, ...]  # The header as it comes again where files were joined.
 
 
-def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
-    """Reads the first lines, and refuses a file whose layout is in doubt."""
+def find_dialect(lines: Lines, options: ReadOptions) -> Dialect:
+    """Reads the first lines, and refuses a file whose dialect is in doubt."""
     source, quotes = lines.source, options.quotes
     if quotes not in (None, *QUOTE_RULES):
         raise DataError(f"the quotes are double, weka or none, not {quotes!r}.")
@@ -116,7 +116,7 @@ def find_layout(lines: Lines, options: ReadOptions) -> CsvLayout:
         tokenizer.needs_no_quotes = _ONE_WORD if is_like_wekas else _NO_ESCAPE_OR_FORMULA
     lines_before_rows = max(header.last_line, skipped, (options.first_row or 0) - 1)
     lines.skip_to(lines_before_rows)
-    return CsvLayout(
+    return Dialect(
         tokenizer,
         names,
         [tokenizer.standard(field) for field in header.fields[: len(names)]],

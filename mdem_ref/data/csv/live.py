@@ -12,9 +12,9 @@ from mdem_ref.data.arff.header import ARFF_KEYWORD
 from mdem_ref.data.csv.delimiters import DELIMITERS, named_delimiter
 from mdem_ref.data.csv.headers import records_of
 from mdem_ref.data.csv.layout import (
-    CsvLayout,
+    Dialect,
     decimal_doubt,
-    find_layout,
+    find_dialect,
     fraction_pattern,
     may_hold_fractions,
 )
@@ -33,8 +33,8 @@ _LINES_TO_FIND_THE_HEADER = 20
 _LINES_TO_TELL_THE_DECIMAL_MARK = 300
 
 
-def live_layout(lines: Lines, options: ReadOptions) -> CsvLayout | None:
-    """The layout that the header and first row show. None if no line names the known columns."""
+def live_dialect(lines: Lines, options: ReadOptions) -> Dialect | None:
+    """The dialect that the header and first row show. None if no line names the known columns."""
     if not options.known or (found := _with_header(lines, options)) is None:
         return None
     options = found
@@ -46,12 +46,12 @@ def live_layout(lines: Lines, options: ReadOptions) -> CsvLayout | None:
         if options.delimiter is None or records_of(rows, 0, tokenizer):
             break
     head = lines.peek(top + len(rows))
-    layout = find_layout(
+    dialect = find_dialect(
         Lines(lambda: iter([head]), lines.source), replace(options, decimal=options.decimal or ".")
     )
-    if options.live_if and not options.live_if(layout.names):
+    if options.live_if and not options.live_if(dialect.names):
         return None
-    return layout if options.decimal else replace(layout, decimal=None)
+    return dialect if options.decimal else replace(dialect, decimal=None)
 
 
 def _with_header(lines: Lines, options: ReadOptions) -> ReadOptions | None:
@@ -79,17 +79,17 @@ def _with_header(lines: Lines, options: ReadOptions) -> ReadOptions | None:
 
 
 def read_live_csv(
-    lines: Lines, layout: CsvLayout, name: str, options: ReadOptions, chunk_rows: int
+    lines: Lines, dialect: Dialect, name: str, options: ReadOptions, chunk_rows: int
 ) -> Iterator[Dataset]:
     """At least one chunk. Each has the rows that had arrived, and lists only their labels."""
-    names, (*attributes, target) = layout.names, options.known
+    names, (*attributes, target) = dialect.names, options.known
     found = match_names([each.name for each in attributes], names).values()
     if not target.name and (others := [name for j, name in enumerate(names) if j not in found]):
         is_named = options.class_column != ReadOptions.class_column  # Python saves no such name.
         guess = names[find_class(names, options, lines.source)] if is_named else others[-1]
         if guess in others:
             options = replace(options, known=(*attributes, replace(target, name=guess)))
-    table = CsvTable(lines, layout, name, chunk_rows)
+    table = CsvTable(lines, dialect, name, chunk_rows)
     typer = Typer(table, replace(options, nominal=()))
     numeric = [each.expected == "numeric" for each in typer.columns]
 
@@ -97,7 +97,7 @@ def read_live_csv(
         table.decimal = table.decimal or _decimal(table, numeric, block, first_line)
         return typer.at_once(table.rows(block, first_line, numeric, options.keep_text))
 
-    lines.skip_to(layout.lines_before_rows)
+    lines.skip_to(dialect.lines_before_rows)
     return lines.parsed(table.chunk_rows, chunk)
 
 

@@ -12,7 +12,7 @@ from mdem_ref.core.arrays import Ints
 from mdem_ref.core.errors import DataError, note, option, warn
 from mdem_ref.core.wording import plural, shown
 from mdem_ref.data.column_types import ColumnTyper
-from mdem_ref.data.csv.layout import CsvLayout, find_layout, refuse_nul
+from mdem_ref.data.csv.layout import Dialect, find_dialect, refuse_nul
 from mdem_ref.data.csv.numbers import is_missing_marker, is_number
 from mdem_ref.data.dataset import Dataset, Original
 from mdem_ref.data.limits import rows_per_chunk
@@ -31,18 +31,18 @@ def read_csv(
     lines: Lines, name: str, options: ReadOptions, chunk_rows: int, whole: bool = False
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` must be able to rewind."""
-    layout = find_layout(lines, options)
-    table, has_begun = CsvTable(lines, layout, name, chunk_rows), False
+    dialect = find_dialect(lines, options)
+    table, has_begun = CsvTable(lines, dialect, name, chunk_rows), False
     try:
         for chunk in Typer(table, options).chunks(whole):
             has_begun = True
             yield chunk
     except DataError as fault:
-        good_lines = (fault.line or 0) - 1 - layout.lines_before_rows
+        good_lines = (fault.line or 0) - 1 - dialect.lines_before_rows
         if options.up_to_fault and not has_begun and good_lines >= _FEWEST_GOOD_ROWS:
-            lines.last = layout.lines_before_rows + good_lines
+            lines.last = dialect.lines_before_rows + good_lines
             with suppress(DataError):  # The first fault is the one to report.
-                target = find_class(layout.names, options, lines.source)
+                target = find_class(dialect.names, options, lines.source)
                 chunks = Typer(table, options).chunks(whole)
                 yield from takewhile(lambda c: len(c.attributes[target].labels) > 1, chunks)
         raise
@@ -51,10 +51,10 @@ def read_csv(
 class CsvTable(RawTable):
     """Cuts blocks of lines into columns: by the fast path, or else the tokenizer."""
 
-    def __init__(self, lines: Lines, layout: CsvLayout, name: str, chunk_rows: int) -> None:
-        self.name, self.source, self.names = name, lines.source, layout.names
-        self.sample, self.decimal = layout.sample, layout.decimal
-        self.lines, self._layout, self.tokenizer = lines, layout, layout.tokenizer
+    def __init__(self, lines: Lines, dialect: Dialect, name: str, chunk_rows: int) -> None:
+        self.name, self.source, self.names = name, lines.source, dialect.names
+        self.sample, self.decimal = dialect.sample, dialect.decimal
+        self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
         self._header_recurs = self._quote_questioned = False
 
@@ -63,7 +63,7 @@ class CsvTable(RawTable):
             return self.rows(block, first_line, [not each.needs_text for each in typers], keep_text)
 
         self.lines.rewind()
-        self.lines.skip_to(self._layout.lines_before_rows)
+        self.lines.skip_to(self._dialect.lines_before_rows)
         return self.lines.parsed(self.chunk_rows, parse)
 
     def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
@@ -85,7 +85,7 @@ class CsvTable(RawTable):
             numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
             fields = split_regular(regular, separator) if keep_text else []
             padded = _padded_columns(regular, separator, len(numeric)) if any(numeric) else []
-        originals = map(self._original, fields, self._layout.headings or repeat(None))
+        originals = map(self._original, fields, self._dialect.headings or repeat(None))
         kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
         return RawRows(columns, numbers, kept, padded)
 
@@ -104,7 +104,7 @@ class CsvTable(RawTable):
 
     def _gaps(self, block: Block) -> list[int]:
         """The places of the lines that are empty or the header again."""
-        headers, gaps = self._layout.header_lines, []
+        headers, gaps = self._dialect.header_lines, []
         for place in block.starting_with(self.tokenizer.blank + "".join(h[0] for h in headers)):
             line = block.line(place)
             if self.tokenizer.is_empty(line):
@@ -145,7 +145,7 @@ class CsvTable(RawTable):
     @cached_property
     def _number_columns(self) -> list[int]:
         """The columns that hold only numbers in the first rows."""
-        rows = [row for row in self._layout.one_line_rows if len(row) >= len(self.names)]
+        rows = [row for row in self._dialect.one_line_rows if len(row) >= len(self.names)]
         columns = (
             [text for row in rows if (text := row[j]) and not is_missing_marker(text)]
             for j in range(len(self.names))
