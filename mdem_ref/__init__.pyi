@@ -1,23 +1,23 @@
 # The public names. lazy_loader reads this file too, and needs the imports to be relative.
-from .core.errors import DataError as DataError
-from .core.errors import DataNote as DataNote
-from .core.errors import DataWarning as DataWarning
-from .core.errors import SetupError as SetupError
-from .data.dataset import Dataset as Dataset
-from .data.reading import read_dataset as read_dataset
-from .evaluation.calibration.run import calibrate as calibrate
+from .base.errors import DataError as DataError
+from .base.errors import DataNote as DataNote
+from .base.errors import DataWarning as DataWarning
+from .base.errors import SetupError as SetupError
+from .batch.audit import audit as audit
+from .batch.explain import explain as explain
 from .evaluation.crossval.run import compare as compare
-from .evaluation.curves.run import curve as curve
+from .evaluation.curves import curve as curve
 from .evaluation.metrics import Metric as Metric
-from .evaluation.stream.model import StreamModel as StreamModel
-from .evaluation.stream.run import stream as stream
-from .experiments.workers.partitions import fit_on_cluster as fit_on_cluster
-from .ippm.auto.estimator import AutoIPPM as AutoIPPM
-from .ippm.estimator import IPPM as IPPM
-from .jobs.audit import audit as audit
-from .jobs.explain import explain as explain
-from .mdem.auto.estimator import AutoMDEM as AutoMDEM
-from .mdem.drift.estimator import DriftMDEM as DriftMDEM
-from .mdem.estimator import MDEM as MDEM
+from .evaluation.prequential.model import StreamModel as StreamModel
+from .evaluation.prequential.run import stream as stream
+from .evaluation.window_size import calibrate as calibrate
+from .io.dataset import Dataset as Dataset
+from .io.reading import read_dataset as read_dataset
+from .methods.auto_ippm.estimator import AutoIPPM as AutoIPPM
+from .methods.auto_mdem.estimator import AutoMDEM as AutoMDEM
+from .methods.drift_mdem.estimator import DriftMDEM as DriftMDEM
+from .methods.ippm.estimator import IPPM as IPPM
+from .methods.mdem.estimator import MDEM as MDEM
+from .methods.mdem.partitions import fit_on_cluster as fit_on_cluster
 
 __version__: str

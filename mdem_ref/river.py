@@ -13,11 +13,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, require_extra, warn
+from mdem_ref.base.errors import DataError, require_extra, warn
 from mdem_ref.learners.river import RiverLearner
-from mdem_ref.mdem.auto.estimator import AutoMDEM
-from mdem_ref.mdem.drift.estimator import WINDOW, DriftMDEM
-from mdem_ref.mdem.estimator import MDEM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
+from mdem_ref.methods.drift_mdem.estimator import WINDOW, DriftMDEM
+from mdem_ref.methods.mdem.estimator import MDEM
 
 require_extra("river", "mdem_ref.river")
 

@@ -12,16 +12,15 @@ from typing import Any, ClassVar, Self
 import narwhals as nw
 import numpy as np
 
-from mdem_ref.core.arrays import Floats
-from mdem_ref.core.columns import as_weights
-from mdem_ref.core.errors import DataError, require_extra
-from mdem_ref.core.frames import as_pandas, is_frame
-from mdem_ref.core.sparse import is_sparse
-from mdem_ref.ippm.auto.estimator import AutoIPPM
-from mdem_ref.ippm.estimator import IPPM
-from mdem_ref.learners.audit import LEARNER, THRESHOLD
-from mdem_ref.mdem.auto.estimator import AutoMDEM
-from mdem_ref.mdem.estimator import MDEM
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.columns import as_pandas, as_weights, is_frame
+from mdem_ref.base.errors import DataError, require_extra
+from mdem_ref.base.sparse import is_sparse
+from mdem_ref.methods.audit import LEARNER, THRESHOLD
+from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
+from mdem_ref.methods.ippm.estimator import IPPM
+from mdem_ref.methods.mdem.estimator import MDEM
 
 require_extra("sklearn", "mdem_ref.sklearn")
 
@@ -207,7 +206,7 @@ class AuditSampler(_Sampler):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Audit the rows. `p_wrong_` has each one's chance, and `sample_indices_` those kept."""
-        from mdem_ref.jobs.audit import judge_arrays
+        from mdem_ref.batch.audit import judge_arrays
 
         X, y = self._rows(X, reset=True), self._labels(y)
         found = judge_arrays(X, y, self.learner, self.threshold, self.nominal)

@@ -1,6 +1,6 @@
 """Makes the jobs read a file in small chunks."""
 
-from mdem_ref.data.reading import read_chunks
+from mdem_ref.io.reading import read_chunks
 
 
 def in_chunks_of(rows, patch):

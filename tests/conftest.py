@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests import commands
 
 

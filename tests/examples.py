@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.labels import Attribute
+from mdem_ref.base.schema import Examples, Schema
 
 
 def make_examples(X, y, weights=None, classes=None, name="made"):

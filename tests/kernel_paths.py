@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from mdem_ref.core import kernels
+from mdem_ref.runtime import kernels
 
 
 @contextmanager

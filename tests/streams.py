@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.kernels import blocks
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.runtime.kernels import blocks
 
 
 def make_stream(rows=400, seed=0, classes=3, awkward=True):

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import mdem_ref
-from mdem_ref.core.errors import EXTRAS, has_extra
+from mdem_ref.base.errors import EXTRAS, has_extra
 from tests.release import samples
 
 ROOT = Path(__file__).parents[1]

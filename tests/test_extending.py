@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
-from mdem_ref.data.formats import FORMATS, Format
-from mdem_ref.data.text.fast_path import cells_of
-from mdem_ref.data.typer import RawRows, RawTable, Typer
+from mdem_ref.io.blocks import cells_of
+from mdem_ref.io.formats import FORMATS, Format
+from mdem_ref.io.typer import RawRows, RawTable, Typer
 
 ROOT = Path(__file__).parents[1]
 BLOCKS = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/extending.md").read_text("utf-8"), re.S)

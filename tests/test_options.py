@@ -11,13 +11,13 @@ import typer
 
 import mdem_ref
 from mdem_ref import DataError, DataWarning
-from mdem_ref.cli.app import build_app
-from mdem_ref.core.errors import FLAGS, KEYS
-from mdem_ref.core.options import declared
-from mdem_ref.data.options import InputOptions
+from mdem_ref.base.errors import FLAGS, KEYS
+from mdem_ref.base.options import declared
+from mdem_ref.cli import build_app
 from mdem_ref.evaluation.options import StreamOptions
-from mdem_ref.evaluation.stream.design import Prequential
+from mdem_ref.evaluation.prequential.design import Prequential
 from mdem_ref.experiments.job import job_keys
+from mdem_ref.io.options import InputOptions
 from tests.commands import in_this_process as mdem
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")

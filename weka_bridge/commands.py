@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.cli.console import progress_bar, tell
+from mdem_ref.base.errors import require_extra
+from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Java, Reading, with_flags
-from mdem_ref.cli.output import Destination, output_flags
-from mdem_ref.core.errors import require_extra
-from mdem_ref.core.files import check_output, replacing
-from mdem_ref.core.options import Option
-from mdem_ref.evaluation.defaults import DEFAULT_FOLDS, DEFAULT_SEED
-from mdem_ref.evaluation.options import Seed
+from mdem_ref.cli.output import Destination, output_flags, progress_bar, tell
+from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED, Seed
+from mdem_ref.runtime.files import check_output, replacing
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(
@@ -66,7 +64,7 @@ def explorer(
     """Open Weka's Explorer, installing the package first if need be."""
     require_extra("weka", "the Explorer")
     from weka_bridge import installation
-    from weka_bridge.explorer import data_to_open, open_explorer, require_display
+    from weka_bridge.installation import data_to_open, open_explorer, require_display
 
     require_display()
     opened = data_to_open(data, reading) if data else None
@@ -105,9 +103,8 @@ def crosscheck(
     """Check that the reference, Python and Weka give the same answers. Exits 1 if not."""
     require_extra("weka", "crosscheck")
     from mdem_ref.evaluation.crossval.design import CrossValidation
-    from weka_bridge.crosscheck.agreement import crosscheck_document, file_result
+    from weka_bridge.crosscheck.agreement import DataFile, crosscheck_document, file_result
     from weka_bridge.crosscheck.checks import DEFAULT_LEARNERS, Crosscheck
-    from weka_bridge.crosscheck.sample import DataFile
     from weka_bridge.crosscheck.schemes import schemes_named
     from weka_bridge.installation import private_home
 

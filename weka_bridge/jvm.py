@@ -20,7 +20,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from mdem_ref.core.errors import SetupError, require_extra
+from mdem_ref.base.errors import SetupError, require_extra
 
 _FLAGS = (
     "-XX:+IgnoreUnrecognizedVMOptions",

@@ -5,23 +5,76 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Annotated
 
-from mdem_ref.cli.app import build_app
-from mdem_ref.cli.console import tell
-from mdem_ref.core.errors import (
+import typer
+
+from mdem_ref import __version__
+from mdem_ref.base.errors import (
     DataError,
     DataNote,
     DataWarning,
     SetupError,
     message_of,
     naming,
+    warn,
+)
+from mdem_ref.cli.commands.clean import audit, clean
+from mdem_ref.cli.commands.compare import compare, curve
+from mdem_ref.cli.commands.doctor import doctor
+from mdem_ref.cli.commands.info import convert, info
+from mdem_ref.cli.commands.reproduce import reproduce
+from mdem_ref.cli.commands.run import report, run
+from mdem_ref.cli.commands.stream import calibrate, stream
+from mdem_ref.cli.commands.train import explain, predict, train
+from mdem_ref.cli.flags import with_flags
+from mdem_ref.cli.output import tell
+
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(compare, curve, stream, calibrate, clean, audit),
+    *(train, predict, explain, info, convert, run, report, doctor),
 )
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"mdem-ref {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Fast classifiers, a finder of wrong labels, and fair comparisons with Weka's learners."""
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in _COMMANDS:
+        app.command()(with_flags(command))
+    app.add_typer(reproduce, name="reproduce")
+    for entry in entry_points(group="mdem_ref.commands"):
+        try:
+            app.add_typer(entry.load(), name=entry.name)
+        except Exception as error:  # Another package's fault must not take our commands with it.
+            warn(f"the command {entry.name} is left out, as {entry.module} does not load: {error}")
+    return app
 
 
 def main() -> None:

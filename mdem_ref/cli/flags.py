@@ -11,9 +11,9 @@ from typing import Annotated, Any
 
 import typer
 
-from mdem_ref.core.errors import flag_of
-from mdem_ref.core.options import Declaration, Option, Options, declared
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base.errors import flag_of
+from mdem_ref.base.options import Declaration, Option, Options, declared
+from mdem_ref.io.options import ReadOptions
 
 
 @dataclass(frozen=True)

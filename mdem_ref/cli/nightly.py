@@ -9,19 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from mdem_ref.cli.console import exit_if_any_failed, tell
+from mdem_ref.base.errors import DataError, message_of, note, plural
+from mdem_ref.base.options import Option
+from mdem_ref.batch.log import Entry, JobLog
 from mdem_ref.cli.flags import Group
-from mdem_ref.core.errors import DataError, message_of, note
-from mdem_ref.core.files import check_output, write_text
-from mdem_ref.core.options import Option
-from mdem_ref.core.shell import shell_command
-from mdem_ref.core.wording import plural
-from mdem_ref.data.formats import DATA_ENDINGS, FORMATS, without_gz
-from mdem_ref.jobs.log import Entry, JobLog
+from mdem_ref.cli.output import exit_if_any_failed, tell
+from mdem_ref.io.formats import DATA_ENDINGS, FORMATS, without_gz
 from mdem_ref.reporting.document import Document, combined
+from mdem_ref.runtime.files import check_output, shell_command, write_text
 
 if TYPE_CHECKING:
-    from mdem_ref.evaluation.rows import LearnerResult
+    from mdem_ref.evaluation.results import LearnerResult
 
 T = TypeVar("T")
 

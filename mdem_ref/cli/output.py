@@ -1,29 +1,64 @@
-"""Where a command's tables and plot go, and the checks that they replace nothing."""
+"""What a command shows: messages and progress on standard error, and where its tables go."""
 
 import os
 import re
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from mdem_ref.cli.console import tell
+import typer
+
+from mdem_ref.base.errors import DataError, warn
+from mdem_ref.base.options import Option, declared
 from mdem_ref.cli.flags import Group
-from mdem_ref.core.errors import DataError, warn
-from mdem_ref.core.files import StrPath, check_output, write_text
-from mdem_ref.core.options import Option, declared
-from mdem_ref.core.shell import shell_command
-from mdem_ref.reporting.charts.drawing import check_chart_file, save_chart
-from mdem_ref.reporting.document import Document, visible
+from mdem_ref.reporting.charts import check_chart_file, save_chart
+from mdem_ref.reporting.document import Document, failures, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, TableOptions
+from mdem_ref.runtime.files import StrPath, check_output, shell_command, write_text
 
 SHAPING = ("columns", "caption", "label")
 TESTS = ("wilcoxon", "bayes", "rope")
 # What a terminal would obey: all control characters but a tab and a line's end.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+def tell(message: str) -> None:
+    with suppress(OSError):  # A log that is full or closed must not cost the results.
+        sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
+        sys.stderr.flush()
+
+
+def exit_if_any_failed(cells: Iterable[tuple[str, str, str | None]], *advice: str) -> None:
+    """Names the failures and exits with 1, given each row's label, dataset and error."""
+    if lines := failures(cells):
+        tell("\n".join([*lines, *advice]))
+        raise typer.Exit(1)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function to call with (done, total). The bar shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    with progress.Progress(
+        progress.TextColumn(description, markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @dataclass(frozen=True)

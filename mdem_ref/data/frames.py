@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.columns import as_column, as_matrix, warn_of_doubtful_classes
-from mdem_ref.core.frames import as_pandas
-from mdem_ref.core.labels import factorize
-from mdem_ref.core.sparse import Sparse, as_sparse, entry_counts, with_column
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.column_types import ColumnTyper
-from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.names import first_repeat
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.survey import Survey
-from mdem_ref.data.text.fast_path import Column, cells_of
-from mdem_ref.data.typer import RawRows, RawTable, Typer
+from mdem_ref.base.columns import as_column, as_matrix, as_pandas, warn_of_doubtful_classes
+from mdem_ref.base.errors import first_repeat
+from mdem_ref.base.labels import Attribute, factorize
+from mdem_ref.base.sparse import Sparse, as_sparse, entry_counts, with_column
+from mdem_ref.io.blocks import Column, cells_of
+from mdem_ref.io.column_types import ColumnTyper
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.survey import Survey
+from mdem_ref.io.typer import RawRows, RawTable, Typer
 
 OF_ARRAY = "of_array"  # In the attrs of a frame that we made of a user's array.
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")

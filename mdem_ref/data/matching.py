@@ -9,23 +9,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.attribute import Attribute
-from mdem_ref.core.columns import Table, match_names
-from mdem_ref.core.errors import DataError, did_you_mean, note, option, warn
-from mdem_ref.core.labels import Labels, is_doubtful_label, label_text, label_value
-from mdem_ref.core.schema import CLASS, Examples, Schema
-from mdem_ref.core.sparse import Matrix, as_sparse, in_columns, stacked
-from mdem_ref.core.wording import first_repeat, listed, plural, shown
-from mdem_ref.data.arff.tokens import java_number
-from mdem_ref.data.dataset import Dataset, Texts
-from mdem_ref.data.limits import CHUNK_ROWS, LARGE_CHUNK_ROWS, MAX_LABELS
-from mdem_ref.data.names import find_class, find_column
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.columns import Table, match_names
+from mdem_ref.base.errors import (
+    DataError,
+    did_you_mean,
+    first_repeat,
+    listed,
+    note,
+    option,
+    plural,
+    shown,
+    warn,
+)
+from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, label_text, label_value
+from mdem_ref.base.schema import CLASS, Examples, Schema
+from mdem_ref.base.sparse import Matrix, as_sparse, in_columns, stacked
 from mdem_ref.data.selection import Source, checked_weights, refusal, select, whole_chunks
-from mdem_ref.data.text.cells import cell_texts
-from mdem_ref.data.text.lines import is_pipe
+from mdem_ref.io.arff.header import java_number
+from mdem_ref.io.cells import cell_texts
+from mdem_ref.io.dataset import Dataset, Texts
+from mdem_ref.io.limits import CHUNK_ROWS, LARGE_CHUNK_ROWS, MAX_LABELS
+from mdem_ref.io.lines import is_pipe
+from mdem_ref.io.options import ReadOptions, find_class, find_column
+from mdem_ref.io.reading import read_chunks
 
 _FEW_CLASSES = 100
 

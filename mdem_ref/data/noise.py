@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples
 
 _DONOR_ROWS = 1000
 

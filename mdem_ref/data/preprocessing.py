@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.arrays import Bools, Floats
+from mdem_ref.base.errors import DataError, did_you_mean
+from mdem_ref.base.schema import Examples, Schema
 
 Transform = Callable[[Floats], Floats]
 # Takes the training rows. Gives those that stay, and what to do to their values and to test rows.

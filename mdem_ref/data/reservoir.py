@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
-from mdem_ref.data.examples import Examples, joined, learnable
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.schema import Examples, joined, learnable
 
 
 class Reservoir:

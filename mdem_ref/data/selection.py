@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, note, option, warn
-from mdem_ref.core.files import StrPath
-from mdem_ref.core.frames import as_pandas
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.sparse import Matrix, as_sparse, first_infinite, in_columns, is_sparse, pays
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dataset import Dataset
-from mdem_ref.data.examples import Examples, Schema, joined
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.columns import as_pandas
+from mdem_ref.base.errors import DataError, listed, note, option, shown, warn
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema, joined
+from mdem_ref.base.sparse import Matrix, as_sparse, first_infinite, in_columns, is_sparse, pays
 from mdem_ref.data.frames import from_frame, from_sparse, joined_frame, survey_columns
-from mdem_ref.data.limits import CHUNK_ROWS
-from mdem_ref.data.names import find_class, find_column, listed, shown
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks, read_whole
-from mdem_ref.data.survey import Survey
-from mdem_ref.data.text.cells import cell_texts
+from mdem_ref.io.cells import cell_texts
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.io.limits import CHUNK_ROWS
+from mdem_ref.io.options import ReadOptions, find_class, find_column
+from mdem_ref.io.reading import read_chunks, read_whole
+from mdem_ref.io.survey import Survey
+from mdem_ref.runtime.files import StrPath
 
 Source = StrPath | Dataset | pd.DataFrame
 

@@ -11,12 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, option
-from mdem_ref.core.saving import State
-from mdem_ref.core.sparse import stacked
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema, learnable
-from mdem_ref.data.names import listed
+from mdem_ref.base.errors import DataError, listed, option
+from mdem_ref.base.labels import Attribute
+from mdem_ref.base.saving import State
+from mdem_ref.base.schema import Examples, Schema, learnable
+from mdem_ref.base.sparse import stacked
 
 MOST_WORDS = 4000  # Of one column.
 # \w leaves out the accents and vowel signs that some scripts write as separate marks.

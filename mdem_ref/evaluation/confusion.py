@@ -1,15 +1,15 @@
-"""A weighted confusion matrix, and what follows from it."""
+"""Counts of right and wrong: a learner's confusion matrix, and what a filter purged."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples
 
 
 def ratio(part: float, whole: float) -> float:
@@ -115,3 +115,29 @@ class Confusion:
 
 def _shares(parts: Floats, wholes: Floats) -> Floats:
     return np.array([ratio(part, whole) for part, whole in zip(parts, wholes, strict=True)])
+
+
+@dataclass(frozen=True)
+class Purge:
+    """Counts of the rows that a filter judged."""
+
+    rows: int = 0
+    purged: int = 0
+    flipped: int = 0
+    caught: int = 0  # Flipped and purged.
+
+    @classmethod
+    def of(cls, keep: Bools, flipped: Bools) -> Self:
+        return cls(len(keep), int((~keep).sum()), int(flipped.sum()), int((flipped & ~keep).sum()))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def fields(self, noisy: bool) -> dict[str, float]:
+        """The share purged and, with noise, how well it was found; as CSV and JSON name them."""
+        figures = {"purged": ratio(self.purged, self.rows)}
+        if noisy:
+            figures["noise_precision"] = ratio(self.caught, self.purged)
+            figures["noise_recall"] = ratio(self.caught, self.flipped)
+            figures["noise_f1"] = ratio(2 * self.caught, self.purged + self.flipped)
+        return figures

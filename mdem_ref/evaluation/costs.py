@@ -9,14 +9,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats
-from mdem_ref.core.errors import DataError, did_you_mean, warn
-from mdem_ref.data.names import first_repeat, listed, shown
-from mdem_ref.data.reading import read_dataset
-from mdem_ref.data.text.cells import label_text
-from mdem_ref.data.text.lines import decoded, open_bytes
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, listed, shown, warn
+from mdem_ref.base.labels import label_text
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.tally import Tally
+from mdem_ref.io.lines import decoded, open_bytes
+from mdem_ref.io.reading import read_dataset
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:[\s,]+{_NUMBER})+")

@@ -8,11 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, option
-from mdem_ref.core.kernels import loading_numba
-from mdem_ref.core.parameters import as_list
-from mdem_ref.data.examples import Examples, Schema, learnable
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base.errors import DataError, option
+from mdem_ref.base.options import as_list
+from mdem_ref.base.schema import Examples, Schema, learnable
+from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.data.selection import Source
 from mdem_ref.evaluation.lineup import Entry, Learners, has_estimator, learner_specs
 from mdem_ref.evaluation.metrics import Metric
@@ -22,11 +21,12 @@ from mdem_ref.evaluation.options import (
     RepeatOptions,
     StreamOptions,
 )
-from mdem_ref.evaluation.rows import LearnerResult, Part, Record
-from mdem_ref.evaluation.statistics.paired import PairedTest
+from mdem_ref.evaluation.results import LearnerResult, Part, Record
+from mdem_ref.evaluation.statistics import PairedTest
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.registry import LearnerSpec
-from mdem_ref.learners.settings import DEFAULT_WINDOW
+from mdem_ref.runtime.kernels import loading_numba
 
 MAX_CLASSES = 1000  # Every part keeps a confusion matrix.
 

@@ -4,13 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.parameters import as_list
-from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.rows import LearnerResult, row_label
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.options import as_list
+from mdem_ref.base.schema import Examples
+from mdem_ref.evaluation.results import LearnerResult, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
-from mdem_ref.learners.objects import is_learner_object, is_scikit_object
-from mdem_ref.learners.registry import LearnerSpec, default_learners
+from mdem_ref.learners.registry import (
+    LearnerSpec,
+    default_learners,
+    is_learner_object,
+    is_scikit_object,
+)
 
 Learners = Any  # A spec, a Learner, a list of those, or a dict of them by name.
 

@@ -8,13 +8,12 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError, did_you_mean, option
-from mdem_ref.core.parameters import as_list
-from mdem_ref.core.plugins import plugins
-from mdem_ref.evaluation.areas import precision_recall_area, roc_area
+from mdem_ref.base.errors import DataError, did_you_mean, option
+from mdem_ref.base.options import as_list
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.options import MetricOptions
-from mdem_ref.evaluation.tally import Tally
+from mdem_ref.evaluation.tally import Tally, precision_recall_area, roc_area
+from mdem_ref.runtime.extras import plugins
 
 _Measured = TypeVar("_Measured", bound=MetricOptions)
 

@@ -1,24 +1,24 @@
-"""The options of `compare`, `curve`, `stream` and `calibrate`.
+"""The options of `compare`, `curve`, `stream` and `calibrate`. They load without NumPy.
 
 They stand apart from the code that uses them, so that `mdem --help` need not load NumPy.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
-from mdem_ref.core.options import Option, Options
-from mdem_ref.data.options import InputOptions
-from mdem_ref.evaluation.defaults import (
-    AUTO,
-    DEFAULT_ALPHA,
-    DEFAULT_FOLDS,
-    DEFAULT_REFIT,
-    DEFAULT_SEED,
-    LONG_STREAM,
-    WARM_UP,
-)
-from mdem_ref.learners.settings import DEFAULT_WINDOW
+from mdem_ref.base.options import Option, Options
+from mdem_ref.base.specs import DEFAULT_WINDOW
+from mdem_ref.io.options import InputOptions
+
+DEFAULT_ALPHA = 0.05
+DEFAULT_FOLDS = 10
+DEFAULT_REFIT = 100
+DEFAULT_SEED = 1
+
+AUTO: Final = "auto"
+WARM_UP = 1000
+LONG_STREAM = 5 * WARM_UP  # A shorter one gives a fifth of its rows to the warm-up.
 
 MAX_REPEATS = 1000
 FEWEST_SAMPLE_ROWS = 40  # Two for each of the twenty sizes that `calibrate` tries.

@@ -1,4 +1,4 @@
-"""How rows stand against each other: the best, the significance marks and the ranks."""
+"""How results stand against each other, and the DataFrames that show it."""
 
 import math
 from collections import Counter
@@ -8,26 +8,29 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.evaluation.defaults import DEFAULT_ALPHA, DEFAULT_SEED
+from mdem_ref.base.errors import DataError, did_you_mean
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import LearnerResult
-from mdem_ref.evaluation.statistics.bayesian import (
-    Posterior,
-    choose_rope,
-    correlated_t_test,
-    signed_rank_test,
-)
-from mdem_ref.evaluation.statistics.paired import (
+from mdem_ref.evaluation.options import DEFAULT_ALPHA, DEFAULT_SEED
+from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.evaluation.statistics import (
     CORRECTED_T_TEST,
+    FEWEST_DATASETS,
+    SAME,
     Difference,
     Outcome,
+    Posterior,
+    Ranking,
+    SignedRanks,
+    choose_rope,
+    correlated_t_test,
+    holm,
     leads,
+    signed_rank_test,
+    wilcoxon_test,
 )
-from mdem_ref.evaluation.statistics.ranking import FEWEST_DATASETS, SAME, Ranking, holm
-from mdem_ref.evaluation.statistics.wilcoxon import SignedRanks, wilcoxon_test
 
 
 def is_best(figure: float, rivals: Iterable[float]) -> bool:
@@ -214,3 +217,53 @@ class Grid:
             rows = [row for row in self.rows if row.noise == noise]
             design = self.design and replace(self.design, noise=noise)
             yield Standings(rows, design, self.metrics, against, alpha, rope)
+
+
+def data_frame(records: Any, columns: list[str] | None = None) -> pd.DataFrame:
+    """A DataFrame with Python's strings, since Arrow refuses some files' names."""
+    with pd.option_context("mode.string_storage", "python"):
+        return pd.DataFrame(records, columns=columns)
+
+
+class ShownAsTable:
+    """A result that a prompt or a notebook shows as its `table`."""
+
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return self.table.dropna(axis=1, how="all").to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        return self.table.dropna(axis=1, how="all").to_html(index=False, na_rep="")
+
+
+class Result(ShownAsTable):
+    """`table` has a row per dataset, learner and filter, with the columns of `--format csv`."""
+
+    def __init__(self, standings: Standings) -> None:
+        self.standings, self.rows = standings, standings.rows
+        self.table = data_frame([self.fields(row) for row in self.rows])
+
+    def fields(self, row: LearnerResult) -> dict[str, Any]:
+        """A row of the table, under its names in CSV and JSON."""
+        return self.standings.fields(row)
+
+    @cached_property
+    def confusion(self) -> pd.DataFrame:
+        """The confusion matrices, with a row per cell."""
+        return data_frame(
+            row.identity() | {"actual": actual, "predicted": predicted, "weight": weight}
+            for row in self.rows
+            for actual, cells in row.matrix.items()
+            for predicted, weight in cells.items()
+        )
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        """Precision, recall, F1 and support, with a row per class of each row of the table."""
+        return data_frame(
+            row.identity() | {"class": label} | figures
+            for row in self.rows
+            if row.confusion
+            for label, figures in row.confusion.per_class(row.classes).items()
+        )

@@ -1,17 +1,17 @@
-"""What is kept of a learner's answers on test rows. Every metric is computed from it."""
+"""What is kept of a learner's answers on test rows, and the areas under their curves."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats, Ints
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.learners.predictions import concatenate
-from mdem_ref.learners.protocol import Prediction
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples
+from mdem_ref.evaluation.confusion import Confusion, ratio
+from mdem_ref.learners.protocol import Prediction, concatenate
 
 
 @dataclass(frozen=True)
@@ -68,3 +68,37 @@ class Tally:
         if answers is None or answers.prediction.scores is None:
             raise ValueError('there are no scores. Give the metric needs="scores".')
         return answers.actual, answers.prediction.scores, answers.weights
+
+
+def threshold_steps(positive: Bools, scores: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weight of positive and of negative rows at each distinct score, highest first."""
+    ranks = np.unique(np.where(np.isnan(scores), -math.inf, scores), return_inverse=True)[1]
+    hits, misses = (np.bincount(ranks, weights * each)[::-1] for each in (positive, ~positive))
+    return hits.astype(np.float64), misses.astype(np.float64)
+
+
+def roc_area(tally: Tally) -> float:
+    """The chance that a row of a class outranks one of another. A tie counts half."""
+    return _weighted_mean(
+        tally,
+        lambda hits, misses: ratio(misses @ (hits.cumsum() - hits / 2), hits.sum() * misses.sum()),
+    )
+
+
+def precision_recall_area(tally: Tally) -> float:
+    """The mean precision at the rows of a class, which is also called average precision."""
+    return _weighted_mean(
+        tally,
+        lambda hits, misses: ratio(hits @ (hits.cumsum() / (hits + misses).cumsum()), hits.sum()),
+    )
+
+
+def _weighted_mean(tally: Tally, area: Callable[[Floats, Floats], float]) -> float:
+    """The classes' mean area, by their weight among the classified rows, as in the Explorer."""
+    actual, scores, weights = tally.scored()
+    sizes = tally.confusion.weights[:, :-1].sum(axis=1)
+    total = sum(
+        sizes[code] * area(*threshold_steps(actual == code, scores[:, code], weights))
+        for code in np.flatnonzero(sizes)
+    )
+    return ratio(total, sizes.sum())

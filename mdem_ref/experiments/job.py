@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
 
-from mdem_ref.core.errors import KEYS, DataError, flag_of, naming
-from mdem_ref.core.options import Option, Options, declared, refuse_unknown
-from mdem_ref.data.bundled import locate
-from mdem_ref.data.options import InputOptions
+from mdem_ref.base.errors import KEYS, DataError, flag_of, naming
+from mdem_ref.base.options import Option, Options, declared, refuse_unknown
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.options import CompareOptions, RunOptions, StandingOptions, StreamOptions
-from mdem_ref.evaluation.stream.design import Prequential
+from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.io.lines import locate
+from mdem_ref.io.options import InputOptions
 
 CROSS_VALIDATION: Final = "cross-validation"
 DESIGNS: dict[str, type[Design]] = {CROSS_VALIDATION: CrossValidation, "stream": Prequential}

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from typing import Any
 
-from mdem_ref.learners.mdem import method_named
+from mdem_ref.learners.estimators import method_named
 
 # The script that takes each version of the schema to the next.
 _SCRIPTS = {

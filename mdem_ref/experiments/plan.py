@@ -1,4 +1,4 @@
-"""Checks a whole job, and lays it out as rows (a learner on a dataset) and their tasks."""
+"""Checks a whole job, and lays it out as tasks, each with the key of its result."""
 
 import hashlib
 import json
@@ -16,22 +16,71 @@ from typing import Any
 import numpy as np
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import DataError, naming
-from mdem_ref.core.kernels import blocks
-from mdem_ref.core.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
-from mdem_ref.data.bundled import locate
-from mdem_ref.data.examples import Examples
-from mdem_ref.data.names import first_repeat
-from mdem_ref.data.reading import without_gz
+from mdem_ref.base.errors import DataError, first_repeat, naming
+from mdem_ref.base.schema import Examples
+from mdem_ref.base.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
+from mdem_ref.base.specs import split_spec
 from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.rows import LearnerResult, Part
+from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.experiments.job import DataFile, Job
-from mdem_ref.experiments.tasks import Recipe, Task, versions_behind
+from mdem_ref.io.formats import without_gz
+from mdem_ref.io.lines import locate
+from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.texts import without_unused
+from mdem_ref.runtime.kernels import blocks
 
 CELL_FIELDS = ("dataset", "learner", "filter", "noise", "spec", "evolves")  # In a manifest.
 
 Attempt = Callable[[str], AbstractContextManager[Any]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides a row's results."""
+
+    data: str  # A hash of the content.
+    design: Design
+    filter: FilterSpec
+    learner: str  # As typed.
+    frozen: bool
+    versions: dict[str, str]
+    scores: bool = True  # Whether each test row's answer is kept.
+
+    def description(self) -> dict[str, Any]:
+        """It leaves out the seed and the repeats, so that more repeats keep those already run."""
+        name, options = split_spec(self.learner)
+        settings = self.design.settings()
+        return {
+            "data": self.data,
+            "design": {k: v for k, v in settings.items() if k not in ("seed", "repeats")},
+            "filter": [self.filter.name, self.filter.settings],
+            "learner": [name.lower(), *options],
+            "frozen": self.frozen,
+            "versions": self.versions,
+        } | ({} if self.scores else {"scores": False})
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(json.dumps(self.description(), sort_keys=True).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Task:
+    """One fold, or one pass along a stream."""
+
+    recipe: Recipe
+    part: Part
+    time_limit: float  # In seconds, for its filter and again for its learner.
+
+
+def versions_behind(learner: Learner, design: Design) -> dict[str, str]:
+    versions = {"mdem-ref": __version__}
+    if learner.tags.version:
+        versions["learner"] = learner.tags.version
+    if design.noisy:  # NumPy does not promise the same random numbers in every release.
+        versions["numpy"] = np.__version__
+    return versions
 
 
 @dataclass(frozen=True)

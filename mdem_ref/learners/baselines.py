@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.kernels import blocks
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema, learnable
+from mdem_ref.base.arrays import Bools, Floats
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.learners.protocol import Learner, Method, Model, Prediction
+from mdem_ref.runtime.kernels import blocks
 
 MAJORITY, NO_CHANGE = "majority", "no-change"
 _CELLS_AT_ONCE = 2**20

@@ -1,20 +1,58 @@
 """From a filter as typed, such as "local" or "global admit=kept", to a Filter."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools
-from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.core.plugins import plugins
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.audit.method import METHOD as AUDIT
-from mdem_ref.learners.ippm import IPPM_FILTERS
+from mdem_ref.base.arrays import Bools
+from mdem_ref.base.errors import DataError, did_you_mean
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.specs import DEFAULT_WINDOW, parse_settings, split_spec
+from mdem_ref.learners.audit import METHOD as AUDIT
 from mdem_ref.learners.protocol import Filter, Method
-from mdem_ref.learners.settings import DEFAULT_WINDOW, parse_settings, split_spec
+from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
+from mdem_ref.methods.ippm.estimator import IPPM
+from mdem_ref.runtime.extras import plugins
+
+_IPPM_OPTIONS: dict[str, Callable[[str], Any]] = {
+    "window": int,
+    "admit": str,
+    "neighbours": lambda text: None if text == "all" else int(text),
+    "bins": int,
+    "horizon": int,
+    "min_class": int,
+}
 
 NO_FILTER = "none"
+
+
+@dataclass(frozen=True)
+class EstimatorFilter:
+    """One of our filtering estimators, given rows as learners are."""
+
+    estimator: IPPM | AutoIPPM
+
+    def keep(self, rows: Examples) -> Bools:
+        return self.estimator.filter(rows.X, rows.labels)
+
+
+def _method(
+    name: str, estimator: Callable[..., Any], options: Mapping[str, Callable[[str], Any]]
+) -> Method:
+    def create(schema: Schema, **settings: Any) -> EstimatorFilter:
+        return EstimatorFilter(estimator(**settings, **schema.declared))
+
+    return Method(name, create, options, estimator)
+
+
+IPPM_FILTERS = (
+    _method("local", partial(IPPM, memory="local"), _IPPM_OPTIONS),
+    _method("global", partial(IPPM, memory="global"), _IPPM_OPTIONS),
+    _method("auto", AutoIPPM, {"window": int}),
+)
 
 
 class _KeepAll:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema, latest, learnable
+from mdem_ref.base.arrays import Bools
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples, Schema, latest, learnable
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.predictions import concatenate, predict, unanswered
-from mdem_ref.learners.protocol import Learner, Model, Prediction
-from mdem_ref.learners.timing import untimed
+from mdem_ref.learners.protocol import Learner, Model, Prediction, concatenate, predict, unanswered
+from mdem_ref.runtime.timing import untimed
 
 _FEW_ROWS = 50  # Below this many, a learner may refuse a window and be none the worse for it.
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Bools, Floats
-from mdem_ref.core.errors import DataError, did_you_mean, require_extra, warn
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples, Schema, learnable
+from mdem_ref.base.arrays import Bools, Floats
+from mdem_ref.base.errors import DataError, did_you_mean, require_extra, warn
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples, Schema, learnable
+from mdem_ref.base.specs import parse_settings
 from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags
-from mdem_ref.learners.settings import parse_settings
-from mdem_ref.learners.timing import untimed
+from mdem_ref.runtime.timing import untimed
 
 SEED = 1
 _PREFIX = "river:"

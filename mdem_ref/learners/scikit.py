@@ -13,18 +13,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats, Ints
-from mdem_ref.core.errors import DataError, did_you_mean, has_extra, note, option, require_extra
-from mdem_ref.core.labels import NO_LABEL, Labels, factorize, plain
-from mdem_ref.core.sparse import as_sparse, is_sparse
-from mdem_ref.core.threads import one_thread
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema, learnable
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.errors import DataError, did_you_mean, has_extra, note, option, require_extra
+from mdem_ref.base.labels import NO_LABEL, Attribute, Labels, factorize, plain
+from mdem_ref.base.schema import Examples, Schema, learnable
+from mdem_ref.base.sparse import as_sparse, is_sparse
 from mdem_ref.data.frames import OF_ARRAY, to_scipy
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.predictions import unanswered
-from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags
-from mdem_ref.learners.timing import untimed
+from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags, unanswered
+from mdem_ref.runtime.threads import one_thread
+from mdem_ref.runtime.timing import untimed
 
 SEED = 1
 MOST_LABELS = 100  # A nominal attribute's most frequent labels get a column each.

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.schema import text_numbers
-from mdem_ref.core.sparse import with_column
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.schema import Examples, Schema, text_numbers
+from mdem_ref.base.sparse import with_column
 from mdem_ref.data.selection import announce_dates, announce_strings, nothing_to_learn
 from mdem_ref.learners.protocol import Learner
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mdem_ref.core.wording import plural
+from mdem_ref.base.errors import plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

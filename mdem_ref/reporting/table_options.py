@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from mdem_ref.core.errors import DataError, did_you_mean
-from mdem_ref.core.options import Option, Options
+from mdem_ref.base.errors import DataError, did_you_mean
+from mdem_ref.base.options import Option, Options
 from mdem_ref.evaluation.options import Rope
 from mdem_ref.reporting.document import Document, Table
 

@@ -17,13 +17,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import StratifiedKFold
 
-from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.audit import LEARNER
-from mdem_ref.learners.audit.method import LabelAudit
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.learners.audit import LabelAudit
 from mdem_ref.learners.registry import create_learner
+from mdem_ref.methods.audit import LEARNER
+from mdem_ref.runtime.kernels import expect_work
 from tests.benchmarks.auto_mdem import keel
 from tests.benchmarks.harness import Figure, duration
 from tests.examples import make_examples

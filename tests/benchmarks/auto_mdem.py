@@ -14,11 +14,12 @@ from sklearn import datasets
 from sklearn.ensemble import RandomForestClassifier
 
 from mdem_ref import AutoMDEM
-from mdem_ref.core.threads import one_thread
-from mdem_ref.data.selection import ReadOptions, load_examples
-from mdem_ref.evaluation.crossval.weka_folds import Folds
+from mdem_ref.data.selection import load_examples
+from mdem_ref.evaluation.splits import Folds
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_learner
-from mdem_ref.learners.timing import Stopwatch
+from mdem_ref.runtime.threads import one_thread
+from mdem_ref.runtime.timing import Stopwatch
 
 LEARNERS = "mdem-auto", "RandomForest"
 LEAST_PROBABILITY = 1e-3  # The forest often gives 0, whose loss would be endless.

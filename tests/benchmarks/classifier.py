@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestCentroid
 from threadpoolctl import threadpool_limits
 
 from mdem_ref import MDEM
-from mdem_ref.core.threads import single_threaded
+from mdem_ref.runtime.threads import single_threaded
 from tests.benchmarks.harness import Figure, best_times, duration, race
 
 CENTROID = "NearestCentroid"

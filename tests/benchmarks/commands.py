@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests.benchmarks.harness import Race, Unavailable, process, race
 from weka_bridge.learners.provider import PAPERS_LEARNERS
 

@@ -19,11 +19,11 @@ from river.forest import ARFClassifier
 from river.tree import HoeffdingAdaptiveTreeClassifier
 
 from mdem_ref import AutoMDEM, DriftMDEM
-from mdem_ref.core.kernels import expect_work
-from mdem_ref.core.threads import one_thread
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.runtime.kernels import expect_work
+from mdem_ref.runtime.threads import one_thread
 from tests.benchmarks.drift_peers import moa, river
 from tests.benchmarks.drift_streams import CONCEPTS, DEVELOPMENT, UNSEEN
 from tests.mdem.drift.streams import planes, runs, with_late_labels

@@ -20,11 +20,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from mdem_ref import compare
-from mdem_ref.core.kernels import expect_work
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.runtime.kernels import expect_work
 
 SEEDS = range(1, 6)
 

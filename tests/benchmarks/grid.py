@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from mdem_ref.learners.registry import create_learner
 from tests.benchmarks.harness import Race, Unavailable, best_times, process
 from tests.real_weka import weka_cross_validate, weka_read

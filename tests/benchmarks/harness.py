@@ -8,7 +8,7 @@ import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.runtime.kernels import expect_work
 
 
 class Unavailable(Exception):

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mdem_ref import compare
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests.benchmarks.harness import Race, Unavailable, process
 from tests.sparse_files import write_counts
 

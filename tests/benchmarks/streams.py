@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from mdem_ref import IPPM, MDEM
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from tests.benchmarks.harness import Figure, best_times, duration, public_data, race
 
 WINDOWS = 100, 1000, 10_000

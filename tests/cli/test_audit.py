@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import DataError, DataWarning, audit, compare, read_dataset
-from mdem_ref.learners.audit.method import LabelAudit
+from mdem_ref.learners.audit import LabelAudit
 from tests.data.cells import arff_text
 
 FIELDS = ["row", "line", "label", "suggested", "p_wrong", "flagged"]
@@ -213,7 +213,7 @@ def test_a_stream_refuses_it_with_the_reason(mdem, arff_folder):
 def test_clean_points_to_it_on_a_small_file(mdem, pets, monkeypatch):
     assert "mdem audit" in mdem("clean", pets, "-o", "-").stderr.replace("\n", " ")
     assert "mdem audit" in mdem("clean", pets, "-o", "-", "--filter", "audit", code=2).stderr
-    monkeypatch.setattr("mdem_ref.reporting.tables.cleaning._SMALL_FILE", 120)
+    monkeypatch.setattr("mdem_ref.reporting.tables.wrong_labels._SMALL_FILE", 120)
     assert "audit" not in mdem("clean", "-", "-o", "-", input=pets.read_text()).stderr
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import IPPM, read_dataset
-from mdem_ref.ippm.auto.estimator import AutoIPPM
+from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
 from tests.data.cells import arff_text, rows_of
 from tests.stored import STORED
 

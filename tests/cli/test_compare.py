@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests.signals import heed_ctrl_c
 
 HEADER = "@relation r\n@attribute size numeric\n@attribute kind {a,b}\n@data\n"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests.signals import heed_ctrl_c
 
 needs_charts = pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, read_dataset
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.jobs.options import PredictOptions, TrainOptions
-from mdem_ref.jobs.predict import Predictor
-from mdem_ref.jobs.saved import SavedModel, load_model
-from mdem_ref.jobs.train import train, train_model
+from mdem_ref.batch.options import PredictOptions, TrainOptions
+from mdem_ref.batch.predict import Predictor
+from mdem_ref.batch.saved import SavedModel, load_model
+from mdem_ref.batch.train import train, train_model
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_estimator
 from tests.chunks import in_chunks_of
 from tests.stored import STORED

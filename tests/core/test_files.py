@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mdem_ref.core.files import check_output, locked, replacing, write_text
+from mdem_ref.runtime.files import check_output, locked, replacing, write_text
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_no_draft(tmp_path):
@@ -39,7 +39,7 @@ def test_a_full_device_is_named():
 
 def test_the_null_device_of_windows_is_written_in_place(tmp_path, monkeypatch):
     """There it cannot be resolved or swapped. Here a file of its name shows what was done."""
-    monkeypatch.setattr("mdem_ref.core.files.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("mdem_ref.runtime.files.sys", SimpleNamespace(platform="win32"))
     (device := tmp_path / "nul").write_text("a")
     check_output(device, [device])
     with locked(device):

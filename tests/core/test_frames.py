@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, StreamModel
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import as_source, load_examples
+from mdem_ref.io.options import ReadOptions
 
 pl, pa = pytest.importorskip("polars"), pytest.importorskip("pyarrow")
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mdem_ref import MDEM, DataError, DataWarning
-from mdem_ref.core.schema import Schema
+from mdem_ref.base.schema import Schema
 
 nan = np.nan
 Side = Enum("Side", "LEFT RIGHT")

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from mdem_ref.core import kernels
-from mdem_ref.core.errors import DataNote, has_extra
-from mdem_ref.core.threads import in_threads, single_threaded
+from mdem_ref.base.errors import DataNote, has_extra
+from mdem_ref.runtime import kernels
+from mdem_ref.runtime.threads import in_threads, single_threaded
 
 needs_numba = pytest.mark.skipif(not has_extra("fast"), reason="needs the fast extra")
 
@@ -16,7 +16,7 @@ PRELUDE = """
 import sys
 import numpy as np
 from mdem_ref import IPPM, MDEM
-from mdem_ref.core.kernels import *
+from mdem_ref.runtime.kernels import *
 X, y = np.random.default_rng(0).normal(size=(300, 8)), np.arange(300) % 2
 
 @kernel()
@@ -78,7 +78,7 @@ def test_with_nowhere_to_cache_it_still_compiles(script, tmp_path):
 
 
 def test_threads_keep_the_order_and_can_be_forbidden(monkeypatch):
-    monkeypatch.setattr("mdem_ref.core.threads.usable_cores", lambda: 3)
+    monkeypatch.setattr("mdem_ref.runtime.threads.usable_cores", lambda: 3)
 
     def work(piece):
         time.sleep(0.005)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import IPPM, MDEM, DataError
-from mdem_ref.core.saving import save_state
+from mdem_ref.base.saving import save_state
 from tests.random_rows import worded_rows
 from tests.stored import STORED
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from mdem_ref.core.shell import shell_command
+from mdem_ref.runtime.files import shell_command
 
 
 @pytest.mark.parametrize(

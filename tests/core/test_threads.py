@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mdem_ref import AutoIPPM, AutoMDEM
-from mdem_ref.core.threads import _library_pools, one_thread
+from mdem_ref.runtime.threads import _library_pools, one_thread
 
 
 def pool_sizes(*kinds):

@@ -2,7 +2,7 @@
 
 import math
 
-from mdem_ref.data.arff.writer import arff_header, arff_rows
+from mdem_ref.io.arff.writer import arff_header, arff_rows
 from weka_bridge.jvm import java_class
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.dataset import Dataset, build_frame
+from mdem_ref.base.labels import Attribute
+from mdem_ref.io.dataset import Dataset, build_frame
 
 PIECES = [*"abc é木,;'\"\\%{}=+-@#|?\t\n\r", "NA", "01", "1.0", "True", "red oak"]
 

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
 
 HEADER = "@relation pond\n@attribute größe numeric\n@attribute fish {carp,'sea eel'}\n@data\n"

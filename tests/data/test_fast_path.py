@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
-from mdem_ref.data import limits
-from mdem_ref.data.arff import reader as arff_reader
-from mdem_ref.data.csv import reader as csv_reader
-from mdem_ref.data.dataset import concatenate
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
-from mdem_ref.data.text import fast_path
-from mdem_ref.data.text.blocks import Block
+from mdem_ref.io import blocks as fast_path
+from mdem_ref.io import limits
+from mdem_ref.io.arff import reader as arff_reader
+from mdem_ref.io.blocks import Block
+from mdem_ref.io.csv import reader as csv_reader
+from mdem_ref.io.dataset import concatenate
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from tests.data.cells import rows_of
 
 NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", " ?", "1e-7", "0.30000000000000004", "+4.", "-0", ".5"]

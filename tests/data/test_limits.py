@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import AutoMDEM, DataError, read_dataset
-from mdem_ref.data import limits
-from mdem_ref.data.limits import MAX_ATTRIBUTES, MAX_LABELS, MAX_LINE_BYTES
+from mdem_ref.io import limits
+from mdem_ref.io.limits import MAX_ATTRIBUTES, MAX_LABELS, MAX_LINE_BYTES
 
 
 def test_an_endless_line_is_refused_before_it_is_held(tmp_path):

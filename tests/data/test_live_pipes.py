@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
-from mdem_ref.data.text import lines
-from mdem_ref.data.text.blocks import Block, whole_lines
+from mdem_ref.base.labels import Attribute
+from mdem_ref.io import lines
+from mdem_ref.io.blocks import Block, whole_lines
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from tests.data.cells import rows_of
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

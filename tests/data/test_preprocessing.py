@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from tests.drift import drift_arff
 from tests.examples import make_examples
 from weka_bridge.jvm import java_class

@@ -7,8 +7,9 @@ import pytest
 
 import arff
 from mdem_ref import DataWarning, read_dataset
-from mdem_ref.data.csv.formulas import looks_like_formula
-from mdem_ref.data.writing import choose_format, open_writer
+from mdem_ref.io.csv.tokens import looks_like_formula
+from mdem_ref.io.formats import choose_format
+from mdem_ref.io.writing import open_writer
 from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
 from tests.data.generated import generated_dataset
 

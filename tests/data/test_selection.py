@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.data.names import find_column
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import example_chunks, load_examples
+from mdem_ref.io.options import ReadOptions, find_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -14,9 +14,9 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from mdem_ref import DataError, DataWarning, read_dataset
-from mdem_ref.core import errors
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
+from mdem_ref.base import errors
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from tests.data.cells import rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -211,7 +211,7 @@ def test_damage_and_a_missing_extra_get_one_message(
 
 
 def test_a_sheet_too_large_to_hold_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("mdem_ref.data.limits.MAX_SHEET_CELLS", 6)
+    monkeypatch.setattr("mdem_ref.io.limits.MAX_SHEET_CELLS", 6)
     assert len(read_dataset(workbook(tmp_path / "a.xlsx", Boards=BOARDS))) == 2
     with pytest.raises(DataError, match="spans 4 rows and 2 columns"):
         read_dataset(workbook(tmp_path / "b.xlsx", Boards=[*BOARDS, [3, "ash"]]))

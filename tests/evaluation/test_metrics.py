@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.evaluation.purge import Purge
-from mdem_ref.evaluation.statistics.paired import corrected_t_test
+from mdem_ref.evaluation.confusion import Confusion, Purge
+from mdem_ref.evaluation.statistics import corrected_t_test
 from tests.examples import make_examples
 from weka_bridge.jvm import java_class
 

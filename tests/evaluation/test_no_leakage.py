@@ -9,9 +9,8 @@ from mdem_ref import IPPM
 from mdem_ref.evaluation.crossval import fold as cross_validation
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import compare
-from mdem_ref.evaluation.crossval.splits import ScikitSplit
-from mdem_ref.evaluation.crossval.weka_folds import Folds
-from mdem_ref.evaluation.rows import Part
+from mdem_ref.evaluation.results import Part
+from mdem_ref.evaluation.splits import Folds, ScikitSplit
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.filters import FilterSpec
 from tests.examples import make_examples

@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from mdem_ref.core.kernels import setting_up
 from mdem_ref.learners.registry import create_learner
+from mdem_ref.runtime.kernels import setting_up
 
 
 class Logged:

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from mdem_ref import MDEM, DataError, read_dataset
-from mdem_ref.experiments.workers.partitions import fit_on_cluster
+from mdem_ref.methods.mdem.partitions import fit_on_cluster
 from tests.experiments.helpers import (
     ARFF,
     fits,

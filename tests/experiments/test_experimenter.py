@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, compare, read_dataset
-from mdem_ref.experiments.experimenter import results_arff
-from mdem_ref.experiments.experimenter_reader import read_experimenter
+from mdem_ref.experiments.experimenter import read_experimenter, results_arff
 from tests.experiments.helpers import ARFF, write_job
 from weka_bridge.jvm import java_class
 

@@ -6,7 +6,7 @@ import pytest
 from mdem_ref import DataError, DataWarning
 from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.experiments import store
-from mdem_ref.experiments.stored_grid import read_run
+from mdem_ref.experiments.runs import read_run
 from tests.experiments.helpers import query
 from tests.stored import STORED
 

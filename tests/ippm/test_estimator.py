@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from mdem_ref import IPPM, DataError
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows
 

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from mdem_ref import AutoMDEM, compare
-from mdem_ref.core.errors import EXTRAS
-from mdem_ref.jobs.options import TrainOptions
-from mdem_ref.jobs.train import train
+from mdem_ref.base.errors import EXTRAS
+from mdem_ref.batch.options import TrainOptions
+from mdem_ref.batch.train import train
 from weka_bridge.learners.model_file import WekaCodec
 
 BEST = "-l", "best"
@@ -46,7 +46,7 @@ def test_the_winner_is_saved_under_the_very_name_given(run, tmp_path):
 @pytest.mark.usefixtures("without_weka")
 @pytest.mark.parametrize("piped", [False, True])
 def test_a_sample_chooses_and_all_rows_train(run, boards, tmp_path, monkeypatch, piped):
-    monkeypatch.setattr("mdem_ref.jobs.choice.SAMPLE_ROWS", 40)
+    monkeypatch.setattr("mdem_ref.batch.train.SAMPLE_ROWS", 40)
     rows = boards.sort_values("grade")  # The first rows alone would have one class.
     data, text = ("-", rows.to_csv(index=False)) if piped else (rows, None)
     done = run("train", data, *BEST, "-o", "m.model", input=text)

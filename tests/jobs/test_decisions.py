@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mdem_ref.jobs.decisions import LeastCost, Threshold
-from mdem_ref.jobs.options import PredictOptions
-from mdem_ref.jobs.predict import predict
+from mdem_ref.batch.options import PredictOptions
+from mdem_ref.batch.predict import LeastCost, Threshold, predict
 from tests.chunks import in_chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, AutoMDEM, DataError, DataWarning, explain
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from tests.chunks import in_chunks_of
 
 WEKAS = [pytest.param(name, marks=pytest.mark.weka) for name in ("J48", "NB")]

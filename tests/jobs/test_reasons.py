@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, AutoMDEM, read_dataset, reference
-from mdem_ref.mdem.shares import displacement_terms
+from mdem_ref.methods.mdem.estimator import displacement_terms
 
 WEKAS = [pytest.param(name, marks=pytest.mark.weka) for name in ("J48", "NB")]
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM, DataWarning
-from mdem_ref.core.files import locked
+from mdem_ref.runtime.files import locked
 
 CLEAN = "-o", "kept.csv", "--state", "s.json", "--filter", "local", "--force"
 

@@ -9,11 +9,11 @@ import pytest
 from scipy import sparse
 
 from mdem_ref import MDEM, DataError, compare, read_dataset
-from mdem_ref.core import sparse as ours
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
-from mdem_ref.evaluation.crossval.loading import load_for_split
+from mdem_ref.base import sparse as ours
+from mdem_ref.evaluation.crossval.design import load_for_split
 from mdem_ref.experiments.plan import LoadedFile
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from tests.sparse_files import write_counts, write_mixed
 
 OPTIONS = ReadOptions(class_column="class")
@@ -148,7 +148,9 @@ def test_a_scipy_pair_compares_as_its_array_does(tmp_path):
 def test_past_the_dense_limit_only_what_needs_dense_rows_is_refused(mdem, tmp_path, monkeypatch):
     path = write_counts(tmp_path / "wide.arff", 300, 2000, 10)
     monkeypatch.setattr(ours, "MOST_DENSE_CELLS", 10_000)
-    monkeypatch.setattr("mdem_ref.mdem.model.BLOCK_CELLS", 1000)  # Evolving makes blocks dense.
+    monkeypatch.setattr(
+        "mdem_ref.methods.mdem.model.BLOCK_CELLS", 1000
+    )  # Evolving makes blocks dense.
     rows = compare(path, {"mdem1": "mdem1", "own": Centroids()}, folds=2).rows
     assert [bool(row.error) for row in rows] == [False, False, True]
     assert "150 sparse rows of 2,000 columns would have more than 10,000 cells" in rows[2].error

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import read_dataset
-from mdem_ref.core.errors import EXTRAS
+from mdem_ref.base.errors import EXTRAS
 from tests.weka_bridge.test_model_file import WORDS, run_weka, write_messages
 from weka_bridge.jvm import java_class
 

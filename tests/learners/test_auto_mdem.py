@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base.errors import DataError
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_learner
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 
 
 def test_it_is_the_estimator_with_the_options_as_typed(arff_folder):

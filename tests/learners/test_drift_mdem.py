@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DriftMDEM
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_learner, default_learners, find_learner
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_learner
 from tests.kernel_paths import each_path  # noqa: F401
 

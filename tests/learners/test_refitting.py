@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import learnable
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import learnable
 from mdem_ref.learners.baselines import Majority, NoChange
 from mdem_ref.learners.online import Refitting
 from tests.streams import in_chunks, make_stream

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
-from mdem_ref.evaluation.stream.design import Prequential
-from mdem_ref.evaluation.stream.run import run_stream
+from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.evaluation.prequential.run import run_stream
 from mdem_ref.learners.registry import create_learner
 from tests.streams import in_chunks, make_stream, untimed
 
@@ -15,7 +15,7 @@ pytest.importorskip("river")
 
 from river import compose, ensemble, evaluate, forest, linear_model, metrics, preprocessing, tree
 
-from mdem_ref.river import RiverLearner
+from mdem_ref.learners.river import RiverLearner
 
 
 def as_rivers(path):

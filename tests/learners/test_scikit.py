@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdem_ref.core import errors
-from mdem_ref.core.errors import DataError, SetupError
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base import errors
+from mdem_ref.base.errors import DataError, SetupError
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.specs import split_spec
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.scikit import provider
-from mdem_ref.learners.settings import split_spec
 
 pytest.importorskip("sklearn")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mdem_ref.learners.settings import split_spec
+from mdem_ref.base.specs import split_spec
 
 
 @pytest.mark.parametrize(

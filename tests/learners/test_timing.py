@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mdem_ref.learners import timing
+from mdem_ref.runtime import timing
 
 TICK = 1 / 64
 

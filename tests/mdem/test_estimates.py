@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM, DataError
-from mdem_ref.mdem.estimates import Estimates
-from mdem_ref.mdem.rules import UNSCORED
+from mdem_ref.methods.mdem.kernels import UNSCORED
+from mdem_ref.methods.mdem.model import Estimates
 from tests.kernel_paths import each_path  # noqa: F401
 
 CLASSES, WIDTH = 12, 40

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from mdem_ref import MDEM, DataError
-from mdem_ref.core.threads import single_threaded
+from mdem_ref.runtime.threads import single_threaded
 from tests.kernel_paths import forced
 from tests.random_rows import awkward_rows
 
@@ -27,7 +27,7 @@ def test_numba_and_threads_change_no_bit(order):
 
 
 def test_many_blocks_give_the_moments_that_numpy_does(monkeypatch):
-    monkeypatch.setattr("mdem_ref.mdem.moments._MOST_BLOCK_CELLS", 120)
+    monkeypatch.setattr("mdem_ref.methods.mdem.moments._MOST_BLOCK_CELLS", 120)
     random = np.random.default_rng(0)
     X, y, row = random.exponential(size=(3000, 2)), random.integers(2, size=3000), [4.0, 0.5]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM
-from mdem_ref.mdem import moments
+from mdem_ref.methods.mdem import moments
 from tests.kernel_paths import each_path  # noqa: F401
 
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from mdem_ref import IPPM, MDEM, AutoMDEM, DataError, reference
-from mdem_ref.core import sparse as ours
-from mdem_ref.mdem.auto import distance
+from mdem_ref.base import sparse as ours
+from mdem_ref.methods.auto_mdem import kernel_ridge as distance
 
 
 def awkward(seed, rows=40, width=9):

@@ -3,11 +3,10 @@ import csv
 import pytest
 
 from mdem_ref import compare
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.stream.run import stream
-from mdem_ref.papers.ippm.experiment import LEARNERS, IppmExperiment
-from mdem_ref.papers.ippm.scale import Scale, Tier
+from mdem_ref.evaluation.prequential.run import stream
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.papers.ippm import LEARNERS, IppmExperiment, Scale, Tier
 
 
 def test_the_default_says_all_that_it_scales_down():

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
-from mdem_ref.learners.mdem import MDEM_LEARNERS
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.learners.estimators import MDEM_LEARNERS
 from mdem_ref.learners.registry import create_learner
-from mdem_ref.papers.mdem import experiment as mdem_paper
-from mdem_ref.papers.mdem.report import mdem_paper_document
-from mdem_ref.papers.mdem.study import SETTINGS, Setting, share_of_best
+from mdem_ref.papers import mdem as mdem_paper
+from mdem_ref.papers.mdem import SETTINGS, Setting, mdem_paper_document, share_of_best
 from mdem_ref.reporting.formats import render
 from tests.examples import make_examples
 

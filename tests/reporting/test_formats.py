@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from mdem_ref.evaluation.metrics import ACCURACY
-from mdem_ref.evaluation.rows import LearnerResult
-from mdem_ref.reporting.charts.speed import speed_chart
+from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.reporting.charts.comparison import speed_chart
 from mdem_ref.reporting.document import Best, BestMark, Document, Table, brief, count
 from mdem_ref.reporting.formats import render
 

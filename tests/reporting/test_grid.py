@@ -8,12 +8,12 @@ from dataclasses import replace
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid
-from mdem_ref.learners.mdem import MDEM_LEARNERS
-from mdem_ref.reporting.charts.drawing import chart_bytes
+from mdem_ref.learners.estimators import MDEM_LEARNERS
+from mdem_ref.reporting.charts import chart_bytes
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
 from weka_bridge.learners.provider import PAPERS_LEARNERS

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 from mdem_ref import compare
-from mdem_ref.core.errors import has_extra
+from mdem_ref.base.errors import has_extra
 from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.evaluation.rows import LearnerResult, Part, Record
-from mdem_ref.evaluation.statistics import score_curves
+from mdem_ref.evaluation.results import LearnerResult, Part, Record
 from mdem_ref.evaluation.tally import Answers, Tally
 from mdem_ref.learners.protocol import Prediction
-from mdem_ref.reporting.charts.drawing import chart_bytes
+from mdem_ref.reporting.charts import chart_bytes, score_curves
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.comparison import comparison_document

@@ -17,16 +17,19 @@ from mdem_ref import DataError, calibrate, compare, curve, stream
 from mdem_ref.cli.output import Destination
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import KAPPA, USUAL_METRICS
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments.experimenter import results_arff
 from mdem_ref.reporting.document import Best, Document, Table
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.table_options import TableOptions
-from mdem_ref.reporting.tables.calibration import window_size_columns, window_size_document
 from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
-from mdem_ref.reporting.tables.stream import stream_document
+from mdem_ref.reporting.tables.streams import (
+    stream_document,
+    window_size_columns,
+    window_size_document,
+)
 from tests.stored import STORED
 
 IRIS = ("compare", "arff/iris.arff", "--folds", "3")

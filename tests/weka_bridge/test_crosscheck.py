@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.io.options import ReadOptions
 from weka_bridge.crosscheck import checks
-from weka_bridge.crosscheck.sample import DataFile
+from weka_bridge.crosscheck.agreement import DataFile
 from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
 
 pytestmark = pytest.mark.weka
@@ -21,9 +21,9 @@ from mdem_ref import AutoMDEM, reference
 from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.learners.audit.method import LabelAudit
-from mdem_ref.learners.ippm import EstimatorFilter
-from mdem_ref.mdem.estimator import MDEM
+from mdem_ref.learners.audit import LabelAudit
+from mdem_ref.learners.filters import EstimatorFilter
+from mdem_ref.methods.mdem.estimator import MDEM
 
 def spoil(owner, name, change):
     sound = getattr(owner, name)

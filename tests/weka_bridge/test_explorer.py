@@ -12,8 +12,8 @@ import time
 import pytest
 
 from mdem_ref import IPPM, DataError, audit, read_dataset
-from mdem_ref.data.options import ReadOptions
-from weka_bridge.explorer import data_to_open
+from mdem_ref.io.options import ReadOptions
+from weka_bridge.installation import data_to_open
 
 pytestmark = pytest.mark.weka
 needs_x11 = pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="concerns X11")

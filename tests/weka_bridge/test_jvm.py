@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from mdem_ref.core.errors import SetupError
+from mdem_ref.base.errors import SetupError
 from weka_bridge import jvm
 from weka_bridge.plugin import NAME, ZIP
 
@@ -52,7 +52,7 @@ def test_numpy_keeps_its_stack_once_java_has_started(tmp_path):
 FORKING = """
 import os, signal, sys, warnings
 from mdem_ref import compare
-from mdem_ref.core.errors import SetupError
+from mdem_ref.base.errors import SetupError
 from mdem_ref.learners.registry import create_learner
 from tests.streams import make_stream
 

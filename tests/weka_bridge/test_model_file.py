@@ -7,23 +7,22 @@ import zipfile
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataError, DataWarning
-from mdem_ref.data.dataset import concatenate
-from mdem_ref.data.options import ReadOptions
-from mdem_ref.data.reading import read_chunks
+from mdem_ref.base.errors import DataError, DataWarning
+from mdem_ref.batch.options import TrainOptions
+from mdem_ref.batch.saved import SavedModel
+from mdem_ref.batch.train import train
 from mdem_ref.data.selection import load_examples
-from mdem_ref.jobs.options import TrainOptions
-from mdem_ref.jobs.saved import SavedModel
-from mdem_ref.jobs.train import train
+from mdem_ref.io.dataset import concatenate
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_chunks
 from mdem_ref.learners.registry import create_learner
 from tests.real_weka import weka_read
 from tests.weka_bridge.plugin.conftest import make  # noqa: F401
 from weka_bridge.jvm import java_class, java_command, weka_jars
 from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
-from weka_bridge.learners.model_file import WekaCodec
+from weka_bridge.learners.model_file import INPUT_MAPPED, WekaCodec, read_objects, write_objects
 from weka_bridge.learners.provider import _wekas_own
-from weka_bridge.learners.serialisation import INPUT_MAPPED, read_objects, write_objects
 from weka_bridge.plugin import NAME, STREAM_CLASS, ZIP
 
 pytestmark = pytest.mark.weka

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataWarning
-from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.base.errors import DataWarning
+from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.learners.online import Refitting, start_online
 from mdem_ref.learners.registry import create_learner
 from tests.streams import make_stream

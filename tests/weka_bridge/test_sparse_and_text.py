@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare
-from mdem_ref.core import sparse
+from mdem_ref.base import sparse
 from tests.real_weka import weka_cross_validate, weka_read
 from tests.sparse_files import write_counts, write_mixed, write_reviews
 from weka_bridge.jvm import java_class

@@ -9,25 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, DataWarning
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.core.threads import ThreadPool
-from mdem_ref.data.examples import Examples
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.errors import DataError, DataWarning
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
-from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.options import CompareOptions
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.evaluation.splits import Folds
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
-from weka_bridge.crosscheck.agreement import Agreement
-from weka_bridge.crosscheck.sample import DataFile, Sample
+from mdem_ref.runtime.threads import ThreadPool
+from weka_bridge.crosscheck.agreement import Agreement, DataFile, Sample
 from weka_bridge.crosscheck.schemes import ClassifierScheme, FilterScheme
 from weka_bridge.jvm import java_class
-from weka_bridge.learners.answers import plain_errors
+from weka_bridge.learners.instances import plain_errors
 from weka_bridge.learners.learner import WekaLearner
 from weka_bridge.learners.provider import PAPERS_LEARNERS
 from weka_bridge.plugin import MDEM_CLASS

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from mdem_ref import reference
-from mdem_ref.core.arrays import Floats
-from mdem_ref.core.errors import DataError
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.examples import Examples
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
 from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS, IPPM_CLASS, MDEM_CLASS

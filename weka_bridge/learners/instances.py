@@ -1,6 +1,7 @@
-"""Moves rows into Weka in bulk, and headers both ways."""
+"""Moves rows and headers into Weka in bulk, and brings back its predictions and errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -9,11 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.core.arrays import Floats
-from mdem_ref.core.sparse import Matrix, in_columns, is_sparse, with_column
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.data.text.dates import DEFAULT_PATTERN
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.errors import option
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.sparse import Matrix, in_columns, is_sparse, with_column
+from mdem_ref.io.dates import DEFAULT_PATTERN
+from mdem_ref.learners.protocol import Prediction
+from mdem_ref.runtime.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
 
 
@@ -119,3 +123,41 @@ def _attribute(attribute: Attribute) -> Any:
         made = make(attribute.name)
     made.setWeight(attribute.weight)
     return made
+
+
+def predict_instances(classifier: Any, instances: Any) -> Prediction:
+    """A trained classifier's answers for a weka.core.Instances, in one batch if it takes one."""
+    if not len(instances):
+        return as_prediction(np.empty((0, instances.numClasses())))
+    if isinstance(classifier, java_class("weka.core.BatchPredictor")):
+        distributions = classifier.distributionsForInstances(instances)
+    else:
+        distributions = [classifier.distributionForInstance(row) for row in instances]
+    with untimed():
+        return as_prediction(np.array(distributions, dtype=np.float64))
+
+
+def as_prediction(distributions: Floats) -> Prediction:
+    """As Weka's Evaluation chooses: the first highest, and no class where that is zero."""
+    comparable = np.where(np.isnan(distributions), -np.inf, distributions)
+    comparable[np.isnan(distributions[:, 0]), 0] = np.inf  # Nothing is greater than a first NaN.
+    codes = np.where(comparable.max(axis=1) <= 0, NO_LABEL, comparable.argmax(axis=1))
+    return Prediction(codes, distributions, is_probability=True)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns what Java throws into a Python error of one line."""
+    try:
+        yield
+    except java_class("java.lang.OutOfMemoryError") as error:
+        advice = f"Raise --heap or MDEM_HEAP, or lower {option('jobs')}."
+        raise MemoryError(f"Java ran out of memory. {advice}") from error
+    except java_class("java.lang.Throwable") as error:
+        with one_at_a_time:
+            raise RuntimeError(first_line(error)) from error
+
+
+def first_line(error: Any) -> str:
+    message = str(error.getMessage() or "").strip()
+    return message.splitlines()[0] if message else str(error.getClass().getSimpleName())

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from mdem_ref.core.errors import DataError, has_extra, require_extra
+from mdem_ref.base.errors import DataError, has_extra, require_extra
 from mdem_ref.learners.protocol import Learner, Method, Provider
 from weka_bridge.jvm import classes_in, java_class, weka_home, weka_jars
 from weka_bridge.learners.learner import WekaLearner

@@ -20,8 +20,8 @@ import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from mdem_ref.core.errors import DataError, SetupError
-from mdem_ref.core.files import check_output, replacing
+from mdem_ref.base.errors import DataError, SetupError
+from mdem_ref.runtime.files import check_output, replacing
 from weka_bridge.jvm import weka_jars
 from weka_bridge.plugin import FOLDER, JAR_NAME, ZIP
 

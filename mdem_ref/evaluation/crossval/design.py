@@ -1,27 +1,51 @@
-"""Testing on rows that were held out of training. The defaults are the Explorer's."""
+"""Testing on held-out rows: a dataset with its groups or test set, its checks, and the design."""
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
+import pandas as pd
 
-from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, option, option_name, warn
-from mdem_ref.core.sparse import check_dense
-from mdem_ref.data.examples import Examples
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.columns import are_few, as_column
+from mdem_ref.base.errors import DataError, listed, note, option, option_name, plural, shown, warn
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import CLASS, Examples, Schema, joined
+from mdem_ref.base.sparse import check_dense, entries, fullest_columns, is_sparse
+from mdem_ref.checks.leaks import (
+    NOTABLE_SHARE,
+    Evidence,
+    Hashes,
+    Twins,
+    leak_warnings,
+    row_hashes,
+    sample_size,
+)
+from mdem_ref.data.matching import Matching
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.preprocessing import parse_steps
-from mdem_ref.data.selection import Source
+from mdem_ref.data.selection import (
+    Source,
+    as_source,
+    joined_examples,
+    load_examples,
+    whole_chunks,
+)
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord, checked_pair, make_fold
-from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
-from mdem_ref.evaluation.crossval.loading import load_for_split
-from mdem_ref.evaluation.crossval.splits import (
+from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise, reading_for
+from mdem_ref.evaluation.lineup import Entry, check_filters
+from mdem_ref.evaluation.metrics import ACCURACY, Metric
+from mdem_ref.evaluation.options import DEFAULT_FOLDS, CompareOptions, FoldOptions
+from mdem_ref.evaluation.results import LearnerResult, Part
+from mdem_ref.evaluation.splits import (
+    TESTED,
     Pairs,
     Split,
     balanced_order,
@@ -29,18 +53,191 @@ from mdem_ref.evaluation.crossval.splits import (
     make_split,
     rows_at,
 )
-from mdem_ref.evaluation.defaults import DEFAULT_FOLDS
-from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise, reading_for
-from mdem_ref.evaluation.lineup import Entry, check_filters
-from mdem_ref.evaluation.metrics import ACCURACY, Metric
-from mdem_ref.evaluation.options import CompareOptions, FoldOptions
-from mdem_ref.evaluation.rows import LearnerResult, Part
-from mdem_ref.evaluation.statistics.paired import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
+from mdem_ref.evaluation.statistics import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.texts import check_kinds
 
+_MOST_FOLDS = 30
+_ENOUGH_TEST_ROWS = 1000
+
+# A study or a curve evaluates one reading of a file many times, which all share its schema.
+_checked: WeakValueDictionary[int, Schema] = WeakValueDictionary()
+
 _THINNING_DRAWS = 2  # Keeps its random numbers apart from those of the noise.
+
+
+def load_for_split(
+    source: Source, options: ReadOptions, groups: Any = None, test: Source | None = None
+) -> Examples:
+    """The rows to split. `groups` is a column, hidden from learners, or a value for each row."""
+    source, options = (
+        as_source(source, keep_sparse=True),
+        replace(options, keep_sparse=True, keep_kinds=True),
+    )
+    if isinstance(groups, str | int):
+        data = _grouped_by(str(groups), list(whole_chunks(source, options)), options)
+    elif test is not None:
+        chunks = list(whole_chunks(source, options))
+        data = _with_test_set(joined_examples(chunks, options), chunks[0], test, options)
+    else:
+        data = load_examples(source, options)
+        if groups is not None:
+            values = pd.Series(np.asarray(as_column(groups, "groups", len(data))))
+            data = replace(data, groups=_group_codes(values, data.schema.name))
+    if isinstance(source, Dataset) and source.cells is not None:
+        source = source.frame
+    if isinstance(source, pd.DataFrame):
+        return replace(data, schema=replace(data.schema, frame=source.rename(columns=str)))
+    return data
+
+
+def _grouped_by(spec: str, chunks: list[Dataset], options: ReadOptions) -> Examples:
+    names, source = chunks[0].names, chunks[0].source
+    if (column := find_column(names, spec, source)) == find_class(names, options, source):
+        raise DataError(f"{shown(names[column])} is the class, so it cannot be the groups.", source)
+    data = joined_examples(chunks, replace(options, ignore=(*options.ignore, names[column])))
+    values = pd.concat([chunk.column(column) for chunk in chunks])
+    return replace(data, groups=_group_codes(values, source))
+
+
+def _group_codes(values: "pd.Series[Any]", source: str | None) -> Ints:
+    codes = pd.factorize(values)[0].astype(np.int64)
+    if lacking := int((codes < 0).sum()):
+        warn(f"no group is given in {plural(lacking, 'row')}, so each is its own.", source)
+        codes[codes < 0] = codes.max() + 1 + np.arange(lacking)
+    return codes
+
+
+def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadOptions) -> Examples:
+    """Both sets as one. The test rows come first, to keep the positions of their own file."""
+    schema, declared = train.schema, dict(zip(first.names, first.attributes, strict=True))
+    in_file = replace(
+        schema, attributes=tuple(declared[name] for name in schema.names)
+    ).with_texts()
+    texts = range(schema.width, in_file.width)
+    if not schema.words:  # Few learners use the texts, so the test set may lack them.
+        in_file = replace(in_file, blank=frozenset(texts))
+    reading = replace(options, ignore=(), class_column=ReadOptions.class_column)
+    matching = Matching(test, reading, in_file, learn=False, whole=True)
+    if matching.places[CLASS] is None:
+        raise DataError(
+            f"there is no column {shown(schema.target.name)}, which holds the class. "
+            f"It has {listed(matching.first.names)}.",
+            matching.first.source,
+        )
+    for name in (matching.names[j] for j in texts if matching.places[j] is None):
+        warn(
+            f"there is no column {shown(name)}, so its text counts as missing.",
+            matching.first.source,
+        )
+    tested = joined([rows for _, rows in matching])
+    _check_labels(tested.y, matching, len(schema.classes), matching.first.source)
+    tested = replace(
+        tested,
+        schema=replace(schema, target=matching.schema.target),
+        matrix=tested.matrix[:, : schema.width] if texts else tested.matrix,
+    )
+    groups = np.repeat([TESTED, TESTED + 1], [len(tested), len(train)])
+    return replace(joined([tested, train]), groups=groups)
+
+
+def _check_labels(y: Ints, matching: Matching, known: int, source: str | None) -> None:
+    labels = matching.schema.classes
+    if not ((y >= 0) & (y < known)).any():
+        found = f"Its classes are {listed(labels[known:])}." if labels[known:] else "It has none."
+        raise DataError(f"no test row has a class of the training rows. {found}", source)
+    if new := int((y >= known).sum()):
+        unseen = listed(labels[code] for code in np.unique(y[y >= known]))
+        warn(
+            f"no training row has the class {unseen}, so {plural(new, 'row')} must be wrong.",
+            source,
+        )
+    for j, first in matching.unseen.items():
+        (note if are_few(first.rows, len(y)) else warn)(
+            f"{shown(matching.names[j])} has labels that no training row has, such as "
+            f"{shown(first.label)}, in {plural(first.rows, 'row')}. They count as missing.",
+            source,
+            first.line,
+        )
+
+
+def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
+    """Warns of each suspected leak, once for each reading of a dataset."""
+    if id(data.schema) not in _checked:
+        _checked[id(data.schema)] = data.schema
+        for warning in leak_warnings(fold_evidence(data, folds, has_test_set)):
+            warn(warning, data.schema.name)
+
+
+def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
+    """The evidence of leaks. A row or id counts only if it is both tested and trained on."""
+    X, columns = fullest_columns(data.matrix)
+    labelled = np.flatnonzero(data.y != NO_LABEL)
+    drawn = _at_most(sample_size(max(X.shape[1], 1)), labelled)
+    pairs = cache(lambda: list(_first_folds(folds, data.y != NO_LABEL)))  # Making one takes time.
+    attributes = [data.schema.attributes[j] for j in columns]
+    attributes += [each for each in data.schema.in_file if each.kind == "string"]
+    texts = _text_codes(data, len(attributes) - len(columns))
+
+    def straddling(keys: Any) -> tuple[Ints, int]:
+        """The test rows that share their key with a training row, and how many were tested."""
+        seen = [test[pd.Series(keys[test]).isin(keys[train]).to_numpy()] for train, test in pairs()]
+        return np.concatenate(seen), sum(len(test) for _, test in pairs())
+
+    def straddles(column: int) -> bool:
+        if data.groups is not None and not has_test_set:
+            return False
+        values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
+        seen, tested = straddling(values)
+        return bool(np.sum(~np.isnan(values[seen])) > NOTABLE_SHARE * tested)
+
+    twins, hashes = None, _hashes(data)
+    # Rows that are alike but for a text that is learned from are no copies.
+    if X.shape[1] and not data.schema.words and pd.Series(hashes).duplicated().any():
+        seen, tested = straddling(hashes)
+        rows = np.concatenate([seen, drawn])
+        _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
+        distinct = data.take(rows[first])
+        values = np.column_stack([fullest_columns(distinct.matrix)[0], distinct.labels])
+        counts = np.bincount(kinds[: len(seen)], minlength=len(first)).astype(np.float64)
+        twins = Twins(values, counts, tested, len(drawn) < len(labelled))
+    sample = np.column_stack([X[drawn], texts[drawn], data.y[drawn]])
+    split: Any = "test set" if has_test_set else "folds"
+    return Evidence(attributes, len(labelled), sample, twins, split, straddles)
+
+
+def _text_codes(data: Examples, count: int) -> Floats:
+    """A number for each different text, since an id with many values is read as free text."""
+    codes = np.empty((len(data), count))
+    for j in range(count):
+        codes[:, j] = pd.factorize(np.asarray(data.texts)[:, j])[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _hashes(data: Examples) -> Hashes:
+    """A sparse row stands as its sum under random factors, which only an equal row shares."""
+    if is_sparse(X := data.matrix):
+        rows, columns, values = entries(X)
+        factors = np.random.default_rng(0).random(X.shape[1])[columns]
+        sums = np.bincount(rows, np.nan_to_num(values, nan=np.pi) * factors, len(data))
+        return row_hashes(sums.astype(np.float64)[:, None], data.labels)
+    return row_hashes(X, data.labels)
+
+
+def _at_most(size: int, rows: Ints) -> Ints:
+    return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)
+
+
+def _first_folds(folds: Pairs, labelled: Bools) -> Iterator[tuple[Ints, Ints]]:
+    tested = 0
+    for number in range(min(len(folds), _MOST_FOLDS)):
+        train, test = checked_pair(folds[number], len(labelled))
+        yield train, _at_most(_ENOUGH_TEST_ROWS, test[labelled[test]])
+        if (tested := tested + len(test)) >= _ENOUGH_TEST_ROWS:
+            return
 
 
 @dataclass(frozen=True, kw_only=True)

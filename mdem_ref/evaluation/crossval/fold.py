@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.arrays import Ints
-from mdem_ref.core.errors import DataError, option
-from mdem_ref.data.examples import Examples, learnable
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.errors import DataError, option
+from mdem_ref.base.schema import Examples, learnable
 from mdem_ref.data.noise import shift_labels
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.words import Vocabulary
-from mdem_ref.evaluation.purge import Purge
-from mdem_ref.evaluation.rows import Failure, Part, Record
+from mdem_ref.evaluation.confusion import Purge
+from mdem_ref.evaluation.results import Failure, Part, Record
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
-from mdem_ref.learners.predictions import predict
+from mdem_ref.learners.protocol import predict
 from mdem_ref.learners.registry import LearnerSpec
-from mdem_ref.learners.timing import Stopwatch
+from mdem_ref.runtime.timing import Stopwatch
 
 
 @dataclass(frozen=True, kw_only=True)

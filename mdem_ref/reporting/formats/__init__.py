@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from mdem_ref.core.errors import DataError, did_you_mean
+from mdem_ref.base.errors import DataError, did_you_mean
 from mdem_ref.reporting.document import Document
 
 ENDINGS = {

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mdem_ref.data.csv.formulas import as_text
+from mdem_ref.io.csv.tokens import as_text
 from mdem_ref.reporting.document import Document
 
 

@@ -7,8 +7,8 @@ from importlib.resources import files
 from itertools import groupby
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import has_extra, install_hint
-from mdem_ref.reporting.charts.drawing import chart_bytes
+from mdem_ref.base.errors import has_extra, install_hint
+from mdem_ref.reporting.charts import chart_bytes
 from mdem_ref.reporting.document import Best, Chart, Document, Table, beside_bold, visible
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

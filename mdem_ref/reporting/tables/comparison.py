@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mdem_ref.data.examples import Examples
-from mdem_ref.evaluation.crossval.result import Comparison
+from mdem_ref.base.schema import Examples
+from mdem_ref.evaluation.crossval.run import Comparison
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
+from mdem_ref.reporting.charts.comparison import speed_chart
 from mdem_ref.reporting.charts.score_curves import curve_charts
-from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import Document, Table, brief, count, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.pairwise import pairwise_tables
+from mdem_ref.reporting.tables.significance import pairwise_tables
 
 
 def comparison_document(

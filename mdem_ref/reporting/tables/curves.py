@@ -4,16 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from mdem_ref.evaluation.curves.result import Curves
-from mdem_ref.evaluation.curves.run import NOISE
+from mdem_ref.evaluation.curves import NOISE, Curves
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.reporting.charts.curves import learning_chart, noise_charts
+from mdem_ref.reporting.charts.comparison import learning_chart, noise_charts
 from mdem_ref.reporting.document import Document, Table, failures, fixed
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.learners import learner_notes
+from mdem_ref.reporting.tables.parts import learner_notes
 
 _SD = Column("sd", "SD")
 

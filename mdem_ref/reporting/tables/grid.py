@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.wording import plural
+from mdem_ref.base.errors import plural
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
-from mdem_ref.evaluation.rows import LearnerResult, mean
+from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.standings import Grid, Standings, is_best
-from mdem_ref.reporting.charts.critical_difference import critical_difference_chart
-from mdem_ref.reporting.charts.curves import noise_charts
+from mdem_ref.reporting.charts.comparison import (
+    critical_difference_chart,
+    noise_charts,
+    speed_chart,
+)
 from mdem_ref.reporting.charts.score_curves import curve_charts
-from mdem_ref.reporting.charts.speed import speed_chart
 from mdem_ref.reporting.document import (
     Best,
     Chart,
@@ -29,16 +31,15 @@ from mdem_ref.reporting.document import (
 )
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.learners import learner_notes
-from mdem_ref.reporting.tables.pairwise import pairwise_tables
-from mdem_ref.reporting.tables.parts import at_noise
-from mdem_ref.reporting.tables.ranks import (
+from mdem_ref.reporting.tables.parts import at_noise, learner_notes
+from mdem_ref.reporting.tables.significance import (
     pair_tables,
+    pairwise_tables,
     ranking_conclusion,
     summary_columns,
     summary_table,
 )
-from mdem_ref.reporting.tables.stream import change_tables
+from mdem_ref.reporting.tables.streams import change_tables
 
 _DETAILS = {
     "kappa_temporal": "Kappa-temporal",

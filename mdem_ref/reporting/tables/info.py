@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.core.wording import plural
-from mdem_ref.data.leak_sample import leak_warnings
-from mdem_ref.data.names import listed, shown
-from mdem_ref.data.profile import ColumnProfile, Profile
+from mdem_ref.base.errors import listed, plural, shown
+from mdem_ref.checks.leaks import leak_warnings
+from mdem_ref.checks.profile import ColumnProfile, Profile
 from mdem_ref.data.selection import offer_words
-from mdem_ref.mdem.rules import SMALLEST_CLASS
+from mdem_ref.methods.mdem.kernels import SMALLEST_CLASS
 from mdem_ref.reporting.document import Document, Table, fixed
 
 _MOST_CLASSES_SHOWN = 50

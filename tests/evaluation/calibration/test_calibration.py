@@ -6,12 +6,10 @@ from scipy import stats
 
 from mdem_ref import DataError
 from mdem_ref.data.reservoir import draw_reservoir
-from mdem_ref.evaluation.areas import roc_area
-from mdem_ref.evaluation.calibration.result import Line, Point, SizeCurve
-from mdem_ref.evaluation.calibration.run import calibrate
-from mdem_ref.evaluation.tally import Tally
+from mdem_ref.evaluation.tally import Tally, roc_area
+from mdem_ref.evaluation.window_size import Line, Point, SizeCurve, calibrate
 from mdem_ref.learners.protocol import Prediction
-from mdem_ref.reporting.tables.calibration import crossing_findings
+from mdem_ref.reporting.tables.streams import crossing_findings
 from tests.streams import in_chunks, make_stream
 
 

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 
 from mdem_ref import DataError, compare, read_dataset, reference
-from mdem_ref.core.threads import ThreadPool
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
-from mdem_ref.evaluation.crossval.weka_folds import Folds
 from mdem_ref.evaluation.options import CompareOptions
+from mdem_ref.evaluation.splits import Folds
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.baselines import Majority
-from mdem_ref.learners.timing import Stopwatch, untimed
 from mdem_ref.reporting.tables.comparison import comparison_document
+from mdem_ref.runtime.threads import ThreadPool
+from mdem_ref.runtime.timing import Stopwatch, untimed
 from tests.examples import make_examples
 
 TIMES = ["train_seconds", "test_seconds", "seconds", "gain_ratio"]

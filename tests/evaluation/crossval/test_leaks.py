@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from mdem_ref import compare
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.leak_sample import LeakSample, leak_warnings
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base.labels import Attribute
+from mdem_ref.checks.leaks import LeakSample, leak_warnings
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.leaks import fold_evidence
-from mdem_ref.evaluation.crossval.weka_folds import Folds
+from mdem_ref.evaluation.crossval.design import fold_evidence
+from mdem_ref.evaluation.splits import Folds
+from mdem_ref.io.options import ReadOptions
 
 KINDS = COPIES, GIVES, ID = "repeated rows", "gives the class away", "looks like a repeated id"
 ROWS = 300

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from mdem_ref.evaluation.crossval.java_random import JavaRandom
-from mdem_ref.evaluation.crossval.weka_folds import Folds
+from mdem_ref.evaluation.splits import Folds, JavaRandom
 from tests.examples import make_examples
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances

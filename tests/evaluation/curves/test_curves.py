@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from mdem_ref import DataError, compare, curve
 from mdem_ref.evaluation.crossval.design import CrossValidation
-from mdem_ref.evaluation.rows import Part
+from mdem_ref.evaluation.results import Part
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.reporting.formats import ENDINGS
 from mdem_ref.reporting.tables.curves import curves_document

@@ -10,11 +10,10 @@ from scipy import stats
 from mdem_ref import DataError, compare
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import ACCURACY, KAPPA
-from mdem_ref.evaluation.rows import LearnerResult
+from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.evaluation.statistics.bayesian import correlated_t_test, signed_rank_test
-from mdem_ref.evaluation.statistics.wilcoxon import wilcoxon_test
-from mdem_ref.evaluation.stream.design import Prequential
+from mdem_ref.evaluation.statistics import correlated_t_test, signed_rank_test, wilcoxon_test
 
 REGIONS = ("better", "equivalent", "worse")
 LOSS = replace(KAPPA, key="loss", higher_is_better=False)

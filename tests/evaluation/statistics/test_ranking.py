@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mdem_ref.evaluation.statistics.ranking import Ranking, holm, ranks
+from mdem_ref.evaluation.statistics import Ranking, holm, ranks
 
 
 def ranking(scores, alpha=0.05):

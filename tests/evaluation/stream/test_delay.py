@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DriftMDEM, stream
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.options import ReadOptions
+from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.options import StreamOptions
-from mdem_ref.evaluation.stream.design import Prequential
-from mdem_ref.evaluation.stream.loop import StreamLoop
-from mdem_ref.evaluation.stream.run import run_stream
+from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.evaluation.prequential.loop import StreamLoop
+from mdem_ref.evaluation.prequential.run import run_stream
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.baselines import NoChange
 from mdem_ref.learners.filters import FilterSpec
 from tests.streams import in_chunks, make_stream, untimed

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
-from mdem_ref.evaluation.stream.model import StreamModel
-from mdem_ref.evaluation.stream.run import stream
+from mdem_ref.evaluation.prequential.model import StreamModel
+from mdem_ref.evaluation.prequential.run import stream
 
 WEKAS = [pytest.param(name, marks=pytest.mark.weka) for name in ("J48", "IBk", "NB")]
 

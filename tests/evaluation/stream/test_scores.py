@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from mdem_ref import AutoMDEM, DataError, DriftMDEM, read_dataset, stream
-from mdem_ref.core.errors import has_extra
-from mdem_ref.evaluation.stream import scoring
-from mdem_ref.reporting.charts.stream import stream_chart
-from mdem_ref.reporting.tables.stream import stream_document
+from mdem_ref.base.errors import has_extra
+from mdem_ref.evaluation.prequential import loop as scoring
+from mdem_ref.reporting.charts.streams import stream_chart
+from mdem_ref.reporting.tables.streams import stream_document
 
 SCORED = ["log_loss", "auc", "brier"]
 

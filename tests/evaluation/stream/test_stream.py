@@ -7,15 +7,15 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mdem_ref import DataError, calibrate, reference
-from mdem_ref.core.labels import NO_LABEL
+from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.evaluation.options import StreamOptions
-from mdem_ref.evaluation.rows import Part
-from mdem_ref.evaluation.stream.design import Prequential
-from mdem_ref.evaluation.stream.loop import StreamLoop
-from mdem_ref.evaluation.stream.run import run_stream, stream
+from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.evaluation.prequential.loop import StreamLoop
+from mdem_ref.evaluation.prequential.run import run_stream, stream
+from mdem_ref.evaluation.results import Part
 from mdem_ref.learners.baselines import NoChange
-from mdem_ref.reporting.tables.stream import stream_document
+from mdem_ref.reporting.tables.streams import stream_document
 from tests.streams import in_chunks, make_stream, untimed
 
 NOISY = Prequential(window=60, refit=25, noise=0.2, attribute_noise=0.1)

@@ -135,7 +135,7 @@ _SCRIPT = """
 import json, sys
 import numpy as np
 from mdem_ref import AutoIPPM
-from mdem_ref.core.kernels import expect_work
+from mdem_ref.runtime.kernels import expect_work
 expect_work(10**9)
 verdicts = AutoIPPM(200).judge(*json.load(sys.stdin))
 heavy = [name for name in ("pandas", "scipy", "numba") if name in sys.modules]

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from mdem_ref.core.arrivals import Arrivals
-from mdem_ref.core.schema import Schema
-from mdem_ref.ippm.auto import experts
-from mdem_ref.ippm.auto.blend import NoiseAwareBlend
-from mdem_ref.ippm.auto.neighbours import WindowNeighbours
-from mdem_ref.ippm.auto.noise_rate import PredictionLog
-from mdem_ref.ippm.auto.rows import HORIZONS, RANKS, RankedRows
-from mdem_ref.ippm.binning import Binner
+from mdem_ref.base.schema import Schema
+from mdem_ref.methods.arrivals import Arrivals
+from mdem_ref.methods.auto_ippm import experts
+from mdem_ref.methods.auto_ippm.experts import WindowNeighbours
+from mdem_ref.methods.auto_ippm.noise import NoiseAwareBlend, PredictionLog
+from mdem_ref.methods.auto_ippm.ranks import HORIZONS, RANKS, RankedRows
+from mdem_ref.methods.ippm.binning import Binner
 from tests.ippm.auto.streams import flip
 from tests.kernel_paths import each_path  # noqa: F401
 

@@ -4,8 +4,8 @@ import pytest
 
 from mdem_ref import compare
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.options import ReadOptions
 from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.filters import FilterSpec
 from tests.ippm.auto.streams import f1
 

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError
-from mdem_ref.data.attribute import Attribute
+from mdem_ref.base.labels import Attribute
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.learners.audit import method
-from mdem_ref.learners.audit.method import LabelAudit
-from mdem_ref.learners.predictions import likeliest
-from mdem_ref.learners.protocol import Model, Prediction
+from mdem_ref.learners import audit as method
+from mdem_ref.learners.audit import LabelAudit
+from mdem_ref.learners.protocol import Model, Prediction, likeliest
 from mdem_ref.learners.registry import create_learner
 from tests.examples import make_examples
 from tests.learners.audit import as_documented

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 
 NOMINAL = {3: 4}
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataError, DataWarning
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.base.errors import DataError, DataWarning
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from tests.mdem.auto.rows import accuracy, as_objects, assert_alike, mixed, model
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -10,10 +10,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataError, DataWarning
-from mdem_ref.mdem.auto import blend, sample, tree
-from mdem_ref.mdem.auto.descent import PackedTrees
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.base.errors import DataError, DataWarning
+from mdem_ref.methods.auto_mdem import blend, sample, tree
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
+from mdem_ref.methods.auto_mdem.forest import PackedTrees
 from tests.mdem.auto.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
 
 PROBE, _ = mixed(200, seed=99)
@@ -62,7 +62,7 @@ def tree_as_documented(X, nominal, y, key, tries, fewest):
 @pytest.mark.parametrize("steps", [-(10**12), 10**12], ids=["numpy", "numba"])
 @pytest.mark.parametrize(("key", "tries", "fewest"), [(1, 1, 2), (2**32 - 1, 2, 2), (7, 4, 20)])
 def test_a_tree_and_its_votes_are_as_documented(key, tries, fewest, steps, monkeypatch):
-    monkeypatch.setattr("mdem_ref.core.kernels._steps", steps)
+    monkeypatch.setattr("mdem_ref.runtime.kernels._steps", steps)
     X, y = mixed(300, gaps=0)
     X, y, nominal = X[np.argsort(y)].round(), np.sort(y), np.arange(4) == 3
     nodes, splits = tree_as_documented(X, nominal, y, key, tries, fewest)
@@ -189,7 +189,7 @@ def test_a_damaged_large_sample_is_refused(field):
 def test_without_numba_the_answers_are_the_same_and_one_warning_names_the_extra(pytestconfig):
     script = """
 import warnings
-from mdem_ref.mdem.auto import forest
+from mdem_ref.methods.auto_mdem import forest
 from tests.mdem.auto.rows import NOMINAL, AutoMDEM, mixed
 warnings.simplefilter("always")
 forest._SLOW_STEPS = 1

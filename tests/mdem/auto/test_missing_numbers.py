@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from tests.mdem.auto.rows import mixed, model
 
 

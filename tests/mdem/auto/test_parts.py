@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from mdem_ref.mdem.auto import blend, discriminant, kernel, naive
-from mdem_ref.mdem.auto.comoments import MISSING, VALUE
-from mdem_ref.mdem.auto.distance import Distance
-from mdem_ref.mdem.auto.linalg import whitener
-from mdem_ref.mdem.auto.sample import Sample
-from mdem_ref.mdem.auto.training import DEGREES_OF_FREEDOM, TrainingData, as_votes
+from mdem_ref.methods.auto_mdem import blend
+from mdem_ref.methods.auto_mdem import densities as discriminant
+from mdem_ref.methods.auto_mdem import densities as naive
+from mdem_ref.methods.auto_mdem import kernel_ridge as kernel
+from mdem_ref.methods.auto_mdem.kernel_ridge import Distance
+from mdem_ref.methods.auto_mdem.moments import MISSING, VALUE
+from mdem_ref.methods.auto_mdem.sample import Sample
+from mdem_ref.methods.auto_mdem.training import DEGREES_OF_FREEDOM, TrainingData, as_votes, whitener
 from tests.mdem.auto.rows import mixed, model
 
 

@@ -4,8 +4,8 @@ import pickle
 import numpy as np
 import pytest
 
-from mdem_ref.core.errors import DataError
-from mdem_ref.mdem.auto.estimator import AutoMDEM
+from mdem_ref.base.errors import DataError
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from tests.mdem.auto.rows import as_objects, mixed, model
 from tests.stored import STORED
 

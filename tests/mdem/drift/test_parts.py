@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mdem_ref.mdem.drift import logistic
-from mdem_ref.mdem.drift.neighbours import RelevanceNeighbours
-from mdem_ref.mdem.drift.standardiser import Standardiser
+from mdem_ref.methods.drift_mdem import logistic
+from mdem_ref.methods.drift_mdem.neighbours import RelevanceNeighbours
+from mdem_ref.methods.drift_mdem.part import Standardiser
 
 
 def block_of(values, labels):

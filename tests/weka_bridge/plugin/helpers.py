@@ -1,8 +1,7 @@
 import numpy as np
 
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema
 from weka_bridge.jvm import java_class
 
 

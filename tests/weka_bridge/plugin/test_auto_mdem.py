@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from mdem_ref import AutoMDEM
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
+from mdem_ref.base.labels import Attribute
+from mdem_ref.base.schema import Examples, Schema
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
-from weka_bridge.learners.serialisation import read_objects
+from weka_bridge.learners.model_file import read_objects
 from weka_bridge.plugin import AUTO_CLASS
 
 pytestmark = pytest.mark.weka

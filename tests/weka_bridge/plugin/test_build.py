@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from mdem_ref import __version__
-from mdem_ref.core.errors import DataError, SetupError
+from mdem_ref.base.errors import DataError, SetupError
 from weka_bridge.jvm import java_class
 from weka_bridge.plugin import FOLDER, JAR_NAME, ZIP, build
 

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdem_ref.core.labels import NO_LABEL
-from mdem_ref.data.attribute import Attribute
-from mdem_ref.data.examples import Examples, Schema
-from mdem_ref.learners.audit.method import LabelAudit
+from mdem_ref.base.labels import NO_LABEL, Attribute
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.learners.audit import LabelAudit
 from mdem_ref.learners.registry import create_learner
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
-from weka_bridge.crosscheck.sample import Sample
+from weka_bridge.crosscheck.agreement import Sample
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances
-from weka_bridge.learners.serialisation import read_objects
+from weka_bridge.learners.model_file import read_objects
 from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS
 
 pytestmark = pytest.mark.weka

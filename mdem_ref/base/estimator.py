@@ -1,0 +1,145 @@
+"""What all estimators share: a lock, parameters, a repr and saving."""
+
+import copy
+import copyreg
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from threading import RLock
+from typing import Any, ClassVar, Self
+
+from mdem_ref.base.migrations import with_one_schema
+from mdem_ref.base.saving import Migration, State, load_state, migrated, refusing_damage, save_state
+from mdem_ref.base.schema import Schema
+from mdem_ref.runtime.files import StrPath
+
+
+class Synchronised:
+    """Every public method of a subclass holds the object's lock, so no update is lost.
+
+    A copy or a pickle is of the state between two calls, and has a lock of its own.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_lock")  # So the lock is no part of vars(self).
+    _unlocked: ClassVar[tuple[str, ...]] = ()  # Methods that read only what never changes.
+
+    def __init__(self) -> None:
+        self._lock = RLock()
+
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if inspect.isfunction(method) and name[0] != "_" and name not in cls._unlocked:
+                setattr(cls, name, _merging(method) if name == "merge" else _locking(method))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._lock = RLock()
+        vars(self).update(state)
+
+    def _snapshot(self) -> dict[str, Any]:
+        """The state, safe from later calls."""
+        return copy.deepcopy(self.__getstate__())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._lock:
+            return copyreg.__newobj__, (type(self),), self._snapshot()  # type: ignore[attr-defined]
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return copy.copy(self)
+
+
+def _locking(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(self: Synchronised, *arguments: Any, **keywords: Any) -> Any:
+        with self._lock:
+            return method(self, *arguments, **keywords)
+
+    return call
+
+
+def _merging(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Holds both locks, taken in one order so that a.merge(b) and b.merge(a) cannot deadlock."""
+
+    @wraps(method)
+    def call(self: Synchronised, other: Any) -> Any:
+        first, second = sorted([self, other if isinstance(other, Synchronised) else self], key=id)
+        with first._lock, second._lock:
+            return method(self, other)
+
+    return call
+
+
+class Estimator(Synchronised, ABC):
+    """The base of classifiers and filters. Threads may share one.
+
+    A subclass keeps each argument of its constructor in an attribute of the same name.
+    """
+
+    _kind: ClassVar[str]  # Names it in saved files, so it can never change.
+    # To raise the version of a kind's state, add a function from the last version to the new one.
+    _migrations: ClassVar[tuple[Migration, ...]] = (with_one_schema,)
+
+    def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
+        super().__init__()
+        self._declared = self._schema = Schema.declare(classes, nominal)
+        self.classes = None if classes is None else self._schema.classes
+        self.nominal = None if nominal is None else dict(self._schema.coded)
+
+    @property
+    def classes_(self) -> Any:
+        """The classes known so far, as an array in the order of the score columns."""
+        return self._schema.classes.array.copy()
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def _settings(self) -> dict[str, Any]:
+        """The parameters that the schema does not hold."""
+        return {k: v for k, v in self._parameters().items() if k not in ("classes", "nominal")}
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        given = (f"{k}={v!r}" for k, v in self._parameters().items() if v != defaults[k].default)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def to_state(self) -> State:
+        """The parameters and all that was learned, in JSON's types."""
+        learned = self._learned_state() if self._schema.width else None
+        return {
+            "version": len(self._migrations) + 1,
+            "parameters": self._settings(),
+            "schema": self._schema.to_state(),
+            "learned": learned,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The estimator that gave this state. It goes on exactly where that one stopped."""
+        with refusing_damage():
+            state = migrated(state, cls._migrations)
+            schema = Schema.from_state(state["schema"])
+            classes = schema.classes if schema.classes.closed else None
+            estimator = cls(**state["parameters"], classes=classes, nominal=schema.coded or None)
+            estimator._schema = schema
+            if schema.width:
+                estimator._restore(state["learned"])
+            return estimator
+
+    def save(self, path: StrPath) -> None:
+        """Write the state to a JSON file."""
+        save_state(path, self._kind, self.to_state())
+
+    @classmethod
+    def load(cls, path: StrPath) -> Self:
+        """Read a file that `save`, `mdem train` or `mdem clean --state` wrote."""
+        return load_state(path, {cls._kind: cls.from_state})
+
+    @abstractmethod
+    def _learned_state(self) -> State: ...
+
+    @abstractmethod
+    def _restore(self, learned: State) -> None:
+        """Take up what `_learned_state` gave, checking it against `self._schema`."""

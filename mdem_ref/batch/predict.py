@@ -1,0 +1,270 @@
+"""Predicting a file's classes with a saved model, by the likeliest class, a threshold or costs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.columns import match_names
+from mdem_ref.base.errors import DataError, did_you_mean, listed, plural, shown, warn
+from mdem_ref.base.labels import Attribute, label_text
+from mdem_ref.base.schema import CLASS, Examples
+from mdem_ref.batch.options import PredictOptions
+from mdem_ref.batch.reasons import evidence, reason_columns
+from mdem_ref.batch.saved import SavedModel, load_trained
+from mdem_ref.batch.scoring import Scorer, Scores
+from mdem_ref.checks.feed import FeedCheck
+from mdem_ref.data.matching import Matching, Unseen
+from mdem_ref.evaluation.confusion import Confusion
+from mdem_ref.evaluation.costs import Costs
+from mdem_ref.evaluation.design import MAX_CLASSES
+from mdem_ref.evaluation.metrics import (
+    COST,
+    check_metrics,
+    choose_metrics,
+    find_metric,
+    need_scores,
+)
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.io.formats import choose_format
+from mdem_ref.io.lines import is_pipe, source_name
+from mdem_ref.io.options import ReadOptions, find_column
+from mdem_ref.io.writing import live_formats, open_writer
+from mdem_ref.learners.protocol import Prediction
+from mdem_ref.methods.mdem.estimator import MDEM
+from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.kernels import last_job
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """One class wins from a given probability up. Below it, the likeliest of the others does."""
+
+    code: int
+    least: float
+
+    @classmethod
+    def parse(cls, text: str, classes: Sequence[str]) -> Self:
+        """From CLASS=CHANCE. A class may hold the sign too, as <=50K does."""
+        label, sign, number = text.rpartition("=")
+        try:
+            least = float(number)
+        except ValueError:
+            least = math.nan
+        if not sign or not 0 <= least <= 1:
+            example = shown(f"{classes[-1]}=0.3")
+            raise DataError(
+                f"--threshold takes a class and a chance from 0 to 1, as in {example}, "
+                f"not {shown(text)}."
+            )
+        if label not in classes and (label := label.strip()) not in classes:
+            hint = did_you_mean(label, classes) or f" It has {listed(classes)}."
+            raise DataError(f"--threshold: the model has no class {shown(label)}.{hint}")
+        return cls(classes.index(label), least)
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """A class code for each row of (rows, classes)."""
+        others = probabilities.copy()
+        others[:, self.code] = -1
+        reached = probabilities[:, self.code] >= self.least - _ROUNDING
+        return np.where(reached, self.code, others.argmax(axis=1))
+
+
+@dataclass(frozen=True)
+class LeastCost:
+    """The class with the lowest expected cost wins, and of those that tie the likeliest."""
+
+    costs: Floats  # (actual, predicted)
+
+    def decide(self, probabilities: Floats) -> Ints:
+        """A class code for each row of (rows, classes)."""
+        expected = probabilities @ self.costs
+        limit = expected.min(axis=1, keepdims=True) + _ROUNDING * np.abs(self.costs).max()
+        return np.asarray(np.where(expected <= limit, probabilities, -1).argmax(axis=1), np.int64)
+
+
+@dataclass
+class Predictions:
+    """How many rows were predicted, and how well where their class was given."""
+
+    rows: int = 0
+    labelled_rows: int = 0
+    hits: Confusion = field(
+        default_factory=lambda: Confusion.empty(2)
+    )  # Right and wrong, of any classes.
+    unknown_rows: int = 0  # The labelled rows whose class the model does not know.
+    scores: Scores | None = None  # The metrics and the confusion matrix.
+
+    @property
+    def accuracy(self) -> float | None:
+        """In per cent, with the rows' weights. None if no row has a class that the model knows."""
+        has_some = self.unknown_rows < self.labelled_rows and self.hits.weights.any()
+        return self.hits.accuracy if has_some else None
+
+
+@last_job()
+def predict(model: StrPath, source: StrPath, output: StrPath, asked: PredictOptions) -> Predictions:
+    """Write the class of each row, after the columns that it carries."""
+    format_name, saved = choose_format(output, asked.to, "csv"), load_trained(model)
+    predictor = Predictor(saved, asked)
+    with open_writer(output, format_name, keep_formulas=asked.keep_formulas) as write:
+        for chunk in predictor.predictions(source, _reading(source, saved, asked, format_name)):
+            write(chunk)  # With --strict, a warning at the end stops the output.
+    return predictor.result
+
+
+def _reading(
+    source: StrPath, saved: SavedModel, asked: PredictOptions, format_name: str
+) -> ReadOptions:
+    """Options under which a pipe's rows are answered as they come, where the output allows it."""
+    options = asked.reading(source, keep_text=asked.carry_all or bool(asked.carry))
+    if saved.takes_sparse and not (asked.carry_all or asked.why):
+        options = replace(options, keep_sparse=True, carried=tuple(asked.carry))
+    if not options.keep_text:
+        return replace(options, live=live_formats())
+    if format_name not in ("arff", "weka-csv"):
+        return replace(options, live=live_formats(format_name))
+
+    def are_typed(names: Sequence[str]) -> bool:
+        """Whether no later row can change the carried columns' declarations in ARFF."""
+        carried, schema = (
+            [names[j] for j in _carried(names, asked, source_name(source))],
+            saved.schema,
+        )
+        fixed = [
+            each.name
+            for j, each in enumerate(schema.attributes)
+            if each.kind in ("numeric", "string") and j not in schema.blank
+        ]
+        return len(match_names(fixed, carried)) == len(carried)
+
+    return replace(options, live=live_formats(), live_if=are_typed)
+
+
+def _carried(names: Sequence[str], asked: PredictOptions, source: str | None) -> list[int]:
+    specs = names if asked.carry_all else asked.carry
+    return list(dict.fromkeys(find_column(names, spec, source) for spec in specs))
+
+
+@dataclass
+class Predictor:
+    """Turns chunks into chunks of predictions, and scores those whose class is given."""
+
+    model: SavedModel
+    asked: PredictOptions
+    result: Predictions = field(default_factory=Predictions)
+    _unknown: Unseen | None = None
+
+    def __post_init__(self) -> None:
+        if self.asked.evolve and not isinstance(self.model.predictor, MDEM):
+            raise DataError(
+                f"--evolve is for mdem1, mdem2, ..., and this model is {self.model.spec}."
+            )
+        if self.asked.evolve and (self.asked.scores or self.asked.why):
+            option = "--scores" if self.asked.scores else "--why"
+            raise DataError(f"{option} is for a frozen model. Leave out --evolve or {option}.")
+        self._classes = classes = self.model.classes
+        costs = None
+        if self.asked.costs is not None:
+            costs = pd.DataFrame(Costs.of(self.asked.costs).matrix(classes), classes, classes)
+        self._scorer = Scorer(classes, choose_metrics(self.asked.metrics, costs))
+        if self.asked.metrics and len(classes) <= MAX_CLASSES:
+            check_metrics(self._scorer.metrics, classes)
+        self._rule = self._decision_rule(costs)
+
+    def _decision_rule(self, costs: pd.DataFrame | None) -> Threshold | LeastCost | None:
+        if self.asked.threshold is None and costs is None:
+            return None
+        if self.model.has_probabilities and self.asked.threshold is not None:
+            return Threshold.parse(self.asked.threshold, self._classes)
+        if self.model.has_probabilities:
+            return LeastCost(np.asarray(costs))
+        cause = f"needs probabilities, and {self.model.spec} gives none. Train with -l mdem-auto"
+        if self.asked.threshold is not None:
+            raise DataError(f"--threshold {cause}.")
+        if COST not in map(find_metric, self.asked.metrics):
+            raise DataError(
+                f"deciding by --costs {cause}, or add --metric cost just to count them."
+            )
+        return None
+
+    def predictions(self, source: StrPath, options: ReadOptions) -> Iterator[Dataset]:
+        """Each chunk's carried columns, `predicted`, and any scores and reasons."""
+        model = self.model
+        matching = Matching(source, options, model.schema, learn=False, relabel=self.asked.relabel)
+        feed = FeedCheck(matching, model.ranges, model.words, is_pipe(source))
+        for chunk, rows in matching:
+            feed.add(rows)
+            yield self._predicted(chunk, rows, matching)
+        feed.report()
+        self._finish(matching.first.source)
+
+    def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:
+        carried, made = _carried(chunk.names, self.asked, chunk.source), self._answer(rows)
+        self.result.rows += len(chunk)
+        if matching.places[CLASS] is not None:
+            self._score(chunk, rows, made)
+        added: list[tuple[Attribute, Any]] = [
+            (Attribute("predicted", "nominal", self._classes), made.codes)
+        ]
+        if self.asked.scores and made.scores is not None:
+            prefix = "probability" if made.is_probability else "displacement"
+            headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
+            added += zip(headings, made.scores.T, strict=True)
+        if self.asked.why:
+            found = evidence(self.model, rows, made)
+            added += reason_columns(
+                found, chunk, matching, self.asked.why, strengths=self.asked.scores
+            )
+        return replace(chunk, sparse=False, comment="", weights=np.ones(len(chunk))).arranged(
+            [*carried, *added]
+        )
+
+    def _answer(self, rows: Examples) -> Prediction:
+        model = self.model
+        if self.asked.evolve and len(rows):
+            labels = model.predictor.predict_evolving(model.for_predictor(rows))
+            classes = pd.Index(model.schema.classes, dtype=object)
+            return Prediction(classes.get_indexer(pd.Index(labels, dtype=object)))
+        wanted = self.asked.scores or self.asked.why > 0 or need_scores(self._scorer.metrics)
+        made = model.answer(rows, scores=wanted)
+        if self._rule is None or made.scores is None:
+            return made
+        decided = self._rule.decide(np.nan_to_num(made.scores))
+        return replace(made, codes=np.where(made.codes < 0, made.codes, decided))
+
+    def _score(self, chunk: Dataset, rows: Examples, made: Prediction) -> None:
+        actual, weights = rows.y, rows.weights
+        self.result.labelled_rows += int(np.sum(actual >= 0))
+        self.result.hits = self.result.hits.plus(
+            np.minimum(actual, 0), 1 * (actual != made.codes), weights
+        )
+        if len(self._classes) <= MAX_CLASSES:  # The confusion matrix grows with their square.
+            self._scorer.add(actual, weights, made)
+        if len(unknown := np.flatnonzero(actual >= len(self._classes))):
+            label = label_text(rows.schema.classes[actual[unknown[0]]])
+            self._unknown = self._unknown or Unseen(label, int(chunk.lines[unknown[0]]))
+            self.result.unknown_rows += len(unknown)
+
+    def _finish(self, source: str | None) -> None:
+        self.result.scores = self._scorer.scores()
+        if not self.result.rows:
+            warn("there are no rows to predict.", source)
+        elif self.asked.metrics and not self.result.labelled_rows:
+            warn("--metric has no effect: no row has a class.", source)
+        if first := self._unknown:
+            unknown, labelled = self.result.unknown_rows, self.result.labelled_rows
+            effect = (
+                f"Such classes count as wrong: {unknown:,} of {plural(labelled, 'labelled row')}."
+                if unknown < labelled
+                else "No row has a class that was, so there is no accuracy."
+            )
+            hint = first.hint(self.model.schema.classes)
+            cause = f"the class {shown(first.label)} was not seen in training. {effect}{hint}"
+            warn(cause, source, first.line)

@@ -1,0 +1,259 @@
+"""A saved model or filter, and the formats of its file: JSON, and those of providers."""
+
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from mdem_ref.base.errors import DataError, warn
+from mdem_ref.base.estimator import Estimator
+from mdem_ref.base.labels import label_text
+from mdem_ref.base.saving import State, envelope_text, is_saved_file, load_state
+from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.sparse import entries, is_sparse
+from mdem_ref.checks.feed import Ranges
+from mdem_ref.data.words import Vocabulary
+from mdem_ref.learners.protocol import Learner, Prediction, likeliest
+from mdem_ref.learners.registry import providers
+from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
+from mdem_ref.methods.drift_mdem.estimator import DriftMDEM
+from mdem_ref.methods.ippm.estimator import IPPM
+from mdem_ref.methods.mdem.estimator import MDEM
+from mdem_ref.runtime.files import StrPath
+
+# Every kind of estimator that the commands save and open.
+CLASSIFIERS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM)
+FILTERS: tuple[type[Estimator], ...] = (IPPM, AutoIPPM)
+_PARTS_REMEMBERED = 1000
+
+
+@dataclass
+class SavedModel:
+    """A classifier or a filter, with the columns that it takes and what is known of its training.
+
+    Attributes:
+        spec: The learner or filter, as typed.
+        predictor: One of our estimators, or a provider's Model.
+        schema: The columns and the class in a file. It has none before the first rows.
+        words: They stand for the schema's last columns, which are text, in the predictor.
+        class_weights: Of the rows learned, by the class's text. None if Python began the training.
+        ranges: Of the rows learned, if they are known for all.
+        parts: A checksum of each of the latest files.
+    """
+
+    spec: str
+    predictor: Any
+    schema: Schema = field(default_factory=Schema)
+    words: Vocabulary | None = None
+    class_weights: dict[str, float] | None = field(default_factory=dict)
+    ranges: Ranges | None = None
+    parts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, predictor: Any, schema: Schema, name: str, facts: State) -> Self:
+        """`schema` is the predictor's own, and `facts` are what the property of that name gave."""
+        words = Vocabulary.from_state(facts["words"]) if facts.get("words") else None
+        schema = words.texts_of(schema) if words else schema
+        weights = facts.get("class_weights", None if schema.width else {})
+        return cls(
+            str(facts.get("spec", name)),
+            predictor,
+            schema,
+            words,
+            weights and {str(label): float(weight) for label, weight in weights.items()},
+            facts.get("ranges") and Ranges.from_state(facts["ranges"], schema.width),
+            list(map(str, facts.get("parts", ()))),
+        )
+
+    @classmethod
+    def of_estimator(cls, estimator: Estimator, facts: State) -> Self:
+        """Of one that Python fitted, there are no facts."""
+        name = repr(type(estimator)(**estimator._settings()))  # Its classes may be many.
+        return cls.of(estimator, estimator._schema, name, facts)
+
+    @property
+    def facts(self) -> State:
+        """All that the predictor does not hold, in JSON's types."""
+        return {
+            "spec": self.spec,
+            "words": self.words and self.words.to_state(),
+            "class_weights": self.class_weights,
+            "ranges": self.ranges and self.ranges.to_state(),
+            "parts": self.parts,
+        }
+
+    def is_like(self, other: Estimator | None) -> bool:
+        """Whether `other` is of the same kind, with the same settings."""
+        mine = self.predictor
+        return isinstance(other, type(mine)) and mine._settings() == other._settings()
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """As a file spells them, in the order of the scores."""
+        return tuple(map(label_text, self.schema.classes))
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Published MDEM has displacements instead."""
+        return not isinstance(self.predictor, MDEM)
+
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether sparse rows can stay so."""
+        return not (self.schema.text_names or isinstance(self.predictor, DriftMDEM))
+
+    def for_predictor(self, rows: Examples) -> Examples:
+        """Rows of the schema, with their words in place of their texts."""
+        return self.words.applied_to(rows) if self.words else rows
+
+    def answer(self, rows: Examples, *, scores: bool = True) -> Prediction:
+        """For rows of the schema. The scores are probabilities, or else displacements."""
+        if not len(rows):
+            empty = np.empty((0, len(self.classes))) if scores else None
+            return Prediction(np.empty(0, np.int64), empty, self.has_probabilities)
+        predictor, rows = self.predictor, self.for_predictor(rows)
+        if isinstance(predictor, MDEM):
+            codes, displacements = predictor.scored(rows, scores=scores)
+            return Prediction(codes, displacements if scores else None)
+        if isinstance(predictor, Estimator):
+            return likeliest(self.predictor.predict_proba(rows))
+        try:
+            prediction: Prediction = predictor.predict_rows(rows)
+        except RuntimeError as error:
+            raise DataError(f"{self.spec} cannot predict these rows: {error}") from None
+        return prediction
+
+    def add_classes(self, rows: Examples) -> None:
+        """Count the classes of rows that were learned."""
+        if (weights := self.class_weights) is not None:
+            totals = np.bincount(rows.y, rows.weights)
+            for code in np.flatnonzero(totals):
+                label = label_text(rows.schema.classes[code])
+                weights[label] = weights.get(label, 0) + float(totals[code])
+
+    def add_part(self, checksum: "PartChecksum", source: str | None) -> None:
+        """Remember a file whose rows were learned, with a warning if it was before."""
+        if (part := str(checksum)) in self.parts:
+            cause = "these same rows were given before. They now count twice"
+            warn(f"{cause}, which changes the results from here on.", source)
+        self.parts = [*self.parts, part][-_PARTS_REMEMBERED:]
+
+
+class PartChecksum:
+    """Tells one file's rows from another's, however they are spelled or cut into chunks."""
+
+    def __init__(self) -> None:
+        self._rows, self._sums = 0, [0, 0, 0]
+        self._of_texts: list[int] = []
+
+    def add(self, rows: Examples) -> None:
+        if is_sparse(X := rows.matrix):
+            places, columns, values = entries(X)
+            X = np.column_stack([places + self._rows, columns, values])
+        self._rows += len(rows)
+        arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, rows.y, rows.weights))
+        self._sums = list(map(zlib.crc32, arrays, self._sums))
+        if rows.texts is not None:
+            texts = ["".join(ascii(text or "") for text in each).encode() for each in rows.texts.T]
+            self._of_texts = list(map(zlib.crc32, texts, self._of_texts or [0] * len(texts)))
+
+    def __str__(self) -> str:
+        return "-".join(f"{number:x}" for number in (self._rows, *self._sums, *self._of_texts))
+
+
+class Codec(ABC):
+    """A format of model files. A provider may have one for its learners."""
+
+    name: str  # In a few words, for messages.
+    endings: tuple[str, ...]
+
+    @abstractmethod
+    def can_save(self, learner: Learner) -> bool:
+        """Whether it holds what this learner's `fit` gives."""
+
+    @abstractmethod
+    def recognises(self, path: StrPath) -> bool:
+        """Whether the file starts as one of its own does, whatever its name."""
+
+    @abstractmethod
+    def encode(self, model: SavedModel, name: str) -> bytes:
+        """The content of a file of this name."""
+
+    @abstractmethod
+    def load(self, path: StrPath) -> SavedModel:
+        """Raises DataError if it cannot."""
+
+
+class JsonCodec(Codec):
+    """The file of an estimator's `save`, with the facts about its training beside the state."""
+
+    name, endings = "JSON", (".json",)
+
+    def can_save(self, learner: Learner) -> bool:
+        return False  # Our learners are saved as their estimators.
+
+    def recognises(self, path: StrPath) -> bool:
+        return is_saved_file(path)
+
+    def encode(self, model: SavedModel, name: str) -> bytes:
+        state = model.predictor.to_state() | {"job": model.facts}
+        return envelope_text(model.predictor._kind, state).encode()
+
+    def load(self, path: StrPath, kinds: tuple[type[Estimator], ...] = CLASSIFIERS) -> SavedModel:
+        def build(kind: type[Estimator], state: State) -> SavedModel:
+            return SavedModel.of_estimator(kind.from_state(state), state.get("job", {}))
+
+        return load_state(path, {kind._kind: partial(build, kind) for kind in kinds})
+
+
+JSON = JsonCodec()
+
+
+def codecs() -> Iterator[Codec]:
+    """Those that are installed. A provider is loaded only when it is reached."""
+    yield JSON
+    yield from filter(None, (provider.codec() for provider in providers()))
+
+
+def codec_of(path: StrPath) -> Codec | None:
+    """The format that this file has."""
+    return next((codec for codec in codecs() if codec.recognises(path)), None)
+
+
+def codec_for(learner: Learner) -> Codec | None:
+    """The format in which a provider saves this learner's models."""
+    return next((codec for codec in codecs() if codec.can_save(learner)), None)
+
+
+def load_model(path: StrPath) -> SavedModel:
+    """A saved classifier of any kind. Its content decides which, and never its name."""
+    try:
+        return JSON.load(path)
+    except DataError:
+        if (codec := codec_of(path)) is None or codec is JSON:
+            raise
+    return codec.load(path)
+
+
+def load_trained(path: StrPath) -> SavedModel:
+    """A saved classifier that can predict."""
+    if not (saved := load_model(path)).schema.width:
+        raise DataError("this model has learned nothing. Train it first.", str(path))
+    return saved
+
+
+def check_order(model: StrPath, data: StrPath) -> None:
+    """Refuses a model and a data file that have changed places. No pipe is read for this."""
+    if (
+        Path(model).is_file()
+        and Path(data).is_file()
+        and JSON.recognises(data)
+        and not codec_of(model)
+    ):
+        raise DataError("this is a saved model. Name it first, and then the data.", str(data))

@@ -1,0 +1,310 @@
+"""Training a model on a file and saving it, with a learner that cross-validation may choose."""
+
+import re
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from mdem_ref.base.errors import DataError, listed, note, warn
+from mdem_ref.base.labels import Attribute
+from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
+from mdem_ref.base.sparse import stacked
+from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
+from mdem_ref.batch.saved import (
+    JSON,
+    Codec,
+    PartChecksum,
+    SavedModel,
+    codec_for,
+    codec_of,
+    codecs,
+    load_model,
+)
+from mdem_ref.checks.feed import FeedCheck, NewWords, Ranges
+from mdem_ref.checks.profile import ClassOrder
+from mdem_ref.data.matching import Matching
+from mdem_ref.data.reservoir import draw_reservoir
+from mdem_ref.data.selection import (
+    ZERO_WEIGHTS,
+    example_chunks,
+    joined_examples,
+)
+from mdem_ref.data.words import Vocabulary
+from mdem_ref.evaluation.crossval.run import Comparison, compare
+from mdem_ref.evaluation.design import Progress
+from mdem_ref.evaluation.metrics import Metric, choose_metrics
+from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED
+from mdem_ref.evaluation.standings import is_best
+from mdem_ref.io import limits
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.io.limits import check_size
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_whole
+from mdem_ref.learners.estimators import AUTO_MDEM
+from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.registry import (
+    create_estimator,
+    create_learner,
+    default_learners,
+    find_learner,
+)
+from mdem_ref.learners.texts import as_declared, check_kinds
+from mdem_ref.methods.drift_mdem.estimator import DriftMDEM
+from mdem_ref.methods.mdem.estimator import LIGHT_WEIGHTS, MDEM
+from mdem_ref.methods.mdem.kernels import SMALLEST_CLASS
+from mdem_ref.runtime.files import StrPath, is_written_in_place, locked, replacing
+from mdem_ref.runtime.kernels import last_job
+
+SAMPLE_ROWS = 5000
+
+_NO_CLASS = "there is no row with a class to learn from."
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The winner's spec, and the comparison that it won on a sample of so many `rows`."""
+
+    winner: str
+    comparison: Comparison
+    rows: int
+
+    @property
+    def sampled(self) -> int:
+        """How many of the rows were compared on."""
+        return len(self.comparison.datasets[0])
+
+
+def choose_learner(
+    chunks: Iterable[Examples], metrics: Sequence[Metric], progress: Progress
+) -> Choice:
+    """The best by the first metric. Of those that tie, the first in the table wins."""
+    reservoir = draw_reservoir(chunks, SAMPLE_ROWS, DEFAULT_SEED)
+    sample = reservoir.rows.take(reservoir.positions.argsort())  # So the folds are `compare`'s.
+    name = sample.schema.name
+    folds = max(2, min(DEFAULT_FOLDS, len(sample)))
+    per_row = sample.matrix.size // max(len(sample), 1) + 1
+    learners = _candidates(reservoir.seen * per_row, name)
+    comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=progress)
+    score = comparison.standings.score
+    rivals = [row for row in comparison.rows if not row.is_baseline]
+    winner = next((row for row in rivals if is_best(score(row), map(score, rivals))), None)
+    if winner is None:
+        cause = next((row.error for row in rivals if row.error), f"it has no {metrics[0].name}.")
+        raise DataError(f"no learner could be chosen: {cause}", name)
+    if any(row.is_baseline and score(row) >= score(winner) for row in comparison.rows):
+        warn(f"no learner beats always naming the majority class, by {metrics[0].name}.", name)
+    return Choice(winner.learner, comparison, reservoir.seen)
+
+
+def _candidates(cells: int, source: str) -> list[str]:
+    """A provider's learner is trained on all the rows at once, so they must fit in memory."""
+    own = AUTO_MDEM.name
+    try:
+        limits.check_size(cells, False, source)
+    except DataError:
+        note(f"only {own} is tried: the others cannot hold so many rows in memory.", source)
+        return [own]
+    return [own, *(name for name in default_learners("train") if codec_for(create_learner(name)))]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The model, how many rows it learned in this run, its file's format, and how it was chosen."""
+
+    model: SavedModel
+    rows: int
+    format: str = JSON.name
+    choice: Choice | None = None
+
+
+@last_job()
+def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
+    """Save a new model in `path`, or add the rows to the one that is there."""
+    if asked.relabel and not asked.update:
+        raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
+    if (asked.metrics or asked.costs) and not asked.is_choice:
+        raise DataError(f"--metric and --costs choose among learners, so they need -l {BEST}.")
+    options = asked.reading(source)
+    with locked(path):
+        if asked.update:
+            return _saved(
+                train_model(source, options, _to_update(path, asked), asked.relabel), path
+            )
+        if not asked.force and _holds_other_data(Path(path)):
+            cause = (
+                "this file is not a saved model. Choose another name, or replace it with --force."
+            )
+            raise DataError(cause, str(path))
+        if not asked.is_choice:
+            find_learner(spec := asked.learner or DEFAULT_LEARNER, also=[BEST])  # It suggests one.
+            return _train_new(source, path, options, spec)
+        metrics = choose_metrics(asked.metrics or (["cost"] if asked.costs else None), asked.costs)
+        options = replace(options, keep_sparse=not options.words, keep_kinds=True)
+        is_once = str(source) == "-" or is_written_in_place(Path(source))  # As a pipe is read.
+        held = list(read_whole(source, options)) if is_once else None
+        rows = [joined_examples(held, options)] if held else example_chunks(source, options)
+        choice = choose_learner(rows, metrics, asked.progress)
+        return replace(_train_new(held or source, path, options, choice.winner), choice=choice)
+
+
+def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
+    if (codec := codec_of(path)) and codec is not JSON:
+        cause = f"a model in {codec.name} cannot be updated. Train it on all the rows."
+        raise DataError(cause, str(path))
+    saved, learner = load_model(path), asked.learner
+    if learner and (asked.is_choice or not saved.is_like(create_estimator(learner))):
+        cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
+        raise DataError(cause, str(path))
+    return saved
+
+
+def _holds_other_data(path: Path) -> bool:
+    return (
+        not is_written_in_place(path)
+        and path.is_file()
+        and path.stat().st_size > 0
+        and not codec_of(path)
+    )
+
+
+def _train_new(
+    source: StrPath | list[Dataset], path: StrPath, options: ReadOptions, spec: str
+) -> Training:
+    if (estimator := create_estimator(spec)) is not None:
+        _question_ending(path, spec, JSON)
+        return _saved(train_model(source, options, SavedModel(spec, estimator)), path)
+    if (codec := codec_for(learner := create_learner(spec))) is None:
+        raise DataError(
+            f"only the mdem learners and Weka's can be saved, not {spec!r}. "
+            "Evaluate other learners with mdem compare."
+        )
+    _question_ending(path, spec, codec)
+    options = replace(options, keep_sparse=True, keep_kinds=True)
+    chunks = source if isinstance(source, list) else list(read_whole(source, options))
+    examples, declared = joined_examples(chunks, options), chunks[0].attributes
+    del chunks
+    try:
+        return _saved(_train_at_once(examples, declared, spec, learner), path, codec)
+    except (RuntimeError, MemoryError) as error:
+        raise DataError(
+            f"{spec} cannot learn these rows: {error}", examples.schema.source
+        ) from None
+
+
+def _saved(training: Training, path: StrPath, codec: Codec = JSON) -> Training:
+    content = codec.encode(training.model, str(path))
+    with replacing(path) as stream:
+        stream.write(content)
+    return replace(training, format=codec.name)
+
+
+def _question_ending(path: StrPath, spec: str, written: Codec) -> None:
+    """The name is never changed, since the script's next command opens it."""
+    implied = next((each for each in codecs() if str(path).lower().endswith(each.endings)), written)
+    if implied.name != written.name:
+        warn(
+            f"this name suggests {implied.name}, but {spec} is saved in "
+            f"{written.name}. mdem opens it under any name; other programs may not.",
+            str(path),
+        )
+
+
+def _train_at_once(
+    examples: Examples, declared: Sequence[Attribute], spec: str, learner: Learner
+) -> Training:
+    """A provider's learner takes all the rows together. `declared` are the file's columns."""
+    schema, used = examples.schema, examples.take(learnable(examples))
+    if not len(used):
+        raise DataError(_NO_CLASS, schema.source)
+    model = SavedModel(spec, None)
+    model.add_classes(used)
+    check_kinds(schema, {spec: learner})
+    _check_classes(model, schema.source)
+    model.words = Vocabulary.of_rows(examples) if schema.words else None
+    model.predictor = learner.fit(model.for_predictor(examples))
+    used = as_declared(used, model.predictor.kinds)
+    X = (
+        stacked([used.matrix, text_numbers(np.asarray(used.texts))], 1)
+        if schema.words
+        else used.matrix
+    )
+    dates = {each.name: each for each in declared if each.kind == "date"}
+    attributes = tuple(dates.get(each.name, each) for each in used.schema.attributes)
+    model.schema = replace(used.schema, attributes=attributes, in_file=()).with_texts()
+    model.ranges = Ranges.empty(X.shape[1]).including(X)
+    return Training(model, len(used))
+
+
+def train_model(
+    source: StrPath | list[Dataset],
+    options: ReadOptions,
+    model: SavedModel,
+    relabel: Sequence[str] = (),
+) -> Training:
+    """Add the rows to a model of one of our estimators, which may be new. Nothing is saved."""
+    is_new = not model.schema.width
+    if options.words and not is_new:
+        warn("--words has no effect: the saved columns and words are used, and no others.")
+    options = replace(options, keep_sparse=model.takes_sparse and not options.words)
+    matching = Matching(source, options, model.schema, learn=True, relabel=relabel)
+    name, parts = matching.first.source, (rows for _, rows in matching)
+    if is_new and options.words:
+        held = []
+        for rows in parts:
+            held.append(rows)
+            check_size(sum(map(len, held)) * rows.schema.file_width, False, name)
+        if not any(learnable(rows).any() for rows in held):
+            raise DataError(_NO_CLASS, name)
+        model.words, parts = Vocabulary.of_rows(joined(held)), (rows for rows in held)
+    feed = None if is_new else FeedCheck(matching, model.ranges, None, is_pipe=False)
+    model.ranges = Ranges.empty(matching.schema.width) if is_new else model.ranges
+    checksum, order, learned = PartChecksum(), ClassOrder(), 0
+    new_words = NewWords(None if is_new else model.words)
+    for rows in parts:
+        checksum.add(rows)
+        order.add(rows.y, rows.schema.classes)
+        if len(used := rows if (mask := learnable(rows)).all() else rows.take(mask)):
+            _learn(model, rows, used)
+            new_words.add(used)
+            learned += len(used)
+            if feed:
+                feed.add(used)
+    if not learned:
+        raise DataError(ZERO_WEIGHTS if order.counts.any() else _NO_CLASS, name)
+    _check_classes(model, name)
+    if order.looks_sorted and isinstance(model.predictor, DriftMDEM):
+        cause = (
+            "the rows look sorted by class, and mdem-drift takes the last class for the present."
+        )
+        warn(f"{cause} Unless they are in time order, use mdem-auto.", name)
+    if feed:
+        feed.report()
+    new_words.report(name)
+    model.add_part(checksum, name)
+    return Training(model, learned)
+
+
+def _learn(model: SavedModel, rows: Examples, used: Examples) -> None:
+    """`used` are those of the rows that have a class and a weight."""
+    with warnings.catch_warnings():  # Only the whole file shows whether its classes are light.
+        warnings.filterwarnings("ignore", re.escape(LIGHT_WEIGHTS))
+        model.predictor.partial_fit(model.for_predictor(rows), None, rows.weights)
+    model.schema, model.ranges = rows.schema, model.ranges and model.ranges.including(used.matrix)
+    model.add_classes(used)
+
+
+def _check_classes(model: SavedModel, source: str | None) -> None:
+    if (weights := model.class_weights) is None:
+        return
+    if len(weights) < 2:
+        cause = f"every row has the class {listed(weights)}, and a model needs two."
+        raise DataError(f"{cause} Add other rows, or check --class.", source)
+    smallest = SMALLEST_CLASS if isinstance(model.predictor, MDEM) else 0
+    tiny = [label for label, weight in weights.items() if weight < smallest]
+    if 0 < len(tiny) < len(weights):
+        warn(f"a class of under {smallest:g} rows is never predicted: {listed(tiny)}.")
+    elif tiny and model.ranges and model.ranges.rows > sum(weights.values()):
+        warn(LIGHT_WEIGHTS, source)

@@ -1,0 +1,233 @@
+"""Noticing that new rows are unlike those of training, as when their source breaks."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.columns import are_few
+from mdem_ref.base.errors import note, option, plural, shown, warn
+from mdem_ref.base.labels import Labels, is_doubtful_label
+from mdem_ref.base.saving import State, pack, unpack_floats, unpack_ints
+from mdem_ref.base.schema import Examples
+from mdem_ref.base.sparse import Matrix, entries, extremes, missing_counts
+from mdem_ref.data.matching import Matching, Unseen
+from mdem_ref.data.words import Vocabulary, words_of
+
+# How far past the training range, in widths of it; and for what share and how many of the values.
+# Long-tailed columns often put a few values a width or two past it.
+_FAR = ((0.25, 0.5, 10), (3.0, 0.2, 1), (30.0, 0.0, 1))
+_EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a warning.
+_BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
+_SHORTEST_STRETCH, _LONGEST_STRETCH = 10, 1000  # In rows. They grow with the pipe's age.
+_FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
+_COMMON = 0.01  # The share of a chunk's texts that a new word must be in. Rare ones always come.
+_MUCH_NEW = 0.2  # The share of an update's words that, if new and common, is worth a warning.
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Each attribute's lowest and highest value in training, and how often it was missing."""
+
+    rows: int
+    missing: Ints
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def empty(cls, width: int) -> Self:
+        return cls(0, np.zeros(width, np.int64), np.full(width, np.inf), np.full(width, -np.inf))
+
+    def including(self, X: Matrix) -> "Ranges":
+        low, high = extremes(X)
+        return Ranges(
+            self.rows + X.shape[0],
+            self.missing + missing_counts(X),
+            np.fmin(self.low, low),
+            np.fmax(self.high, high),
+        )
+
+    def to_state(self) -> State:
+        arrays = {name: pack(getattr(self, name)) for name in ("missing", "low", "high")}
+        return {"rows": self.rows, **arrays}
+
+    @classmethod
+    def from_state(cls, state: State, width: int) -> Self:
+        rows = int(state["rows"])
+        low, high = (unpack_floats(state, key, (width,), finite=False) for key in ("low", "high"))
+        return cls(rows, unpack_ints(state, "missing", (width,), 0, rows), low, high)
+
+
+class FeedCheck:
+    """Judges a file's rows against those of training, and tells of each column's fault once.
+
+    A file is judged as a whole. A pipe is judged in stretches while it is still open, so that a
+    long good past cannot hide a break. A model may have no ranges.
+    """
+
+    def __init__(
+        self, matching: Matching, training: Ranges | None, words: Vocabulary | None, is_pipe: bool
+    ) -> None:
+        self._matching, self.training, self._words, self._is_pipe = (
+            matching,
+            training,
+            words,
+            is_pipe,
+        )
+        self._schema, self._source = matching.schema, matching.first.source
+        self._all_rows, self._told = 0, set[tuple[int, str]]()
+        self._start_stretch()
+
+    def _start_stretch(self) -> None:
+        width = self._schema.width
+        self._seen, self._far = Ranges.empty(width), np.zeros((len(_FAR), width), np.int64)
+        self._unknown_texts = Counter[str]()
+        self._matching.unseen.clear()
+
+    def add(self, rows: Examples) -> None:
+        """Count a chunk's rows. A pipe that ends with its first chunk is judged as a file is."""
+        self._seen = self._seen.including(rows.matrix)
+        if self.training:
+            self._count_far(rows.matrix, self.training)
+        if self._words:
+            self._unknown_texts.update(self._words.unknown_texts(rows))
+        earlier, self._all_rows = self._all_rows, self._all_rows + len(rows)
+        if not (self._is_pipe and earlier):
+            return
+        if self._seen.rows >= min(max(self._all_rows // 2, _SHORTEST_STRETCH), _LONGEST_STRETCH):
+            self.report()
+            self._start_stretch()
+        for j, unseen in self._matching.unseen.items():
+            self._tell_of_unseen(j, unseen, is_sure=False)
+
+    def _count_far(self, X: Matrix, training: Ranges) -> None:
+        low, high = training.low, training.high
+        outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
+        low, high = low[outside], high[outside]
+        _, columns, values = entries(X := X[:, outside])
+        widths = _widths_outside(values, low[columns], high[columns])
+        of_zero = _widths_outside(np.zeros(len(outside)), low, high)
+        zeros = X.shape[0] - np.bincount(columns, minlength=len(outside))
+        for counts, (distance, _, _) in zip(self._far, _FAR, strict=True):
+            far = np.bincount(columns[widths > distance], minlength=len(outside))
+            counts[outside] += far + zeros * (of_zero > distance)
+
+    def report(self) -> None:
+        """Tell of the rows that have not been judged yet."""
+        when = "in the latest rows, " if self._seen.rows < self._all_rows else ""
+        for j in sorted(set(range(self._schema.width)) - self._schema.blank):
+            missing = int(self._seen.missing[j])
+            if unseen := self._matching.unseen.get(j):
+                missing -= unseen.rows
+                self._tell_of_unseen(j, unseen, is_sure=True)
+            for kind, cause in self._faults(j, missing):
+                if self._is_news(j, kind):
+                    warn(when + cause, self._source)
+
+    def _is_news(self, column: int, kind: str) -> bool:
+        is_news = (column, kind) not in self._told
+        self._told.add((column, kind))
+        return is_news
+
+    def _tell_of_unseen(self, j: int, unseen: Unseen, is_sure: bool) -> None:
+        """A few new labels are to be expected. Many are not, nor one that looks like a slip."""
+        known, rows = self._schema.labels[j] or Labels(), self._seen.rows
+        is_slip = is_doubtful_label(unseen.label) or known.twin_of(unseen.label) is not None
+        say = warn if is_slip or (is_sure and not are_few(unseen.rows, rows)) else note
+        if self._is_news(j, say.__name__):
+            say(
+                f"{shown(unseen.label)} in {shown(self._matching.names[j])} was not seen in "
+                f"training. Such labels count as missing: {_share(unseen.rows, rows)}."
+                + unseen.hint(known),
+                self._source,
+                unseen.line,
+            )
+
+    def _faults(self, j: int, missing: int) -> Iterator[tuple[str, str]]:
+        """The kind and the message of each fault in column `j`, which has `missing` empty cells."""
+        attribute, rows = self._schema.attributes[j], self._seen.rows
+        name = shown(self._matching.names[j])
+        if self._has_emptied(j, missing):
+            before = self.training and _share(int(self.training.missing[j]), self.training.rows)
+            against = f", against {before} in training" if before else ""
+            cause = f"{name} is empty in {_share(missing, rows)}{against}."
+            yield "empty", f"{cause} Check where it comes from."
+        unknown = self._unknown_texts[attribute.name]
+        if unknown >= _FEWEST_UNKNOWN and unknown > (rows - missing) / 2:
+            cause = f"{name} has text but none of the model's words in {_share(unknown, rows)}."
+            yield "words", f"{cause} Check where it comes from, or train anew on such text."
+        if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
+            cause = (
+                f"{name} is far outside its training range of {_range(self.training, j)} in "
+                f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}."
+            )
+            fix = (
+                f"Check its units, and name any code for a missing value with {option('missing')}."
+            )
+            yield "far", f"{cause} {fix}"
+
+    def _far_rows(self, column: int) -> int:
+        values = self._seen.rows - int(self._seen.missing[column])
+        for count, (_, share, fewest) in zip(self._far[:, column].tolist(), _FAR, strict=True):
+            if count >= max(share * values, fewest):
+                return int(count)
+        return 0
+
+    def _has_emptied(self, column: int, missing: int) -> bool:
+        rows, training = self._seen.rows, self.training
+        if not missing or (training is None and missing < rows):
+            return False
+        usual = (int(training.missing[column]) + 1) / (training.rows + 2) if training else 0.5
+        share = missing / rows
+        if share < min(usual + _EMPTIER, 1):
+            return False
+        # Chernoff's bound on the chance of so many missing values, at the usual rate.
+        surprise = missing * math.log(share / usual)
+        if missing < rows:
+            surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
+        return surprise > math.log(self._schema.width / _BY_CHANCE)
+
+
+class NewWords:
+    """Counts the words of an update, for `report` to warn if the model loses much of its text."""
+
+    def __init__(self, vocabulary: Vocabulary | None) -> None:
+        self._known = vocabulary.words if vocabulary else {}
+        self._all, self._new, self._common = Counter[str](), Counter[str](), Counter[str]()
+
+    def add(self, rows: Examples) -> None:
+        """Take rows that are learned. A word counts once in each."""
+        for place, (name, known) in enumerate(self._known.items()):
+            texts = [text for text in np.asarray(rows.texts)[:, place] if text is not None]
+            counts = Counter(word for text in texts for word in words_of(text))
+            new = [counts[word] for word in counts.keys() - known]
+            self._all[name] += counts.total()
+            self._new[name] += sum(new)
+            self._common[name] += sum(rows for rows in new if rows >= max(2, _COMMON * len(texts)))
+
+    def report(self, source: str | None) -> None:
+        for name, words in self._all.items():
+            if self._common[name] >= max(_MUCH_NEW * words, _FEWEST_UNKNOWN):
+                warn(
+                    f"{self._new[name] / words:.0%} of the words in {shown(name)} are not among "
+                    "the model's, and --update ignores them. To take them in, train anew on all "
+                    "the rows.",
+                    source,
+                )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _widths_outside(values: Floats, low: Floats, high: Floats) -> Floats:
+    return np.asarray(np.fmax(low - values, values - high) / (high - low))
+
+
+def _share(count: int, rows: int) -> str:
+    return f"all {rows:,} rows" if count == rows > 2 else f"{count:,} of {plural(rows, 'row')}"
+
+
+def _range(ranges: Ranges, column: int) -> str:
+    return f"{ranges.low[column]:.6g} to {ranges.high[column]:.6g}"

@@ -1,0 +1,126 @@
+"""`mdem train`, `mdem predict` and `mdem explain`."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Annotated
+
+import mdem_ref
+from mdem_ref.base.errors import DataError, plural
+from mdem_ref.base.options import Option
+from mdem_ref.batch.log import Entry
+from mdem_ref.batch.options import BEST, ExplainOptions, PredictOptions, TrainOptions
+from mdem_ref.cli.flags import DataFile, DataFiles, Group, Java, ModelFile
+from mdem_ref.cli.nightly import Files, Log
+from mdem_ref.cli.output import (
+    SHAPING,
+    Destination,
+    check_outputs,
+    exit_if_any_failed,
+    is_piped,
+    output_flags,
+    progress_bar,
+    tell,
+)
+from mdem_ref.evaluation.options import silent
+
+
+def train(
+    data: DataFile,
+    *,
+    output: Annotated[
+        str,
+        Option("The file to save: JSON, or for Weka's learners its .model.", "MODEL", short="-o"),
+    ],
+    options: TrainOptions,
+    log: Log,
+    java: Java,
+) -> None:
+    """Train a model on a file, and save it."""
+    from mdem_ref.batch import train as job
+
+    if output == "-":
+        raise DataError("a model is saved in a file. Name one, such as -o model.json.")
+    check_outputs([data, options.costs], output)
+    with progress_bar("Choosing") if options.is_choice else nullcontext(silent) as progress:
+        done = job.train(data, output, replace(options, progress=progress))
+    if done.choice:
+        from mdem_ref.reporting.tables.models import choice_document
+
+        Destination().show(choice_document(done.choice), aside=is_piped(output))
+    model, rows = done.model, done.rows
+    classes = model.class_weights or model.classes
+    log.job.counts = {
+        "output": output,
+        "format": done.format,
+        "learner": model.spec,
+        "rows": rows,
+        "classes": len(classes),
+    }
+    of_class = f" of {name!r}" if (name := model.schema.target.name) else ""
+    of_words = f" ({plural(len(model.words.attributes), 'word')})" if model.words else ""
+    tell(
+        f"{'Updated' if options.update else 'Trained'} {model.spec} on {plural(rows, 'row')}, with "
+        f"{plural(model.schema.width, 'attribute')}{of_words} and {len(classes):,} "
+        f"classes{of_class}. Saved in {output}, in {done.format}."
+    )
+    if options.learner is None and not options.update:
+        tell(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
+    if done.choice:
+        exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)
+
+
+def predict(
+    model: ModelFile,
+    data: DataFiles,
+    *,
+    output: Annotated[
+        str, Option("Write to this file, or for many files to this folder.", "FILE", short="-o")
+    ] = "-",
+    options: Annotated[PredictOptions, Group(PredictOptions, without=["words"])],
+    log: Log,
+    java: Java,
+) -> None:
+    """Predict each row's class with a saved model. Columns are matched by name."""
+    from mdem_ref.batch import predict as job
+    from mdem_ref.batch.saved import check_order, load_trained
+    from mdem_ref.reporting.tables.models import scores_text
+
+    check_order(model, data[-1])
+    files = Files(data, log)
+    if files.many:
+        load_trained(model)  # A bad model is no fault of the files.
+    outputs = files.outputs(output, options.to or "csv")
+
+    def predict_one(source: str, entry: Entry) -> None:
+        check_outputs([model, *files.names, options.costs], outputs[source])
+        done = job.predict(model, source, str(outputs[source]), options)
+        entry.counts = {
+            "output": outputs[source],
+            "rows": done.rows,
+            "labelled": done.labelled_rows,
+        }
+        entry.counts |= done.scores.figures if done.scores else {}
+        if text := scores_text(done):
+            tell(f"{source}: {text}" if files.many else text)
+
+    files.each(predict_one)
+
+
+def explain(
+    model: ModelFile,
+    data: DataFile,
+    options: Annotated[ExplainOptions, Group(ExplainOptions, without=["words"])],
+    output: Annotated[Destination, output_flags("plot", *SHAPING)],
+    log: Log,
+    java: Java,
+) -> None:
+    """Rank the columns by how much a saved model relies on them."""
+    from mdem_ref.batch.saved import check_order
+    from mdem_ref.reporting.tables.models import explanation_document
+
+    check_order(model, data)
+    output.check([model, data, options.costs])
+    with progress_bar("Shuffling") as progress:
+        found = mdem_ref.explain(model, data, **options.keywords(progress=progress))
+    log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
+    output.show(output.tables.applied_to(explanation_document(found)))

@@ -1,1 +1,0 @@
-"""Formats whose cells have types: workbooks and Parquet. Their libraries are extras."""

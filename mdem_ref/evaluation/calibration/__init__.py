@@ -1,1 +1,0 @@
-"""Choosing a window from accuracy and time on shrinking samples."""

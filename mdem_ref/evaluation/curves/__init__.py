@@ -1,1 +1,0 @@
-"""A metric against the number of training rows, or against noise."""

@@ -1,1 +1,0 @@
-"""Whether differences between learners are more than chance."""

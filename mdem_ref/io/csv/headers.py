@@ -1,0 +1,218 @@
+"""Telling the header from the comments and titles above it, and from further headers below."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from mdem_ref.base.errors import DataError, note, option, shown, warn
+from mdem_ref.base.labels import is_doubtful_label
+from mdem_ref.io.csv.tokens import Row, Tokenizer
+from mdem_ref.io.numbers import is_missing_marker, is_number
+
+COMMENT = re.compile(r"\ufeff?\s*(#|%|//|\||;\s*[^\W\d][^;]*$)")
+_MOST_FURTHER_HEADERS = 4
+_ROWS_TO_TELL_LABELS = 10
+_DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
+# What describes a column: a question, or what survey tools write in the place of one.
+_DESCRIPTION = re.compile(r'.+ .+\?|(Open-Ended )?Response|\{"ImportId":.*', re.DOTALL)
+
+
+class Record(NamedTuple):
+    """A row of the file's first lines."""
+
+    first_line: int
+    last_line: int
+    cells: Row
+    fields: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(cell is not None for cell in self.cells)
+
+
+def records_of(head: list[str], number: int, tokenizer: Tokenizer) -> list[Record]:
+    """The rows of the lines that follow line `number`."""
+    records, following = [], iter(head)
+    for line in following:
+        number, line = number + 1, line.removeprefix("\ufeff")
+        if not tokenizer.is_empty(line):
+            try:
+                fields, spanned = tokenizer.fields(line, following)
+            except ValueError:  # The wrong delimiter, or a fault that reading the rows will report.
+                break
+            last_line = number + len(spanned) - 1
+            records.append(Record(number, last_line, list(map(tokenizer.value, fields)), fields))
+            number = last_line
+    return records
+
+
+def commonest_width(records: list[Record]) -> int:
+    return Counter(len(record.cells) for record in records).most_common(1)[0][0]
+
+
+def is_comment(record: Record, below: list[Record], has_header: bool, source: str) -> bool:
+    """Whether a line that starts with a sign such as # is a comment, and not a header or row."""
+    cells, rows = record.cells, [each.cells for each in below]
+    if len(cells) != commonest_width(below):
+        is_padded = len(cells) > commonest_width(below) and not any(cells[commonest_width(below) :])
+        return not is_padded and len(cells) != len(rows[0])
+    if not has_header:
+        return _names_numbers(cells, rows)
+    if _names_numbers(rows[0], rows[1:]):
+        return not (cells[0] or "").startswith("%") and record.fields[0].strip() != "#"
+    if record.fields[0].startswith("# ") and not any(map(is_number, rows[0])):
+        cause = "this starts like a comment, but is taken as the header."
+        warn(f"{cause} {option('header_row')} overrides that.", source, record.first_line)
+    return False
+
+
+def from_header(records: list[Record], source: str) -> list[Record]:
+    """Drops titles and notes: lines at the top that fill at most half of the columns."""
+    used = Counter(record.filled for record in records).most_common(1)[0][0]
+    used = max(used, records[len(records) // 2].filled)
+    start = 0
+    while start < len(records) - 1 and _is_title(records[start], records[start + 1 :], used):
+        start += 1
+    header, *body = records[start:]
+    if _looks_like_a_row(header.cells, [each.cells for each in body if each.cells != header.cells]):
+        raise DataError(
+            "this looks like a row of values, where the columns' names should be. Use "
+            f"{option('no_header', True)} if there are no names, or give the line that holds them "
+            f"with {option('header_row')}.",
+            source,
+            header.first_line,
+        )
+    if start:
+        cause = (
+            f"taken as the header; the text above it is skipped. {option('header_row')} overrides "
+            "that."
+        )
+        note(cause, source, header.first_line)
+    return records[start:]
+
+
+def _is_title(record: Record, below: list[Record], used: int) -> bool:
+    first, fits = record.cells[0], len(record.cells) == len(below[-1].cells)
+    if first is None and fits and record.filled == used - 1:  # pandas leaves its index unnamed.
+        return False
+    if record.filled > 1 and _has_description([each.cells for each in below]):  # Names that span.
+        return False
+    return 2 * record.filled <= used or ((first or "").startswith("#") and not fits)
+
+
+def _column(rows: list[Row], j: int) -> list[str]:
+    return [cell for row in rows if j < len(row) and (cell := row[j]) is not None]
+
+
+def _names_numbers(cells: Row, body: list[Row]) -> bool:
+    """Whether a word stands above a column of numbers."""
+    for j, name in enumerate(cells):
+        if name is not None and not is_number(name) and not is_missing_marker(name):
+            below = _column(body[:50], j)
+            if below and all(map(is_number, below)):
+                return True
+    return False
+
+
+def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
+    numbers = [cell for cell in header if is_number(cell)]
+    if len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]:  # pandas' names.
+        return False
+    if _names_numbers(header, body):
+        return False
+    recurs = [
+        name in _column(body[:50], j)
+        for j, name in enumerate(header)
+        if name is not None and not is_number(name)
+    ]
+    return bool(numbers) or (len(recurs) > 1 and 2 * sum(recurs) > len(recurs))
+
+
+def refuse_swallowed_rows(header: Record, pieces: list[list[str]], source: str) -> None:
+    """Refuses a header whose quotes enclose rows. `pieces` are its lines, cut at delimiters."""
+    is_even = all(len(each) == len(header.cells) for each in pieces)
+    if is_even and any(is_number(piece) for each in pieces[1:] for piece in each):
+        raise DataError(
+            f"a quote opens in the header and closes on line {header.last_line}, past lines that "
+            f"look like rows. Use {option('quotes', 'none')}, or {option('quotes', 'double')} if "
+            "the name is meant.",
+            source,
+            header.first_line,
+        )
+
+
+def refuse_further_headers(header: Record, records: list[Record], source: str) -> None:
+    """Refuses lines of questions, types or units below the names."""
+    body = [record for record in records if record.cells != header.cells]
+    rows = [record.cells for record in body]
+    most = min(_MOST_FURTHER_HEADERS, len(rows) - 1)
+    count = 0
+    while count < most and _describes_columns(rows, count):
+        count += 1
+    if not count:
+        return
+    first, last, start = body[0].first_line, body[count - 1].last_line, body[count].first_line
+    example = shown(next(filter(None, rows[0]), ""))
+    if header.fields and COMMENT.match(header.fields[0]):
+        raise DataError(
+            f"both this line and line {first} ({example}) could be the header. If this one is a "
+            f"comment, give {option('header_row', first)}. If it holds the names, give "
+            f"{option('first_row', start)}.",
+            source,
+            header.first_line,
+        )
+    lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
+    raise DataError(
+        f"{f'line {first} looks' if first == last else lines} like more of the header, such as "
+        f"questions, types or units ({example}). Skip that with {option('first_row', start)}. If "
+        f"the rows do start here, give {option('first_row', first)}, and name words for missing "
+        f"with {option('missing')}.",
+        source,
+        first,
+    )
+
+
+def _is_measure(text: str) -> bool:
+    return is_number(text) or _DATE.match(text) is not None
+
+
+def _has_description(rows: list[Row]) -> bool:
+    """Whether the first row has no number, and a description above a column of answers."""
+    cells, below = rows[0], rows[1:]
+    if any(cell and _is_measure(cell) for cell in cells):
+        return False
+    described = (j for j, cell in enumerate(cells) if cell and _DESCRIPTION.fullmatch(cell))
+    return any(cells[j] not in (col := _column(below, j)) and _are_answers(col) for j in described)
+
+
+def _are_answers(values: list[str]) -> bool:
+    """Whether these are numbers or a few recurring labels, and not free text."""
+    return len(values) > 3 and (2 * len(set(values)) <= len(values) or _is_measure(values[-1]))
+
+
+def _describes_columns(rows: list[Row], index: int) -> bool:
+    """Whether the row has descriptions, words above numbers, or labels that no later row has."""
+    cells, below = rows[index], rows[index + 1 :]
+    if _has_description(rows[index:]) or (len(cells) > 1 and set(cells) - {None} == {"-"}):
+        return True
+    surely_rows = below[min(_MOST_FURTHER_HEADERS - 1 - index, len(below) // 2) :]
+    words_for_numbers = new_labels = 0
+    for j, cell in enumerate(cells):
+        if cell is not None and is_doubtful_label(cell):
+            return False
+        if cell is None or is_missing_marker(cell):
+            continue
+        if cell in _column(below[1:] if len(below) > 2 else below, j):
+            return False
+        values = [text for text in _column(surely_rows, j) if not is_missing_marker(text)]
+        if _is_measure(cell):
+            if any(map(_is_measure, values)):
+                return False
+        elif values and all(map(_is_measure, values)):
+            words_for_numbers += 1
+        elif len(values) >= _ROWS_TO_TELL_LABELS:
+            rare = list(Counter(values).values()).count(1)
+            new_labels += 10 * rare <= len(values) and cell not in _column(below[:1], j)
+    if words_for_numbers > 1 or (words_for_numbers and len(below) > 2):
+        return True
+    return new_labels > 0 if index else new_labels > 1 and 2 * new_labels >= len(cells)

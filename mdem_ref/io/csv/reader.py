@@ -1,0 +1,332 @@
+"""A CSV file's rows as raw columns for the typer, from a file or as they arrive in a pipe.
+
+Nothing here looks at how many rows happen to be there, so the result never depends on that.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice, repeat, takewhile
+from typing import Any
+
+import numpy as np
+
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.columns import match_names
+from mdem_ref.base.errors import DataError, note, option, plural, shown, warn
+from mdem_ref.io.arff.header import ARFF_KEYWORD
+from mdem_ref.io.blocks import Block, cells_of, read_regular, split_regular, with_newline
+from mdem_ref.io.column_types import ColumnTyper
+from mdem_ref.io.csv.dialect import (
+    DELIMITERS,
+    Dialect,
+    decimal_doubt,
+    find_dialect,
+    fraction_pattern,
+    may_hold_fractions,
+    named_delimiter,
+    refuse_nul,
+)
+from mdem_ref.io.csv.headers import records_of
+from mdem_ref.io.csv.tokens import SPACES, Tokenizer
+from mdem_ref.io.dataset import Dataset, Original
+from mdem_ref.io.limits import MAX_LINES_IN_A_CELL, rows_per_chunk
+from mdem_ref.io.lines import Lines
+from mdem_ref.io.numbers import decimal_mark, is_missing_marker, is_number
+from mdem_ref.io.options import ReadOptions, find_class
+from mdem_ref.io.typer import RawRows, RawTable, Typer
+
+_BYTES_IN_CACHE = 2**17
+_FEWEST_GOOD_ROWS = 250  # Fewer could draw another refusal, which would hide the fault.
+
+_LINES_TO_FIND_THE_HEADER = 20
+_LINES_TO_TELL_THE_DECIMAL_MARK = 300
+
+
+def read_csv(
+    lines: Lines, name: str, options: ReadOptions, chunk_rows: int, whole: bool = False
+) -> Iterator[Dataset]:
+    """At least one chunk, of which only the first can be empty. `lines` must be able to rewind."""
+    dialect = find_dialect(lines, options)
+    table, has_begun = CsvTable(lines, dialect, name, chunk_rows), False
+    try:
+        for chunk in Typer(table, options).chunks(whole):
+            has_begun = True
+            yield chunk
+    except DataError as fault:
+        good_lines = (fault.line or 0) - 1 - dialect.lines_before_rows
+        if options.up_to_fault and not has_begun and good_lines >= _FEWEST_GOOD_ROWS:
+            lines.last = dialect.lines_before_rows + good_lines
+            with suppress(DataError):  # The first fault is the one to report.
+                target = find_class(dialect.names, options, lines.source)
+                chunks = Typer(table, options).chunks(whole)
+                yield from takewhile(lambda c: len(c.attributes[target].labels) > 1, chunks)
+        raise
+
+
+class CsvTable(RawTable):
+    """Cuts blocks of lines into columns: by the fast path, or else the tokenizer."""
+
+    def __init__(self, lines: Lines, dialect: Dialect, name: str, chunk_rows: int) -> None:
+        self.name, self.source, self.names = name, lines.source, dialect.names
+        self.sample, self.decimal = dialect.sample, dialect.decimal
+        self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
+        self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
+        self._header_recurs = self._quote_questioned = False
+
+    def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
+        def parse(block: Block, first_line: int) -> RawRows:
+            return self.rows(block, first_line, [not each.needs_text for each in typers], keep_text)
+
+        self.lines.rewind()
+        self.lines.skip_to(self._dialect.lines_before_rows)
+        return self.lines.parsed(self.chunk_rows, parse)
+
+    def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
+        """A block's rows. A quoted cell that is open at its end takes further lines."""
+        tokenizer, separator, gaps = self.tokenizer, self.tokenizer.separator, self._gaps(block)
+        regular = tokenizer.separated(block.without(gaps))
+        columns = read_regular(
+            regular,
+            numeric,
+            tokenizer.lone_value,
+            delimiter=separator,
+            decimal=self.decimal or ".",
+            missing=tokenizer.plain_missing,
+        )
+        if columns is None:
+            numbers, fields = self._tokenize(block, first_line, set(gaps))
+            columns, padded = [cells_of(list(map(tokenizer.value, each))) for each in fields], []
+        else:
+            numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
+            fields = split_regular(regular, separator) if keep_text else []
+            padded = _padded_columns(regular, separator, len(numeric)) if any(numeric) else []
+        originals = map(self._original, fields, self._dialect.headings or repeat(None))
+        kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
+        return RawRows(columns, numbers, kept, padded)
+
+    def announce(self) -> None:
+        if self._header_recurs:
+            note("the header comes again among the rows, and is skipped there.", self.source)
+        if text := self.tokenizer.doubtful_quotes:
+            cause = f"the single quotes around text such as {shown(text[1:-1])} are taken off, as"
+            warn(
+                f"{cause} in Weka. If they are apostrophes, use {option('quotes', 'double')}.",
+                self.source,
+            )
+        if text := self.tokenizer.doubtful_escapes:
+            cause = f"the backslashes in {shown(text[1:-1])} are read as escapes, as in Weka."
+            warn(f"{cause} To keep them, use {option('quotes', 'double')}.", self.source)
+
+    def _gaps(self, block: Block) -> list[int]:
+        """The places of the lines that are empty or the header again."""
+        headers, gaps = self._dialect.header_lines, []
+        for place in block.starting_with(self.tokenizer.blank + "".join(h[0] for h in headers)):
+            line = block.line(place)
+            if self.tokenizer.is_empty(line):
+                gaps.append(place)
+            elif with_newline(line) in headers:
+                self._header_recurs = True
+                gaps.append(place)
+        return gaps
+
+    def _original(self, fields: Any, heading: str | None) -> Original:
+        if '"' in (text := "".join(fields)) or "'" in text:
+            cells = cells_of(fields)
+            fields = cells.expand([self.tokenizer.standard(f or "") for f in cells.texts], object)
+        return Original(np.asarray(fields, object), heading)
+
+    def _tokenize(self, block: Block, first_line: int, gaps: set[int]) -> tuple[Ints, list[Any]]:
+        """Each row's line, and each column's fields."""
+        rows, numbers, number, remaining = [], [], first_line, iter(block.as_written())
+        following = chain(remaining, self.lines.as_written())  # A cell may run past the block.
+        for line in remaining:
+            spanned = [line]
+            if number - first_line not in gaps:
+                try:
+                    fields, spanned = self.tokenizer.fields(line, following)
+                    for later, text in enumerate(spanned, number):
+                        refuse_nul(text, self.lines.source, later)
+                    if len(spanned) > 1 and self.tokenizer.quotes is None:
+                        self._question_quote(spanned, number)
+                    rows.append(self._fitted(fields))
+                except DataError:
+                    raise
+                except ValueError as error:
+                    raise DataError(str(error), self.source, number) from None
+                numbers.append(number)
+            number += len(spanned)
+        return np.array(numbers, np.int64), list(zip(*rows, strict=True)) or [()] * len(self.names)
+
+    @cached_property
+    def _number_columns(self) -> list[int]:
+        """The columns that hold only numbers in the first rows."""
+        rows = [row for row in self._dialect.one_line_rows if len(row) >= len(self.names)]
+        columns = (
+            [text for row in rows if (text := row[j]) and not is_missing_marker(text)]
+            for j in range(len(self.names))
+        )
+        return [j for j, texts in enumerate(columns) if texts and all(map(is_number, texts))]
+
+    def _question_quote(self, spanned: list[str], line: int) -> None:
+        """Refuses, or warns of, a cell whose lines look like rows between two stray quotes."""
+        tokenizer, numeric = self.tokenizer, self._number_columns
+
+        def is_row(text: str) -> bool:
+            try:
+                pieces = self._fitted(tokenizer.pieces(text))
+            except ValueError:
+                return False
+            values = (tokenizer.value(pieces[j].strip('"')) for j in numeric)
+            return all(
+                not value or is_number(value) or is_missing_marker(value) for value in values
+            )
+
+        filled = [text for text in spanned if not tokenizer.is_empty(text)]
+        are_rows = [len(self.names) > 1 and is_row(text) for text in filled]
+        all_rows, between = len(filled) > 1 and all(are_rows), are_rows[1:-1]
+        if not all_rows and sum(between) < max(0.8 * len(between), 1 if numeric else 3):
+            return
+        is_sure = all_rows and (numeric or len(filled) > 3 or tokenizer.delimiter == "\t")
+        cause = (
+            f"a quote opens here and closes on line {line + len(spanned) - 1}, so lines that look "
+            f"like rows {'would be' if is_sure else 'are'} read as one cell. If quotes are plain "
+            f"characters in this file, use {option('quotes', 'none')}. If the cell is meant, use "
+            f"{option('quotes', 'double')}."
+        )
+        if is_sure:
+            raise ValueError(cause)
+        if not self._quote_questioned:
+            self._quote_questioned = True
+            warn(cause, self.source, line)
+
+    def _fitted(self, fields: list[str]) -> list[str]:
+        width = len(self.names)
+        if len(fields) == width:
+            return fields
+        if len(fields) > width and not any(map(self.tokenizer.value, fields[width:])):
+            return fields[:width]
+        counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
+        if len(fields) < width:
+            raise ValueError(
+                f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
+                "and remove any notes between or below the rows."
+            )
+        raise ValueError(
+            f"there are more values than columns: {counts}. Put a value that holds "
+            f"{self.tokenizer.delimiter!r} in quotes, or check {option('delimiter')} and "
+            f"{option('header_row')}."
+        )
+
+
+def _padded_columns(rows: Block, delimiter: str, width: int) -> list[int]:
+    """The columns with a cell such as 007, whose zeros the fast path drops."""
+    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8), ord(delimiter)
+    found = []
+    for start in range(0, len(data), _BYTES_IN_CACHE):
+        part = data[start : start + _BYTES_IN_CACHE + 2]
+        before, zero, after = part[:-2], part[1:-1], part[2:]
+        padded = (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
+        padded &= (before == mark) | (before <= ord(" "))
+        found.append(np.flatnonzero(padded) + start)
+    if not len(places := np.concatenate(found)):
+        return []
+    starts = data == mark
+    starts[rows.bounds[:-1]] = True
+    cells = np.flatnonzero(starts).searchsorted(places, "right") - 1
+    return list(np.unique(cells % width).tolist())
+
+
+def live_dialect(lines: Lines, options: ReadOptions) -> Dialect | None:
+    """The dialect that the header and first row show. None if no line names the known columns."""
+    if not options.known or (found := _with_header(lines, options)) is None:
+        return None
+    options = found
+    top = max(options.header_row or 0, (options.first_row or 1) - 1)
+    delimiter = named_delimiter(options.delimiter or ",")
+    tokenizer, rows = Tokenizer(delimiter, options.quotes), list[str]()
+    for line in islice(lines.ahead(), top, top + MAX_LINES_IN_A_CELL):
+        rows.append(line)
+        if options.delimiter is None or records_of(rows, 0, tokenizer):
+            break
+    head = lines.peek(top + len(rows))
+    dialect = find_dialect(
+        Lines(lambda: iter([head]), lines.source), replace(options, decimal=options.decimal or ".")
+    )
+    if options.live_if and not options.live_if(dialect.names):
+        return None
+    return dialect if options.decimal else replace(dialect, decimal=None)
+
+
+def _with_header(lines: Lines, options: ReadOptions) -> ReadOptions | None:
+    """The options, with the header's line and the delimiter that parts the known names in it."""
+    names = [attribute.name for attribute in options.known]
+    marks = DELIMITERS + SPACES if options.delimiter is None else named_delimiter(options.delimiter)
+    has_text = False
+    top = islice(lines.ahead(), options.header_row or _LINES_TO_FIND_THE_HEADER)
+    for number, line in enumerate(top, 1):
+        if ARFF_KEYWORD.match(line):
+            return None
+        if options.header_row == 0:
+            return options if line.strip()[:1] not in "#%" else None
+        for mark in marks if number >= (options.header_row or 0) else ():
+            records = records_of([line], 0, Tokenizer(mark, options.quotes))
+            cells = [cell or "" for record in records for cell in record.cells]
+            is_comment = line.startswith("%") and not any(name.startswith("%") for name in names)
+            # The class may be left out.
+            if not is_comment and len(match_names(names, cells)) >= max(len(names) - 1, 1):
+                if has_text and not options.header_row:
+                    note("taken as the header; the text above it is skipped.", lines.source, number)
+                return replace(options, header_row=number, delimiter=mark)
+        has_text |= bool(line.strip()) and not line.lower().startswith(("sep=", '"sep='))
+    return None
+
+
+def read_live_csv(
+    lines: Lines, dialect: Dialect, name: str, options: ReadOptions, chunk_rows: int
+) -> Iterator[Dataset]:
+    """At least one chunk. Each has the rows that had arrived, and lists only their labels."""
+    names, (*attributes, target) = dialect.names, options.known
+    found = match_names([each.name for each in attributes], names).values()
+    if not target.name and (others := [name for j, name in enumerate(names) if j not in found]):
+        is_named = options.class_column != ReadOptions.class_column  # Python saves no such name.
+        guess = names[find_class(names, options, lines.source)] if is_named else others[-1]
+        if guess in others:
+            options = replace(options, known=(*attributes, replace(target, name=guess)))
+    table = CsvTable(lines, dialect, name, chunk_rows)
+    typer = Typer(table, replace(options, nominal=()))
+    numeric = [each.expected == "numeric" for each in typer.columns]
+
+    def chunk(block: Block, first_line: int) -> Dataset:
+        table.decimal = table.decimal or _decimal(table, numeric, block, first_line)
+        return typer.at_once(table.rows(block, first_line, numeric, options.keep_text))
+
+    lines.skip_to(dialect.lines_before_rows)
+    return lines.parsed(table.chunk_rows, chunk)
+
+
+def _decimal(table: CsvTable, numeric: list[bool], block: Block, first_line: int) -> str | None:
+    """The mark of the first number that shows one. One like 1,234 must wait for another."""
+    tokenizer, source = table.tokenizer, table.source
+    if not may_hold_fractions(block, tokenizer.delimiter):
+        return None
+    fraction, doubt = fraction_pattern(tokenizer.delimiter), None
+    end = first_line + len(block) - 1
+    for number, line in enumerate(chain(block.lines(), table.lines.ahead()), first_line):
+        for record in records_of([line], 0, tokenizer) if fraction.search(line) else ():
+            cells = zip(record.cells, numeric, strict=False)
+            needed, doubtful = decimal_mark(text for text, wanted in cells if wanted and text)
+            if needed:
+                return needed
+            if doubtful and not doubt:
+                if (cause := decimal_doubt(doubtful, tokenizer.delimiter)) is None:
+                    return "."
+                note(f"{cause} Without it, this row waits for a clearer one.", source, number)
+                doubt, end = DataError(cause, source, number), number
+                end += _LINES_TO_TELL_THE_DECIMAL_MARK
+        if number == end:
+            break
+    if doubt:
+        raise doubt
+    return None

@@ -1,0 +1,149 @@
+"""What the classifiers offer alike, and what the filters do; and the refusal of data too large."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.base.arrays import Bools, Floats, Ints, first_highest
+from mdem_ref.base.columns import as_mask, as_pandas, is_frame
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.estimator import Estimator
+from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.schema import Examples, Schema
+
+_MOST_ATTRIBUTES = 10_000
+
+NOTHING_LEARNED = "the model has learned no row with both a class and a weight."
+
+
+def check_size(method: str, width: int, classes: int, most_classes: int, most_cells: int) -> None:
+    """Raise DataError for too many attributes, classes, or cells: their product."""
+    if width > _MOST_ATTRIBUTES:
+        raise DataError(
+            f"{method} takes at most {_MOST_ATTRIBUTES:,} attributes, not {width:,}. "
+            "Leave some out."
+        )
+    if classes > (most := min(most_classes, most_cells // width)):
+        raise DataError(
+            f"with {width:,} attributes {method} takes at most {most:,} classes, "
+            f"not {classes:,}. Check that the right column is the class."
+        )
+
+
+class Classifier(Estimator):
+    """The base of classifiers, which learn from whole tables and from streams."""
+
+    _finds_infinities: ClassVar[bool] = False  # If so, encoding need not look for them.
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows. NaN or None is missing, in y too."""
+        self._learn(self._declared, self._batch(self._declared, X, y, sample_weight))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these rows too, after the others. They may bring new classes and labels."""
+        self._learn(self._schema, self._batch(self._schema, X, y, sample_weight))
+        return self
+
+    def _batch(self, known: Schema, X: Any, y: Any, sample_weight: Any) -> Examples:
+        is_checked = not self._finds_infinities
+        return known.encode(X, y, sample_weight, learn=True, check_finite=is_checked)
+
+    def _stream_batch(self, X: Any, y: Any, sample_weight: Any, learn: Any) -> Examples:
+        """Rows to predict and then learn, where the mask `learn` allows."""
+        if not (self.classes or self._can_predict):
+            raise DataError(f"to start a stream, name the classes: {self._kind}(classes=[...]).")
+        batch = self._batch(self._schema, X, y, sample_weight)
+        if learn is None:
+            return batch
+        return replace(batch, weights=batch.weights * as_mask(learn, "learn", len(batch.y)))
+
+    @property
+    @abstractmethod
+    def _can_predict(self) -> bool:
+        """Whether it has learned enough to name a class."""
+
+    @abstractmethod
+    def _learn(self, known: Schema, batch: Examples) -> None:
+        """Add the batch to what was learned under `known`: nothing, if that has no columns."""
+
+
+class ProbabilityClassifier(Classifier):
+    """A classifier that predicts the likeliest class. Of those that tie, the first wins."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row. The model does not change."""
+        return self._likeliest(self.predict_proba(X))
+
+    def test_then_train(
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
+    ) -> NDArray[Any]:
+        """Predict each row from earlier rows alone; then learn it, unless `learn` is False there.
+
+        A model that has learned nothing yet needs `classes`, and predicts the first of them.
+        """
+        return self._likeliest(self.test_then_train_proba(X, y, sample_weight, learn))
+
+    def _likeliest(self, probabilities: Floats) -> NDArray[Any]:
+        return self._schema.classes.decode(first_highest(probabilities))
+
+    @abstractmethod
+    def predict_proba(self, X: Any) -> Floats: ...
+
+    @abstractmethod
+    def test_then_train_proba(
+        self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
+    ) -> Floats: ...
+
+
+class Verdicts(NamedTuple):
+    """What a filter says of each row: whether to keep it, and why."""
+
+    keep: Bools
+    scores: Floats  # (rows, classes) in the order of `classes_`. The highest wins.
+    suggested: NDArray[Any]  # A purged row's best class; a kept row's own label, or None.
+
+
+class NoiseFilter(Estimator):
+    """The base of label-noise filters. A filter judges each row by the rows before it."""
+
+    def filter(self, X: Any, y: Any) -> Bools:
+        """True for each row to keep. A row with no label is always kept."""
+        return self._judge_rows(*self._read(X, y))[0]
+
+    def filter_one(self, row: Any, label: Any) -> bool:
+        """Whether to keep this row, given as a list of values, a Series or a frame of one row."""
+        if isinstance(row, Mapping):
+            raise DataError("give the row as a list of values or a pandas Series, not a dict.")
+        if isinstance(row, np.ndarray):
+            rows: Any = row[None]
+        elif not is_frame(rows := as_pandas(row)):
+            rows = row.to_frame().T if hasattr(row, "iloc") else [rows]
+        return bool(self.filter(rows, [label])[0])
+
+    def judge(self, X: Any, y: Any) -> Verdicts:
+        """Like `filter`, with the reasons: `keep`, `scores` and `suggested`."""
+        keep, scores, codes = self._judge_rows(*self._read(X, y))
+        labels = self._schema.classes.array
+        if (codes == NO_LABEL).any():
+            labels = np.append(labels.astype(object), np.array([None]))
+        return Verdicts(keep, scores, labels[codes])
+
+    def _read(self, X: Any, y: Any) -> tuple[Floats, Ints]:
+        rows = self._schema.encode(X, y, learn=True)
+        X = rows.X  # This may refuse sparse rows, and so comes before any change.
+        if rows.schema is not self._schema:
+            self._move_to(rows.schema)
+        return X, rows.y
+
+    @abstractmethod
+    def _move_to(self, schema: Schema) -> None:
+        """Take up the first schema, or one with more labels or classes."""
+
+    @abstractmethod
+    def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
+        """Each row's verdict, scores and suggested class code."""

@@ -1,0 +1,303 @@
+"""A fitted MDEM on encoded rows, and its short cut to the winners among many classes.
+
+A squared score is then a multiple of |z − μ|² = |z|² − 2 z·μ + |μ|², for the scaled row z and the
+class's mean μ. One product of 32-bit matrices estimates all of them. Its rounding has a known
+bound, so a class that leads by more than that would also win on the exact scores.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.errors import DataError, note, option
+from mdem_ref.base.schema import Schema
+from mdem_ref.base.sparse import Matrix
+from mdem_ref.methods.mdem import block_kernels, kernels, sparse
+from mdem_ref.methods.mdem.indicators import Indicators
+from mdem_ref.methods.mdem.kernels import (
+    LARGEST_POWER,
+    SLACK,
+    SMALLEST_CLASS,
+    UNSCORED,
+    Moments,
+    Scoring,
+)
+from mdem_ref.methods.mdem.moments import BLOCK_CELLS, total, with_rows
+from mdem_ref.runtime.kernels import blocks, kernel, kernel_input, with_later_work
+from mdem_ref.runtime.threads import in_threads, one_thread
+
+Singles = NDArray[np.float32]
+
+_FEWEST_CLASSES, _FEWEST_TERMS = 6, 300  # With fewer, the exact scores cost little more.
+_ROUNDING = 2.0**-24
+_LEAST_LEAD = 1e-15  # Covers SLACK, and numbers too small for 32 bits.
+_LARGEST_LEAD = 1e20  # Far below where an estimate could overflow.
+
+_NO_SCORES = np.empty((0, 0))
+_SLOW_CELLS = 10_000_000  # Of sparse rows made dense. From here on, the wait needs a reason.
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Estimates the candidates' squared scores."""
+
+    centre: Floats  # z is measured from here, which keeps its digits.
+    factors: Floats
+    coefficients: Singles  # (candidates, columns + 2): of z, |z|² and 1.
+    candidates: Ints
+    reach: float  # The largest |μ|², plus the squared distance from its origin.
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, scoring: Scoring) -> Self | None:
+        """A model's estimates; None if they would not pay, or if gaps made its slopes unequal."""
+        terms, factors, candidates = scoring.terms, scoring.factors, scoring.candidates
+        order, classes = terms.shape[2] - 3, len(candidates)
+        if order > 1 or classes < _FEWEST_CLASSES or classes * len(factors) < _FEWEST_TERMS:
+            return None
+        _, slopes, origins, offsets = np.moveaxis(terms[candidates], 2, 0)
+        if (slopes != slopes[:, :1]).any():
+            return None
+        centre = (origins + offsets).mean(axis=0)
+        means = (origins - centre + offsets) * factors
+        lengths = np.vecdot(means, means)
+        plain = np.column_stack([-2 * means, np.ones(len(means)), lengths])
+        coefficients = (plain * slopes[:, :1] ** 2).astype(np.float32)
+        reach = float((lengths + ((offsets * factors) ** 2).sum(axis=1)).max())
+        return cls(centre, factors, coefficients, candidates, reach)
+
+    @np.errstate(all="ignore")
+    def clear_winners(self, X: Floats) -> Ints:
+        """Each row's winner; UNSCORED for a close call, or a missing or huge value."""
+        rows, width = X.shape
+        z = np.empty((rows, width + 2), np.float32)
+        _scale.choose(X.size // 20)(X, self.centre, self.factors, z)
+        lengths = z[:, width] = np.vecdot(z[:, :width], z[:, :width])
+        z[:, -1] = 1
+        # Slopes are below 1, so an estimate is off by under 2 (width + 8) roundings of
+        # (|z| + |μ|)². That is twice for two classes, and the rest is room for TIE.
+        lead = 10 * (width + 8) * _ROUNDING * (lengths + np.float32(self.reach)) + _LEAST_LEAD
+        winners, squares = np.empty(rows, np.int64), self.coefficients @ z.T
+        _pick.choose(squares.size // 50)(squares, lead, self.candidates, winners)
+        return winners
+
+
+def _scale_with_numpy(X: Floats, centre: Floats, factors: Floats, z: Singles) -> None:
+    z[:, : X.shape[1]] = (X - centre) * factors
+
+
+@kernel(plain=_scale_with_numpy, scalar=True)
+def _scale(X: Floats, centre: Floats, factors: Floats, z: Singles) -> None:
+    for i in range(len(X)):
+        for j in range(X.shape[1]):
+            z[i, j] = (X[i, j] - centre[j]) * factors[j]
+
+
+def _pick_with_numpy(squares: Singles, lead: Singles, candidates: Ints, winners: Ints) -> None:
+    close = squares <= squares.min(axis=0) + lead
+    is_clear = (close.sum(axis=0) == 1) & (lead < _LARGEST_LEAD)
+    winners[:] = np.where(is_clear, candidates[close.argmax(axis=0)], UNSCORED)
+
+
+@kernel(plain=_pick_with_numpy)
+def _pick(squares: Singles, lead: Singles, candidates: Ints, winners: Ints) -> None:
+    """Each row's lowest candidate, if no other is within `lead` of it."""
+    lowest, second = np.full(len(lead), np.float32(np.inf)), np.full(len(lead), np.float32(np.inf))
+    places = np.zeros(len(lead), np.int32)
+    for place in range(len(squares)):
+        for i in range(len(lead)):
+            square, low, other = squares[place, i], lowest[i], second[i]
+            high = low if square < low else square
+            places[i] = np.int32(place) if square < low else places[i]
+            lowest[i], second[i] = square if square < low else low, high if high < other else other
+    for i in range(len(lead)):
+        is_clear = second[i] > lowest[i] + lead[i] and lead[i] < _LARGEST_LEAD
+        winners[i] = candidates[places[i]] if is_clear else UNSCORED
+
+
+@dataclass(frozen=True, eq=False)
+class MomentModel:
+    """The moments of each class, and how rows map to their columns."""
+
+    indicators: Indicators
+    moments: Moments
+    scaled: bool
+
+    @classmethod
+    def empty(cls, schema: Schema, order: int, scaled: bool) -> Self:
+        indicators = Indicators(schema)
+        return cls(indicators, Moments.empty(len(schema.classes), order, indicators.width), scaled)
+
+    def moved(self, schema: Schema, places: list[int] | None = None) -> "MomentModel":
+        """The same knowledge under a schema with more labels or classes."""
+        old = self.indicators
+        if schema is old.schema:
+            return self
+        model = MomentModel.empty(schema, self.moments.order, self.scaled)
+        same, sibling = model.indicators.sources(old, places or list(range(schema.width)))
+        classes = old.schema.classes.positions_in(schema.classes)
+        sums, sizes, bounds = model.moments
+        slots = np.append(classes, len(sizes))
+        kept, new = np.flatnonzero(same >= 0), np.flatnonzero((same < 0) & (sibling >= 0))
+        sizes[classes] = self.moments.sizes
+        sums[np.ix_(slots, np.arange(sums.shape[1]), kept)] = self.moments.sums[:, :, same[kept]]
+        bounds[:, kept] = self.moments.bounds[:, same[kept]]
+        # A new label's column was 0 in every row where its attribute had a value.
+        sums[slots[:, None], 0, new] = self.moments.sums[:, 0, sibling[new]]
+        bounds[:, new[sums[-1, 0, new] > 0]] = 0.0
+        return model
+
+    def with_rows(self, X: Matrix, y: Ints, w: Floats) -> "MomentModel":
+        """A model that has also learned these rows, with class codes y and weights w."""
+        rows = X
+        if X.shape[0] and (y.min() < 0 or w.min() == 0):
+            self.indicators.schema.refuse_infinite(X)
+            used = (y >= 0) & (w > 0)
+            rows, y, w = X[used], y[used], w[used]
+        return self._checked(with_rows(self.moments, self.indicators, rows, y, w), X)
+
+    def plus(self, other: "MomentModel") -> "MomentModel":
+        """A model of the rows of both. They must have the same schema."""
+        return self._checked(total([self.moments, other.moments]), _NO_SCORES)
+
+    def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
+        """Each row's class. `scores`, if given, gets those of the classes that can win."""
+        scoring, winners = self.scoring, np.zeros(X.shape[0], np.int64)
+        if not len(scoring.candidates):
+            self.indicators.schema.refuse_infinite(X)
+        elif self.indicators.are_mostly_zeros(X):
+            sparse.classify(self._base, X, scoring, winners, scores)
+        else:
+            self._classify_in_blocks(X, winners, scores)
+        self._check_scored(X, winners)
+        return winners
+
+    def _classify_in_blocks(self, X: Matrix, winners: Ints, scores: Floats) -> None:
+        scoring, expand, columns = self.scoring, self.indicators.expand, self.indicators.width
+        steps = with_later_work(len(winners) * scoring.terms.size) // 200 + 50 * columns
+        run = block_kernels.classify.choose(steps)
+        size = max(BLOCK_CELLS // max(columns, len(scoring.candidates)), block_kernels.TILE)
+        if len(winners) <= size:
+            run(expand(X), scoring, winners, scores)
+            return
+        pieces = blocks(len(winners), size)
+        if not len(scores) and (estimates := Estimates.of(scoring)):
+            with one_thread():
+                in_threads(lambda at: self._estimate(estimates, expand(X[at]), winners[at]), pieces)
+        else:
+            in_threads(lambda at: run(expand(X[at]), scoring, winners[at], scores[at]), pieces)
+
+    def _estimate(self, estimates: Estimates, block: Floats, winners: Ints) -> None:
+        """Write the winners. Only the rows that the estimates leave in doubt get exact scores."""
+        winners[:] = estimates.clear_winners(block)
+        if len(doubtful := np.flatnonzero(winners == UNSCORED)):
+            exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
+            block_kernels.classify.choose(0)(rows, self.scoring, exact, _NO_SCORES)
+            winners[doubtful] = exact
+
+    def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["MomentModel", Ints]:
+        """The model after each row has joined the class predicted for it, and those classes."""
+        if not len(self.scoring.candidates):
+            self.indicators.schema.refuse_infinite(X)
+        cells = X.shape[0] * self.indicators.width
+        if cells >= _SLOW_CELLS and self.indicators.are_mostly_zeros(X):
+            note(
+                "evolving MDEM changes all its columns with each row, zeros too, which is slow "
+                f"here. Frozen ({option('freeze', True)}), it skips zeros."
+            )
+        # At order 1 the kernel is quicker with the frozen model's answers to confirm.
+        guess = self.moments.order == 1 and not len(scores)
+        winners = self.classify(X) if guess else np.zeros(X.shape[0], np.int64)
+        run = kernels.evolve.choose(X.shape[0] * self.scoring.terms.size)
+        moments = self._row_by_row(run, X, [], winners, scores)
+        self._check_scored(X, winners)
+        return self._checked(moments, X), winners
+
+    def follow(self, X: Matrix, y: Ints, w: Floats, scores: Floats) -> tuple["MomentModel", Ints]:
+        """The model after each row is predicted and then learned, and those predictions."""
+        self.indicators.schema.refuse_infinite(X)
+        winners = np.zeros(X.shape[0], np.int64)
+        run = kernels.follow.choose(2 * len(y) * self.scoring.terms.size)
+        model = self._checked(self._row_by_row(run, X, [y, w], winners, scores), X)
+        model._check_narrow_ranges()
+        model._check_scored(X, winners)
+        return model, winners
+
+    def _row_by_row(
+        self, run: Callable[..., None], X: Matrix, truth: list[Any], winners: Ints, scores: Floats
+    ) -> Moments:
+        """A copy of the moments, as a kernel that predicts and learns each row leaves it.
+
+        `truth` has the arrays, such as y, that the kernel takes after X.
+        """
+        terms, factors = self.scoring.terms.copy(), self.scoring.factors.copy()
+        scoring, moments = self.scoring._replace(terms=terms, factors=factors), self.moments.copy()
+        for rows in blocks(X.shape[0], 32 * BLOCK_CELLS // (moments.sums.size or 1)):
+            given = self.indicators.expand(X[rows]), *(kernel_input(each[rows]) for each in truth)
+            squares = scores[rows] if len(scores) else np.empty((1, len(moments.sizes)))
+            run(*given, moments, scoring, winners[rows], squares)
+        np.sqrt(scores, out=scores)
+        return moments
+
+    @cached_property
+    def _base(self) -> sparse.BaseRow:
+        return sparse.BaseRow.of(self.indicators, self.moments.bounds)
+
+    @cached_property
+    def scoring(self) -> Scoring:
+        sums, sizes, bounds = self.moments
+        if not len(sizes):
+            raise DataError("the model has seen no labelled row, so it has no class to predict.")
+        self._check_narrow_ranges()
+        terms = np.empty((len(sizes), self.indicators.width, self.moments.order + 3))
+        can_win = sizes >= SMALLEST_CLASS if sizes.max() >= SMALLEST_CLASS else sizes > 0
+        factors, slack = np.empty(self.indicators.width), SLACK if self.scaled else 0.0
+        scoring = Scoring(terms, factors, np.flatnonzero(can_win), self.scaled, slack)
+        kernels.prepare.choose(2 * terms.size)(sums, bounds, scoring)
+        return scoring
+
+    def _checked(self, moments: Moments, X: Matrix) -> "MomentModel":
+        """A model with these moments, unless they overflowed or show an infinite value in X."""
+        model = replace(self, moments=moments)
+        wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
+        if wide.any() or not (np.isfinite(moments.sums).all() and moments.sizes.sum() < np.inf):
+            self.indicators.schema.refuse_infinite(X)
+            overflowed = wide if wide.any() else ~np.isfinite(moments.sums).all(axis=(0, 1))
+            self._refuse_scale(int(overflowed.argmax()), "values or weights too large")
+        return model
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            ranges: Floats = np.fmax(self.moments.bounds[1] - self.moments.bounds[0], 0.0)
+        return ranges
+
+    def _check_narrow_ranges(self) -> None:
+        """Refuse a range whose power would underflow. Unscaled, only the widest column counts."""
+        ranges, power = self._ranges, self.moments.order * (1 if self.scaled else 2)
+        least = LARGEST_POWER ** (-1 / power)
+        if not self.scaled and 0 < (weight := float(self.moments.sizes.max())) < 1:
+            least /= weight ** (1 / self.moments.order)
+        narrow = (ranges > 0) & (ranges <= least)
+        if narrow.any() and (self.scaled or narrow[ranges.argmax()]):
+            self._refuse_scale(int(narrow.argmax()), "values or weights too small")
+
+    def _refuse_scale(self, column: int, fault: str) -> NoReturn:
+        name = self.indicators.schema.titles[int(self.indicators.attributes[column])]
+        raise DataError(
+            f"{name} has {fault} for moments of order {self.moments.order} in floating point. "
+            "Rescale it."
+        )
+
+    def _check_scored(self, X: Matrix, winners: Ints) -> None:
+        if X.shape[0] and winners[row := winners.argmin()] == UNSCORED:
+            self.indicators.schema.refuse_infinite(X)
+            raise DataError(
+                f"the scores of row index {row} overflow at order {self.moments.order}: its values "
+                "are too large, or too far outside the training rows' range. Rescale or drop them."
+            )

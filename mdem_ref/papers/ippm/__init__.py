@@ -1,1 +1,0 @@
-"""The IPPM paper's experiment."""

@@ -1,1 +1,0 @@
-"""The MDEM paper's experiment."""

@@ -1,0 +1,116 @@
+"""The documents of `audit` and `clean`: which labels look wrong, by class and by row."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from mdem_ref.base.errors import plural
+from mdem_ref.batch.audit import Audit
+from mdem_ref.batch.clean import ClassTally, Cleaning
+from mdem_ref.reporting.document import Best, Document, Table, fixed
+
+_PAIRS_SHOWN = 15
+
+_SMALL_FILE = 10_000
+
+
+def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
+    """The tables show the first `top` rows. The records, which can be left out, hold them all."""
+    flagged = sum(tally.rejected for tally in audit.tallies)
+    title = f"Label audit of {audit.name}"
+    verdict = f"{flagged:,} of {plural(len(audit.table), 'labelled row')} flagged"
+    rate = (
+        f"Estimated noise rate: {audit.noise_rate:.1%} of the labels. "
+        "Classes that overlap can raise this figure."
+    )
+    rule = (
+        f"A row is flagged if the chance that its label is wrong is above "
+        f"{100 * audit.threshold:g}%, going by {audit.learner} trained on other rows."
+    )
+    suspects = audit.table.head(top)
+    tables = [
+        _classes(audit, f"{title}: {verdict}", [rate, rule]),
+        _mix_ups(audit),
+        _rows(suspects),
+    ]
+    conclusion = [f"{verdict}. {rate}"]
+    if audit.similar:
+        conclusion.append(
+            "Under “In detail”, each suspect stands in bold above the rows most like it, "
+            "with the columns that say most about the class."
+        )
+    return Document(
+        title,
+        [table for table in tables if table.rows],
+        records=audit.table.to_dict("records") if records else (),  # type: ignore[arg-type]
+        conclusion=conclusion,
+        appendix=list(map(_beside_similar, suspects.to_dict("records"), audit.similar)),
+    )
+
+
+def _classes(audit: Audit, title: str, notes: list[str]) -> Table:
+    wrong = audit.mix_ups.groupby("label")["estimated"].sum()
+    rows = [class_row(tally, fixed(wrong[tally.label], 1)) for tally in audit.tallies]
+    return Table(title, ("Label", "Rows", "Estimated wrong", "Flagged", "Flagged %"), rows, notes)
+
+
+def _mix_ups(audit: Audit) -> Table:
+    pairs = audit.mix_ups[(audit.mix_ups["estimated"] >= 0.5) | (audit.mix_ups["flagged"] > 0)]
+    rows = [
+        (label, suggested, fixed(estimated, 1), f"{flagged:,}")
+        for label, suggested, estimated, flagged in pairs.head(_PAIRS_SHOWN).to_numpy()
+    ]
+    more = len(pairs) - len(rows)
+    notes = [f"Left out: {plural(more, 'rarer pair')}."] if more else []
+    header = "Labelled", "Probably", "Estimated rows", "Flagged"
+    return Table("Which classes are taken for which", header, rows, notes, text_columns=(0, 1))
+
+
+def _rows(suspects: pd.DataFrame) -> Table:
+    rows = [
+        (str(row), str(line), label, suggested, fixed(100 * p_wrong, 1), "yes" if flagged else "no")
+        for row, line, label, suggested, p_wrong, flagged in suspects.to_numpy()
+    ]
+    header = "Row", "Line", "Label", "Suggested", "Chance wrong %", "Flagged"
+    notes = ["--top shows more, and --format csv or json lists every row."]
+    return Table("The most suspect rows", header, rows, notes, text_columns=(2, 3, 5))
+
+
+def _beside_similar(suspect: Mapping[Any, Any], values: pd.DataFrame) -> Table:
+    title = (
+        f"Row {suspect['row']}, line {suspect['line']}: {suspect['label']} or "
+        f"{suspect['suggested']}? The chance that its label is wrong is {suspect['p_wrong']:.1%}."
+    )
+    first, *others = ([str(row), *cells] for row, *cells in values.itertuples())
+    header = "Row", *values.columns
+    return Table(title, header, [list(map(Best, first)), *others], text_columns=(1,))
+
+
+def class_row(tally: ClassTally, third: str) -> tuple[str, ...]:
+    """A class's cells in the tables of `clean` and `audit`, which differ in the third."""
+    return tally.label, f"{tally.rows:,}", third, f"{tally.rejected:,}", fixed(100 * tally.loss, 1)
+
+
+def cleaning_document(cleaning: Cleaning) -> Document:
+    tallies, rejected = list(cleaning.tallies), cleaning.rejected
+    title = (
+        f"Filter {cleaning.spec}: {cleaning.rows - rejected:,} of "
+        f"{plural(cleaning.rows, 'row')} kept, {rejected:,} rejected"
+    )
+    if unlabelled := cleaning.rows - sum(tally.rows for tally in tallies):
+        tallies.append(ClassTally("(no class)", unlabelled, 0))
+    rows = [class_row(tally, f"{tally.rows - tally.rejected:,}") for tally in tallies]
+    notes = []
+    if (rate := cleaning.noise_rate) is not None:
+        notes.append(
+            f"Estimated noise rate: {rate:.1%} of the labels, going by the latest rows. "
+            "Classes that overlap raise this figure."
+        )
+    if cleaning.rows < _SMALL_FILE:
+        notes.append(
+            "A one-pass filter misses many wrong labels in a file this small. "
+            "mdem audit judges each row by the whole file, and ranks them."
+        )
+    header = "Class", "Rows", "Kept", "Rejected", "Rejected %"
+    return Document(title, [Table(title, header, rows, notes)])

@@ -1,0 +1,23 @@
+"""What other packages add through entry points."""
+
+from collections.abc import Iterator
+from importlib.metadata import entry_points
+from typing import Any
+
+from mdem_ref.base.errors import warn
+
+
+def plugins(kind: str) -> Iterator[Any]:
+    """What the entry point group `mdem_ref.KIND` names, each loaded only when it is reached."""
+    entries = entry_points(group=f"mdem_ref.{kind}")
+    # The Weka bridge comes first, so that a later install cannot take over one of its names.
+    for entry in sorted(entries, key=lambda entry: (entry.name != "weka", entry.name)):
+        try:
+            loaded = entry.load()
+        except Exception as error:  # Another package's fault must not hide the rest.
+            warn(
+                f"the {kind} of {entry.value} are left out, as it does not load "
+                f"({type(error).__name__}: {error}). Reinstall or remove its package."
+            )
+        else:
+            yield loaded

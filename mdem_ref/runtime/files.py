@@ -1,0 +1,125 @@
+"""Outputs that are written whole or not at all, locks on files, and commands to paste."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from mdem_ref.base.errors import DataError, note
+
+StrPath = str | os.PathLike[str]
+
+_WINDOWS_DEVICES = ("NUL", "CON")  # They are in every folder, and have no path to resolve.
+_DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
+
+def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Refuse, before any work is done, an output that is an input or has nowhere to go."""
+    path = Path(output)
+    if _is_windows_device(path):
+        return
+    if path.is_dir():
+        raise DataError("this is a folder. Name a file to write.", str(path))
+    if not path.parent.is_dir():
+        raise DataError(f"there is no folder {path.parent} to write it in.", str(path))
+    if path.is_file() and any(Path(each).exists() and path.samefile(each) for each in inputs):
+        raise DataError("the output would replace an input. Choose another name.", str(path))
+
+
+@contextmanager
+def replacing(output: StrPath) -> Iterator[BinaryIO]:
+    """Open a draft that takes the place of `output` only if the block ends without error."""
+    path = Path(output)
+    draft = None
+    try:
+        if is_written_in_place(path):
+            with path.open("ab") as stream:
+                yield stream
+        else:
+            target = path.resolve()
+            draft = str(_beside(target, f"{os.urandom(4).hex()}.part"))
+            with _swapped_in(Path(draft), target) as stream:
+                yield stream
+    except OSError as error:
+        if error.filename in (None, draft):
+            error.filename = str(path)
+        raise
+
+
+def is_written_in_place(path: Path) -> bool:
+    """A device or a pipe cannot be swapped, nor a file that the shell has opened for us."""
+    if _is_windows_device(path):
+        return True
+    return path.exists() and (not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS)
+
+
+def _is_windows_device(path: Path) -> bool:
+    return path.name.upper() in _WINDOWS_DEVICES and sys.platform == "win32"
+
+
+def _beside(target: Path, ending: str) -> Path:
+    return target.with_name(f".{target.name[:100]}.{ending}")
+
+
+@contextmanager
+def locked(file: StrPath) -> Iterator[None]:
+    """Wait until no other process holds this file, and hold it. A process that dies lets go."""
+    from filelock import FileLock, Timeout
+
+    if is_written_in_place(Path(file)):
+        yield
+        return
+    target = Path(file).resolve()
+    check_output(target)  # Or filelock would make a missing folder.
+    lock = FileLock(_beside(target, "lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        note("another run is changing this file. Waiting for it to end.", str(file))
+        lock.acquire()
+    except OSError as error:
+        error.filename = str(file)
+        raise
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _swapped_in(draft: Path, target: Path) -> Iterator[BinaryIO]:
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(output: StrPath, text: str) -> None:
+    """The text may hold a file's name, which need not be valid Unicode."""
+    with replacing(output) as stream:
+        stream.write(text.encode(errors="backslashreplace"))
+
+
+def shell_command(words: Iterable[str]) -> str:
+    """The words as one line, quoted for this system's shell: on Windows, the Command Prompt."""
+    return " ".join(map(_windows_word if sys.platform == "win32" else shlex.quote, words))
+
+
+def _windows_word(word: str) -> str:
+    """subprocess.list2cmdline quotes for programs alone, and would leave & or > to the shell."""
+    if re.fullmatch(r"[\w+=:./\\-]+", word):
+        return word
+    # Backslashes are special only before a quote. A doubled quote keeps the shell inside quotes.
+    escaped = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    return f'"{escaped}"'

@@ -1,0 +1,166 @@
+"""The one thread pool, and the limits on the threads of libraries."""
+
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from itertools import chain
+from typing import Any, Self, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from mdem_ref.base.options import whole_number
+from mdem_ref.runtime.kernels import setting_up
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_KERNEL_THREADS = 8  # Memory bandwidth runs out before that.
+
+
+def usable_cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def job_count(jobs: int | None) -> int:
+    """`jobs`, or one for each core that this process may use."""
+    return usable_cores() if jobs is None else whole_number("jobs", jobs, 1)
+
+
+class ThreadPool:
+    """Runs tasks side by side while the calling thread stays free to hear Ctrl-C.
+
+    Java cannot be interrupted, so the threads are daemons, which an executor's are not. They stay
+    until the `with` block ends, since the JVM keeps something of every thread that has called it.
+    After that, each ends at its task's next yield.
+    """
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self._size, self._started, self._closed = job_count(jobs), 0, False
+        self._waiting = queue.SimpleQueue[Callable[[], None] | None]()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        for _thread in range(self._started):
+            self._waiting.put(None)
+
+    def results(self, tasks: Iterable[Iterable[T]]) -> Iterator[T]:
+        """Yields what the tasks yield, as it comes. A task is a generator, run by one thread."""
+        finished = queue.SimpleQueue[tuple[T] | BaseException | None]()
+
+        def run(task: Iterable[T]) -> None:
+            try:
+                for result in task:
+                    if self._closed:
+                        break
+                    finished.put((result,))
+            except BaseException as error:
+                finished.put(error)
+            finished.put(None)
+
+        unfinished = 0
+        for task in tasks:
+            self._waiting.put(partial(run, task))
+            unfinished += 1
+        while self._started < min(self._size, unfinished):
+            self._started += 1
+            threading.Thread(target=self._work, daemon=True).start()
+        while unfinished:
+            if isinstance(message := _awaited(finished), BaseException):
+                raise message
+            if message is None:
+                unfinished -= 1
+            else:
+                yield message[0]
+
+    def map(self, work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+        """`work` of each piece, in order."""
+
+        def task(number: int) -> Iterator[tuple[int, R]]:
+            yield number, work(pieces[number])
+
+        results = dict(self.results(map(task, range(len(pieces)))))
+        return [results[number] for number in range(len(pieces))]
+
+    def _work(self) -> None:
+        while (run := self._waiting.get()) and not self._closed:
+            run()
+
+
+def _awaited(finished: "queue.SimpleQueue[T]") -> T:
+    """The next item. It polls, as on Windows Ctrl-C cannot end a wait with no time limit."""
+    while True:
+        with suppress(queue.Empty):
+            return finished.get(timeout=0.2)
+
+
+class _ThisThread(threading.local):
+    single = False
+
+
+_this_thread = _ThisThread()
+
+
+def in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
+    """`work` of each piece, in order, on as many threads as pay for a kernel."""
+    if _this_thread.single or len(pieces) < 4 or (cores := usable_cores()) == 1:
+        return [work(piece) for piece in pieces]
+    waiting = list(pieces)
+    numbered = enumerate(waiting)  # The threads share it.
+
+    def share() -> Iterator[list[tuple[int, R]]]:
+        """One thread's results, sent at once: waking the caller for each would slow the work."""
+        yield [(number, work(piece)) for number, piece in numbered]
+
+    threads = min(cores, _MOST_KERNEL_THREADS, len(pieces) // 2)
+    try:
+        with ThreadPool(threads) as pool:
+            results = dict(chain.from_iterable(pool.results(share() for _ in range(threads))))
+    finally:
+        waiting.clear()  # After an error or Ctrl-C, no thread takes another piece.
+    return [results[number] for number in range(len(pieces))]
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Within this block, estimators called from this thread start no threads."""
+    before, _this_thread.single = _this_thread.single, True
+    try:
+        yield
+    finally:
+        _this_thread.single = before
+
+
+@cache
+def _library_pools(with_sklearn: bool) -> Any:
+    """The libraries' thread pools. They are looked for again once scikit-learn adds its own."""
+    with setting_up():
+        return ThreadpoolController()
+
+
+_blas_owner = threading.Lock()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keeps BLAS and OpenMP on the calling thread.
+
+    A learner is timed by that thread's CPU time alone, and on small matrices more threads only
+    wait for each other. OpenMP's limit is each thread's own. BLAS's is the process's, so only the
+    first thread in sets it, and a thread that starts others must hold this too.
+    """
+    pools = _library_pools("sklearn" in sys.modules)
+    is_first = _blas_owner.acquire(blocking=False)
+    try:
+        with (pools if is_first else pools.select(user_api="openmp")).limit(limits=1):
+            yield
+    finally:
+        if is_first:
+            _blas_owner.release()
