@@ -26,7 +26,7 @@ from mdem_ref.runtime.kernels import expect_work
 from mdem_ref.runtime.threads import one_thread
 from tests.benchmarks.drift_peers import moa, river
 from tests.benchmarks.drift_streams import CONCEPTS, DEVELOPMENT, UNSEEN
-from tests.mdem.drift.streams import planes, runs, with_late_labels
+from tests.methods.drift_mdem.streams import planes, runs, with_late_labels
 
 DELAY = 100
 PREFIX = 5000  # Rows, for the peers in ON_PREFIX.

@@ -10,7 +10,7 @@ import pytest
 
 from mdem_ref import DataError, DataWarning, audit, compare, read_dataset
 from mdem_ref.learners.audit import LabelAudit
-from tests.data.cells import arff_text
+from tests.io.cells import arff_text
 
 FIELDS = ["row", "line", "label", "suggested", "p_wrong", "flagged"]
 SWAPPED = [4, 31, 77, 110]  # Rows, from 1.

@@ -6,7 +6,7 @@ import pytest
 
 from mdem_ref import IPPM, read_dataset
 from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
-from tests.data.cells import arff_text, rows_of
+from tests.io.cells import arff_text, rows_of
 from tests.stored import STORED
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mdem_ref import DataError, DriftMDEM
 from tests.kernel_paths import forced
-from tests.mdem.drift.streams import planes
+from tests.methods.drift_mdem.streams import planes
 from tests.random_rows import cuts, worded_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from mdem_ref import AutoIPPM, DataError
-from tests.ippm.auto.streams import awkward, flip, plane
+from tests.methods.auto_ippm.streams import awkward, flip, plane
 
 
 def noisy_plane(rows):

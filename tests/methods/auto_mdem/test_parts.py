@@ -14,7 +14,7 @@ from mdem_ref.methods.auto_mdem.kernel_ridge import Distance
 from mdem_ref.methods.auto_mdem.moments import MISSING, VALUE
 from mdem_ref.methods.auto_mdem.sample import Sample
 from mdem_ref.methods.auto_mdem.training import DEGREES_OF_FREEDOM, TrainingData, as_votes, whitener
-from tests.mdem.auto.rows import mixed, model
+from tests.methods.auto_mdem.rows import mixed, model
 
 
 def summary_of(X, y, weights=None, **options):

@@ -3,7 +3,7 @@ import pytest
 
 from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from tests.mdem.auto.rows import accuracy, as_objects, assert_alike, mixed, model
+from tests.methods.auto_mdem.rows import accuracy, as_objects, assert_alike, mixed, model
 
 pytestmark = pytest.mark.filterwarnings("error")
 

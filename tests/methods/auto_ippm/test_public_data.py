@@ -7,7 +7,7 @@ from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.selection import load_examples
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.filters import FilterSpec
-from tests.ippm.auto.streams import f1
+from tests.methods.auto_ippm.streams import f1
 
 
 def kept(rows):

@@ -15,7 +15,7 @@ from mdem_ref.io.csv import reader as csv_reader
 from mdem_ref.io.dataset import concatenate
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
-from tests.data.cells import rows_of
+from tests.io.cells import rows_of
 
 NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", " ?", "1e-7", "0.30000000000000004", "+4.", "-0", ".5"]
 LABELS = ["01", "1", "1.0", "NA", "'?'", "?", " '01' ", '"1"', "é"]

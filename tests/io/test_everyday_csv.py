@@ -9,7 +9,7 @@ from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.io import lines
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
-from tests.data.cells import rows_of
+from tests.io.cells import rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -5,7 +5,7 @@ import pytest
 
 from mdem_ref import AutoMDEM, DriftMDEM, read_dataset
 from tests.kernel_paths import forced
-from tests.mdem.drift.streams import flipped, planes, runs, with_late_labels
+from tests.methods.drift_mdem.streams import flipped, planes, runs, with_late_labels
 
 
 @pytest.fixture(autouse=True)

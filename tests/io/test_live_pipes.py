@@ -15,7 +15,7 @@ from mdem_ref.io import lines
 from mdem_ref.io.blocks import Block, whole_lines
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
-from tests.data.cells import rows_of
+from tests.io.cells import rows_of
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 

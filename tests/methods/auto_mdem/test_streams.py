@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from tests.mdem.auto.rows import accuracy, as_objects, assert_alike, mixed, model
+from tests.methods.auto_mdem.rows import accuracy, as_objects, assert_alike, mixed, model
 
 
 @pytest.mark.parametrize("half_life", [None, 40])

@@ -5,7 +5,7 @@ import pytest
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
-from tests.data.cells import arff_text, rows_of
+from tests.io.cells import arff_text, rows_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -11,8 +11,8 @@ from mdem_ref.methods.auto_ippm.experts import WindowNeighbours
 from mdem_ref.methods.auto_ippm.noise import NoiseAwareBlend, PredictionLog
 from mdem_ref.methods.auto_ippm.ranks import HORIZONS, RANKS, RankedRows
 from mdem_ref.methods.ippm.binning import Binner
-from tests.ippm.auto.streams import flip
 from tests.kernel_paths import each_path  # noqa: F401
+from tests.methods.auto_ippm.streams import flip
 
 
 def encode(X, y):

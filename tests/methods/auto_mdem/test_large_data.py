@@ -14,7 +14,7 @@ from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.methods.auto_mdem import blend, sample, tree
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from mdem_ref.methods.auto_mdem.forest import PackedTrees
-from tests.mdem.auto.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
+from tests.methods.auto_mdem.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
 
 PROBE, _ = mixed(200, seed=99)
 
@@ -190,7 +190,7 @@ def test_without_numba_the_answers_are_the_same_and_one_warning_names_the_extra(
     script = """
 import warnings
 from mdem_ref.methods.auto_mdem import forest
-from tests.mdem.auto.rows import NOMINAL, AutoMDEM, mixed
+from tests.methods.auto_mdem.rows import NOMINAL, AutoMDEM, mixed
 warnings.simplefilter("always")
 forest._SLOW_STEPS = 1
 print(AutoMDEM(nominal=NOMINAL).fit(*mixed(2200)).predict_proba(mixed(200, 99)[0]).tolist())

@@ -6,7 +6,7 @@ import pytest
 
 from mdem_ref.base.errors import DataError
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from tests.mdem.auto.rows import as_objects, mixed, model
+from tests.methods.auto_mdem.rows import as_objects, mixed, model
 from tests.stored import STORED
 
 

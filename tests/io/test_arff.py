@@ -7,7 +7,7 @@ import pytest
 from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
-from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
+from tests.io.cells import arff_text, rows_of, weka_instances, weka_rows
 
 HEADER = "@relation pond\n@attribute größe numeric\n@attribute fish {carp,'sea eel'}\n@data\n"
 ROWS = "1.5,carp\n?,'sea eel'\n"

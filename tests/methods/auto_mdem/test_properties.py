@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from tests.mdem.auto.rows import accuracy, as_objects, assert_alike, mixed, model
+from tests.methods.auto_mdem.rows import accuracy, as_objects, assert_alike, mixed, model
 
 PROBE, TRUTH = mixed(300, seed=99)
 
@@ -101,7 +101,7 @@ def test_another_process_agrees_and_needs_numpy_alone(no_numba, monkeypatch, pyt
     monkeypatch.setenv("MDEM_NO_NUMBA", no_numba)
     script = """
 import sys
-from tests.mdem.auto.rows import AutoMDEM, as_objects, mixed
+from tests.methods.auto_mdem.rows import AutoMDEM, as_objects, mixed
 X, y = mixed(900)
 print(AutoMDEM().fit(as_objects(X), y).predict_proba(as_objects(X[:20])).tolist())
 assert not {"pandas", "scipy", "sklearn", "numba"} & set(sys.modules)

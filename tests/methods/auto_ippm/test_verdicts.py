@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import AutoIPPM
-from tests.ippm.auto.streams import f1, flip, overlapping, plane
+from tests.methods.auto_ippm.streams import f1, flip, overlapping, plane
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -10,8 +10,8 @@ from mdem_ref import DataWarning, read_dataset
 from mdem_ref.io.csv.tokens import looks_like_formula
 from mdem_ref.io.formats import choose_format
 from mdem_ref.io.writing import open_writer
-from tests.data.cells import arff_text, rows_of, weka_instances, weka_rows
-from tests.data.generated import generated_dataset
+from tests.io.cells import arff_text, rows_of, weka_instances, weka_rows
+from tests.io.generated import generated_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import AutoIPPM, DataError
-from tests.ippm.auto.streams import awkward
+from tests.methods.auto_ippm.streams import awkward
 from tests.stored import STORED
 
 

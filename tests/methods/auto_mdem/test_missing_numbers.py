@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from tests.mdem.auto.rows import mixed, model
+from tests.methods.auto_mdem.rows import mixed, model
 
 
 @pytest.mark.parametrize("rows", [60, 3000])

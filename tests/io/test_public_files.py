@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 from mdem_ref import DataError, read_dataset
-from tests.data.cells import rows_of, weka_instances, weka_rows
+from tests.io.cells import rows_of, weka_instances, weka_rows
 
 MESSAGES = {
     "two columns have one name": "two columns have the name",
