@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mdem_ref.base.errors import (
     DataError,
@@ -14,8 +14,10 @@ from mdem_ref.base.errors import (
     shown,
     warn,
 )
-from mdem_ref.base.labels import Attribute
 from mdem_ref.base.options import Option, Options, declared
+
+if TYPE_CHECKING:
+    from mdem_ref.base.labels import Attribute
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +94,7 @@ class ReadOptions(InputOptions):
     keep_kinds: bool = False  # Keep strings and dates as declared. The caller warns of them.
     keep_sparse: bool = False  # The caller takes a Dataset with `cells`, as wide sparse ARFF gives.
     carried: tuple[str, ...] = ()  # The only columns whose text such a Dataset keeps.
-    known: tuple[Attribute, ...] = ()  # A saved model's columns, whose types are settled.
+    known: tuple["Attribute", ...] = ()  # A saved model's columns, whose types are settled.
     live: tuple[str, ...] = ()  # The formats, "arff" and "csv", that a pipe gives as rows arrive.
     # Given the names in a pipe's CSV header: whether its rows can go on before the last has come.
     live_if: Callable[[Sequence[str]], bool] | None = None
