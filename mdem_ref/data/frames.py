@@ -99,7 +99,7 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
 def _raw(name: str, values: "pd.Series[Any]", is_string: bool) -> tuple[Attribute, Column]:
     inferred = "string" if is_string else pd.api.types.infer_dtype(values)
     if inferred in _NUMBERS:
-        return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
+        return Attribute(name), np.asarray(values.to_numpy(np.float64, na_value=np.nan), np.float64)
     if inferred in ("datetime64", "datetime", "date"):
         dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("M8[ms]")
         return Attribute(name, "date"), np.where(np.isnat(dates), np.nan, dates.view(np.int64))

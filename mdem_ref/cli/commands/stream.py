@@ -22,6 +22,7 @@ from mdem_ref.evaluation.options import (
     CalibrateOptions,
     StreamOptions,
 )
+from mdem_ref.io.formats import choose_format
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import render
 
@@ -71,7 +72,7 @@ def stream(
     output.tables.check(stream_columns(options.metrics))
     writer: AbstractContextManager[Any] = nullcontext()
     if predictions:
-        writer = writing.open_writer(predictions, writing.choose_format(predictions, None, "csv"))
+        writer = writing.open_writer(predictions, choose_format(predictions, None, "csv"))
     with progress_bar("Streaming") as progress, writer as write:
         hooks = {"progress": progress, "on_predictions": write, "on_interrupt": show_so_far}
         keywords = options.keywords(keep_scores=output.format == "html", **hooks)
