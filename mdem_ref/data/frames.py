@@ -99,12 +99,12 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
 def _raw(name: str, values: "pd.Series[Any]", is_string: bool) -> tuple[Attribute, Column]:
     inferred = "string" if is_string else pd.api.types.infer_dtype(values)
     if inferred in _NUMBERS:
-        return Attribute(name), np.asarray(values.to_numpy(np.float64, na_value=np.nan), np.float64)
+        return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
     if inferred in ("datetime64", "datetime", "date"):
         dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("M8[ms]")
         return Attribute(name, "date"), np.where(np.isnat(dates), np.nan, dates.view(np.int64))
     if inferred in ("timedelta64", "timedelta"):
-        return Attribute(name), pd.to_timedelta(values).dt.total_seconds().to_numpy(np.float64)
+        return Attribute(name), np.asarray(pd.to_timedelta(values).dt.total_seconds(), np.float64)
     if inferred == "categorical":
         labels, codes = tuple(map(str, values.cat.categories)), values.cat.codes.to_numpy()
         if labels and first_repeat(labels) is None:
