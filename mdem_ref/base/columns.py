@@ -113,6 +113,10 @@ class Table:
         """A column of numbers, as numeric or as dates."""
         return Attribute("", "date" if self._columns[j].dtype.kind == "M" else "numeric")
 
+    def holds_durations(self, j: int) -> bool:
+        """Whether `numbers` gives milliseconds for durations. A file has them as plain numbers."""
+        return bool(self._columns and self._columns[j].dtype.kind == "m")
+
     def numbers(self, j: int) -> Floats | None:
         """With NaN for missing; None if the column holds labels."""
         return as_numbers(self._columns[j], self.titles[j])
@@ -225,7 +229,7 @@ def as_column(values: Any, name: str, rows: int) -> Any:
 def as_numbers(column: Any, name: str) -> Floats | None:
     """A column's numbers with NaN for missing, or None if it holds labels.
 
-    A date is milliseconds since 1970, as in Weka.
+    A date is milliseconds since 1970, as in Weka, and a duration milliseconds too.
     """
     kind, from_pandas = column.dtype.kind, hasattr(column, "to_numpy")
     if hasattr(column.dtype, "categories") or kind in "bUST":

@@ -23,4 +23,6 @@ def with_one_schema(state: State) -> State:
         schema["dates"] = [
             [j, each["date_format"]] for j, each in declared if each["kind"] == "date"
         ]
+    elif schema["labels"]:  # Python fitted it.
+        schema["duration_unit"] = "ms"
     return state | {"schema": schema}

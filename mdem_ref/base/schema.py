@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,6 +72,9 @@ class Schema:
     blank: frozenset[int] = frozenset()  # They have had no value, so their kind is still open.
     coded: Mapping[int, int] = field(default_factory=dict, hash=False)  # The `nominal` parameter.
     file_width: int = 0  # The training file's columns, with the unused; 0 if it is not known.
+    # The unit of a caller's durations: seconds, as in a file, except in a model that Python saved
+    # up to release 0.2. None until it has learned any.
+    duration_unit: Literal["s", "ms"] | None = None
     words: tuple[str, ...] = ()  # The text columns that each fold turns into columns of words.
     # If some learners may take strings or dates: the columns in use as declared, the class too.
     in_file: tuple[Attribute, ...] = ()
@@ -276,6 +279,7 @@ class Schema:
 
     def _by_column(self, table: Table, learn: bool) -> tuple["Schema", Matrix, Any]:
         attributes, columns, texts = list(self.attributes), {}, []
+        unit = self.duration_unit
         for j, known in enumerate(self.attributes):
             if j in table.ready:
                 continue
@@ -284,6 +288,8 @@ class Schema:
                 columns[j] = text_numbers(texts[-1])
             elif known.kind != "nominal" and (numbers := table.numbers(j)) is not None:
                 columns[j] = numbers
+                if table.holds_durations(j) and unit != "ms":
+                    columns[j], unit = numbers / 1000, "s" if learn else unit
                 if learn and j in self.blank:
                     found = table.declared(j)
                     attributes[j] = replace(known, kind=found.kind, date_format=found.date_format)
@@ -291,8 +297,10 @@ class Schema:
                 labels, columns[j] = self._nominal(j, table, learn)
                 if learn and labels is not self.labels[j]:
                     attributes[j] = Attribute(known.name, "nominal", labels, weight=known.weight)
-        is_same = tuple(attributes) == self.attributes
-        schema = self if is_same else replace(self, attributes=tuple(attributes))
+        is_same = tuple(attributes) == self.attributes and unit == self.duration_unit
+        schema = (
+            self if is_same else replace(self, attributes=tuple(attributes), duration_unit=unit)
+        )
         return schema, table.matrix(columns), np.column_stack(texts) if texts else None
 
     def _nominal(self, j: int, table: Table, learn: bool) -> tuple[Labels, Floats]:
@@ -355,6 +363,11 @@ class Schema:
             places = self._places_among(other.names, "the other model", exactly=True)
         elif self.width != other.width:
             raise DataError(f"one model has {self.width} columns and the other {other.width}.")
+        if {self.duration_unit, other.duration_unit} == {"s", "ms"}:
+            raise DataError(
+                "one model has durations in seconds, and the other, from an earlier release, in "
+                "milliseconds. Train that one anew."
+            )
         attributes = list(self.attributes)
         for j, place in enumerate(places):
             mine, theirs = self.labels[j], other.labels[place]
@@ -371,6 +384,7 @@ class Schema:
             attributes=tuple(attributes),
             target=replace(self.target, labels=classes),
             blank=frozenset(j for j in self.blank if places[j] in other.blank),
+            duration_unit=self.duration_unit or other.duration_unit,
             coded={
                 j: len(a.labels) for j, a in enumerate(attributes) if Labels.of(a.labels).closed
             },
@@ -388,6 +402,7 @@ class Schema:
             "coded": [list(pair) for pair in self.coded.items()],
             "blank": sorted(self.blank),
             "file_width": self.file_width,
+            "duration_unit": self.duration_unit,
         }
 
     @classmethod
@@ -409,6 +424,7 @@ class Schema:
             blank=frozenset(state["blank"]),
             coded=_label_counts(dict(state["coded"])),
             file_width=int(state["file_width"]),
+            duration_unit=state.get("duration_unit"),
         )
         if width and not (
             schema.coded.items() <= schema.nominal.items()

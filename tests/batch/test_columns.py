@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM
+from mdem_ref import IPPM, MDEM, AutoIPPM, AutoMDEM, DataError, explain
+from mdem_ref.base.saving import save_state
 
 PREDICT = "predict", "m.json"
 
@@ -129,3 +130,39 @@ def test_cleaning_in_parts_equals_cleaning_whole_though_labels_come_late(run, bo
     whole = table(run("clean", rows, *call))
     assert len(whole) < len(rows)
     pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), whole)
+
+
+WAITS = pd.DataFrame({"wait": pd.to_timedelta([1, 2, 3, 7, 8, 9], "s")}), list("aaabbb")
+
+
+def test_a_duration_is_seconds_in_python_as_in_a_file(run, tmp_path):
+    X, y = WAITS
+    seconds, model = pd.DataFrame({"wait": [1, 2, 3, 7, 8, 9]}), MDEM().fit(X, y)
+    model.save(tmp_path / "m.json")
+    assert table(run(*PREDICT, seconds)).predicted.tolist() == y
+    assert explain(model, (X, y)).scores.figures["accuracy"] == 100
+    run("train", seconds.assign(y=y), "-o", "m.json")
+    assert MDEM.load(tmp_path / "m.json").predict(X).tolist() == y
+
+
+def test_a_model_that_python_saved_earlier_keeps_its_milliseconds(tmp_path):
+    X, y = WAITS
+    classes = {"values": ["a", "b"], "declared": False, "closed": False}
+    sums = [3.0, 1000.0, 1000.0, 3.0, 1000.0, 7000.0, 6.0, 4000.0, 1000.0]
+    state = {  # As release 0.2.0 saved it.
+        "parameters": {"order": 1, "scale": "range"},
+        "layout": {
+            "classes": classes,
+            "names": ["wait"],
+            "labels": [None],
+            "coded": [],
+            "blank": [],
+        },
+        "learned": {"sums": sums, "sizes": [3.0, 3.0], "bounds": [1000.0, 9000.0]},
+    }
+    save_state(path := tmp_path / "m.json", "MDEM", state)
+    assert_allclose(MDEM.load(path).displacement(X)[0], [0.09375, 0.65625])
+    MDEM.load(path).partial_fit(X, y).save(path)
+    assert MDEM.load(path).predict(X).tolist() == y
+    with pytest.raises(DataError, match="durations in seconds, and the other"):
+        MDEM().fit(X, y).merge(MDEM.load(path))
