@@ -7,6 +7,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from numbers import Real
@@ -137,14 +138,28 @@ class Table:
             matrix[:, j] = values
         return matrix
 
-    def meet_unseen(self, j: int, label: Any, rows: Ints) -> None:
-        """Told of the rows whose label is unknown, and so counts as missing; and the first's."""
-        say = note if are_few(len(rows), self.rows) else warn
+    def meet_unseen(self, j: int, unseen: "Unseen") -> None:
+        """Told of the rows whose label is unknown, and so counts as missing."""
+        say = note if are_few(unseen.rows, self.rows) and not unseen.is_slip else warn
         say(f"{self.titles[j]} has labels not seen in training; they count as missing.")
 
     def refusal(self, cause: str, row: int) -> DataError:
         """An error that names the row's place."""
         return DataError(f"at row index {row}, {cause}")
+
+
+@dataclass(frozen=True)
+class Unseen:
+    """How many rows have labels not seen in training, and the first slip, or else the first."""
+
+    label: str
+    place: int  # Of that label: a row's index in a Table, and its line in a file.
+    rows: int
+    is_slip: bool
+
+    def __add__(self, later: "Unseen") -> "Unseen":
+        example = later if later.is_slip and not self.is_slip else self
+        return replace(example, rows=self.rows + later.rows)
 
 
 def are_few(unseen: int, rows: int) -> bool:

@@ -110,10 +110,10 @@ def message_of(error: BaseException) -> str:
     )
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.5) -> str:
     """A sentence, with a leading space, that offers the nearest known name; or nothing."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=likeness)
     nearest = nearest or [each for each in by_lower_case if name and each.startswith(name.lower())]
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 

@@ -117,6 +117,10 @@ class Labels(tuple[Any, ...]):
         """The label that differs from this text only in case, spacing or a full stop, if any."""
         return self._by_normal_form.get(normalised(text))
 
+    def is_slip(self, text: str) -> bool:
+        """Whether this new label looks like one of these misspelt, or like a mark for missing."""
+        return is_doubtful_label(text) or self.twin_of(text) is not None
+
     @cached_property
     def _by_normal_form(self) -> dict[str, str]:
         return {normalised(label): label for label in self if isinstance(label, str)}

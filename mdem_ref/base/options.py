@@ -205,7 +205,10 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> N
     """`kind` says what the names are, such as "key"."""
     for name in given:
         if name not in known:
-            hint = did_you_mean(name, known) or f" Use one of {', '.join(sorted(known))}."
+            hint = (
+                did_you_mean(name, known, likeness=0.7)
+                or f" Use one of {', '.join(sorted(known))}."
+            )
             raise DataError(f"there is no {kind} {name!r}.{hint}")
 
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.columns import (
     Table,
+    Unseen,
     as_column,
     as_matrix,
     as_pandas,
@@ -314,7 +315,9 @@ class Schema:
             if learn and (j in self.blank or own is not None):
                 known = _learned(known, found, table.titles[j], table)
         except DataError as error:
-            raise (error if error.source else DataError(f"in {table.titles[j]}, {error}")) from None
+            if error.source or table.titles[j] in error.cause:
+                raise
+            raise DataError(f"in {table.titles[j]}, {error}") from None
         recoded, unknown = _recode(codes, found, known)
         if len(unknown):
             label = found[codes[unknown[0]]]
@@ -323,7 +326,7 @@ class Schema:
             if own is None and j not in self.blank:
                 title = table.titles[j]
                 raise DataError(f"{title} held numbers before, but now has the label {label!r}.")
-            table.meet_unseen(j, label, unknown)
+            table.meet_unseen(j, _unseen(known, found, codes, unknown))
         return known, np.where(recoded == NO_LABEL, np.nan, recoded)
 
     def _classes(self, y: Any, rows: int, learn: bool) -> tuple["Schema", Ints]:
@@ -531,11 +534,20 @@ def _learned(known: Labels, found: Labels, title: str, table: Table) -> Labels:
         cause = f"the new label {shown(new[0])} in {title} does not go with the saved ones"
         raise DataError(f"{cause}, such as {known[0]!r}.", table.source)
     for text in () if known.closed else new:
-        if (twin := known.twin_of(text)) is not None or is_doubtful_label(text):
+        if known.is_slip(text):
+            twin = known.twin_of(text)
             fix = f"If it means {shown(twin)}, spell them alike." if twin else table.missing_advice
             warn(f"{shown(text)} in {title} is a new label. {fix}", table.source)
             break
     return known.including(found)
+
+
+def _unseen(known: Labels, found: Labels, codes: Ints, rows: Ints) -> Unseen:
+    """What to tell of `rows`, whose labels are new. A slip among them matters most."""
+    for row in np.sort(rows[np.unique(codes[rows], return_index=True)[1]]):
+        if known.is_slip(text := label_text(found[codes[row]])):
+            return Unseen(text, int(row), len(rows), is_slip=True)
+    return Unseen(label_text(found[codes[rows[0]]]), int(rows[0]), len(rows), is_slip=False)
 
 
 def _recode(codes: Ints, found: Labels, known: Labels) -> tuple[Ints, Ints]:

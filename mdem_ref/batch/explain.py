@@ -85,7 +85,7 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     metrics, costs, repeats = options.metrics, options.costs, options.repeats
     random = np.random.default_rng(options.seed % 2**64)
     chosen = choose_metrics(as_list(metrics) or ACCURACY, costs)
-    model, parts = _opened(model, source, options.reading(source))
+    model, parts = _opened(model, source, options.reading(source), options.relabel)
     sample, seen = _sampled(parts, options.rows, random)
     if seen < 2:
         name = str(source) if isinstance(source, str | PathLike) else None
@@ -164,7 +164,9 @@ def _sampled(
     return held[0].take(reservoir.positions.argsort()), reservoir.seen
 
 
-def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, Iterable[Examples]]:
+def _opened(
+    given: Any, source: Source, options: ReadOptions, relabel: Sequence[str]
+) -> tuple[_Model, Iterable[Examples]]:
     if isinstance(given, str | PathLike):
         saved = load_trained(given)
     elif not hasattr(given, "predict"):
@@ -178,9 +180,13 @@ def _opened(given: Any, source: Source, options: ReadOptions) -> tuple[_Model, I
         raise DataError(f"{name_of(given)} is not a fitted classifier: it knows no classes.")
     elif isinstance(given, Estimator):
         saved = SavedModel.of_estimator(given, {})
+    elif relabel:
+        raise DataError(
+            f"{option('relabel')} is for the models of mdem-ref. Change the rows instead."
+        )
     else:
         return _users_estimator(given, source, options)
-    matching = Matching(source, options, saved.schema, learn=False)
+    matching = Matching(source, options, saved.schema, learn=False, relabel=relabel)
 
     def shuffled(rows: Examples, order: Ints, column: int) -> Prediction:
         return saved.answer(rows.with_values_of(order, column))

@@ -88,6 +88,7 @@ class ExplainOptions(InputOptions):
         int, Option("How often to shuffle each column.", "N", least=1, most=MAX_REPEATS)
     ] = 5
     seed: Seed = DEFAULT_SEED
+    relabel: Relabel = ()
     progress: OnProgress = silent
 
 

@@ -18,7 +18,7 @@ from mdem_ref.batch.reasons import evidence, reason_columns
 from mdem_ref.batch.saved import SavedModel, load_trained
 from mdem_ref.batch.scoring import Scorer, Scores
 from mdem_ref.checks.feed import FeedCheck
-from mdem_ref.data.matching import Matching, Unseen
+from mdem_ref.data.matching import Matching, relabel_hint
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.design import MAX_CLASSES
@@ -159,7 +159,7 @@ class Predictor:
     model: SavedModel
     asked: PredictOptions
     result: Predictions = field(default_factory=Predictions)
-    _unknown: Unseen | None = None
+    _unknown: tuple[str, int] | None = None  # The first class not seen in training, and its line.
 
     def __post_init__(self) -> None:
         if self.asked.evolve and not isinstance(self.model.predictor, MDEM):
@@ -249,7 +249,7 @@ class Predictor:
             self._scorer.add(actual, weights, made)
         if len(unknown := np.flatnonzero(actual >= len(self._classes))):
             label = label_text(rows.schema.classes[actual[unknown[0]]])
-            self._unknown = self._unknown or Unseen(label, int(chunk.lines[unknown[0]]))
+            self._unknown = self._unknown or (label, int(chunk.lines[unknown[0]]))
             self.result.unknown_rows += len(unknown)
 
     def _finish(self, source: str | None) -> None:
@@ -258,13 +258,14 @@ class Predictor:
             warn("there are no rows to predict.", source)
         elif self.asked.metrics and not self.result.labelled_rows:
             warn("--metric has no effect: no row has a class.", source)
-        if first := self._unknown:
+        if self._unknown:
+            label, line = self._unknown
             unknown, labelled = self.result.unknown_rows, self.result.labelled_rows
             effect = (
                 f"Such classes count as wrong: {unknown:,} of {plural(labelled, 'labelled row')}."
                 if unknown < labelled
                 else "No row has a class that was, so there is no accuracy."
             )
-            hint = first.hint(self.model.schema.classes)
-            cause = f"the class {shown(first.label)} was not seen in training. {effect}{hint}"
-            warn(cause, source, first.line)
+            hint = relabel_hint(label, self.model.schema.classes)
+            cause = f"the class {shown(label)} was not seen in training. {effect}{hint}"
+            warn(cause, source, line)

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.columns import are_few
+from mdem_ref.base.columns import Unseen, are_few
 from mdem_ref.base.errors import note, option, plural, shown, warn
-from mdem_ref.base.labels import Labels, is_doubtful_label
+from mdem_ref.base.labels import Labels
 from mdem_ref.base.saving import State, pack, unpack_floats, unpack_ints
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import Matrix, entries, extremes, missing_counts
-from mdem_ref.data.matching import Matching, Unseen
+from mdem_ref.data.matching import Matching, relabel_hint
 from mdem_ref.data.words import Vocabulary, words_of
 
 # How far past the training range, in widths of it; and for what share and how many of the values.
@@ -136,15 +136,14 @@ class FeedCheck:
     def _tell_of_unseen(self, j: int, unseen: Unseen, is_sure: bool) -> None:
         """A few new labels are to be expected. Many are not, nor one that looks like a slip."""
         known, rows = self._schema.labels[j] or Labels(), self._seen.rows
-        is_slip = is_doubtful_label(unseen.label) or known.twin_of(unseen.label) is not None
-        say = warn if is_slip or (is_sure and not are_few(unseen.rows, rows)) else note
+        say = warn if unseen.is_slip or (is_sure and not are_few(unseen.rows, rows)) else note
         if self._is_news(j, say.__name__):
             say(
                 f"{shown(unseen.label)} in {shown(self._matching.names[j])} was not seen in "
                 f"training. Such labels count as missing: {_share(unseen.rows, rows)}."
-                + unseen.hint(known),
+                + relabel_hint(unseen.label, known),
                 self._source,
-                unseen.line,
+                unseen.place,
             )
 
     def _faults(self, j: int, missing: int) -> Iterator[tuple[str, str]]:

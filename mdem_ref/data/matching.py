@@ -1,16 +1,15 @@
 """Finding a schema's columns in a file, and handing them to `Schema.encode`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.columns import Table, match_names
+from mdem_ref.base.columns import Table, Unseen, match_names
 from mdem_ref.base.errors import (
     DataError,
     did_you_mean,
@@ -18,6 +17,7 @@ from mdem_ref.base.errors import (
     listed,
     note,
     option,
+    option_name,
     plural,
     shown,
     warn,
@@ -35,20 +35,6 @@ from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.io.reading import read_chunks
 
 _FEW_CLASSES = 100
-
-
-@dataclass
-class Unseen:
-    """A column's first label that was not seen in training, and how many rows have such labels."""
-
-    label: str
-    line: int
-    rows: int = 0
-
-    def hint(self, known: Labels) -> str:
-        """A sentence or two, with a leading space, on what may have been meant; or nothing."""
-        suggestion = did_you_mean(self.label[:200], map(label_text, known))
-        return suggestion and f"{suggestion} If so, map it with --relabel OLD=NEW."
 
 
 class Matching:
@@ -235,9 +221,12 @@ class _FileTable(Table):
         others = stacked([as_sparse(values[None]) for values in columns.values()])
         return in_columns(stacked([X, as_sparse(others.T)], axis=1), np.argsort([*ready, *columns]))
 
-    def meet_unseen(self, j: int, label: Any, rows: Ints) -> None:
-        first = Unseen(label_text(label), int(self._chunk.lines[rows[0]]))
-        self._matching.unseen.setdefault(j, first).rows += len(rows)
+    def meet_unseen(self, j: int, unseen: Unseen) -> None:
+        unseen, met = (
+            replace(unseen, place=int(self._chunk.lines[unseen.place])),
+            self._matching.unseen,
+        )
+        met[j] = met[j] + unseen if j in met else unseen
 
     def refusal(self, cause: str, row: int) -> DataError:
         return refusal(self._chunk, row, cause)
@@ -258,6 +247,12 @@ def _chosen(first: Dataset, options: ReadOptions) -> Schema:
     return replace(selection.schema, attributes=attributes, blank=blank).with_texts()
 
 
+def relabel_hint(label: str, known: Labels) -> str:
+    """Two sentences, with a leading space, on what a new label may have meant; or nothing."""
+    suggestion = did_you_mean(label[:200], map(label_text, known))
+    return suggestion and f"{suggestion} If so, map it with {option('relabel', 'OLD=NEW')}."
+
+
 def _aliases(pairs: Sequence[str], schema: Schema) -> dict[str, str]:
     columns = (each.labels for each in (*schema.attributes, schema.target) if pairs)
     by_column = [set(map(label_text, labels)) for labels in columns if labels]
@@ -267,11 +262,12 @@ def _aliases(pairs: Sequence[str], schema: Schema) -> dict[str, str]:
         cuts = (j for j, sign in enumerate(pair) if sign == "=" and pair[j + 1 :] in known)
         if not (cut := next(cuts, 0)):
             hint = did_you_mean(pair.rpartition("=")[2], sorted(known))
-            cause = "--relabel takes OLD=NEW, where NEW is a label that the model knows"
-            raise DataError(f"{cause}, not {shown(pair)}.{hint}")
+            cause = "takes OLD=NEW, where NEW is a label that the model knows"
+            raise DataError(f"{option_name('relabel')} {cause}, not {shown(pair)}.{hint}")
         old, new = pair[:cut], pair[cut + 1 :]
         if all(old in labels for labels in by_column if new in labels):
-            raise DataError(f"--relabel is for new labels, and the model knows {shown(old)}.")
+            cause = f"is for new labels, and the model knows {shown(old)}."
+            raise DataError(f"{option_name('relabel')} {cause}")
         aliases[old] = new
     return aliases
 

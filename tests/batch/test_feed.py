@@ -55,6 +55,20 @@ def test_unseen_labels_are_counted_and_can_be_mapped(run, boards):
     assert (mapped.stdout, mapped.stderr) == (clean.stdout, clean.stderr)
 
 
+def test_a_new_label_does_not_hide_a_later_slip(run, boards):
+    rows = boards.astype({"wood": str})
+    rows.loc[[3, 90], "wood"] = ["teak", "OAK"]
+    assert "Warning: " in (said := run(*PREDICT, rows).stderr)
+    assert "line 92: 'OAK' in 'wood' was not seen" in said
+    assert "2 of 200 rows" in said
+
+
+def test_explain_maps_labels_as_predict_does(run, boards):
+    mapped = run("explain", "m.json", boards.replace("oak", "OAK"), "--relabel", "OAK=oak")
+    assert mapped.stdout == run("explain", "m.json", boards).stdout
+    assert "Warning" not in mapped.stderr
+
+
 def test_no_accuracy_is_claimed_without_a_known_class(run, boards):
     boards = boards.replace({"keep": "<=5", "scrap": ">5"})
     run("train", boards, "-o", "m.json")
