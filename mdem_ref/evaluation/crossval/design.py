@@ -160,7 +160,7 @@ def _check_labels(y: Ints, matching: Matching, known: int, source: str | None) -
             f"{shown(matching.names[j])} has labels that no training row has, such as "
             f"{shown(first.label)}, in {plural(first.rows, 'row')}. They count as missing.",
             source,
-            first.line,
+            first.place,
         )
 
 
