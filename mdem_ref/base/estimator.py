@@ -5,14 +5,26 @@ import copyreg
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from contextlib import nullcontext, suppress
+from functools import partial, wraps
+from pathlib import Path
 from threading import RLock
 from typing import Any, ClassVar, Self
 
+from mdem_ref.base.errors import DataError, note
 from mdem_ref.base.migrations import with_one_schema
-from mdem_ref.base.saving import Migration, State, load_state, migrated, refusing_damage, save_state
+from mdem_ref.base.saving import (
+    LEARNING_STATE,
+    Migration,
+    State,
+    load_learning_state,
+    load_state,
+    migrated,
+    refusing_damage,
+    save_state,
+)
 from mdem_ref.base.schema import Schema
-from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 
 
 class Synchronised:
@@ -81,6 +93,10 @@ class Estimator(Synchronised, ABC):
     _kind: ClassVar[str]  # Names it in saved files, so it can never change.
     # To raise the version of a kind's state, add a function from the last version to the new one.
     _migrations: ClassVar[tuple[Migration, ...]] = (with_one_schema,)
+    # The keys of `_learned_state` that only further learning needs. They are saved in MODEL.state.
+    _learning_only: ClassVar[tuple[str, ...]] = ()
+    # While it lacks those: the state that it was built from, and that state's file.
+    _loaded: tuple[State, Path | None] | None = None
 
     def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
         super().__init__()
@@ -92,6 +108,11 @@ class Estimator(Synchronised, ABC):
     def classes_(self) -> Any:
         """The classes known so far, as an array in the order of the score columns."""
         return self._schema.classes.array.copy()
+
+    @property
+    def rows_held(self) -> int:
+        """How many of the training rows its saved file holds, not counting MODEL.state."""
+        return 0
 
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
@@ -105,8 +126,17 @@ class Estimator(Synchronised, ABC):
         given = (f"{k}={v!r}" for k, v in self._parameters().items() if v != defaults[k].default)
         return f"{type(self).__name__}({', '.join(given)})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        with suppress(DataError):
+            self._require_learning_state()
+        return super().__reduce__()
+
     def to_state(self) -> State:
         """The parameters and all that was learned, in JSON's types."""
+        with suppress(DataError):
+            self._require_learning_state()
+        if self._loaded:
+            return copy.deepcopy(self._loaded[0])
         learned = self._learned_state() if self._schema.width else None
         return {
             "version": len(self._migrations) + 1,
@@ -118,28 +148,63 @@ class Estimator(Synchronised, ABC):
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The estimator that gave this state. It goes on exactly where that one stopped."""
+        return cls._from_file(None, state)
+
+    @classmethod
+    def _from_file(cls, path: StrPath | None, stored: State) -> Self:
         with refusing_damage():
-            state = migrated(state, cls._migrations)
+            state = migrated(stored, cls._migrations)
             schema = Schema.from_state(state["schema"])
             classes = schema.classes if schema.classes.closed else None
             estimator = cls(**state["parameters"], classes=classes, nominal=schema.coded or None)
             estimator._schema = schema
             if schema.width:
                 estimator._restore(state["learned"])
+                if cls._learning_only and state["learned"].keys().isdisjoint(cls._learning_only):
+                    is_file = path is not None and not is_written_in_place(Path(path))
+                    estimator._loaded = stored, Path(path).resolve() if path and is_file else None
             return estimator
 
+    def _require_learning_state(self) -> None:
+        """Fetch what only further learning needs, if it lacks that, or raise DataError.
+
+        A classifier's `partial_fit` and `test_then_train` call it. `merge` must, on both models.
+        """
+        with self._lock:
+            if self._loaded:
+                stored, path = self._loaded
+                learning = load_learning_state(path, str(stored.get(LEARNING_STATE)))
+                with refusing_damage():
+                    whole = stored | {"learned": stored["learned"] | learning}
+                    self._restore(migrated(whole, self._migrations)["learned"])
+                self._loaded = None
+
     def save(self, path: StrPath) -> None:
-        """Write the state to a JSON file."""
-        save_state(path, self._kind, self.to_state())
+        """Write a JSON file. What only further learning needs, if anything, goes in PATH.state."""
+        with locked(path) if self._learning_only else nullcontext():
+            self._write(path, {})
+
+    def _write(self, path: StrPath, more: State) -> None:
+        """`save`, with `more` beside the state, for a caller that has locked the file."""
+        state, learning = self.to_state() | more, {}
+        if self._loaded:
+            note("it lacks its .state file, so the model is saved only to predict.", str(path))
+        elif learned := state["learned"]:
+            learning = {key: learned.pop(key) for key in self._learning_only if key in learned}
+        save_state(path, self._kind, state, learning)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         """Read a file that `save`, `mdem train` or `mdem clean --state` wrote."""
-        return load_state(path, {cls._kind: cls.from_state})
+        return load_state(path, {cls._kind: partial(cls._from_file, path)})
 
     @abstractmethod
-    def _learned_state(self) -> State: ...
+    def _learned_state(self) -> State:
+        """A new dict of what was learned."""
 
     @abstractmethod
     def _restore(self, learned: State) -> None:
-        """Take up what `_learned_state` gave, checking it against `self._schema`."""
+        """Take up what `_learned_state` gave, checking it against `self._schema`.
+
+        The keys of `_learning_only` may be absent. It is then called again when they are needed.
+        """

@@ -1,14 +1,17 @@
 """Saved state: strict JSON with a format name, a kind, that kind's version and a checksum.
 
 The state is an estimator's. What a command knows besides, such as the columns' types, is its "job".
+What only further learning needs, the learning state, is in a second file, MODEL.state. The model's
+file has that one's checksum.
 """
 
 import copy
+import glob
 import hashlib
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,8 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.errors import DataError
-from mdem_ref.runtime.files import StrPath, check_output, write_text
+from mdem_ref.base.errors import DataError, note
+from mdem_ref.runtime.files import StrPath, check_output, is_written_in_place, replacing, write_text
 
 FORMAT = "mdem-ref"
 
@@ -25,21 +28,96 @@ State = dict[str, Any]
 Migration = Callable[[State], State]
 T = TypeVar("T")
 
+LEARNING_STATE = "learning state"  # The kind of MODEL.state, and the key of its checksum.
+_OWNER_ALONE = 0o600
 _DAMAGED = "the saved state is damaged"
 _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 
 
-def save_state(path: StrPath, kind: str, state: State) -> None:
-    """Write `state`, made of JSON's types with text keys, whole or not at all."""
+def save_state(path: StrPath, kind: str, state: State, learning: State | None = None) -> None:
+    """Write `state`, made of JSON's types with text keys, whole or not at all.
+
+    `learning` goes beside it. It waits under another name until the model is in place, so whenever
+    the process is killed, the model that is there has its learning state.
+    """
     check_output(path)
-    write_text(path, envelope_text(kind, state))
+    if is_written_in_place(Path(path)):
+        if learning:
+            note("this is no ordinary file, so the model is saved only to predict.", str(path))
+        write_text(path, envelope_text(kind, state))
+        return
+    beside = learning_state_path(path)
+    if learning:
+        check_learning_state_path(path)
+        checksum = _checksum(learning)
+        with replacing(waiting := _waiting(beside, checksum), _OWNER_ALONE) as stream:
+            stream.write(envelope_text(LEARNING_STATE, learning, checksum).encode())
+        write_text(path, envelope_text(kind, state | {LEARNING_STATE: checksum}))
+        waiting.replace(beside)
+    else:
+        write_text(path, envelope_text(kind, state))
+        if LEARNING_STATE in state:  # The one that is there may be its own, though unreadable.
+            return
+        if _is_learning_state(beside):  # Of the model that was replaced.
+            beside.unlink()
+    for left in beside.parent.glob(f".{glob.escape(beside.name)}.{'[0-9a-f]' * 16}"):
+        left.unlink(missing_ok=True)
 
 
-def envelope_text(kind: str, state: State) -> str:
+def envelope_text(kind: str, state: State, checksum: str | None = None) -> str:
     """What `save_state` writes."""
     envelope = {"format": FORMAT, "version": state.get("version", 1), "kind": kind}
-    envelope |= {"checksum": _checksum(state), "state": state}
+    envelope |= {"checksum": checksum or _checksum(state), "state": state}
     return json.dumps(envelope, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def learning_state_path(model: StrPath) -> Path:
+    """MODEL.state. For a link, it is beside the file that the link leads to."""
+    return Path(f"{Path(model).resolve() if Path(model).is_symlink() else model}.state")
+
+
+def check_learning_state_path(model: StrPath) -> None:
+    """Refuses if some other file has the name of this model's learning state."""
+    if (path := learning_state_path(model)).exists() and not _is_learning_state(path):
+        cause = "the model's learning state would replace this file."
+        raise DataError(f"{cause} Move it, or give the model another name.", str(path))
+
+
+def load_learning_state(model: Path | None, checksum: str) -> State:
+    """The learning state with this checksum, from beside the model's file, if it had one."""
+    needs, anew = "to learn more, this model needs", "or train anew. It can still predict."
+    if model is None:
+        raise DataError(f"{needs} its .state file. Load it from beside that, {anew}")
+    path = learning_state_path(model)
+    path = waiting if (waiting := _waiting(path, checksum)).exists() else path
+    if not path.exists():
+        raise DataError(
+            f"{needs} {path.name} beside it, which is missing. If the model was moved, renamed or "
+            f"copied, do the same with its .state file; {anew}",
+            str(model),
+        )
+    try:
+        envelope = _read_envelope(path)
+        if envelope.get("checksum") != checksum:
+            cause = f"this belongs to another model, or to another version of {model.name}."
+            raise DataError(f"{cause} Put back the one that was saved with it, {anew}")
+        with refusing_damage():
+            return _checked_state(envelope)
+    except DataError as error:
+        raise DataError(error.cause, str(path)) from None
+
+
+def _waiting(beside: Path, checksum: str) -> Path:
+    return beside.with_name(f".{beside.name}.{hashlib.sha256(checksum.encode()).hexdigest()[:16]}")
+
+
+def _is_learning_state(path: Path) -> bool:
+    """By its start alone, since it may be large or damaged."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as stream:
+                return f'"kind":"{LEARNING_STATE}"'.encode() in stream.read(64)
+    return False
 
 
 def is_saved_file(path: StrPath) -> bool:
@@ -56,9 +134,7 @@ def load_state(path: StrPath, builders: Mapping[str, Callable[[State], T]]) -> T
     try:
         envelope = _read_envelope(Path(path))
         with refusing_damage():
-            kind, state = envelope["kind"], envelope["state"]
-            if envelope["checksum"] != _checksum(state):
-                raise ValueError("its checksum does not match")
+            kind, state = envelope["kind"], _checked_state(envelope)
             if kind in ("model", "filter"):  # Release 0.1's commands wrapped the estimator.
                 inner = state.pop("estimator")
                 kind, state = inner["kind"], inner["state"] | {"job": state}
@@ -98,6 +174,12 @@ def _read_envelope(path: Path) -> State:
     if not isinstance(envelope, dict) or envelope.get("format") != FORMAT:
         raise DataError(f"this is not a model or filter saved by {FORMAT}.")
     return envelope
+
+
+def _checked_state(envelope: State) -> State:
+    if envelope["checksum"] != _checksum(envelope["state"]):
+        raise ValueError("its checksum does not match")
+    return dict(envelope["state"])
 
 
 def _checksum(state: State) -> str:

@@ -25,7 +25,7 @@ from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from mdem_ref.methods.drift_mdem.estimator import DriftMDEM
 from mdem_ref.methods.ippm.estimator import IPPM
 from mdem_ref.methods.mdem.estimator import MDEM
-from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.files import StrPath, replacing
 
 # Every kind of estimator that the commands save and open.
 CLASSIFIERS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM)
@@ -102,6 +102,11 @@ class SavedModel:
     def has_probabilities(self) -> bool:
         """Published MDEM has displacements instead."""
         return not isinstance(self.predictor, MDEM)
+
+    @property
+    def rows_held(self) -> int:
+        """How many of the training rows its file holds."""
+        return int(getattr(self.predictor, "rows_held", 0))
 
     @property
     def takes_sparse(self) -> bool:
@@ -185,6 +190,12 @@ class Codec(ABC):
     def encode(self, model: SavedModel, name: str) -> bytes:
         """The content of a file of this name."""
 
+    def save(self, model: SavedModel, path: StrPath) -> None:
+        """Write the file, whole or not at all."""
+        content = self.encode(model, str(path))
+        with replacing(path) as stream:
+            stream.write(content)
+
     @abstractmethod
     def load(self, path: StrPath) -> SavedModel:
         """Raises DataError if it cannot."""
@@ -205,9 +216,12 @@ class JsonCodec(Codec):
         state = model.predictor.to_state() | {"job": model.facts}
         return envelope_text(model.predictor._kind, state).encode()
 
+    def save(self, model: SavedModel, path: StrPath) -> None:
+        model.predictor._write(path, {"job": model.facts})
+
     def load(self, path: StrPath, kinds: tuple[type[Estimator], ...] = CLASSIFIERS) -> SavedModel:
         def build(kind: type[Estimator], state: State) -> SavedModel:
-            return SavedModel.of_estimator(kind.from_state(state), state.get("job", {}))
+            return SavedModel.of_estimator(kind._from_file(path, state), state.get("job", {}))
 
         return load_state(path, {kind._kind: partial(build, kind) for kind in kinds})
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from mdem_ref.base.errors import DataError, listed, note, warn
 from mdem_ref.base.labels import Attribute
+from mdem_ref.base.saving import check_learning_state_path
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
 from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
@@ -55,7 +56,7 @@ from mdem_ref.learners.texts import as_declared, check_kinds
 from mdem_ref.methods.drift_mdem.estimator import DriftMDEM
 from mdem_ref.methods.mdem.estimator import LIGHT_WEIGHTS, MDEM
 from mdem_ref.methods.mdem.kernels import SMALLEST_CLASS
-from mdem_ref.runtime.files import StrPath, is_written_in_place, locked, replacing
+from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 from mdem_ref.runtime.kernels import last_job
 
 SAMPLE_ROWS = 5000
@@ -158,6 +159,7 @@ def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
     if learner and (asked.is_choice or not saved.is_like(create_estimator(learner))):
         cause = f"this model is {saved.spec}, not {learner}. Leave out --learner or --update."
         raise DataError(cause, str(path))
+    saved.predictor._require_learning_state()
     return saved
 
 
@@ -175,6 +177,8 @@ def _train_new(
 ) -> Training:
     if (estimator := create_estimator(spec)) is not None:
         _question_ending(path, spec, JSON)
+        if estimator._learning_only:
+            check_learning_state_path(path)
         return _saved(train_model(source, options, SavedModel(spec, estimator)), path)
     if (codec := codec_for(learner := create_learner(spec))) is None:
         raise DataError(
@@ -195,9 +199,7 @@ def _train_new(
 
 
 def _saved(training: Training, path: StrPath, codec: Codec = JSON) -> Training:
-    content = codec.encode(training.model, str(path))
-    with replacing(path) as stream:
-        stream.write(content)
+    codec.save(training.model, path)
     return replace(training, format=codec.name)
 
 

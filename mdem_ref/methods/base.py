@@ -42,10 +42,12 @@ class Classifier(Estimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. NaN or None is missing, in y too."""
         self._learn(self._declared, self._batch(self._declared, X, y, sample_weight))
+        self._loaded = None
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows too, after the others. They may bring new classes and labels."""
+        self._require_learning_state()
         self._learn(self._schema, self._batch(self._schema, X, y, sample_weight))
         return self
 
@@ -55,6 +57,7 @@ class Classifier(Estimator):
 
     def _stream_batch(self, X: Any, y: Any, sample_weight: Any, learn: Any) -> Examples:
         """Rows to predict and then learn, where the mask `learn` allows."""
+        self._require_learning_state()
         if not (self.classes or self._can_predict):
             raise DataError(f"to start a stream, name the classes: {self._kind}(classes=[...]).")
         batch = self._batch(self._schema, X, y, sample_weight)

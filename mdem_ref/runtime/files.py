@@ -3,10 +3,10 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,8 +32,11 @@ def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 
 
 @contextmanager
-def replacing(output: StrPath) -> Iterator[BinaryIO]:
-    """Open a draft that takes the place of `output` only if the block ends without error."""
+def replacing(output: StrPath, allowed: int = 0o777) -> Iterator[BinaryIO]:
+    """Open a draft that takes the place of `output` only if the block ends without error.
+
+    Neither gets a permission that the mode `allowed` lacks.
+    """
     path = Path(output)
     draft = None
     try:
@@ -43,7 +46,7 @@ def replacing(output: StrPath) -> Iterator[BinaryIO]:
         else:
             target = path.resolve()
             draft = str(_beside(target, f"{os.urandom(4).hex()}.part"))
-            with _swapped_in(Path(draft), target) as stream:
+            with _swapped_in(Path(draft), target, allowed) as stream:
                 yield stream
     except OSError as error:
         if error.filename in (None, draft):
@@ -92,14 +95,15 @@ def locked(file: StrPath) -> Iterator[None]:
 
 
 @contextmanager
-def _swapped_in(draft: Path, target: Path) -> Iterator[BinaryIO]:
+def _swapped_in(draft: Path, target: Path, allowed: int) -> Iterator[BinaryIO]:
+    mode = allowed & (target.stat().st_mode if target.exists() else 0o666)
     try:
-        with draft.open("xb") as stream:
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         if target.exists():
-            shutil.copymode(target, draft)
+            draft.chmod(mode)  # The umask is for new files.
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -63,6 +63,8 @@ def train(
         f"{plural(model.schema.width, 'attribute')}{of_words} and {len(classes):,} "
         f"classes{of_class}. Saved in {output}, in {done.format}."
     )
+    if held := model.rows_held:
+        tell(f"To predict, it keeps {held:,} of your rows in {output}. Share it as you would them.")
     if options.learner is None and not options.update:
         tell(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
     if done.choice:

@@ -111,6 +111,12 @@ class Ensemble:
         """How many rows have been learned."""
         return self._panel.standardiser.rows
 
+    @property
+    def rows_held(self) -> int:
+        """How many distinct rows the neighbours store, with those of the snapshot."""
+        stores = (panel.parts["neighbours"].arrays for panel in (self._panel, self._snapshot))
+        return len({row.tobytes() for s in stores for row in s["values"].T[s["weights"] > 0]})
+
     def moved(self, schema: Schema) -> Self:
         """The same model for a schema with more labels or classes. The two share their parts."""
         model = copy.copy(self)
@@ -252,6 +258,11 @@ class DriftMDEM(ProbabilityClassifier):
         A report comes some rows after the change. The latest 10,000 are kept.
         """
         return list(self._model.changes) if self._schema.width else []
+
+    @property
+    def rows_held(self) -> int:
+        """How many of the training rows it stores, for its nearest neighbours."""
+        return self._model.rows_held if self._schema.width else 0
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes) in the order of `classes_`, for each row as if it came next.
