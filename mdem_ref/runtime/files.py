@@ -1,21 +1,27 @@
 """Outputs that are written whole or not at all, locks on files, and commands to paste."""
 
+import errno
 import os
 import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from mdem_ref.base.errors import DataError, note
+from mdem_ref.runtime.signals import on_forced_exit
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 StrPath = str | os.PathLike[str]
 
 _WINDOWS_DEVICES = ("NUL", "CON")  # They are in every folder, and have no path to resolve.
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
@@ -66,39 +72,51 @@ def _is_windows_device(path: Path) -> bool:
 
 
 def _beside(target: Path, ending: str) -> Path:
-    return target.with_name(f".{target.name[:100]}.{ending}")
+    """A hidden neighbour. The limit on a name's length is in bytes."""
+    start = os.fsencode(target.name)[:100].decode(errors="ignore")
+    return target.with_name(f".{start}.{ending}")
 
 
 @contextmanager
 def locked(file: StrPath) -> Iterator[None]:
     """Wait until no other process holds this file, and hold it. A process that dies lets go."""
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, SoftFileLock
 
     if is_written_in_place(Path(file)):
         yield
         return
     target = Path(file).resolve()
     check_output(target)  # Or filelock would make a missing folder.
-    lock = FileLock(_beside(target, "lock"))
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(
+                _held(FileLock(_beside(target, "lock"), fallback_to_soft=False), file)
+            )
+        except OSError as error:
+            if error.errno not in _NO_FLOCK:
+                raise
+            # This lock is held while its file exists, so it needs a name of its own.
+            stack.enter_context(_held(SoftFileLock(_beside(target, "held.lock")), file))
+        yield
+
+
+def _held(lock: "BaseFileLock", file: StrPath) -> AbstractContextManager[object]:
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
+        return lock.acquire(blocking=False)
+    except TimeoutError:
         note("another run is changing this file. Waiting for it to end.", str(file))
-        lock.acquire()
+        return lock.acquire()
     except OSError as error:
         error.filename = str(file)
         raise
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
 def _swapped_in(draft: Path, target: Path, allowed: int) -> Iterator[BinaryIO]:
     mode = allowed & (target.stat().st_mode if target.exists() else 0o666)
+    remove, opener = partial(draft.unlink, missing_ok=True), partial(os.open, mode=mode)
     try:
-        with open(draft, "xb", opener=partial(os.open, mode=mode)) as stream:
+        with on_forced_exit(remove), open(draft, "xb", opener=opener) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
@@ -106,7 +124,7 @@ def _swapped_in(draft: Path, target: Path, allowed: int) -> Iterator[BinaryIO]:
             draft.chmod(mode)  # The umask is for new files.
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        remove()
 
 
 def write_text(output: StrPath, text: str) -> None:

@@ -1,4 +1,6 @@
 import errno
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -46,3 +48,46 @@ def test_the_null_device_of_windows_is_written_in_place(tmp_path, monkeypatch):
         write_text(device, "b")
         assert list(tmp_path.iterdir()) == [device]
     assert device.read_text() == "ab"
+
+
+@pytest.mark.parametrize("name", ["模" * 80 + ".json", "x" * 250, "a" + "😀" * 60])
+def test_any_name_that_the_system_takes_is_written(tmp_path, name):
+    with locked(tmp_path / name):
+        write_text(tmp_path / name, "text")
+    assert (tmp_path / name).read_text() == "text"
+
+
+def refuse_flock(monkeypatch, number):
+    def flock(*_):
+        raise OSError(number, "no locks here")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs flock")
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.filterwarnings("error")  # Waiting would give a note, and so fail at once.
+def test_a_file_system_without_flock_still_keeps_others_out(tmp_path, monkeypatch, number):
+    (tmp_path / ".m.json.lock").touch()  # As a machine with flock leaves it.
+    refuse_flock(monkeypatch, number)
+    for _ in range(2):
+        with locked(model := tmp_path / "m.json"), pytest.raises(Warning, match="another run"):
+            locked(model).__enter__()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs flock")
+@pytest.mark.filterwarnings("ignore:.*another run")
+def test_without_flock_a_process_that_dies_lets_go(tmp_path, monkeypatch):
+    dies = (
+        "import errno, fcntl, os\n"
+        "def flock(*_): raise OSError(errno.ENOSYS, '')\n"
+        "fcntl.flock = flock\n"
+        "from mdem_ref.runtime.files import locked\n"
+        f"with locked({str(tmp_path / 'm.json')!r}): os._exit(0)"
+    )
+    subprocess.run([sys.executable, "-c", dies], check=True)
+    assert (tmp_path / ".m.json.held.lock").exists()
+    refuse_flock(monkeypatch, errno.ENOSYS)
+    with locked(tmp_path / "m.json"):
+        pass
+    assert not (tmp_path / ".m.json.held.lock").exists()
