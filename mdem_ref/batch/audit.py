@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from mdem_ref.io.writing import open_writer
 from mdem_ref.learners.audit import Findings, LabelAudit, SimilarRows
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.methods.audit import LEARNER
+from mdem_ref.runtime.files import private_as
 
 SIMILAR_ROWS = 5
 _COLUMNS_SHOWN = 20
@@ -95,7 +97,7 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     if outputs and not options.force:
         advice = f"raise {option('threshold')}, "
         check_losses(result.tallies, options.max_loss, dataset.source, advice)
-    with ExitStack() as stack:
+    with private_as([data] if isinstance(data, str | PathLike) else []), ExitStack() as stack:
         for path, name in formats.items():
             write = stack.enter_context(
                 open_writer(path, name, keep_formulas=options.keep_formulas)

@@ -34,6 +34,7 @@ from mdem_ref.cli.commands.stream import calibrate, stream
 from mdem_ref.cli.commands.train import explain, predict, train
 from mdem_ref.cli.flags import with_flags
 from mdem_ref.cli.output import tell
+from mdem_ref.runtime.files import private_as
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(compare, curve, stream, calibrate, clean, audit),
@@ -94,7 +95,7 @@ def main() -> None:
 def run_command(arguments: Sequence[str]) -> int:
     """Runs `mdem` with these arguments on the standard streams, and returns its exit code."""
     try:
-        with _command_line(arguments), naming("flags"), _plain_warnings():
+        with _command_line(arguments), naming("flags"), _plain_warnings(), private_as():
             try:
                 build_app()(prog_name="mdem")
             finally:

@@ -18,7 +18,7 @@ from mdem_ref.reporting.charts import check_chart_file, save_chart
 from mdem_ref.reporting.document import Document, failures, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, TableOptions
-from mdem_ref.runtime.files import StrPath, check_output, shell_command, write_text
+from mdem_ref.runtime.files import StrPath, check_output, keep_private, shell_command, write_text
 
 SHAPING = ("columns", "caption", "label")
 TESTS = ("wilcoxon", "bayes", "rope")
@@ -123,9 +123,13 @@ def is_piped(*outputs: str | None) -> bool:
 
 
 def check_outputs(inputs: Iterable[StrPath | None], *outputs: StrPath | None) -> None:
-    """Refuses outputs that would replace an input or each other. Only a text may be "-"."""
+    """Refuses outputs that would replace an input or each other. Only a text may be "-".
+
+    From here on, the command's outputs are no more readable than these inputs.
+    """
     # Standard input may be a redirected file, which no output may replace either.
     sources = ["/dev/stdin" if each == "-" else each for each in inputs if each]
+    keep_private(sources)
     if outputs.count("-") > 1:
         raise DataError("only one output can go to standard output.")
     if "-" in outputs:

@@ -18,6 +18,7 @@ from mdem_ref.experiments.job import DESIGNS
 from mdem_ref.experiments.plan import CELL_FIELDS, Plan
 from mdem_ref.experiments.store import Store, slot_of, to_record, to_stored
 from mdem_ref.experiments.workers import run_locally
+from mdem_ref.runtime.files import private_as
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def run_plan(
     progress: Progress = silent,
 ) -> tuple[int, dict[str, Status]]:
     """Returns how many tasks were run, and how each row then stands."""
-    with store.writing(folder) as results:
+    with private_as(each.path for each in plan.sources), store.writing(folder) as results:
         _announce_changes(plan, results)
         if altered := results.forget_altered():
             note(

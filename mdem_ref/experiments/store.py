@@ -25,6 +25,7 @@ from mdem_ref.experiments.migrations import (
     schema_version,
 )
 from mdem_ref.learners.protocol import Prediction
+from mdem_ref.runtime.files import touch_privately
 
 FILE_NAME = "results.sqlite"
 _APPLICATION_ID = int.from_bytes(b"MDEM")
@@ -159,6 +160,8 @@ def reading(folder: Path) -> Iterator[Store | None]:
 def writing(folder: Path) -> Iterator[Store]:
     """Makes the folder and the store if need be, and keeps other runs out."""
     folder.mkdir(parents=True, exist_ok=True)
+    for name in (FILE_NAME, "run.lock"):
+        touch_privately(folder / name)
     # SQLite's lock works on every system, and ends with the process that holds it.
     with _connected(folder / "run.lock", patience=0) as lock:
         try:

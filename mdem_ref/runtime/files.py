@@ -4,9 +4,11 @@ import errno
 import os
 import re
 import shlex
+import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -22,6 +24,47 @@ StrPath = str | os.PathLike[str]
 _WINDOWS_DEVICES = ("NUL", "CON")  # They are in every folder, and have no path to resolve.
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+_GROUP, _OTHERS = 0o070, 0o007
+_sources: ContextVar[tuple[os.stat_result, ...]] = ContextVar("sources", default=())
+
+
+@contextmanager
+def private_as(sources: Iterable[StrPath] = ()) -> Iterator[None]:
+    """Within this block, whoever cannot read one of these files gets no access to an output."""
+    before = _sources.get()
+    keep_private(sources)
+    try:
+        yield
+    finally:
+        _sources.set(before)
+
+
+def keep_private(sources: Iterable[StrPath]) -> None:
+    """Add to the files of the enclosing `private_as`. A pipe's permissions say nothing."""
+    paths = (Path("/dev/stdin" if each == "-" else each) for each in sources)
+    found = (*_sources.get(), *(path.stat() for path in paths if path.is_file()))
+    _sources.set(tuple({(each.st_mode, each.st_gid): each for each in found}.values()))
+
+
+def _allowed(output: Path) -> int:
+    """The permissions that a new file of this name may have."""
+    allowed = 0o777
+    for source in (each for each in _sources.get() if not each.st_mode & stat.S_IROTH):
+        folder = output.parent.stat()
+        inherits = folder.st_mode & stat.S_ISGID or sys.platform != "linux"
+        is_shared = source.st_gid == (folder.st_gid if inherits else os.getegid())
+        allowed &= ~_OTHERS if is_shared and source.st_mode & stat.S_IRGRP else ~(_GROUP | _OTHERS)
+    return allowed
+
+
+def touch_privately(path: Path) -> None:
+    """Make or restrict a file that a library will write, as `private_as` asks."""
+    allowed = _allowed(path)
+    if not path.exists():
+        path.touch(0o644 & allowed)
+    elif (mode := stat.S_IMODE(path.stat().st_mode)) != mode & allowed:
+        with suppress(PermissionError):  # It is another user's.
+            path.chmod(mode & allowed)
 
 
 def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
@@ -52,7 +95,7 @@ def replacing(output: StrPath, allowed: int = 0o777) -> Iterator[BinaryIO]:
         else:
             target = path.resolve()
             draft = str(_beside(target, f"{os.urandom(4).hex()}.part"))
-            with _swapped_in(Path(draft), target, allowed) as stream:
+            with _swapped_in(Path(draft), target, allowed & _allowed(target)) as stream:
                 yield stream
     except OSError as error:
         if error.filename in (None, draft):
@@ -89,6 +132,7 @@ def locked(file: StrPath) -> Iterator[None]:
     check_output(target)  # Or filelock would make a missing folder.
     with ExitStack() as stack:
         try:
+            touch_privately(_beside(target, "lock"))
             stack.enter_context(
                 _held(FileLock(_beside(target, "lock"), fallback_to_soft=False), file)
             )
