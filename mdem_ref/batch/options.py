@@ -19,7 +19,7 @@ from mdem_ref.io.formats import FORMATS
 from mdem_ref.io.options import InputOptions
 from mdem_ref.methods.audit import LEARNER, THRESHOLD
 
-DEFAULT_LEARNER = "mdem1"
+DEFAULT_LEARNER = "mdem-auto"
 BEST = "best"  # In place of a learner: choose one by cross-validation.
 DEFAULT_FILTER = "auto"
 

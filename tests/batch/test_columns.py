@@ -94,7 +94,7 @@ def test_columns_without_names_are_never_guessed(run, boards, tmp_path):
 def test_a_file_with_no_header_may_leave_out_the_class(run, boards, place):
     names = ["length", "wood", "width"]
     names.insert(place, "grade")
-    run("train", boards[names], "-o", "m.json", "--no-header", "--class", place + 1)
+    run("train", boards[names], "-l", "mdem1", "-o", "m.json", "--no-header", "--class", place + 1)
     full = run(*PREDICT, boards[names], "--no-header", "--scores")
     assert full.stderr.startswith("Accuracy")
     short = run(*PREDICT, boards.iloc[:, :3], "--no-header", "--scores")
@@ -103,7 +103,19 @@ def test_a_file_with_no_header_may_leave_out_the_class(run, boards, place):
 
 def test_it_is_refused_where_another_column_may_be_the_one_left_out(run, boards):
     rows = boards[["grade", "length", "width", "wood"]]
-    run("train", rows, "-o", "m.json", "--no-header", "--class", "first", "--ignore", "last")
+    run(
+        "train",
+        rows,
+        "-l",
+        "mdem1",
+        "-o",
+        "m.json",
+        "--no-header",
+        "--class",
+        "first",
+        "--ignore",
+        "last",
+    )
     assert "either the class" in run(*PREDICT, rows.iloc[:, 1:], "--no-header", code=2).stderr
 
 
@@ -141,7 +153,7 @@ def test_a_duration_is_seconds_in_python_as_in_a_file(run, tmp_path):
     model.save(tmp_path / "m.json")
     assert table(run(*PREDICT, seconds)).predicted.tolist() == y
     assert explain(model, (X, y)).scores.figures["accuracy"] == 100
-    run("train", seconds.assign(y=y), "-o", "m.json")
+    run("train", seconds.assign(y=y), "-l", "mdem1", "-o", "m.json")
     assert MDEM.load(tmp_path / "m.json").predict(X).tolist() == y
 
 

@@ -110,7 +110,7 @@ def test_a_pipeline_gets_its_own_frame(planted):
 def test_a_row_of_weight_0_has_no_say(run):
     header = "@attribute a real\n@attribute b real\n@attribute c {x,y}\n@data\n"
     rows = "0,0,x\n1,1,y\n" * 5
-    run("train", "-", "-o", "m.json", input=header + rows)
+    run("train", "-", "-l", "mdem1", "-o", "m.json", input=header + rows)
     weighted = run("explain", "m.json", "-", input=header + "1,0,x,{0}\n" * 9 + rows)
     assert weighted.stdout == run("explain", "m.json", "-", input=header + rows).stdout
 
@@ -118,7 +118,7 @@ def test_a_row_of_weight_0_has_no_say(run):
 @pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
 def test_every_format_and_the_chart_show_the_names_as_text(run, boards, tmp_path):
     rows = boards.rename(columns={"width": "<b>$w$_1"})
-    run("train", rows, "-o", "m.json")
+    run("train", rows, "-l", "mdem1", "-o", "m.json")
     for name, expected in {
         "a.txt": "<b>$w$_1",
         "a.md": "What mdem1 relies on",

@@ -13,7 +13,7 @@ PREDICT = "predict", "m.json"
 
 @pytest.fixture(autouse=True)
 def model(run, boards):
-    run("train", boards[:150], "-o", "m.json")
+    run("train", boards[:150], "-l", "mdem1", "-o", "m.json")
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_explain_maps_labels_as_predict_does(run, boards):
 
 def test_no_accuracy_is_claimed_without_a_known_class(run, boards):
     boards = boards.replace({"keep": "<=5", "scrap": ">5"})
-    run("train", boards, "-o", "m.json")
+    run("train", boards, "-l", "mdem1", "-o", "m.json")
     dotted, pairs = boards.assign(grade=boards.grade + "."), ("<=5.=<=5", ">5.=>5")
     said = run(*PREDICT, dotted).stderr
     assert ("Accuracy" in said, "no accuracy" in said, "--relabel" in said) == (False, True, True)
@@ -91,7 +91,7 @@ def test_a_mapping_that_could_do_nothing_is_refused(run, boards, pair):
 def test_an_ordinary_holdout_raises_no_alarm(run, arff_folder, name):
     frame = read_dataset(arff_folder / f"{name}.arff").frame.sample(frac=1, random_state=0)
     cut = len(frame) * 2 // 3
-    run("train", frame[:cut], "-o", "m.json")
+    run("train", frame[:cut], "-l", "mdem1", "-o", "m.json")
     for rows in frame[cut:], frame[-3:], frame[-1:]:
         said = run(*PREDICT, rows).stderr
         assert "far outside" not in said

@@ -55,7 +55,18 @@ def test_a_texts_reason_names_the_words_with_the_references_largest_shares(run):
     texts = [" ".join(np.compress(row, vocabulary)).title() + "!" for row in has]
     rows = pd.DataFrame({"title": "a b", "stars": stars, "review": texts})
     y = np.where(good, "good", "bad")
-    run("train", rows.assign(y=y), "--words", "title", "--words", "review", "-o", "m.json")
+    run(
+        "train",
+        rows.assign(y=y),
+        "--words",
+        "title",
+        "--words",
+        "review",
+        "-l",
+        "mdem1",
+        "-o",
+        "m.json",
+    )
     reasons = table(run("predict", "m.json", rows[:12], "--why", 1)).why_1
     X = np.column_stack([stars, has]).tolist()
     for i, terms in enumerate(exact_terms(1, "range", X, y.tolist(), X[:12])):
@@ -78,7 +89,7 @@ def test_the_planted_causes_are_the_first_reasons(run, planted, learner):
 
 def test_published_mdems_first_reason_is_the_planted_number(run, planted):
     rows = planted.drop(columns=["shift", "depot"])
-    run("train", rows[:300], "-o", "m")
+    run("train", rows[:300], "-l", "mdem1", "-o", "m")
     first = table(run("predict", "m", rows[300:], "--why", 1)).why_1.str.split().str[0]
     assert np.mean(first == "pressure") > 0.8
 

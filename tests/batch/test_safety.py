@@ -97,12 +97,15 @@ def test_the_same_part_twice_is_noticed(run, boards, command):
 @pytest.mark.parametrize("text", ["a,b\n1,2\n", '{"a": [1]}'])
 def test_train_replaces_other_data_only_if_forced(run, boards, tmp_path, text):
     (other := tmp_path / "other").write_text(text)
-    assert "--force" in run("train", boards, "-o", other, code=2).stderr
+    assert "--force" in run("train", boards, "-l", "mdem1", "-o", other, code=2).stderr
     assert other.read_text() == text
-    run("train", boards, "-o", other, "--force")
+    run("train", boards, "-l", "mdem1", "-o", other, "--force")
     other.write_text(other.read_text()[:-50])  # A damaged model is nobody's data.
-    run("train", boards, "-o", other)
-    assert "replace an input" in run("train", boards, "-o", "rows.csv", "--force", code=2).stderr
+    run("train", boards, "-l", "mdem1", "-o", other)
+    assert (
+        "replace an input"
+        in run("train", boards, "-l", "mdem1", "-o", "rows.csv", "--force", code=2).stderr
+    )
 
 
 def weighted(weight):
@@ -111,7 +114,11 @@ def weighted(weight):
 
 
 @pytest.mark.parametrize(
-    "call", [("train", "-", "-o", "m.json"), ("compare", "-", "-l", "mdem2", "--repeats", 1)]
+    "call",
+    [
+        ("train", "-", "-l", "mdem1", "-o", "m.json"),
+        ("compare", "-", "-l", "mdem2", "--repeats", 1),
+    ],
 )
 def test_weights_that_sum_to_one_or_to_nothing(run, call):
     assert run(*call, input=weighted(1 / 40)).stderr.count("scale them to average 1") == 1

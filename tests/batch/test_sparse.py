@@ -157,7 +157,7 @@ def test_past_the_dense_limit_only_what_needs_dense_rows_is_refused(mdem, tmp_pa
     for option in {"preprocess": "scale"}, {"filters": "local"}:
         with pytest.raises(DataError, match="wide: this needs dense rows"):
             compare(path, ["mdem1"], **option)
-    mdem("train", path, "-o", tmp_path / "model.json")
+    mdem("train", path, "-l", "mdem1", "-o", tmp_path / "model.json")
     assert mdem("predict", tmp_path / "model.json", path).stdout.count("\n") == 301
 
 

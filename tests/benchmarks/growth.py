@@ -22,6 +22,6 @@ def measure():
         folder = Path(name)
         small = write_file(folder / "small.arff", ROWS)
         large = write_file(folder / "large.arff", 10 * ROWS)
-        yield growth(small, large, "train", folder / "model.json")
+        yield growth(small, large, "train", folder / "model.json", "-l", "mdem1")
         yield growth(small, large, "clean", folder / "kept.arff", "--filter", "local")
         yield growth(small, large, "clean", folder / "kept.arff")

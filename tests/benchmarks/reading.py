@@ -79,14 +79,14 @@ def train_then_predict(small, large, folder):
     model, output = folder / "model.json", folder / "predicted.csv"
 
     def peaks(data):
-        calls = ("train", data, "-o", model), ("predict", model, data, "-o", output)
+        calls = ("train", data, "-l", "mdem1", "-o", model), ("predict", model, data, "-o", output)
         return [seconds_and_peak(*call)[1] for call in calls]
 
     peaks(small)  # This compiles the kernels, if they are not in the cache.
     small_peaks, large_peaks = peaks(small), []
     script = process(sys.executable, "-c", SCRIPT, large, large, output)
     yield race(
-        "`mdem train`, then `predict`, CSV of 4,500,000 × 9",
+        "`mdem train -l mdem1`, then `predict`, CSV of 4,500,000 × 9",
         "a script of pandas and NearestCentroid",
         lambda: large_peaks.append(peaks(large)),
         script,

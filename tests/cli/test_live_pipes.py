@@ -22,7 +22,7 @@ def data(mdem, arff_folder, tmp_path):
     top = lines.index("@data\n") + 1
     (tmp_path / "old.arff").write_text("".join(lines[: top + 300]))
     (tmp_path / "new.arff").write_text("".join(lines[:top] + lines[top + 300 :][:ROWS]))
-    mdem("train", tmp_path / "old.arff", "-o", tmp_path / "model.json")
+    mdem("train", tmp_path / "old.arff", "-l", "mdem1", "-o", tmp_path / "model.json")
     mdem("convert", tmp_path / "new.arff", tmp_path / "new.csv")
     return tmp_path
 
@@ -93,7 +93,7 @@ def test_arff_waits_for_a_carried_column_that_later_rows_may_change(
     mdem, in_chunks, tmp_path, carried
 ):
     (tmp_path / "old.csv").write_text("size,wood,grade\n" + "1,oak,a\n9,ash,b\n" * 10)
-    mdem("train", tmp_path / "old.csv", "-o", model := tmp_path / "model.json")
+    mdem("train", tmp_path / "old.csv", "-l", "mdem1", "-o", model := tmp_path / "model.json")
     (tmp_path / "stdin.csv").write_text(rows := "id,size,wood\n7,1,oak\n8,9,ash\n")
     options = ("--carry", carried, "--to", "arff")
     file = mdem("predict", model, tmp_path / "stdin.csv", *options)
@@ -182,7 +182,7 @@ def test_stream_answers_each_row_and_ends_with_its_table(mdem, data):
 def test_a_broken_feed_is_reported_while_its_pipe_is_open(mdem, tmp_path):
     header = "size,wood,grade\n"
     (tmp_path / "old.csv").write_text(header + "1,oak,a\n2,oak,a\n8,ash,b\n9,ash,b\n" * 10)
-    mdem("train", tmp_path / "old.csv", "-o", tmp_path / "model.json")
+    mdem("train", tmp_path / "old.csv", "-l", "mdem1", "-o", tmp_path / "model.json")
     with running("predict", tmp_path / "model.json", "-") as process:
         process.stdin.write(f"{header}1,oak,\n")
         assert [process.stdout.readline() for _ in range(2)] == ["predicted\n", "a\n"]

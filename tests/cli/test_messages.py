@@ -34,7 +34,7 @@ def run(mdem, tmp_path, payments):
         done = mdem(*arguments, "--strict", "--summary", "job.json", cwd=tmp_path, code=code)
         return done, json.loads((tmp_path / "job.json").read_text())
 
-    done, summary = call(payments, "train", "rows.csv", "-o", "model.json")
+    done, summary = call(payments, "train", "rows.csv", "-l", "mdem1", "-o", "model.json")
     assert (len(summary["notes"]), summary["warnings"]) == (2, [])
     assert "Note: rows.csv: what looks like a row id is left out" in done.stderr
     return call

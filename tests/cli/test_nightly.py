@@ -63,7 +63,7 @@ def test_clean_writes_each_file_as_it_would_alone(mdem, inbox, tmp_path):
 
 
 def test_predict_writes_each_file_as_it_would_alone(mdem, inbox, tmp_path):
-    mdem("train", inbox / "day.arff", "-o", model := tmp_path / "model.json")
+    mdem("train", inbox / "day.arff", "-l", "mdem1", "-o", model := tmp_path / "model.json")
     done, summary = night(mdem, tmp_path, "predict", model, inbox, "-o", tmp_path / "out")
     assert_only_the_bad_file_failed(done, summary)
     alone = mdem("predict", model, inbox / "day.csv")
@@ -142,7 +142,7 @@ def test_outputs_never_replace_inputs_or_each_other(mdem, inbox, tmp_path):
 def test_with_strict_a_broken_feed_gets_no_predictions(mdem, tmp_path):
     (old := tmp_path / "old.csv").write_text("x,c\n" + "1,a\n2,a\n8,b\n9,b\n" * 30)
     (new := tmp_path / "new.csv").write_text("x\n" + "100\n900\n" * 30)
-    mdem("train", old, "-o", model := tmp_path / "model.json")
+    mdem("train", old, "-l", "mdem1", "-o", model := tmp_path / "model.json")
     done = mdem("predict", model, new, "-o", tmp_path / "out.csv", "--strict", code=2)
     assert ("range" in done.stderr, (tmp_path / "out.csv").exists()) == (True, False)
 
@@ -155,7 +155,7 @@ def test_a_feed_with_no_rows_never_passes_in_silence(mdem, tmp_path, header, sou
     (tmp_path / "old.csv").write_text("size,grade\n" + "1,a\n9,b\n" * 10)
     (tmp_path / "empty").write_text(header)
     run = partial(mdem, cwd=tmp_path, input=header)
-    run("train", "old.csv", "-o", "m.json")
+    run("train", "old.csv", "-l", "mdem1", "-o", "m.json")
     run("clean", "old.csv", "-o", "-", "--state", "s.json")
     done = run("predict", "m.json", source)
     assert (done.stdout, "there are no rows" in done.stderr) == ("predicted\n", True)

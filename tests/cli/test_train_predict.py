@@ -191,7 +191,7 @@ def test_the_stream_learner_warns_of_rows_sorted_by_class(mdem, arff_folder, tmp
 def test_a_model_named_after_its_data_is_pointed_out(mdem, tmp_path, command):
     data, model = tmp_path / "rows.csv", tmp_path / "model.json"
     data.write_text("x,class\n" + "1,a\n2,b\n" * 5)
-    mdem("train", data, "-o", model)
+    mdem("train", data, "-l", "mdem1", "-o", model)
     assert "Name it first, and then the data" in mdem(command, data, model, code=2).stderr
 
 
@@ -199,7 +199,7 @@ def test_a_row_id_is_not_offered_as_labels_of_the_class(mdem, tmp_path):
     for name, is_offered in ("member id", False), ("income", True):
         data = tmp_path / "rows.csv"
         data.write_text(f"x,{name}\n" + "".join(f"{n % 3},{900 - 7 * n}\n" for n in range(60)))
-        message = mdem("train", data, "-o", tmp_path / "model.json", code=2).stderr
+        message = mdem("train", data, "-l", "mdem1", "-o", tmp_path / "model.json", code=2).stderr
         assert ("--nominal" in message) == is_offered
 
 
@@ -213,7 +213,7 @@ def dated_model(request, mdem, tmp_path):
         MDEM().merge(MDEM().fit(X, rows["class"])).save(tmp_path / "model.json")
     else:
         rows.to_csv(tmp_path / "rows.csv", index=False)
-        mdem("train", tmp_path / "rows.csv", "-o", tmp_path / "model.json")
+        mdem("train", tmp_path / "rows.csv", "-l", "mdem1", "-o", tmp_path / "model.json")
     return tmp_path / "model.json"
 
 

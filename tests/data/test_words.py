@@ -57,7 +57,16 @@ def test_a_saved_model_scores_as_mdem_on_scikit_learns_words(mdem, tmp_path):
     train, test, model = reviews(), reviews(seed=1), tmp_path / "model.json"
     test.loc[0, "text"] += " unheard"
     test.to_csv(tmp_path / "test.csv", index=False)
-    mdem("train", write_reviews(tmp_path / "train.arff"), "--words", "text", "-o", model)
+    mdem(
+        "train",
+        write_reviews(tmp_path / "train.arff"),
+        "--words",
+        "text",
+        "-l",
+        "mdem1",
+        "-o",
+        model,
+    )
     counter = text.CountVectorizer(binary=True, min_df=2).fit(train["text"].fillna(""))
     assert json.loads(model.read_text())["state"]["job"]["words"] == {
         "text": counter.get_feature_names_out().tolist()
@@ -83,7 +92,7 @@ def test_text_alone_is_learned_from_by_each_way_in(mdem, tmp_path):
     path = write_reviews(tmp_path / "r.arff")
     others = "--ignore", "stars", "--ignore", "shop"
     assert "--words text" in mdem("compare", path, "-l", "mdem1", *others, code=2).stderr
-    assert "--words text" in mdem("train", path, "-o", tmp_path / "m.json").stderr
+    assert "--words text" in mdem("train", path, "-l", "mdem1", "-o", tmp_path / "m.json").stderr
     options = {"words": "text", "ignore": ["stars", "shop"]}
     rows = compare(path, ["mdem1", "mdem-auto"], **options, folds=3).rows
     assert min(row["accuracy"] for row in rows[1:]) > 90
@@ -155,7 +164,16 @@ def test_the_rare_words_of_ordinary_text_give_no_warning(mdem, tmp_path, first, 
     chances = 1 / np.arange(1, 30_001)  # Zipf's law.
     drawn = np.random.default_rng(0).choice(30_000, (first + then, 15), p=chances / chances.sum())
     texts, model = [" ".join(f"w{n}" for n in row) for row in drawn], tmp_path / "m.json"
-    mdem("train", write_texts(tmp_path / "a.csv", texts[:first]), "--words", "text", "-o", model)
+    mdem(
+        "train",
+        write_texts(tmp_path / "a.csv", texts[:first]),
+        "--words",
+        "text",
+        "-l",
+        "mdem1",
+        "-o",
+        model,
+    )
     later = write_texts(tmp_path / "b.csv", texts[first:])
     mdem("predict", model, later, "--strict")
     mdem("train", later, "--update", "-o", model, "--strict")
@@ -165,7 +183,7 @@ def test_the_rare_words_of_ordinary_text_give_no_warning(mdem, tmp_path, first, 
 def test_predict_warns_if_most_texts_have_no_known_word(mdem, tmp_path, unknown, code):
     model = tmp_path / "m.json"
     path = write_texts(tmp_path / "a.csv", ["great", "awful"] * 5)
-    mdem("train", path, "--words", "text", "-o", model)
+    mdem("train", path, "--words", "text", "-l", "mdem1", "-o", model)
     path = write_texts(tmp_path / "b.csv", ["très bon"] * unknown + ["so GREAT"] * (20 - unknown))
     said = mdem("predict", model, path, "--strict", code=code).stderr
     assert ("'text' has text but none of the model's words in 15 of 20 rows" in said) == bool(code)
@@ -182,7 +200,10 @@ def test_predict_warns_if_most_texts_have_no_known_word(mdem, tmp_path, unknown,
 def test_sentences_in_csv_are_called_free_text(mdem, tmp_path, different, others, fate, attributes):
     texts = [f"it fits well, {i % different}" for i in range(40)]
     path = write_texts(tmp_path / "a.csv", texts, **others)
-    trained, info = mdem("train", path, "-o", tmp_path / "m.json").stderr, mdem("info", path).stdout
+    trained, info = (
+        mdem("train", path, "-l", "mdem1", "-o", tmp_path / "m.json").stderr,
+        mdem("info", path).stdout,
+    )
     assert f"free text is {fate}" in trained
     assert attributes in trained
     for said in trained, " ".join(info.split()):
@@ -193,6 +214,6 @@ def test_sentences_in_csv_are_called_free_text(mdem, tmp_path, different, others
 def test_answers_and_ids_are_not_called_free_text(mdem, tmp_path):
     answers = ["do not agree at all", "agree in part", "agree in full", "do not know"] * 10
     path = write_texts(tmp_path / "a.csv", answers, ref=[f"order A-{i} 2020" for i in range(40)])
-    said = mdem("train", path, "-o", tmp_path / "m.json").stderr
+    said = mdem("train", path, "-l", "mdem1", "-o", tmp_path / "m.json").stderr
     assert "row id is left out: 'ref'" in said
     assert "free text" not in said

@@ -37,7 +37,7 @@ def trained_models(here):
         ("sparse.arff", "more-sparse.arff", "-l mdem2"),
         ("sparse.arff", "more-sparse.arff", "-l mdem-auto"),
     ]:
-        here.mdem(f"train {first} -o model.json {options}")
+        here.mdem(f"train {first} -o model.json {options or '-l mdem1'}")
         answers[f"{first} {options}"] = before_and_after_learning(here, "model.json", later)
     return answers
 
@@ -46,7 +46,7 @@ def options_of_predict(here):
     here.mdem("train orders.csv -o published.json -l mdem2")
     here.mdem("train orders.csv -o auto.json -l mdem-auto")
     here.mdem("train mixed.arff -o mixed.json -l mdem-auto")
-    here.mdem("train texts.csv -o words.json --words review")
+    here.mdem("train texts.csv -o words.json -l mdem1 --words review")
     later = samples.later_orders()
     untidy = [
         {"Other": "x", "GIFT": str(row["gift"]).upper(), "Town": row["town"]}
@@ -56,7 +56,7 @@ def options_of_predict(here):
     samples.write_table(here.folder / "untidy.csv", untidy)
     text = samples.as_csv(later)
     (here.folder / "bare.csv").write_text(text.partition("\n")[2])
-    here.mdem("train bare.csv --no-header -o bare.json")
+    here.mdem("train bare.csv --no-header -o bare.json -l mdem1")
     answers = {
         call: predictions(here, call)
         for call in (
@@ -139,7 +139,7 @@ def weka_models(here):
 
 
 def explanations(here):
-    here.mdem("train orders.csv -o published.json")
+    here.mdem("train orders.csv -o published.json -l mdem1")
     here.mdem("train mixed.arff -o auto.json -l mdem-auto")
     sampled = "--rows 50 --repeats 2 --seed 4 --metric auc"
     return {

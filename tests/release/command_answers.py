@@ -126,7 +126,7 @@ def predictions(here, call):
 
 
 def train_and_predict(here):
-    here.mdem("train mixed.arff -o default.json")
+    here.mdem("train mixed.arff -o default.json -l mdem1")
     here.mdem("train mixed.arff -o updated.json -l mdem3")
     here.mdem("train more.arff -o updated.json --update")
     here.mdem(f"train mixed.arff -o auto.json {AUTO}")

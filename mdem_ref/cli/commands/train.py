@@ -8,7 +8,7 @@ import mdem_ref
 from mdem_ref.base.errors import DataError, plural
 from mdem_ref.base.options import Option
 from mdem_ref.batch.log import Entry
-from mdem_ref.batch.options import BEST, ExplainOptions, PredictOptions, TrainOptions
+from mdem_ref.batch.options import ExplainOptions, PredictOptions, TrainOptions
 from mdem_ref.cli.flags import DataFile, DataFiles, Group, Java, ModelFile
 from mdem_ref.cli.nightly import Files, Log
 from mdem_ref.cli.output import (
@@ -65,8 +65,6 @@ def train(
     )
     if held := model.rows_held:
         tell(f"To predict, it keeps {held:,} of your rows in {output}. Share it as you would them.")
-    if options.learner is None and not options.update:
-        tell(f"-l mdem-auto is usually more accurate, and -l {BEST} chooses by cross-validation.")
     if done.choice:
         exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)
 
