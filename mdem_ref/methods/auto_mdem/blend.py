@@ -17,6 +17,7 @@ from mdem_ref.runtime.kernels import blocks
 PENALTY = 5.0  # On the squared distance from equal weights. It decides while rows are few.
 JUDGED_ROWS = 4_000  # Of the large sample: those on which the weights are fitted.
 FORESTS = {"fine": (96, 2), "coarse": (24, 50)}  # Trees, and the fewest rows in a node to split.
+REACH = 10  # How far past its range a number still counts, in mean gaps between training values.
 _ROWS_AT_ONCE = 512
 _SPARSE_CELLS_AT_ONCE = 2**21
 
@@ -33,7 +34,7 @@ class Expert(Protocol):
 class LeaveOneOutBlend:
     """The experts that a summary gives, and their weights."""
 
-    def __init__(self, summary: Summary, *, trees: bool = True) -> None:
+    def __init__(self, summary: Summary, dates: list[int], *, trees: bool = True) -> None:
         """With `trees`, and enough rows in the large sample, forests take the kernel's place."""
         large = _large_training(summary) if trees else None
         flexible: dict[str, Expert]
@@ -44,6 +45,7 @@ class LeaveOneOutBlend:
             judged, columns = round_robin(large.y, JUDGED_ROWS), SplitColumns(large)
             training = large.in_true_shares(judged)
             flexible = {name: Forest(large, columns, judged, *FORESTS[name]) for name in FORESTS}
+        self._low, self._high = _bounds(summary, dates)
         self._classes, self._width = training.classes, len(summary.marginals.weight)
         self.experts: dict[str, Expert] = {"naive": StudentNaiveBayes(training)}
         if summary.comoments is not None:
@@ -64,7 +66,7 @@ class LeaveOneOutBlend:
         probabilities = np.zeros((X.shape[0], self._width))
         most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.shape[1]
         for rows in blocks(X.shape[0], min(most, _ROWS_AT_ONCE)):
-            block = dense(X[rows])
+            block = dense(X[rows]).clip(self._low, self._high)
             scores = self._prior_shift + sum(
                 weight * expert.votes(block)
                 for weight, expert in zip(self.weights, self.experts.values(), strict=True)
@@ -72,6 +74,20 @@ class LeaveOneOutBlend:
             )
             probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
         return probabilities
+
+
+def _bounds(summary: Summary, dates: list[int]) -> tuple[Floats, Floats]:
+    """By attribute, the ends at which values stop counting.
+
+    A date or a counter leaves its training range for good, and the densities' tails would then
+    decide every row. Few rows show a range only roughly, so a number may go a little past it.
+    """
+    marginals = summary.marginals
+    low, high = np.full((2, len(marginals.ever_missing)), [[-np.inf], [np.inf]])
+    reach = np.where(np.isin(marginals.numeric, dates), 0, marginals.span * (REACH / summary.rows))
+    low[marginals.numeric] = np.fmax(marginals.low - reach, -np.inf)
+    high[marginals.numeric] = np.fmin(marginals.high + reach, np.inf)
+    return low, high
 
 
 def _large_training(summary: Summary) -> TrainingData | None:

@@ -197,7 +197,8 @@ class AutoMDEM(ProbabilityClassifier):
             summary = self._summary if for_stream else self._whole()
             if not summary.rows:
                 raise DataError(NOTHING_LEARNED)
-            self._blends[for_stream] = LeaveOneOutBlend(summary, trees=not for_stream)
+            dates = [j for j, each in enumerate(self._schema.attributes) if each.kind == "date"]
+            self._blends[for_stream] = LeaveOneOutBlend(summary, dates, trees=not for_stream)
         return self._blends[for_stream]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -69,6 +69,19 @@ def test_agrees_with_python_in_extreme_units(make, unit):
     assert_as_python(make, rows, np.vstack([rows.X, [-1e299, 1e299, 0, 0, 0]]))
 
 
+@pytest.mark.parametrize("kind", ["date", "numeric"])
+def test_a_time_past_its_training_range_stops_counting_as_in_python(make, kind):
+    random = np.random.default_rng(0)
+    X = random.random((80, 2)) * [3e8, 1] + [1.7e12, 0]
+    rows = numbers(X, 1 * (X[:, 1] + random.normal(0, 0.2, 80) > 0.7))
+    schema = replace(rows.schema, attributes=(Attribute("time", kind), Attribute("x")))
+    later, much_later = (unlabelled_instances(schema, X + np.array([by, 0])) for by in (1e9, 1e11))
+    model = trained(make(AUTO_CLASS), to_instances(replace(rows, schema=schema)))
+    assert np.array_equal(probabilities(model, later), probabilities(model, much_later))
+    ours = AutoMDEM().fit(replace(rows, schema=schema), None).predict_proba(X + np.array([1e9, 0]))
+    np.testing.assert_allclose(probabilities(model, later), ours, atol=1e-6)
+
+
 def test_agrees_with_python_on_wide_rows_that_are_learned_in_several_blocks(make):
     random = np.random.default_rng(0)
     y = random.integers(0, 3, 900)

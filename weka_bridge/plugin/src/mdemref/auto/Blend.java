@@ -9,6 +9,9 @@ final class Blend {
   /** Of the large sample: those on which the weights are fitted. */
   private static final int JUDGED_ROWS = 4_000;
 
+  /** How far past its range a number still counts, in mean gaps between training values. */
+  private static final double REACH = 10;
+
   final List<Expert> experts = new ArrayList<>();
   final double[] weights;
 
@@ -59,7 +62,8 @@ final class Blend {
   }
 
   /** By row and class. A class with no rows has 0. */
-  double[][] probabilities(double[][] batch) {
+  double[][] probabilities(double[][] given) {
+    double[][] batch = Arrays.stream(given).map(this::withinBounds).toArray(double[][]::new);
     double[][] scores = new double[batch.length][];
     Arrays.setAll(scores, i -> priorShift.clone());
     for (int e = 0; e < weights.length; e++) {
@@ -82,5 +86,21 @@ final class Blend {
       }
     }
     return probabilities;
+  }
+
+  /**
+   * A date or a counter leaves its training range for good, and the densities' tails would then
+   * decide every row. Few rows show a range only roughly, so a number may go a little past it.
+   */
+  private double[] withinBounds(double[] x) {
+    Marginals marginals = judged.marginals;
+    double[] within = x.clone();
+    for (int j : marginals.layout.numeric) {
+      if (marginals.hasSeen(j)) {
+        double reach = marginals.layout.attribute(j).isDate() ? 0 : marginals.span[j] * (REACH / rows);
+        within[j] = Numbers.clip(x[j], marginals.low[j] - reach, marginals.high[j] + reach);
+      }
+    }
+    return within;
   }
 }
