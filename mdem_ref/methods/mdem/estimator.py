@@ -173,7 +173,8 @@ class MDEM(Classifier):
         bounds = unpack_floats(learned, "bounds", (2, indicators.width), finite=False)
         if (sums[:, 0] < 0).any() or (sizes < 0).any():
             raise ValueError("a count is negative")
-        self._model = MomentModel(indicators, Moments(sums, sizes, bounds), self.scale == "range")
+        (moments := Moments(sums, sizes, bounds)).centre()  # Earlier releases did not.
+        self._model = MomentModel(indicators, moments, self.scale == "range")
 
 
 def _warn_if_light(model: MomentModel, codes: Ints, weights: Floats) -> None:

@@ -3,8 +3,9 @@
 numba's cache does not notice a change here: delete __pycache__ after one.
 
 `sums[c, :, j]` describes column j of class c: the count, the mean, the central sums of orders
-2 to p, and an origin. The origin is the first value seen and the mean is measured from it, so
-data such as timestamps loses no digits. The last c pools all labelled rows.
+2 to p, and an origin. The mean is measured from the origin, so data such as timestamps loses no
+digits. The origin starts as the first value seen, until `centre` moves it to the mean. The last c
+pools all labelled rows.
 """
 
 import math
@@ -49,6 +50,17 @@ class Moments(NamedTuple):
 
     def copy(self) -> "Moments":
         return Moments(self.sums.copy(), self.sizes.copy(), self.bounds.copy())
+
+    def centre(self) -> None:
+        """Move each origin to its mean, or the origins would spell out a row of each class.
+
+        What rounding leaves over stays as the mean (Knuth's two-sum), so no digit is lost.
+        """
+        mean, origin = self.sums[:, 1], self.sums[:, -1]
+        moved = origin + mean
+        step = moved - origin
+        mean[...] = (origin - (moved - step)) + (mean - step)
+        origin[...] = moved
 
 
 class Scoring(NamedTuple):

@@ -262,13 +262,14 @@ class MomentModel:
         return scoring
 
     def _checked(self, moments: Moments, X: Matrix) -> "MomentModel":
-        """A model with these moments, unless they overflowed or show an infinite value in X."""
+        """A model with these new moments, unless they overflowed or show an infinite value."""
         model = replace(self, moments=moments)
         wide = model._ranges >= LARGEST_POWER ** (1 / moments.order)
         if wide.any() or not (np.isfinite(moments.sums).all() and moments.sizes.sum() < np.inf):
             self.indicators.schema.refuse_infinite(X)
             overflowed = wide if wide.any() else ~np.isfinite(moments.sums).all(axis=(0, 1))
             self._refuse_scale(int(overflowed.argmax()), "values or weights too large")
+        moments.centre()
         return model
 
     @cached_property

@@ -108,3 +108,15 @@ def test_refusals(call, message):
 def test_repr_shows_what_was_chosen():
     assert repr(MDEM()) == "MDEM()"
     assert repr(MDEM(3, classes=["a"])) == "MDEM(order=3, classes=('a',))"
+
+
+@pytest.mark.parametrize("learn", ["fit", "test_then_train"])
+@pytest.mark.parametrize("offset", [0, 1.7e15])
+def test_no_row_is_stored_and_no_digit_is_lost(learn, offset):
+    X = offset + np.random.default_rng(0).integers(0, 10**6, (60, 4)) / 4
+    y, model = np.arange(60) % 2, MDEM(2, classes=[0, 1])
+    getattr(model, learn)(X, y)
+    stored = model.to_state()["learned"]["sums"]
+    assert not np.isin(X, stored).any()
+    near_zero = MDEM(2).fit(X - offset, y).displacement(X - offset)
+    np.testing.assert_allclose(model.displacement(X), near_zero, rtol=1e-11)

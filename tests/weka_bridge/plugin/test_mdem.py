@@ -1,4 +1,5 @@
 import re
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from tests.weka_bridge.plugin.helpers import (
 )
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances
+from weka_bridge.learners.model_file import read_objects, write_objects
 from weka_bridge.plugin import MDEM_CLASS
 
 pytestmark = pytest.mark.weka
@@ -124,3 +126,23 @@ def test_infinite_values_and_negative_weights_are_refused(make, read):
     data[0].setValue(1, np.inf)
     with pytest.raises(Exception, match="'sepalwidth' has an infinite value"):
         trained(make(MDEM_CLASS), data)
+
+
+@pytest.mark.parametrize("offset", [0, 1.7e15])
+def test_a_saved_model_holds_no_row_and_loses_no_digit(make, offset):
+    rows = awkward_rows(0, 60)
+    X, numeric = (
+        rows.X.copy(),
+        [j for j in range(rows.schema.width) if j not in rows.schema.nominal],
+    )
+    X[:, numeric] = offset + np.random.default_rng(0).integers(0, 10**6, (60, len(numeric))) / 4
+    X[0, numeric] = offset + 1234.25
+    X[2, numeric], y = offset, np.arange(60) % 2
+    data = to_instances(replace(rows, matrix=X, y=y, weights=np.ones(60)))
+    model = trained(make(MDEM_CLASS, "-M 2"), data)
+    content = write_objects([model])
+    assert struct.pack(">d", offset + 1234.25) not in content
+    (opened,) = read_objects(content, 1, also=["mdemref.*"])
+    for row in data:
+        expected = list(model.distributionForInstance(row))
+        assert list(opened.distributionForInstance(row)) == pytest.approx(expected, rel=1e-11)

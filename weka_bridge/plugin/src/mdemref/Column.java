@@ -6,8 +6,8 @@ import weka.core.Instance;
 /**
  * What MDEM knows of a numeric attribute, or of one label of a nominal one.
  *
- * <p>The moments are of (x - origin) / unit, where the origin is the first value seen and the unit
- * a power of two near the range. So no power overflows, whatever the attribute's own unit.
+ * <p>The moments are of (x - origin) / unit, where the origin is among the values and the unit a
+ * power of two near the range. So no power overflows, whatever the attribute's own unit.
  */
 final class Column implements Serializable {
   private static final long serialVersionUID = 1L;
@@ -48,6 +48,29 @@ final class Column implements Serializable {
     unit = other.unit;
     low = other.low;
     high = other.high;
+  }
+
+  /**
+   * What is saved. The origin starts as the first value seen, so the origins would spell out a row.
+   * It moves to the nearest class mean, from which no other mean is over twice as far as before.
+   */
+  private Object writeReplace() {
+    double nearest = Double.POSITIVE_INFINITY;
+    for (Moments each : classes) {
+      if (each.count() > 0 && Math.abs(each.mean()) < Math.abs(nearest)) {
+        nearest = each.mean();
+      }
+    }
+    Column saved = new Column(this);
+    if (Double.isFinite(nearest)) {
+      saved.origin += unit * nearest;
+      double step = internal(saved.origin);
+      saved.pooled.moveOrigin(step);
+      for (Moments each : saved.classes) {
+        each.moveOrigin(step);
+      }
+    }
+    return saved;
   }
 
   /** Adds a labelled row. */

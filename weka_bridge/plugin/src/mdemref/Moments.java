@@ -69,6 +69,11 @@ final class Moments implements Serializable {
     return change;
   }
 
+  /** Measures the values from `step`, and no longer from 0. */
+  void moveOrigin(double step) {
+    mean = sums[0] > 0 ? mean - step : 0;
+  }
+
   /** Changes the unit, so that every value seen so far counts as `factor` times itself. */
   void rescale(double factor) {
     mean *= factor;
