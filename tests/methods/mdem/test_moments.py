@@ -13,4 +13,5 @@ def test_pooling_gives_the_same_bits_as_combining(order, classes):
     X, y = generator.normal(1000, 3, (200, 4)), generator.integers(classes, size=200)
     X[y == 0, 1], X[:, 2] = np.nan, np.nan
     sums = MDEM(order).fit(X, y, generator.random(200) + 0.5)._model.moments.sums
+    moments.pool.choose(0)(sums)
     assert np.array_equal(sums[-1], moments._combined(sums[:-1]))
