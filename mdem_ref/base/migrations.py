@@ -26,3 +26,12 @@ def with_one_schema(state: State) -> State:
     elif schema["labels"]:  # Python fitted it.
         schema["duration_unit"] = "ms"
     return state | {"schema": schema}
+
+
+def drift_mdem_1_to_2(state: State) -> State:
+    """Version 1 kept no first values. With no room for any, it goes on with the moments it has."""
+    for name in ("standardiser", "snapshot_standardiser") if state["learned"] else ():
+        part = state["learned"][name]
+        width = len(part["counts"])
+        part |= {"firsts": [0.0] * 32 * width, "room": [0] * width, "wild": [0.0] * width}
+    return with_one_schema(state)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.labels import NO_LABEL
+from mdem_ref.base.migrations import drift_mdem_1_to_2
 from mdem_ref.base.options import whole_number
 from mdem_ref.base.saving import State, unpack_ints
 from mdem_ref.base.schema import Examples, Schema, learnable
@@ -237,6 +238,7 @@ class DriftMDEM(ProbabilityClassifier):
     """
 
     _kind = "DriftMDEM"
+    _migrations = (drift_mdem_1_to_2,)
     _model: Ensemble  # It exists once the schema has columns.
 
     def __init__(

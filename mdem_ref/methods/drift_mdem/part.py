@@ -6,6 +6,8 @@ no BLAS, so their results depend neither on the blocks nor on numba.
 
 A number becomes a z-score: its distance from its attribute's moving mean, in moving spreads. The
 spread comes from absolute deviations, since squares would overflow or vanish at extreme scales.
+An outlier is cut down to some spreads. At first there is no spread to trust, so the moments are
+checked against the first distinct values, and start afresh if an outlier has set them.
 """
 
 import math
@@ -30,6 +32,8 @@ _SMALLEST = 1e-305  # And so must the inverse of a spread.
 _NORMAL_SPREAD = 1.25  # A normal's standard deviation over its mean absolute deviation.
 _FARTHEST = 4.0  # Of z-scores.
 _OUTLIER = 10.0  # Spreads. A value beyond them moves the moments as if it lay there.
+_WILD = 100.0  # Spreads. A value beyond them that keeps coming is a code, such as -9999.
+_FIRST_VALUES = 32
 _OUTDATED = 1000.0  # A long-run spread this many times the recent one is dropped.
 _LIGHTEST, _HEAVIEST = 1e-9, 10.0  # Times the mean weight.
 
@@ -130,6 +134,9 @@ class Standardiser(Part):
             "means": Array(moments),
             "deviations": Array(moments),
             "counts": Array((self.width,)),
+            "firsts": Array((self.width, _FIRST_VALUES)),  # The first distinct values, sorted.
+            "room": Array((self.width,), limit=_FIRST_VALUES + 1, start=_FIRST_VALUES),
+            "wild": Array((self.width,)),  # The size of the latest wild value.
             "mean_weight": Array((1,)),
             "previous": Array((2,), limit=self.classes),
             "rows": Array((1,), limit=2**62),
@@ -162,8 +169,8 @@ class Standardiser(Part):
 
 @kernel(scalar=True)
 def _standardise(
-    block: Block, means: Floats, deviations: Floats, counts: Floats, mean_weight: Floats,
-    previous: Ints, rows: Ints, features: Ints, classes: Ints,
+    block: Block, means: Floats, deviations: Floats, counts: Floats, firsts: Floats, room: Ints,
+    wild: Floats, mean_weight: Floats, previous: Ints, rows: Ints, features: Ints, classes: Ints,
 ) -> None:  # fmt: skip
     """Fill in a block that has only its rows as they came."""
     values, z_scores, weights = block.values, block.z_scores, block.weights
@@ -198,13 +205,21 @@ def _standardise(
                         z = (x - means[h, j]) / (_NORMAL_SPREAD * deviations[h, j])
                         z_scores[h, i, j] = min(max(z, -_FARTHEST), _FARTHEST)
                 if learn:
-                    _update_moments(x, j, means, deviations, counts)
+                    _update_moments(x, j, means, deviations, counts, wild)
+                    if room[j] and _joins_firsts(x, j, firsts, room):
+                        _review_moments(j, means, deviations, counts, firsts, room)
 
 
 @helper
-def _update_moments(x: float, j: int, means: Floats, deviations: Floats, counts: Floats) -> None:
+def _update_moments(
+    x: float, j: int, means: Floats, deviations: Floats, counts: Floats, wild: Floats
+) -> None:
     recent = deviations[1, j]
-    # After an early outlier or a leap in level. A value that only repeats does not count.
+    if 0 < _WILD * max(deviations[0, j], recent) < abs(x - means[1, j]):
+        if abs(x) == wild[j]:
+            return
+        wild[j] = abs(x)
+    # After a leap in level. A value that only repeats does not count.
     if recent < abs(x - means[1, j]) < 2 * recent and deviations[0, j] > _OUTDATED * recent:
         means[0, j], deviations[0, j], counts[j] = means[1, j], recent, _HORIZONS[1]
     reach = _OUTLIER * max(deviations[0, j], recent)
@@ -216,3 +231,36 @@ def _update_moments(x: float, j: int, means: Floats, deviations: Floats, counts:
         means[h, j] += rate * offset
         deviation = deviations[h, j] + rate * (abs(offset) - deviations[h, j])
         deviations[h, j] = deviation if counts[j] > 1 and deviation > _SMALLEST else 0.0
+
+
+@helper
+def _joins_firsts(x: float, j: int, firsts: Floats, room: Ints) -> bool:
+    """Put x in its place among the attribute's first values, unless it is there."""
+    place = _FIRST_VALUES - room[j]
+    for earlier in range(place):
+        if firsts[j, earlier] == x:
+            return False
+    while place > 0 and firsts[j, place - 1] > x:
+        firsts[j, place] = firsts[j, place - 1]
+        place -= 1
+    firsts[j, place] = x
+    room[j] -= 1
+    return True
+
+
+@helper
+def _review_moments(
+    j: int, means: Floats, deviations: Floats, counts: Floats, firsts: Floats, room: Ints
+) -> None:
+    """Start afresh from the densest half of the first values, if the spread dwarfs that half."""
+    count = _FIRST_VALUES - room[j]
+    gaps, low = (count - 1) // 2, 0
+    for other in range(count - gaps):
+        if firsts[j, other + gaps] - firsts[j, other] < firsts[j, low + gaps] - firsts[j, low]:
+            low = other
+    span = firsts[j, low + gaps] - firsts[j, low]
+    # A few values can lie close together by chance, so it takes more to convince with few.
+    if span > _SMALLEST and deviations[0, j] > span * (_OUTLIER + 2 * _WILD / gaps**2):
+        counts[j] = count
+        for h in range(len(_HORIZONS)):
+            means[h, j], deviations[h, j] = firsts[j, low] + span / 2, span

@@ -86,6 +86,26 @@ def test_it_recovers_from_a_huge_value_or_a_leap_in_level(rows):
     assert right(X, y)[4500:].mean() > 0.95
 
 
+@pytest.mark.parametrize(
+    "rows", [[0], [1], [2], [0, 3], slice(30), slice(3, 60), slice(50, 200)], ids=str
+)
+@pytest.mark.parametrize("values", [(3.4e38, -3.4e38), (-9999, -9999), (300, -1.7e308)])
+def test_early_outliers_cost_nothing_later(rows, values):
+    X, y = planes(1, 900)
+    X[:, 1] = X[:, 1] > 0
+    y = (X[:, 0] + 2 * X[:, 1] > 1).astype(int)
+    clean = right(X, y)[400:].mean()
+    X[rows, :2] = values
+    assert right(X, y)[400:].mean() > clean - 0.02 > 0.94
+
+
+def test_a_code_for_no_reading_may_keep_coming():
+    X, y = planes(1, 2000)
+    coded = np.arange(2000) % 5 == 0
+    X[coded, 0] = -9999
+    assert right(X, y)[~coded][500:].mean() > 0.95
+
+
 @pytest.mark.parametrize(("wandering", "told"), [(True, 0), (False, 100)])
 def test_with_late_labels_it_keeps_up_with_a_plain_learner(wandering, told):
     """It must be told of the delay only if no attribute shows the passing of time."""
