@@ -3,14 +3,14 @@
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from mdem_ref.base.arrays import Bools
-from mdem_ref.base.errors import DataError, listed, warn
+from mdem_ref.base.arrays import Bools, Floats
+from mdem_ref.base.errors import DataError
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.data.selection import announce_dates, announce_strings
 from mdem_ref.learners.protocol import ROW_BY_ROW, Learner, Model, Prediction, Tags
@@ -26,29 +26,50 @@ from weka_bridge.learners.instances import (
     unlabelled_instances,
 )
 
-_NAIVE_BAYES = "weka.classifiers.bayes.NaiveBayes"
-_NB_PRECISION = 0.01  # What Weka rounds to, when it has no rows to choose a precision from.
-_FEWEST_STEPS = 5  # Of that precision, across the range of an attribute that can be learned from.
-_FALLS_TO_JUDGE = 10  # A column that only rises, such as a clock, has no final range to judge.
-
+_MULTI_CLASS = "meta.MultiClassClassifierUpdateable"
 _CAPABILITY = "weka.core.Capabilities$Capability"
 _PLAIN: frozenset[str] = frozenset()
 
 
 def updating_model(classifier: Any, schema: Schema, window: int) -> Model | None:
     """An empty model that learns row by row, or None for a classifier that has to be refitted."""
+    if _needs_all_rows(classifier):
+        return None
     empty = unlabelled_instances(schema, np.empty((0, schema.width)))
-    if is_bayes := isinstance(classifier, java_class(_NAIVE_BAYES)):
-        # Discretising needs all the rows at once, and a kernel estimator stores its values.
-        if classifier.getUseSupervisedDiscretization() or classifier.getUseKernelEstimator():
-            return None
-        classifier = java_class(f"{_NAIVE_BAYES}Updateable")()
-    if not isinstance(classifier, java_class("weka.classifiers.UpdateableClassifier")):
+    if _is(classifier, "bayes.NaiveBayes"):
+        classifier = java_class("weka.classifiers.bayes.NaiveBayesUpdateable")()
+    if not _is(classifier, "UpdateableClassifier"):
         return None
     if str(classifier.getClass().getName()).startswith("weka.classifiers.lazy."):
         return _LazyModel(classifier, empty, window)
     classifier.buildClassifier(empty)
-    return _RoundingWatchedModel(classifier, schema) if is_bayes else _UpdateableModel(classifier)
+    return (
+        _RescaledModel(classifier, schema) if _rounds(classifier) else _UpdateableModel(classifier)
+    )
+
+
+def _is(classifier: Any, kind: str) -> bool:
+    return isinstance(classifier, java_class(f"weka.classifiers.{kind}"))
+
+
+def _needs_all_rows(classifier: Any) -> bool:
+    """Whether it could be updated, but does part of its work only on a whole training set."""
+    if _is(classifier, "bayes.NaiveBayes"):  # A kernel estimator stores all its values.
+        return bool(
+            classifier.getUseSupervisedDiscretization() or classifier.getUseKernelEstimator()
+        )
+    if _is(classifier, "lazy.IBk"):
+        return bool(classifier.getCrossValidate())
+    if _is(classifier, "functions.SGD"):  # Started with no rows, it scales no number.
+        return not classifier.getDontNormalize()
+    return _is(classifier, _MULTI_CLASS) and _needs_all_rows(classifier.getClassifier())
+
+
+def _rounds(classifier: Any) -> bool:
+    """Whether it is or holds a naive Bayes, which rounds to 0.01 when it starts with no rows."""
+    if _is(classifier, _MULTI_CLASS):
+        return _rounds(classifier.getClassifier())
+    return _is(classifier, "bayes.NaiveBayes") or _is(classifier, "trees.HoeffdingTree")
 
 
 class _UpdateableModel(Model):
@@ -81,41 +102,35 @@ class _UpdateableModel(Model):
         self._classifier.updateClassifier(row)
 
 
-class _RoundingWatchedModel(_UpdateableModel):
-    """Weka's naive Bayes, with a warning of attributes whose differences its rounding hides."""
+class _RescaledModel(_UpdateableModel):
+    """A classifier that rounds numbers, given them in such a way that units do not matter.
+
+    It gets each number's distance from the attribute's first learned value, in units of the step
+    to the second distinct one. Until there is a second, it gets 0.
+    """
 
     def __init__(self, classifier: Any, schema: Schema) -> None:
         super().__init__(classifier)
-        self._numeric = np.array([each.kind == "numeric" for each in schema.attributes], bool)
-        self._lowest = self._highest = self._latest = np.full(len(self._numeric), np.nan)
-        self._falls, self._warned = np.zeros(len(self._numeric), np.int64), False
+        is_nominal = np.array([each.kind == "nominal" for each in schema.attributes], bool)
+        self._origins = np.where(is_nominal, 0.0, np.nan)
+        self._units = np.where(is_nominal, 1.0, np.nan)
 
     def test_some_then_train(self, rows: Examples, learn: Bools, asked: Bools) -> Prediction:
-        if not self._warned:
-            self._check_ranges(rows)
+        with untimed():
+            rows = replace(rows, matrix=self._rescaled(rows.X, learn & learnable(rows)))
         return super().test_some_then_train(rows, learn, asked)
 
-    def _check_ranges(self, rows: Examples) -> None:
-        with untimed():
-            values = np.vstack([self._latest, rows.X])
-            self._latest = values[-1]
-            self._falls += (values[1:] < values[:-1]).sum(axis=0)
-            self._lowest = np.fmin(self._lowest, np.fmin.reduce(values))
-            self._highest = np.fmax(self._highest, np.fmax.reduce(values))
-            judged = self._numeric & (self._falls >= _FALLS_TO_JUDGE)
-            steps = (self._highest - self._lowest) / _NB_PRECISION
-            # One coarse attribute among fine ones is worth a warning only if it is lost whole.
-            fewest = 1 if (steps[judged] >= _FEWEST_STEPS).any() else _FEWEST_STEPS
-            narrow = np.flatnonzero(judged & (steps < fewest))
-        if len(narrow):
-            self._warned = True
-            names = listed([rows.schema.attributes[column].name for column in narrow])
-            warn(
-                f"on a stream, NB rounds numbers to {_NB_PRECISION}, which hides most of the "
-                f"differences so far in {names}. Multiply such columns by a power of ten, or use "
-                '"NB -K", which is refitted and chooses its own precision.',
-                rows.schema.name,
-            )
+    def _rescaled(self, X: Floats, learn: Bools) -> Floats:
+        has_unit = np.tile(~np.isnan(self._units), (len(X), 1))
+        for j in np.flatnonzero(np.isnan(self._units)):
+            learned = np.flatnonzero(learn & ~np.isnan(X[:, j]))
+            if len(learned) and np.isnan(self._origins[j]):
+                self._origins[j] = X[learned[0], j]
+            others = learned[~np.isclose(X[learned, j], self._origins[j], rtol=1e-14, atol=0)]
+            if len(others):
+                self._units[j] = abs(X[others[0], j] - self._origins[j])
+                has_unit[others[0] :, j] = True
+        return np.where(has_unit, (X - self._origins) / self._units, 0 * X)
 
 
 class _LazyModel(_UpdateableModel):
