@@ -37,7 +37,7 @@ def _unquoted(quoted: re.Match[str]) -> str:
 def parse_settings(
     owner: str, options: Sequence[str], readers: Mapping[str, Callable[[str], Any]]
 ) -> dict[str, Any]:
-    """Reads options of the form key=value."""
+    """Reads options of the form key=value. A value keeps its case, as it may be a spec."""
     settings = {}
     for option in options:
         key, _, value = option.partition("=")
@@ -48,11 +48,11 @@ def parse_settings(
                 f"{owner} has no option {option!r}.{did_you_mean(key, readers)} It takes {takes}."
             )
         try:
-            settings[key] = readers[key](value.lower())
+            settings[key] = readers[key](value)
         except ValueError:
             raise DataError(f"{owner} cannot use {value!r} as its {key}.") from None
     return settings
 
 
 def boolean(text: str) -> bool:
-    return ("false", "true").index(text) == 1
+    return ("false", "true").index(text.lower()) == 1

@@ -106,7 +106,7 @@ def _mdem_method(order: int) -> Method:
     return Method(
         f"mdem{order}",
         create,
-        {"scale": str, "evolve": boolean},
+        {"scale": str.lower, "evolve": boolean},
         estimator=lambda **settings: create(**settings).estimator(),
         default_for=("compare", "stream"),
     )
@@ -116,7 +116,7 @@ MDEM_LEARNERS = ("mdem1", "mdem2", "mdem3", "mdem4")  # The paper's orders.
 AUTO_MDEM = Method(
     "mdem-auto",
     partial(EstimatorLearner, AutoMDEM),
-    {"half_life": lambda text: None if text == "none" else float(text), "sample_size": int},
+    {"half_life": lambda text: None if text.lower() == "none" else float(text), "sample_size": int},
     estimator=AutoMDEM,
     default_for=("compare",),
 )

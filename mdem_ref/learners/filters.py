@@ -19,8 +19,8 @@ from mdem_ref.runtime.extras import plugins
 
 _IPPM_OPTIONS: dict[str, Callable[[str], Any]] = {
     "window": int,
-    "admit": str,
-    "neighbours": lambda text: None if text == "all" else int(text),
+    "admit": str.lower,
+    "neighbours": lambda text: None if text.lower() == "all" else int(text),
     "bins": int,
     "horizon": int,
     "min_class": int,

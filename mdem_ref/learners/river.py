@@ -24,6 +24,11 @@ _BEST_KNOWN = ("ARFClassifier", "SRPClassifier", "HoeffdingAdaptiveTreeClassifie
 _PACKAGES = "tree forest ensemble naive_bayes linear_model neighbors facto drift dummy"
 # Steps that choose features by name or type, or that encode labels themselves.
 _TAKE_LABELS = ("Encoder", "Hasher", "Select", "SelectType", "Discard", "Agg")
+# Wrappers that pass a row's keywords on, and the attribute that holds what they wrap.
+_PASS_WEIGHTS = {
+    **dict.fromkeys(("OneVsRestClassifier", "OneVsOneClassifier"), "classifier"),
+    **dict.fromkeys(("BaggingClassifier", "ADWINBaggingClassifier", "AdaBoostClassifier"), "model"),
+}
 _CONSTANTS = {"true": True, "false": False, "none": None}
 
 
@@ -85,7 +90,7 @@ def _number_or_word(text: str) -> Any:
     for read in (int, float):
         with suppress(ValueError):
             return read(text)
-    return _CONSTANTS.get(text, text)
+    return _CONSTANTS.get(text.lower(), text.lower())
 
 
 def _clone_with(model: Any, key: str, value: Any) -> Any:
@@ -157,6 +162,17 @@ def _takes_labels(model: Any) -> bool:
     return "CategoricalNB" in names or any(hasattr(part, "nominal_attributes") for part in parts)
 
 
+def _takes_weights(model: Any) -> bool:
+    """Whether `w` reaches a classifier. Some take any keyword, and drop it or set their own."""
+    from river.compose import Pipeline
+
+    if isinstance(model, Pipeline):
+        return _takes_weights(next(reversed(model.steps.values())))
+    if inner := _PASS_WEIGHTS.get(type(model).__name__):
+        return _takes_weights(getattr(model, inner))
+    return "w" in inspect.signature(model.learn_one).parameters
+
+
 class RiverModel(Model):
     """A clone of a River classifier, which is given one row at a time."""
 
@@ -174,7 +190,7 @@ class RiverModel(Model):
                 self._model = OneVsRestClassifier(self._model)
             elif not prototype._multiclass:
                 self._targets = (False, True)
-            self._takes_weights = "w" in inspect.signature(self._model.learn_one).parameters
+            self._takes_weights = _takes_weights(self._model)
         self._has_learned, self._has_probabilities = False, True
 
     def predict(self, X: Floats) -> Prediction:

@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -14,13 +14,22 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.errors import DataError, did_you_mean, has_extra, note, option, require_extra
+from mdem_ref.base.errors import (
+    DataError,
+    did_you_mean,
+    has_extra,
+    listed,
+    note,
+    option,
+    require_extra,
+)
 from mdem_ref.base.labels import NO_LABEL, Attribute, Labels, factorize, plain
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.base.sparse import as_sparse, is_sparse
 from mdem_ref.data.frames import OF_ARRAY, to_scipy
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.protocol import Learner, Model, Prediction, Provider, Tags, unanswered
+from mdem_ref.learners.scikit_parts import fit_arguments, parts_of, wrapped_by
 from mdem_ref.runtime.threads import one_thread
 from mdem_ref.runtime.timing import untimed
 
@@ -48,6 +57,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names.s
 # Steps that choose columns by name or type, or that encode labels themselves.
 _TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
 _TAKE_TEXTS = ("ColumnTransformer", "Vectorizer")
+_IN_CLASS_ORDER = ("priors", "class_prior")  # Lists that follow the sorted labels.
 
 Encoding = Callable[[Examples], Any]  # Makes an estimator's X of our rows.
 
@@ -59,11 +69,11 @@ class ScikitProvider(Provider):
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
         prefixed = re.fullmatch(r"sklearn[.:](?:.*\.)?(.*)", name, re.IGNORECASE)
         wanted = (prefixed[1] if prefixed else name).lower()
-        listed = next((known for known in _HOMES if known.lower() == wanted), None)
-        if not (listed or prefixed):
+        found = next((known for known in _HOMES if known.lower() == wanted), None)
+        if not (found or prefixed):
             return None
         require_extra("sklearn", f"the learner {name}")
-        if listed and (kind := getattr(import_module(f"sklearn.{_HOMES[listed]}"), listed, None)):
+        if found and (kind := getattr(import_module(f"sklearn.{_HOMES[found]}"), found, None)):
             return _created(kind, options)
         return _created(_searched(wanted, name), options)
 
@@ -86,30 +96,23 @@ class ScikitLearner(Learner):
 
     def __init__(self, estimator: Any) -> None:
         from sklearn import __version__
-        from sklearn.utils.validation import has_fit_parameter
 
         self.tags = Tags(version=f"scikit-learn {__version__}")
         self.estimator = estimator
-        self._takes_weights = has_fit_parameter(estimator, "sample_weight")
 
     def fit(self, train: Examples) -> Model:
-        from sklearn.base import clone
-
         train = train.take(learnable(train))
         if len(np.unique(train.y)) < 2:  # Many refuse this, and a filter or a window can cause it.
             return Majority().fit(train)
-        with one_thread():
+        with _on_one_thread():
             encoding, labels = self.encoding(train), self.labels(train.schema)
-            more: dict[str, Any] = {}
-            if (train.weights != 1).any():
-                if self._takes_weights:
-                    more["sample_weight"] = train.weights
-                else:
-                    train = train.take(_repeated(train.weights))
-            if "Group" in type(getattr(self.estimator, "cv", None)).__name__:
-                more["groups"] = train.groups
-            estimator = clone(self.estimator, safe=False)
-            estimator.fit(encoding(train), labels.array[train.y], **more)
+            X, y = encoding(train), labels.array[train.y]
+            with untimed():
+                estimator = self.new_estimator(train.schema, labels)
+                rows, keywords = fit_arguments(estimator, X, y, train.weights, train.groups)
+            if rows is not None:
+                X, y = encoding(train.take(rows)), y[rows]
+            estimator.fit(X, y, **keywords)
         return ScikitModel(estimator, encoding, labels)
 
     def encoding(self, train: Examples) -> Encoding:
@@ -120,7 +123,31 @@ class ScikitLearner(Learner):
 
     def labels(self, schema: Schema) -> Labels:
         """What the estimator's y holds for each class."""
-        return Labels(tuple(range(len(schema.classes))))
+        codes = np.arange(len(schema.classes))
+        if any(getattr(self.estimator, key, None) is not None for key in _IN_CLASS_ORDER):
+            own = np.array(_own_values(schema, schema.target))
+            with suppress(ValueError):
+                own = own.astype(float)
+            codes = own.argsort().argsort()
+        return Labels(tuple(codes.tolist()))
+
+    def new_estimator(self, schema: Schema, labels: Labels) -> Any:
+        """A clone, whose options name each class as its y will, not as the user typed it."""
+        from sklearn.base import clone
+
+        def label(text: str) -> Any:
+            if (found := schema.classes.spelling_of(text)) is None:
+                known = listed([str(each) for each in schema.classes])
+                raise DataError(f"its options name {text!r}, and the classes are {known}.")
+            return labels[schema.classes.codes[found]]
+
+        estimator = clone(self.estimator)
+        if getattr(estimator, "constant", None) is not None:
+            estimator.constant = label(estimator.constant)
+        if isinstance(typed := getattr(estimator, "class_weight", None), dict):
+            # With every class listed, a fold may lack one that was typed.
+            estimator.class_weight = dict.fromkeys(labels, 1) | {label(k): typed[k] for k in typed}
+        return estimator
 
 
 class UsersScikitLearner(ScikitLearner):
@@ -130,19 +157,30 @@ class UsersScikitLearner(ScikitLearner):
         require_extra("sklearn", f"the learner {name}")
         from sklearn.base import is_classifier
 
-        has_tags = hasattr(estimator, "__sklearn_tags__")
-        if not hasattr(estimator, "predict") or (has_tags and not is_classifier(estimator)):
+        has_tags = hasattr(estimator, "__sklearn_tags__")  # A stack has no `predict` until fitted.
+        if not (is_classifier(estimator) if has_tags else hasattr(estimator, "predict")):
             raise DataError(f"{name} is not a classifier.")
         if _input_tags(estimator).pairwise:
             raise DataError(f"{name} takes a matrix of pairs of rows, which folds would break.")
         super().__init__(estimator)
-        self._name, self._parts = name, list(_parts(estimator))
+        self._name, self._parts = name, list(parts_of(estimator))
         self._names = [kind.__name__ for part in self._parts for kind in type(part).__mro__]
         if any(each.endswith(_TAKE_TEXTS) for each in self._names):
             self.tags = replace(self.tags, takes=frozenset({"string"}))
 
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
+
+    def new_estimator(self, schema: Schema, labels: Labels) -> Any:
+        """A clone with one job, since some libraries start their threads without joblib."""
+        from sklearn.base import clone
+
+        estimator = clone(self.estimator, safe=False)
+        settings = estimator.get_params() if hasattr(estimator, "set_params") else {}
+        for key, value in settings.items():
+            if key.rpartition("__")[2] == "n_jobs" and value is not None:
+                estimator.set_params(**{key: 1})
+        return estimator
 
     def encoding(self, train: Examples) -> Encoding:
         parts, names = self._parts, self._names
@@ -157,10 +195,22 @@ class UsersScikitLearner(ScikitLearner):
         ):
             values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
             return partial(_as_frame, train.schema, values, bool(self.tags.takes))
-        keep_gaps = any("Imputer" in name for name in names) or _input_tags(parts[-1]).allow_nan
+        keep_gaps = any("Imputer" in name for name in names) or all(
+            _input_tags(part).allow_nan for part in parts if not wrapped_by(part)
+        )
         if not keep_gaps and np.isnan(train.X).any():
             note(f"{self._name} takes no missing numbers, so it gets their mean.")
         return OneHotEncoding(train, keep_gaps)
+
+
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    """Only the calling thread's time is counted, so all work stays there."""
+    from joblib import parallel_config
+    from sklearn import config_context
+
+    with one_thread(), parallel_config("sequential"), config_context(enable_metadata_routing=False):
+        yield
 
 
 def _can_stay_sparse(train: Examples, estimator: Any) -> bool:
@@ -172,17 +222,6 @@ def _can_stay_sparse(train: Examples, estimator: Any) -> bool:
 def _names_categories(part: Any) -> bool:
     """Whether it is told by name or position which columns hold labels."""
     return not isinstance(getattr(part, "categorical_features", None), str | None)
-
-
-def _parts(estimator: Any) -> Iterator[Any]:
-    """The estimator and all that it wraps, with the final classifier last."""
-    yield estimator
-    settings = estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
-    for value in settings.values():
-        for inner in value if isinstance(value, list) else [value]:
-            inner = inner[1] if isinstance(inner, tuple) and len(inner) > 1 else inner
-            if hasattr(inner, "fit"):
-                yield from _parts(inner)
 
 
 def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
@@ -249,26 +288,24 @@ def _settings(kind: Any, options: Sequence[str]) -> dict[str, Any]:
             raise DataError(f"{name} takes options as key=value, with no spaces, not {word!r}.")
         if key not in parameters:
             raise DataError(f"{name} has no option {key!r}.{did_you_mean(key, parameters)}")
-        settings[key] = _value(text)
+        settings[key] = _value(key, text)
     if settings.get("n_jobs") not in (None, 1):
         advice = f"Drop n_jobs; {option('jobs')} runs folds at once."
         raise DataError(f"{name} is timed on one thread. {advice}")
     return settings
 
 
-def _value(text: str) -> Any:
-    """A Python literal, or else a bare word such as rbf."""
+def _value(key: str, text: str) -> Any:
+    """A Python literal, or else a bare word such as rbf. A class's label stays text."""
+    if key == "constant":
+        return text
     with suppress(ValueError, SyntaxError, TypeError):
+        if key == "class_weight" and text.startswith("{") and text.endswith("}"):
+            pairs = (pair.rpartition(":") for pair in text[1:-1].split(","))
+            return {label.strip(" '\""): float(weight) for label, _, weight in pairs}
         constant = text.lower() in ("true", "false", "none")
         return ast.literal_eval(text.capitalize() if constant else text)
     return text
-
-
-def _repeated(weights: Floats) -> Ints:
-    """Row numbers, repeated by weight. Their count is the total weight, within 1 to 10 a row."""
-    rows = np.clip(weights.sum(), len(weights), 10 * len(weights))
-    ends = np.floor(weights.cumsum() * (rows / weights.sum()) + 0.5).astype(np.int64)
-    return np.repeat(np.arange(len(weights)), np.diff(ends, prepend=0))
 
 
 class OneHotEncoding:
@@ -317,7 +354,7 @@ class ScikitModel(Model):
     def predict_rows(self, rows: Examples) -> Prediction:
         if not len(rows):
             return unanswered(0, len(self.labels))
-        with one_thread():
+        with _on_one_thread():
             X = self.encoding(rows)
             codes = self._codes(self.estimator.predict(X))
             with untimed():  # scikit-learn does the work again for the scores.

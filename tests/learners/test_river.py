@@ -1,11 +1,14 @@
 """River's classifiers as learners, against River's own loops."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
+from mdem_ref.base.labels import Attribute
+from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.evaluation.prequential.design import Prequential
 from mdem_ref.evaluation.prequential.run import run_stream
 from mdem_ref.learners.registry import create_learner
@@ -13,7 +16,17 @@ from tests.streams import in_chunks, make_stream, untimed
 
 pytest.importorskip("river")
 
-from river import compose, ensemble, evaluate, forest, linear_model, metrics, preprocessing, tree
+from river import (
+    compose,
+    ensemble,
+    evaluate,
+    forest,
+    linear_model,
+    metrics,
+    multiclass,
+    preprocessing,
+    tree,
+)
 
 from mdem_ref.learners.river import RiverLearner
 
@@ -64,6 +77,26 @@ def test_weights_are_passed_on_or_warned_of():
     assert model.summary["total_observed_weight"] == pytest.approx(data.weights[data.y >= 0].sum())
     with pytest.warns(DataWarning, match="GaussianNB takes no weights"):
         create_learner("river:GaussianNB").fit(data)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_weights_reach_the_end_of_a_pipeline(classes):
+    random = np.random.default_rng(0)
+    X, y, weights = random.normal(size=(50, 1)), np.arange(50) % classes, random.random(50) * 5
+    schema = Schema("s", (Attribute("x"),), Attribute("y", "nominal", tuple("abc"[:classes])), 1)
+    rows = Examples(schema, X, y, weights)
+    pipeline = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    direct = pipeline.clone() if classes == 2 else multiclass.OneVsRestClassifier(pipeline.clone())
+    for (x,), label, weight in zip(X.tolist(), y.tolist(), weights.tolist(), strict=True):
+        direct.learn_one({"x": x}, label, w=weight)
+    found = RiverLearner(pipeline).fit(rows).predict_rows(rows).scores[0, 1]
+    assert found == pytest.approx(direct.predict_proba_one({"x": X[0, 0]})[1])
+
+
+def test_weights_reach_the_members_of_a_bag():
+    data, bag = make_stream(60, awkward=False), create_learner("river:BaggingClassifier")
+    once, thrice = (bag.fit(replace(data, weights=np.full(60, w)))._model[0] for w in (1.0, 3.0))
+    assert thrice.summary["total_observed_weight"] == 3 * once.summary["total_observed_weight"]
 
 
 def test_a_model_for_counts_names_negative_numbers():

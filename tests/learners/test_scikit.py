@@ -111,6 +111,33 @@ def test_a_weight_counts_as_that_many_rows(spec, direct, iris):
     )
 
 
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        (("1", "2"), "DummyClassifier strategy=constant constant=1"),
+        (("2", "0"), "DummyClassifier strategy=constant constant=2"),
+        (("none", "some"), "DummyClassifier strategy=constant constant=none"),
+        (("1", "2"), "LogisticRegression class_weight={1:1000}"),
+        (("1.0", "0.0"), "LogisticRegression class_weight={0:1,1:1000}"),
+        ((">50K", "low"), "LogisticRegression class_weight={'>50K':1e3}"),
+        (("True", "False"), "DecisionTreeClassifier max_depth=1 class_weight={True:1000}"),
+        (("b", "a"), "GaussianNB priors=[0.001,0.999]"),
+        (("10", "9"), "GaussianNB priors=[0.001,0.999]"),
+    ],
+)
+def test_typed_options_name_classes_by_their_labels(labels, options):
+    """Each favours the first class, which has a quarter of the rows."""
+    schema = Schema("s", (Attribute("x"),), Attribute("class", "nominal", labels), 1)
+    X, y = np.arange(40.0)[:, None] % 5, np.sign(np.arange(40) % 4)
+    rows = Examples(schema, X, y, np.ones(40))
+    assert set(learner(options).fit(rows).predict_rows(rows).codes) == {0}
+
+
+def test_a_typed_class_that_does_not_exist_is_named(iris):
+    with pytest.raises(DataError, match="name '0', and the classes are 'Iris-setosa'"):
+        learner("SVC class_weight={0:5}").fit(iris)
+
+
 def test_classes_that_the_training_rows_lack(iris):
     two = learner("LinearSVC").fit(replace(iris, y=np.where(iris.y == 0, NO_LABEL, iris.y)))
     assert set(two.predict_rows(iris).codes) == {1, 2}
