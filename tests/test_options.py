@@ -187,8 +187,8 @@ def test_words_need_a_warm_up(reviews):
 
 
 def test_a_files_layout_means_nothing_to_a_frame():
-    with pytest.warns(DataWarning, match="missing= has no effect"):
-        mdem_ref.compare(mdem_ref.read_dataset(IRIS).frame, "majority", missing="-1")
+    with pytest.warns(DataWarning, match="decimal= has no effect"):
+        mdem_ref.compare(mdem_ref.read_dataset(IRIS).frame, "majority", decimal="comma")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -17,8 +17,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.dates import parse_dates, parse_time
 from mdem_ref.base.errors import DataError, note, require_extra, warn
-from mdem_ref.base.labels import Attribute, Labels, factorize, is_missing, label_text
+from mdem_ref.base.labels import (
+    Attribute,
+    Labels,
+    factorize,
+    is_doubtful_label,
+    is_missing,
+    label_text,
+    label_value,
+)
 from mdem_ref.base.sparse import Matrix, as_sparse, dense, is_sparse
 
 _PLAIN = (np.ndarray, list, tuple, range, str, type(None))
@@ -116,11 +125,33 @@ class Table:
 
     def holds_durations(self, j: int) -> bool:
         """Whether `numbers` gives milliseconds for durations. A file has them as plain numbers."""
-        return bool(self._columns and self._columns[j].dtype.kind == "m")
+        if not self._columns or (column := self._columns[j]).dtype.kind not in "mO":
+            return False
+        first = next((cell for cell in column if not is_missing(cell)), None)
+        return column.dtype.kind == "m" or isinstance(first, timedelta | np.timedelta64)
 
     def numbers(self, j: int) -> Floats | None:
         """With NaN for missing; None if the column holds labels."""
         return as_numbers(self._columns[j], self.titles[j])
+
+    def parsed(self, j: int, known: Attribute) -> Floats | None:
+        """Labels that spell values, in a column that was learned as numbers or dates."""
+        labels, codes = self.labels(j)
+        texts = list(map(str, labels))
+        given = [text for text in texts if text.strip(" ?") and not is_doubtful_label(text)]
+        if not given or (labels.declared and not labels.are_text):
+            return None
+        if known.kind != "date":
+            values = [v if isinstance(v, float) else parse_time(v) for v in map(label_value, given)]
+        elif not (values := parse_dates(given, known.date_format) or []):
+            raise DataError(
+                f"{self.titles[j]} held dates before, but its texts, such as {given[0]!r}, are not "
+                "dates of one clear form. Convert it to datetime64."
+            )
+        if None in values:
+            return None
+        numbers = dict(zip(given, values, strict=True))
+        return np.array([*map(numbers.get, texts), None], np.float64)[codes]
 
     def labels(self, j: int) -> tuple[Labels, Ints]:
         """The column's labels, and each row's code or NO_LABEL."""
@@ -244,7 +275,8 @@ def as_column(values: Any, name: str, rows: int) -> Any:
 def as_numbers(column: Any, name: str) -> Floats | None:
     """A column's numbers with NaN for missing, or None if it holds labels.
 
-    A date is milliseconds since 1970, as in Weka, and a duration milliseconds too.
+    A date is milliseconds since 1970, as in Weka, and a duration milliseconds too. A time of day is
+    seconds since midnight.
     """
     kind, from_pandas = column.dtype.kind, hasattr(column, "to_numpy")
     if hasattr(column.dtype, "categories") or kind in "bUST":
@@ -274,6 +306,13 @@ def _numbers_among(cells: list[Any], name: str) -> Floats | None:
             raise DataError(f"{name} holds {cell!r:.60}. Use real numbers or labels.")
         if isinstance(cell, date) and not is_missing(cell):
             raise DataError(f"{name} holds dates as objects. Convert it to datetime64.")
+    kinds = {type(cell) for cell in cells if not is_missing(cell)}
+    if kinds and all(issubclass(kind, timedelta | np.timedelta64) for kind in kinds):
+        spans = np.array([None if is_missing(cell) else cell for cell in cells], "m8[us]")
+        return as_numbers(spans, name)
+    if kinds == {time}:
+        seconds = [None if is_missing(c) else parse_time(f"{c:%H:%M:%S.%f}") for c in cells]
+        return np.array(seconds, np.float64)
     examples = {_is_number(cell): cell for cell in cells if not is_missing(cell)}
     if len(examples) == 2:
         raise DataError(

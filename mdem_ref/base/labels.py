@@ -94,12 +94,14 @@ class Labels(tuple[Any, ...]):
     def spelled_as(self, known: "Labels") -> "Labels":
         """These labels as `known` has them, where a program wrote 1 as 1.0 or "1", or True as TRUE.
 
-        Two of these labels never become one, and texts that a caller passed as such stay exact.
+        Two of these labels never become one. Texts that a caller passed as such stay exact, but for
+        their Unicode form.
         """
         if not known or not (new := [value for value in self if value not in known.codes]):
             return self
         if known.are_text and self.are_text and not (known.declared or self.declared):
-            return self
+            forms = known._by_composed
+            return Labels(v if v in known.codes else forms.get(composed(v), v) for v in self)
         meant = {value: known._by_text.get(label_text(value)) for value in new}
         near = {value: known.spelling_of(label_text(value)) for value in new}
         uses = Counter([*near.values(), *(value for value in self if value in known.codes)])
@@ -126,6 +128,10 @@ class Labels(tuple[Any, ...]):
         return {normalised(label): label for label in self if isinstance(label, str)}
 
     @cached_property
+    def _by_composed(self) -> dict[str, str]:
+        return {composed(label): label for label in self}
+
+    @cached_property
     def _by_text(self) -> dict[str, Any]:
         return {label_text(label): label for label in self}
 
@@ -149,6 +155,12 @@ class Labels(tuple[Any, ...]):
     @cached_property
     def are_text(self) -> bool:
         return all(isinstance(value, str) for value in self)
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        """Whether all spell numbers or truth values, among which NA can only mean missing."""
+        texts = map(label_text, self)
+        return bool(self) and all(truth(t) is not None or _NUMBER.fullmatch(t) for t in texts)
 
     def positions_in(self, other: "Labels") -> Ints:
         """The code that each of these labels has in `other`, or NO_LABEL."""
@@ -180,12 +192,23 @@ def label_text(label: Any) -> str:
     return number_text(label + 0.0) if isinstance(label, float) else str(label)
 
 
+def truth(text: str) -> float | None:
+    """1 for true and 0 for false, in any case."""
+    value = _TRUTH.get(text.strip().lower())
+    return None if value is None else float(value)
+
+
 def label_value(label: str) -> float | str:
-    """What stays the same where another program writes 1.0 as 1, or True as TRUE."""
-    if label.lower() in _TRUTH:
-        return label.lower()
-    is_number = _NUMBER.fullmatch(label.strip()) and abs(float(label)) < 2**53
-    return float(label) if is_number else label
+    """What stays the same where another program writes 1.0 as 1, True as 1, or pads a text."""
+    if (value := truth(label)) is not None:
+        return value
+    is_number = _NUMBER.fullmatch(label := label.strip()) and abs(float(label)) < 2**53
+    return float(label) if is_number else composed(label)
+
+
+def composed(text: str) -> str:
+    """With each accent joined to its letter. Some systems write the two apart."""
+    return unicodedata.normalize("NFC", text)
 
 
 def normalised(label: str) -> str:
@@ -224,8 +247,11 @@ def factorize(column: Any) -> tuple[Labels, Ints]:
         raise DataError(f"a label must be a single value, such as text ({error}).") from None
     if any(isinstance(value, float) and math.isinf(value) for value in distinct):
         raise DataError("a label is infinite. Use NaN or None for a missing one.")
-    labels = Labels(_sorted(distinct))
-    code = labels.codes.get
+    forms = {v: composed(v) for v in distinct if isinstance(v, str) and not v.isascii()}
+    uses = Counter(forms.values())
+    twins = {text: form for text, form in forms.items() if uses[form] > 1}
+    labels = Labels(_sorted(dict.fromkeys(twins.get(value, value) for value in distinct)))
+    code = (labels.codes | {text: labels.codes[form] for text, form in twins.items()}).get
     return labels, np.array([code(cell, NO_LABEL) for cell in cells], np.int64)
 
 

@@ -205,7 +205,8 @@ class Schema:
             names = column_names(X)
             if self.width and self.named and names != self.names:
                 X = X.iloc[:, self._places_among(names, "X", exactly=learn)]
-            if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes):
+            are_numbers = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in X.dtypes)
+            if are_numbers and self.nominal.keys() <= self.coded.keys():  # Floats merge long ids.
                 X = X.to_numpy(np.float64)
         elif not is_array or X.ndim != 2:
             X = as_matrix(X, self.width)
@@ -287,7 +288,7 @@ class Schema:
             if known.kind == "string":
                 texts.append(table.texts(j))
                 columns[j] = text_numbers(texts[-1])
-            elif known.kind != "nominal" and (numbers := table.numbers(j)) is not None:
+            elif known.kind != "nominal" and (numbers := self._numbers(j, table)) is not None:
                 columns[j] = numbers
                 if table.holds_durations(j) and unit != "ms":
                     columns[j], unit = numbers / 1000, "s" if learn else unit
@@ -303,6 +304,11 @@ class Schema:
             self if is_same else replace(self, attributes=tuple(attributes), duration_unit=unit)
         )
         return schema, table.matrix(columns), np.column_stack(texts) if texts else None
+
+    def _numbers(self, j: int, table: Table) -> Floats | None:
+        numbers = table.numbers(j)
+        is_text = numbers is None and j not in self.blank
+        return table.parsed(j, self.attributes[j]) if is_text else numbers
 
     def _nominal(self, j: int, table: Table, learn: bool) -> tuple[Labels, Floats]:
         """The labels that are known after these rows, and the rows' codes."""

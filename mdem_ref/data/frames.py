@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.columns import as_column, as_matrix, as_pandas, warn_of_doubtful_classes
 from mdem_ref.base.errors import first_repeat
-from mdem_ref.base.labels import Attribute, factorize
+from mdem_ref.base.labels import Attribute, factorize, label_text
 from mdem_ref.base.sparse import Sparse, as_sparse, entry_counts, with_column
-from mdem_ref.io.blocks import Column, cells_of
+from mdem_ref.io.blocks import Cells, cells_of
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.options import ReadOptions
@@ -22,25 +23,47 @@ OF_ARRAY = "of_array"  # In the attrs of a frame that we made of a user's array.
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 
 
-def from_frame(frame: pd.DataFrame, name: str = "data", strings: Collection[str] = ()) -> Dataset:
-    """Categoricals keep their order of labels; other texts get theirs as first seen.
+def from_frame(
+    frame: pd.DataFrame,
+    name: str = "data",
+    strings: Collection[str] = (),
+    options: ReadOptions | None = None,
+) -> Dataset:
+    """Categoricals keep their order of labels; other texts are read as a file's are.
 
     The columns named in `strings` are free text, however few texts they hold.
     """
-    (dataset,) = Typer(_Table(frame, name, strings), ReadOptions()).chunks(whole=True)
+    options = options or ReadOptions()
+    (dataset,) = Typer(_Table(frame, name, strings, options.missing), options).chunks(whole=True)
     return dataset
 
 
 class _Table(RawTable):
-    def __init__(self, frame: pd.DataFrame, name: str, strings: Collection[str]) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, name: str, strings: Collection[str], missing: Sequence[str]
+    ) -> None:
         self.name, self.source, self.names = name, None, list(map(str, frame.columns))
-        columns = (frame.iloc[:, j] for j in range(frame.shape[1]))
-        raw = [_raw(*each, each[0] in strings) for each in zip(self.names, columns, strict=True)]
-        self.stored = [attribute for attribute, _ in raw]
-        self._rows = RawRows([values for _, values in raw], np.arange(1, len(frame) + 1))
+        self._frame, self._missing = frame, missing
+        columns = zip(self.names, (values for _, values in frame.items()), strict=True)
+        raw = [_raw(*each, each[0] in strings, missing) for each in columns]
+        self.stored, self._numbers = [each for each, _ in raw], [numbers for _, numbers in raw]
+        self.texts = {j for j, (each, numbers) in enumerate(raw) if numbers is None and not each}
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
-        yield self._rows
+        columns = [
+            self._cells(j) if numbers is None or typer.needs_text else numbers
+            for j, (typer, numbers) in enumerate(zip(typers, self._numbers, strict=True))
+        ]
+        yield RawRows(columns, np.arange(1, len(self._frame) + 1))
+
+    def _cells(self, j: int) -> Cells:
+        values = self._frame.iloc[:, j]
+        spell = label_text if values.dtype.kind == "f" else str
+        pairs = zip(values, values.notna().to_numpy(), strict=True)
+        cells = cells_of([spell(value) if known else None for value, known in pairs])
+        if not self._missing:
+            return cells
+        return cells.mapped(lambda text: None if text and text.strip() in self._missing else text)
 
 
 def joined_frame(X: Any, y: Any) -> pd.DataFrame:
@@ -96,18 +119,23 @@ def survey_columns(dataset: Dataset) -> dict[str, Survey]:
     return surveys
 
 
-def _raw(name: str, values: "pd.Series[Any]", is_string: bool) -> tuple[Attribute, Column]:
-    inferred = "string" if is_string else pd.api.types.infer_dtype(values)
-    if inferred in _NUMBERS:
-        return Attribute(name), values.to_numpy(np.float64, na_value=np.nan)
+def _raw(
+    name: str, values: "pd.Series[Any]", is_string: bool, missing: Sequence[str]
+) -> tuple[Attribute | None, Floats | None]:
+    """What a column's type declares, and its numbers unless it holds text."""
+    if is_string:
+        return Attribute(name, "string"), None
+    if (inferred := pd.api.types.infer_dtype(values)) in _NUMBERS:
+        stored = None if inferred == "integer" else Attribute(name)  # Integers may be long ids.
+        return stored, values.to_numpy(np.float64, na_value=np.nan)
     if inferred in ("datetime64", "datetime", "date"):
         dates = pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("M8[ms]")
         return Attribute(name, "date"), np.where(np.isnat(dates), np.nan, dates.view(np.int64))
     if inferred in ("timedelta64", "timedelta"):
         return Attribute(name), np.asarray(pd.to_timedelta(values).dt.total_seconds(), np.float64)
-    if inferred == "categorical":
-        labels, codes = tuple(map(str, values.cat.categories)), values.cat.codes.to_numpy()
-        if labels and first_repeat(labels) is None:
-            return Attribute(name, "nominal", labels), np.where(codes < 0, np.nan, codes)
-    texts = [str(v) if k else None for v, k in zip(values, values.notna().to_numpy(), strict=True)]
-    return Attribute(name, "string" if is_string else "nominal"), cells_of(texts)
+    if inferred != "categorical":
+        return None, None
+    labels, codes = tuple(map(str, values.cat.categories)), values.cat.codes.to_numpy()
+    if labels and first_repeat([*labels, *set(missing)]) is None:
+        return Attribute(name, "nominal", labels), np.where(codes < 0, np.nan, codes)
+    return Attribute(name, "nominal"), None

@@ -22,7 +22,14 @@ from mdem_ref.base.errors import (
     shown,
     warn,
 )
-from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, label_text, label_value
+from mdem_ref.base.labels import (
+    Attribute,
+    Labels,
+    is_doubtful_label,
+    label_text,
+    label_value,
+    truth,
+)
 from mdem_ref.base.schema import CLASS, Examples, Schema
 from mdem_ref.base.sparse import Matrix, as_sparse, in_columns, stacked
 from mdem_ref.data.selection import Source, checked_weights, refusal, select, whole_chunks
@@ -165,12 +172,10 @@ class _FileTable(Table):
             if self._matching.learn and found.kind == "string":
                 note(f"free text is left out: {self.titles[j]}.", self.source)
             return None if self._matching.learn and found.kind == "nominal" else nothing
-        if (known.kind, found.kind) == (
-            "numeric",
-            "nominal",
-        ):  # ARFF may declare numbers as labels.
+        if known.kind == "numeric" and found.kind != "date":  # Numbers as ARFF's labels, or codes.
             labels, codes = self.labels(j)
-            values: Floats = np.array([*map(java_number, labels), np.nan], np.float64)[codes]
+            numbers = [java_number(text) if truth(text) is None else truth(text) for text in labels]
+            values: Floats = np.array([*numbers, np.nan], np.float64)[codes]
             if not len(words := np.flatnonzero(~np.isfinite(values) & (codes >= 0))):
                 return values
             raise self.refusal(

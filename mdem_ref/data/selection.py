@@ -86,7 +86,7 @@ def _examples(chunks: Iterable[Dataset], options: ReadOptions) -> Iterator[Examp
 
 def _chunks(source: Source, options: ReadOptions, chunk_rows: int) -> Iterator[Dataset]:
     if isinstance(source, pd.DataFrame):
-        dataset = from_frame(source)
+        dataset = from_frame(source, options=options)
     elif isinstance(source, Dataset):
         dataset = _as_it_stands(source) if source.cells is None else source
     else:
@@ -222,7 +222,7 @@ def with_coded_class(dataset: Dataset, target: int) -> Dataset:
         return dataset
     attributes = list(dataset.attributes)
     columns: list[Any] = [values for _, values in dataset.frame.items()]
-    labels = tuple(survey.spellings.get(code, str(int(code))) for code in survey.codes)
+    labels = tuple(str(int(code)) for code in survey.codes)
     attributes[target] = Attribute(attribute.name, "nominal", labels)
     codes = pd.Index(survey.codes, dtype=float).get_indexer(pd.Index(dataset.numbers(target)))
     spelling = {name: texts for name, texts in dataset.spelling.items() if name != attribute.name}
@@ -264,7 +264,7 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
 
 def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list[int]:
     surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
-    ids = [j for j in columns if names[j] in surveys and surveys[names[j]].is_row_id(names[j])]
+    ids = [j for j in columns if surveys.get(names[j], Survey()).names_rows(dataset.attributes[j])]
     texts = [
         j
         for j in columns

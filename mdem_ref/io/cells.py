@@ -97,7 +97,7 @@ class TypedColumns:
         survey = (chunk.surveys or {}).get(attribute.name)
         if attribute.kind == "numeric":
             return self._numbers_or_codes(chunk, column)
-        if survey and not survey.is_text and not survey.spellings:  # A class of whole numbers.
+        if survey and not survey.is_text:  # A class of whole numbers.
             labels = np.array([*map(float, attribute.labels), np.nan])
             return labels[chunk.frame.iloc[:, column].cat.codes.to_numpy()]
         texts = chunk.frame.iloc[:, column].to_numpy(object, copy=True)

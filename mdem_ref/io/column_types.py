@@ -2,27 +2,31 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import copy, deepcopy
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.dates import date_pattern, fitting, parse_dates, parse_time, patterns_of
 from mdem_ref.base.errors import DataError, listed, note, option, shown, warn
-from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, normalised, number_text
+from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, number_text, truth
 from mdem_ref.io.blocks import Cells, Column
-from mdem_ref.io.dates import date_pattern, likely_patterns
-from mdem_ref.io.limits import MAX_INFERRED_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
+from mdem_ref.io.limits import MANY_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.io.numbers import (
-    are_codes,
+    are_integers,
     is_missing_marker,
+    padded_code,
     parse_amount,
     parse_number,
     parse_number_or_amount,
     resembles_number,
 )
 from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.spellings import Spellings, question_twins
 from mdem_ref.io.survey import MAX_CLASS_CODES, Survey
 
 _LOST_AS_FLOAT = re.compile(r"0\d+|[+-]?\d{16,}", re.ASCII)  # Such as 007, or a long id.
@@ -33,8 +37,8 @@ class ColumnTyper:
     """`add` sees every chunk, `settle` then gives the type, and `convert` follows it.
 
     Args:
-        stored: The column as its format stores it; None where a format has only texts. Texts that
-            are stored as such are never numbers or dates. With labels, the values are their codes.
+        stored: The column as its format declares it; None if its values must show its type. With
+            labels, the values are their codes.
     """
 
     def __init__(
@@ -44,20 +48,21 @@ class ColumnTyper:
         self.known: Attribute | None = None  # As a saved model has it.
         self.expected: str | None = None  # A kind that the user or a saved model asks for.
         self.is_class = self.is_unused = self.keeps_spelling = self.read_as_text = False
+        self.is_text = False  # Its format stores it as text, though it has types for numbers.
+        self.holds_times = False  # Every word so far is a time of day.
+        self.code: str | None = None  # One such as 09268, for which its numbers are labels.
         self.survey = Survey(is_text=bool(self.attribute.labels))
-        self.has_all_texts = True
+        self.has_all_texts, self._is_questioned = True, False
         self.markers: dict[str, None] = {}
         self.date_format = options.date_format
         self._source, self._missing = source, options.missing
         self.decimal: str | None = "."
-        self._labels: dict[str, int] = {}
-        self._label_characters = 0
+        self._texts = Spellings()
         self.units: dict[str, tuple[str, int]] = {}  # Of amounts, with the first text and its line.
         self._amounts = self._zeros = 0
-        self._label_survey = Survey(is_text=True)
         self._numbers = self._words = self._near_numbers = 0
         self._distinct_words: set[int] = set()
-        self._first_word = self._not_a_date = ("", 0)
+        self._first_word = self._first_number = self._not_a_date = ("", 0)
         self._patterns: list[str] | None = None
         self._sum = 0.0
         self.ends_empty = False
@@ -73,7 +78,8 @@ class ColumnTyper:
         if stored := self.stored:
             is_text = stored.kind in ("nominal", "string") or self.expected == "nominal"
             return is_text and not stored.labels
-        asked = "nominal" in (self.expected, self.attribute.kind) or self.read_as_text
+        asked = self.is_text or self.read_as_text or self.expected == "nominal"
+        asked |= self.attribute.kind != "numeric"
         return asked or self.keeps_spelling or self._words > 0 or bool(self.units)
 
     def follow(self, known: Attribute | None) -> None:
@@ -83,7 +89,7 @@ class ColumnTyper:
             return
         if known.kind == "date":
             self.date_format, self.read_as_text = self.date_format or known.date_format, True
-        elif known.kind == "numeric" or not are_codes(known.labels):
+        elif known.kind == "numeric" or not are_integers(known.labels):
             self.expected = known.kind
 
     def _note_spelling(self, text: str | None) -> None:
@@ -109,16 +115,16 @@ class ColumnTyper:
             if not isinstance(column, Cells):
                 self.survey.add(self._without_missing_codes(column))
             elif self.stored.kind != "string" or self.expected == "nominal":
-                self._add_labels(column)
+                self._texts.add(column)
             return
         self.closing_word = None
         if isinstance(column, Cells):
             numbers = self._add_texts(column, lines)
-            self._add_labels(column)
+            self._texts.add(column)
             self.ends_empty = len(numbers) > 0 and column.texts[column.codes[-1]] is None
         else:
             self.has_all_texts, numbers = False, column
-            self.ends_empty = math.isnan(numbers[-1])
+            self.ends_empty = len(numbers) > 0 and math.isnan(numbers[-1])
         numbers = self._without_missing_codes(numbers)
         was_whole = self.survey.whole
         self.survey.add(numbers)
@@ -130,23 +136,14 @@ class ColumnTyper:
         self._zeros += int(np.count_nonzero(numbers == 0))
         if was_whole and np.maximum.reduce(np.abs(numbers), initial=0) >= 2**53:
             self.keeps_spelling = True
-
-    def _add_labels(self, column: Cells) -> None:
-        if self._has_few_labels:
-            for text in column.texts:
-                if text is not None and text not in self._labels:
-                    self._labels[text] = len(self._labels)
-                    self._label_characters += len(text)
-            codes = [np.nan if text is None else self._labels[text] for text in column.texts]
-            self._label_survey.add(column.expand(codes, np.float64))
-
-    @property
-    def _has_few_labels(self) -> bool:
-        most = MAX_LABELS if self.expected == "nominal" else MAX_INFERRED_LABELS
-        return len(self._labels) <= most and self._label_characters <= MAX_LABEL_CHARACTERS
+        are_values = self._patterns or not (self.is_text or self._words or self.survey.whole)
+        if are_values and self.expected != "nominal" and len(self._texts) > MANY_LABELS:
+            self._texts.is_complete = False  # Dates and measurements are not worth listing.
 
     def _add_texts(self, column: Cells, lines: Ints) -> Floats:
-        values = self._parsed(column.texts)
+        if self._is_plain_text:
+            return np.full(len(column.codes), np.nan)
+        values = [self._number(text) for text in column.texts]
         if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
             parse = date_pattern(self.date_format).milliseconds
             pairs = zip(column.texts, values, strict=True)
@@ -155,7 +152,11 @@ class ColumnTyper:
         for code, (text, value) in enumerate(zip(column.texts, values, strict=True)):
             if text is None or value is not None:
                 self._note_spelling(text)
+                if text and not self._first_number[1] and value not in self._missing_codes:
+                    self._first_number = text, int(lines[column.first_row(code)])
                 continue
+            if self._is_plain_text:
+                break
             if is_missing_marker(text):
                 self.markers[text] = None
                 continue
@@ -167,12 +168,14 @@ class ColumnTyper:
                 continue
             if not self._words:
                 self._first_word = text, int(lines[column.first_row(code)])
-                self._patterns = self._patterns_of(text)
+                self._patterns = patterns_of(text, self.date_format)
+                self.holds_times = not self._patterns
+            self.holds_times = self.holds_times and parse_time(text) is not None
             if self._patterns:
-                self._patterns = self._dates_among(self._patterns, text)
+                self._patterns = fitting(self._patterns, text)
                 if not self._patterns and self._words:
                     self._not_a_date = text, int(lines[column.first_row(code)])
-            if counts[code] == 1 and code == column.codes[-1] and text not in self._labels:
+            if counts[code] == 1 and code == column.codes[-1] and text not in self._texts.codes:
                 self.closing_word = text
             self._words += counts[code]
             self._near_numbers += counts[code] * resembles_number(text)
@@ -181,56 +184,92 @@ class ColumnTyper:
         numbers: Floats = column.expand(values, np.float64)
         return numbers
 
-    def _patterns_of(self, text: str) -> list[str]:
-        """The forms that a column's first date may have. The one that was named comes first."""
-        named = self._dates_among([self.date_format] if self.date_format else [], text)
-        return named or self._dates_among(likely_patterns(text), text)
+    @property
+    def _is_plain_text(self) -> bool:
+        """Whether no further value can change what a column that is stored as text holds."""
+        return self.is_text and self._words > 0 and not (self._patterns or self.holds_times)
 
-    @staticmethod
-    def _dates_among(patterns: list[str], text: str) -> list[str]:
-        return [each for each in patterns if date_pattern(each).milliseconds(text) is not None]
+    def _number(self, text: str | None) -> float | None:
+        if text is None:
+            return None
+        number = parse_number(text, self.decimal)
+        return truth(text) if number is None and self.expected == "numeric" else number
 
-    def _parsed(
-        self,
-        texts: list[str | None],
-        parse: Callable[[str, str | None], float | None] = parse_number,
-    ) -> list[float | None]:
-        return [None if text is None else parse(text, self.decimal) for text in texts]
+    @cached_property
+    def _missing_codes(self) -> list[float]:
+        """The values that the user named as missing. A float32 holds -999.9 only roughly."""
+        if self.stored and self.stored.kind == "date":
+            dates = (parse_dates([text], self.date_format) or [] for text in self._missing)
+            return [date for each in dates for date in each if date is not None]
+        numbers = (parse_number(text, self.decimal) for text in self._missing)
+        codes = [number for number in numbers if number is not None]
+        with np.errstate(over="ignore"):
+            rough = np.array(codes if self.stored else [], np.float32)
+        return codes + rough[np.isfinite(rough)].tolist()
 
     def _without_missing_codes(self, numbers: Floats) -> Floats:
-        codes = [code for code in self._parsed(list(self._missing)) if code is not None]
-        if not codes or self.attribute.kind != "numeric":
+        if not self._missing or self.attribute.kind not in ("numeric", "date"):
             return numbers
-        return np.where(np.isin(numbers, codes), np.nan, numbers)
+        return np.where(np.isin(numbers, self._missing_codes), np.nan, numbers)
 
     def settle(self) -> None:
         if self.stored:
             if not self.needs_text or (self.stored.kind == "string" and not self.expected):
                 return
-        elif self.expected != "nominal":
-            if not self._words and self._settle_amounts() and self._settle_numbers():
-                return
-            if self._patterns and not self._numbers and self._settle_date():
-                return
-            if self._words and not self.is_unused:
-                self._question_words()
-        self.survey, self.keeps_spelling = self._label_survey, False
-        if self._has_few_labels:
-            self.attribute = Attribute(self.name, "nominal", tuple(self._labels))
-            if not self.is_unused:
-                self._question_twins()
-        elif self.expected == "nominal":
+        elif self.expected != "nominal" and self._settle_values():
+            return
+        self.keeps_spelling = self.holds_times = False
+        self._settle_labels()
+
+    def _settle_values(self) -> bool:
+        """False unless the column holds numbers, dates or times."""
+        if not self._words:
+            return self._may_be_numbers() and self._settle_amounts() and self._settle_numbers()
+        if self._patterns and not self._numbers:
+            return self._settle_date()
+        if self.holds_times and not self._numbers:
+            self.keeps_spelling = False
+            return not (self.is_class and len(self._texts) <= MAX_CLASS_CODES)
+        if not (self.is_unused or (self._texts.are_truths and self.expected != "numeric")):
+            self._question_words()
+        return False
+
+    def _may_be_numbers(self) -> bool:
+        """Digits that are stored as text are codes, unless a marker or their variety shows more."""
+        if not self.is_text or self.expected == "numeric":
+            return True
+        survey, is_marked = self._texts.survey, any(map(str.strip, self.markers))
+        are_measured = not self.survey.whole and survey.is_mostly_distinct and survey.rows > _FEW
+        return self._numbers > 0 and not self.units and (is_marked or are_measured)
+
+    def _settle_labels(self) -> None:
+        texts, known = self._texts, Labels.of(self.known.labels if self.known else ())
+        self.survey, self.markers = texts.survey, {}
+        if not texts.is_complete and self.expected == "nominal" and not known:
             cause = f"{shown(self.name)} has more labels than the limit, {MAX_LABELS:,},"
             cause += f" or over {MAX_LABEL_CHARACTERS // 2**20} MB of them."
             raise DataError(cause, self._source)
-        else:
+        if not texts.is_complete or (texts.are_free and self.expected != "nominal"):
             self.attribute = Attribute(self.name, "string")
+            return
+        is_inferred = self.expected != "nominal" and not self.stored
+        if known.are_numbers or (is_inferred and (self.code or texts.are_truths)):
+            self.markers = dict.fromkeys(filter(is_missing_marker, texts.codes))
+        labels = texts.as_labels(known, self.markers, bare=self.is_text or bool(self.stored))
+        self.attribute = Attribute(self.name, "nominal", labels)
+        if self.is_unused:
+            return
+        question_twins(self.attribute, self._source)
+        doubtful = [label for label in labels if is_doubtful_label(label)]
+        if doubtful and is_inferred and not self._is_questioned:
+            cause = f"{listed(doubtful)} in {shown(self.name)} is read as a label."
+            warn(f"{cause} If it means missing, name it with {option('missing')}.", self._source)
 
     def _settle_amounts(self) -> bool:
         """False where amounts are labels, as in a class of 0%, 50% and 100%."""
         if not self.units:
             return True
-        if self.is_class and len(self._labels) <= min(MAX_CLASS_CODES, self._numbers / 2):
+        if self.is_class and len(self._texts) <= min(MAX_CLASS_CODES, self._numbers / 2):
             return False
         (text, line), *others = self.units.values()
         name = shown(self.name)
@@ -246,29 +285,32 @@ class ColumnTyper:
         raise DataError(f"{cause} {fix}", self._source, line)
 
     def _settle_numbers(self) -> bool:
-        """False for a class with codes such as both 01 and 1, which only text keeps apart."""
-        if not (self.keeps_spelling and self.survey.holds_codes):
+        """False for codes that only text keeps whole: 09268, long ids, or a class of 01 and 1."""
+        if self.expected == "numeric" or not (self.keeps_spelling and self.survey.whole):
             return True
+        texts = [text for text in self._texts.codes if text not in self.markers]
+        self.code = padded_code(texts) or self._long_id(texts)
+        if self.code or not self.survey.holds_codes:
+            return not self.code
         first: dict[float | None, str] = {}
-        for text, code in zip(self._labels, self._parsed(list(self._labels)), strict=True):
-            twin = first.setdefault(code, text)
-            if code is None or not (_LOST_AS_FLOAT.fullmatch(text) or twin != text):
-                continue
-            if twin == text:
-                self.survey.spellings[code] = text
-            elif not self.is_unused:
-                both = f"{shown(twin)} and {shown(text)} in {shown(self.name)}"
+        for text in () if self.is_unused else texts:
+            if (twin := first.setdefault(self._number(text), text)) != text:
+                verdict = f"one number. If they are labels, use {option('nominal')}"
                 if self.is_class:
-                    warn(
-                        f"{both} are two labels. If they mean one, spell them alike.", self._source
-                    )
-                else:
-                    warn(
-                        f"{both} are one number. If they are labels, use {option('nominal')}.",
-                        self._source,
-                    )
-                return not self.is_class
-        return True
+                    verdict = "two labels. If they mean one, spell them alike"
+                both = f"{shown(twin)} and {shown(text)} in {shown(self.name)}"
+                warn(f"{both} are {verdict}.", self._source)
+                break
+        if self.is_class:
+            self.code = next(filter(_LOST_AS_FLOAT.fullmatch, texts), None)
+        return not self.code
+
+    def _long_id(self, texts: list[str]) -> str | None:
+        """One that a float would change. Timestamps neither repeat nor differ by so little."""
+        long = [text for text in texts if _LOST_AS_FLOAT.fullmatch(text)]
+        if self._texts.survey.is_mostly_distinct and len(set(map(float, long))) == len(long):
+            return None
+        return next((text for text in long if Decimal(text) != Decimal(float(text))), None)
 
     def _settle_date(self) -> bool:
         assert self._patterns
@@ -288,17 +330,29 @@ class ColumnTyper:
         """Refuses, or warns of, words among numbers: a few are likelier slips than labels."""
         text, line = self._first_word
         name, filled = shown(self.name), self._numbers + self._words
+        self._is_questioned = bool(self._not_a_date[1])
         if self._not_a_date[1]:
             cause = f"{name} is read as text, since {shown(self._not_a_date[0])} is no date like"
             warn(f"{cause} {shown(text)}.", self._source, self._not_a_date[1])
             return
+        if (self._patterns or self.holds_times) and len(self._distinct_words) > 3:
+            number, place = self._first_number if self._first_number[1] else self._first_word
+            cause = f"{shown(number)} is a number, but {name} holds the likes of {shown(text)}."
+            fix = f"Give its cells one format, or name the number with {option('missing')}."
+            raise DataError(f"{cause} {fix}", self._source, place)
+        if self.is_text and self.expected != "numeric":
+            return
         is_value = resembles_number(text)  # Such as <=50K, which does not mean missing.
         measured = not self.survey.whole or len(self.survey.codes) > _FEW
-        measured &= not self.units or len(self._labels) > _FEW  # Not 10%, 20% and other.
+        measured &= not self.units or len(self._texts) > _FEW  # Not 10%, 20% and other.
         slips = len(self._distinct_words) <= 3 or self._words <= filled / 10
-        with_units = self._near_numbers == self._words and len(self._labels) > _FEW
+        with_units = self._near_numbers == self._words and len(self._texts) > _FEW
         if self.expected == "numeric" or (measured and slips) or with_units:
-            held = "was numeric in training" if self.expected else "seems to hold numbers"
+            held = (
+                "was numeric in training"
+                if self.known and self.expected
+                else "seems to hold numbers"
+            )
             fix = "Correct it," if is_value else f"Correct it, or name it with {option('missing')},"
             fix += (
                 "" if self.expected else f" or use the column as labels with {option('nominal')},"
@@ -312,20 +366,7 @@ class ColumnTyper:
             cause = f"{name} is read as labels, since {shown(text)} is not a plain number."
             fix = "" if is_value else f" If that means missing, name it with {option('missing')}."
             warn(cause + fix, self._source, line)
-        elif doubtful := list(filter(is_doubtful_label, self.markers)):
-            cause = f"{listed(doubtful)} in {name} is read as a label."
-            warn(f"{cause} If it means missing, name it with {option('missing')}.", self._source)
-
-    def _question_twins(self) -> None:
-        first_spelling: dict[str, str] = {}
-        for label in self._labels:
-            if (twin := first_spelling.setdefault(normalised(label), label)) != label:
-                cause = f"{shown(twin)} and {shown(label)} in {shown(self.name)} are two labels."
-                warn(f"{cause} If they mean one, spell them alike.", self._source)
-                return
-        if spaced := next((label for label in self._labels if "\xa0" in label), None):
-            cause = f"{shown(spaced)} in {shown(self.name)} keeps its non-breaking space."
-            warn(f"{cause} It will not match a label with a plain one.", self._source)
+            self._is_questioned = True
 
     def convert(self, column: Column) -> Any:
         """A chunk of the column in its settled type, as `build_frame` takes it."""
@@ -335,13 +376,19 @@ class ColumnTyper:
             return self._without_missing_codes(column)
         kind, texts = self.attribute.kind, column.texts
         if kind == "nominal":
-            return column.expand([-1 if t is None else self._labels[t] for t in texts], np.int64)
+            codes = self._texts.codes
+            return column.expand([-1 if t is None else codes[t] for t in texts], np.int64)
         if kind == "string":
             return column.expand(texts, object)
         if kind == "date":
             parse = date_pattern(self.attribute.date_format).milliseconds
             return column.expand([parse(text) if text else None for text in texts], np.float64)
-        numbers = self._parsed(texts, parse_number_or_amount if self.units else parse_number)
+        if self.holds_times:
+            return column.expand([parse_time(text or "") for text in texts], np.float64)
+        if self.units:
+            numbers = [parse_number_or_amount(text or "", self.decimal) for text in texts]
+        else:
+            numbers = list(map(self._number, texts))
         return self._without_missing_codes(column.expand(numbers, np.float64))
 
     def at_once(self, column: Column, lines: Ints) -> tuple["ColumnTyper", Any]:
@@ -360,7 +407,7 @@ class ColumnTyper:
         elif kind == "nominal":
             column = Cells(list(map(self._known_label, column.texts)), column.codes)
             labels = tuple(dict.fromkeys(text for text in column.texts if text is not None))
-            typer._labels = {label: code for code, label in enumerate(labels)}
+            typer._texts = Spellings({label: code for code, label in enumerate(labels)})
             typer.attribute = Attribute(self.name, "nominal", labels)
         else:
             typer.attribute = Attribute(self.name, "string")
@@ -371,7 +418,7 @@ class ColumnTyper:
         for code, text in enumerate(column.texts):
             if text is None or is_missing_marker(text):
                 continue
-            self._patterns = self._dates_among(self._patterns or self._patterns_of(text), text)
+            self._patterns = fitting(self._patterns or patterns_of(text, self.date_format), text)
             if len(self._patterns) != 1:
                 line = int(lines[column.first_row(code)])
                 cause = f"{shown(text)} in {shown(self.name)} is no date of the usual form."
@@ -390,12 +437,11 @@ class ColumnTyper:
         assert self.known
         if text is None or text in (known := Labels.of(self.known.labels)).codes:
             return text
-        if self.expected != "nominal":  # Its labels are codes, so it is read as numbers are.
-            if is_missing_marker(text):
-                note(f"{shown(text)} is read as missing in {shown(self.name)}.", self._source)
-                return None
-            number = parse_number(text, self.decimal)
-            return text if number is None else number_text(number + 0.0)
+        if known.are_numbers and is_missing_marker(text):
+            note(f"{shown(text)} is read as missing in {shown(self.name)}.", self._source)
+            return None
+        if self.expected != "nominal" and (number := self._number(text)) is not None:
+            return number_text(number + 0.0)  # Its labels are integers, so it is read as they are.
         if (label := known.spelling_of(text)) is None:
             return text
         note(

@@ -1,11 +1,15 @@
 """The formats of data files. A new one is a module with a reader and writer, and an entry here."""
 
+import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from typing import Any
 
 from mdem_ref.base.errors import DataError, require_extra
+from mdem_ref.io.options import OF_VALUES
 from mdem_ref.runtime.files import StrPath
 
 
@@ -27,7 +31,7 @@ class Format:
     reader: str | None = None
     endings: tuple[str, ...] = ()
     signatures: tuple[bytes, ...] = ()
-    options: tuple[str, ...] = ("nominal", "missing")
+    options: tuple[str, ...] = OF_VALUES
     is_text: bool = False
     extra: str | None = None
 
@@ -38,7 +42,7 @@ class Format:
         return resolve_name(name)
 
 
-_OF_SHEETS = ("nominal", "missing", "decimal", "header_row", "first_row", "date_format")
+_OF_SHEETS = (*OF_VALUES, "decimal", "header_row", "first_row")
 ARFF = Format(
     "ARFF",
     "mdem_ref.io.arff.writer:ArffWriter",
@@ -80,6 +84,30 @@ FORMATS = {
     ),
 }
 DATA_ENDINGS = tuple(ending for each in FORMATS.values() for ending in each.endings)
+# As Spark, Dask and pyarrow name a table's parts, the files beside them, and its partitions.
+_PART = re.compile(r"(part-\d{5}|part[.-]0\.|[0-9a-f]{32}-\d).*|_SUCCESS|_(common_)?metadata")
+_PARTITION = re.compile(r"[^.=][^=]*=.*")
+
+
+def parquet_parts(path: StrPath) -> list[Path]:
+    """The files of a folder that holds one Parquet table in parts. Empty for any other path."""
+    if not (folder := Path(os.path.expanduser(path))).is_dir():  # noqa: PTH111
+        return []
+    is_table = folder.suffix.lower() == ".parquet" or any(
+        (_PARTITION if each.is_dir() else _PART).fullmatch(each.name) for each in folder.iterdir()
+    )
+    parts = _files_under(folder) if is_table else ()
+    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), part.as_posix()))
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    """Names such as _temporary and .crc are a writer's own records."""
+    for each in folder.iterdir():
+        if not each.name.startswith((".", "_")) or _PARTITION.fullmatch(each.name):
+            if each.is_dir():
+                yield from _files_under(each)
+            elif each.suffix.lower() == ".parquet":
+                yield each
 
 
 def without_gz(path: StrPath) -> PurePath:

@@ -7,8 +7,8 @@ MAX_LINE_BYTES = 32 * 2**20
 MAX_LINES_IN_A_CELL = 1000
 MAX_ATTRIBUTES = 100_000
 MAX_LABELS = 100_000
-MAX_INFERRED_LABELS = 1000  # An undeclared column with more distinct texts is a string column.
-MAX_LABEL_CHARACTERS = 2**24  # So is one whose distinct texts are longer in all.
+MAX_LABEL_CHARACTERS = 2**24  # An undeclared column past either of these is a string column.
+MANY_LABELS = 1000  # So is one with more than this, unless they are short and repeat.
 # For a file that is held whole, with sparse rows made dense: 4 GB of numbers.
 MAX_CELLS_IN_MEMORY = 500_000_000
 MAX_SPARSE_CELLS_IN_MEMORY = MOST_DENSE_CELLS

@@ -1,7 +1,7 @@
 """Numbers as people write them: with either decimal mark, and perhaps in groups of thousands."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
@@ -80,11 +80,20 @@ def is_number(text: str | None) -> bool:
     return text is not None and any(parse_number_or_amount(text, m) is not None for m in ".,")
 
 
-def are_codes(labels: Iterable[str]) -> bool:
-    """Whether all are whole numbers. They are then matched so: 1.0 is 1, and NA is missing."""
+def are_integers(labels: Iterable[str]) -> bool:
+    """Whether all are whole numbers that a float holds. They are then matched so: 1.0 is 1."""
     with suppress(ValueError):
-        return all(str(int(label)) == label for label in labels)
+        return all(str(int(label)) == label and abs(int(label)) < 2**53 for label in labels)
     return False
+
+
+def padded_code(texts: Sequence[str]) -> str | None:
+    """A text such as 09268, if zeros fill these whole numbers to a width, as in codes."""
+    digits = [text for text in texts if text.isdigit() and text != "0"]
+    code = min((text for text in digits if text[0] == "0"), key=len, default=None)
+    if code is None or len(texts) - len(digits) > 2:  # Such as 0 and -1 for unknown.
+        return None
+    return code if min(map(len, digits)) == len(code) else None
 
 
 def is_missing_marker(text: str) -> bool:

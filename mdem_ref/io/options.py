@@ -19,6 +19,8 @@ from mdem_ref.base.options import Option, Options, declared
 if TYPE_CHECKING:
     from mdem_ref.base.labels import Attribute
 
+OF_VALUES = ("nominal", "numeric", "missing", "date_format")  # The options that frames take too.
+
 
 @dataclass(frozen=True, kw_only=True)
 class FormatOptions(Options):
@@ -36,6 +38,9 @@ class FormatOptions(Options):
     ] = None
     no_header: Annotated[bool, Option("CSV: the columns have no names.")] = False
     nominal: Annotated[Sequence[str | int], Option("CSV: read a column as labels.", "COLUMN")] = ()
+    numeric: Annotated[
+        Sequence[str | int], Option("CSV: read codes such as 0830 as numbers.", "COLUMN")
+    ] = ()
     missing: Annotated[
         Sequence[str | float], Option("CSV: a further text that means missing.", "TEXT")
     ] = ()
@@ -77,8 +82,9 @@ class InputOptions(FormatOptions):
     def reading(self, *sources: object, **changes: Any) -> "ReadOptions":
         """How to read these sources. If none is a file, it warns of options that only files use."""
         if not any(isinstance(source, str | PathLike) for source in sources):
+            used = OF_VALUES if any(hasattr(source, "columns") for source in sources) else ()
             for name, each in declared(FormatOptions).items():
-                if getattr(self, name) != each.default:
+                if name not in used and getattr(self, name) != each.default:
                     warn(f"{option(name)} has no effect on data that is not read from a file.")
         return self.part(ReadOptions, **changes)
 

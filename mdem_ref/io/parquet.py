@@ -1,9 +1,13 @@
-"""Reading and writing Parquet, a chunk at a time."""
+"""Reading and writing Parquet, a chunk at a time. A table may be a folder of parts."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -12,10 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mdem_ref.base.arrays import Floats
-from mdem_ref.base.errors import DataError
-from mdem_ref.base.labels import Attribute, Kind
+from mdem_ref.base.errors import DataError, listed
+from mdem_ref.base.labels import Attribute
 from mdem_ref.io import limits
-from mdem_ref.io.blocks import Cells
+from mdem_ref.io.blocks import Cells, cells_of
 from mdem_ref.io.cells import TypedColumns
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.csv.tokens import text_field
@@ -24,64 +28,182 @@ from mdem_ref.io.lines import Bytes
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.survey import UNNAMED_INDEX
 from mdem_ref.io.typer import RawRows, RawTable, Typer
+from mdem_ref.runtime.files import StrPath
 
 _PANDAS_INDEX = "__index_level_0__"
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A file, and the columns that folders such as year=2024 give its rows."""
+
+    file: IO[bytes] | Path
+    source: str
+    partition: Mapping[str, str] = field(default_factory=dict)
+
+    @contextmanager
+    def opened(self, **settings: Any) -> Iterator[Any]:
+        # In nanoseconds, Spark's timestamps would overflow outside the years 1677 to 2262.
+        settings |= {"coerce_int96_timestamp_unit": "us", "page_checksum_verification": True}
+        with _as_data_error(self.source), pq.ParquetFile(self.file, **settings) as parquet:
+            yield parquet
 
 
 def read_parquet(
     raw: Bytes, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` counts the rows."""
-    with raw.as_file() as file, _as_data_error(raw.source):
-        table = _Table(parquet := pq.ParquetFile(file), raw, options, chunk_rows)
+    with raw.as_file() as file:
+        yield from _read(
+            [_Part(file, raw.source)], raw.source, raw.stem, options, chunk_rows, whole
+        )
+
+
+def read_parts(
+    source: StrPath, files: Sequence[Path], options: ReadOptions, chunk_rows: int, whole: bool
+) -> Iterator[Dataset]:
+    """The same for the files of a folder."""
+    folder, parts = Path(source).expanduser(), []
+    if (folder / "_delta_log").is_dir():
+        cause = "this is a Delta Lake table, whose files may hold deleted rows."
+        raise DataError(f"{cause} Export it as plain Parquet.", str(source))
+    for file in files:
+        pairs = (
+            name.split("=", 1) for name in file.parent.relative_to(folder).parts if "=" in name
+        )
+        partition = {unquote(k): unquote(v).replace(_NULL_PARTITION, "") for k, v in pairs}
+        parts.append(_Part(file, str(file), partition))
+    return _read(parts, str(source), folder.resolve().stem, options, chunk_rows, whole)
+
+
+def _read(
+    parts: list[_Part], source: str, name: str, options: ReadOptions, chunk_rows: int, whole: bool
+) -> Iterator[Dataset]:
+    with _as_data_error(source):
+        table = _Table(parts, options, chunk_rows)
+        table.name, table.source = name, source
         typer = Typer(table, options)
         if whole:
-            limits.check_size(parquet.metadata.num_rows * len(table.names), False, raw.source)
+            limits.check_size(table.rows * len(table.names), False, source)
         yield from typer.chunks(whole)
 
 
 class _Table(RawTable):
-    def __init__(self, parquet: Any, raw: Bytes, options: ReadOptions, chunk_rows: int) -> None:
-        self._parquet, self._empty = parquet, _flat(parquet.schema_arrow.empty_table())
-        self._missing, self._chunk_rows = ("", *options.missing), chunk_rows
-        self.name, self.source, self.names = raw.stem, raw.source, self._empty.column_names
-        self.stored = [Attribute(each.name, _kind(each.type)) for each in self._empty.schema]
+    def __init__(self, parts: list[_Part], options: ReadOptions, chunk_rows: int) -> None:
+        self._parts, self._missing, self._chunk_rows = parts, ("", *options.missing), chunk_rows
+        self._schema, self.rows = _common_schema(parts)
+        pandas = (self._schema.pandas_metadata or {}).get("columns", ())
+        types = {each.get("field_name"): each["pandas_type"] for each in pandas}
+        self._keys = [key for key in parts[0].partition if key not in self._schema.names]
+        # Partition columns come first, so that the class stays last, unless pandas knows better.
+        self._order = [*self._keys, *self._schema.names]
+        if self._keys and set(types) == set(self._order):
+            self._order = list(types)
+        self._empty = self._whole(pa.Table.from_batches([], self._schema), parts[0])
+        self.names = self._empty.column_names
+        self.stored = [
+            None if each.name in self._keys else _declared(each, types.get(each.name))
+            for each in self._empty.schema
+        ]
+        self.texts = {
+            j
+            for j, each in enumerate(self._empty.schema)
+            if not (self.stored[j] or each.name in self._keys or _holds_numbers(each.type))
+        }
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
-        done, tables = 0, _tables(self._parquet, self._chunk_rows, len(self.names))
-        for table in tables if self._parquet.metadata.num_rows else [self._empty]:
+        done = 0
+        for table in self._tables() if self.rows else [self._empty]:
             pairs = list(zip(typers, table.columns, strict=True))
             yield RawRows(
                 [
-                    self._cells(each) if typer.needs_text else _numbers(each)
-                    for typer, each in pairs
+                    self._cells(each) if t.needs_text or t.name in self._keys else _numbers(each)
+                    for t, each in pairs
                 ],
                 np.arange(done + 1, (done := done + len(table)) + 1),
-                {typer.name: _original(each) for typer, each in pairs if keep_text},
+                {t.name: _original(each, t.name in self._keys) for t, each in pairs if keep_text},
             )
+
+    def _tables(self) -> Iterator[Any]:
+        for part in self._parts:
+            with part.opened() as parquet:
+                for index, size in _row_sizes(part, parquet.metadata):
+                    fitting = min(self._chunk_rows, limits.CHUNK_BYTES // size)
+                    rows = limits.rows_per_chunk(fitting, len(self.names))
+                    for batch in parquet.iter_batches(rows, [index], use_threads=False):
+                        yield self._whole(pa.Table.from_batches([batch]), part)
+
+    def _whole(self, table: Any, part: _Part) -> Any:
+        """A part's rows with all the table's columns, in its order and types."""
+        if table.schema != self._schema:
+            table = table.select(self._schema.names).cast(self._schema)
+        for key in self._keys:
+            table = table.append_column(key, pa.repeat(part.partition[key], len(table)))
+        table = table.select(self._order) if self._keys else table
+        return _flat(table.replace_schema_metadata(self._schema.metadata))
 
     def _cells(self, values: Any) -> Cells:
         coded = pc.dictionary_encode(_texts(values).combine_chunks(), null_encoding="encode")
-        texts = [None if text in self._missing else text for text in coded.dictionary.to_pylist()]
-        return Cells(texts, coded.indices.to_numpy())
+        texts = coded.dictionary.to_pylist()
+        cells = cells_of([None if (t or "").strip() in self._missing else t for t in texts])
+        return Cells(cells.texts, cells.codes.take(coded.indices.to_numpy()))
 
 
 @contextmanager
 def _as_data_error(source: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise DataError(f"this Parquet file cannot be read: {error}", source) from None
 
 
-def _tables(parquet: Any, wanted: int, width: int) -> Iterator[Any]:
-    for index in range(parquet.num_row_groups):
-        group = parquet.metadata.row_group(index)
-        fitting = limits.CHUNK_BYTES * group.num_rows // max(group.total_byte_size, 1)
-        rows = limits.rows_per_chunk(min(wanted, fitting), width)
-        for batch in parquet.iter_batches(rows, [index], use_threads=False):
-            table = pa.Table.from_batches([batch])
-            yield _flat(table.replace_schema_metadata(parquet.schema_arrow.metadata))
+def _common_schema(parts: list[_Part]) -> tuple[Any, int]:
+    """The types that hold every part's values, and the rows. A footer's own count may be wrong."""
+    schemas, rows = [], 0
+    for part in parts:
+        with part.opened() as parquet:
+            metadata, schema = parquet.metadata, parquet.schema_arrow
+        rows += sum(metadata.row_group(j).num_rows for j in range(metadata.num_row_groups))
+        schemas.append(schema)
+        if odd := {*schema.names, *part.partition} ^ {*schemas[0].names, *parts[0].partition}:
+            cause = f"this part and {parts[0].source} differ in the columns {listed(sorted(odd))}."
+            raise DataError(f"{cause} Give each table a folder of its own.", part.source)
+    if len(parts) == 1:
+        return schemas[0], rows
+    return pa.unify_schemas(schemas, promote_options="permissive"), rows
+
+
+def _row_sizes(part: _Part, metadata: Any) -> Iterator[tuple[int, int]]:
+    """Each row group that has rows, and about how many bytes one of them takes once decoded.
+
+    A dictionary stores a long text once for all its rows, so the stored size can be far less.
+    """
+    for index in range(metadata.num_row_groups):
+        if not (group := metadata.row_group(index)).num_rows:
+            continue
+        columns = [group.column(j) for j in range(group.num_columns)]
+        size = (group.total_byte_size + 8 * sum(c.num_values for c in columns)) // group.num_rows
+        if texts := [each for each in columns if each.physical_type == "BYTE_ARRAY"]:
+            coded = [each.path_in_schema for each in texts if each.has_dictionary_page]
+            with part.opened(metadata=metadata, read_dictionary=coded) as parquet:
+                paths = [each.path_in_schema for each in texts]
+                for first in islice(parquet.iter_batches(1, [index], paths, use_threads=False), 1):
+                    size += sum(map(_longest, first.columns))
+        yield index, max(size, 1)
+
+
+def _longest(row: Any) -> int:
+    """The bytes of one row's value, were each of its texts the longest of its dictionary."""
+    if isinstance(row, pa.ExtensionArray):
+        return _longest(row.storage)
+    if isinstance(row, pa.DictionaryArray):
+        return int(pc.max(pc.binary_length(row.dictionary)).as_py() or 0)
+    if isinstance(row, pa.StructArray):
+        return sum(map(_longest, row.flatten()))
+    if pa.types.is_nested(row.type):
+        return _longest(row.values) * max(len(row.values), 1)
+    return int(row.nbytes)
 
 
 def _flat(table: Any) -> Any:
@@ -96,21 +218,32 @@ def _flat(table: Any) -> Any:
     )
 
 
-def _kind(declared: Any) -> Kind:
+def _declared(column: Any, pandas_type: str | None) -> Attribute | None:
+    """None for integers, which may be long ids, and for text, which may hold dates or times."""
+    is_a, kind = pa.types, getattr(column.type, "storage_type", column.type)
+    if is_a.is_dictionary(kind) or pandas_type == "categorical":
+        return Attribute(column.name, "nominal")
+    if _holds_dates(column.type):
+        return Attribute(column.name, "date")
+    if is_a.is_nested(kind):
+        return Attribute(column.name, "string")
+    is_whole = is_a.is_integer(kind) or (is_a.is_decimal(kind) and kind.scale == 0)
+    return Attribute(column.name) if _holds_numbers(column.type) and not is_whole else None
+
+
+def _holds_dates(kind: Any) -> bool:
+    return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+
+
+def _holds_numbers(kind: Any) -> bool:
     is_a = pa.types
-    if is_a.is_dictionary(declared):
-        return "nominal"
-    if is_a.is_timestamp(declared) or is_a.is_date(declared):
-        return "date"
     numbers = is_a.is_integer, is_a.is_floating, is_a.is_decimal, is_a.is_duration, is_a.is_null
-    if any(is_one(declared) for is_one in numbers):
-        return "numeric"
-    return "string" if is_a.is_nested(declared) else "nominal"
+    return any(is_one(kind) for is_one in numbers)
 
 
 def _numbers(values: Any) -> Floats:
     """A date is milliseconds since 1970, and a duration seconds."""
-    if _kind(values.type) == "date":
+    if _holds_dates(values.type):
         values = values.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())
     elif pa.types.is_duration(values.type):
         values = _seconds(values)
@@ -125,7 +258,7 @@ def _seconds(durations: Any) -> Any:
 
 
 def _texts(values: Any) -> Any:
-    """Any column as Arrow's strings: lists and maps as JSON, and bytes in hexadecimal."""
+    """Any column as Arrow's strings: lists and maps as JSON, and bytes as UTF-8 or else in hex."""
     if pa.types.is_dictionary(values.type):
         values = values.cast(values.type.value_type)
     if pa.types.is_boolean(values.type):
@@ -146,14 +279,20 @@ def _texts(values: Any) -> Any:
 def _as_text(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False, default=_as_text)
+    if isinstance(value, bytes):
+        with suppress(UnicodeDecodeError):
+            return value.decode()
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _original(values: Any) -> Original:
-    fields = _texts(values).fill_null("").to_pylist()
-    if _kind(values.type) in ("nominal", "string"):
+def _original(values: Any, is_partition: bool) -> Original:
+    """A folder's name has no type of its own to keep."""
+    coded = pc.dictionary_encode(_texts(values).fill_null("").combine_chunks())
+    fields = coded.dictionary.to_pylist()
+    if not (_holds_numbers(values.type) or _holds_dates(values.type)):
         fields = list(map(text_field, fields))
-    return Original(np.array(fields, object), arrow=pd.arrays.ArrowExtensionArray(values))
+    arrow = None if is_partition else pd.arrays.ArrowExtensionArray(values)
+    return Original(np.array(fields, object)[coded.indices.to_numpy()], arrow=arrow)
 
 
 @contextmanager

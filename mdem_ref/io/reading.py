@@ -13,7 +13,15 @@ from mdem_ref.io.arff.header import ARFF_KEYWORD
 from mdem_ref.io.arff.reader import read_arff
 from mdem_ref.io.csv.reader import live_dialect, read_csv, read_live_csv
 from mdem_ref.io.dataset import Dataset, concatenate
-from mdem_ref.io.formats import ARFF, CSV, Format, format_to_read, without_gz
+from mdem_ref.io.formats import (
+    ARFF,
+    CSV,
+    FORMATS,
+    Format,
+    format_to_read,
+    parquet_parts,
+    without_gz,
+)
 from mdem_ref.io.lines import STANDARD_INPUT, Lines, decoded, open_bytes
 from mdem_ref.io.options import FormatOptions, ReadOptions
 from mdem_ref.runtime.files import StrPath
@@ -74,6 +82,11 @@ def read_chunks(
 
     Only from a live pipe of CSV does each chunk have labels of its own.
     """
+    if str(source) != STANDARD_INPUT and (parts := parquet_parts(source)):
+        _warn_of_options(options, parquet := FORMATS["parquet"], str(source))
+        read = parquet.load("mdem_ref.io.parquet:read_parts", f"{source} holds Parquet. Reading it")
+        yield from read(source, parts, options, chunk_rows, whole)
+        return
     with open_bytes(source, bool(options.live)) as raw:
         if (found := format_to_read(raw.first_block, source)) and found.reader:
             _warn_of_options(options, found, raw.source)

@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Floats
+from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.labels import Attribute
 
 MAX_CLASS_CODES = 30
 UNNAMED_INDEX = "Unnamed: 0"  # As pandas calls a first column that has no name.
 _ID_SAMPLE = 1000
 _ROWS_TO_TELL_AN_ID = 20
+_FEW_LABELS = 7  # As many as a week has days may all differ in a small table by chance.
+_FEW_NAMES = 3  # The same for texts with a space or an @.
+_LABELS_BESIDE_A_FILLER = 100
+_NEARLY_ALL = 0.9
 _WORDS_OF_A_SENTENCE = 3
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|record|case|sample|serial)[\W_]?(id|no|nr|number)\.?"
@@ -31,11 +36,16 @@ class Survey:
     rises: bool = True  # Followed only while it is whole.
     last: float = -1.0
     codes: list[float] = field(default_factory=list)  # The first distinct values.
-    spellings: dict[float, str] = field(default_factory=dict)  # Of codes such as 01.
     sample: list[float] = field(default_factory=list)
+    uses: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # The rows of each label.
 
     def add(self, values: Floats) -> None:
         if not len(values):
+            return
+        if self.is_text:
+            uses = np.bincount(values[values >= 0].astype(np.int64), minlength=len(self.uses))
+            uses[: len(self.uses)] += self.uses
+            self.uses, self.rows = uses, self.rows + len(values)
             return
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
         first = values.item(0)  # It settles most columns at once, and wide data has many.
@@ -67,25 +77,40 @@ class Survey:
         """Whether it runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
         return self.whole and self.rises and self.last <= 1.5 * self.rows
 
+    @property
+    def is_mostly_distinct(self) -> bool:
+        """Whether a label has under two rows on average. A filler such as "none" does not count."""
+        distinct, rows = np.count_nonzero(self.uses), self.uses.sum()
+        if distinct > _LABELS_BESIDE_A_FILLER:
+            distinct, rows = distinct - 1, rows - self.uses.max()
+        return bool(2 * distinct > rows)
+
+    def names_rows(self, column: Attribute) -> bool:
+        """Whether a model could learn from it only which row is which."""
+        return self.is_row_id(column.name) or self.is_free_text(column.labels)
+
     def is_free_text(self, labels: Sequence[str]) -> bool:
-        """Whether most values differ, unlike a questionnaire's answers, and have several words."""
-        if not (self.is_text and labels):
+        """Whether its texts mostly differ, as addresses and remarks do, and are not just ids."""
+        if not (labels and self.is_mostly_distinct):
             return False
-        values = [int(code) for code in self.sample if 0 <= code < len(labels)]
-        if len(values) < _ROWS_TO_TELL_AN_ID or len(set(values)) <= len(values) / 2:
-            return False
-        return sum(_is_sentence(labels[code]) for code in values) > len(values) / 2
+        texts = [labels[code] for code in np.flatnonzero(self.uses)[:_ID_SAMPLE]]
+        if len(texts) <= _FEW_LABELS:
+            return len(texts) > _FEW_NAMES and all(" " in text or "@" in text for text in texts)
+        return not self.is_row_id("") or sum(map(_is_sentence, texts)) > len(texts) / 2
 
     def is_row_id(self, name: str) -> bool:
         """Whether it names the rows. Sorted or distinct numbers, such as years, are not enough."""
-        distinct = len({value for value in self.sample if not np.isnan(value)})
+        if self.is_text:
+            distinct, rows = int(np.count_nonzero(self.uses)), self.rows
+        else:
+            distinct, rows = len({v for v in self.sample if not np.isnan(v)}), len(self.sample)
         if name == UNNAMED_INDEX:
             return distinct > 1
         if self.whole and _ID_NAME.fullmatch(name):
-            return distinct > 2 and distinct >= 0.9 * len(self.sample)
-        if self.rows < _ROWS_TO_TELL_AN_ID:
-            return False
-        return distinct == len(self.sample) if self.is_text else self._counts_rows
+            return distinct > 2 and distinct >= _NEARLY_ALL * rows
+        if self.is_text:
+            return distinct > _FEW_LABELS and distinct >= _NEARLY_ALL * rows
+        return self.rows >= _ROWS_TO_TELL_AN_ID and self._counts_rows
 
 
 def _is_sentence(text: str) -> bool:

@@ -6,7 +6,7 @@ rows. A pipe whose columns a saved model knows needs only one.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -15,13 +15,13 @@ import numpy as np
 
 from mdem_ref.base.arrays import Ints
 from mdem_ref.base.columns import match_names
+from mdem_ref.base.dates import date_pattern
 from mdem_ref.base.errors import DataError, first_repeat, listed, note, option, shown, warn
 from mdem_ref.base.labels import Attribute, number_text
 from mdem_ref.io import limits
 from mdem_ref.io.blocks import Cells, Column
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.dataset import Dataset, Original, build_frame
-from mdem_ref.io.dates import date_pattern
 from mdem_ref.io.numbers import parse_number_or_amount
 from mdem_ref.io.options import ReadOptions, find_class, find_column
 
@@ -51,14 +51,16 @@ class RawTable(ABC):
     """What a reader offers the typer.
 
     Attributes:
-        stored: Each column as the format stores it; None if it has only texts.
+        stored: Each column as the format declares it, or None where its values must show its type.
+        texts: The columns that a format with types stores as text.
         sample: The first rows' texts, which spare the reader a try at numbers.
     """
 
     name: str
     source: str | None
     names: Sequence[str]
-    stored: Sequence[Attribute] | None = None
+    stored: Sequence[Attribute | None] = ()
+    texts: Collection[int] = ()
     sample: Sequence[Sequence[str | None]] = ()
     decimal: str | None = "."
 
@@ -89,24 +91,25 @@ class Typer:
 
     def _new_columns(self) -> list[ColumnTyper]:
         table, options, names = self._table, self._options, self._table.names
-        stored: Sequence[Attribute | None] = table.stored or [None] * len(names)
+        stored = table.stored or [None] * len(names)
         columns = [
             ColumnTyper(*each, table.source, options) for each in zip(names, stored, strict=True)
         ]
         for j, column in enumerate(columns):
-            column.decimal = table.decimal
+            column.decimal, column.is_text = table.decimal, j in table.texts
             column.note_sample([row[j] for row in table.sample if j < len(row)])
         if options.known:
             places = match_names([attribute.name for attribute in options.known], names)
             known = {places[each.name]: each for each in options.known if each.name in places}
             for j, column in enumerate(columns):
                 column.follow(known.get(j))
-        elif not table.stored:
+        else:
             columns[find_class(names, options, table.source)].is_class = True
         for spec in options.ignore:
             columns[find_column(names, spec, table.source)].is_unused = True
-        for spec in options.nominal:
-            columns[find_column(names, spec, table.source)].expected = "nominal"
+        for kind, specs in ("numeric", options.numeric), ("nominal", options.nominal):
+            for spec in specs:
+                columns[find_column(names, spec, table.source)].expected = kind
         return columns
 
     def chunks(self, whole: bool) -> Iterator[Dataset]:
@@ -180,7 +183,7 @@ class Typer:
     def _settle(self) -> None:
         columns, source = self.columns, self._table.source
         self._table.announce()
-        if _ends_in_a_footer(columns):
+        if not self._table.stored and _ends_in_a_footer(columns):
             cause = "the last line looks like totals or a note, but is read as a row."
             warn(f"{cause} If it is none, remove it.", source, self._last_line)
         for column in columns:
@@ -192,10 +195,16 @@ class Typer:
     def _announce(self, columns: list[ColumnTyper]) -> None:
         """Tells of the cells that were not taken at face value."""
         source, decimal = self._table.source, self._table.decimal
-        if marked := [c for c in columns if c.markers and c.attribute.kind in ("numeric", "date")]:
+        if marked := [column for column in columns if column.markers]:
             markers = dict.fromkeys(chain.from_iterable(column.markers for column in marked))
             names = listed(column.name for column in marked)
             note(f"{listed(markers)} is read as missing in {names}.", source)
+        new = [c for c in columns if not (c.known or c.is_unused)]
+        if times := [column.name for column in new if column.holds_times]:
+            note(f"times are read as seconds since midnight in {listed(times)}.", source)
+        if codes := {c.name: c.code for c in new if c.code and c.attribute.labels}:
+            cause = f"codes such as {shown(next(iter(codes.values())))} are read as labels"
+            note(f"{cause} in {listed(codes)}. {option('numeric')} overrides that.", source)
         if amounts := [c for c in columns if c.units and c.attribute.kind == "numeric"]:
             examples = {unit: text for each in amounts for unit, (text, _) in each.units.items()}
             readings = ", ".join(

@@ -194,7 +194,7 @@ def test_predict_warns_if_most_texts_have_no_known_word(mdem, tmp_path, unknown,
     [
         (40, {"x": [0.5, 1.5] * 20}, "left out", "1 attribute"),
         (40, {}, "used as labels", "1 attribute"),
-        (35, {"x": [0.5, 1.5] * 20}, "used as labels", "2 attributes"),
+        (35, {"x": [0.5, 1.5] * 20}, "left out", "1 attribute"),
     ],
 )
 def test_sentences_in_csv_are_called_free_text(mdem, tmp_path, different, others, fate, attributes):

@@ -19,7 +19,7 @@ def _texts(random, count):
 
 
 def generated_dataset(seed, *, for_csv=False):
-    """With `for_csv`, it has only what CSV can hold."""
+    """With `for_csv`, it has only what CSV can hold, and so no padding around a label."""
     random = np.random.default_rng(seed)
     rows = int(random.integers(5, 30))
     kinds = ["numeric", "nominal"] if for_csv else ["numeric", "nominal", "string", "date"]
@@ -28,6 +28,7 @@ def generated_dataset(seed, *, for_csv=False):
         kind = "numeric" if j == 0 else str(random.choice(kinds))
         missing = (random.random(rows) < 0.15) & (np.arange(rows) > 0)
         texts = _texts(random, 4) + ([] if for_csv else ["", "?", "\x01", "01", "1", "1.0"])
+        texts = list(dict.fromkeys(map(str.strip, texts))) if for_csv else texts
         codes = np.where(missing, -1, random.integers(len(texts), size=rows))
         numbers = random.normal(size=rows) * 10.0 ** random.integers(-30, 30, rows)
         values = {

@@ -151,7 +151,7 @@ def test_a_late_leading_zero_is_kept_too(read, delimiter):
     rows = "0.05,10,12345\n" * 400 + "1.5,100,01234\n"
     data = read(f"a,b,zip\n{rows}".replace(",", delimiter))
     assert arff_text(data).endswith(rows)
-    assert list(data.spelling) == ["zip"]
+    assert data.attributes[2].labels == ("12345", "01234")
 
 
 def test_the_decimal_mark_may_show_late(read):

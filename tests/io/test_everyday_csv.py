@@ -257,7 +257,7 @@ def test_a_file_that_changes_between_its_passes_is_refused(tmp_path, later):
 @pytest.mark.parametrize("header", ["a,b\n", "@attribute a real\n@attribute b string\n@data\n"])
 def test_long_lines_come_in_chunks_of_bounded_size(tmp_path, monkeypatch, header):
     monkeypatch.setattr(lines.Lines.peek, "__defaults__", (2**18,))
-    monkeypatch.setattr("mdem_ref.io.column_types.MAX_LABEL_CHARACTERS", 2**18)
+    monkeypatch.setattr("mdem_ref.io.spellings.MAX_LABEL_CHARACTERS", 2**18)
     monkeypatch.setattr("mdem_ref.io.limits.MAX_HELD_BYTES", 2**21)
     (path := tmp_path / "a").write_text(
         header + "".join(f"{n},{n}{'x' * 2**16}\n" for n in range(300))

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats
+from mdem_ref.base.dates import DEFAULT_PATTERN
 from mdem_ref.base.errors import option
 from mdem_ref.base.labels import NO_LABEL, Attribute
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.sparse import Matrix, in_columns, is_sparse, with_column
-from mdem_ref.io.dates import DEFAULT_PATTERN
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.runtime.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time

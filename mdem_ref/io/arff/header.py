@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 
+from mdem_ref.base.dates import DEFAULT_PATTERN, date_pattern
 from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, note, shown
 from mdem_ref.base.labels import Attribute
-from mdem_ref.io.dates import DEFAULT_PATTERN, date_pattern
 from mdem_ref.io.limits import MAX_ATTRIBUTES, MAX_LABELS
 from mdem_ref.io.lines import Lines
 

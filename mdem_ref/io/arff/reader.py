@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.base import sparse
 from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.dates import date_pattern
 from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, listed, plural, shown, warn
 from mdem_ref.base.labels import Attribute
 from mdem_ref.io import limits
@@ -20,7 +21,6 @@ from mdem_ref.io.arff.header import java_number, pop_weight, read_header, split,
 from mdem_ref.io.blocks import Block, Cells, Column, cells_of, read_regular, split_regular
 from mdem_ref.io.cells import plain_spelling
 from mdem_ref.io.dataset import Dataset, Texts, build_frame
-from mdem_ref.io.dates import date_pattern
 from mdem_ref.io.lines import Lines
 from mdem_ref.io.options import ReadOptions, find_column
 

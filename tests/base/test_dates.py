@@ -1,6 +1,6 @@
 import pytest
 
-from mdem_ref.io.dates import DatePattern
+from mdem_ref.base.dates import DatePattern
 from weka_bridge.jvm import java_class
 
 CASES = {

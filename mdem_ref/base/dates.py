@@ -1,6 +1,7 @@
-"""Dates written to a pattern of Java's SimpleDateFormat, as ARFF declares them."""
+"""Times of day, and dates in a pattern of Java's SimpleDateFormat, as ARFF declares them."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -131,6 +132,7 @@ def _julian_shift(moment: datetime) -> timedelta:
 
 
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d|[A-Za-z]{3,9} \d\d?, \d")
+_TIME = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?:\s?([AP])M)?", re.IGNORECASE)
 _DAY_FORMS = (
     *("dd.MM.{}", "dd/MM/{}", "MM/dd/{}", "dd-MM-{}", "MM-dd-{}"),
     *("dd-MMM-{}", "dd MMM {}", "MMM dd, {}"),
@@ -138,10 +140,39 @@ _DAY_FORMS = (
 _TIME_FORMS = ("HH:mm", "HH:mm:ss", "HH:mm:ss.SSS", "HH:mm:ssXXX", "HH:mm:ss.SSSXXX")
 
 
-def likely_patterns(text: str) -> list[str]:
+def patterns_of(text: str, named: str | None) -> list[str]:
+    """The patterns that read `text` as a date: the named one, or else any common ones."""
+    return fitting([named] if named else [], text) or fitting(_likely_patterns(text), text)
+
+
+def fitting(patterns: Iterable[str], text: str) -> list[str]:
+    return [each for each in patterns if date_pattern(each).milliseconds(text) is not None]
+
+
+def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] | None:
+    """Each text's milliseconds, if they all have one pattern and it is not in doubt."""
+    patterns = patterns_of(texts[0], named)
+    for text in texts:
+        patterns = fitting(patterns, text)
+    return list(map(date_pattern(patterns[0]).milliseconds, texts)) if len(patterns) == 1 else None
+
+
+def parse_time(text: str) -> float | None:
+    """The seconds in a time of day, such as 8:17 or 8:17:05 PM, or in a span such as 31:44:00."""
+    if not (match := _TIME.fullmatch(text.strip())):
+        return None
+    hours, seconds, half = int(match[1]), match[3], match[4]
+    if hours > 12 if half else hours > 24 and not seconds:  # 59:30 would be minutes.
+        return None
+    if half:
+        hours = hours % 12 + 12 * (half in "Pp")
+    return 3600 * hours + 60 * int(match[2]) + float(seconds or 0)
+
+
+def _likely_patterns(text: str) -> list[str]:
     """The common patterns that a date written like `text` could have."""
     odd_fraction = re.search(r":\d\d\.(?!\d{3}(?!\d))", text)  # To Java, .5 is 5 milliseconds.
-    if odd_fraction or not _LOOKS_LIKE_A_DATE.match(text):
+    if odd_fraction or not _LOOKS_LIKE_A_DATE.match(text := text.strip()):
         return []
     if re.match(r"\d{4}", text):
         days = ["yyyy-MM-dd", "yyyy/MM/dd", "yyyy.MM.dd"]
