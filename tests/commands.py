@@ -57,6 +57,8 @@ def _sets_up_java(words):
 def _checked(done, code):
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
+    # Such an error has a refusal's exit code. Tests that cause one say so in its text.
+    assert "an unforeseen" not in done.stderr or "on purpose" in done.stderr, done.stderr
     return done
 
 

@@ -9,9 +9,9 @@ import typer
 from mdem_ref.base.errors import require_extra
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Java, Reading, with_flags
-from mdem_ref.cli.output import Destination, output_flags, progress_bar, tell
+from mdem_ref.cli.output import Destination, check_outputs, output_flags, progress_bar, tell
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED, Seed
-from mdem_ref.runtime.files import check_output, replacing
+from mdem_ref.runtime.files import replacing
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(
@@ -26,7 +26,7 @@ def package(
     ] = Path(ZIP.name),
 ) -> None:
     """Write the package's zip, to install in any Weka 3.8 or 3.9."""
-    check_output(output, [ZIP])
+    check_outputs([ZIP], output)
     with replacing(output) as stream:
         stream.write(ZIP.read_bytes())
     tell(f"Wrote {output}. In Weka, open Tools > Package manager > File/URL and choose it.")

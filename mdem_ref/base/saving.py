@@ -10,6 +10,7 @@ import glob
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +21,14 @@ from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, note
-from mdem_ref.runtime.files import StrPath, check_output, is_written_in_place, replacing, write_text
+from mdem_ref.runtime.files import (
+    StrPath,
+    check_output,
+    hidden_beside,
+    is_written_in_place,
+    replacing,
+    write_text,
+)
 
 FORMAT = "mdem-ref"
 
@@ -58,9 +66,9 @@ def save_state(path: StrPath, kind: str, state: State, learning: State | None = 
         write_text(path, envelope_text(kind, state))
         if LEARNING_STATE in state:  # The one that is there may be its own, though unreadable.
             return
-        if _is_learning_state(beside):  # Of the model that was replaced.
+        if saved_kind(beside) == LEARNING_STATE:  # Of the model that was replaced.
             beside.unlink()
-    for left in beside.parent.glob(f".{glob.escape(beside.name)}.{'[0-9a-f]' * 16}"):
+    for left in beside.parent.glob(glob.escape(hidden_beside(beside, "").name) + "[0-9a-f]" * 16):
         left.unlink(missing_ok=True)
 
 
@@ -78,7 +86,7 @@ def learning_state_path(model: StrPath) -> Path:
 
 def check_learning_state_path(model: StrPath) -> None:
     """Refuses if some other file has the name of this model's learning state."""
-    if (path := learning_state_path(model)).exists() and not _is_learning_state(path):
+    if (path := learning_state_path(model)).exists() and saved_kind(path) != LEARNING_STATE:
         cause = "the model's learning state would replace this file."
         raise DataError(f"{cause} Move it, or give the model another name.", str(path))
 
@@ -108,16 +116,17 @@ def load_learning_state(model: Path | None, checksum: str) -> State:
 
 
 def _waiting(beside: Path, checksum: str) -> Path:
-    return beside.with_name(f".{beside.name}.{hashlib.sha256(checksum.encode()).hexdigest()[:16]}")
+    return hidden_beside(beside, hashlib.sha256(checksum.encode()).hexdigest()[:16])
 
 
-def _is_learning_state(path: Path) -> bool:
-    """By its start alone, since it may be large or damaged."""
+def saved_kind(path: Path) -> str | None:
+    """What a saved file holds, by its start alone, since it may be large or damaged."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as stream:
-                return f'"kind":"{LEARNING_STATE}"'.encode() in stream.read(64)
-    return False
+                kind = re.search(rb'"kind":"([\w ]+)"', stream.read(64))
+            return kind[1].decode() if kind else None
+    return None
 
 
 def is_saved_file(path: StrPath) -> bool:

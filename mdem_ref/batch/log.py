@@ -1,17 +1,47 @@
 """What a job that nobody watches keeps of itself: each file's counts and messages."""
 
+import errno
 import json
 import math
+import sys
 import time
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from mdem_ref import __version__
 from mdem_ref.base.errors import DataError, DataNote, DataWarning, SetupError, message_of
+from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.signals import INTERRUPTED
+
+BAD_INPUT, CLOSED_PIPE = 2, 141
+FORESEEN = (DataError, SetupError, OSError, MemoryError, KeyboardInterrupt)
+
+
+def ending_of(error: BaseException) -> tuple[int, str]:
+    """The exit code and the message of a job that this error stops."""
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED, "interrupted."
+    if isinstance(error, FORESEEN):
+        return CLOSED_PIPE if is_closed_pipe(error) else BAD_INPUT, message_of(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return BAD_INPUT, (
+        f"an unforeseen {type(error).__name__} ({error}) at {place.filename}:{place.lineno}. "
+        "Please report it."
+    )
+
+
+def is_closed_pipe(error: BaseException | None) -> bool:
+    if isinstance(error, BrokenPipeError):
+        return True
+    # Windows reports one as EINVAL. It does the same for a bad file name, but then names the file.
+    unnamed = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
+    return unnamed and sys.platform == "win32"
 
 
 @dataclass
@@ -33,8 +63,8 @@ class Entry:
 class JobLog:
     """With `strict`, a warning stops the work that it is about, as an error would."""
 
-    def __init__(self, strict: bool = False) -> None:
-        self.strict, self.job = strict, Entry()
+    def __init__(self, strict: bool = False, summary_file: Path | None = None) -> None:
+        self.strict, self.summary_file, self.job = strict, summary_file, Entry()
         self.files: dict[str, Entry] = {}
         self._current = self.job
         self._started, self._clock = datetime.now(UTC), time.monotonic()
@@ -42,6 +72,19 @@ class JobLog:
     @property
     def failed(self) -> list[str]:
         return [name for name, entry in self.files.items() if entry.error]
+
+    def check_summary_spares(self, files: Iterable[StrPath]) -> None:
+        """Refuses a summary that has the name of one of these files, and then writes none."""
+        summary = self.summary_file
+        if summary and summary.resolve() in (Path(each).resolve() for each in files):
+            self.summary_file = None
+            raise DataError("the summary would replace another file of this job.", str(summary))
+
+    def stop(self, error: BaseException) -> int:
+        """Records what stopped the job, and the file at hand with it. Returns the exit code."""
+        code, self.job.error = ending_of(error)
+        self._current.error = self.job.error
+        return code
 
     def add_warning(self, message: str) -> None:
         """For one that the job shows in its own way."""
@@ -75,9 +118,9 @@ class JobLog:
         try:
             yield entry
             self._refuse_warned()
-        except (DataError, SetupError, OSError, MemoryError) as error:
-            entry.error = message_of(error)
-            if not keep_going or isinstance(error, BrokenPipeError):
+        except BaseException as error:  # A library's panic or exit is no Exception.
+            code, entry.error = ending_of(error)
+            if not keep_going or code != BAD_INPUT:
                 raise
         finally:
             self._current = self.job

@@ -10,11 +10,12 @@ import numpy as np
 
 from mdem_ref.base.errors import DataError, listed, note, warn
 from mdem_ref.base.labels import Attribute
-from mdem_ref.base.saving import check_learning_state_path
+from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, saved_kind
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
 from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
 from mdem_ref.batch.saved import (
+    FILTERS,
     JSON,
     Codec,
     PartChecksum,
@@ -164,11 +165,12 @@ def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
 
 
 def _holds_other_data(path: Path) -> bool:
+    states = (LEARNING_STATE, "filter", *(kind._kind for kind in FILTERS))
     return (
         not is_written_in_place(path)
         and path.is_file()
         and path.stat().st_size > 0
-        and not codec_of(path)
+        and (not codec_of(path) or saved_kind(path) in states)
     )
 
 

@@ -1,8 +1,7 @@
 """The `mdem` command: runs a subcommand, and turns each way of ending into an exit code."""
 
-import errno
+import io
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -15,15 +14,8 @@ from typing import Annotated
 import typer
 
 from mdem_ref import __version__
-from mdem_ref.base.errors import (
-    DataError,
-    DataNote,
-    DataWarning,
-    SetupError,
-    message_of,
-    naming,
-    warn,
-)
+from mdem_ref.base.errors import DataNote, DataWarning, naming, warn
+from mdem_ref.batch.log import BAD_INPUT, CLOSED_PIPE, ending_of, is_closed_pipe
 from mdem_ref.cli.commands.clean import audit, clean
 from mdem_ref.cli.commands.compare import compare, curve
 from mdem_ref.cli.commands.doctor import doctor
@@ -35,13 +27,12 @@ from mdem_ref.cli.commands.train import explain, predict, train
 from mdem_ref.cli.flags import with_flags
 from mdem_ref.cli.output import tell
 from mdem_ref.runtime.files import private_as
+from mdem_ref.runtime.signals import INTERRUPTED, stop_on_signals
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(compare, curve, stream, calibrate, clean, audit),
     *(train, predict, explain, info, convert, run, report, doctor),
 )
-
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def _show_version(asked: bool) -> None:
@@ -83,8 +74,11 @@ def main() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the caller.
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-    # Unwinding removes half-written outputs and stops workers.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(raw := sys.stdout.buffer, io.RawIOBase):  # As under PYTHONUNBUFFERED.
+        # A raw write may take only part of its bytes. A buffer writes the rest, or raises.
+        whole = io.BufferedWriter(io.FileIO(raw.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(whole, sys.stdout.encoding, sys.stdout.errors, None, True)
+    stop_on_signals()  # Unwinding removes half-written outputs and stops workers.
     code = run_command(sys.argv[1:])
     if code in (BAD_INPUT, INTERRUPTED, CLOSED_PIPE) or "jpype" in sys.modules:
         # A normal exit would retry a failed write, and wait for Java and the threads inside it.
@@ -101,18 +95,16 @@ def run_command(arguments: Sequence[str]) -> int:
             finally:
                 sys.stdout.flush()
     except SystemExit as ending:
-        if _is_closed_pipe(ending.__context__):  # Typer's 1 would blame a learner.
+        if is_closed_pipe(ending.__context__):  # Typer's 1 would blame a learner.
             return CLOSED_PIPE
         if not isinstance(ending.code, int | None):
             raise
         return ending.code or 0
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except (DataError, SetupError, OSError, MemoryError) as error:
-        if _is_closed_pipe(error):
-            return CLOSED_PIPE
-        tell(f"Error: {message_of(error)}")
-        return BAD_INPUT
+    except (KeyboardInterrupt, Exception) as error:
+        code, message = ending_of(error)
+        if code == BAD_INPUT:
+            tell(f"Error: {message}")
+        return code
     return 0
 
 
@@ -137,11 +129,3 @@ def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings(action="default", category=DataWarning):
         warnings.showwarning = show
         yield
-
-
-def _is_closed_pipe(error: BaseException | None) -> bool:
-    if isinstance(error, BrokenPipeError):
-        return True
-    # Windows reports one as EINVAL. It does the same for a bad file name, but then names the file.
-    unnamed = isinstance(error, OSError) and error.errno == errno.EINVAL and not error.filename
-    return unnamed and sys.platform == "win32"

@@ -1,22 +1,26 @@
 """The options of jobs that nobody watches: a summary, strictness, and many files at once."""
 
+import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from mdem_ref.base.errors import DataError, message_of, note, plural
+from mdem_ref.base.errors import DataError, note, plural
 from mdem_ref.base.options import Option
-from mdem_ref.batch.log import Entry, JobLog
+from mdem_ref.batch.log import FORESEEN, Entry, JobLog
 from mdem_ref.cli.flags import Group
-from mdem_ref.cli.output import exit_if_any_failed, tell
+from mdem_ref.cli.output import check_distinct, exit_if_any_failed, tell
 from mdem_ref.io.formats import DATA_ENDINGS, FORMATS, without_gz
 from mdem_ref.reporting.document import Document, combined
-from mdem_ref.runtime.files import check_output, shell_command, write_text
+from mdem_ref.runtime.files import check_output, keep_private, shell_command, write_text
+from mdem_ref.runtime.signals import on_forced_exit
 
 if TYPE_CHECKING:
     from mdem_ref.evaluation.results import LearnerResult
@@ -31,35 +35,47 @@ def _logged(
     ] = None,
     strict: Annotated[bool, Option("Make a warning an error.")] = False,
 ) -> Iterator[JobLog]:
+    log, code = JobLog(strict, summary), 0
     if summary:
-        _check_summary(summary)
-    log, code = JobLog(strict), 0
-    try:
-        with log.listening():
-            yield log
-        if log.failed:
-            tell(f"{len(log.failed):,} of {plural(len(log.files), 'file')} failed.")
-            raise typer.Exit(1)
-    except typer.Exit as ending:
-        code = ending.exit_code
-        raise
-    except BaseException as error:
-        interrupted = isinstance(error, KeyboardInterrupt)
-        code, log.job.error = (130, "interrupted.") if interrupted else (2, message_of(error))
-        raise
-    finally:
-        if summary:
-            write_text(summary, log.summary(shell_command(["mdem", *sys.argv[1:]]), code))
+        _check_summary(summary, log)
+
+    def write_summary(code: int) -> None:
+        if path := log.summary_file:
+            write_text(path, log.summary(shell_command(["mdem", *sys.argv[1:]]), code))
+
+    def write_from_other_thread() -> None:
+        keep_private(filter(os.path.isfile, [*sys.argv[2:], *log.files]))  # Each thread's own.
+        write_summary(log.stop(KeyboardInterrupt()))
+
+    with on_forced_exit(write_from_other_thread):
+        try:
+            with log.listening():
+                yield log
+            if log.failed:
+                tell(f"{len(log.failed):,} of {plural(len(log.files), 'file')} failed.")
+                raise typer.Exit(1)
+        except typer.Exit as ending:
+            code = ending.exit_code
+            raise
+        except BaseException as error:
+            code = log.stop(error)
+            if isinstance(error, FORESEEN):
+                raise
+            raise DataError(str(log.job.error)) from error  # Typer has its own codes for some.
+        finally:
+            write_summary(code)
 
 
-def _check_summary(summary: Path) -> None:
+def _check_summary(summary: Path, log: JobLog) -> None:
     """Refuses a summary that would replace another file, as it is written whatever happens."""
     if summary == Path("-"):
         raise DataError("the summary is kept in a file. Name one, such as --summary job.json.")
     check_output(summary)
-    words = (word.partition("=")[2] if word.startswith("--") else word for word in sys.argv[2:])
-    if sum(Path(word).resolve() == summary.resolve() for word in words if word) > 1:
-        raise DataError("the summary would replace another file of this job.", str(summary))
+    log.check_summary_spares(
+        re.sub(r"^(--[^=]*=?|-o)", "", word)
+        for before, word in pairwise(sys.argv[1:])
+        if before != "--summary" and not word.startswith("--summary=")
+    )
     if summary.is_file() and summary.stat().st_size:
         with summary.open("rb") as stream:
             if b'"command"' not in stream.read(20):
@@ -76,6 +92,7 @@ class Files:
         self.names = list(dict.fromkeys(name for each in given for name in _expanded(each)))
         self.many = len(given) > 1 or self.names != list(given)
         self._log = log
+        self._in_folders: list[Path] = []  # The outputs that were given names so far.
 
     def outputs(self, output: str | None, ending: str | None) -> dict[str, str | None]:
         """Each file's output. For many files `output` is a folder, which is made if need be.
@@ -106,6 +123,9 @@ class Files:
         for name, count in Counter(each.lower() for each in names.values()).items():
             if count > 1:
                 raise DataError(f"two outputs would be named {name}. Do one folder at a time.")
+        self._in_folders += (folder / name for name in names.values())
+        check_distinct(self._in_folders)
+        self._log.check_summary_spares(self._in_folders)
         folder.mkdir(parents=True, exist_ok=True)
         return {source: str(folder / name) for source, name in names.items()}
 

@@ -11,14 +11,22 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.base.errors import DataError, warn
+from mdem_ref.base.errors import DataError, first_repeat, warn
 from mdem_ref.base.options import Option, declared
 from mdem_ref.cli.flags import Group
 from mdem_ref.reporting.charts import check_chart_file, save_chart
 from mdem_ref.reporting.document import Document, failures, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, TableOptions
-from mdem_ref.runtime.files import StrPath, check_output, keep_private, shell_command, write_text
+from mdem_ref.runtime.files import (
+    StrPath,
+    check_output,
+    is_written_in_place,
+    keep_private,
+    shell_command,
+    write_text,
+)
+from mdem_ref.runtime.signals import on_forced_exit
 
 SHAPING = ("columns", "caption", "label")
 TESTS = ("wilcoxon", "bayes", "rope")
@@ -48,15 +56,18 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]
     from rich import progress
     from rich.console import Console
 
-    with progress.Progress(
-        progress.TextColumn(description, markup=False),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    ) as bar:
+    with (
+        progress.Progress(
+            progress.TextColumn(description, markup=False),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        ) as bar,
+        on_forced_exit(bar.stop),
+    ):
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
@@ -72,7 +83,8 @@ class Destination:
 
     def check(self, inputs: Iterable[StrPath | None], *other_outputs: StrPath | None) -> None:
         """Refuses, before any work, outputs that cannot be written."""
-        check_outputs(inputs, self.path, self.plot, *other_outputs)
+        table = self.path or (None if "-" in other_outputs else "-")
+        check_outputs(inputs, table, self.plot, *other_outputs)
         if self.plot:
             check_chart_file(self.plot)
 
@@ -84,11 +96,12 @@ class Destination:
             write_text(self.path, text)
         elif aside:
             tell(text.rstrip())
-        elif sys.stdout.isatty():
-            text = _CONTROLS.sub(lambda control: visible(control[0]), text)
-            sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
         else:
-            sys.stdout.buffer.write(text.encode("utf-8", "backslashreplace"))
+            if on_terminal := sys.stdout.isatty():
+                text = _CONTROLS.sub(lambda control: visible(control[0]), text)
+            encoding = sys.stdout.encoding if on_terminal else "utf-8"
+            sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
+            sys.stdout.flush()  # A failure belongs in the summary.
         if self.plot:
             save_chart(document.charts[0], self.plot)
 
@@ -122,27 +135,48 @@ def is_piped(*outputs: str | None) -> bool:
     return bool({"-", "/dev/stdout"} & {*outputs})
 
 
-def check_outputs(inputs: Iterable[StrPath | None], *outputs: StrPath | None) -> None:
-    """Refuses outputs that would replace an input or each other. Only a text may be "-".
+def check_outputs(
+    inputs: Iterable[StrPath | None], *outputs: StrPath | None, saved: StrPath | None = None
+) -> None:
+    """Refuses outputs that would replace an input, a saved model or each other.
 
+    Only a text may be "-". `saved` is the model or filter state that the job itself saves.
     From here on, the command's outputs are no more readable than these inputs.
     """
     # Standard input may be a redirected file, which no output may replace either.
     sources = ["/dev/stdin" if each == "-" else each for each in inputs if each]
     keep_private(sources)
+    paths = [Path(each) for each in (*outputs, saved) if each is not None and each != "-"]
     if outputs.count("-") > 1:
         raise DataError("only one output can go to standard output.")
     if "-" in outputs:
         for source in filter(_is_standard_output, sources):
             raise DataError("standard output goes to this input. Send it elsewhere.", str(source))
-    seen = set()
-    for path in (Path(each) for each in outputs if each is not None and each != "-"):
+        for path in (p for p in paths if _is_standard_output(p) and not is_written_in_place(p)):
+            raise DataError("standard output goes to this output. Send it elsewhere.", str(path))
+    check_distinct(paths)
+    for path in paths:
         if path == Path("-"):
             raise DataError("only the table can go to standard output. Name a file, not -.")
         check_output(path, sources)
-        if path.resolve() in seen:
-            raise DataError("two outputs have this name. Give each its own.", str(path))
-        seen.add(path.resolve())
+        if not (saved and path == Path(saved)) and _holds_model(path):
+            cause = "the output would replace a saved model, or its state. Choose another name."
+            raise DataError(cause, str(path))
+
+
+def check_distinct(outputs: Iterable[Path]) -> None:
+    ignores_case = sys.platform in ("win32", "darwin")
+    names = (str(path.resolve()) for path in outputs)
+    if name := first_repeat(map(str.lower, names) if ignores_case else names):
+        raise DataError("two outputs have this name. Give each its own.", name)
+
+
+def _holds_model(path: Path) -> bool:
+    if not path.is_file() or is_written_in_place(path):
+        return False
+    from mdem_ref.batch.saved import codec_of
+
+    return codec_of(path) is not None
 
 
 def _is_standard_output(name: StrPath) -> bool:

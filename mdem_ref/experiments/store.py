@@ -27,7 +27,7 @@ from mdem_ref.experiments.migrations import (
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.runtime.files import touch_privately
 
-FILE_NAME = "results.sqlite"
+FILE_NAME, LOCK_NAME = "results.sqlite", "run.lock"
 _APPLICATION_ID = int.from_bytes(b"MDEM")
 _SCHEMA = f"""
 BEGIN;
@@ -160,10 +160,10 @@ def reading(folder: Path) -> Iterator[Store | None]:
 def writing(folder: Path) -> Iterator[Store]:
     """Makes the folder and the store if need be, and keeps other runs out."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in (FILE_NAME, "run.lock"):
+    for name in (FILE_NAME, LOCK_NAME):
         touch_privately(folder / name)
     # SQLite's lock works on every system, and ends with the process that holds it.
-    with _connected(folder / "run.lock", patience=0) as lock:
+    with _connected(folder / LOCK_NAME, patience=0) as lock:
         try:
             lock.execute("BEGIN IMMEDIATE")
         except sqlite3.OperationalError as error:

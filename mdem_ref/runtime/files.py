@@ -6,6 +6,7 @@ import re
 import shlex
 import stat
 import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -23,6 +24,7 @@ StrPath = str | os.PathLike[str]
 
 _WINDOWS_DEVICES = ("NUL", "CON")  # They are in every folder, and have no path to resolve.
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+_LONGEST_NAME = 100
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 _GROUP, _OTHERS = 0o070, 0o007
 _sources: ContextVar[tuple[os.stat_result, ...]] = ContextVar("sources", default=())
@@ -94,7 +96,7 @@ def replacing(output: StrPath, allowed: int = 0o777) -> Iterator[BinaryIO]:
                 yield stream
         else:
             target = path.resolve()
-            draft = str(_beside(target, f"{os.urandom(4).hex()}.part"))
+            draft = str(hidden_beside(target, f"{os.urandom(4).hex()}.part"))
             with _swapped_in(Path(draft), target, allowed & _allowed(target)) as stream:
                 yield stream
     except OSError as error:
@@ -114,10 +116,12 @@ def _is_windows_device(path: Path) -> bool:
     return path.name.upper() in _WINDOWS_DEVICES and sys.platform == "win32"
 
 
-def _beside(target: Path, ending: str) -> Path:
-    """A hidden neighbour. The limit on a name's length is in bytes."""
-    start = os.fsencode(target.name)[:100].decode(errors="ignore")
-    return target.with_name(f".{start}.{ending}")
+def hidden_beside(target: Path, ending: str) -> Path:
+    """The path .NAME.ENDING. A long NAME is cut short, by bytes as the system counts them."""
+    name = target.name
+    if len(whole := os.fsencode(name)) > _LONGEST_NAME:
+        name = f"{whole[:_LONGEST_NAME].decode(errors='ignore')}-{zlib.crc32(whole):x}"
+    return target.with_name(f".{name}.{ending}")
 
 
 @contextmanager
@@ -132,15 +136,13 @@ def locked(file: StrPath) -> Iterator[None]:
     check_output(target)  # Or filelock would make a missing folder.
     with ExitStack() as stack:
         try:
-            touch_privately(_beside(target, "lock"))
-            stack.enter_context(
-                _held(FileLock(_beside(target, "lock"), fallback_to_soft=False), file)
-            )
+            touch_privately(path := hidden_beside(target, "lock"))
+            stack.enter_context(_held(FileLock(path, fallback_to_soft=False), file))
         except OSError as error:
             if error.errno not in _NO_FLOCK:
                 raise
             # This lock is held while its file exists, so it needs a name of its own.
-            stack.enter_context(_held(SoftFileLock(_beside(target, "held.lock")), file))
+            stack.enter_context(_held(SoftFileLock(hidden_beside(target, "held.lock")), file))
         yield
 
 

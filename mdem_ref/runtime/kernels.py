@@ -16,7 +16,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -101,14 +101,33 @@ class Kernel:
                 _new_helpers.pop()
             )
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": not self._scalar}
-        try:
-            return numba.njit(cache=True, **options)(self._source)
-        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-            return numba.njit(**options)(self._source)
+        compiled: Any = numba.njit(**options)(self._source)
+        with suppress(RuntimeError):  # Neither the install nor the user's cache folder is writable.
+            compiled._cache = _forgiving_cache(self._source)
+        return compiled
 
     def _on_memoryviews(self, *arguments: Any, **keywords: Any) -> Any:
         viewed = {name: _viewed(each) for name, each in keywords.items()}
         return self._source(*map(_viewed, arguments), **viewed)
+
+
+def _forgiving_cache(source: Callable[..., Any]) -> Any:
+    """numba's cache, which `cache=True` would let fail a call on a damaged file or a full disk."""
+    from numba.core.caching import FunctionCache
+
+    class ForgivingCache(FunctionCache):
+        def load_overload(self, *arguments: Any) -> Any:
+            with suppress(Exception):  # Unpickling damaged bytes can raise anything.
+                return super().load_overload(*arguments)
+            with suppress(OSError):
+                self.flush()  # So that the kernel is saved anew.
+            return None
+
+        def save_overload(self, *arguments: Any) -> None:
+            with suppress(Exception):
+                super().save_overload(*arguments)
+
+    return ForgivingCache(source)
 
 
 def _viewed(argument: Any) -> Any:

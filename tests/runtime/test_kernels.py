@@ -114,3 +114,30 @@ print("numba" in sys.modules)
 MDEM().fit(X, y)
 print("numba" in sys.modules)"""
     assert script(job).split() == ["False", "True"]
+
+
+@needs_numba
+def test_a_damaged_cache_is_mended_and_a_full_disk_does_no_harm(script, tmp_path):
+    job = """
+import os, pathlib
+from mdem_ref.runtime.kernels import Kernel
+
+def is_loaded():
+    run = Kernel(double._source, None, False).choose(10**9)
+    assert run(2) == 4
+    return bool(run.stats.cache_hits)
+
+print(is_loaded(), is_loaded())
+for pattern, damage in [("*.nbi", b""), ("*.nbc", b""), ("*.nbi", b"\\x80\\x05 nonsense")]:
+    (file,) = pathlib.Path(os.environ["NUMBA_CACHE_DIR"]).rglob(pattern)
+    file.write_bytes(damage)
+    print(is_loaded(), is_loaded())
+
+def full(*_):
+    raise OSError(28, "No space left on device")
+
+file.unlink()
+os.replace = full
+print(is_loaded(), is_loaded())"""
+    said = script(job, NUMBA_CACHE_DIR=str(tmp_path / "cache")).splitlines()
+    assert said == [*["False True"] * 4, "False False"]

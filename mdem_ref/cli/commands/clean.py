@@ -40,7 +40,7 @@ def clean(
     kept, others = files.outputs(output, options.to), files.outputs(options.rejected, "csv")
 
     def clean_one(source: str, entry: Entry) -> Document:
-        check_outputs(files.names, kept[source], others[source], options.state)
+        check_outputs(files.names, kept[source], others[source], saved=options.state)
         done = job.clean(source, str(kept[source]), replace(options, rejected=others[source]))
         entry.counts = {
             "output": kept[source],

@@ -52,7 +52,9 @@ def run(
     from mdem_ref.experiments.job import read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runs import run_plan, survey
+    from mdem_ref.experiments.store import FILE_NAME, LOCK_NAME
 
+    log.check_summary_spares([output / FILE_NAME, output / LOCK_NAME] if output else [])
     job = read_job(job_file)
     if time_limit is not None:
         job = replace(job, time_limit=time_limit)

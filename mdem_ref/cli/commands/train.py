@@ -36,11 +36,13 @@ def train(
     java: Java,
 ) -> None:
     """Train a model on a file, and save it."""
+    from mdem_ref.base.saving import learning_state_path
     from mdem_ref.batch import train as job
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")
-    check_outputs([data, options.costs], output)
+    check_outputs([data, options.costs], saved=output)
+    log.check_summary_spares([learning_state_path(output)])
     with progress_bar("Choosing") if options.is_choice else nullcontext(silent) as progress:
         done = job.train(data, output, replace(options, progress=progress))
     if done.choice:
