@@ -1,6 +1,5 @@
 """A column's type, settled by all of its values, and their conversion to it."""
 
-import math
 import re
 from collections.abc import Sequence
 from copy import copy, deepcopy
@@ -64,9 +63,6 @@ class ColumnTyper:
         self._distinct_words: set[int] = set()
         self._first_word = self._first_number = self._not_a_date = ("", 0)
         self._patterns: list[str] | None = None
-        self._sum = 0.0
-        self.ends_empty = False
-        self.closing_word: str | None = None  # In the last row, and in no other.
 
     @property
     def name(self) -> str:
@@ -102,14 +98,6 @@ class ColumnTyper:
         if texts and texts[0] is not None and parse_number(texts[0], self.decimal) is None:
             self.read_as_text = not is_missing_marker(texts[0])
 
-    @property
-    def ends_in_its_sum(self) -> bool | None:
-        """Whether the last number is the sum of the others. None without one, or with too few."""
-        last = self.survey.last
-        if math.isnan(last) or self._numbers <= _FEW:
-            return None
-        return last != 0 and math.isclose(last, self._sum - last, rel_tol=1e-3)
-
     def add(self, column: Column, lines: Ints) -> None:
         if self.stored:
             if not isinstance(column, Cells):
@@ -117,24 +105,17 @@ class ColumnTyper:
             elif self.stored.kind != "string" or self.expected == "nominal":
                 self._texts.add(column)
             return
-        self.closing_word = None
         if isinstance(column, Cells):
             numbers = self._add_texts(column, lines)
             self._texts.add(column)
-            self.ends_empty = len(numbers) > 0 and column.texts[column.codes[-1]] is None
         else:
             self.has_all_texts, numbers = False, column
-            self.ends_empty = len(numbers) > 0 and math.isnan(numbers[-1])
         numbers = self._without_missing_codes(numbers)
         was_whole = self.survey.whole
         self.survey.add(numbers)
-        with np.errstate(all="ignore"):
-            if math.isnan(total := np.add.reduce(numbers)):
-                total = np.add.reduce(numbers := numbers[~np.isnan(numbers)])
-        self._sum += float(total)
-        self._numbers += len(numbers)
+        self._numbers += len(numbers) - int(np.count_nonzero(np.isnan(numbers)))
         self._zeros += int(np.count_nonzero(numbers == 0))
-        if was_whole and np.maximum.reduce(np.abs(numbers), initial=0) >= 2**53:
+        if was_whole and np.fmax.reduce(np.abs(numbers), initial=0) >= 2**53:
             self.keeps_spelling = True
         are_values = self._patterns or not (self.is_text or self._words or self.survey.whole)
         if are_values and self.expected != "nominal" and len(self._texts) > MANY_LABELS:
@@ -175,8 +156,6 @@ class ColumnTyper:
                 self._patterns = fitting(self._patterns, text)
                 if not self._patterns and self._words:
                     self._not_a_date = text, int(lines[column.first_row(code)])
-            if counts[code] == 1 and code == column.codes[-1] and text not in self._texts.codes:
-                self.closing_word = text
             self._words += counts[code]
             self._near_numbers += counts[code] * resembles_number(text)
             if len(self._distinct_words) <= _FEW:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
@@ -33,6 +34,7 @@ from mdem_ref.io.csv.tokens import in_quotes
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.lines import Bytes, Lines
 from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.xlsx_checks import SheetXml
 
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -46,7 +48,8 @@ def read_workbook(
     source = raw.source
     try:
         with raw.as_file() as file:
-            sheet = _sheet(CalamineWorkbook.from_filelike(file), options.sheet, source)
+            sheet = _sheet(file, options.sheet, source)
+            SheetXml(file, sheet.name, source).refuse_uncalculated(None)
     except CalamineError as error:
         cause = f"this is a zip archive, or a workbook that is damaged or locked ({error})."
         raise DataError(f"{cause} Unpack it, or save it again.", source) from None
@@ -57,19 +60,31 @@ def read_workbook(
             "table, or save the sheet as CSV.",
             source,
         )
-    rows = _rows(sheet)
+    filled = {
+        n: row for n, row in enumerate(_rows(sheet), sheet.start[0]) if row.count("") < len(row)
+    }
+    rows, lines = filled.values(), ["\n"] * (sheet.end[0] + 1)
     decimal = options.decimal
     if decimal is None and any(type(cell) is float and cell % 1 for row in rows for cell in row):
         decimal = "."
     columns = [_fields(cells, decimal in (",", "comma")) for cells in zip(*rows, strict=True)]
-    lines = ["\n"] * sheet.start[0] + [",".join(row) + "\n" for row in zip(*columns, strict=True)]
+    for number, row in zip(filled, zip(*columns, strict=True), strict=True):
+        lines[number] = ",".join(row) + "\n"
     block = Block.of(lines)  # A row stays one line, even with a line break in a cell.
-    del rows, columns, sheet, lines
+    del filled, rows, columns, sheet, lines
     as_csv = replace(options, delimiter=",", decimal=decimal, quotes="double")
     yield from read_csv(Lines(lambda: iter([block]), source), raw.stem, as_csv, chunk_rows, whole)
 
 
-def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
+def _sheet(file: IO[bytes], wanted: str | None, source: str) -> Any:
+    def loaded(name: str) -> Any:
+        SheetXml(file, name, source).refuse_stray_cell()
+        try:
+            return workbook.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:  # In .ods.
+            return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+    workbook = CalamineWorkbook.from_filelike(file)
     names = workbook.sheet_names
     if wanted is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
@@ -77,7 +92,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
         if (name := known.get(str(wanted).casefold())) is None:
             hint = f"{did_you_mean(str(wanted), names)} The sheets are {listed(names)}."
             raise DataError(f"there is no sheet {shown(str(wanted))}.{hint}", source)
-        if (sheet := _loaded(workbook, name)).start is None:
+        if (sheet := loaded(name)).start is None:
             raise DataError(
                 f"the sheet {shown(name)} is empty. Choose another with {option('sheet')}.", source
             )
@@ -88,7 +103,7 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     chosen = None
-    for sheet in (_loaded(workbook, name) for name in visible):
+    for sheet in map(loaded, visible):
         if sheet.height > 1 and sheet.width > 1:
             chosen = sheet
             break
@@ -102,16 +117,8 @@ def _sheet(workbook: Any, wanted: str | None, source: str) -> Any:
     return chosen
 
 
-def _loaded(workbook: Any, name: str) -> Any:
-    """The sheet with its merged cells, which calamine can load from every format but .ods."""
-    try:
-        return workbook.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:
-        return workbook.get_sheet_by_name(name, load_merged_cells=False)
-
-
 def _rows(sheet: Any) -> list[list[Any]]:
-    """A cell that is merged down over several rows belongs to each of them."""
+    """A cell that is merged down belongs to each of its rows, and then to each of its columns."""
     rows: list[list[Any]] = sheet.to_python()
     try:
         merged = sheet.merged_cell_ranges
@@ -119,10 +126,12 @@ def _rows(sheet: Any) -> list[list[Any]]:
         return rows
     top, left = sheet.start
     for (first, column), (last, last_column) in merged:
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                if any(cell != "" for cell in row):
-                    row[column - left] = rows[first - top][column - left]
+        start, stop = column - left, min(last_column + 1 - left, sheet.width)
+        if top <= first < min(last, top + sheet.height) and 0 <= start < stop:
+            value = rows[first - top][start]
+            for row in rows[first - top : last - top + 1]:
+                if any(cell != "" for cell in row[:start] + row[stop:]):  # Not so in a title.
+                    row[start:stop] = [value] * (stop - start)
     return rows
 
 
@@ -144,7 +153,11 @@ def _fields(cells: tuple[Any, ...], decimal_comma: bool) -> list[str]:
         number = number_text(cell.total_seconds() if isinstance(cell, timedelta) else cell)
         return number.replace(".", ",") if decimal_comma else number
 
-    return [in_quotes(each) if _NEEDS_QUOTES.search(each) else each for each in map(text, cells)]
+    @lru_cache(maxsize=None, typed=True)  # Typed, since True equals 1.
+    def field(cell: Any) -> str:
+        return in_quotes(each) if _NEEDS_QUOTES.search(each := text(cell)) else each
+
+    return list(map(field, cells))
 
 
 class _Exact(float):

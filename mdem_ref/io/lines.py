@@ -61,6 +61,8 @@ def checked_encoding(encoding: str) -> str:
 
 
 def detect_encoding(sample: bytes, source: str) -> str:
+    if len(sample) == _FIRST_BLOCK:  # It may end inside a character.
+        sample = sample.rstrip(bytes(range(128, 256)))
     if sample.isascii():
         return "utf-8"  # ASCII is no evidence of a code page, and only UTF-8 fails where wrong.
     found = chardet.detect(

@@ -4,7 +4,6 @@ A table is read in two passes. The first settles each column's type, and the sec
 rows. A pipe whose columns a saved model knows needs only one.
 """
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,8 +23,6 @@ from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.dataset import Dataset, Original, build_frame
 from mdem_ref.io.numbers import parse_number_or_amount
 from mdem_ref.io.options import ReadOptions, find_class, find_column
-
-_TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt|mean|average", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -177,15 +174,11 @@ class Typer:
                 held.append(raw)
             else:
                 held = None
-        self._last_line = int(raw.lines.max(initial=0))
         return held
 
     def _settle(self) -> None:
         columns, source = self.columns, self._table.source
         self._table.announce()
-        if not self._table.stored and _ends_in_a_footer(columns):
-            cause = "the last line looks like totals or a note, but is read as a row."
-            warn(f"{cause} If it is none, remove it.", source, self._last_line)
         for column in columns:
             column.settle()
         if len(columns) > 1 and all(column.name in column.attribute.labels for column in columns):
@@ -225,14 +218,3 @@ def check_names(names: Sequence[str], source: str | None, line: int | None = Non
         )
     if (twice := first_repeat(names)) is not None:
         raise DataError(f"two columns have the name {shown(twice)}. Rename one.", source, line)
-
-
-def _ends_in_a_footer(columns: list[ColumnTyper]) -> bool:
-    words = [column.closing_word for column in columns if column.closing_word]
-    sums = [column.ends_in_its_sum for column in columns]
-    is_note = len(columns) > 2 and columns[0].closing_word is not None
-    return (
-        any(_TOTAL.fullmatch(word.rstrip(": ")) for word in words)
-        or sums.count(True) > sums.count(False)
-        or (is_note and all(column.ends_empty for column in columns[1:]))
-    )

@@ -91,9 +91,9 @@ def test_refusals_name_the_line_and_the_cause(read, text, line, cause):
         ("a,b\n1,oak\n2,Oak.\n", "'oak' and 'Oak.' in 'b' are two labels"),
         ("a,b\n" + "x,y\n" * 60 + '"a","b"\n', "header seems to come again"),
         ("a,b\n1,x\na,b\n2,y\n", "header comes again among the rows, and is skipped"),
-        ("a,b,c\nx,1,y\nTotal:,1,\n", "line 3: the last line looks like totals"),
-        ("a,b,c\nx,1,y\n,,\nSource: our survey,,\n", "line 4: the last line looks like"),
-        ("a,b,c\n" + "1.5,2,x\n" * 20 + "30,40,\n", "line 22: the last line looks like"),
+        ("a,b,c\nx,125,y\nTotal:,125,\n", "'Total:', are skipped: line 3"),
+        ("a,b,c\nx,1,y\n,,\nSource: our survey,,\n", "are skipped: line 4"),
+        ("a,b,c\n" + "1.5,2,x\n" * 20 + "30,40,\n", "are skipped: line 22"),
         ("a,b\n1,x\n2,NaN\n", "'NaN' in 'b' is read as a label"),
         ("a,b\n1,x\n01,y\n", "'1' and '01' in 'a' are one number"),
         ("a,b\n1,1\n2,01\n", "'1' and '01' in 'b' are two labels"),
@@ -119,6 +119,19 @@ def test_utf_8_is_right_wherever_the_first_block_ends(read, padding):
     for filler in "ash", "木木":
         data = read("a" + "b" * padding + "\n" + f"{filler}\n" * 20_000 + "é\n")
         assert data.attributes[0].labels == (filler, "é")
+
+
+@pytest.mark.parametrize("letter", "é木🪵")
+@pytest.mark.parametrize("inside", [1, 2, 3])
+def test_a_first_accent_may_be_cut_by_the_end_of_the_sample(read, letter, inside):
+    filler = "x" * (2**16 - inside - 3)
+    assert rows_of(read(f"a\n{filler}\n{letter}\n"))[1] == [letter]
+
+
+def test_a_long_file_in_utf_16(tmp_path):
+    for encoding in "utf-16-le", "utf-16-be":
+        (path := tmp_path / "a.csv").write_text("\ufeffa\n" + "鳥é鳥\n" * 9000, encoding)
+        assert read_dataset(path).attributes[0].labels == ("鳥é鳥",)
 
 
 def test_a_named_encoding_drops_the_byte_order_mark(read):

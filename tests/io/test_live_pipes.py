@@ -71,6 +71,8 @@ def piped(tmp_path, monkeypatch):
         (f"Planks\n\n{HEADER}{ROW}{ROW}".replace("\n", "\r\n"), "utf-16"),
         (f"{HEADER}{ROW}{ROW}".replace(",", ";") + "1,234;oak;;1\n2,5;é;;2\n", "cp1252"),
         (f"{HEADER}1,oak,13/01/2024,1\n2,oak,02/03/2024,1\n", "utf-8"),
+        (f"```csv\n{HEADER}{ROW * 3}9,Total,,\n{ROW}\nSource: our yard\n```\n", "utf-8"),
+        (f"{HEADER}{ROW}{ROW}3,Total,,1\n3,,,\n", "utf-8"),
         (f"sep=|\n{HEADER}{ROW}{ROW}".replace(",", "|"), "utf-8"),
     ],
 )

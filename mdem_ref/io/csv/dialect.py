@@ -16,6 +16,7 @@ from mdem_ref.io.csv.headers import (
     is_comment,
     records_of,
     refuse_further_headers,
+    refuse_side_table,
     refuse_swallowed_rows,
 )
 from mdem_ref.io.csv.tokens import IN_SINGLE_QUOTES, QUOTE_RULES, SPACES, Row, Tokenizer
@@ -144,6 +145,7 @@ def find_dialect(lines: Lines, options: ReadOptions) -> Dialect:
         header = Record(0, 0, [None] * commonest_width(records), [])
     else:
         header, *records = records if options.header_row else from_header(records, source)
+        refuse_side_table(header, records, options, source)
         if options.first_row is None:
             refuse_further_headers(header, records, source)
         elif options.first_row <= header.last_line:

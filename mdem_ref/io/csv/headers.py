@@ -1,4 +1,4 @@
-"""Telling the header from the comments and titles above it, and from further headers below."""
+"""Telling the header from the comments and titles above it, further headers and side tables."""
 
 import re
 from collections import Counter
@@ -8,10 +8,12 @@ from mdem_ref.base.errors import DataError, note, option, shown, warn
 from mdem_ref.base.labels import is_doubtful_label
 from mdem_ref.io.csv.tokens import Row, Tokenizer
 from mdem_ref.io.numbers import is_missing_marker, is_number
+from mdem_ref.io.options import ReadOptions
 
-COMMENT = re.compile(r"\ufeff?\s*(#|%|//|\||;\s*[^\W\d][^;]*$)")
+COMMENT = re.compile(r"\ufeff?\s*(#|%|//|```|\||;\s*[^\W\d][^;]*$)")
 _MOST_FURTHER_HEADERS = 4
 _ROWS_TO_TELL_LABELS = 10
+_YEAR = re.compile(r"(19|20)\d\d")
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
 # What describes a column: a question, or what survey tools write in the place of one.
 _DESCRIPTION = re.compile(r'.+ .+\?|(Open-Ended )?Response|\{"ImportId":.*', re.DOTALL)
@@ -100,7 +102,7 @@ def _is_title(record: Record, below: list[Record], used: int) -> bool:
     return 2 * record.filled <= used or ((first or "").startswith("#") and not fits)
 
 
-def _column(rows: list[Row], j: int) -> list[str]:
+def column_of(rows: list[Row], j: int) -> list[str]:
     return [cell for row in rows if j < len(row) and (cell := row[j]) is not None]
 
 
@@ -108,7 +110,7 @@ def _names_numbers(cells: Row, body: list[Row]) -> bool:
     """Whether a word stands above a column of numbers."""
     for j, name in enumerate(cells):
         if name is not None and not is_number(name) and not is_missing_marker(name):
-            below = _column(body[:50], j)
+            below = column_of(body[:50], j)
             if below and all(map(is_number, below)):
                 return True
     return False
@@ -121,7 +123,7 @@ def _looks_like_a_row(header: Row, body: list[Row]) -> bool:
     if _names_numbers(header, body):
         return False
     recurs = [
-        name in _column(body[:50], j)
+        name in column_of(body[:50], j)
         for j, name in enumerate(header)
         if name is not None and not is_number(name)
     ]
@@ -146,13 +148,13 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
     body = [record for record in records if record.cells != header.cells]
     rows = [record.cells for record in body]
     most = min(_MOST_FURTHER_HEADERS, len(rows) - 1)
-    count = 0
+    count = int(most > 0 and _completes_names(header.cells, rows[0], rows[1:50]))
     while count < most and _describes_columns(rows, count):
         count += 1
     if not count:
         return
     first, last, start = body[0].first_line, body[count - 1].last_line, body[count].first_line
-    example = shown(next(filter(None, rows[0]), ""))
+    example = shown(next((cell for cell in rows[0] if cell and cell not in header.cells), ""))
     if header.fields and COMMENT.match(header.fields[0]):
         raise DataError(
             f"both this line and line {first} ({example}) could be the header. If this one is a "
@@ -164,7 +166,7 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
     lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
     raise DataError(
         f"{f'line {first} looks' if first == last else lines} like more of the header, such as "
-        f"questions, types or units ({example}). Skip that with {option('first_row', start)}. If "
+        f"questions, units or years ({example}). Skip that with {option('first_row', start)}. If "
         f"the rows do start here, give {option('first_row', first)}, and name words for missing "
         f"with {option('missing')}.",
         source,
@@ -172,22 +174,40 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
     )
 
 
-def _is_measure(text: str) -> bool:
+def _completes_names(names: Row, cells: Row, below: list[Row]) -> bool:
+    """Whether it has years or words under names that span columns, and no label of a row."""
+    pairs = list(zip(names, cells, strict=False))
+    own = {j: cell for j, (name, cell) in enumerate(pairs) if cell not in (None, name)}
+    if len(own) < 2 or all(j in own for j, (name, _) in enumerate(pairs) if name):
+        return False
+    columns = {j: column_of(below, j) for j in own}
+    if any(cell in columns[j] or not any(map(is_measure, columns[j])) for j, cell in own.items()):
+        return False
+    return any(j and names[j] is None for j in own) or all(
+        _YEAR.fullmatch(cell or "") and not all(map(_YEAR.fullmatch, columns[j]))
+        for j, cell in own.items()
+    )
+
+
+def is_measure(text: str) -> bool:
+    """Whether it is a number or starts like a date."""
     return is_number(text) or _DATE.match(text) is not None
 
 
 def _has_description(rows: list[Row]) -> bool:
     """Whether the first row has no number, and a description above a column of answers."""
     cells, below = rows[0], rows[1:]
-    if any(cell and _is_measure(cell) for cell in cells):
+    if any(cell and is_measure(cell) for cell in cells):
         return False
     described = (j for j, cell in enumerate(cells) if cell and _DESCRIPTION.fullmatch(cell))
-    return any(cells[j] not in (col := _column(below, j)) and _are_answers(col) for j in described)
+    return any(
+        cells[j] not in (col := column_of(below, j)) and _are_answers(col) for j in described
+    )
 
 
 def _are_answers(values: list[str]) -> bool:
     """Whether these are numbers or a few recurring labels, and not free text."""
-    return len(values) > 3 and (2 * len(set(values)) <= len(values) or _is_measure(values[-1]))
+    return len(values) > 3 and (2 * len(set(values)) <= len(values) or is_measure(values[-1]))
 
 
 def _describes_columns(rows: list[Row], index: int) -> bool:
@@ -202,17 +222,44 @@ def _describes_columns(rows: list[Row], index: int) -> bool:
             return False
         if cell is None or is_missing_marker(cell):
             continue
-        if cell in _column(below[1:] if len(below) > 2 else below, j):
+        if cell in column_of(below[1:] if len(below) > 2 else below, j):
             return False
-        values = [text for text in _column(surely_rows, j) if not is_missing_marker(text)]
-        if _is_measure(cell):
-            if any(map(_is_measure, values)):
+        values = [text for text in column_of(surely_rows, j) if not is_missing_marker(text)]
+        if is_measure(cell):
+            if any(map(is_measure, values)):
                 return False
-        elif values and all(map(_is_measure, values)):
+        elif values and all(map(is_measure, values)):
             words_for_numbers += 1
         elif len(values) >= _ROWS_TO_TELL_LABELS:
             rare = list(Counter(values).values()).count(1)
-            new_labels += 10 * rare <= len(values) and cell not in _column(below[:1], j)
+            new_labels += 10 * rare <= len(values) and cell not in column_of(below[:1], j)
     if words_for_numbers > 1 or (words_for_numbers and len(below) > 2):
         return True
     return new_labels > 0 if index else new_labels > 1 and 2 * new_labels >= len(cells)
+
+
+def refuse_side_table(
+    header: Record, body: list[Record], options: ReadOptions, source: str
+) -> None:
+    """Refuses cells that stand apart from the table's columns, and stop short of its last row."""
+    names, rows, width = header.cells, [record.cells for record in body], len(header.cells)
+    for j in (j for j in range(1, width) if names[j] is None):
+        is_gap = not column_of(rows, j)
+        if not any(names[:j]) or (any(names[j:]) and not is_gap):
+            continue
+        if options.known or {str(j + 1), f"column {j + 1}"} & set(map(str, options.ignore)):
+            return
+        left, right = ([r for r in body if any(r.cells[s])] for s in (slice(j), slice(j, width)))
+        if not right:
+            return
+        side, columns = (left, range(j + 1)) if len(left) < len(right) else (right, range(j, width))
+        if side and len(side) <= (0.8 if is_gap else 0.5) * len(body):
+            texts = (cell for r in (header, *side) for cell in r.cells[columns[0] : columns.stop])
+            raise DataError(
+                f"there seems to be a second table or a remark beside the first, in columns "
+                f"{columns[0] + 1} to {columns.stop} ({shown(next(filter(None, texts), ''))}), "
+                f"down to line {side[-1].last_line}. Delete it, or name each of those "
+                f"columns with {option('ignore')}.",
+                source,
+                side[0].first_line,
+            )

@@ -18,6 +18,7 @@ from mdem_ref.base.errors import DataError, note, option, plural, shown, warn
 from mdem_ref.io.arff.header import ARFF_KEYWORD
 from mdem_ref.io.blocks import Block, cells_of, read_regular, split_regular, with_newline
 from mdem_ref.io.column_types import ColumnTyper
+from mdem_ref.io.csv.body import Sieve, as_aside
 from mdem_ref.io.csv.dialect import (
     DELIMITERS,
     Dialect,
@@ -29,7 +30,7 @@ from mdem_ref.io.csv.dialect import (
     refuse_nul,
 )
 from mdem_ref.io.csv.headers import records_of
-from mdem_ref.io.csv.tokens import SPACES, Tokenizer
+from mdem_ref.io.csv.tokens import SPACES, Tokenizer, text_field
 from mdem_ref.io.dataset import Dataset, Original
 from mdem_ref.io.limits import MAX_LINES_IN_A_CELL, rows_per_chunk
 from mdem_ref.io.lines import Lines
@@ -49,7 +50,7 @@ def read_csv(
 ) -> Iterator[Dataset]:
     """At least one chunk, of which only the first can be empty. `lines` must be able to rewind."""
     dialect = find_dialect(lines, options)
-    table, has_begun = CsvTable(lines, dialect, name, chunk_rows), False
+    table, has_begun = CsvTable(lines, dialect, name, options, chunk_rows), False
     try:
         for chunk in Typer(table, options).chunks(whole):
             has_begun = True
@@ -58,6 +59,7 @@ def read_csv(
         good_lines = (fault.line or 0) - 1 - dialect.lines_before_rows
         if options.up_to_fault and not has_begun and good_lines >= _FEWEST_GOOD_ROWS:
             lines.last = dialect.lines_before_rows + good_lines
+            table = CsvTable(lines, dialect, name, options, chunk_rows)
             with suppress(DataError):  # The first fault is the one to report.
                 target = find_class(dialect.names, options, lines.source)
                 chunks = Typer(table, options).chunks(whole)
@@ -68,12 +70,16 @@ def read_csv(
 class CsvTable(RawTable):
     """Cuts blocks of lines into columns: by the fast path, or else the tokenizer."""
 
-    def __init__(self, lines: Lines, dialect: Dialect, name: str, chunk_rows: int) -> None:
+    def __init__(
+        self, lines: Lines, dialect: Dialect, name: str, options: ReadOptions, chunk_rows: int
+    ) -> None:
         self.name, self.source, self.names = name, lines.source, dialect.names
         self.sample, self.decimal = dialect.sample, dialect.decimal
         self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
         self._header_recurs = self._quote_questioned = False
+        self.sieve = Sieve(self.sample, len(self.names), self.source, False)
+        self._set_off: list[int] = []  # The last block's lines that come after an empty one.
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
         def parse(block: Block, first_line: int) -> RawRows:
@@ -81,11 +87,13 @@ class CsvTable(RawTable):
 
         self.lines.rewind()
         self.lines.skip_to(self._dialect.lines_before_rows)
-        return self.lines.parsed(self.chunk_rows, parse)
+        yield from self.lines.parsed(self.chunk_rows, parse)
+        self.sieve.finish()
 
     def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
         """A block's rows. A quoted cell that is open at its end takes further lines."""
         tokenizer, separator, gaps = self.tokenizer, self.tokenizer.separator, self._gaps(block)
+        misfits: dict[int, str] = {}
         regular = tokenizer.separated(block.without(gaps))
         columns = read_regular(
             regular,
@@ -96,7 +104,7 @@ class CsvTable(RawTable):
             missing=tokenizer.plain_missing,
         )
         if columns is None:
-            numbers, fields = self._tokenize(block, first_line, set(gaps))
+            numbers, fields = self._tokenize(block, first_line, set(gaps), misfits)
             columns, padded = [cells_of(list(map(tokenizer.value, each))) for each in fields], []
         else:
             numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
@@ -104,7 +112,11 @@ class CsvTable(RawTable):
             padded = _padded_columns(regular, separator, len(numeric)) if any(numeric) else []
         originals = map(self._original, fields, self._dialect.headings or repeat(None))
         kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
-        return RawRows(columns, numbers, kept, padded)
+        self._set_off = [*self._set_off[-1:], *(first_line + gap + 1 for gap in gaps)]
+        rows = self.sieve.sift(RawRows(columns, numbers, kept, padded), self._set_off, self.decimal)
+        for line in rows.lines[np.isin(rows.lines, list(misfits))].tolist() if misfits else ():
+            raise DataError(misfits[line], self.source, line)
+        return rows
 
     def announce(self) -> None:
         if self._header_recurs:
@@ -137,8 +149,13 @@ class CsvTable(RawTable):
             fields = cells.expand([self.tokenizer.standard(f or "") for f in cells.texts], object)
         return Original(np.asarray(fields, object), heading)
 
-    def _tokenize(self, block: Block, first_line: int, gaps: set[int]) -> tuple[Ints, list[Any]]:
-        """Each row's line, and each column's fields."""
+    def _tokenize(
+        self, block: Block, first_line: int, gaps: set[int], misfits: dict[int, str]
+    ) -> tuple[Ints, list[Any]]:
+        """Each row's line, and each column's fields.
+
+        A line of the wrong width that may be a total or a note goes to `misfits`, with its fault.
+        """
         rows, numbers, number, remaining = [], [], first_line, iter(block.as_written())
         following = chain(remaining, self.lines.as_written())  # A cell may run past the block.
         for line in remaining:
@@ -150,11 +167,18 @@ class CsvTable(RawTable):
                         refuse_nul(text, self.lines.source, later)
                     if len(spanned) > 1 and self.tokenizer.quotes is None:
                         self._question_quote(spanned, number)
-                    rows.append(self._fitted(fields))
                 except DataError:
                     raise
                 except ValueError as error:
                     raise DataError(str(error), self.source, number) from None
+                try:
+                    rows.append(self._fitted(fields))
+                except ValueError as error:
+                    cells = as_aside(list(map(self.tokenizer.value, fields)), len(self.names))
+                    if cells is None:
+                        raise DataError(str(error), self.source, number) from None
+                    misfits[number] = str(error)
+                    rows.append([text_field(cell or "") for cell in cells])
                 numbers.append(number)
             number += len(spanned)
         return np.array(numbers, np.int64), list(zip(*rows, strict=True)) or [()] * len(self.names)
@@ -213,6 +237,10 @@ class CsvTable(RawTable):
                 f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
                 "and remove any notes between or below the rows."
             )
+        values = list(map(self.tokenizer.value, fields))
+        if not values[width]:
+            j, text = next((j, text) for j, text in enumerate(values, 1) if text and j > width)
+            raise ValueError(f"{shown(text)} stands in column {j}, beside the table. Delete it.")
         raise ValueError(
             f"there are more values than columns: {counts}. Put a value that holds "
             f"{self.tokenizer.delimiter!r} in quotes, or check {option('delimiter')} and "
@@ -294,13 +322,15 @@ def read_live_csv(
         guess = names[find_class(names, options, lines.source)] if is_named else others[-1]
         if guess in others:
             options = replace(options, known=(*attributes, replace(target, name=guess)))
-    table = CsvTable(lines, dialect, name, chunk_rows)
+    table = CsvTable(lines, dialect, name, options, chunk_rows)
     typer = Typer(table, replace(options, nominal=()))
     numeric = [each.expected == "numeric" for each in typer.columns]
 
     def chunk(block: Block, first_line: int) -> Dataset:
         table.decimal = table.decimal or _decimal(table, numeric, block, first_line)
-        return typer.at_once(table.rows(block, first_line, numeric, options.keep_text))
+        rows = table.rows(block, first_line, numeric, options.keep_text)
+        table.sieve.tell_at_once(first_line)
+        return typer.at_once(rows)
 
     lines.skip_to(dialect.lines_before_rows)
     return lines.parsed(table.chunk_rows, chunk)
