@@ -457,6 +457,8 @@ class Examples:
     weights: Floats
     groups: Ints | None = None  # Rows of one group stay on one side of a split.
     texts: NDArray[np.object_] | None = None  # (rows, schema.text_names); missing is None.
+    # Of an ARFF file that leaks as the Explorer takes it: the same rows, with the leaks stopped.
+    honest: "Examples | None" = None
 
     @cached_property
     def X(self) -> Floats:
@@ -471,6 +473,11 @@ class Examples:
         texts = None if self.texts is None else self.texts[rows]
         y, weights = self.y[rows], self.weights[rows]
         return type(self)(self.schema, self.matrix[rows], y, weights, groups, texts)
+
+    def named(self, name: str) -> Self:
+        """The same rows, under another name in tables."""
+        honest = self.honest and self.honest.named(name)
+        return replace(self, schema=replace(self.schema, name=name), honest=honest)
 
     def with_values_of(self, rows: Ints, column: int) -> Self:
         """A copy in which this column has the values of these rows, or for -1 a missing one."""

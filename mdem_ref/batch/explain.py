@@ -159,7 +159,7 @@ def _sampled(
     """A random sample of the rows that have a weight, in their order; and how many there were."""
     held, reservoir = list[Examples](), Reservoir(size, random)
     for part in (each.take(each.weights > 0) for each in parts):
-        entering, kept = reservoir.offer(len(part))
+        entering, kept = reservoir.offer(part.y)
         held = [joined([*held, part.take(entering)]).take(kept)]
     return held[0].take(reservoir.positions.argsort()), reservoir.seen
 

@@ -222,9 +222,11 @@ def leak_warnings(evidence: Evidence) -> Iterator[str]:
     groups = option("groups") if split else "compare --groups"
     if twins and (share := twins.share(labelled)):
         what = "test rows are also among the training rows" if split else "rows equal another"
-        advice = f"Remove the copies, or keep them in one fold with {groups}."
-        if split == "test set":
-            advice = "Remove them from one of the two sets."
+        advice = {
+            None: "compare keeps copies in one fold, and other programs may not.",
+            "folds": "Remove the copies, or use the default folds, which keep them together.",
+            "test set": "Remove them from one of the two sets.",
+        }[split]
         yield f"repeated rows can inflate every figure: about {share:.0%} of the {what}. {advice}"
     found = [*suspect_columns(drawn[:, :-1], drawn[:, -1].astype(np.int64), attributes, labelled)]
     ids = [each for each in found if each.is_id and straddles(each.column)]
@@ -274,7 +276,7 @@ class LeakSample:
         self._add_by_hash(X[:, self._learned], y)
 
     def _add_at_random(self, X: Floats, y: Ints) -> None:
-        new, kept = self._reservoir.offer(len(y))
+        new, kept = self._reservoir.offer(y)
         self._drawn = np.concatenate([self._drawn, np.column_stack([X[new], y[new]])])[kept]
 
     def _add_by_hash(self, X: Floats, y: Ints) -> None:

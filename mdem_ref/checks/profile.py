@@ -11,7 +11,7 @@ from mdem_ref.base.labels import Attribute, Labels
 from mdem_ref.base.sparse import fullest_columns
 from mdem_ref.checks.leaks import LeakSample
 from mdem_ref.data.frames import survey_columns
-from mdem_ref.data.selection import with_coded_class
+from mdem_ref.data.selection import doubt_about_class, with_coded_class
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.options import ReadOptions, find_class, find_column
 
@@ -93,6 +93,7 @@ class Profile:
     bad_weights: int = 0
     order: ClassOrder = field(default_factory=ClassOrder)
     sample: LeakSample | None = None  # Only if there is a class, and a column to learn it from.
+    class_doubt: str | None = None
 
 
 def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
@@ -111,6 +112,7 @@ def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
                 for a in (chunk.attributes[j] for j in used)
             ]
             profile = Profile(chunk.relation, columns, columns[used.index(target)])
+            profile.class_doubt = doubt_about_class(chunk, options)
             checked = [
                 j
                 for j, column in zip(used, columns, strict=True)

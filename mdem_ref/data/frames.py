@@ -93,7 +93,7 @@ def from_sparse(X: Sparse, y: Any) -> Dataset:
         classes,
         frame=frame,
         attributes=(*map(Attribute, names), *classes.attributes),
-        surveys=None,
+        surveys={},
         cells=as_sparse(with_column(X, X.shape[1], classes.numbers(0))),
     )
 

@@ -293,7 +293,7 @@ def _typed_as(schema: Schema, options: ReadOptions) -> ReadOptions:
         return replace(options, known=(known[-1],), live=live)
     if not schema.target.name:
         return replace(options, known=tuple(known))
-    if options.class_column not in (ReadOptions.class_column, schema.target.name):
+    if options.class_column not in (None, "last", schema.target.name):
         saved = shown(schema.target.name)
         warn(f"{option('class_column')} has no effect: the saved class is {saved}.")
     if options.ignore:

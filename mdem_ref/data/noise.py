@@ -1,5 +1,6 @@
 """Seeded noise for training rows."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -18,29 +19,38 @@ def check_noise(share: float) -> None:
 
 
 class LabelNoise:
-    """Flips each label, independently, to a uniformly chosen other class.
+    """Flips each label, independently, to a uniformly chosen other class among those that occur.
 
-    What happens to a row depends on the seed and its position alone. So the flips can be drawn
-    without seeing any row, and a stream gets the same ones however it is cut into chunks.
+    What happens to a row depends on the seed and its position alone, so a stream gets the same
+    flips however it is cut into chunks. `classes` are the rising codes of those that occur; by
+    default, in the rows that `apply` is given.
     """
 
-    def __init__(self, share: float, seed: int) -> None:
+    def __init__(self, share: float, seed: int, classes: Ints | None = None) -> None:
         check_noise(share)
-        self._share = share
+        self._share, self._classes = share, classes
         self._generator = np.random.default_rng(seed % 2**64)
 
-    def draw(self, rows: int, classes: int) -> Ints:
-        """For each of the next rows, how many classes on its label moves: 0 if it stays."""
-        whether, whither = self._generator.random((rows, 2)).T
-        return np.where(whether < self._share, 1 + (whither * (classes - 1)).astype(np.int64), 0)
-
     def apply(self, rows: Examples) -> Examples:
-        return shift_labels(rows, self.draw(len(rows), len(rows.schema.classes)))
+        """The next rows, with their flips."""
+        if not self._share:
+            return rows
+        classes = occurring_classes([rows]) if self._classes is None else self._classes
+        whether, whither = self._generator.random((len(rows), 2)).T
+        flipped, y = (whether < self._share) & np.isin(rows.y, classes), rows.y.copy()
+        steps = 1 + (whither[flipped] * (len(classes) - 1)).astype(np.int64)
+        y[flipped] = classes.take(classes.searchsorted(y[flipped]) + steps, mode="wrap")
+        return replace(rows, y=y)
 
 
-def shift_labels(rows: Examples, shifts: Ints) -> Examples:
-    shifted = (rows.y + shifts) % len(rows.schema.classes)
-    return replace(rows, y=np.where(rows.y == NO_LABEL, NO_LABEL, shifted))
+def occurring_classes(chunks: Iterable[Examples]) -> Ints:
+    """The codes of the classes that have rows. It reads no further once all are found."""
+    found = np.empty(0, np.int64)
+    for chunk in chunks:
+        found = np.union1d(found, chunk.y[chunk.y != NO_LABEL])
+        if len(found) == len(chunk.schema.classes):
+            break
+    return found
 
 
 class AttributeNoise:

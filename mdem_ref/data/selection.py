@@ -18,6 +18,7 @@ from mdem_ref.data.frames import from_frame, from_sparse, joined_frame, survey_c
 from mdem_ref.io.cells import cell_texts
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.limits import CHUNK_ROWS
+from mdem_ref.io.lines import STANDARD_INPUT, is_pipe, source_name
 from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.io.reading import read_chunks, read_whole
 from mdem_ref.io.survey import Survey
@@ -26,6 +27,7 @@ from mdem_ref.runtime.files import StrPath
 Source = StrPath | Dataset | pd.DataFrame
 
 ZERO_WEIGHTS = "every row with a class has the weight 0, so none counts. Correct the weights."
+_CLASS_NAMES = ("class", "label", "target")
 
 
 def as_source(data: Any, keep_sparse: bool = False) -> Source:
@@ -133,6 +135,8 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
     """Applies --class and --ignore, and announces whatever else is left out or converted."""
     source, attributes = first_chunk.source, first_chunk.attributes
     target = find_class(first_chunk.names, options, source)
+    if doubt := doubt_about_class(first_chunk, options):
+        raise DataError(doubt, source)
     target_attribute = _class_attribute(first_chunk, target)
     ignored = {find_column(first_chunk.names, spec, source) for spec in options.ignore}
     words = _word_columns(first_chunk, options, target, ignored)
@@ -146,7 +150,7 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
     columns = [j for j in columns if attributes[j].kind != "string"]
     texts = strings if keeps_kinds else words
     if not options.keep_ids:
-        columns = _without_ids(first_chunk, columns, has_others=bool(words))
+        columns = without_ids(first_chunk, columns, options)
     if not columns and not texts:
         names = [attributes[j].name for j in strings]
         raise DataError(nothing_to_learn(target_attribute, names), source)
@@ -166,6 +170,22 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
         source=source,
     )
     return Selection(schema, tuple(columns), target, tuple(texts))
+
+
+def doubt_about_class(dataset: Dataset, options: ReadOptions) -> str | None:
+    """Why the last column may not be the class. In ARFF, Weka's convention settles that it is."""
+    if options.class_column is not None or dataset.surveys is None:
+        return None
+    names, source = dataset.names, dataset.source
+    last = names[find_class(names, options, source)]
+    unfit = {names[find_column(names, each, source)] for each in (*options.ignore, *options.words)}
+    called = [name for name in names if name.strip().lower() in _CLASS_NAMES and name not in unfit]
+    if not called or last in called:
+        return None
+    return (
+        f"the class could be {shown(called[0])} or the last column, {shown(last)}. Say which, with "
+        f"{option('class_column', called[0])} or {option('class_column', last)}."
+    )
 
 
 def _word_columns(
@@ -262,7 +282,10 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     raise DataError(f"the class {name} is {kind}, but it must be nominal. {fix}.", dataset.source)
 
 
-def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list[int]:
+def without_ids(
+    dataset: Dataset, columns: list[int], options: ReadOptions, of_what: str = ""
+) -> list[int]:
+    """The columns that are no row ids. A note names the others, as left out `of_what`."""
     surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
     ids = [j for j in columns if surveys.get(names[j], Survey()).names_rows(dataset.attributes[j])]
     texts = [
@@ -270,15 +293,18 @@ def _without_ids(dataset: Dataset, columns: list[int], has_others: bool) -> list
         for j in columns
         if names[j] in surveys and surveys[names[j]].is_free_text(dataset.attributes[j].labels)
     ]
-    # Weka uses all that an ARFF header declares.
-    are_kept = dataset.surveys is None or (ids == columns and not has_others)
+    # How many rows a live pipe has sent so far must not decide its columns.
+    source = dataset.source or ""
+    is_live = options.live and (source == source_name(STANDARD_INPUT) or is_pipe(source))
+    are_kept = (is_live and dataset.surveys is None) or (ids == columns and not options.words)
     left_out = set() if are_kept else set(ids)
     if found := listed(names[j] for j in ids if j not in texts):
-        cause = f"is left out: {found}. Use it with {option('keep_ids', True)}."
+        cause = f"is left out{of_what}: {found}. Use it with {option('keep_ids', True)}."
         if are_kept:
             cause = f"can inflate accuracy: {found}. Leave it out with {option('ignore')}."
         (warn if are_kept else note)(f"what looks like a row id {cause}", dataset.source)
-    for fate, is_left_out in ("is left out", True), ("is used as labels, one for each text", False):
+    fates = {True: f"is left out{of_what}", False: "is used as labels, one for each text"}
+    for is_left_out, fate in fates.items():
         if these := [names[j] for j in texts if (j in left_out) == is_left_out]:
             cause = f"what looks like free text {fate}: {listed(these)}."
             (note if is_left_out else warn)(f"{cause} {offer_words(these)}", dataset.source)

@@ -74,6 +74,7 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
     options = with_chosen_metrics(CurveOptions(learners=learners, **keywords))
     design, places = CrossValidation.of(options), _places(options)
     rows, lineup = design.load(data, options), design.lineup_of(options)
+    rows = rows.honest or rows  # The Explorer has no curve to agree with.
     design.check(rows, lineup)
     if options.over == NOISE:
         designs = [replace(design, noise=level) for level in sorted(set(places or _USUAL_NOISE))]

@@ -91,9 +91,8 @@ class Design(RepeatOptions, ABC):
         """The parts of all the repeats, given how many each has."""
         return [Part(1 + r, 1 + fold) for r in range(self.repeats) for fold in range(folds)]
 
-    @staticmethod
     @abstractmethod
-    def load(source: Source, options: Any) -> Examples:
+    def load(self, source: Source, options: Any) -> Examples:
         """All the rows of a dataset, with whatever the design needs to know of them."""
 
     @abstractmethod

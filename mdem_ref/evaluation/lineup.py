@@ -6,7 +6,7 @@ from typing import Any
 
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import as_list
-from mdem_ref.base.schema import Examples
+from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.evaluation.results import LearnerResult, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.registry import (
@@ -28,11 +28,12 @@ class Entry:
     def label(self) -> str:
         return row_label(self.learner.name, self.filter.name)
 
-    def blank_row(self, dataset: str, noise: float, planned: int = 1) -> LearnerResult:
+    def blank_row(self, schema: Schema, noise: float, planned: int = 1) -> LearnerResult:
         learner = self.learner
         is_named = isinstance(learner.given, str) and learner.given != learner.name
-        row = LearnerResult(dataset, learner.name, self.filter.name, noise, planned)
-        return replace(row, spec=learner.given if is_named else None, evolves=learner.evolves)
+        row = LearnerResult(schema.name, learner.name, self.filter.name, noise, planned)
+        spec = learner.given if is_named else None
+        return replace(row, spec=spec, evolves=learner.evolves, class_column=schema.target.name)
 
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:

@@ -70,6 +70,17 @@ class LearnerResult:
     by_part: Mapping[str, Mapping[Any, float]] = field(default_factory=dict)  # By metric's key.
     gaps: Mapping[str, str] = field(default_factory=dict)  # Why a metric has no figure.
     test_to_train: float = math.nan
+    class_column: str = ""  # Empty if it was not recorded.
+    honest: "LearnerResult | None" = None  # If this is the Explorer's result, which leaks.
+
+    @property
+    def judged(self) -> "LearnerResult":
+        """The result that decides the best, the marks and the ranks."""
+        return self.honest or self
+
+    def beside(self, honest: Self) -> Self:
+        """This row with its honest result. If either failed, the row has."""
+        return replace(self, honest=honest, error=self.error or honest.error)
 
     def measured(self, records: Iterable[Record], metrics: Sequence[Metric]) -> Self:
         """This row with these records, and the metrics' figures from them."""
@@ -149,7 +160,9 @@ class LearnerResult:
         return {"dataset": self.dataset, "learner": self.learner, "filter": self.filter}
 
     def fields(self) -> dict[str, Any]:
-        return {**self.identity(), "noise": self.noise, **self.figures}
+        keys = [*self.honest.by_part, *self.honest.gaps] if self.honest else []
+        beside = {f"honest_{key}": self.judged[key] for key in keys}
+        return {**self.identity(), "noise": self.noise, **self.figures, **beside}
 
 
 def mean(values: Iterable[float]) -> float:

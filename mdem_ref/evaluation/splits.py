@@ -66,24 +66,24 @@ class Folds(Sequence[tuple[Ints, Ints]]):
         if stratify:
             grouped = _grouped_by_class(order, y)
             order = np.concatenate([grouped[start::count] for start in range(count)])
-        self._tests = np.array_split(order, count)
+        self.tests = np.array_split(order, count)
         self._order = order
         # One generator shuffles all training sets in turn. Noting where each begins lets
         # any fold be made alone.
         self._randoms = []
-        for test in self._tests:
+        for test in self.tests:
             self._randoms.append(copy.copy(random))
             _partners(len(y) - len(test), random)
 
     def __getitem__(self, fold: Any) -> Any:
         """The training and test rows of a fold, counted from 0."""
-        test = self._tests[fold]
-        start = sum(map(len, self._tests[:fold]))
+        test = self.tests[fold]
+        start = sum(map(len, self.tests[:fold]))
         train = np.delete(self._order, slice(start, start + len(test)))
         return shuffled(train, copy.copy(self._randoms[fold])), test
 
     def __len__(self) -> int:
-        return len(self._tests)
+        return len(self.tests)
 
 
 def _partners(rows: int, random: JavaRandom) -> Ints:
@@ -132,7 +132,7 @@ class Split(Protocol):
 
 @dataclass(frozen=True)
 class RandomFolds:
-    """The cross-validation of Weka's Explorer."""
+    """The cross-validation of Weka's Explorer. Rows that share a group are dealt out as one."""
 
     count: int
     stratify: bool
@@ -147,7 +147,18 @@ class RandomFolds:
                 f"there are fewer rows ({len(data)}) than folds ({self.count}). "
                 f"Use {option('folds', len(data))} or fewer."
             )
-        return Folds(data.y, self.count, seed, self.stratify)
+        if (groups := data.groups) is None:
+            return Folds(data.y, self.count, seed, self.stratify)
+        y = data.y[np.unique(groups, return_index=True)[1]]
+        tests = Folds(y, min(self.count, len(y)), seed, self.stratify).tests
+        return _by_groups(groups, tests, JavaRandom(seed))
+
+
+def _by_groups(groups: Ints, tests: Sequence[Ints], random: JavaRandom) -> Pairs:
+    """For each list of groups, the other rows and those of the groups, in a shuffled order."""
+    order = shuffled(np.arange(len(groups)), random)
+    masks = (np.isin(groups, each)[order] for each in tests)
+    return [(order[~is_tested], order[is_tested]) for is_tested in masks]
 
 
 @dataclass(frozen=True)
@@ -162,9 +173,12 @@ class PercentageSplit:
         return f"random split with {100 * self.share:.10g}% of the rows for training"
 
     def folds(self, data: Examples, seed: int) -> Pairs:
-        order = shuffled(np.arange(len(data)), JavaRandom(seed))
-        size = math.floor(len(data) * round(100 * self.share, 10) / 100 + 0.5)
-        return [(order[:size], order[size:])]
+        count = len(data) if data.groups is None else int(data.groups.max()) + 1
+        order = shuffled(np.arange(count), random := JavaRandom(seed))
+        size = math.floor(count * round(100 * self.share, 10) / 100 + 0.5)
+        if data.groups is None:
+            return [(order[:size], order[size:])]
+        return _by_groups(data.groups, [order[size:]], random)
 
 
 class SuppliedTestSet:
@@ -207,9 +221,7 @@ class GroupedFolds:
         for turn, group in enumerate(order[np.argsort(-rows[order], kind="stable")]):
             homes[group] = turn if turn < self.count else (loads @ shares[group]).round(12).argmin()
             loads[homes[group]] += shares[group]
-        order = shuffled(np.arange(len(data)), random)
-        home = homes[groups[order]]
-        return [(order[home != fold], order[home == fold]) for fold in range(self.count)]
+        return _by_groups(groups, [np.flatnonzero(homes == k) for k in range(self.count)], random)
 
 
 @dataclass(frozen=True)

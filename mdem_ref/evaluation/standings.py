@@ -90,14 +90,14 @@ class Standings:
 
     def score(self, row: LearnerResult) -> float:
         """The deciding figure, negated if lower is better."""
-        return self.metric.sign * row[self.metric.key]
+        return self.metric.sign * row.judged[self.metric.key]
 
     def is_best(self, row: LearnerResult) -> bool:
         return is_best(self.score(row), map(self.score, self.on(row.dataset)))
 
     def difference(self, row: LearnerResult, against: str | None = None) -> Difference | None:
         other = self.cells[row.dataset, against or self.reference]
-        return None if other is row else self.paired_test.of(row, other, self.metric)
+        return None if other is row else self.paired_test.of(row.judged, other.judged, self.metric)
 
     def outcome(self, row: LearnerResult, against: str | None = None) -> Outcome | None:
         difference = self.difference(row, against)
@@ -112,10 +112,10 @@ class Standings:
         other = self.cells[row.dataset, self.reference]
         if other is row or self.paired_test != CORRECTED_T_TEST:
             return None
-        found = leads(row, other, self.metric)
+        found = leads(row.judged, other.judged, self.metric)
         if len(found) < 2 or not np.isfinite(found).all():
             return None
-        return correlated_t_test(found, row.test_to_train, self.rope)
+        return correlated_t_test(found, row.judged.test_to_train, self.rope)
 
     @cached_property
     def rivals(self) -> list[str]:
@@ -187,6 +187,7 @@ class Standings:
             "p_value": difference.p_value if difference else math.nan,
             "error": row.error,
             "evolves": row.evolves,
+            "class_column": row.class_column or None,
             "rope": self.rope,
             **_posterior_fields("bayes", self.posterior(row)),
             **(self.across_fields(row.label) if len(self.datasets) > 1 else {}),

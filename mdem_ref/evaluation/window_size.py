@@ -13,7 +13,8 @@ import pandas as pd
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
-from mdem_ref.data.noise import AttributeNoise, LabelNoise
+from mdem_ref.checks.copies import copy_groups
+from mdem_ref.data.noise import AttributeNoise, LabelNoise, occurring_classes
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
 from mdem_ref.data.words import Vocabulary
@@ -147,6 +148,7 @@ class WindowSizing(ShownAsTable):
     """The outcome of `calibrate`, as DataFrames: table and points."""
 
     dataset: str
+    class_column: str
     design: CalibrateOptions
     sample_rows: int
     test_rows: int
@@ -172,6 +174,7 @@ class WindowSizing(ShownAsTable):
             "sample_rows": self.sample_rows,
             **curve.figures(design.floor),
             "error": curve.error,
+            "class_column": self.class_column,
         }
 
     @cached_property
@@ -219,12 +222,14 @@ class Samples:
                 f"a window needs a measure that rises to 100, and {design.measure} is a loss."
             )
         FilterSpec.parse(design.filter)  # Refused before a long stream is read.
-        labels = LabelNoise(design.noise, design.seed)
         attributes = AttributeNoise(design.attribute_noise, design.seed)
         reservoir = draw_reservoir(chunks, design.rows + design.test_rows, design.seed)
         rows, self._seen = reservoir.rows, reservoir.seen
         held_out = min(design.test_rows, max(len(rows) // 3, len(rows) - design.rows))
-        pool = slice(held_out, held_out + design.rows)
+        if (groups := copy_groups(rows)) is None:  # Copies are tested together, or not at all.
+            groups = np.arange(len(rows))
+        is_tested = (np.bincount(groups).cumsum() <= held_out)[groups] | (groups == 0)
+        pool = np.flatnonzero(~is_tested)[: design.rows]
         self._positions = reservoir.positions[pool]
         if len(self._positions) < FEWEST_SAMPLE_ROWS:
             raise DataError(
@@ -235,15 +240,16 @@ class Samples:
         check_classes(rows)
         if rows.schema.words:
             rows = Vocabulary.of_rows(rows.take(pool)).applied_to(rows)
-        self._test = rows.take(slice(held_out))
+        self._test = rows.take(is_tested)
+        labels = LabelNoise(design.noise, design.seed, occurring_classes([rows]))
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
         self._filter(len(self._pool)).keep(rows.take(slice(1)))
         compile_from_now()
 
     def sizing(self, curves: Sequence[SizeCurve]) -> WindowSizing:
-        name = self._test.schema.name
-        return WindowSizing(name, self.design, len(self._pool), len(self._test), curves)
+        names = self._test.schema.name, self._test.schema.target.name
+        return WindowSizing(*names, self.design, len(self._pool), len(self._test), curves)
 
     def trace(self, name: str, learner: Learner) -> Iterator[SizeCurve]:
         """The curve after each measurement. A learner's failure is recorded, not raised."""

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,9 @@ from mdem_ref.base.errors import DataError, first_repeat, naming
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
 from mdem_ref.base.specs import split_spec
+from mdem_ref.data.noise import occurring_classes
 from mdem_ref.evaluation.design import Design
+from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.io.formats import without_gz
@@ -30,7 +32,8 @@ from mdem_ref.learners.protocol import Learner
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import blocks
 
-CELL_FIELDS = ("dataset", "learner", "filter", "noise", "spec", "evolves")  # In a manifest.
+# In a manifest.
+CELL_FIELDS = ("dataset", "learner", "filter", "noise", "spec", "evolves", "class_column")
 
 Attempt = Callable[[str], AbstractContextManager[Any]]
 
@@ -46,6 +49,7 @@ class Recipe:
     frozen: bool
     versions: dict[str, str]
     scores: bool = True  # Whether each test row's answer is kept.
+    rules: tuple[str, ...] = ()  # Those that bear on it and that release 0.2.0 did not have.
 
     def description(self) -> dict[str, Any]:
         """It leaves out the seed and the repeats, so that more repeats keep those already run."""
@@ -58,6 +62,7 @@ class Recipe:
             "learner": [name.lower(), *options],
             "frozen": self.frozen,
             "versions": self.versions,
+            **({"rules": self.rules} if self.rules else {}),
         } | ({} if self.scores else {"scores": False})
 
     @cached_property
@@ -88,6 +93,7 @@ class LoadedFile:
     data: Examples
     path: Path
     file_hash: str
+    is_honest: bool = False  # Whether these are the honest rows of a file that is also run as is.
 
     @cached_property
     def content_hash(self) -> str:
@@ -131,9 +137,12 @@ class PlannedRow:
     row: LearnerResult  # With no results yet.
     recipe: Recipe
     parts: Sequence[Part]
+    is_honest: bool = False  # Then it goes beside an earlier row of the same name.
 
     def description(self) -> dict[str, Any]:
-        return {name: getattr(self.row, name) for name in CELL_FIELDS} | {"recipe": self.recipe.key}
+        cell = {name: getattr(self.row, name) for name in CELL_FIELDS}
+        honest = {"honest_folds": self.parts[-1].fold} if self.is_honest else {}
+        return {**cell, "recipe": self.recipe.key, **honest}
 
 
 @dataclass(frozen=True)
@@ -176,7 +185,7 @@ class Plan:
             if own := planned.recipe.versions.get("learner"):
                 versions[planned.recipe.learner] = own
         design = replace(self.job.designs[0], noise=0.0)
-        folds = {planned.row.dataset: planned.parts[-1].fold for planned in self.rows}
+        folds = {p.row.dataset: p.parts[-1].fold for p in self.rows if not p.is_honest}
         return {
             "job": str(self.job.path.absolute()),
             "mode": self.job.mode,
@@ -186,7 +195,9 @@ class Plan:
             "versions": versions,
             "left_out": self.left_out,
             "datasets": [
-                s.description() | {"folds": folds[s.data.schema.name]} for s in self.sources
+                source.description() | {"folds": folds[source.data.schema.name]}
+                for source in self.sources
+                if not source.is_honest
             ],
             "cells": [planned.description() for planned in self.rows],
         }
@@ -202,35 +213,43 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
         lineup = first.lineup(options.learners, options.filters, options.window, options.freeze)
     except DataError as error:
         raise DataError(str(error), str(job.path)) from None
-    sources, parts, names = [], [], _names(job)
+    sources, rows, names = [], [], _names(job)
     for file, name in zip(job.files, names, strict=True):
         with attempt(str(file.path)), naming("keys"):
             source = _load(file, name, first)
-            parts.append(first.parts(first.check(source.data, lineup)))
-            learners = [entry.learner.learner for entry in lineup]
-            sources.append(replace(source, data=without_unused(source.data, learners)))
+            versions = [source.data, *filter(None, [source.data.honest])]
+            parts = [first.parts(first.check(data, lineup)) for data in versions]
+            for data, own_parts in zip(versions, parts, strict=True):
+                used_rows = without_unused(data, [entry.learner.learner for entry in lineup])
+                sources.append(replace(source, data=used_rows, is_honest=data is not source.data))
+                rows += _planned_rows(job, sources[-1], lineup, own_parts)
     if not sources:
         raise DataError("none of its datasets can be used.", str(job.path))
-    rows = [
-        PlannedRow(
-            entry.blank_row(source.data.schema.name, design.noise, len(own_parts)),
-            Recipe(
-                source.content_hash,
-                design,
-                entry.filter,
-                entry.learner.given,
-                frozen=entry.learner.evolves is False,
-                versions=versions_behind(entry.learner.learner, design),
-                scores=job.scores,
-            ),
-            own_parts,
-        )
-        for source, own_parts in zip(sources, parts, strict=True)
-        for design in job.designs
-        for entry in lineup
-    ]
     used = {source.data.schema.name for source in sources}
     return Plan(job, sources, rows, [name for name in names if name not in used])
+
+
+def _planned_rows(
+    job: Job, source: LoadedFile, lineup: Sequence[Entry], parts: Sequence[Part]
+) -> Iterator[PlannedRow]:
+    lacks_a_class = len(occurring_classes([source.data])) < len(source.data.schema.classes)
+    for design, entry in product(job.designs, lineup):
+        rules = {
+            "evolves in an order of values": entry.learner.evolves,
+            "flips among classes that occur": design.noise and lacks_a_class,
+        }
+        recipe = Recipe(
+            source.content_hash,
+            design,
+            entry.filter,
+            entry.learner.given,
+            frozen=entry.learner.evolves is False,
+            versions=versions_behind(entry.learner.learner, design),
+            scores=job.scores,
+            rules=tuple(rule for rule, applies in rules.items() if applies),
+        )
+        row = entry.blank_row(source.data.schema, design.noise, len(parts))
+        yield PlannedRow(row, recipe, parts, source.is_honest)
 
 
 def _names(job: Job) -> list[str]:
@@ -252,4 +271,4 @@ def _load(file: DataFile, name: str, design: Design) -> LoadedFile:
     data = design.load(path, file.options)
     with path.open("rb") as stream:
         file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
-    return LoadedFile(replace(data, schema=replace(data.schema, name=name)), path, file_hash)
+    return LoadedFile(data.named(name), path, file_hash)

@@ -130,10 +130,10 @@ def _grid(
         )
     if left_out := manifest["left_out"]:
         warn(f"the run could not use, and left out: {', '.join(left_out)}.", str(results.path))
-    rows = []
+    rows: dict[tuple[str, str, float], LearnerResult] = {}
     for cell in manifest["cells"]:
         dataset = datasets[cell["dataset"]]
-        parts = design.parts(dataset["folds"])
+        parts = design.parts(cell.get("honest_folds", dataset["folds"]))
         stored = results.results(cell["recipe"], answers=answers or len(parts) == 1)
         records = [
             to_record(stored[slot], design, part, dataset["classes"])
@@ -141,6 +141,7 @@ def _grid(
             if (slot := slot_of(design, part)) in stored
         ]
         blank = LearnerResult(**{name: cell[name] for name in CELL_FIELDS}, planned=len(parts))
-        rows.append(design.row(blank, records, metrics))
+        row, key = design.row(blank, records, metrics), (blank.dataset, blank.label, blank.noise)
+        rows[key] = rows[key].beside(row) if "honest_folds" in cell else row
     provenance = manifest["datasets"], manifest["versions"], manifest["job"]
-    return Grid(rows, design, metrics, *provenance, left_out)
+    return Grid(list(rows.values()), design, metrics, *provenance, left_out)

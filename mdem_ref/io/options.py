@@ -71,10 +71,11 @@ class InputOptions(FormatOptions):
     """The options of everything that reads data: its layout, and which columns to use."""
 
     class_column: Annotated[
-        str | int, Option("The class: a name, a number from 1, first or last.", "COLUMN")
-    ] = "last"
+        str | int | None,
+        Option("The class: a name, a number from 1, first or last. By default the last.", "COLUMN"),
+    ] = None
     ignore: Annotated[Sequence[str | int], Option("Leave a column out.", "COLUMN")] = ()
-    keep_ids: Annotated[bool, Option("Use a CSV column that looks like a row id.")] = False
+    keep_ids: Annotated[bool, Option("Use a column that looks like a row id.")] = False
     words: Annotated[
         Sequence[str | int], Option("Learn from the words of a text column.", "COLUMN")
     ] = ()
@@ -86,6 +87,8 @@ class InputOptions(FormatOptions):
             for name, each in declared(FormatOptions).items():
                 if name not in used and getattr(self, name) != each.default:
                     warn(f"{option(name)} has no effect on data that is not read from a file.")
+        if self.class_column is None and sources and isinstance(sources[0], tuple):
+            changes["class_column"] = "last"  # The y of (X, y), whatever X's columns are called.
         return self.part(ReadOptions, **changes)
 
 
@@ -125,7 +128,7 @@ def find_column(names: Sequence[str], spec: str | int, source: str | None = None
 
 def find_class(names: Sequence[str], options: ReadOptions, source: str | None = None) -> int:
     """First and last count among the columns that are not ignored, as after Weka's Remove."""
-    spec = options.class_column
+    spec = "last" if options.class_column is None else options.class_column
     ignored = {find_column(names, each, source) for each in options.ignore}
     left = [name for j, name in enumerate(names) if j not in ignored]
     if left and spec not in names and str(spec).lower() in ("first", "last"):

@@ -6,7 +6,7 @@ from typing import Any
 
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.specs import DEFAULT_WINDOW, split_spec
-from mdem_ref.data.noise import LabelNoise
+from mdem_ref.data.noise import LabelNoise, occurring_classes
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
@@ -236,6 +236,7 @@ class IppmExperiment:
             design,
             StreamOptions(**self._next_step()),
             total=rows,
+            classes=occurring_classes([self.data]),
         )
         scored = [
             _both_ways(row, *filters[row.filter], row.records[0].kept_rows_accuracy)

@@ -20,7 +20,7 @@ from mdem_ref.reporting.charts import line_looks, log_x_axis
 from mdem_ref.reporting.charts.streams import window_size_chart
 from mdem_ref.reporting.document import Chart, Document, Table, brief, fixed, in_words, shortened
 from mdem_ref.reporting.table_options import Column
-from mdem_ref.reporting.tables.parts import LEARNER, purge_tables, table_of
+from mdem_ref.reporting.tables.parts import LEARNER, class_notes, purge_tables, table_of
 from mdem_ref.reporting.tables.streams import crossing_findings, curve_values, window_size_columns
 
 if TYPE_CHECKING:
@@ -192,6 +192,7 @@ def _scale_table(study: IppmStudy) -> Table:
     )
     rows = [[sentence] for sentence in study.scaled_down or ["Nothing."]]
     notes = [f"{name} failed: {error}" for name, error in study.failures.items()]
+    notes += class_notes(study.stages[0].rows)
     return Table(title, ["Scaled down"], rows, notes)
 
 

@@ -21,7 +21,7 @@ from mdem_ref.learners.baselines import MAJORITY
 from mdem_ref.learners.estimators import MDEM_LEARNERS
 from mdem_ref.reporting.charts import COLOURS
 from mdem_ref.reporting.document import Best, Chart, Document, Table, fixed
-from mdem_ref.reporting.tables.parts import decimals
+from mdem_ref.reporting.tables.parts import class_notes, decimals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -239,7 +239,8 @@ def _rows_table(study: MdemStudy) -> Table:
         [stage, str(sum(sizes.values())), *map(str, sizes.values())]
         for stage, sizes in study.class_sizes.items()
     ]
-    notes = [f"Preprocessing: {', '.join(study.steps)}."]
+    notes = class_notes(study.fair[SETTINGS[0]].values())
+    notes.append(f"Preprocessing: {', '.join(study.steps)}.")
     if sizes := study.published.class_sizes:
         notes.append(f"The paper has {sum(sizes)} rows ({' and '.join(map(str, sizes))}).")
     return Table(f"{study.dataset}: rows", ["", "All", *classes], rows, notes)
@@ -260,11 +261,6 @@ def _accuracy_table(study: MdemStudy, stratified: bool) -> Table:
         "made, so no outlier is tested. NN 2×5, 100 has two layers of 5 units and 100 epochs.",
         *(f"{name} failed: {error}" for name, error in study.failures.items()),
     ]
-    if stratified:
-        notes.append(
-            "Weka's stratified test folds come grouped by class. MDEM learns from its own "
-            "predictions, so that order can help or harm it."
-        )
     return _table(study, f"accuracy scored on kept rows, {_KINDS[stratified]} folds", rows, notes)
 
 

@@ -27,7 +27,7 @@ def twins(tmp_path_factory):
 
 
 def test_the_sparse_reader_gives_the_dense_readers_values(twins):
-    loaded = [load_for_split(path, OPTIONS) for path in twins]
+    loaded = [load_for_split(path, OPTIONS)[0] for path in twins]
     assert [type(each.matrix) for each in loaded] == [sparse.csr_array, np.ndarray]
     for name in "X", "y", "weights":
         np.testing.assert_array_equal(*(getattr(each, name) for each in loaded))

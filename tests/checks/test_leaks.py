@@ -9,6 +9,7 @@ import pytest
 
 from mdem_ref import compare
 from mdem_ref.base.labels import Attribute
+from mdem_ref.checks.copies import copy_groups
 from mdem_ref.checks.leaks import LeakSample, leak_warnings
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import fold_evidence
@@ -45,9 +46,9 @@ def kinds(text):
 def said(mdem, tmp_path):
     """What `compare` says of a table, once `info` is seen to name the same kinds."""
 
-    def both(frame):
+    def both(frame, **options):
         frame.to_csv(path := tmp_path / "rows.csv", index=False)
-        text = " ".join(warned(path))
+        text = " ".join(warned(path, **options))
         assert kinds(" ".join(mdem("info", path).stdout.split())) == kinds(text)
         return text
 
@@ -56,7 +57,7 @@ def said(mdem, tmp_path):
 
 def test_copies_with_random_labels(rng, said):
     rows = table(rng)[:100]
-    text = said(pd.concat([rows] * 3).sample(frac=1, random_state=1))
+    text = said(pd.concat([rows] * 3).sample(frac=1, random_state=1), ordered=True)
     assert kinds(text) == {COPIES}
 
 
@@ -67,12 +68,12 @@ def test_the_share_of_copies_is_that_of_the_folds(rng):
     keys = rows.astype(str).to_csv(index=False, header=False).split()
     folds = Folds(load_examples(rows, ReadOptions()).y)
     twins = [keys[row] in {keys[r] for r in train} for train, test in folds for row in test]
-    assert f"about {np.mean(twins):.0%} of the test rows" in warned(rows)[0]
+    assert f"about {np.mean(twins):.0%} of the test rows" in warned(rows, cv=list(folds))[0]
 
 
 def test_copies_of_many_nominal_answers(rng, said):
     rows = pd.DataFrame(rng.choice(list("abcde"), (150, 13))).add_prefix("q")
-    assert kinds(said(pd.concat([rows, rows[:50]]))) == {COPIES}
+    assert kinds(said(pd.concat([rows, rows[:50]]), ordered=True)) == {COPIES}
 
 
 @pytest.mark.parametrize(("columns", "labels"), [(1, 3), (3, 3), (8, 2), (14, 2), (2, 40)])
@@ -82,7 +83,7 @@ def test_repeats_among_few_values_are_no_leak(rng, said, columns, labels):
     rows = pd.DataFrame(np.char.add("v", values.astype(str))).add_prefix("q")
     rows["class"] = np.where(values[:, 0] / labels + rng.random(2000) > 0.9, "yes", "no")
     assert rows.duplicated().mean() > 0.3
-    assert not said(rows)
+    assert not said(rows, ordered=True)
 
 
 def test_groups_that_hold_the_copies_silence_the_warning(rng):
@@ -197,13 +198,14 @@ def test_far_apart_copies_are_found_in_bounded_memory():
 
 
 @pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
-def test_the_public_datasets_that_warn_are_those_of_the_manual(public_data):
-    found = {}
+def test_the_public_datasets_with_copies_are_those_of_the_manual(public_data):
+    found = set()
     for path in public_data.rglob("*.arff*"):
         data = load_examples(path, ReadOptions())
-        if text := " ".join(leak_warnings(fold_evidence(data, Folds(data.y), False))):
-            found[path.name.partition(".")[0]] = kinds(text)
-    assert found == {name: {COPIES} for name in ("colic", "letter", "segment", "spambase")}
+        assert not [*leak_warnings(fold_evidence(data, Folds(data.y), False, True))]
+        if copy_groups(data) is not None:
+            found.add(path.name.partition(".")[0])
+    assert found == {"colic", "page-blocks", "segment", "spambase"}
 
 
 @pytest.mark.parametrize("rows", ["", "1,?\n2,?\n", "1,x\n1,x\n"])
@@ -217,6 +219,7 @@ def test_info_needs_no_two_classes(mdem, tmp_path, rows):
 @pytest.mark.parametrize("ignore", [["1"], ["2"], ["3"], ["4"], ["1", "2"], ["3", "4"]])
 def test_repeats_among_coarse_measurements_are_no_leak(arff_folder, ignore):
     assert not warned(arff_folder / "iris.arff", ignore=ignore)
+    assert copy_groups(load_examples(arff_folder / "iris.arff", ReadOptions(ignore=ignore))) is None
 
 
 def test_an_id_with_so_many_texts_that_it_is_free_text(rng, said):

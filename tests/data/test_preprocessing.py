@@ -73,7 +73,7 @@ def test_a_missing_value_is_no_outlier_and_moves_no_quartile():
 
 def test_flips_go_evenly_to_the_other_classes_and_spare_unlabelled_rows():
     rows = make_examples(np.zeros(20_100), [1] * 20_000 + [-1] * 100, classes=tuple("abcd"))
-    noisy = LabelNoise(0.3, seed=1).apply(rows).y
+    noisy = LabelNoise(0.3, 1, np.arange(4)).apply(rows).y
     assert np.bincount(noisy[:20_000]) / 20_000 == pytest.approx([0.1, 0.7, 0.1, 0.1], abs=0.01)
     assert set(noisy[20_000:]) == {-1}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mdem_ref import DataError, DataWarning, read_dataset
+from mdem_ref import DataError, DataWarning, audit, calibrate, compare, curve, read_dataset, stream
 from mdem_ref.data.selection import example_chunks, load_examples
 from mdem_ref.io.options import ReadOptions, find_column
 
@@ -96,10 +96,31 @@ def test_class_codes_keep_their_spelling(tmp_path, labels):
     assert (examples.schema.classes, examples.y.tolist()) == (labels, [0, 1])
 
 
-def test_arff_keeps_its_id_as_weka_does(tmp_path):
+def test_an_id_is_left_out_of_arff_too(tmp_path):
     text = "@attribute id numeric\n@attribute a numeric\n@attribute c {x}\n@data\n"
-    with pytest.warns(DataWarning, match="row id.*ignore="):
-        assert names(load(tmp_path, text + "1,0,x\n2,0,x\n3,0,x")) == ["id", "a"]
+    with pytest.warns(DataWarning, match="row id is left out"):
+        assert names(load(tmp_path, text + "1,0,x\n2,0,x\n3,0,x")) == ["a"]
+
+
+@pytest.mark.parametrize("name", ["class", "Label", "TARGET"])
+def test_a_column_called_class_that_is_not_the_last(name, mdem, tmp_path):
+    mass = np.random.default_rng(0).random(60)
+    frame = pd.DataFrame({name: [*"abb"] * 20, "mass": mass, "port": [*"xy"] * 30})
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    for job in compare, curve, stream, calibrate, audit:
+        with pytest.raises(DataError, match=f"class_column='{name}' or class_column='port'"):
+            job(frame, "mdem-auto")
+    for command in "train", "clean":
+        assert f"--class {name}" in mdem(command, path, "-o", tmp_path / "out.csv", code=2).stderr
+    assert f"--class {name}" in mdem("info", path).stdout
+    mdem("convert", path, arff := tmp_path / "a.arff")
+    pair = frame.iloc[:, :2], frame["port"]
+    for source, options in [
+        *((each, {}) for each in (arff, pair, [pair])),
+        *((path, each) for each in ({"class_column": "last"}, {"ignore": name})),
+    ]:
+        assert set(compare(source, "majority", **options).table["class_column"]) == {"port"}
+    assert "2 classes of 'port'" in mdem("compare", arff, "-l", "majority").stdout
 
 
 def test_a_datasets_frame_counts_as_the_user_left_it(arff_folder):

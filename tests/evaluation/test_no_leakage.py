@@ -81,14 +81,13 @@ def test_each_stage_is_shown_the_training_rows_in_wekas_order(data, monkeypatch)
 
         monkeypatch.setattr(owner, name, watched)
 
-    watch(cross_validation, "shift_labels", lambda arguments: arguments[0].X)
     watch(cross_validation, "preprocess", lambda arguments: arguments[0].X)
     watch(IPPM, "filter", lambda arguments: arguments[1])
     design = CrossValidation(folds=4, noise=0.3, preprocess=("impute",))
     for number, (train, _) in enumerate(Folds(data.y, 4), 1):
         shown.clear()
         fold_of(data, design, number, FilterSpec.parse("local"))
-        assert shown == [train.tolist()] * 3
+        assert shown == [train.tolist()] * 2
 
 
 def test_all_learners_and_folds_of_a_repeat_get_the_same_flips(data):

@@ -19,25 +19,27 @@ def experimenter_file(here, name):
 
 
 def compare(here):
-    mdem = "-l mdem1 -l mdem2 -l mdem3 -l mdem4"
+    mdem = "-l mdem1 -l mdem2 -l mdem3 -l mdem4 --freeze"
     details = "compare mixed.arff -l mdem1 -l mdem4 --folds 3 --repeats 2 --confusion --per-class"
+    details += " --freeze"
     steps = "--preprocess outliers --preprocess zeros=plas,mass --preprocess impute"
     return {
         "defaults": here.json(f"compare iris.arff labor.arff {mdem}"),
-        "frozen": here.json(f"compare mixed.arff {mdem} --freeze --folds 3 --seed 7"),
+        "frozen": here.json(f"compare mixed.arff {mdem} --folds 3 --seed 7"),
         "settings": here.json(
             "compare mixed.arff -l 'mdem2 scale=none' -l 'mdem3 evolve=false' -l mdem5 --folds 4 "
-            "--no-stratify --against mdem5 --alpha 0.4 --ignore mass"
+            "--no-stratify --against mdem5 --alpha 0.4 --ignore mass --freeze"
         ),
-        "another class": here.json("compare mixed.arff -l mdem1 --class colour --folds 2"),
+        "another class": here.json("compare mixed.arff -l mdem1 --class colour --folds 2 --freeze"),
         "auto": here.json(f"compare iris.arff vote.arff {AUTO} --folds 2"),
         "filters": here.json(
-            "compare vote.arff -l mdem1 --folds 2 --repeats 2 --noise 0.2 --window 80 "
+            "compare vote.arff -l mdem1 --folds 2 --repeats 2 --noise 0.2 --window 80 --freeze "
             "--filter none --filter local --filter auto --filter 'global admit=kept bins=4' "
             "--filter 'local window=40 neighbours=3 horizon=30 min_class=4'"
         ),
         "preprocess": here.json(
-            f"compare diabetes.arff -l 'mdem1 scale=none' --folds 2 {steps} --preprocess scale"
+            f"compare diabetes.arff -l 'mdem1 scale=none' --folds 2 {steps} --preprocess scale "
+            "--freeze"
         ),
         "details as JSON": here.json(details),
         "details as CSV": here.csv(details),
@@ -46,7 +48,7 @@ def compare(here):
 
 def compare_files(here):
     here.mdem(
-        "compare more.arff -l mdem3 --folds 2 --repeats 2 --noise 0.1 "
+        "compare more.arff -l mdem3 --folds 2 --repeats 2 --noise 0.1 --freeze "
         "--predictions rows.csv --experimenter folds.arff -o table.json"
     )
     return {
@@ -117,7 +119,7 @@ def info_and_convert(here):
         "info": here.json("info mixed.arff"),
         "info as CSV": here.csv("info mixed.arff"),
         "to ARFF": {part: converted[part] for part in ("attributes", "data")},
-        "to CSV and on": here.json("compare labor.csv -l mdem1 --folds 2"),
+        "to CSV and on": here.json("compare labor.csv -l mdem1 --folds 2 --freeze"),
     }
 
 

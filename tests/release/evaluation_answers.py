@@ -8,19 +8,19 @@ METRICS = " ".join(f"--metric {name}" for name in NAMES) + " --costs costs.csv"
 
 
 def defaults_with_weka(here):
-    here.write_job(datasets=["labor.arff"], folds=2)
+    here.write_job(datasets=["labor.arff"], folds=2, freeze=True)
     here.mdem("run job.toml -o results -j 1")
     return {
-        "compare": here.json("compare iris.arff"),
+        "compare": here.json("compare iris.arff --freeze"),
         "stream": here.json("stream drift.arff"),
-        "curve": here.json("curve iris.arff --at 0.5 --folds 2"),
+        "curve": here.json("curve iris.arff --at 0.5 --folds 2 --freeze"),
         "calibrate": here.json("calibrate vote.arff --rows 60", varying=CALIBRATION_TIMES),
         "run": here.json("report results"),
     }
 
 
 def metrics_and_splits(here):
-    call = "compare mixed.arff -l mdem1 -l mdem-auto"
+    call = "compare mixed.arff -l mdem1 -l mdem-auto --freeze"
     answers = {
         options: here.json(f"{call} {options}")
         for options in (
@@ -32,13 +32,14 @@ def metrics_and_splits(here):
             "--folds 3 --noise 0.2 --filter none --filter audit",
         )
     }
+    answers["evolving in time order"] = here.json("compare mixed.arff -l mdem2 --ordered --folds 3")
     answers["metrics"] = here.json(f"{call} --folds 3 {METRICS} --predictions rows.csv")
     rows = here.csv_file("rows.csv")
     return answers | {"predictions": rows | {"rows": rows["rows"][::25]}}
 
 
 def statistics(here):
-    call = "-l mdem1 -l Second=mdem2 --folds 3"
+    call = "-l mdem1 -l Second=mdem2 --folds 3 --freeze"
     files = "iris.arff labor.arff vote.arff mixed.arff more.arff"
     return {
         "one dataset": here.json(f"compare vote.arff {call} --repeats 2 --bayes"),
@@ -48,8 +49,10 @@ def statistics(here):
 
 def curves(here):
     return {
-        "rows": here.json("curve iris.arff -l mdem1 --folds 3"),
-        "noise": here.json("curve vote.arff -l mdem1 --over noise --filter local --folds 2"),
+        "rows": here.json("curve iris.arff -l mdem1 --folds 3 --freeze"),
+        "noise": here.json(
+            "curve vote.arff -l mdem1 --over noise --filter local --folds 2 --freeze"
+        ),
         "chosen points": here.json(
             "curve mixed.arff -l mdem-auto --at 20,50% --metric auc --split 0.7 --repeats 2"
         ),
@@ -69,11 +72,13 @@ def late_labels(here):
 
 def other_columns(here):
     """Dates, ids, words and sparse rows."""
-    learners = "-l mdem1 -l mdem2 -l mdem-auto --folds 2"
+    learners = "-l mdem1 -l mdem2 -l mdem-auto --folds 2 --freeze"
     return {
         "dates": here.json(f"compare orders.csv {learners}"),
-        "with the ids": here.json("compare orders.csv -l mdem1 --folds 2 --keep-ids"),
-        "unseen labels": here.json("compare orders.csv -l mdem1 -l mdem-auto --test later.csv"),
+        "with the ids": here.json("compare orders.csv -l mdem1 --folds 2 --keep-ids --freeze"),
+        "unseen labels": here.json(
+            "compare orders.csv -l mdem1 -l mdem-auto --test later.csv --freeze"
+        ),
         "streamed": here.json("stream orders.csv -l mdem1 -l mdem-drift"),
         "words": here.json(f"compare texts.csv {learners} --words review"),
         "sparse": here.json(f"compare sparse.arff {learners}"),
@@ -95,7 +100,8 @@ def other_columns_in_weka(here):
 def runs(here):
     answers = {}
     for name, keys in {
-        "split": {"split": 0.6, "repeats": 2, "noise": [0, 0.2], "preprocess": ["impute"]},
+        "split": {"split": 0.6, "repeats": 2, "noise": [0, 0.2], "preprocess": ["impute"]}
+        | {"freeze": True},
         "groups": {"groups": "town", "folds": 2, "ignore": ["gift"], "freeze": True},
         "stream": {"mode": "stream", "delay": 5, "warm_up": 10, "attribute_noise": 0.1},
     }.items():

@@ -114,14 +114,14 @@ def results(here):
     frozen = ["mdem1 evolve=false"]
     return {
         "compare": frames(
-            compare(mixed, ["mdem2"], folds=2, repeats=2, against="majority", **noisy),
+            compare(mixed, ["mdem2"], folds=2, repeats=2, against="majority", freeze=True, **noisy),
             "table folds per_class confusion",
         ),
         "compare a Dataset": frames(
-            compare(more, ["mdem1"], folds=2, stratify=False, predictions=True), "predictions"
+            compare(more, frozen, folds=2, stratify=False, predictions=True), "predictions"
         ),
         "compare a frame": frames(
-            compare(more.frame, ["mdem1"], folds=2, class_column="colour", ignore=["mass"]), "table"
+            compare(more.frame, frozen, folds=2, class_column="colour", ignore=["mass"]), "table"
         ),
         "stream": frames(
             stream(mixed, ["mdem2"], warm_up=100, **noisy), "table history confusion windows"
@@ -232,7 +232,7 @@ def sparse_input(here):
     from mdem_ref import MDEM, AutoMDEM, compare
 
     (X, y), (more, labels) = sparse_matrix(here, "sparse"), sparse_matrix(here, "more-sparse")
-    answers = {"compare": frames(compare((X, y), ["mdem1"], folds=2), "table")}
+    answers = {"compare": frames(compare((X, y), ["mdem1"], folds=2, freeze=True), "table")}
     for order in (1, 3):
         model = MDEM(order=order).fit(X, y)
         answers[f"order {order}"] = {
@@ -262,11 +262,15 @@ def later_results(here):
             "keep": audited.keep,
             "noise_rate": audited.noise_rate,
         },
-        "curve": frames(curve(mixed, ["mdem1"], at=[20, 1], folds=2), "table folds"),
+        "curve": frames(curve(mixed, ["mdem1"], at=[20, 1], folds=2, freeze=True), "table folds"),
         "explain": frames(explain(AutoMDEM().fit(X, y), (X, y), metrics="log_loss"), "table"),
-        "objects": frames(compare((X, y), objects, cv=halves, metrics=["mcc", "auc"]), "table"),
-        "groups": frames(compare((X, y), ["mdem1"], groups=list(X.index // 7), folds=3), "table"),
-        "words": frames(compare(texts, ["mdem1"], words="review", folds=2), "table"),
+        "objects": frames(
+            compare((X, y), objects, cv=halves, freeze=True, metrics=["mcc", "auc"]), "table"
+        ),
+        "groups": frames(
+            compare((X, y), ["mdem1"], groups=list(X.index // 7), folds=3, freeze=True), "table"
+        ),
+        "words": frames(compare(texts, ["mdem1"], words="review", folds=2, freeze=True), "table"),
     }
 
 

@@ -88,7 +88,8 @@ def stored_runs_resumed(here):
     for name in ("store-folds", "store-stream"):
         here.restore(RELEASE, name)
         before = stored_seconds(here, name)
-        here.write_job(**JOBS[name] | {"learners": [*JOBS[name]["learners"], "mdem3"]})
+        frozen = {"freeze": True} if name == "store-folds" else {}
+        here.write_job(**JOBS[name] | {"learners": [*JOBS[name]["learners"], "mdem3"]}, **frozen)
         here.mdem(f"run job.toml -o {name} -j 1")
         answers[name] = here.json(f"report {name}")
         # A result that was redone has another time. A new version of mdem-ref redoes them all.

@@ -228,7 +228,13 @@ def stored_results_resumed(here):
         before = stored_seconds(here, name)
         here.write_job(**JOBS[name])
         here.mdem(f"run job.toml -o {name} -j 1")
-        answers[name] = before == stored_seconds(here, name) or __version__ != RELEASE
+        after = stored_seconds(here, name)
+        # Evolving MDEM meets a fold's rows in another order now, so it is run again.
+        redone = {key[1] for key in before if before[key] != after[key]}
+        evolving = (
+            set() if name == "store-delay" else {"mdem1", "mdem2"} & {key[1] for key in after}
+        )
+        answers[name] = redone == evolving or __version__ != RELEASE
     return answers
 
 

@@ -11,6 +11,7 @@ from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import Examples
+from mdem_ref.evaluation.crossval.row_order import order_by_values
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import create_learner
 from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS, IPPM_CLASS, MDEM_CLASS
@@ -69,7 +70,8 @@ def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
     model = reference.MDEM(learner.settings["order"], **train.schema.declared)
     model.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
     predict = model.predict_evolving if learner.evolve else model.predict
-    return list(predict(test.X.tolist()))
+    answers = list(predict(test.X[order := order_by_values(test)].tolist()))
+    return [answers[place] for place in order.argsort()]
 
 
 def _exact_ippm(spec: str, rows: Examples) -> list[bool]:

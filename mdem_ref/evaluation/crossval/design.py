@@ -5,48 +5,50 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.arrays import Bools, Ints
 from mdem_ref.base.columns import are_few, as_column
 from mdem_ref.base.errors import DataError, listed, note, option, option_name, plural, shown, warn
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import CLASS, Examples, Schema, joined
-from mdem_ref.base.sparse import check_dense, entries, fullest_columns, is_sparse
+from mdem_ref.base.sparse import as_sparse, check_dense, fullest_columns, in_columns, is_sparse
+from mdem_ref.checks.copies import copy_groups, text_codes, value_hashes
 from mdem_ref.checks.leaks import (
     NOTABLE_SHARE,
     Evidence,
-    Hashes,
     Twins,
     leak_warnings,
-    row_hashes,
     sample_size,
 )
 from mdem_ref.data.matching import Matching
-from mdem_ref.data.noise import LabelNoise
+from mdem_ref.data.noise import LabelNoise, occurring_classes
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import (
     Source,
     as_source,
     joined_examples,
-    load_examples,
     whole_chunks,
+    without_ids,
 )
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord, checked_pair, make_fold
-from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise, reading_for
-from mdem_ref.evaluation.lineup import Entry, check_filters
+from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise
+from mdem_ref.evaluation.lineup import Entry, check_filters, has_estimator
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, CompareOptions, FoldOptions
 from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.evaluation.splits import (
     TESTED,
     Pairs,
+    PercentageSplit,
+    RandomFolds,
     Split,
     balanced_order,
     choose_split,
@@ -70,28 +72,64 @@ _THINNING_DRAWS = 2  # Keeps its random numbers apart from those of the noise.
 
 
 def load_for_split(
-    source: Source, options: ReadOptions, groups: Any = None, test: Source | None = None
-) -> Examples:
-    """The rows to split. `groups` is a column, hidden from learners, or a value for each row."""
-    source, options = (
-        as_source(source, keep_sparse=True),
-        replace(options, keep_sparse=True, keep_kinds=True),
-    )
+    source: Source,
+    options: ReadOptions,
+    groups: Any = None,
+    test: Source | None = None,
+    in_place: bool = False,
+) -> tuple[Examples, Examples | None]:
+    """The rows to split; and for ARFF those that the Explorer would take, with their row ids.
+
+    `groups` is a column, hidden from learners, or a value for each row. With `in_place` no id's
+    column goes, since a user's estimator may count on positions.
+    """
+    source = as_source(source, keep_sparse=True)
+    options = replace(options, keep_sparse=True, keep_kinds=True)
+    rest = iter(whole_chunks(source, options))
+    chunks: Iterable[Dataset] = chain([first := next(rest)], rest)
+    is_arff = first.surveys is None
+    reading = replace(options, keep_ids=options.keep_ids or is_arff or in_place)
     if isinstance(groups, str | int):
-        data = _grouped_by(str(groups), list(whole_chunks(source, options)), options)
+        data = _grouped_by(str(groups), list(chunks), reading)
     elif test is not None:
-        chunks = list(whole_chunks(source, options))
-        data = _with_test_set(joined_examples(chunks, options), chunks[0], test, options)
+        data = _with_test_set(joined_examples(chunks, reading), first, test, reading)
     else:
-        data = load_examples(source, options)
+        data = joined_examples(chunks, reading)
         if groups is not None:
             values = pd.Series(np.asarray(as_column(groups, "groups", len(data))))
             data = replace(data, groups=_group_codes(values, data.schema.name))
     if isinstance(source, Dataset) and source.cells is not None:
         source = source.frame
     if isinstance(source, pd.DataFrame):
-        return replace(data, schema=replace(data.schema, frame=source.rename(columns=str)))
-    return data
+        data = replace(data, schema=replace(data.schema, frame=source.rename(columns=str)))
+    explorers = data if is_arff else None
+    if reading.keep_ids and not options.keep_ids:
+        data = _without_ids(data, first, options, in_place)
+    return data, explorers
+
+
+def _without_ids(data: Examples, first: Dataset, options: ReadOptions, in_place: bool) -> Examples:
+    """`in_place`, an id that is a number becomes 0. One that is text has no order to give away."""
+    schema, places = data.schema, {name: j for j, name in enumerate(first.names)}
+    columns = [places[name] for name in schema.names]
+    suspects = [
+        j for j in columns if not (in_place and 2 * len(first.attributes[j].labels) > len(first))
+    ]
+    of_what = " of the honest figure" if first.surveys is None else ""
+    if not (ids := {*suspects} - {*without_ids(first, suspects, options, of_what)}):
+        return data
+    kept = np.flatnonzero(~(is_id := np.isin(columns, [*ids])))
+    if in_place:
+        X = data.matrix
+        X = as_sparse(X * ~is_id) if is_sparse(X) else np.where(is_id, 0, X)
+        return replace(data, matrix=X)
+    schema = replace(
+        schema,
+        attributes=tuple(schema.attributes[j] for j in kept),
+        target_position=int((kept < schema.target_position).sum()),
+        in_file=tuple(each for each in schema.in_file if places[each.name] not in ids),
+    )
+    return replace(data, schema=schema, matrix=in_columns(data.matrix, kept))
 
 
 def _grouped_by(spec: str, chunks: list[Dataset], options: ReadOptions) -> Examples:
@@ -164,23 +202,27 @@ def _check_labels(y: Ints, matching: Matching, known: int, source: str | None) -
         )
 
 
-def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool) -> None:
+def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool, is_random: bool) -> None:
     """Warns of each suspected leak, once for each reading of a dataset."""
     if id(data.schema) not in _checked:
         _checked[id(data.schema)] = data.schema
-        for warning in leak_warnings(fold_evidence(data, folds, has_test_set)):
+        for warning in leak_warnings(fold_evidence(data, folds, has_test_set, is_random)):
             warn(warning, data.schema.name)
 
 
-def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
-    """The evidence of leaks. A row or id counts only if it is both tested and trained on."""
+def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool, is_random: bool) -> Evidence:
+    """The evidence of leaks. A row or id counts only if it is both tested and trained on.
+
+    If the split `is_random`, it keeps copies together, and any groups are theirs.
+    """
     X, columns = fullest_columns(data.matrix)
     labelled = np.flatnonzero(data.y != NO_LABEL)
     drawn = _at_most(sample_size(max(X.shape[1], 1)), labelled)
     pairs = cache(lambda: list(_first_folds(folds, data.y != NO_LABEL)))  # Making one takes time.
     attributes = [data.schema.attributes[j] for j in columns]
     attributes += [each for each in data.schema.in_file if each.kind == "string"]
-    texts = _text_codes(data, len(attributes) - len(columns))
+    # An id with many values is read as free text.
+    texts = np.empty((len(data), 0)) if data.schema.words else text_codes(data)
 
     def straddling(keys: Any) -> tuple[Ints, int]:
         """The test rows that share their key with a training row, and how many were tested."""
@@ -188,16 +230,16 @@ def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
         return np.concatenate(seen), sum(len(test) for _, test in pairs())
 
     def straddles(column: int) -> bool:
-        if data.groups is not None and not has_test_set:
+        if data.groups is not None and not (has_test_set or is_random):
             return False
         values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
         seen, tested = straddling(values)
         return bool(np.sum(~np.isnan(values[seen])) > NOTABLE_SHARE * tested)
 
-    twins, hashes = None, _hashes(data)
+    twins = None
     # Rows that are alike but for a text that is learned from are no copies.
-    if X.shape[1] and not data.schema.words and pd.Series(hashes).duplicated().any():
-        seen, tested = straddling(hashes)
+    if X.shape[1] and not (data.schema.words or is_random):
+        seen, tested = straddling(hashes := value_hashes(data, data.labels))
         rows = np.concatenate([seen, drawn])
         _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
         distinct = data.take(rows[first])
@@ -207,24 +249,6 @@ def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool) -> Evidence:
     sample = np.column_stack([X[drawn], texts[drawn], data.y[drawn]])
     split: Any = "test set" if has_test_set else "folds"
     return Evidence(attributes, len(labelled), sample, twins, split, straddles)
-
-
-def _text_codes(data: Examples, count: int) -> Floats:
-    """A number for each different text, since an id with many values is read as free text."""
-    codes = np.empty((len(data), count))
-    for j in range(count):
-        codes[:, j] = pd.factorize(np.asarray(data.texts)[:, j])[0]
-    return np.where(codes < 0, np.nan, codes)
-
-
-def _hashes(data: Examples) -> Hashes:
-    """A sparse row stands as its sum under random factors, which only an equal row shares."""
-    if is_sparse(X := data.matrix):
-        rows, columns, values = entries(X)
-        factors = np.random.default_rng(0).random(X.shape[1])[columns]
-        sums = np.bincount(rows, np.nan_to_num(values, nan=np.pi) * factors, len(data))
-        return row_hashes(sums.astype(np.float64)[:, None], data.labels)
-    return row_hashes(X, data.labels)
 
 
 def _at_most(size: int, rows: Ints) -> Ints:
@@ -274,12 +298,30 @@ class CrossValidation(FoldOptions, Design):
         """Whether each fold trains and tests in the order of the rows."""
         return getattr(self.splitter, "keeps_order", False)
 
-    @staticmethod
-    def load(source: Source | Examples, options: CompareOptions) -> Examples:
+    @property
+    def is_random(self) -> bool:
+        """Whether the test rows are ours to draw, and not chosen by the user."""
+        return isinstance(self.splitter, RandomFolds | PercentageSplit)
+
+    def load(self, source: Source | Examples, options: CompareOptions) -> Examples:
+        """With copies in groups. ARFF that leaks is as the Explorer takes it, with `honest` too."""
         if isinstance(source, Examples):
-            return source
-        reading = reading_for(options, source, options.test)
-        return load_for_split(source, reading, options.groups, options.test)
+            return source if source.honest else self._with_copies_together(source)
+        reading, in_place = options.reading(source, options.test), has_estimator(options.learners)
+        data, explorers = load_for_split(source, reading, options.groups, options.test, in_place)
+        data = self._with_copies_together(data, " for the honest figure" * (explorers is not None))
+        return data if explorers is None or explorers is data else replace(explorers, honest=data)
+
+    def _with_copies_together(self, data: Examples, for_what: str = "") -> Examples:
+        if not self.is_random or data.groups is not None or (groups := copy_groups(data)) is None:
+            return data
+        copies = len(data) - int(groups.max()) - 1
+        note(
+            f"{copies:,} of the {len(data):,} rows repeat an earlier one. Copies are kept in one "
+            f"fold{for_what}.",
+            data.schema.source or data.schema.name,
+        )
+        return replace(data, groups=groups)
 
     def check(self, data: Examples, lineup: Sequence[Entry]) -> int:
         check_classes(data)
@@ -299,7 +341,8 @@ class CrossValidation(FoldOptions, Design):
         except DataError as error:
             raise DataError(error.cause, data.schema.name) from None
         check_filters(lineup, worded)
-        warn_of_leaks(data, folds, has_test_set=self.split == "test")
+        if not data.honest:  # Else only the leaks that are left in those rows matter.
+            warn_of_leaks(data, folds, self.split == "test", self.is_random)
         in_order = self.keeps_order or self.split == "test"
         misled = (e.learner.name for e in lineup if e.learner.method.needs_order and not in_order)
         for name in dict.fromkeys(misled):
@@ -314,15 +357,18 @@ class CrossValidation(FoldOptions, Design):
 
         @lru_cache(maxsize=1)
         def drawn(seed: int) -> tuple[Pairs, Ints]:
-            shifts = LabelNoise(self.noise, seed).draw(len(data), len(data.schema.classes))
-            return self.splitter.folds(data, seed), shifts
+            folds, classes = self.splitter.folds(data, seed), None
+            if self.noise and self.split == "test":  # A test set may bring classes of its own.
+                classes = occurring_classes([data.take(folds[0][0])])
+            return folds, LabelNoise(self.noise, seed, classes).apply(data).y
 
         def trial(part: Part, filter_spec: FilterSpec) -> Trial:
             with lock:
-                folds, shifts = drawn(self.seed_of(part.repeat))
+                folds, labels = drawn(self.seed_of(part.repeat))
             train, test = checked_pair(folds[part.fold - 1], len(data))
             pair = self._thinned(train, data.y, part), test
-            return make_fold(data, part, pair, shifts, self.preprocess, filter_spec).evaluate
+            fold = make_fold(data, part, pair, labels, self.preprocess, filter_spec)
+            return replace(fold, keeps_order=self.keeps_order).evaluate
 
         return trial
 

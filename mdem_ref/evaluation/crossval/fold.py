@@ -5,6 +5,7 @@ Only `Fold.evaluate` holds a test row, and it shows a learner the values alone.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ import numpy as np
 from mdem_ref.base.arrays import Ints
 from mdem_ref.base.errors import DataError, option
 from mdem_ref.base.schema import Examples, learnable
-from mdem_ref.data.noise import shift_labels
 from mdem_ref.data.preprocessing import preprocess
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import Purge
+from mdem_ref.evaluation.crossval.row_order import order_by_values
 from mdem_ref.evaluation.results import Failure, Part, Record
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
@@ -41,6 +42,13 @@ class Fold:
     test: Examples
     test_rows: Ints
     blank: FoldRecord  # What all of its records share.
+    keeps_order: bool = False  # Whether its rows are in time order.
+
+    @cached_property
+    def _reordered(self) -> tuple[Examples, Ints]:
+        """The test rows as a learner that evolves meets them, and where each has gone."""
+        order = order_by_values(self.test)
+        return self.test.take(order), order.argsort()
 
     def evaluate(self, spec: LearnerSpec, keep_answers: bool = False) -> FoldRecord:
         """A learner's failure is recorded, not raised."""
@@ -48,15 +56,18 @@ class Fold:
             return self.blank
         training, testing = Stopwatch(), Stopwatch()
         try:
+            reorders = spec.evolves and not self.keeps_order
+            test, places = self._reordered if reorders else (self.test, slice(None))
             with training.running():
                 model = spec.learner.fit(self.train)
             with testing.running():
-                prediction = predict(model, self.test, scores=keep_answers)
+                prediction = predict(model, test, scores=keep_answers)
         except Exception as error:
             return replace(self.blank, failure=Failure.of(error))
+        rows = self.test_rows if keep_answers else None
         return replace(
             self.blank,
-            tally=Tally.of(self.test, prediction, self.test_rows if keep_answers else None),
+            tally=Tally.of(self.test, prediction.take(places), rows),
             train_seconds=training.seconds,
             test_seconds=testing.seconds,
             interpreted=self.blank.interpreted or training.interpreted or testing.interpreted,
@@ -67,13 +78,13 @@ def make_fold(
     data: Examples,
     part: Part,
     pair: tuple[Ints, Ints],
-    shifts: Ints,
+    labels: Ints,
     steps: Sequence[str],
     filter_spec: FilterSpec,
 ) -> Fold:
-    """The fold of these training and test rows. `shifts` are the noise in every row's label."""
+    """The fold of these training and test rows. `labels` are every row's, with any noise."""
     train_rows, test_rows = pair
-    train = shift_labels(data.take(train_rows), shifts[train_rows])
+    train = replace(data.take(train_rows), y=labels[train_rows])
     flipped = train.y != data.y[train_rows]
     prepared = preprocess(train, steps)
     train, filtering, purge = prepared.train, Stopwatch(), None

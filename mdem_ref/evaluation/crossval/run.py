@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -121,8 +120,9 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
 def _sources(data: Any) -> list[Source | Examples]:
     """The datasets in `data`. A pair is (X, y), unless both halves are files or whole tables."""
 
-    def source(each: Any) -> Source | Examples:
-        return each if isinstance(each, Examples) else as_source(each, keep_sparse=True)
+    def source(each: Any) -> Any:
+        made = each if isinstance(each, Examples) else as_source(each, keep_sparse=True)
+        return each if isinstance(each, tuple) else made  # A pair says which column is the class.
 
     if isinstance(data, Iterable) and not isinstance(data, str) and not hasattr(data, "shape"):
         with suppress(DataError, TypeError):
@@ -138,7 +138,7 @@ def _named_apart(datasets: list[Examples]) -> list[Examples]:
         if uses[name := data.schema.name] > 1:
             numbered = (f"{name} ({number})" for number in range(1, len(datasets) + 1))
             taken.add(name := next(each for each in numbered if each not in taken))
-            datasets[place] = replace(data, schema=replace(data.schema, name=name))
+            datasets[place] = data.named(name)
     return datasets
 
 
@@ -151,26 +151,28 @@ def run_comparison(
     """Each entry on each dataset. The options say what is measured and what is kept."""
     metrics = choose_metrics(options.metrics, options.costs)
     judging = design, metrics, options.against, options.alpha, options.rope
-    parts = {data.schema.name: design.parts(design.check(data, lineup)) for data in datasets}
+    # A dataset with honest rows is run twice.
+    runs = [*datasets, *(data.honest for data in datasets if data.honest)]
+    parts = [design.parts(design.check(data, lineup)) for data in runs]
     blanks = {
-        (name, entry.label): entry.blank_row(name, design.noise, len(parts[name]))
-        for name in parts
+        (run, entry.label): entry.blank_row(data.schema, design.noise, len(parts[run]))
+        for run, data in enumerate(runs)
         for entry in lineup
     }
     Standings(list(blanks.values()), *judging)  # Checks the settings.
     for data in datasets:
         check_metrics(metrics, data.schema.classes)
-    has_one_part = any(len(each) == 1 for each in parts.values())  # It is tested row by row.
+    has_one_part = any(len(each) == 1 for each in parts)  # It is tested row by row.
     keep_answers = options.predictions or need_scores(metrics) or has_one_part
     compile_from_now()
-    trials = {data.schema.name: design.trials(data) for data in datasets}
-    failures: dict[tuple[str, str], Failure] = {}
+    trials = list(map(design.trials, runs))
+    failures: dict[tuple[int, str], Failure] = {}
 
-    def run_fold(name: str, part: Part, spec: FilterSpec) -> Iterator[tuple[Any, Record]]:
-        trial = trials[name](part, spec)  # Filtered once for all the learners.
+    def run_fold(run: int, part: Part, spec: FilterSpec) -> Iterator[tuple[Any, Record]]:
+        trial = trials[run](part, spec)  # Filtered once for all the learners.
         for entry in (entry for entry in lineup if entry.filter == spec):
             # One failed fold leaves a row with no figures, and running out of memory is slow.
-            if failure := failures.get(key := (name, entry.label)):
+            if failure := failures.get(key := (run, entry.label)):
                 yield key, design.record_type(part=part, failure=failure)
                 continue
             if (record := trial(entry.learner, keep_answers)).failure:
@@ -179,14 +181,16 @@ def run_comparison(
 
     # Filters take turns, so that warming up does not all count against the first one's times.
     filters = dict.fromkeys(entry.filter for entry in lineup)
-    tasks = (run_fold(name, p, spec) for name in parts for p in parts[name] for spec in filters)
-    records: dict[tuple[str, str], list[Any]] = {key: [] for key in blanks}
+    tasks = (run_fold(n, p, spec) for n, own in enumerate(parts) for p in own for spec in filters)
+    records: dict[tuple[int, str], list[Any]] = {key: [] for key in blanks}
     total = sum(blank.planned for blank in blanks.values())
     options.progress(0, total)
     with one_thread(), ThreadPool(options.jobs) as pool:
         for done, (key, record) in enumerate(pool.results(tasks), 1):
             records[key].append(record)
             options.progress(done, total)
-    rows = [design.row(blank, records[key], metrics) for key, blank in blanks.items()]
+    results = (design.row(blank, records[key], metrics) for key, blank in blanks.items())
+    pairs = [(data, next(results)) for data in datasets for _ in lineup]
+    rows = [row.beside(next(results)) if data.honest else row for data, row in pairs]
     used = [without_unused(data, [entry.learner.learner for entry in lineup]) for data in datasets]
     return Comparison(used, design, Standings(rows, *judging))

@@ -11,6 +11,7 @@ import pandas as pd
 from mdem_ref.base.errors import DataError, option, warn
 from mdem_ref.base.schema import Examples, Schema, joined, learnable
 from mdem_ref.base.specs import DEFAULT_WINDOW
+from mdem_ref.data.noise import occurring_classes
 from mdem_ref.data.selection import Source, load_examples
 from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
@@ -40,8 +41,7 @@ class Prequential(PassOptions, Design):
     record_type = PassRecord
     always_stored = ("window", "refit", "attribute_noise", "warm_up")
 
-    @staticmethod
-    def load(source: Source, options: StreamOptions) -> Examples:
+    def load(self, source: Source, options: StreamOptions) -> Examples:
         return load_examples(source, reading_for(options, source))
 
     @property
@@ -108,7 +108,8 @@ class Prequential(PassOptions, Design):
         def run(part: Part, entry: Entry, keep: bool) -> PassRecord:
             chunks = self.with_words(map(data.take, blocks(max(len(data), 1), CHUNK_ROWS)))
             first = next(chunks)
-            loop = StreamLoop(first, [entry], replace(self, seed=self.seed_of(part.repeat)), keep)
+            seeded = replace(self, seed=self.seed_of(part.repeat))
+            loop = StreamLoop(first, [entry], seeded, keep, occurring_classes([data]))
             for chunk in chain([first], chunks):
                 loop.advance(chunk)
             return replace(loop.finish()[0], part=part)

@@ -253,17 +253,26 @@ class _Scores(NamedTuple):
 
 
 class StreamLoop:
-    """Moves every entry of a lineup along a stream that begins with `first`, and scores it."""
+    """Moves every entry of a lineup along a stream that begins with `first`, and scores it.
+
+    Noise flips labels among `classes`: by default, all that are declared.
+    """
 
     def __init__(
-        self, first: Examples, lineup: Sequence[Entry], options: PassOptions, keep_answers: bool
+        self,
+        first: Examples,
+        lineup: Sequence[Entry],
+        options: PassOptions,
+        keep_answers: bool,
+        classes: Ints | None = None,
     ) -> None:
         self.schema = schema = first.schema
         check_class_count(schema)
         lineup = [replace(e, filter=e.filter.with_window(options.first_window)) for e in lineup]
         check_filters(lineup, first)
         self._warm_up_of = options.warm_up_of
-        self._label_noise = LabelNoise(options.noise, options.seed)
+        classes = np.arange(len(schema.classes)) if classes is None else classes
+        self._label_noise = LabelNoise(options.noise, options.seed, classes)
         self._attribute_noise = AttributeNoise(options.attribute_noise, options.seed)
         # The last is the yardstick of kappa-temporal, whether or not the table shows it.
         everyone = [*lineup, Entry(LearnerSpec.of(NO_CHANGE))]

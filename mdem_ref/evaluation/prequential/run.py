@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,10 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.errors import DataError
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.labels import NO_LABEL, Attribute
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
+from mdem_ref.data.noise import occurring_classes
 from mdem_ref.data.selection import Source, example_chunks
 from mdem_ref.evaluation.design import reading_for
 from mdem_ref.evaluation.lineup import Entry, Learners
@@ -65,8 +68,17 @@ def stream(data: Any, learners: Learners = None, **keywords: Any) -> StreamCompa
     """
     options = StreamOptions(learners=learners, **keywords)
     design = Prequential.of(options)
-    chunks, total = _opened(data, reading_for(options, data))
-    return run_stream(chunks, design.lineup_of(options), design, options, total)
+    chunks, total = _opened(data, reading := reading_for(options, data))
+    classes = _classes_ahead(data, reading) if design.noise else None
+    return run_stream(chunks, design.lineup_of(options), design, options, total, classes)
+
+
+def _classes_ahead(source: Source, options: ReadOptions) -> Ints | None:
+    """The classes that occur, if a reading of its own can tell. A pipe allows only one."""
+    if not (isinstance(source, str | os.PathLike) and is_pipe(source)):
+        with suppress(DataError), warnings.catch_warnings(action="ignore", category=DataWarning):
+            return occurring_classes(example_chunks(source, options))
+    return None
 
 
 def _opened(source: Source, options: ReadOptions) -> tuple[Iterator[Examples], int | None]:
@@ -89,8 +101,9 @@ def run_stream(
     design: Prequential,
     options: StreamOptions = _PLAIN,
     total: int | None = None,
+    classes: Ints | None = None,
 ) -> StreamComparison:
-    """Each entry along the chunks, which hold `total` rows if that is known.
+    """Each entry along the chunks, which hold `total` rows of these `classes` if that is known.
 
     The options say what is measured, and who is told of it on the way.
     """
@@ -99,7 +112,7 @@ def run_stream(
 
     def outcome(loop: StreamLoop) -> StreamComparison:
         rows = [
-            design.row(entry.blank_row(loop.schema.name, design.noise), [record], metrics)
+            design.row(entry.blank_row(loop.schema, design.noise), [record], metrics)
             for entry, record in zip(lineup, loop.finish(), strict=True)
         ]
         return StreamComparison(loop.schema, design, Standings(rows, design, metrics))
@@ -110,7 +123,7 @@ def run_stream(
         with one_thread(), ThreadPool(options.jobs) as pool:
             for chunk in design.with_words(chunks):
                 if loop is None:
-                    loop = StreamLoop(chunk, lineup, design, keep_answers)
+                    loop = StreamLoop(chunk, lineup, design, keep_answers, classes)
                     check_metrics(metrics, chunk.schema.classes)
                 while len(chunk):
                     # Blocks change no result. Large ones are cheaper, and small ones show progress.

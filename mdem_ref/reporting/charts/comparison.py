@@ -106,7 +106,7 @@ def _draw_lines(
     opacity = min(0.16, 0.5 / len(levels[0].labels))
     ceiling = 100 if metric.per_cent else np.inf
     for label, style in line_looks(levels[0].rows).items():
-        rows = [level.cells[dataset, label] for level in levels]
+        rows = [level.cells[dataset, label].judged for level in levels]
         figures = np.array([row[metric.key] for row in rows])
         spreads = np.array([row.spread(metric) for row in rows])
         lines += axes.plot(places, figures, markersize=4, linewidth=1.4, **style)

@@ -38,7 +38,7 @@ def comparison_document(
         elif len(data.schema.classes) <= parts.MOST_CLASSES_UNASKED:
             appendix += parts.confusion_tables(rows)
         conclusion.append(_conclusion(name, standings))
-        charts.append(speed_chart(name, rows, standings.metric))
+        charts.append(speed_chart(name, [row.judged for row in rows], standings.metric))
     names = standings.datasets
     asked, unasked = pairwise_tables(standings, options)
     curves, chart_notes = curve_charts([(name, standings.on(name)) for name in names])
@@ -83,10 +83,16 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     columns = options.chosen(offered)
     if not options.columns and all(row.planned == 1 for row in rows):
         columns = [column for column in columns if column.name != "sd"]  # One test set has none.
+    if data.honest:  # Whichever columns are chosen, the Explorer's figure never stands alone.
+        after = max((n + 1 for n, c in enumerate(columns) if c in offered[:2]), default=0)
+        columns = [*columns]
+        columns.insert(after, Column(f"honest_{offered[0].name}", "Honest", offered[0].show))
     title = parts.sizes_title(data.schema, len(data))
     if not has_folds and (fold := rows[0].records[0]).test_rows:
         title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
     method = comparison.design.describe([len(data)])
+    if comparison.design.is_random and data.groups is not None:
+        method += "; copies of a row stay in one fold"
     return parts.results_table(title, standings, rows, columns, method)
 
 
@@ -130,7 +136,7 @@ def _conclusion(dataset: str, standings: Standings) -> str:
         sentences.append(parts.best_sentence(dataset, best, metric))
     for row in rows:
         if row.label.lower() == MAJORITY and not row.error:
-            score = parts.figure_in_words(row[metric.key], metric)
+            score = parts.figure_in_words(row.judged[metric.key], metric)
             sentences.append(f"Always naming the majority class scores {score}.")
     if any(map(standings.outcome, rows)):
         for outcome, word in (("win", "better"), ("loss", "worse")):

@@ -87,6 +87,7 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
     else:
         how = "The training rows of each size are among those of the next."
     yield f"{design.describe([len(last.datasets[0])])}. Every point has the same test rows. {how}"
+    yield from parts.class_notes(last.rows)
     yield from learner_notes(last.standings, last.rows)
     if metric.note:
         yield metric.note

@@ -163,7 +163,7 @@ def _sd_note(level: Standings, metric: Metric) -> str:
 
 def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
     """Over the same datasets for every learner that has any figure."""
-    figures = np.array([[row[metric.key] for row in level.on(d)] for d in level.datasets])
+    figures = np.array([[row.judged[metric.key] for row in level.on(d)] for d in level.datasets])
     has_gap = np.isnan(figures[:, ~np.isnan(figures).all(axis=0)]).any(axis=1)
     left_out = list(compress(level.datasets, has_gap))
     means = dict(zip(level.labels, map(mean, figures[~has_gap].T), strict=True))
@@ -184,7 +184,7 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
         notes = [f"{level.design.describe([dataset['rows'] for dataset in grid.datasets])}."]
     if grid.left_out:
         notes.append(f"The run could not use, and left out: {in_words(grid.left_out)}.")
-    notes += learner_notes(level, level.rows)
+    notes += [*parts.class_notes(level.rows), *learner_notes(level, level.rows)]
     if reason := level.paired_test.why_none:
         notes.append(f"No difference on one dataset is tested for significance: {reason}.")
     else:
@@ -219,7 +219,7 @@ def _speed_charts(level: Standings) -> list[Chart]:
     datasets, key = level.ranking.datasets if level.ranking else level.datasets, level.metric.key
     totals = []
     for label in level.labels:
-        rows = [level.cells[dataset, label] for dataset in datasets]
+        rows = [level.cells[dataset, label].judged for dataset in datasets]
         figures = {key: mean(r[key] for r in rows), "seconds": sum(r["seconds"] for r in rows)}
         totals.append(replace(rows[0], figures=figures))
     if all(math.isnan(row["seconds"] + row[key]) for row in totals):

@@ -91,6 +91,8 @@ def _notes(profile: Profile) -> Iterator[str]:
 
 def _class_doubts(profile: Profile) -> Iterator[str]:
     target, counts = profile.target.attribute, profile.order.counts
+    if profile.class_doubt:
+        yield profile.class_doubt
     if target.kind != "nominal":
         yield f"the class {shown(target.name)} is not nominal. Choose one that is, with --class."
         return

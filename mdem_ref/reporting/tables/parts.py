@@ -7,7 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
-from mdem_ref.base.errors import install_hint, plural
+from mdem_ref.base.errors import install_hint, plural, shown
 from mdem_ref.base.schema import Schema
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.results import LearnerResult
@@ -27,6 +27,10 @@ from mdem_ref.reporting.table_options import Column
 MARKS = {"win": "+", "loss": "-", "tie": "", None: ""}
 LEARNER = Column("learner", "Learner")
 GAIN = Column("gain_ratio", "Gain", brief, "Gain is accuracy per second.")
+HONEST_NOTE = (
+    "The honest figure keeps copies of a row in one fold and leaves out row ids, as the Explorer "
+    "does not. It decides the best, the marks and the ranks."
+)
 PURGED = "training rows that the filters purged"
 MOST_CLASSES_UNASKED = 30  # More would make a confusion matrix too wide for the page.
 
@@ -61,9 +65,10 @@ def results_table(
         if row.error:
             return {LEARNER.name: row.label, columns[0].name: "failed"}
         mark = MARKS[standings.outcome(row)]
-        found = {**row.figures, LEARNER.name: row.label, "sd": row.spread(metric), "marks": mark}
+        found = {**row.fields(), LEARNER.name: row.label, "sd": row.spread(metric), "marks": mark}
         if standings.is_best(row):
-            found[metric.key] = Best(fixed(row[metric.key], metric.digits))
+            deciding = f"honest_{metric.key}" if row.honest else metric.key
+            found[deciding] = Best(fixed(row.judged[metric.key], metric.digits))
             found["marks"] = BestMark(f"{mark} {BestMark.WORD}".strip())
         return found
 
@@ -94,7 +99,7 @@ def sizes_title(schema: Schema, rows: int, test_rows: int | None = None) -> str:
     )
     attributes = plural(len(schema.attributes) + len(schema.text_names), "attribute")
     classes = plural(len(schema.classes), "class", "classes")
-    return f"{schema.name}: {size}, {attributes}, {classes}"
+    return f"{schema.name}: {size}, {attributes}, {classes} of {shown(schema.target.name)}"
 
 
 def figure_in_words(value: float, metric: Metric) -> str:
@@ -110,6 +115,8 @@ def matrix_cell(standings: Standings, row: LearnerResult, metric: Metric, sd: bo
     text, spread = fixed(row[metric.key], metric.digits), row.spread(metric)
     if sd and not math.isnan(spread):
         text += f" ± {fixed(spread, metric.digits)}"
+    if row.honest:
+        text += f" (honest {fixed(row.honest[metric.key], metric.digits)})"
     if metric != standings.metric:
         return text
     text = f"{text} {MARKS[standings.outcome(row)]}".strip()
@@ -121,7 +128,8 @@ def best_sentence(dataset: str, best: Sequence[LearnerResult], metric: Metric) -
     claim = f"{'has' if one else 'have'} the best {metric.name}"
     if metric.key == "accuracy":
         claim = f"{'is' if one else 'are'} the most accurate"
-    return f"On {dataset}, {names} {claim}, at {figure_in_words(best[0][metric.key], metric)}."
+    figure = figure_in_words(best[0].judged[metric.key], metric)
+    return f"On {dataset}, {names} {claim}, at {'an honest ' * bool(best[0].honest)}{figure}."
 
 
 def marks_note(standings: Standings) -> str:
@@ -189,7 +197,15 @@ def confusion_tables(rows: Iterable[LearnerResult], *, with_noise: bool = False)
 
 
 def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
-    return [*_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
+    honest = [HONEST_NOTE] * any(row.honest for row in rows)
+    return [*honest, *_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
+
+
+def class_notes(rows: Iterable[LearnerResult]) -> list[str]:
+    """Which column is predicted, for a table whose title does not say."""
+    places = grouped((shown(row.class_column), row.dataset) for row in rows if row.class_column)
+    each = (name + f" in {in_words(at)}" * (len(places) > 1) for name, at in places.items())
+    return [f"The class is {'; '.join(each)}."] if places else []
 
 
 def _interpreted_notes(rows: Sequence[LearnerResult]) -> list[str]:

@@ -206,6 +206,7 @@ def _describe(sizing: WindowSizing) -> str:
         *([] if design.filter.lower() == NO_FILTER else [f"filter {design.filter}"]),
         *describe_noise(design.noise, design.attribute_noise),
         f"seed {design.seed}",
+        f"the class is {sizing.class_column!r}",
     ]
     return "; ".join(parts)
 

@@ -8,6 +8,7 @@ import pytest
 from mdem_ref import DataError, compare, read_dataset, reference
 from mdem_ref.data.selection import load_examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
+from mdem_ref.evaluation.crossval.row_order import order_by_values
 from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.evaluation.splits import Folds
@@ -32,9 +33,8 @@ def test_mdem_rows_equal_the_reference_on_wekas_folds(iris, freeze):
     expected = np.empty(len(data), dtype=int)
     for train, test in Folds(data.y, 3):
         model = reference.MDEM(order=3).fit(data.X[train].tolist(), data.y[train].tolist())
-        expected[test] = (model.predict if freeze else model.predict_evolving)(
-            data.X[test].tolist()
-        )
+        met = test[order_by_values(data.take(test))]
+        expected[met] = (model.predict if freeze else model.predict_evolving)(data.X[met].tolist())
     made = compare(iris, "mdem3", folds=3, freeze=freeze, predictions=True).predictions
     made = made[made["learner"] == "mdem3"]
     assert list(made["predicted"]) == [data.schema.classes[code] for code in expected]

@@ -39,7 +39,7 @@ def alone(data, learner, filter_name, design):
     """One row of the table, as `mdem run` makes it."""
     entry = design.lineup(learner, filter_name)[-1]
     record = design.trials(data)(Part(), entry.filter)(entry.learner, False)
-    return design.row(entry.blank_row("made", design.noise), [record], ())
+    return design.row(entry.blank_row(data.schema, design.noise), [record], ())
 
 
 def with_other_future(data, row):

@@ -1,3 +1,4 @@
+import copy
 import re
 import struct
 from dataclasses import replace
@@ -5,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mdem_ref import reference
+from mdem_ref import compare, reference
+from mdem_ref.evaluation.crossval.row_order import order_by_values
 from tests.weka_bridge.plugin.helpers import (
     awkward_rows,
     in_batch,
@@ -36,7 +38,23 @@ def test_agrees_with_the_reference(make, order, scale):
     inverse = 1 / (np.array(exact.displacement(test.X.tolist())) + 1e-12 * (scale == "range"))
     assert shares == pytest.approx(inverse / inverse.sum(axis=1, keepdims=True), rel=1e-6)
     assert singly(model, to_instances(test)) == exact.predict(test.X.tolist())
-    assert in_batch(model, to_instances(test)) == exact.predict_evolving(test.X.tolist())
+    met, in_order = order_by_values(test), copy.deepcopy(exact).predict_evolving(test.X.tolist())
+    answers = np.array(in_batch(model, to_instances(test)))
+    assert list(answers[met]) == exact.predict_evolving(test.X[met].tolist())
+    model.setKeepOrder(True)
+    assert in_batch(model, to_instances(test)) == in_order
+
+
+def test_it_meets_wekas_folds_in_the_order_that_python_does(make, arff_folder, read):
+    data, ours = read("diabetes"), compare(arff_folder / "diabetes.arff", "mdem4", folds=2)
+    figures = []
+    for options in "-M 4", "-M 4 -O":
+        weka = java_class("weka.classifiers.Evaluation")(data)
+        weka.crossValidateModel(
+            make(MDEM_CLASS, options), data, 2, java_class("java.util.Random")(1)
+        )
+        figures.append(weka.pctCorrect())
+    assert figures[0] == pytest.approx(ours.table["accuracy"][1]) != figures[1]
 
 
 @pytest.mark.parametrize("unit", [1e-150, 1e150])

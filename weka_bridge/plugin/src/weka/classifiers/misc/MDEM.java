@@ -5,10 +5,12 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
+import java.util.stream.IntStream;
 import mdemref.Model;
 import mdemref.Options;
 import mdemref.Papers;
 import mdemref.Printout;
+import mdemref.RowOrder;
 import weka.classifiers.AbstractClassifier;
 import weka.classifiers.UpdateableClassifier;
 import weka.core.Capabilities;
@@ -45,6 +47,9 @@ public class MDEM extends AbstractClassifier
   private boolean unscaled;
   private Model model;
 
+  /** False in what was saved before there was a choice, which so keeps its answers. */
+  private boolean reorders = true;
+
   public MDEM() {
     m_BatchSize = WHOLE_TEST_SET;
   }
@@ -53,8 +58,8 @@ public class MDEM extends AbstractClassifier
     return "Minimum Displacement in Existing Moment: gives a row the class whose moments it would"
         + " move least. Each class keeps the mean and central moments of every attribute, so"
         + " training takes one pass and the model stays small.\n\n"
-        + "As in the paper, each test row then joins its predicted class, so results depend on"
-        + " the order of the test rows. That happens on a copy, within one batch; single"
+        + "As in the paper, each test row then joins its predicted class. That happens on a"
+        + " copy, within one batch, and in an order that no label affects; single"
         + " predictions are always frozen.\n\n"
         + "The class distribution ranks the classes by displacement. It is not a probability.\n\n"
         + "For more information, see:\n\n"
@@ -104,7 +109,8 @@ public class MDEM extends AbstractClassifier
   public double[][] distributionsForInstances(Instances rows) {
     Model current = frozen ? trained() : new Model(trained());
     double[][] shares = new double[rows.numInstances()][];
-    for (int i = 0; i < shares.length; i++) {
+    boolean asGiven = frozen || !reorders;
+    for (int i : asGiven ? IntStream.range(0, shares.length).toArray() : RowOrder.byValues(rows)) {
       shares[i] = current.shares(rows.instance(i));
       int predicted = Utils.maxIndex(shares[i]);
       if (!frozen && shares[i][predicted] > 0) {
@@ -139,6 +145,7 @@ public class MDEM extends AbstractClassifier
     List<Option> options = new ArrayList<>();
     options.add(Options.valued("M", "order", orderTipText(), ORDER));
     options.add(Options.flag("F", frozenTipText()));
+    options.add(Options.flag("O", keepOrderTipText()));
     options.add(Options.valued("S", "range|none", scaleTipText(), "range"));
     options.addAll(Collections.list(super.listOptions()));
     options.removeIf(inherited -> inherited.name().equals(BATCH_FLAG));
@@ -150,6 +157,7 @@ public class MDEM extends AbstractClassifier
   public void setOptions(String[] options) throws Exception {
     setOrder(Options.integer("M", options, ORDER));
     setFrozen(Utils.getFlag("F", options));
+    setKeepOrder(Utils.getFlag("O", options));
     unscaled = Options.chooses("S", options, "range", "none");
     setBatchSize(Options.text(BATCH_FLAG, options, WHOLE_TEST_SET));
     super.setOptions(options);
@@ -166,6 +174,9 @@ public class MDEM extends AbstractClassifier
     }
     if (!getBatchSize().equals(WHOLE_TEST_SET)) {
       Collections.addAll(options, "-" + BATCH_FLAG, getBatchSize());
+    }
+    if (!reorders) {
+      options.add(0, "-O");
     }
     if (frozen) {
       options.add(0, "-F");
@@ -202,6 +213,19 @@ public class MDEM extends AbstractClassifier
 
   public void setFrozen(boolean freeze) {
     frozen = freeze;
+  }
+
+  public String keepOrderTipText() {
+    return "Evolve in the order of the test rows, for rows in time order. Not for"
+        + " cross-validation, whose folds come grouped by class.";
+  }
+
+  public boolean getKeepOrder() {
+    return !reorders;
+  }
+
+  public void setKeepOrder(boolean keep) {
+    reorders = !keep;
   }
 
   public String scaleTipText() {
