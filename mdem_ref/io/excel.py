@@ -49,7 +49,7 @@ def read_workbook(
     try:
         with raw.as_file() as file:
             sheet = _sheet(file, options.sheet, source)
-            SheetXml(file, sheet.name, source).refuse_uncalculated(None)
+            SheetXml(file, sheet.name, source).refuse_uncalculated(options.last_row)
     except CalamineError as error:
         cause = f"this is a zip archive, or a workbook that is damaged or locked ({error})."
         raise DataError(f"{cause} Unpack it, or save it again.", source) from None

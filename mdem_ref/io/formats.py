@@ -42,7 +42,7 @@ class Format:
         return resolve_name(name)
 
 
-_OF_SHEETS = (*OF_VALUES, "decimal", "header_row", "first_row")
+_OF_SHEETS = (*OF_VALUES, "decimal", "header_row", "first_row", "last_row")
 ARFF = Format(
     "ARFF",
     "mdem_ref.io.arff.writer:ArffWriter",

@@ -50,6 +50,9 @@ class FormatOptions(Options):
     first_row: Annotated[
         int | None, Option("CSV: skip further header lines before this one.", "LINE", least=1)
     ] = None
+    last_row: Annotated[
+        int | None, Option("CSV: the line that the table ends with.", "LINE", least=1)
+    ] = None
     quotes: Annotated[
         str | None, Option("CSV: which quotes enclose cells: double, weka or none.", "KIND")
     ] = None

@@ -130,9 +130,11 @@ def test_a_firm_called_total_above_the_total(read):
         ["Newcastle upon Tyne", None, None, None],
     ],
 )
-def test_a_line_in_doubt_is_refused(read, last):
-    with pytest.raises(DataError, match=r"line 26 may hold"):
+def test_a_line_in_doubt_is_refused_with_both_ways_out(read, last):
+    with pytest.raises(DataError, match=r"line 26 may hold .* last_row=25.* last_row=26"):
         read([*ROWS, last])
+    assert rows_of(read([*ROWS, last], last_row=25)) == ROWS
+    assert rows_of(read([*ROWS, last], last_row=26)) == [*ROWS, last]
 
 
 def test_every_line_in_doubt_is_named(read):

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Bools, Floats
-from mdem_ref.base.errors import DataError, note, shown, warn
+from mdem_ref.base.errors import DataError, note, option, shown, warn
 from mdem_ref.io.blocks import Cells, Column
 from mdem_ref.io.csv.headers import column_of, is_measure
 from mdem_ref.io.csv.tokens import Row
@@ -112,9 +112,11 @@ class Sieve:
                 self._doubts.append((int(raw.lines[-1]), _text(_cells(raw, -1)), "doubt"))
         if doubts := self._open_doubts():
             (first, text), lines = doubts[0], [line for line, _ in doubts]
+            ending = f", or end the table with {option('last_row', first - 1)}"
             raise DataError(
                 f"{_named(lines, 50)} may hold totals or notes ({shown(text)}), or be rows. Delete "
-                "what is no row.",
+                f"what is no row{ending if self._judged - first < _MANY_ROWS else ''}. If all are "
+                f"rows, give {option('last_row', self._judged)}.",
                 self._source,
                 first,
             )

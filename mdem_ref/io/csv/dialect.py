@@ -112,6 +112,10 @@ def find_dialect(lines: Lines, options: ReadOptions) -> Dialect:
         raise DataError(f"the quotes are double, weka or none, not {quotes!r}.")
     if options.first_row and options.first_row <= (options.header_row or 0):
         raise DataError(f"{option('first_row')} must come after {option('header_row')}.")
+    if options.last_row:
+        if options.last_row < max(options.first_row or 0, (options.header_row or 0) + 1):
+            raise DataError(f"{option('last_row')} must not come before the first row.")
+        lines.last = options.last_row
     hint = _EXCELS_HINT.fullmatch("".join(lines.peek(1).lines()))
     start = (options.first_row if options.header_row == 0 else options.header_row) or 0
     lines.skip_to(max(start - 1, bool(hint)))

@@ -78,7 +78,7 @@ class CsvTable(RawTable):
         self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
         self._header_recurs = self._quote_questioned = False
-        self.sieve = Sieve(self.sample, len(self.names), self.source, False)
+        self.sieve = Sieve(self.sample, len(self.names), self.source, bool(options.last_row))
         self._set_off: list[int] = []  # The last block's lines that come after an empty one.
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
@@ -332,6 +332,7 @@ def read_live_csv(
         table.sieve.tell_at_once(first_line)
         return typer.at_once(rows)
 
+    lines.last = options.last_row or lines.last
     lines.skip_to(dialect.lines_before_rows)
     return lines.parsed(table.chunk_rows, chunk)
 
