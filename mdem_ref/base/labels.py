@@ -203,7 +203,12 @@ def label_value(label: str) -> float | str:
     if (value := truth(label)) is not None:
         return value
     is_number = _NUMBER.fullmatch(label := label.strip()) and abs(float(label)) < 2**53
-    return float(label) if is_number else composed(label)
+    return float(label) if is_number else tidied(label)
+
+
+def tidied(text: str) -> str:
+    """The same for texts that look the same: without padding, and with plain spaces."""
+    return composed(text.strip()).replace("\xa0", " ")
 
 
 def composed(text: str) -> str:

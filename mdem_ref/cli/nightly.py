@@ -17,7 +17,7 @@ from mdem_ref.base.options import Option
 from mdem_ref.batch.log import FORESEEN, Entry, JobLog
 from mdem_ref.cli.flags import Group
 from mdem_ref.cli.output import check_distinct, exit_if_any_failed, tell
-from mdem_ref.io.formats import DATA_ENDINGS, FORMATS, without_gz
+from mdem_ref.io.formats import DATA_ENDINGS, FORMATS, parquet_parts, without_gz
 from mdem_ref.reporting.document import Document, combined
 from mdem_ref.runtime.files import check_output, keep_private, shell_command, write_text
 from mdem_ref.runtime.signals import on_forced_exit
@@ -44,7 +44,7 @@ def _logged(
             write_text(path, log.summary(shell_command(["mdem", *sys.argv[1:]]), code))
 
     def write_from_other_thread() -> None:
-        keep_private(filter(os.path.isfile, [*sys.argv[2:], *log.files]))  # Each thread's own.
+        keep_private([*filter(os.path.isfile, sys.argv[2:]), *log.files])  # Each thread's own.
         write_summary(log.stop(KeyboardInterrupt()))
 
     with on_forced_exit(write_from_other_thread):
@@ -165,15 +165,12 @@ def finish(log: JobLog, rows: Sequence["LearnerResult"]) -> None:
 
 
 def _expanded(name: str) -> list[str]:
-    if name == "-" or not Path(name).is_dir():
+    if name == "-" or not Path(name).is_dir() or parquet_parts(name):
         return [name]
     # A name that starts with ~$ is Excel's mark that a workbook is open.
     paths = sorted(p for p in Path(name).iterdir() if not p.name.startswith((".", "~$")))
-    found = [
-        p
-        for p in paths
-        if p.name.lower().removesuffix(".gz").endswith(DATA_ENDINGS) and not p.is_dir()
-    ]
+    named = {p for p in paths if p.name.lower().removesuffix(".gz").endswith(DATA_ENDINGS)}
+    found = [p for p in paths if (parquet_parts(p) if p.is_dir() else p in named)]
     if not found:
         raise DataError(f"no file in this folder ends in {', '.join(DATA_ENDINGS)}.", name)
     if others := [p.name for p in paths if p not in found]:

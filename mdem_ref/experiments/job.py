@@ -13,6 +13,7 @@ from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.options import CompareOptions, RunOptions, StandingOptions, StreamOptions
 from mdem_ref.evaluation.prequential.design import Prequential
+from mdem_ref.io.formats import parquet_parts
 from mdem_ref.io.lines import locate
 from mdem_ref.io.options import InputOptions
 
@@ -140,7 +141,15 @@ def _files(entry: Any, job: dict[str, Any], mode: str, folder: Path) -> Iterator
     found = [pattern := str(Path(own.path).expanduser())]
     if glob.escape(pattern) != pattern and not (folder / pattern).exists():
         matches = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        if not (found := sorted(each for each in matches if (folder / each).is_file())):
+        found = sorted(matches)
+        tables = [folder / each for each in found if parquet_parts(folder / each)]
+        found = [
+            each
+            for each in found
+            if ((path := folder / each).is_file() or path in tables)
+            and not set(path.parents).intersection(tables)
+        ]
+        if not found:
             raise DataError(f"no file matches {own.path!r}. Paths are relative to the job file.")
     for name in found:
         yield DataFile(folder / name, own.name, options)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mdem_ref.base.errors import shown, warn
-from mdem_ref.base.labels import Attribute, Labels, composed, label_value, normalised, truth
+from mdem_ref.base.labels import Attribute, Labels, label_value, normalised, tidied, truth
 from mdem_ref.io.blocks import Cells
 from mdem_ref.io.limits import MANY_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.io.numbers import is_missing_marker
@@ -53,17 +53,17 @@ class Spellings:
         )
 
     def as_labels(self, known: Labels, missing: Collection[str], bare: bool) -> tuple[str, ...]:
-        """One label for texts that differ only in padding or Unicode form, or as True and 1 do.
+        """One label for texts that look the same, or differ only as True and 1 do.
 
         Args:
             known: A saved model's labels, which stay as they are.
             missing: The texts that are no label.
             bare: No tokenizer has taken the padding off, or has read ? as missing.
         """
-        meaning = label_value if self.are_truths else lambda text: composed(text.strip())
+        meaning = label_value if self.are_truths else tidied
 
         def oddness(text: str) -> tuple[bool, ...]:
-            return text not in known.codes, truth(text) is None, text != composed(text.strip())
+            return text not in known.codes, truth(text) is None, text != tidied(text)
 
         usual: dict[object, str] = {}
         for text in sorted(self.codes, key=oddness):
@@ -91,6 +91,3 @@ def question_twins(column: Attribute, source: str | None) -> None:
             cause = f"{shown(twin)} and {shown(label)} in {shown(column.name)} are two labels."
             warn(f"{cause} If they mean one, spell them alike.", source)
             return
-    if spaced := next((label for label in column.labels if "\xa0" in label), None):
-        cause = f"{shown(spaced)} in {shown(column.name)} keeps its non-breaking space."
-        warn(f"{cause} It will not match a label with a plain one.", source)

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.columns import Table
 from mdem_ref.base.errors import (
     DataError,
     did_you_mean,
@@ -193,7 +194,10 @@ class UsersScikitLearner(ScikitLearner):
             or (was_frame and "FunctionTransformer" in names)
             or any(map(_names_categories, parts))
         ):
+            values: dict[str, Any]
             values = {a.name: _own_values(train.schema, a) for a in train.schema.attributes}
+            parses = "FunctionTransformer" in names or any("MDEM" not in name for name in by_name)
+            values |= _own_texts(train.schema) if parses else {}
             return partial(_as_frame, train.schema, values, bool(self.tags.takes))
         keep_gaps = any("Imputer" in name for name in names) or all(
             _input_tags(part).allow_nan for part in parts if not wrapped_by(part)
@@ -239,6 +243,19 @@ def _own_values(schema: Schema, attribute: Attribute) -> tuple[Any, ...]:
     return tuple(values.get(label, label) for label in attribute.labels)
 
 
+def _own_texts(schema: Schema) -> dict[str, dict[float, str]]:
+    """For each column of the user's texts that was read as dates or numbers: each value's text."""
+    found = {}
+    for each in schema.in_file or schema.attributes:
+        if schema.frame is None or each.kind not in ("numeric", "date"):
+            continue
+        if pd.api.types.infer_dtype(own := schema.frame.get(each.name, [])) == "string":
+            with suppress(DataError):
+                if (numbers := Table([own], [each.name], 0).parsed(0, each)) is not None:
+                    found[each.name] = dict(zip(numbers, own, strict=True))
+    return found
+
+
 def _as_frame(schema: Schema, values: dict[str, Any], with_texts: bool, rows: Examples) -> Any:
     """The rows with the user's own labels and types, and if asked with the file's free text."""
     columns = {}
@@ -247,6 +264,8 @@ def _as_frame(schema: Schema, values: dict[str, Any], with_texts: bool, rows: Ex
         if attribute.kind == "nominal":
             codes = np.nan_to_num(numbers, nan=-1).astype(np.int64)
             column = pd.Series(pd.Categorical.from_codes(codes, pd.Index(values[attribute.name])))
+        elif (texts := values[attribute.name]) and column.dropna().isin(texts).all():
+            column = column.map(texts)
         if schema.frame is not None and attribute.name in schema.frame:
             dtype = schema.frame[attribute.name].dtype
             # Preprocessing may have put gaps or fractions where the frame had whole numbers.

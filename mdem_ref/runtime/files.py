@@ -43,9 +43,15 @@ def private_as(sources: Iterable[StrPath] = ()) -> Iterator[None]:
 
 def keep_private(sources: Iterable[StrPath]) -> None:
     """Add to the files of the enclosing `private_as`. A pipe's permissions say nothing."""
-    paths = (Path("/dev/stdin" if each == "-" else each) for each in sources)
+    paths = _with_parts("/dev/stdin" if each == "-" else each for each in sources)
     found = (*_sources.get(), *(path.stat() for path in paths if path.is_file()))
     _sources.set(tuple({(each.st_mode, each.st_gid): each for each in found}.values()))
+
+
+def _with_parts(inputs: Iterable[StrPath]) -> Iterator[Path]:
+    """The inputs, and the files of any that is a folder of Parquet parts."""
+    for path in map(Path, inputs):
+        yield from path.rglob("*.parquet") if path.is_dir() else [path]
 
 
 def _allowed(output: Path) -> int:
@@ -78,7 +84,9 @@ def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         raise DataError("this is a folder. Name a file to write.", str(path))
     if not path.parent.is_dir():
         raise DataError(f"there is no folder {path.parent} to write it in.", str(path))
-    if path.is_file() and any(Path(each).exists() and path.samefile(each) for each in inputs):
+    if path.is_file() and any(
+        each.exists() and path.samefile(each) for each in _with_parts(inputs)
+    ):
         raise DataError("the output would replace an input. Choose another name.", str(path))
 
 

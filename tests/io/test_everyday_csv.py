@@ -272,10 +272,9 @@ def test_long_lines_come_in_chunks_of_bounded_size(tmp_path, monkeypatch, header
     assert peak < path.stat().st_size / 2
 
 
-def test_a_non_breaking_space_within_a_label_is_announced(read):
-    with pytest.warns(DataWarning, match="non-breaking space"):
-        data = read("len,wood\n1,red\xa0oak\n2,ash\xa0\n")
-    assert data.attributes[1].labels == ("red\xa0oak", "ash")
+def test_a_non_breaking_space_is_a_space(read):
+    data = read("len,wood\n1,red\xa0oak\n2,ash\xa0\n3,red oak\n")
+    assert data.frame["wood"].tolist() == ["red oak", "ash", "red oak"]
 
 
 def test_a_comment_as_wide_as_the_header_is_not_taken_for_it_in_silence(tmp_path):

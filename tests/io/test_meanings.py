@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeClassifier
 
-from mdem_ref import MDEM, DataError, DataWarning, explain, read_dataset
+from mdem_ref import MDEM, DataError, DataWarning, compare, explain, read_dataset
 from mdem_ref.data.selection import load_examples
 from mdem_ref.io import limits
 from mdem_ref.io.options import ReadOptions
@@ -243,3 +246,13 @@ def test_an_estimator_reads_durations_and_unicode_forms_as_the_jobs_do():
     model = MDEM().fit(spans, ["caf\xe9", "cafe\u0301", "tea"])
     assert model.classes_.tolist() == ["caf\xe9", "tea"]
     assert model.predict(pd.DataFrame({"took": [90, 30_000]})).tolist() == ["caf\xe9", "tea"]
+
+
+def test_a_users_pipeline_gets_its_dates_as_the_text_that_it_parses():
+    def month(X):
+        return X["day"].str[5:7].astype(int).to_frame()
+
+    days = [f"20{year}-{month:02}-01" for year in range(10, 25) for month in (1, 9)]
+    frame = pd.DataFrame({"day": days, "y": ["winter", "autumn"] * 15})
+    pipeline = make_pipeline(FunctionTransformer(month), DecisionTreeClassifier())
+    assert compare(frame, [pipeline], folds=2).table["accuracy"].max() == 100

@@ -1,5 +1,6 @@
 """Parquet as Spark and pandas write it."""
 
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -9,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mdem_ref import DataError, read_dataset
+from mdem_ref.experiments.job import read_job
+from mdem_ref.experiments.plan import make_plan
 from mdem_ref.io import limits
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
@@ -96,3 +99,18 @@ def test_pandas_partitions_keep_their_place(tmp_path):
     frame = pd.DataFrame({"x": [0.5, 1.5], "y": ["a", "b"]})
     frame.to_parquet(tmp_path / "t", partition_cols=["y"])
     assert rows_of(read_dataset(tmp_path / "t")) == frame.to_numpy().tolist()
+
+
+def test_commands_and_job_files_take_a_folder_of_parts(mdem, tmp_path):
+    folder, model = tmp_path / "data/boards.parquet", tmp_path / "m.json"
+    for number in range(2):
+        part = written(folder / f"part-0000{number}.parquet", x=[0.5, 9.5] * 5, y=["a", "b"] * 5)
+    part.chmod(0o600)
+    assert "20 rows" in mdem("train", folder, "-l", "mdem1", "-o", model).stderr
+    assert sys.platform == "win32" or not model.stat().st_mode & 0o077
+    assert len(mdem("predict", model, folder).stdout.splitlines()) == 21
+    assert "20 rows" in mdem("info", folder.parent).stdout
+    assert "would replace an input" in mdem("convert", folder, part, code=2).stderr
+    (job := tmp_path / "job.toml").write_text("datasets = '**/*.parquet'\nlearners = 'mdem1'\n")
+    (loaded,) = make_plan(read_job(job)).sources
+    assert len(loaded.data) == 20
