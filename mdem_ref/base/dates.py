@@ -133,11 +133,22 @@ def _julian_shift(moment: datetime) -> timedelta:
 
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d|[A-Za-z]{3,9} \d\d?, \d")
 _TIME = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?:\s?([AP])M)?", re.IGNORECASE)
+_FRACTION = re.compile(r"(?<=:\d\d\.)(?!\d{3}(?!\d))\d+")
 _DAY_FORMS = (
     *("dd.MM.{}", "dd/MM/{}", "MM/dd/{}", "dd-MM-{}", "MM-dd-{}"),
     *("dd-MMM-{}", "dd MMM {}", "MMM dd, {}"),
 )
 _TIME_FORMS = ("HH:mm", "HH:mm:ss", "HH:mm:ss.SSS", "HH:mm:ssXXX", "HH:mm:ss.SSSXXX")
+
+
+def parse_date(text: str, pattern: str | None) -> float | None:
+    """The milliseconds of a date outside ARFF, or None if `text` is not such a date."""
+    return date_pattern(pattern).milliseconds(with_milliseconds(text))
+
+
+def with_milliseconds(text: str) -> str:
+    """With three digits for a fraction of a second. Java would read .5 as 5 milliseconds."""
+    return _FRACTION.sub(lambda digits: f"{digits[0]}00"[:3], text) if "." in text else text
 
 
 def patterns_of(text: str, named: str | None) -> list[str]:
@@ -146,7 +157,7 @@ def patterns_of(text: str, named: str | None) -> list[str]:
 
 
 def fitting(patterns: Iterable[str], text: str) -> list[str]:
-    return [each for each in patterns if date_pattern(each).milliseconds(text) is not None]
+    return [each for each in patterns if parse_date(text, each) is not None]
 
 
 def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] | None:
@@ -154,7 +165,7 @@ def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] |
     patterns = patterns_of(texts[0], named)
     for text in texts:
         patterns = fitting(patterns, text)
-    return list(map(date_pattern(patterns[0]).milliseconds, texts)) if len(patterns) == 1 else None
+    return [parse_date(text, patterns[0]) for text in texts] if len(patterns) == 1 else None
 
 
 def parse_time(text: str) -> float | None:
@@ -171,8 +182,7 @@ def parse_time(text: str) -> float | None:
 
 def _likely_patterns(text: str) -> list[str]:
     """The common patterns that a date written like `text` could have."""
-    odd_fraction = re.search(r":\d\d\.(?!\d{3}(?!\d))", text)  # To Java, .5 is 5 milliseconds.
-    if odd_fraction or not _LOOKS_LIKE_A_DATE.match(text := text.strip()):
+    if not _LOOKS_LIKE_A_DATE.match(text := text.strip()):
         return []
     if re.match(r"\d{4}", text):
         days = ["yyyy-MM-dd", "yyyy/MM/dd", "yyyy.MM.dd"]

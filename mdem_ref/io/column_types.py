@@ -4,13 +4,20 @@ import re
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.dates import date_pattern, fitting, parse_dates, parse_time, patterns_of
+from mdem_ref.base.dates import (
+    fitting,
+    parse_date,
+    parse_dates,
+    parse_time,
+    patterns_of,
+    with_milliseconds,
+)
 from mdem_ref.base.errors import DataError, listed, note, option, shown, warn
 from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, number_text, truth
 from mdem_ref.io.blocks import Cells, Column
@@ -126,7 +133,7 @@ class ColumnTyper:
             return np.full(len(column.codes), np.nan)
         values = [self._number(text) for text in column.texts]
         if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
-            parse = date_pattern(self.date_format).milliseconds
+            parse = partial(parse_date, pattern=self.date_format)
             pairs = zip(column.texts, values, strict=True)
             values = [None if v is None or parse(t or "") is not None else v for t, v in pairs]
         counts = np.bincount(column.codes, minlength=len(values)).tolist()
@@ -184,7 +191,7 @@ class ColumnTyper:
         codes = [number for number in numbers if number is not None]
         with np.errstate(over="ignore"):
             rough = np.array(codes if self.stored else [], np.float32)
-        return codes + rough[np.isfinite(rough)].tolist()
+        return [*codes, *rough[np.isfinite(rough)].tolist()]
 
     def _without_missing_codes(self, numbers: Floats) -> Floats:
         if not self._missing or self.attribute.kind not in ("numeric", "date"):
@@ -360,7 +367,7 @@ class ColumnTyper:
         if kind == "string":
             return column.expand(texts, object)
         if kind == "date":
-            parse = date_pattern(self.attribute.date_format).milliseconds
+            parse = partial(parse_date, pattern=self.attribute.date_format)
             return column.expand([parse(text) if text else None for text in texts], np.float64)
         if self.holds_times:
             return column.expand([parse_time(text or "") for text in texts], np.float64)
@@ -431,7 +438,8 @@ class ColumnTyper:
 
     def spelling(self, column: Cells) -> Any:
         if self.attribute.kind == "date":
-            texts = [None if not t or is_missing_marker(t) else t.strip() for t in column.texts]
+            bare = (with_milliseconds((text or "").strip()) for text in column.texts)
+            texts = [None if is_missing_marker(text) else text for text in bare]
         else:
             texts = [t if t and _LOST_AS_FLOAT.fullmatch(t) else None for t in column.texts]
         return column.expand(texts, object)

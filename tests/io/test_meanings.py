@@ -154,6 +154,13 @@ def test_what_a_column_holds(tmp_path, texts, values):
     assert [None if pd.isna(v) else v for v in column_of(tmp_path, texts)] == values
 
 
+def test_any_fraction_of_a_second_is_read_and_passed_on(mdem, tmp_path):
+    moments = column_of(tmp_path, ["2024-01-01 10:00:00.5", "2024-01-01 10:00:00.123456"])
+    assert moments.dt.microsecond.tolist() == [500_000, 123_000]
+    mdem("convert", tmp_path / "a.csv", tmp_path / "a.arff")
+    assert read_dataset(tmp_path / "a.arff").frame["a"].equals(moments)
+
+
 def test_codes_can_be_asked_for_as_numbers(tmp_path):
     assert column_of(tmp_path, ["0830", "1215"], numeric="a").tolist() == [830, 1215]
 
