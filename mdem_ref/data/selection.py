@@ -296,7 +296,10 @@ def without_ids(
     # How many rows a live pipe has sent so far must not decide its columns.
     source = dataset.source or ""
     is_live = options.live and (source == source_name(STANDARD_INPUT) or is_pipe(source))
-    are_kept = (is_live and dataset.surveys is None) or (ids == columns and not options.words)
+    # With nothing else to learn from, ids stay, unless a model would then hold their texts.
+    are_all = ids == columns and not options.words
+    are_all &= bool(of_what) or not any(dataset.attributes[j].labels for j in ids)
+    are_kept = (is_live and dataset.surveys is None) or are_all
     left_out = set() if are_kept else set(ids)
     if found := listed(names[j] for j in ids if j not in texts):
         cause = f"is left out{of_what}: {found}. Use it with {option('keep_ids', True)}."

@@ -193,7 +193,6 @@ def test_predict_warns_if_most_texts_have_no_known_word(mdem, tmp_path, unknown,
     ("different", "others", "fate", "attributes"),
     [
         (40, {"x": [0.5, 1.5] * 20}, "left out", "1 attribute"),
-        (40, {}, "used as labels", "1 attribute"),
         (35, {"x": [0.5, 1.5] * 20}, "left out", "1 attribute"),
     ],
 )

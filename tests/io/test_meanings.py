@@ -199,6 +199,8 @@ def test_text_that_is_mostly_distinct_is_left_out(tmp_path, texts):
         with pytest.warns(DataWarning, match="left out: 'contact'"):
             assert load_examples(source, ReadOptions()).schema.names == ("x",)
         assert load_examples(source, ReadOptions(keep_ids=True)).schema.width == 2
+        with pytest.raises(DataError, match="keep_ids"):
+            load_examples(source, ReadOptions(ignore=["x"]))
 
 
 def predicted(mdem, model, data, *more, **keywords):
