@@ -7,9 +7,11 @@ from mdem_ref.base.errors import DataError, SetupError
 from mdem_ref.base.schema import Examples
 from mdem_ref.evaluation.design import Design, Trial
 from mdem_ref.evaluation.results import Failure, Part, Record
-from mdem_ref.experiments.plan import Task, versions_behind
+from mdem_ref.experiments.plan import Task
+from mdem_ref.experiments.versions import versions_behind
 from mdem_ref.experiments.workers import serve
 from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.learners.protocol import confined
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.runtime.kernels import compile_from_now
 
@@ -31,7 +33,8 @@ class TaskRunner:
             return
         compile_from_now()
         spec = LearnerSpec.of(recipe.learner, freeze=recipe.frozen)
-        if (found := versions_behind(spec.learner, recipe.design)) != recipe.versions:
+        found = versions_behind(spec, recipe.filter, recipe.design, self._data.schema)
+        if found != recipe.versions:
             raise SetupError(
                 f"for {recipe.learner} it has {found}, but the run has {recipe.versions}. "
                 "Install the same versions everywhere."
@@ -62,4 +65,5 @@ class TaskRunner:
 
 
 if __name__ == "__main__":
-    serve(TaskRunner().answer)
+    with confined():
+        serve(TaskRunner().answer)

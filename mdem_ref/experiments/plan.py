@@ -20,15 +20,15 @@ from mdem_ref.base.errors import DataError, first_repeat, naming
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
 from mdem_ref.base.specs import split_spec
-from mdem_ref.data.noise import occurring_classes
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.experiments.job import DataFile, Job
+from mdem_ref.experiments.versions import versions_behind
 from mdem_ref.io.formats import without_gz
 from mdem_ref.io.lines import locate
 from mdem_ref.learners.filters import FilterSpec
-from mdem_ref.learners.protocol import Learner
+from mdem_ref.learners.protocol import confined
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import blocks
 
@@ -49,7 +49,6 @@ class Recipe:
     frozen: bool
     versions: dict[str, str]
     scores: bool = True  # Whether each test row's answer is kept.
-    rules: tuple[str, ...] = ()  # Those that bear on it and that release 0.2.0 did not have.
 
     def description(self) -> dict[str, Any]:
         """It leaves out the seed and the repeats, so that more repeats keep those already run."""
@@ -62,7 +61,6 @@ class Recipe:
             "learner": [name.lower(), *options],
             "frozen": self.frozen,
             "versions": self.versions,
-            **({"rules": self.rules} if self.rules else {}),
         } | ({} if self.scores else {"scores": False})
 
     @cached_property
@@ -77,15 +75,6 @@ class Task:
     recipe: Recipe
     part: Part
     time_limit: float  # In seconds, for its filter and again for its learner.
-
-
-def versions_behind(learner: Learner, design: Design) -> dict[str, str]:
-    versions = {"mdem-ref": __version__}
-    if learner.tags.version:
-        versions["learner"] = learner.tags.version
-    if design.noisy:  # NumPy does not promise the same random numbers in every release.
-        versions["numpy"] = np.__version__
-    return versions
 
 
 @dataclass(frozen=True)
@@ -203,6 +192,7 @@ class Plan:
         }
 
 
+@confined()
 def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
     """Refuses whatever `mdem compare` or `mdem stream` would refuse.
 
@@ -232,21 +222,15 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
 def _planned_rows(
     job: Job, source: LoadedFile, lineup: Sequence[Entry], parts: Sequence[Part]
 ) -> Iterator[PlannedRow]:
-    lacks_a_class = len(occurring_classes([source.data])) < len(source.data.schema.classes)
     for design, entry in product(job.designs, lineup):
-        rules = {
-            "evolves in an order of values": entry.learner.evolves,
-            "flips among classes that occur": design.noise and lacks_a_class,
-        }
         recipe = Recipe(
             source.content_hash,
             design,
             entry.filter,
             entry.learner.given,
             frozen=entry.learner.evolves is False,
-            versions=versions_behind(entry.learner.learner, design),
+            versions=versions_behind(entry.learner, entry.filter, design, source.data.schema),
             scores=job.scores,
-            rules=tuple(rule for rule, applies in rules.items() if applies),
         )
         row = entry.blank_row(source.data.schema, design.noise, len(parts))
         yield PlannedRow(row, recipe, parts, source.is_honest)

@@ -3,7 +3,8 @@
 A class of your own needs no base class: the registry wraps it, and fills in these defaults.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
@@ -15,6 +16,7 @@ from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.runtime.timing import untimed
 
 ROW_BY_ROW = "row by row"
+_confined = False  # Of the process, so that its threads are held to it too.
 
 
 @dataclass(frozen=True)
@@ -167,6 +169,22 @@ class Provider:
     def diagnose(self) -> dict[str, str]:
         """Findings for `mdem doctor`, by name. Raises SetupError if its learners cannot run."""
         return {}
+
+
+@contextmanager
+def confined() -> Iterator[None]:
+    """Within this block, specs come from a job file, which someone else may have written."""
+    global _confined
+    before, _confined = _confined, True
+    try:
+        yield
+    finally:
+        _confined = before
+
+
+def is_confined() -> bool:
+    """Whether a provider must refuse options that open or write a file, or name code to run."""
+    return _confined
 
 
 def predict(model: Model, rows: Examples, *, scores: bool = True) -> Prediction:

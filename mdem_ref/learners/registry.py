@@ -17,7 +17,7 @@ from mdem_ref.learners import baselines
 from mdem_ref.learners import estimators as mdem
 from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.protocol import Learner, Method, Model, Prediction, Provider, Tags, checked
-from mdem_ref.runtime.extras import plugins
+from mdem_ref.runtime.extras import plugin_version, plugins
 from mdem_ref.runtime.timing import untimed
 
 _LONGEST_NAME = 40
@@ -77,7 +77,7 @@ def as_provider(plugin: Any) -> Provider:
 class _PlainLearner(Learner):
     def __init__(self, given: Any) -> None:
         self._given = given
-        self.tags = Tags(version=str(getattr(given, "version", None) or ""))
+        self.tags = Tags(version=plugin_version(given))
 
     def fit(self, train: Examples) -> Model:
         model = self._given.fit(train)

@@ -1,6 +1,7 @@
 """What other packages add through entry points."""
 
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -21,3 +22,20 @@ def plugins(kind: str) -> Iterator[Any]:
             )
         else:
             yield loaded
+
+
+def plugin_version(given: object) -> str:
+    """Its own `version`, or else that of the plug-in package that has its class, or else ""."""
+    home = type(given).__module__.partition(".")[0]
+    return str(getattr(given, "version", None) or _package_versions().get(home, ""))
+
+
+@cache
+def _package_versions() -> dict[str, str]:
+    """Of other packages with entry points of ours, by their top module."""
+    return {
+        entry.module.partition(".")[0]: f"{entry.dist.name} {entry.dist.version}"
+        for kind in ("learners", "filters", "splits")
+        for entry in entry_points(group=f"mdem_ref.{kind}")
+        if entry.dist and not entry.module.startswith(("mdem_ref.", "weka_bridge."))
+    }

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.base.errors import DataError, has_extra, require_extra
-from mdem_ref.learners.protocol import Learner, Method, Provider
+from mdem_ref.learners.protocol import Learner, Method, Provider, is_confined
 from weka_bridge.jvm import classes_in, java_class, weka_home, weka_jars
+from weka_bridge.learners.confinement import allowed_classes, check_confined
 from weka_bridge.learners.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -55,7 +56,12 @@ class WekaProvider(Provider):
         if (class_name := _full_name(name)) is None:
             return None
         require_extra("weka", f"the learner {name}")
-        return WekaLearner.find(class_name, _with_full_names(options))
+        options = _with_full_names(options)
+        if is_confined():
+            if class_name not in (allowed := allowed_classes()):
+                return None
+            check_confined([class_name, *options], allowed)
+        return WekaLearner.find(class_name, options)
 
     def codec(self) -> Any:
         from weka_bridge.learners.model_file import WekaCodec
