@@ -17,7 +17,7 @@ from mdem_ref.experiments.cluster import run_on_cluster
 from mdem_ref.experiments.job import DESIGNS
 from mdem_ref.experiments.plan import CELL_FIELDS, Plan
 from mdem_ref.experiments.store import Store, slot_of, to_record, to_stored
-from mdem_ref.experiments.workers import run_locally
+from mdem_ref.experiments.workers import has_more_time, run_locally
 from mdem_ref.runtime.files import private_as
 
 
@@ -85,6 +85,7 @@ def _statuses(plan: Plan, results: Store | None, retry_failed: bool = False) -> 
         found = {part: stored[slot] for part, slot in slots.items() if slot in stored}
         done = {part for part, result in found.items() if not result.error}
         errors = (result.error for result in found.values() if result.error)
+        errors = (each for each in errors if not has_more_time(each, plan.job.time_limit))
         error = None if retry_failed else next(errors, None)
         statuses[key] = Status(len(done), set() if error else set(planned.parts) - done, error)
     return statuses

@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import re
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,7 @@ from mdem_ref.runtime.threads import ThreadPool, job_count
 _GUARD = "import os, sys; sys.stdin.buffer.read(); os.kill(int(sys.argv[1]), 9)"
 _POLL_SECONDS = 0.2
 _ENDED = object()
+_TIMED_OUT = "it passed the time limit of "
 
 Fetch = Callable[[str], Examples]  # A dataset, by the hash of its content.
 
@@ -141,6 +143,12 @@ def _send(stream: IO[bytes], message: object) -> None:
     stream.flush()
 
 
+def has_more_time(error: str, time_limit: float) -> bool:
+    """Whether this stored failure was for passing a lower limit."""
+    passed = re.fullmatch(rf"{_TIMED_OUT}([\d.e+-]+) s\.", error)
+    return passed is not None and float(passed[1]) < float(f"{time_limit:g}")
+
+
 def java_share(workers: int) -> dict[str, str]:
     """The environment of one of so many workers. Java itself finds the memory, and -Xmx wins."""
     share = f"-XX:MaxRAMPercentage={_HEAP_PERCENT / workers:.2f} -XX:ParallelGCThreads=1"
@@ -164,7 +172,7 @@ class Worker:
                 return self._attempt(task, data, abandoned)
             except TimeoutError:
                 self._stop()
-                cause = f"it passed the time limit of {task.time_limit:g} s."
+                cause = f"{_TIMED_OUT}{task.time_limit:g} s."
                 return Record(failure=Failure(cause, "time"))
             except Died as death:
                 self._stop()

@@ -127,3 +127,13 @@ def test_weka_that_throws_hangs_or_runs_out_of_memory(mdem, tmp_path):
     assert "time limit" in hangs["error"]
     assert "out of memory" in fills["error"]
     assert fine["accuracy"] > 90
+
+
+def test_a_higher_time_limit_retries_what_passed_the_lower(mdem, plugin, tmp_path):
+    job = write_job(tmp_path, learners=[odd("logged", tmp_path)], folds=2, time_limit=1)
+    (limit := tmp_path / "limit").write_text("0")
+    call = ("run", job, "-o", tmp_path, "-j", 1)
+    mdem(*call, env=plugin, code=1)
+    limit.unlink()
+    assert mdem(*call, "--dry-run", env=plugin).stdout.startswith("0 tasks to run")
+    assert "4 of 4 are done" in mdem(*call, "--time-limit", 60, env=plugin).stderr

@@ -9,6 +9,8 @@ from mdem_ref.experiments.job import read_job
 from mdem_ref.experiments.plan import make_plan
 from mdem_ref.runtime import extras
 from tests.experiments.helpers import write_job
+from tests.release.stored_0_2_0 import JOBS, RELEASE
+from tests.release.workspace import Workspace
 
 PLUGIN = """
 import numpy as np
@@ -82,6 +84,14 @@ def test_a_revision_redoes_the_cells_that_it_concerns(tmp_path, monkeypatch, par
     job = write_job(tmp_path, **keys)
     found, cells = redone(job, lambda: monkeypatch.setitem(versions.REVISIONS, part, 99))
     assert found == {cell for cell in cells if is_concerned(*cell)}
+
+
+def test_no_result_of_an_earlier_release_passes_for_current(mdem, tmp_path):
+    here = Workspace(mdem, tmp_path)
+    here.restore(RELEASE, "store-delay")
+    here.write_job(**JOBS["store-delay"])
+    title = here.mdem("run job.toml -o store-delay --dry-run").splitlines()[0].split()
+    assert title[0] == title[-1] != "0"  # As in "8 tasks to run, of 8".
 
 
 @pytest.fixture

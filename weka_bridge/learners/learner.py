@@ -1,5 +1,6 @@
 """Any Weka classifier as a Learner, in folds and on a stream."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from mdem_ref.data.selection import announce_dates, announce_strings
 from mdem_ref.learners.protocol import ROW_BY_ROW, Learner, Model, Prediction, Tags
 from mdem_ref.learners.texts import as_declared, kinds_taken
 from mdem_ref.runtime.timing import untimed
-from weka_bridge.jvm import java_class, one_at_a_time
+from weka_bridge.jvm import classes_in, java_class, one_at_a_time, weka_home
 from weka_bridge.learners.instances import (
     as_prediction,
     first_line,
@@ -185,13 +186,16 @@ class WekaLearner(Learner):
             return Tags(self._version(), takes)
 
     def _version(self) -> str:
-        """Weka's, and that of the package that the classifier comes from, if any."""
+        """Weka's, and those of the packages that the classifier and its parts come from."""
         version = f"Weka {java_class('weka.core.Version').VERSION}"
-        loader = self.template.getClass().getClassLoader()
-        if isinstance(loader, java_class("weka.core.WekaPackageLibIsolatingClassLoader")):
-            name = loader.getPackageName()
-            package = java_class("weka.core.WekaPackageManager").getInstalledPackageInfo(name)
-            version += f", {name} {package.getPackageMetaDataElement('Version')}"
+        named = {str(self.template.getClass().getName())}
+        if isinstance(self.template, java_class("weka.core.OptionHandler")):
+            named.update(re.findall(r"[\w.]+", " ".join(map(str, self.template.getOptions()))))
+        manager = java_class("weka.core.WekaPackageManager")
+        for folder in sorted(weka_home().glob("packages/*/")):
+            if named & classes_in(folder.glob("*.jar")):
+                package = manager.getInstalledPackageInfo(folder.name)
+                version += f", {folder.name} {package.getPackageMetaDataElement('Version')}"
         return version
 
     def __reduce__(self) -> NoReturn:

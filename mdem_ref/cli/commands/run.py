@@ -98,7 +98,7 @@ def run(
     )
     exit_if_any_failed(
         ((row.label, row.place, row.error) for row in rows),
-        "What failed is not tried again unless you add --retry-failed.",
+        "To try again what failed, add --retry-failed, or raise a time limit that it passed.",
     )
 
 
