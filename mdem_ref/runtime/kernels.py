@@ -18,6 +18,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -113,9 +114,9 @@ class Kernel:
 
 def _forgiving_cache(source: Callable[..., Any]) -> Any:
     """numba's cache, which `cache=True` would let fail a call on a damaged file or a full disk."""
-    from numba.core.caching import FunctionCache
+    usual = import_module("numba.core.caching").FunctionCache
 
-    class ForgivingCache(FunctionCache):
+    class ForgivingCache(usual):  # type: ignore[misc, valid-type]
         def load_overload(self, *arguments: Any) -> Any:
             with suppress(Exception):  # Unpickling damaged bytes can raise anything.
                 return super().load_overload(*arguments)
