@@ -9,7 +9,7 @@ from tests.release import samples
 from tests.release.batch_answers import before_and_after_learning
 from tests.release.command_answers import cleaned, experimenter_file, predictions
 from tests.release.python_answers import probability_answers, sparse_matrix
-from tests.release.stored_0_1_0 import NOTHING, stored_seconds
+from tests.release.stored_0_1_0 import NOTHING
 
 RELEASE = "0.2.0"
 # For each file: the arguments of `mdem train`, and rows to try it on.
