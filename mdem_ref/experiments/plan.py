@@ -25,7 +25,7 @@ from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.experiments.job import DataFile, Job
 from mdem_ref.experiments.versions import versions_behind
-from mdem_ref.io.formats import without_gz
+from mdem_ref.io.formats import parquet_parts, without_gz
 from mdem_ref.io.lines import locate
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.protocol import confined
@@ -253,6 +253,13 @@ def _names(job: Job) -> list[str]:
 def _load(file: DataFile, name: str, design: Design) -> LoadedFile:
     path = locate(file.path)
     data = design.load(path, file.options)
+    return LoadedFile(data.named(name), path, _file_hash(path))
+
+
+def _file_hash(path: Path) -> str:
+    """Of a folder, it covers the parts' names too, since those hold the partition columns."""
+    if parts := parquet_parts(path):
+        hashes = {part.relative_to(path).as_posix(): _file_hash(part) for part in parts}
+        return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()
     with path.open("rb") as stream:
-        file_hash = hashlib.file_digest(stream, "sha256").hexdigest()
-    return LoadedFile(data.named(name), path, file_hash)
+        return hashlib.file_digest(stream, "sha256").hexdigest()

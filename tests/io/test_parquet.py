@@ -10,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mdem_ref import DataError, read_dataset
+from mdem_ref.experiments.job import read_job
+from mdem_ref.experiments.plan import make_plan
 from mdem_ref.io import limits
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
@@ -109,3 +111,6 @@ def test_commands_and_job_files_take_a_folder_of_parts(mdem, tmp_path):
     assert len(mdem("predict", model, folder).stdout.splitlines()) == 21
     assert "20 rows" in mdem("info", folder.parent).stdout
     assert "would replace an input" in mdem("convert", folder, part, code=2).stderr
+    (job := tmp_path / "job.toml").write_text("datasets = '**/*.parquet'\nlearners = 'mdem1'\n")
+    (loaded,) = make_plan(read_job(job)).sources
+    assert len(loaded.data) == 20
