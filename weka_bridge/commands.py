@@ -63,16 +63,34 @@ def explorer(
 ) -> None:
     """Open Weka's Explorer, installing the package first if need be."""
     require_extra("weka", "the Explorer")
-    from weka_bridge import installation
-    from weka_bridge.installation import data_to_open, open_explorer, require_display
+    from weka_bridge.installation import data_to_open, open_window, require_display
 
-    require_display()
+    require_display("Explorer")
     opened = data_to_open(data, reading) if data else None
+    _install_if_needed()
+    tell("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
+    open_window("Explorer", opened)
+
+
+@app.command()
+@with_flags
+def experimenter(*, java: Java) -> None:
+    """Open Weka's Experimenter, installing the package first if need be."""
+    require_extra("weka", "the Experimenter")
+    from weka_bridge.installation import open_window, require_display
+
+    require_display("Experimenter")
+    _install_if_needed()
+    tell("Opening the Experimenter. Press New; AutoMDEM is under Algorithms > Add new > Choose.")
+    open_window("Experimenter")
+
+
+def _install_if_needed() -> None:
+    from weka_bridge import installation
+
     if not installation.is_current():
         installation.install()
         tell(f"Installed the package in {installation.installed_folder()}.")
-    tell("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
-    open_explorer(opened)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Puts the shipped package into a Weka home, offline, and opens the Explorer with it."""
+"""Puts the shipped package into a Weka home, offline, and opens Weka's windows with it."""
 
 import os
 import subprocess
@@ -20,9 +20,13 @@ from weka_bridge.learners.instances import to_instances
 from weka_bridge.plugin import AUDIT_CLASS, MDEM_CLASS, NAME, STREAM_CLASS, ZIP
 
 _FILTERED = "weka.classifiers.meta.FilteredClassifier"
+_WINDOWS = {
+    "Explorer": "weka.gui.explorer.Explorer",
+    "Experimenter": "weka.gui.experiment.Experimenter",
+}
 
 _NO_DISPLAY = (
-    "the Explorer needs a graphical display, and {}. Run it on a desktop or through ssh -X, "
+    "the {} needs a graphical display, and {}. Run it on a desktop or through ssh -X, "
     "or use mdem compare."
 )
 # What Java says when it cannot draw, and what that means.
@@ -61,7 +65,8 @@ def install() -> bool:
     # One run that takes every scheme: LabelAudit holds AutoMDEM, and the stream learner IPPM.
     schemes = _FILTERED, "-F", AUDIT_CLASS, "-W", STREAM_CLASS
     iris = str(examples_folder() / "iris.arff")
-    said = run_weka("weka.Run", "-no-scan", *schemes, "-t", iris, "-no-cv", "--", "-W", MDEM_CLASS)
+    inner = "-F", "-L 1", "-W", MDEM_CLASS  # iris is sorted by class, which IPPM would refuse.
+    said = run_weka("weka.Run", "-no-scan", *schemes, "-t", iris, "-no-cv", "--", *inner)
     if "MDEM of order" not in said:
         raise SetupError(
             f"the package is in {installed_folder()}, but Weka does not run it. If it is "
@@ -111,9 +116,9 @@ def without_frames(output: str) -> str:
     return " ".join(lines[:3]) or "nothing."
 
 
-def require_display() -> None:
+def require_display(window: str) -> None:
     if sys.platform not in ("win32", "darwin") and not os.environ.get("DISPLAY"):
-        raise SetupError(_NO_DISPLAY.format("there is none (DISPLAY is not set)"))
+        raise SetupError(_NO_DISPLAY.format(window, "there is none (DISPLAY is not set)"))
 
 
 def data_to_open(path: str, options: ReadOptions) -> Path | Examples:
@@ -125,23 +130,23 @@ def data_to_open(path: str, options: ReadOptions) -> Path | Examples:
     return file
 
 
-def open_explorer(data: Path | Examples | None) -> None:
-    """Returns when the user closes it. Weka keeps its own log, in WEKA_HOME."""
+def open_window(window: str, data: Path | Examples | None = None) -> None:
+    """Runs the Explorer or the Experimenter until it is closed. Weka logs to WEKA_HOME."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         if isinstance(data, Examples):
             file = Path(scratch) / "data.bsi"  # Serialised instances: no digit is lost.
             java_class("weka.core.SerializationHelper").write(str(file), to_instances(data))
             data = file
         done = subprocess.run(
-            [*java_command(), "weka.gui.explorer.Explorer", *([data.resolve()] if data else [])],
+            [*java_command(), _WINDOWS[window], *([data.resolve()] if data else [])],
             capture_output=True,
             text=True,
             errors="replace",
             check=False,
         )
-    if done.returncode or "Explorer.main(" in done.stderr:  # It prints what it catches there.
+    if done.returncode or f"{window}.main(" in done.stderr:  # It prints what it catches there.
         for symptom, cause in _SYMPTOMS.items():
             if symptom in done.stderr:
-                raise SetupError(_NO_DISPLAY.format(cause))
+                raise SetupError(_NO_DISPLAY.format(window, cause))
         said = without_frames(done.stderr)
-        raise SetupError(f"the Explorer ended with code {done.returncode}. Java said: {said}")
+        raise SetupError(f"the {window} ended with code {done.returncode}. Java said: {said}")

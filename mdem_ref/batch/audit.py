@@ -1,4 +1,4 @@
-"""Auditing a file's labels, and writing it without the flagged rows or with them relabelled."""
+"""Auditing a file's labels, and writing it without the wrong ones or with them corrected."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -14,7 +14,7 @@ from mdem_ref.base.errors import DataError, listed, option, warn
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples, Schema
-from mdem_ref.batch.clean import ClassTally, check_losses
+from mdem_ref.batch.clean import ClassTally, check_losses, tell_of_overlap
 from mdem_ref.batch.options import AuditOptions
 from mdem_ref.data.selection import (
     joined_examples,
@@ -45,7 +45,8 @@ class Audit:
             `suggested` (the likeliest other class), `p_wrong` and `flagged`.
         mix_ups: A row for each pair of classes, commonest first: how many rows with this `label`
             are `estimated` to be of the class `suggested`, and how many are `flagged` as such.
-        keep: For each row of the data, in its order, whether it escaped being flagged.
+        keep: For each row of the data, in its order, whether it stays as it is. A flagged row
+            does where wrong labels cannot be told from overlap, unless the audit is forced.
         name: The data's.
         learner: The name of the learner that judged the rows.
         threshold: The `p_wrong` above which a row is flagged.
@@ -67,8 +68,13 @@ class Audit:
         """The estimated share of the labels that are wrong."""
         return float(self.table["p_wrong"].mean())
 
+    @property
+    def spared(self) -> int:
+        """How many flagged rows stay, since overlap could explain them."""
+        return int(self.table["flagged"].sum() - (~self.keep).sum())
+
     def __repr__(self) -> str:
-        flagged = f"{(~self.keep).sum():,} of {len(self.table):,} rows flagged"
+        flagged = f"{self.table['flagged'].sum():,} of {len(self.table):,} rows flagged"
         top = self.table.head(10).to_string(index=False)
         return f"{self.name}: {flagged}, estimated noise rate {self.noise_rate:.1%}\n{top}"
 
@@ -93,17 +99,18 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     if rows.schema.words:  # Which words are common does not depend on any label.
         rows = Vocabulary.of_rows(rows).applied_to(rows)
     found = _judge(LabelAudit(spec.learner, options.threshold), rows, dataset.source)
-    result = _result(rows, found, dataset.lines, spec.name, options.threshold)
+    result = _result(rows, found, dataset.lines, spec.name, options)
     if outputs and not options.force:
-        advice = f"raise {option('threshold')}, "
-        check_losses(result.tallies, options.max_loss, dataset.source, advice)
+        _check_writing(result, found, options.max_loss, dataset.source)
     with private_as([data] if isinstance(data, str | PathLike) else []), ExitStack() as stack:
         for path, name in formats.items():
             write = stack.enter_context(
                 open_writer(path, name, keep_formulas=options.keep_formulas)
             )
-            is_cleaned = path == options.cleaned
-            copy = dataset.take(result.keep) if is_cleaned else _relabelled(dataset, rows, found)
+            if path == options.cleaned:
+                copy = dataset.take(result.keep)
+            else:
+                copy = _relabelled(dataset, rows, found.suggested, ~result.keep)
             for start in range(0, max(len(copy), 1), CHUNK_ROWS):
                 write(copy.take(slice(start, start + CHUNK_ROWS)))
     suspects = result.table["row"].to_numpy()[: options.similar] - 1
@@ -139,7 +146,20 @@ def _judge(method: LabelAudit, rows: Examples, source: str | None) -> Findings:
     return found
 
 
-def _result(rows: Examples, found: Findings, lines: Ints, learner: str, threshold: float) -> Audit:
+def _check_writing(result: Audit, found: Findings, max_loss: float, source: str | None) -> None:
+    check_losses(result.tallies, max_loss, source, f"raise {option('threshold')}, ")
+    if found.flagged.any() and not found.recognised.any():
+        raise DataError(
+            "nothing was written: the learner does no better than guessing, so the flags mean "
+            f"nothing. To act on them anyway, add {option('force')}.",
+            source,
+        )
+    tell_of_overlap(result.spared, int((~result.keep).sum()), "the audit's list", source)
+
+
+def _result(
+    rows: Examples, found: Findings, lines: Ints, learner: str, options: AuditOptions
+) -> Audit:
     classes = np.array(rows.schema.classes, object)
     order = np.argsort(-found.p_wrong, kind="stable")
     order = order[rows.y[order] != NO_LABEL]
@@ -166,16 +186,16 @@ def _result(rows: Examples, found: Findings, lines: Ints, learner: str, threshol
     sizes = np.bincount(y, minlength=len(classes)).tolist()
     every = map(ClassTally, classes, sizes, counted.sum(axis=0).tolist())
     tallies = tuple(tally for tally in every if tally.rows)
-    name = rows.schema.name
-    return Audit(pd.DataFrame(table), mix_ups, ~found.flagged, name, learner, threshold, tallies)
+    name, keep = rows.schema.name, ~(found.flagged & (found.separable | options.force))
+    return Audit(pd.DataFrame(table), mix_ups, keep, name, learner, options.threshold, tallies)
 
 
-def _relabelled(dataset: Dataset, rows: Examples, found: Findings) -> Dataset:
-    """A flagged row's class cell is copied from a row of its new class, so it is spelt alike."""
+def _relabelled(dataset: Dataset, rows: Examples, suggested: Ints, wrong: Bools) -> Dataset:
+    """A wrong row's class cell is copied from a row of its new class, so it is spelt alike."""
     y, target = rows.y, dataset.names.index(rows.schema.target.name)
     codes, firsts = np.unique(y, return_index=True)
     donors = np.arange(len(y))
-    donors[found.flagged] = firsts[np.searchsorted(codes, found.suggested[found.flagged])]
+    donors[wrong] = firsts[np.searchsorted(codes, suggested[wrong])]
     column, frame = dataset.arranged([target]).take(donors), dataset.frame.copy(deep=False)
     frame[dataset.names[target]] = column.frame.iloc[:, 0]
     spelling = {**dataset.spelling, **column.spelling}

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from mdem_ref.base.errors import DataError, warn
+from mdem_ref.base.errors import DataError, note, option, plural, warn
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.schema import CLASS, Examples
 from mdem_ref.base.specs import DEFAULT_WINDOW
@@ -25,6 +25,7 @@ from mdem_ref.io.lines import source_name
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.writing import live_formats, open_writer
 from mdem_ref.learners.filters import FilterSpec
+from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
 from mdem_ref.runtime.files import StrPath, locked, replacing
 
 _MAY_BE_LEFT_OUT = 100  # Row ids and free text, which only the rows will show.
@@ -51,6 +52,7 @@ class Cleaning:
     rows: int
     tallies: tuple[ClassTally, ...]  # Of the classes that have rows.
     noise_rate: float | None  # If the filter estimates one.
+    spared: int = 0  # Doubtful rows that were kept, since overlap could explain them.
 
     @property
     def rejected(self) -> int:
@@ -64,6 +66,8 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
         if state:
             stack.enter_context(locked(state))
         saved = _filter(asked.filter, asked.window, state)
+        if isinstance(saved.predictor, AutoIPPM):
+            saved.predictor.spare_overlap = not asked.force
         if not saved.schema.width:
             options = replace(options, check_width=partial(_check_width, saved, options, source))
         # The state is opened first and takes its place last. Whatever fails, a retry is right.
@@ -153,6 +157,18 @@ def _check(result: Cleaning, order: ClassOrder, max_loss: float, source: str | N
         warn("fewer than two classes have rows. Check --class.", source)
     other = "" if result.noise_rate is not None else "try --filter auto, "
     check_losses(result.tallies, max_loss, source, other)
+    tell_of_overlap(result.spared, result.rejected, "mdem audit", source)
+
+
+def tell_of_overlap(spared: int, changed: int, review: str, source: str | None) -> None:
+    """Says that doubtful rows were left alone. It is a warning if most of them were."""
+    if spared:
+        (warn if spared > changed else note)(
+            f"left {plural(spared, 'doubtful row')} unchanged, where the data cannot tell wrong "
+            f"labels from classes that overlap. Review such rows with {review}. To act on them "
+            f"unread, add {option('force')}.",
+            source,
+        )
 
 
 def check_losses(
@@ -166,8 +182,8 @@ def check_losses(
         )
         raise DataError(
             f"nothing was written: the class {losses}, more than {max_loss:.0%}. A filter can "
-            f"mistake a small or hard class for noise. To go on, {other}raise --max-loss or add "
-            "--force.",
+            f"mistake a small or hard class for noise. To go on, {other}raise "
+            f"{option('max_loss')} or add {option('force')}.",
             source,
         )
 
@@ -206,4 +222,5 @@ class _Cleaner:
             ClassTally(label_text(c), rows, self._rejected[c]) for c, rows in counts if rows
         )
         noise_rate = getattr(self.saved.predictor, "noise_rate_", None)
-        return Cleaning(self.saved.spec, self.rows, tallies, noise_rate)
+        spared = getattr(self.saved.predictor, "spared_", 0)
+        return Cleaning(self.saved.spec, self.rows, tallies, noise_rate, spared)

@@ -46,7 +46,9 @@ class CleanedOptions(WriteOptions):
     max_loss: Annotated[
         float, Option("Write nothing if a class loses more.", "SHARE", least=0, most=1)
     ] = 0.5
-    force: Annotated[bool, Option("Write whatever a class loses.")] = False
+    force: Annotated[
+        bool, Option("Act on every doubtful row, even if classes overlap or one loses most.")
+    ] = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +68,9 @@ class AuditOptions(CleanedOptions, InputOptions):
             example="0.8",
         ),
     ] = THRESHOLD
-    cleaned: Annotated[Any, Option("Write the data without the flagged rows.", "FILE")] = None
+    cleaned: Annotated[Any, Option("Write the data without the clearly wrong rows.", "FILE")] = None
     relabelled: Annotated[
-        Any, Option("Write the data with the flagged rows' labels changed.", "FILE")
+        Any, Option("Write the data with the clearly wrong labels changed.", "FILE")
     ] = None
     similar: Annotated[
         int, Option("Find rows like each of so many top suspects.", least=0, python_only=True)

@@ -14,6 +14,7 @@ from mdem_ref.learners.registry import create_learner
 from mdem_ref.methods.audit import LEARNER, THRESHOLD
 from mdem_ref.methods.audit.flip_rates import flip_rates, true_class_chances
 from mdem_ref.methods.auto_mdem.sample import canonical, mixed
+from mdem_ref.methods.overlap import separable_pairs
 
 FOLDS = 5
 MOST_COPIES = 10  # More rows than this with equal values are taken as separate observations.
@@ -89,6 +90,7 @@ class Findings:
         p_wrong: The chance that each label is wrong; 0 for a row without one.
         suggested: Each row's likeliest class other than its label, or -1 if there is none.
         flagged: Whether `p_wrong` is above the threshold.
+        separable: Whether a wrong label can be told from overlap, between these two classes.
         expected: (classes, classes): how many rows of true class k are estimated to be labelled j.
         recognised: For each class, whether the learner finds it more often than guessing would.
     """
@@ -96,6 +98,7 @@ class Findings:
     p_wrong: Floats
     suggested: Ints
     flagged: Bools
+    separable: Bools
     expected: Floats
     recognised: Bools
 
@@ -122,6 +125,7 @@ class LabelAudit:
         classes = len(rows.schema.classes)
         p_wrong, suggested = np.zeros(len(rows)), np.full(len(rows), NO_LABEL)
         expected, recognised = np.zeros((classes, classes)), np.zeros(classes, np.bool_)
+        separable = np.zeros(len(rows), np.bool_)
         labelled = np.flatnonzero(rows.y != NO_LABEL)
         if len(np.unique(rows.y[labelled])) > 1:
             _check_size(len(labelled), classes)
@@ -137,10 +141,13 @@ class LabelAudit:
             others[rates.rare[y]] *= THRESHOLD  # They are ranked, but not flagged.
             recognised[codes] = rates.recognised
             p_wrong[places] = np.minimum(others.sum(axis=1), 1)
-            suggested[places] = codes[first_highest(others)]
+            likeliest, predicted = first_highest(others), first_highest(probabilities)
+            suggested[places] = codes[likeliest]
+            pairs = separable_pairs(probabilities.max(axis=1), predicted, y, len(present))
+            separable[places] = pairs[likeliest, y]
             expected[np.ix_(codes, codes)] = [np.bincount(y, chances) for chances in others.T]
         flagged = p_wrong > self.threshold + TIE
-        return Findings(p_wrong, suggested, flagged, expected, recognised)
+        return Findings(p_wrong, suggested, flagged, separable, expected, recognised)
 
 
 def _check_size(rows: int, classes: int) -> None:

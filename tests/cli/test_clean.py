@@ -30,7 +30,9 @@ def verdicts(estimator, data):
 def test_every_row_is_kept_intact_or_rejected_with_its_reasons(mdem, noisy, tmp_path):
     source, out, rejected = saved(noisy, tmp_path / "in.arff"), "out.arff", "rejected.arff"
     done = mdem("clean", source, "-o", out, "--rejected", rejected, cwd=tmp_path)
-    keep, scores, suggested = verdicts(AutoIPPM(), noisy)
+    auto = AutoIPPM()
+    auto.spare_overlap = True
+    keep, scores, suggested = verdicts(auto, noisy)
     assert 0 < np.sum(~keep) < 200
     assert (tmp_path / out).read_text(encoding="utf-8") == arff_text(noisy.take(keep))
     reasons = read_dataset(tmp_path / rejected).frame

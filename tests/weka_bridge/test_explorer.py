@@ -67,7 +67,7 @@ class User:
 def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
     mdem, display, arff_folder, tmp_path
 ):
-    data = arff_folder / "diabetes.arff"
+    data = arff_folder / "vote.arff"
     env = os.environ | {"DISPLAY": display, "WEKA_HOME": str(tmp_path)}
     user = User(env, tmp_path / "weka.log")
 
@@ -97,6 +97,7 @@ def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
             user.do("search", "--sync", "--onlyvisible", "--name", "Weka Explorer", "windowfocus")
             outputs = classify("AutoMDEM"), classify("MDEM")
             kept = rows_kept_by("IPPM"), rows_kept_by("LabelAudit")
+            user.do("search", "--sync", "--onlyvisible", "--name", "^LabelAudit$")
         finally:
             explorer.send_signal(signal.SIGTERM)
 
@@ -107,8 +108,24 @@ def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
         *_, roc_area, _ = re.search(r"Weighted Avg\..*", output)[0].split()
         assert roc_area == f"{row['auc']:.3f}"
     frame = read_dataset(data).frame
-    purged = frame[IPPM().filter(frame.iloc[:, :-1], frame["class"])]
-    assert audit(purged).keep.sum() == kept[1] < len(purged) == kept[0] < len(frame)
+    purged = frame[IPPM().filter(frame.iloc[:, :-1], frame.iloc[:, -1])]
+    result, log = audit(purged), user.log.read_text()
+    assert result.keep.sum() == kept[1] <= len(purged) == kept[0] < len(frame)
+    assert f"Estimated noise rate: {result.noise_rate:.1%}" in log
+    for label, stays in purged.assign(stays=result.keep).groupby(frame.columns[-1])["stays"]:
+        assert f"{(~stays).sum()} of the {len(stays)} rows of the class '{label}'" in log
+
+
+def test_the_experimenter_opens_with_the_package_installed(display, tmp_path):
+    env = os.environ | {"DISPLAY": display, "WEKA_HOME": str(tmp_path)}
+    with subprocess.Popen(
+        [sys.executable, "-m", "mdem_ref", "weka", "experimenter"], env=env
+    ) as run:
+        try:
+            User(env, None).do("search", "--sync", "--onlyvisible", "--name", "Weka Experiment")
+        finally:
+            run.send_signal(signal.SIGTERM)
+    assert (tmp_path / "packages/mdem-ref/Description.props").is_file()
 
 
 @needs_x11

@@ -1,4 +1,7 @@
-"""The schemes of the Weka package, and the settings at which each is checked."""
+"""The schemes of the Weka package, and the settings at which each is checked.
+
+The filters get `-L 1`, since Python's `--filter` never refuses a fold.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -97,7 +100,7 @@ SCHEMES: list[ClassifierScheme | FilterScheme] = [
         probabilities=True,
     ),
     FilterScheme(
-        "LabelAudit", AUDIT_CLASS, {"audit": ""}, "at its defaults", annotations=_audit_findings
+        "LabelAudit", AUDIT_CLASS, {"audit": "-L 1"}, "at its defaults", annotations=_audit_findings
     ),
     ClassifierScheme(
         "MDEM",
@@ -114,12 +117,14 @@ SCHEMES: list[ClassifierScheme | FilterScheme] = [
         "IPPM",
         IPPM_CLASS,
         {
-            "local": "-M local",
-            "global": "-M global",
+            "local": "-L 1 -M local",
+            "global": "-L 1 -M global",
             # The short windows slide even on a few rows.
-            "local window=20 min_class=2 admit=kept bins=4": "-M local -W 20 -C 2 -A kept -B 4",
+            "local window=20 min_class=2 admit=kept bins=4": (
+                "-L 1 -M local -W 20 -C 2 -A kept -B 4"
+            ),
             "global window=20 min_class=2 neighbours=5 horizon=30": (
-                "-M global -W 20 -C 2 -K 5 -H 30"
+                "-L 1 -M global -W 20 -C 2 -K 5 -H 30"
             ),
         },
         "with both memories, at its defaults and with a short window",

@@ -11,9 +11,9 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.base.arrays import TIE, Bools, Floats, Ints, first_highest
+from mdem_ref.methods.overlap import HIGHEST_RATE
 
 _FEWEST_ROWS = 5  # That a class needs to be learned.
-_HIGHEST_RATE = 0.35  # Between two classes. Nearer a half, noise looks like no pattern at all.
 
 STEPS = 20
 _PRIOR = 5.0  # The pull toward leaving the probabilities as they are.
@@ -98,7 +98,7 @@ def _common_rate(probabilities: Floats, given: Bools, classes: int) -> float:
     if classes > 2 and len(hits) > enough:
         unlikely = probabilities <= hits[enough - 1] * (1 + TIE)
     rate = (given[unlikely].sum() + 0.5) / (unlikely.sum() + 1)
-    return float(min(rate, 2 * _HIGHEST_RATE / classes))
+    return float(min(rate, 2 * HIGHEST_RATE / classes))
 
 
 def _lower_half(values: Floats) -> Bools:
@@ -143,7 +143,7 @@ def _one_way(counts: Contradictions) -> Floats:
     of_all -= errors * np.sqrt(variance / predicted)
 
     best = np.maximum(of_sure * (counts.sure_labelled >= 3), of_all * (counts.labelled >= 3))
-    return np.asarray(np.minimum(best, _HIGHEST_RATE))
+    return np.asarray(np.minimum(best, HIGHEST_RATE))
 
 
 def true_class_chances(probabilities: Floats, y: Ints, flip_rates: Floats) -> Floats:

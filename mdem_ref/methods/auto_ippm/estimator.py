@@ -87,7 +87,7 @@ class LabelPredictor:
         self.shares: Floats = np.empty(0)
         self.noise_rate = 0.0
         self.blend = NoiseAwareBlend()
-        self._predictions = PredictionLog()
+        self.predictions = PredictionLog()
         self._squares: Floats = np.zeros((len(HORIZONS), 1, 1))
         self._products: Floats = np.zeros((len(HORIZONS), 1, 0))
 
@@ -110,8 +110,8 @@ class LabelPredictor:
 
     def fit_blend(self, votes: Floats, probabilities: Floats, labels: Ints) -> None:
         """Learn how far to believe each expert, and the labels, from answers on unseen rows."""
-        self._predictions.add(probabilities, labels, _WINDOWS_REMEMBERED * self.window)
-        self.noise_rate = self._predictions.noise_rate(self.classes)
+        self.predictions.add(probabilities, labels, _WINDOWS_REMEMBERED * self.window)
+        self.noise_rate = self.predictions.noise_rate(self.classes)
         self.blend.learn(votes, labels, self.noise_rate, self._fading(len(labels)))
 
     def learn(self, block: RankedRows) -> None:
@@ -144,7 +144,7 @@ class LabelPredictor:
             "noise_rate": self.noise_rate,
             "rows": self.rows.to_state(),
             "blend": self.blend.to_state(),
-            "record": self._predictions.to_state(),
+            "record": self.predictions.to_state(),
             "squares": pack(self._squares),
             "products": pack(self._products),
         }
@@ -159,7 +159,7 @@ class LabelPredictor:
         width = self.rows.features.shape[1]
         self.rows = RankedRows.from_state(state["rows"], width, self.features, self.classes)
         self.blend.restore(state["blend"])
-        self._predictions = PredictionLog.from_state(state["record"], self.classes)
+        self.predictions = PredictionLog.from_state(state["record"], self.classes)
         size = 1 + min(self.features, MOST_COORDINATES)
         self._squares = unpack_floats(state, "squares", [len(HORIZONS), size, size])
         self._products = unpack_floats(state, "products", [len(HORIZONS), size, self.classes])
@@ -172,6 +172,7 @@ class Judge:
 
     def __init__(self, window: int, width: int) -> None:
         self._window, self._width = window, width
+        self.spared = 0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -189,8 +190,11 @@ class Judge:
         """The model's estimate of the share of wrong labels, or 0 until it is trusted."""
         return self._model.noise_rate if self._trust.earned else 0.0
 
-    def run(self, rows: RankedRows, classes: int) -> tuple[Bools, Floats]:
-        """Which rows to keep, and the probabilities of the classes, by order of arrival."""
+    def run(self, rows: RankedRows, classes: int, spare: bool = False) -> tuple[Bools, Floats]:
+        """Which rows to keep, and the probabilities of the classes, by order of arrival.
+
+        With `spare`, it keeps the doubtful rows that overlap could explain, and counts them.
+        """
         keep, probabilities = np.ones(len(rows), bool), np.zeros((len(rows), classes))
         labelled = np.flatnonzero(rows.labels != MISSING)
         most = np.clip(_MOST_CELLS // (self._width * max(classes, 1)), 1, _MOST_ROWS)
@@ -202,14 +206,14 @@ class Judge:
             span = slice(start, min(block_end, start + most))
             piece = rows[span]
             if self._model.classes:
-                keep[span], probabilities[span, : self._model.classes] = self._judge(piece)
+                keep[span], probabilities[span, : self._model.classes] = self._judge(piece, spare)
             self._block = RankedRows.joined(self._block, piece[piece.labels != MISSING])
             if len(self._block) == self._model.block_size:
                 self._end_block()
             start = span.stop
         return keep, probabilities
 
-    def _judge(self, rows: RankedRows) -> tuple[Bools, Floats]:
+    def _judge(self, rows: RankedRows, spare: bool) -> tuple[Bools, Floats]:
         model, labelled = self._model, rows.labels != MISSING
         latest = slice(-RECENT[-1], None)
         earlier = np.append(model.rows.labels[latest], self._block.labels[latest])
@@ -227,6 +231,10 @@ class Judge:
         trusted = self._trust.update(np.log(seen / model.shares[labels]))
         keep = np.ones(len(rows), bool)
         keep[known] = ~(probably_wrong & trusted & (model.counts[labels] >= _FEWEST_CLASS_ROWS))
+        if spare and len(out := np.flatnonzero(~keep)):
+            pairs = model.predictions.separable_pairs(model.classes)
+            keep[out] = ~pairs[probabilities[out].argmax(axis=1), rows.labels[out]]
+            self.spared += int(keep[out].sum())
         return keep, probabilities
 
     def _end_block(self) -> None:
@@ -268,12 +276,18 @@ class AutoIPPM(NoiseFilter):
         classes: All the classes, in order, as for IPPM.
         nominal: For columns that hold codes 0, 1, …: their number of labels, by column index.
 
+    Attributes:
+        spare_overlap: Set it to keep the rows whose wrong labels cannot be told from overlap, as
+            `mdem clean` does. It changes nothing that is learned, and is not saved.
+
     >>> X, y = [["sun"], ["rain"]] * 500, ["dry", "wet"] * 500
     >>> y[::20], y[1::20] = ["wet"] * 50, ["dry"] * 50
     >>> auto = AutoIPPM()
     >>> auto.filter(X, y)[980:984].tolist(), round(auto.noise_rate_, 1)
     ([False, False, True, True], 0.1)
     """
+
+    spare_overlap = False
 
     _kind = "AutoIPPM"
     _arrivals: Arrivals  # These exist once the schema has columns.
@@ -295,13 +309,20 @@ class AutoIPPM(NoiseFilter):
         """The estimated share of wrong labels among recent rows; 0 until there is evidence."""
         return self._judge.noise_rate if self._schema.width else 0.0
 
+    @property
+    def spared_(self) -> int:
+        """How many doubtful rows `spare_overlap` has kept since the filter was made or loaded."""
+        return self._judge.spared if self._schema.width else 0
+
     @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:
         schema, arrivals = self._schema, self._arrivals
         keep, scores = np.ones(len(codes), bool), np.zeros((len(codes), len(schema.classes)))
         for span in blocks(len(codes), _CELLS_AT_ONCE // (schema.width + len(schema.classes))):
             encoded = RankedRows.of(rows[span], codes[span], arrivals, self._binners)
-            keep[span], probabilities = self._judge.run(encoded, arrivals.classes.count)
+            keep[span], probabilities = self._judge.run(
+                encoded, arrivals.classes.count, self.spare_overlap
+            )
             scores[span] = arrivals.by_class_code(probabilities)
         if not keep.all():
             codes = np.where(keep, codes, scores.argmax(axis=1))

@@ -16,6 +16,7 @@ import numpy as np
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.saving import State, pack, unpack_floats, unpack_ints
 from mdem_ref.methods.auto_ippm.experts import ATTRIBUTE_EXPERTS, RECENT
+from mdem_ref.methods.overlap import separable_pairs
 from mdem_ref.runtime.kernels import kernel
 
 _STANDARD_ERRORS = 7.0  # Thousands of cuts are tried, and a short lucky one must not win.
@@ -70,6 +71,10 @@ class PredictionLog:
         # Flips to the other classes were not counted, and are taken to be as common.
         wrong = share * (classes - 1) / (recognised.sum() - 1)
         return min(float(wrong / (wrong + 1 - share)), _HIGHEST_RATE)
+
+    def separable_pairs(self, classes: int) -> Bools:
+        """[k, j]: whether rows of class k that are wrongly labelled j can be told from overlap."""
+        return separable_pairs(self.confidence, self.predicted, self.labels, classes)
 
     def _recognised(self, classes: int) -> Bools:
         """The classes that, when predicted, turn up as often as any other, give or take chance.

@@ -28,6 +28,11 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
         f"A row is flagged if the chance that its label is wrong is above "
         f"{100 * audit.threshold:g}%, going by {audit.learner} trained on other rows."
     )
+    if audit.spared:
+        rate += (
+            f" For {audit.spared:,} of the flagged rows, the data cannot tell a wrong label from "
+            "overlap."
+        )
     suspects = audit.table.head(top)
     tables = [
         _classes(audit, f"{title}: {verdict}", [rate, rule]),

@@ -57,5 +57,6 @@ def stored(scheme):
 
 
 def verdicts(ippm, data):
+    """Only with `-L 1` do the rows come out as they are judged."""
     ippm.setInputFormat(data)
     return [bool(ippm.input(row)) for row in data]

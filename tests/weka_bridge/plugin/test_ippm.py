@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import StreamModel, reference
+from tests.stored import STORED
 from tests.streams import make_stream
 from tests.weka_bridge.plugin.helpers import (
     awkward_rows,
@@ -44,13 +45,13 @@ def test_agrees_with_the_reference(make, memory, admit, neighbours):
         min_class=2,
         nominal=rows.schema.nominal,
     ).filter(rows.X.tolist(), rows.labels.tolist())
-    options = f"-W 12 -M {memory} -A {admit} -K {neighbours or 0} -B 3 -H 20 -C 2"
+    options = f"-L 1 -W 12 -M {memory} -A {admit} -K {neighbours or 0} -B 3 -H 20 -C 2"
     assert verdicts(make(IPPM_CLASS, options), to_instances(rows)) == exact
     assert not all(exact)
 
 
 def test_only_the_first_batch_is_filtered_and_a_new_format_starts_afresh(make, read):
-    data, ippm = read("diabetes"), make(IPPM_CLASS)
+    data, ippm = read("diabetes"), make(IPPM_CLASS, "-L 1")
     ippm.setInputFormat(data)
     first = filtered(ippm, data)
     assert len(first) < len(filtered(ippm, data)) == 768
@@ -58,7 +59,7 @@ def test_only_the_first_batch_is_filtered_and_a_new_format_starts_afresh(make, r
     assert str(filtered(ippm, data)) == str(first)
 
 
-@pytest.mark.parametrize("options", ["", "-L 0.5"])
+@pytest.mark.parametrize("options", ["", "-L 1"])
 def test_kept_rows_keep_their_text_and_weight(make, options):
     lines = [f"'row {i}',{i % 2},{'ab'[(i % 2) ^ (i == 50)]},{{{i + 2}}}" for i in range(60)]
     header = "@relation r\n@attribute id string\n@attribute x {0,1}\n@attribute c {a,b}\n@data\n"
@@ -72,14 +73,16 @@ def test_filtered_classifier_learns_from_the_kept_rows_and_scores_all(make, read
     data = read("diabetes")
     for i, row in enumerate(data):
         row.setWeight(1 + i % 3)
-    both = make("weka.classifiers.meta.FilteredClassifier", f'-F "{IPPM_CLASS} -W 99" -W {J48}')
-    alone = trained(make(J48), kept_rows(make, "-W 99", data))
+    both = make(
+        "weka.classifiers.meta.FilteredClassifier", f'-F "{IPPM_CLASS} -W 99 -L 1" -W {J48}'
+    )
+    alone = trained(make(J48), kept_rows(make, "-W 99 -L 1", data))
     assert singly(trained(both, data), data) == singly(alone, data)
 
 
 def test_the_stream_learner_refits_on_the_latest_kept_rows(make, read):
     data = read("diabetes")
-    kept = np.flatnonzero(verdicts(make(IPPM_CLASS, "-W 80"), data))
+    kept = np.flatnonzero(verdicts(make(IPPM_CLASS, "-W 80 -L 1"), data))
     learner = trained(make(STREAM_CLASS, f'-F "-W 80" -R 50 -W {J48}'), part(data, 0, 0))
     predicted = []
     for row in data:
@@ -132,25 +135,27 @@ def test_taking_most_of_a_class_is_logged(make, read, log):
     kept_rows(make, "", shuffled(read("vote")))
     assert log() == ""
     data = read("iris")
-    left = kept_rows(make, "", data).attributeStats(4).nominalCounts[2]
+    left = kept_rows(make, "-L 1", data).attributeStats(4).nominalCounts[2]
     warning = f"Warning: IPPM removed {50 - left} of the 50 rows of the class 'Iris-virginica'"
     assert log().count(warning) == 1
-    trained(make(STREAM_CLASS), data)
+    trained(make(STREAM_CLASS, '-F "-L 1"'), data)
     assert log().count(warning) == 2
 
 
-def test_the_guard_refuses_before_any_row_comes_out(make, read):
-    data, ippm = read("iris"), make(IPPM_CLASS, "-L 0.5")
+def test_by_default_it_refuses_before_any_row_comes_out(make, read):
+    data, ippm = read("iris"), make(IPPM_CLASS)
     refusal = r"would remove 27 of the 50 rows of the class 'Iris-virginica' \(54%\)"
     assert not any(verdicts(ippm, data))
     with pytest.raises(Exception, match=refusal):
         ippm.batchFinished()
     assert ippm.numPendingOutput() == 0
     with pytest.raises(Exception, match=refusal):
-        trained(make(STREAM_CLASS, '-F "-L 0.5"'), data)
+        trained(make(STREAM_CLASS), data)
+    with pytest.raises(Exception, match=refusal):
+        trained(make("weka.classifiers.meta.FilteredClassifier", f"-F {IPPM_CLASS}"), data)
     ippm.setMaxLoss(0.54)
     ippm.setInputFormat(data)
-    assert list(map(str, filtered(ippm, data))) == list(map(str, kept_rows(make, "", data)))
+    assert list(map(str, filtered(ippm, data))) == list(map(str, kept_rows(make, "-L 1", data)))
     assert len(filtered(ippm, data)) == 150
 
 
@@ -175,3 +180,12 @@ def test_the_stream_learner_takes_another_stream_filter(make, read):
     window = part(data, 0, 0)
     window.addAll([row for row in data if row.value(0) < 7][-90:])
     assert singly(trained(learner, data), data) == singly(trained(make(J48), window), data)
+
+
+def test_a_saved_filter_keeps_its_lack_of_a_limit(make):
+    models = java_class("weka.core.SerializationHelper")
+    for path in "0.1.0/IPPM-0.1.0.model", "0.2.0/IPPM.model", "0.2.0/LabelAudit-relabel.model":
+        saved = models.read(str(STORED / path)).getFilter()
+        assert make(saved.getClass().getName()).getMaxLoss() == 0.5
+        options = java_class("weka.core.Utils").joinOptions(saved.getOptions())
+        assert saved.getMaxLoss() == make(saved.getClass().getName(), options).getMaxLoss() == 1

@@ -9,6 +9,8 @@ from mdem_ref.base.labels import NO_LABEL, Attribute
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.learners.audit import LabelAudit
 from mdem_ref.learners.registry import create_learner
+from tests.examples import make_examples
+from tests.methods.test_overlap import OVERLAPPING, SEPARATE, bells
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
 from weka_bridge.crosscheck.agreement import Sample
 from weka_bridge.jvm import java_class
@@ -78,7 +80,7 @@ def test_each_action_keeps_text_and_weights_and_leaves_later_batches_alone(make,
     data = Sample(rows, to_instances(rows), np.arange(300)).numbered()
     if sparse:
         data = filtered(make("weka.filters.unsupervised.instance.NonSparseToSparse"), data)
-    audit = make(AUDIT_CLASS, f"-A {action} -T 0.8")
+    audit = make(AUDIT_CLASS, f"-A {action} -T 0.8 -L 1")
 
     def described(output):
         return [(int(str(row.stringValue(3))), row.classValue(), row.weight()) for row in output]
@@ -94,12 +96,31 @@ def test_each_action_keeps_text_and_weights_and_leaves_later_batches_alone(make,
 
 def test_filtered_classifier_trains_on_the_kept_rows_and_can_be_saved(make):
     rows = noisy([150, 150], 0.2)
-    data, options = to_instances(rows), f"-F {AUDIT_CLASS} -W {AUTO_CLASS}"
+    data, options = to_instances(rows), f'-F "{AUDIT_CLASS} -L 1" -W {AUTO_CLASS}'
     model = trained(make("weka.classifiers.meta.FilteredClassifier", options), data)
     kept = rows.take(~findings(rows).flagged)
     expected = create_learner("mdem-auto").fit(kept).predict_rows(rows).scores
     for each in model, *read_objects(stored(model), 1):
         np.testing.assert_allclose(each.distributionsForInstances(data), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("case", [*list(CASES)[:5], *OVERLAPPING, *SEPARATE])
+def test_it_changes_the_rows_that_python_tells_from_overlap(make, case):
+    rows = CASES[case] if case in CASES else make_examples(*bells(case)[:2])
+    found = findings(rows, "NB")
+    audit = make(AUDIT_CLASS, f"-A relabel -L 0.999 -W {NAIVE_BAYES}")
+    output = filtered(audit, to_instances(rows))
+    changed = np.nan_to_num(output.attributeToDoubleArray(output.classIndex()), nan=-1) != rows.y
+    np.testing.assert_array_equal(changed, found.flagged & found.separable)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_random_labels_are_refused(make, classes):
+    random = np.random.default_rng(1)
+    data = to_instances(make_examples(random.normal(size=(300, 4)), np.arange(300) % classes))
+    with pytest.raises(Exception, match=r"maxLoss \(-L\)"):
+        filtered(make(AUDIT_CLASS), data)
+    assert len(filtered(make(AUDIT_CLASS, "-L 1"), data)) < 300
 
 
 def test_no_rows_or_one_class_pass_whole(make, read):
@@ -123,7 +144,7 @@ def test_a_class_that_cannot_be_learned_gets_a_warning(make):
     try:
         filtered(make(AUDIT_CLASS), to_instances(rows))
         assert not sink.size()
-        filtered(make(AUDIT_CLASS), to_instances(replace(rows, matrix=0 * rows.X)))
+        filtered(make(AUDIT_CLASS, "-L 1"), to_instances(replace(rows, matrix=0 * rows.X)))
     finally:
         system.setErr(usual)
     assert "finds 'y', 'z' no more often than guessing" in str(sink.toString())

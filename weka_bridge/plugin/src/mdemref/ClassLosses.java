@@ -9,8 +9,10 @@ import weka.core.Instance;
 /** Counts the rows that a filter takes from each class, and objects when they are too many. */
 public final class ClassLosses implements Serializable {
   private static final long serialVersionUID = 1L;
-  private static final double MOST = 0.5;
-  private static final String WHY = " A filter can mistake a small or hard class for noise.";
+  private static final String WHY = "A filter can mistake a small or hard class for noise.";
+
+  /** The default of maxLoss. */
+  public static final double MOST = 0.5;
 
   private final Attribute classes;
   private final long[] rows;
@@ -41,23 +43,30 @@ public final class ClassLosses implements Serializable {
   /** The same, with the verb for what the filter does to a row, and its past tense. */
   public void check(Object filter, double maxLoss, String verb, String past) {
     String name = filter.getClass().getSimpleName();
-    String refused = losingMoreThan(maxLoss);
+    String refused = losingMoreThan(maxLoss, " and\n");
     if (!refused.isEmpty()) {
+      // Weka's windows show a message on as many lines as it has.
       throw new IllegalArgumentException(
-          name + " would " + verb + " " + refused + ", more than maxLoss allows." + WHY
-              + " To go on, raise maxLoss (-L).");
+          name + " would " + verb + " " + refused + ", more than maxLoss allows.\n" + WHY
+              + "\nTo go on, raise maxLoss (-L). 1 sets no limit.");
     }
-    String worrying = losingMoreThan(MOST);
+    String worrying = losingMoreThan(MOST, " and ");
     if (!worrying.isEmpty()) {
-      System.err.println("Warning: " + name + " " + past + " " + worrying + "." + WHY);
+      System.err.println("Warning: " + name + " " + past + " " + worrying + ". " + WHY);
     }
   }
 
-  private String losingMoreThan(double limit) {
-    StringJoiner losses = new StringJoiner(" and ");
+  /** What each class lost, a line for each. */
+  @Override
+  public String toString() {
+    return losingMoreThan(-1, "\n");
+  }
+
+  private String losingMoreThan(double limit, String separator) {
+    StringJoiner losses = new StringJoiner(separator);
     for (int label = 0; label < rows.length; label++) {
       double share = (double) lost[label] / Math.max(1, rows[label]);
-      if (share > limit) {
+      if (rows[label] > 0 && share > limit) {
         losses.add(
             String.format(
                 Locale.ROOT,

@@ -27,6 +27,12 @@ public final class Findings {
   /** The code of each row's likeliest class other than its label, or missing if there is none. */
   public final double[] suggested;
 
+  /** Whether a wrong label can be told from overlap, between each row's two classes. */
+  public final boolean[] separable;
+
+  /** Whether the learner finds no class more often than guessing would. */
+  public boolean guessing;
+
   /** The classes that the learner finds no more often than guessing would. */
   public final List<String> unrecognised = new ArrayList<>();
 
@@ -35,6 +41,7 @@ public final class Findings {
         data.stream().mapToDouble(row -> row.classIsMissing() ? Utils.missingValue() : 0).toArray();
     suggested = new double[chanceWrong.length];
     Arrays.fill(suggested, Utils.missingValue());
+    separable = new boolean[chanceWrong.length];
     SortedRows sorted = new SortedRows(data);
     int[] present = IntStream.of(sorted.y).distinct().sorted().toArray();
     if (present.length > 1) {
@@ -47,6 +54,11 @@ public final class Findings {
     return chanceWrong[row] > threshold + Numbers.TIE;
   }
 
+  /** The estimated share of the labels that are wrong. */
+  public double noiseRate() {
+    return Arrays.stream(chanceWrong).filter(chance -> !Double.isNaN(chance)).average().orElse(0);
+  }
+
   private void judge(SortedRows sorted, int[] present, Classifier learner, Attribute target)
       throws Exception {
     int[] oldCodes = SortedRows.codesIn(target, sorted.rows.classAttribute());
@@ -55,19 +67,23 @@ public final class Findings {
     Contradictions counts = new Contradictions(probabilities, y, present.length);
     FlipRates rates = new FlipRates(probabilities, y, counts);
     Posterior posterior = new Posterior(probabilities, y, rates.matrix);
+    Overlap overlap = new Overlap(probabilities, counts.predictions, y, present.length);
     for (int i = 0; i < y.length; i++) {
       double[] others = posterior.chances(i);
       others[y[i]] = 0;
       // The rows of a rare class are ranked, but not flagged.
       double chance = Numbers.sum(others) * (rates.isRare(y[i]) ? THRESHOLD : 1);
       chanceWrong[sorted.places[i]] = Math.min(chance, 1);
-      suggested[sorted.places[i]] = oldCodes[present[Numbers.likeliest(others)]];
+      int likeliest = Numbers.likeliest(others);
+      suggested[sorted.places[i]] = oldCodes[present[likeliest]];
+      separable[sorted.places[i]] = overlap.isSeparable(likeliest, y[i]);
     }
     for (int k = 0; k < present.length; k++) {
       if (!counts.isRecognised(k)) {
         unrecognised.add(target.value(oldCodes[present[k]]));
       }
     }
+    guessing = unrecognised.size() == present.length;
   }
 
   private static void checkSize(long rows, long classes) {

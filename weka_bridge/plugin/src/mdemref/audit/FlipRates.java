@@ -13,7 +13,7 @@ import mdemref.auto.Numbers;
  */
 final class FlipRates {
   /** Between two classes. Nearer a half, noise looks like no pattern at all. */
-  private static final double HIGHEST_RATE = 0.35;
+  static final double HIGHEST_RATE = 0.35;
 
   /** The chance [k][j] that a row of class k is labelled j. */
   final double[][] matrix;

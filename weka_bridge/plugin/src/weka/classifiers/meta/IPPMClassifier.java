@@ -64,7 +64,8 @@ public class IPPMClassifier extends SingleClassifierEnhancer
     return "Learns from a stream with noisy labels. The IPPM filter judges each training row as it"
         + " arrives, and the base classifier is refitted at intervals on the latest kept rows, as"
         + " many as the filter's window holds. Older rows are forgotten; to filter a whole"
-        + " training set and learn from all of it, use FilteredClassifier with IPPM.\n\n"
+        + " training set and learn from all of it, use FilteredClassifier with IPPM. Training is"
+        + " refused if a class loses more of its rows than the filter's maxLoss allows.\n\n"
         + "For more information, see:\n\n"
         + getTechnicalInformation();
   }

@@ -50,7 +50,7 @@ public class IPPM extends Filter
   private boolean admitKeptOnly;
 
   /** Null for no limit, which is also how a model saved without this field reads. */
-  private Double maxLoss;
+  private Double maxLoss = ClassLosses.MOST;
 
   /** Exists only during the first batch, so a saved FilteredClassifier carries no counts. */
   private Judge judge;
@@ -63,8 +63,8 @@ public class IPPM extends Filter
         + " label it contradicts is purged. Only the first batch is filtered, so inside"
         + " FilteredClassifier every test row is scored.\n\n"
         + "The vote favours large classes and can purge most of a small one, and rows sorted by"
-        + " class suffer too. Weka's log gets a warning when a class loses most of its rows, and"
-        + " maxLoss makes the filter refuse instead. Cross-validating rows that were"
+        + " class suffer too. So the filter refuses if a class would lose most of its rows; a"
+        + " maxLoss of 1 gives the paper's behaviour. Cross-validating rows that were"
         + " filtered beforehand overstates accuracy; use FilteredClassifier for that. Row weights"
         + " are kept but play no part, and nor do string and relational attributes.\n\n"
         + "For more information, see:\n\n"
@@ -152,7 +152,7 @@ public class IPPM extends Filter
     options.add(Options.valued("K", "count", neighboursTipText(), ALL_NEIGHBOURS));
     options.add(Options.valued("C", "rows", minClassTipText(), MIN_CLASS));
     options.add(Options.valued("A", "all|kept", admitTipText(), "all"));
-    options.add(Options.valued("L", "share", maxLossTipText(), 1));
+    options.add(Options.valued("L", "share", maxLossTipText(), ClassLosses.MOST));
     options.addAll(Collections.list(super.listOptions()));
     return Collections.enumeration(options);
   }
@@ -166,7 +166,7 @@ public class IPPM extends Filter
     setNeighbours(Options.integer("K", options, ALL_NEIGHBOURS));
     setMinClass(Options.integer("C", options, MIN_CLASS));
     admitKeptOnly = Options.chooses("A", options, "all", "kept");
-    setMaxLoss(Options.number("L", options, 1));
+    setMaxLoss(Options.number("L", options, ClassLosses.MOST));
     super.setOptions(options);
     Utils.checkForRemainingOptions(options);
   }
@@ -177,8 +177,8 @@ public class IPPM extends Filter
     Collections.addAll(options, "-W", "" + window, "-M", global ? "global" : "local");
     Collections.addAll(options, "-B", "" + bins, "-H", "" + horizon, "-K", "" + neighbours);
     Collections.addAll(options, "-C", "" + minClass, "-A", admitKeptOnly ? "kept" : "all");
-    if (maxLoss != null) {
-      Collections.addAll(options, "-L", "" + maxLoss);
+    if (getMaxLoss() != ClassLosses.MOST) {
+      Collections.addAll(options, "-L", "" + getMaxLoss());
     }
     options.addAll(Arrays.asList(super.getOptions()));
     return options.toArray(new String[0]);
@@ -273,7 +273,7 @@ public class IPPM extends Filter
 
   public String maxLossTipText() {
     return "Stop with an error, and remove nothing, if a class would lose more than this share of"
-        + " its rows. 0.5 is a cautious choice; 1 sets no limit.";
+        + " its rows. 1 sets no limit, as in the paper.";
   }
 
   @Override

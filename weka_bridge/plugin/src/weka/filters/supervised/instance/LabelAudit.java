@@ -5,7 +5,11 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Enumeration;
 import java.util.List;
+import java.util.Locale;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import mdemref.ClassLosses;
+import mdemref.Notice;
 import mdemref.Options;
 import mdemref.audit.Findings;
 import weka.classifiers.AbstractClassifier;
@@ -36,6 +40,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
   private static final int RELABEL = 1;
   private static final int ANNOTATE = 2;
   private static final String[] ACTIONS = {"remove", "relabel", "annotate"};
+  private static final String[] DONE = {"removed", "relabelled", "flagged"};
   public static final Tag[] TAGS_ACTION = {
     new Tag(REMOVE, ACTIONS[REMOVE]),
     new Tag(RELABEL, ACTIONS[RELABEL]),
@@ -44,7 +49,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
 
   private int action = REMOVE;
   private double threshold = Findings.THRESHOLD;
-  private double maxLoss = 1;
+  private double maxLoss = ClassLosses.MOST;
   private Classifier classifier = new AutoMDEM();
 
   public String globalInfo() {
@@ -53,9 +58,9 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
         + " other, and so gives each label a chance of being wrong. It removes the rows above the"
         + " threshold, relabels them, or adds its findings as attributes for you to read.\n\n"
         + "Only the first batch is judged, so inside FilteredClassifier every test row is scored."
-        + " Cross-validating rows that were filtered beforehand overstates accuracy. A right label"
-        + " that the attributes cannot explain looks wrong too, so read the rows before you drop"
-        + " them. String and relational attributes pass through and play no part.\n\n"
+        + " Cross-validating rows that were filtered beforehand overstates accuracy. Where the data"
+        + " cannot tell wrong labels from classes that overlap, it changes no row."
+        + " String and relational attributes pass through and play no part.\n\n"
         + "This is the mdem-ref project's own method, the one of its command mdem audit.";
   }
 
@@ -106,13 +111,17 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
     if (!isFirstBatchDone()) {
       Instances rows = getInputFormat();
       Findings findings = new Findings(rows, classifier);
-      check(rows, findings);
+      IntPredicate flagged = i -> findings.isFlagged(i, threshold);
+      IntPredicate wrong = flagged.and(i -> maxLoss == 1 || findings.separable[i]);
+      if (action != ANNOTATE) {
+        check(rows, findings, flagged);
+      }
       for (int i = 0; i < rows.numInstances(); i++) {
-        boolean flagged = findings.isFlagged(i, threshold);
-        if (!flagged || action != REMOVE) {
-          send(rows.instance(i), findings.chanceWrong[i], findings.suggested[i], flagged);
+        if (!wrong.test(i) || action != REMOVE) {
+          send(rows.instance(i), findings.chanceWrong[i], findings.suggested[i], wrong.test(i));
         }
       }
+      report(rows, findings, flagged, wrong);
     }
     return super.batchFinished();
   }
@@ -131,23 +140,54 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
     format.insertAttributeAt(attribute, format.numAttributes());
   }
 
-  /** Warns of doubtful findings, and throws if a class would lose more than maxLoss. */
-  private void check(Instances rows, Findings findings) {
-    if (!findings.unrecognised.isEmpty()) {
-      System.err.println(
-          "Warning: LabelAudit's classifier finds '" + String.join("', '", findings.unrecognised)
-              + "' no more often than guessing would, so the verdicts on those rows mean little.");
-    }
-    if (action != ANNOTATE) {
-      ClassLosses losses = new ClassLosses(rows.classAttribute());
-      for (int i = 0; i < rows.numInstances(); i++) {
-        losses.count(rows.instance(i), !findings.isFlagged(i, threshold));
-      }
-      losses.check(this, maxLoss, ACTIONS[action], action == REMOVE ? "removed" : "relabelled");
+  /** Throws if the flags take too much of a class, or mean nothing. */
+  private void check(Instances rows, Findings findings, IntPredicate flagged) {
+    losses(rows, flagged).check(this, maxLoss, ACTIONS[action], "flagged");
+    if (maxLoss < 1 && findings.guessing && count(rows, flagged) > 0) {
+      throw new IllegalArgumentException(
+          "LabelAudit's classifier does no better than guessing here, so its flags mean nothing.\n"
+              + "Check which attribute is the class. To go on, set maxLoss (-L) to 1.");
     }
   }
 
-  private void send(Instance row, double chanceWrong, double suggested, boolean flagged) {
+  private void report(Instances rows, Findings findings, IntPredicate flagged, IntPredicate wrong) {
+    List<String> warnings = new ArrayList<>();
+    if (!findings.unrecognised.isEmpty()) {
+      warnings.add(
+          "LabelAudit's classifier finds '" + String.join("', '", findings.unrecognised)
+              + "' no more often than guessing would, so the verdicts on those rows mean little.");
+    }
+    long spared = count(rows, flagged.and(wrong.negate()));
+    if (spared > 0 && action != ANNOTATE) {
+      warnings.add(
+          "LabelAudit left " + spared + " of the flagged rows unchanged, where the data cannot tell"
+              + " wrong labels from classes that overlap. To review them, choose the action"
+              + " annotate. To act on them unread, set maxLoss (-L) to 1.");
+    }
+    warnings.forEach(warning -> System.err.println("Warning: " + warning));
+    String summary =
+        String.format(
+            Locale.ROOT,
+            "LabelAudit %s\n%s.\n\nEstimated noise rate: %.1f%% of the labels.",
+            DONE[action],
+            losses(rows, action == ANNOTATE ? flagged : wrong),
+            100 * findings.noiseRate());
+    Notice.show("LabelAudit", summary, warnings);
+  }
+
+  private static ClassLosses losses(Instances rows, IntPredicate lost) {
+    ClassLosses losses = new ClassLosses(rows.classAttribute());
+    for (int i = 0; i < rows.numInstances(); i++) {
+      losses.count(rows.instance(i), !lost.test(i));
+    }
+    return losses;
+  }
+
+  private static long count(Instances rows, IntPredicate chosen) {
+    return IntStream.range(0, rows.numInstances()).filter(chosen).count();
+  }
+
+  private void send(Instance row, double chanceWrong, double suggested, boolean wrong) {
     Instance sent = (Instance) row.copy();
     // Text has to move to the output's header while the row still has the input's attributes.
     copyValues(sent, true, row.dataset(), outputFormatPeek());
@@ -157,7 +197,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
         sent.insertAttributeAt(sent.numAttributes());
         sent.setValue(sent.numAttributes() - 1, value);
       }
-    } else if (flagged) {
+    } else if (wrong) {
       sent.setValue(outputFormatPeek().classIndex(), suggested);
     }
     push(sent);
@@ -168,7 +208,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
     List<Option> options = new ArrayList<>();
     options.add(Options.valued("A", String.join("|", ACTIONS), actionTipText(), ACTIONS[REMOVE]));
     options.add(Options.valued("T", "chance", thresholdTipText(), Findings.THRESHOLD));
-    options.add(Options.valued("L", "share", maxLossTipText(), 1));
+    options.add(Options.valued("L", "share", maxLossTipText(), ClassLosses.MOST));
     options.add(
         Options.valued("W", "class and options", classifierTipText(), AutoMDEM.class.getName()));
     options.addAll(Collections.list(super.listOptions()));
@@ -181,7 +221,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
     classifier = AbstractClassifier.forName(spec[0], Arrays.copyOfRange(spec, 1, spec.length));
     action = Options.choice("A", options, ACTIONS);
     setThreshold(Options.number("T", options, Findings.THRESHOLD));
-    setMaxLoss(Options.number("L", options, 1));
+    setMaxLoss(Options.number("L", options, ClassLosses.MOST));
     super.setOptions(options);
     Utils.checkForRemainingOptions(options);
   }
@@ -190,7 +230,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
   public String[] getOptions() {
     List<String> options = new ArrayList<>();
     Collections.addAll(options, "-A", ACTIONS[action], "-T", "" + threshold);
-    if (maxLoss != 1) {
+    if (maxLoss != ClassLosses.MOST) {
       Collections.addAll(options, "-L", "" + maxLoss);
     }
     String spec = classifier.getClass().getName();
@@ -235,7 +275,8 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
 
   public String maxLossTipText() {
     return "Stop with an error, and change nothing, if a class would lose more than this share of"
-        + " its rows. 0.5 is a cautious choice; 1 sets no limit.";
+        + " its rows. 1 sets no limit, and acts on every flagged row even where classes"
+        + " overlap.";
   }
 
   public double getMaxLoss() {
