@@ -47,6 +47,7 @@ def clean(
             "rows": done.rows,
             "kept": done.rows - done.rejected,
             "rejected": done.rejected,
+            "spared": done.spared,
             "noise_rate": done.noise_rate,
         }
         return cleaning_document(done)
@@ -84,6 +85,7 @@ def audit(
         entry.counts = {
             "rows": len(result.keep),
             "flagged": int(result.table["flagged"].sum()),
+            "spared": result.spared,
             "noise_rate": result.noise_rate,
         }
         return audit_document(result, top, records=output.format in ("csv", "json"))
