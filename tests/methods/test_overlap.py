@@ -67,9 +67,11 @@ def test_a_pair_that_overlaps_is_spared_while_the_other_classes_are_cleaned():
     true = X.argmax(axis=1)
     twins = (true == 0) & ~flipped
     y[twins] = 5 * (np.random.default_rng(0).random(twins.sum()) < 0.5)
-    keep = audit((X, y)).keep
-    assert keep[twins].mean() > 0.95
-    assert keep[flipped & (true != 0) & (y != 0)].mean() < 0.2
+    keep, forced = audit((X, y)).keep, audit((X, y), force=True).keep
+    others = flipped & (true != 0) & (y != 0)
+    print(keep[twins].mean(), forced[twins].mean(), keep[others].mean(), forced[others].mean())
+    assert keep[twins].mean() > 0.95 > forced[twins].mean()
+    assert np.sum(~keep[others]) > 0.9 * np.sum(~forced[others]) > 100
 
 
 def test_random_labels_are_refused_whatever_a_class_may_lose(tmp_path):

@@ -52,6 +52,9 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
   private double maxLoss = ClassLosses.MOST;
   private Classifier classifier = new AutoMDEM();
 
+  /** Whether to leave flags that prove nothing. A model saved without this field reads as false. */
+  private boolean cautious = true;
+
   public String globalInfo() {
     return "Finds rows whose class label is probably wrong. It judges each row by a classifier that"
         + " was trained on other rows, estimates how often each class is mislabelled as each"
@@ -112,7 +115,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
       Instances rows = getInputFormat();
       Findings findings = new Findings(rows, classifier);
       IntPredicate flagged = i -> findings.isFlagged(i, threshold);
-      IntPredicate wrong = flagged.and(i -> maxLoss == 1 || findings.separable[i]);
+      IntPredicate wrong = flagged.and(i -> !cautious || findings.separable[i]);
       if (action != ANNOTATE) {
         check(rows, findings, flagged);
       }
@@ -143,7 +146,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
   /** Throws if the flags take too much of a class, or mean nothing. */
   private void check(Instances rows, Findings findings, IntPredicate flagged) {
     losses(rows, flagged).check(this, maxLoss, ACTIONS[action], "flagged");
-    if (maxLoss < 1 && findings.guessing && count(rows, flagged) > 0) {
+    if (cautious && findings.guessing && count(rows, flagged) > 0) {
       throw new IllegalArgumentException(
           "LabelAudit's classifier does no better than guessing here, so its flags mean nothing.\n"
               + "Check which attribute is the class. To go on, set maxLoss (-L) to 1.");
@@ -285,6 +288,7 @@ public class LabelAudit extends Filter implements SupervisedFilter, WeightedInst
 
   public void setMaxLoss(double share) {
     maxLoss = Options.share(share, "The largest loss (-L)");
+    cautious = maxLoss < 1;
   }
 
   public String classifierTipText() {
