@@ -69,7 +69,6 @@ def test_a_pair_that_overlaps_is_spared_while_the_other_classes_are_cleaned():
     y[twins] = 5 * (np.random.default_rng(0).random(twins.sum()) < 0.5)
     keep, forced = audit((X, y)).keep, audit((X, y), force=True).keep
     others = flipped & (true != 0) & (y != 0)
-    print(keep[twins].mean(), forced[twins].mean(), keep[others].mean(), forced[others].mean())
     assert keep[twins].mean() > 0.95 > forced[twins].mean()
     assert np.sum(~keep[others]) > 0.9 * np.sum(~forced[others]) > 100
 

@@ -67,7 +67,7 @@ class User:
 def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
     mdem, display, arff_folder, tmp_path
 ):
-    data = arff_folder / "vote.arff"
+    data = arff_folder / "diabetes.arff"
     env = os.environ | {"DISPLAY": display, "WEKA_HOME": str(tmp_path)}
     user = User(env, tmp_path / "weka.log")
 
@@ -82,13 +82,16 @@ def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
         user.do("key", "ctrl+a", "ctrl+c", "sleep", 0.5)
         return subprocess.check_output([sys.executable, "-c", READ_CLIPBOARD], env=env, text=True)
 
-    def rows_kept_by(name):
+    def apply(name, logged):
         def steps():
+            user.click(398, 325)  # Closes a refusal's window, if one is open.
+            user.do("search", "--onlyvisible", "--name", "Weka Explorer", "windowfocus")
             user.click(50, 11)
             user.choose((50, 98), "filters", "supervised", "instance", name)
             user.click(680, 98)
+            user.do("sleep", 1, "mousemove", 398, 325, "click", 1)
 
-        return int(user.until_logged(rf"instance\.{name}.* \((\d+) instances", steps)[1])
+        return int(user.until_logged(logged, steps)[1])
 
     command = [sys.executable, "-m", "mdem_ref", "weka", "explorer", data]
     with subprocess.Popen(command, env=env) as explorer:
@@ -96,8 +99,9 @@ def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
             user.until_logged("Base relation is now")
             user.do("search", "--sync", "--onlyvisible", "--name", "Weka Explorer", "windowfocus")
             outputs = classify("AutoMDEM"), classify("MDEM")
-            kept = rows_kept_by("IPPM"), rows_kept_by("LabelAudit")
-            user.do("search", "--sync", "--onlyvisible", "--name", "^LabelAudit$")
+            refused = apply("IPPM", r"IPPM would remove (\d+) of the 268 rows")
+            kept = apply("LabelAudit", r"instance\.LabelAudit.* \((\d+) instances")
+            user.until_logged("Estimated noise rate")
         finally:
             explorer.send_signal(signal.SIGTERM)
 
@@ -108,11 +112,12 @@ def test_the_classifiers_from_the_menu_match_compare_and_the_filters_apply(
         *_, roc_area, _ = re.search(r"Weighted Avg\..*", output)[0].split()
         assert roc_area == f"{row['auc']:.3f}"
     frame = read_dataset(data).frame
-    purged = frame[IPPM().filter(frame.iloc[:, :-1], frame.iloc[:, -1])]
-    result, log = audit(purged), user.log.read_text()
-    assert result.keep.sum() == kept[1] <= len(purged) == kept[0] < len(frame)
+    purged = frame["class"][~IPPM().filter(frame.iloc[:, :-1], frame["class"])]
+    result, log = audit(frame), user.log.read_text()
+    assert refused == purged.value_counts().max()
+    assert kept == result.keep.sum()
     assert f"Estimated noise rate: {result.noise_rate:.1%}" in log
-    for label, stays in purged.assign(stays=result.keep).groupby(frame.columns[-1])["stays"]:
+    for label, stays in frame.assign(stays=result.keep).groupby("class")["stays"]:
         assert f"{(~stays).sum()} of the {len(stays)} rows of the class '{label}'" in log
 
 
