@@ -6,6 +6,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial, wraps
 from pathlib import Path
 from threading import RLock
@@ -13,6 +14,7 @@ from typing import Any, ClassVar, Self
 
 from mdem_ref.base.errors import DataError, note
 from mdem_ref.base.migrations import with_one_schema
+from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import (
     LEARNING_STATE,
     Migration,
@@ -22,8 +24,10 @@ from mdem_ref.base.saving import (
     migrated,
     refusing_damage,
     save_state,
+    today,
 )
 from mdem_ref.base.schema import Schema
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 
 
@@ -97,6 +101,8 @@ class Estimator(Synchronised, ABC):
     _learning_only: ClassVar[tuple[str, ...]] = ()
     # While it lacks those: the state that it was built from, and that state's file.
     _loaded: tuple[State, Path | None] | None = None
+    _facts: Mapping[str, Any] = {}  # The "job" of the file that it came from, to be saved again.
+    _ranges: Ranges | None = None  # Of the rows learned, if known for all. A text is one column.
 
     def __init__(self, classes: Iterable[Any] | None, nominal: Mapping[int, int] | None) -> None:
         super().__init__()
@@ -138,12 +144,28 @@ class Estimator(Synchronised, ABC):
         if self._loaded:
             return copy.deepcopy(self._loaded[0])
         learned = self._learned_state() if self._schema.width else None
+        words = self._schema.vocabulary
         return {
             "version": len(self._migrations) + 1,
             "parameters": self._settings(),
             "schema": self._schema.to_state(),
             "learned": learned,
-        }
+        } | ({"job": {"words": words.to_state()}} if words else {})
+
+    def _job(self) -> State:
+        """What the commands want to know of its training, besides the state."""
+        ranges, words = self._training_ranges(), self._schema.vocabulary
+        known = {"ranges": ranges and ranges.to_state(), "words": words and words.to_state()}
+        return {**self._facts, **known}
+
+    def _training_ranges(self) -> Ranges | None:
+        return self._ranges
+
+    def _outdate_facts(self) -> None:
+        """It has learned more. Only a command counts the classes."""
+        if self._facts:
+            dates = self._facts.get("dates", {}) | {"updated": today()}
+            self._facts = {**self._facts, "class_weights": None, "dates": dates}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -157,7 +179,11 @@ class Estimator(Synchronised, ABC):
             schema = Schema.from_state(state["schema"])
             classes = schema.classes if schema.classes.closed else None
             estimator = cls(**state["parameters"], classes=classes, nominal=schema.coded or None)
-            estimator._schema = schema
+            job = estimator._facts = state.get("job", {})
+            words = Vocabulary.from_state(job["words"]) if job.get("words") else None
+            estimator._schema = replace(schema, vocabulary=words)
+            width = (words.texts_of(schema) if words else schema).width
+            estimator._ranges = job.get("ranges") and Ranges.from_state(job["ranges"], width)
             if schema.width:
                 estimator._restore(state["learned"])
                 if cls._learning_only and state["learned"].keys().isdisjoint(cls._learning_only):
@@ -168,7 +194,7 @@ class Estimator(Synchronised, ABC):
     def _require_learning_state(self) -> None:
         """Fetch what only further learning needs, if it lacks that, or raise DataError.
 
-        A classifier's `partial_fit` and `test_then_train` call it. `merge` must, on both models.
+        A classifier's `partial_fit`, `test_then_train` and `merge` call it.
         """
         with self._lock:
             if self._loaded:
@@ -182,11 +208,11 @@ class Estimator(Synchronised, ABC):
     def save(self, path: StrPath) -> None:
         """Write a JSON file. What only further learning needs, if anything, goes in PATH.state."""
         with locked(path) if self._learning_only else nullcontext():
-            self._write(path, {})
+            self._write(path, self._job())
 
-    def _write(self, path: StrPath, more: State) -> None:
-        """`save`, with `more` beside the state, for a caller that has locked the file."""
-        state, learning = self.to_state() | more, {}
+    def _write(self, path: StrPath, job: State) -> None:
+        """`save`, with these facts about its training, for a caller that has locked the file."""
+        state, learning = self.to_state() | {"job": job}, {}
         if self._loaded:
             note("it lacks its .state file, so the model is saved only to predict.", str(path))
         elif learned := state["learned"]:

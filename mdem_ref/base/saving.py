@@ -13,6 +13,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -173,7 +174,10 @@ def _read_envelope(path: Path) -> State:
     try:
         with path.open("rb") as stream:
             start = stream.read(64)  # A large data file given by mistake is not read in full.
-            envelope = json.loads(start + stream.read()) if b"{" in start else None
+            is_json = start.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(
+                b"{"
+            )  # After a BOM.
+            envelope = json.loads(start + stream.read()) if is_json else None
     except OSError as error:
         raise DataError(f"cannot read it: {error.strerror}.") from None
     except (ValueError, RecursionError):
@@ -211,6 +215,11 @@ def refusing_damage() -> Iterator[None]:
         raise _damaged(f"{error} is missing") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
         raise _damaged(str(error)) from None
+
+
+def today() -> str:
+    """The day, in UTC. With a time, training twice would not give the same file."""
+    return datetime.now(UTC).date().isoformat()
 
 
 def pack(array: NDArray[Any]) -> list[Any]:

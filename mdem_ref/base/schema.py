@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,9 @@ from mdem_ref.base.sparse import (
     stacked,
 )
 
+if TYPE_CHECKING:
+    from mdem_ref.base.words import Vocabulary
+
 MOST_LABELS = 1_000_000
 CLASS = -1  # The class, as the index of a Table's column.
 _NO_TABLE = Table((), (), 0)
@@ -77,6 +80,8 @@ class Schema:
     # up to release 0.2. None until it has learned any.
     duration_unit: Literal["s", "ms"] | None = None
     words: tuple[str, ...] = ()  # The text columns that each fold turns into columns of words.
+    # If its last columns are words: those, so that a frame may have the texts in their place.
+    vocabulary: "Vocabulary | None" = field(default=None, compare=False, repr=False)
     # If some learners may take strings or dates: the columns in use as declared, the class too.
     in_file: tuple[Attribute, ...] = ()
     # The DataFrame that a user gave, whose types their own pipeline may rely on.
@@ -171,6 +176,9 @@ class Schema:
             return X if X.schema is self or X.schema != self else replace(X, schema=self)
         if not (self.width or learn):
             raise DataError("the model has not been fitted. Call fit or partial_fit first.")
+        if (words := self.vocabulary) and is_frame(X := as_pandas(X)) and self.names[-1] not in X:
+            of_texts = words.texts_of(self).encode(X, y, sample_weight, learn=learn)
+            return self.encode(words.applied_to(of_texts))
         schema, given = (self, X) if isinstance(X, Table) else self._arranged(X, learn)
         if isinstance(given, Table):
             table, (schema, matrix, texts) = given, schema._by_column(given, learn)
@@ -394,6 +402,7 @@ class Schema:
             target=replace(self.target, labels=classes),
             blank=frozenset(j for j in self.blank if places[j] in other.blank),
             duration_unit=self.duration_unit or other.duration_unit,
+            vocabulary=self.vocabulary or other.vocabulary,
             coded={
                 j: len(a.labels) for j, a in enumerate(attributes) if Labels.of(a.labels).closed
             },

@@ -14,13 +14,13 @@ from mdem_ref.base.errors import DataError, listed, option, warn
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.clean import ClassTally, check_losses, tell_of_overlap
 from mdem_ref.batch.options import AuditOptions
 from mdem_ref.data.selection import (
     joined_examples,
     whole_chunks,
 )
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.io.cells import column_cells
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.formats import choose_format

@@ -12,10 +12,13 @@ import numpy as np
 
 from mdem_ref.base.errors import DataError, note, option, plural, warn
 from mdem_ref.base.labels import Attribute, label_text
+from mdem_ref.base.ranges import Ranges
+from mdem_ref.base.saving import today
 from mdem_ref.base.schema import CLASS, Examples
 from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.batch.options import DEFAULT_FILTER, CleanOptions
 from mdem_ref.batch.saved import FILTERS, JSON, PartChecksum, SavedModel
+from mdem_ref.checks.feed import UpdateCheck
 from mdem_ref.checks.profile import ClassOrder
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.selection import with_coded_class
@@ -80,7 +83,13 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
             # A column that has had no value takes its type from the whole file.
             live = ("arff",) if saved.schema.blank else live_formats(*outputs)
             options = replace(options, live=live)
-        matching = Matching(source, replace(options, keep_text=True), saved.schema, learn=True)
+        matching = Matching(
+            source,
+            replace(options, keep_text=True),
+            saved.schema,
+            learn=True,
+            relabel=asked.relabel,
+        )
         if not len(first := matching.first):
             raise DataError("there are no rows to clean.", first.source)
         formats = {
@@ -91,18 +100,32 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
             stack.enter_context(writer(*each)) for each in (*formats.items(), *others.items())
         ]
         cleaner, checksum = _Cleaner(saved), PartChecksum()
+        feed = (
+            UpdateCheck(matching, saved.ranges, None, asked.force) if saved.schema.width else None
+        )
+        saved.ranges = saved.ranges if feed else Ranges.empty(matching.schema.width)
         for chunk, rows in matching:
             if draft:
                 checksum.add(rows)
+                saved.ranges = saved.ranges and saved.ranges.including(rows.matrix)
+            if feed:
+                feed.add(rows)
             parts = cleaner.split(with_coded_class(chunk, cast(int, matching.places[CLASS])), rows)
             for write, part in zip(writers, parts, strict=False):
                 write(part)
+        if is_repeat := str(checksum) in saved.parts and not asked.force:
+            cause = "these same rows were given before, so the filter knew their labels."
+            warn(f"{cause} Its state is unchanged; --force counts them twice.", first.source)
+        elif feed:
+            feed.report()
         result = cleaner.result()
         _check(result, cleaner.order, 1 if asked.force else asked.max_loss, first.source)
-        if draft:
-            saved.add_part(checksum, first.source)
+        if state and draft:
+            if not is_repeat:
+                saved.add_part(checksum, first.source)
+                saved.dates["updated" if feed else "trained"] = today()
             try:
-                draft.write(JSON.encode(saved, str(state)))
+                draft.write(Path(state).read_bytes() if is_repeat else JSON.encode(saved, state))
                 draft.flush()
             except OSError as error:
                 error.filename = str(state)  # An output that is still open would claim it.

@@ -179,7 +179,7 @@ def _opened(
     ):
         raise DataError(f"{name_of(given)} is not a fitted classifier: it knows no classes.")
     elif isinstance(given, Estimator):
-        saved = SavedModel.of_estimator(given, {})
+        saved = SavedModel.of_estimator(given)
     elif relabel:
         raise DataError(
             f"{option('relabel')} is for the models of mdem-ref. Change the rows instead."

@@ -109,7 +109,9 @@ class TrainOptions(MetricOptions, InputOptions):
     ] = None
     update: Annotated[bool, Option("Add the rows to the model that is saved in MODEL.")] = False
     relabel: Relabel = ()
-    force: Annotated[bool, Option("Replace MODEL even if it is not a saved model.")] = False
+    force: Annotated[
+        bool, Option("Learn rows that look wrong or repeated; replace a MODEL that is no model.")
+    ] = False
     progress: OnProgress = silent
 
     @property
@@ -162,3 +164,4 @@ class CleanOptions(CleanedOptions, InputOptions):
     state: Annotated[
         str | None, Option("Resume the filter from here if it exists, and save it.", "FILE")
     ] = None
+    relabel: Relabel = ()

@@ -203,6 +203,9 @@ class Predictor:
             feed.add(rows)
             yield self._predicted(chunk, rows, matching)
         feed.report()
+        if matching.is_guess:  # What was scored was some other column.
+            self.result, self._unknown = Predictions(self.result.rows), None
+            self._scorer = Scorer(self._classes, self._scorer.metrics)
         self._finish(matching.first.source)
 
     def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:

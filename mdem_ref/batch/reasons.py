@@ -12,9 +12,9 @@ import numpy as np
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.labels import Attribute
 from mdem_ref.base.schema import Examples
+from mdem_ref.base.words import words_of
 from mdem_ref.batch.saved import SavedModel
 from mdem_ref.data.matching import Matching
-from mdem_ref.data.words import words_of
 from mdem_ref.io.cells import cell_texts
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.learners.protocol import Prediction

@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,11 @@ import numpy as np
 from mdem_ref.base.errors import DataError, warn
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import label_text
+from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import State, envelope_text, is_saved_file, load_state
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.sparse import entries, is_sparse
-from mdem_ref.checks.feed import Ranges
-from mdem_ref.data.words import Vocabulary
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.learners.protocol import Learner, Prediction, likeliest
 from mdem_ref.learners.registry import providers
 from mdem_ref.methods.auto_ippm.estimator import AutoIPPM
@@ -45,6 +45,9 @@ class SavedModel:
         class_weights: Of the rows learned, by the class's text. None if Python began the training.
         ranges: Of the rows learned, if they are known for all.
         parts: A checksum of each of the latest files.
+        dates: The days on which it was "trained" and last "updated", as far as they are known.
+        held_out: Scores on rows that it had not learned: each has a "method", in words, its
+            "rows", and "figures" by the metrics' keys.
     """
 
     spec: str
@@ -54,6 +57,8 @@ class SavedModel:
     class_weights: dict[str, float] | None = field(default_factory=dict)
     ranges: Ranges | None = None
     parts: list[str] = field(default_factory=list)
+    dates: dict[str, str] = field(default_factory=dict)
+    held_out: list[State] = field(default_factory=list)
 
     @classmethod
     def of(cls, predictor: Any, schema: Schema, name: str, facts: State) -> Self:
@@ -69,13 +74,17 @@ class SavedModel:
             weights and {str(label): float(weight) for label, weight in weights.items()},
             facts.get("ranges") and Ranges.from_state(facts["ranges"], schema.width),
             list(map(str, facts.get("parts", ()))),
+            {event: str(day) for event, day in facts.get("dates", {}).items()},
+            [_held_out(**each) for each in facts.get("held_out", ())],
         )
 
     @classmethod
-    def of_estimator(cls, estimator: Estimator, facts: State) -> Self:
-        """Of one that Python fitted, there are no facts."""
+    def of_estimator(cls, estimator: Estimator, facts: State | None = None) -> Self:
+        """Without `facts`, it has those that the estimator itself would save."""
         name = repr(type(estimator)(**estimator._settings()))  # Its classes may be many.
-        return cls.of(estimator, estimator._schema, name, facts)
+        return cls.of(
+            estimator, estimator._schema, name, estimator._job() if facts is None else facts
+        )
 
     @property
     def facts(self) -> State:
@@ -86,7 +95,13 @@ class SavedModel:
             "class_weights": self.class_weights,
             "ranges": self.ranges and self.ranges.to_state(),
             "parts": self.parts,
+            "dates": self.dates,
+            "held_out": self.held_out,
         }
+
+    def add_held_out(self, method: str, rows: int, figures: Mapping[str, float | None]) -> None:
+        """Keep figures for `mdem info` to show. One that is None or not finite is left out."""
+        self.held_out = [*self.held_out, _held_out(method, rows, figures)]
 
     def is_like(self, other: Estimator | None) -> bool:
         """Whether `other` is of the same kind, with the same settings."""
@@ -102,11 +117,6 @@ class SavedModel:
     def has_probabilities(self) -> bool:
         """Published MDEM has displacements instead."""
         return not isinstance(self.predictor, MDEM)
-
-    @property
-    def rows_held(self) -> int:
-        """How many of the training rows its file holds."""
-        return int(getattr(self.predictor, "rows_held", 0))
 
     @property
     def takes_sparse(self) -> bool:
@@ -145,9 +155,13 @@ class SavedModel:
     def add_part(self, checksum: "PartChecksum", source: str | None) -> None:
         """Remember a file whose rows were learned, with a warning if it was before."""
         if (part := str(checksum)) in self.parts:
-            cause = "these same rows were given before. They now count twice"
-            warn(f"{cause}, which changes the results from here on.", source)
+            warn("these same rows were given before. They now count twice.", source)
         self.parts = [*self.parts, part][-_PARTS_REMEMBERED:]
+
+
+def _held_out(method: str, rows: int, figures: Mapping[str, float | None], **more: Any) -> State:
+    known = {key: float(x) for key, x in figures.items() if x is not None and np.isfinite(x)}
+    return {"method": str(method), "rows": int(rows), "figures": known, **more}
 
 
 class PartChecksum:
@@ -190,6 +204,10 @@ class Codec(ABC):
     def encode(self, model: SavedModel, name: str) -> bytes:
         """The content of a file of this name."""
 
+    def rows_held(self, model: SavedModel) -> int:
+        """How many of the training rows the model's file holds."""
+        return int(getattr(model.predictor, "rows_held", 0))
+
     def save(self, model: SavedModel, path: StrPath) -> None:
         """Write the file, whole or not at all."""
         content = self.encode(model, str(path))
@@ -217,7 +235,7 @@ class JsonCodec(Codec):
         return envelope_text(model.predictor._kind, state).encode()
 
     def save(self, model: SavedModel, path: StrPath) -> None:
-        model.predictor._write(path, {"job": model.facts})
+        model.predictor._write(path, model.facts)
 
     def load(self, path: StrPath, kinds: tuple[type[Estimator], ...] = CLASSIFIERS) -> SavedModel:
         def build(kind: type[Estimator], state: State) -> SavedModel:

@@ -10,9 +10,11 @@ import numpy as np
 
 from mdem_ref.base.errors import DataError, listed, note, warn
 from mdem_ref.base.labels import Attribute
-from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, saved_kind
+from mdem_ref.base.ranges import Ranges
+from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, saved_kind, today
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
 from mdem_ref.batch.saved import (
     FILTERS,
@@ -25,7 +27,7 @@ from mdem_ref.batch.saved import (
     codecs,
     load_model,
 )
-from mdem_ref.checks.feed import FeedCheck, NewWords, Ranges
+from mdem_ref.checks.feed import NewWords, UpdateCheck
 from mdem_ref.checks.profile import ClassOrder
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.reservoir import draw_reservoir
@@ -34,7 +36,6 @@ from mdem_ref.data.selection import (
     example_chunks,
     joined_examples,
 )
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.crossval.run import Comparison, compare
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import Metric, choose_metrics
@@ -61,6 +62,7 @@ from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 from mdem_ref.runtime.kernels import last_job
 
 SAMPLE_ROWS = 5000
+_RUNS_OF_A_SORTED_CLASS = 4  # As in a few sorted files, joined. With more, it may be a stream.
 
 _NO_CLASS = "there is no row with a class to learn from."
 
@@ -77,6 +79,12 @@ class Choice:
     def sampled(self) -> int:
         """How many of the rows were compared on."""
         return len(self.comparison.datasets[0])
+
+    @property
+    def figures(self) -> dict[str, float | None]:
+        """The winner's, by the metrics' keys."""
+        row = next(row for row in self.comparison.rows if row.learner == self.winner)
+        return {metric.key: row[metric.key] for metric in self.comparison.standings.metrics}
 
 
 def choose_learner(
@@ -114,12 +122,16 @@ def _candidates(cells: int, source: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Training:
-    """The model, how many rows it learned in this run, its file's format, and how it was chosen."""
+    """The model, how many rows it learned in this run and its file holds, and that file's format.
+
+    If it learned no rows, the file was skipped, and the model is as it was.
+    """
 
     model: SavedModel
     rows: int
     format: str = JSON.name
     choice: Choice | None = None
+    rows_held: int = 0
 
 
 @last_job()
@@ -132,9 +144,10 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
     options = asked.reading(source)
     with locked(path):
         if asked.update:
-            return _saved(
-                train_model(source, options, _to_update(path, asked), asked.relabel), path
-            )
+            done = train_model(source, options, _to_update(path, asked), asked.relabel, asked.force)
+            if not done.rows:
+                return Training(load_model(path), 0)
+            return _saved(done, path, event="updated")
         if not asked.force and _holds_other_data(Path(path)):
             cause = (
                 "this file is not a saved model. Choose another name, or replace it with --force."
@@ -142,14 +155,14 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
             raise DataError(cause, str(path))
         if not asked.is_choice:
             find_learner(spec := asked.learner or DEFAULT_LEARNER, also=[BEST])  # It suggests one.
-            return _train_new(source, path, options, spec)
+            return _train_new(source, path, options, spec, force=asked.force)
         metrics = choose_metrics(asked.metrics or (["cost"] if asked.costs else None), asked.costs)
         options = replace(options, keep_sparse=not options.words, keep_kinds=True)
         is_once = str(source) == "-" or is_written_in_place(Path(source))  # As a pipe is read.
         held = list(read_whole(source, options)) if is_once else None
         rows = [joined_examples(held, options)] if held else example_chunks(source, options)
         choice = choose_learner(rows, metrics, asked.progress)
-        return replace(_train_new(held or source, path, options, choice.winner), choice=choice)
+        return _train_new(held or source, path, options, choice.winner, choice=choice)
 
 
 def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
@@ -175,13 +188,20 @@ def _holds_other_data(path: Path) -> bool:
 
 
 def _train_new(
-    source: StrPath | list[Dataset], path: StrPath, options: ReadOptions, spec: str
+    source: StrPath | list[Dataset],
+    path: StrPath,
+    options: ReadOptions,
+    spec: str,
+    *,
+    force: bool = False,
+    choice: Choice | None = None,
 ) -> Training:
     if (estimator := create_estimator(spec)) is not None:
         _question_ending(path, spec, JSON)
         if estimator._learning_only:
             check_learning_state_path(path)
-        return _saved(train_model(source, options, SavedModel(spec, estimator)), path)
+        done = train_model(source, options, SavedModel(spec, estimator), force=force)
+        return _saved(replace(done, choice=choice), path)
     if (codec := codec_for(learner := create_learner(spec))) is None:
         raise DataError(
             f"only the mdem learners and Weka's can be saved, not {spec!r}. "
@@ -193,16 +213,24 @@ def _train_new(
     examples, declared = joined_examples(chunks, options), chunks[0].attributes
     del chunks
     try:
-        return _saved(_train_at_once(examples, declared, spec, learner), path, codec)
+        return _saved(
+            replace(_train_at_once(examples, declared, spec, learner), choice=choice), path, codec
+        )
     except (RuntimeError, MemoryError) as error:
         raise DataError(
             f"{spec} cannot learn these rows: {error}", examples.schema.source
         ) from None
 
 
-def _saved(training: Training, path: StrPath, codec: Codec = JSON) -> Training:
-    codec.save(training.model, path)
-    return replace(training, format=codec.name)
+def _saved(
+    training: Training, path: StrPath, codec: Codec = JSON, event: str = "trained"
+) -> Training:
+    model = training.model
+    model.dates[event] = today()
+    if choice := training.choice:
+        model.add_held_out("the cross-validation that chose it", choice.sampled, choice.figures)
+    codec.save(model, path)
+    return replace(training, format=codec.name, rows_held=codec.rows_held(model))
 
 
 def _question_ending(path: StrPath, spec: str, written: Codec) -> None:
@@ -247,8 +275,13 @@ def train_model(
     options: ReadOptions,
     model: SavedModel,
     relabel: Sequence[str] = (),
+    force: bool = False,
 ) -> Training:
-    """Add the rows to a model of one of our estimators, which may be new. Nothing is saved."""
+    """Add the rows to a model of one of our estimators, which may be new. Nothing is saved.
+
+    A file can be judged only as a whole. So after a refusal, or a result of no rows, the model has
+    learned what it should not, and must be dropped.
+    """
     is_new = not model.schema.width
     if options.words and not is_new:
         warn("--words has no effect: the saved columns and words are used, and no others.")
@@ -263,7 +296,7 @@ def train_model(
         if not any(learnable(rows).any() for rows in held):
             raise DataError(_NO_CLASS, name)
         model.words, parts = Vocabulary.of_rows(joined(held)), (rows for rows in held)
-    feed = None if is_new else FeedCheck(matching, model.ranges, None, is_pipe=False)
+    feed = None if is_new else UpdateCheck(matching, model.ranges, model.words, force)
     model.ranges = Ranges.empty(matching.schema.width) if is_new else model.ranges
     checksum, order, learned = PartChecksum(), ClassOrder(), 0
     new_words = NewWords(None if is_new else model.words)
@@ -278,14 +311,21 @@ def train_model(
                 feed.add(used)
     if not learned:
         raise DataError(ZERO_WEIGHTS if order.counts.any() else _NO_CLASS, name)
+    if str(checksum) in model.parts and not force:
+        note("these same rows were given before, and are skipped. --force counts them twice.", name)
+        return Training(model, 0)
+    if feed:
+        feed.report()
     _check_classes(model, name)
     if order.looks_sorted and isinstance(model.predictor, DriftMDEM):
         cause = (
             "the rows look sorted by class, and mdem-drift takes the last class for the present."
         )
+        if not force and order.changes < _RUNS_OF_A_SORTED_CLASS * np.count_nonzero(order.counts):
+            raise DataError(
+                f"{cause} Use mdem-auto, or if this is their time order, --force.", name
+            )
         warn(f"{cause} Unless they are in time order, use mdem-auto.", name)
-    if feed:
-        feed.report()
     new_words.report(name)
     model.add_part(checksum, name)
     return Training(model, learned)

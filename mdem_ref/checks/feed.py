@@ -1,22 +1,20 @@
 """Noticing that new rows are unlike those of training, as when their source breaks."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.columns import Unseen, are_few
-from mdem_ref.base.errors import note, option, plural, shown, warn
-from mdem_ref.base.labels import Labels
-from mdem_ref.base.saving import State, pack, unpack_floats, unpack_ints
-from mdem_ref.base.schema import Examples
-from mdem_ref.base.sparse import Matrix, entries, extremes, missing_counts
+from mdem_ref.base.errors import DataError, listed, note, option, plural, shown, warn
+from mdem_ref.base.labels import Labels, is_doubtful_label, label_text, normalised
+from mdem_ref.base.ranges import Ranges
+from mdem_ref.base.schema import CLASS, Examples, Schema
+from mdem_ref.base.sparse import Matrix, dense, entries
+from mdem_ref.base.words import Vocabulary, words_of
 from mdem_ref.data.matching import Matching, relabel_hint
-from mdem_ref.data.words import Vocabulary, words_of
 
 # How far past the training range, in widths of it; and for what share and how many of the values.
 # Long-tailed columns often put a few values a width or two past it.
@@ -25,41 +23,11 @@ _EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a
 _BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
 _SHORTEST_STRETCH, _LONGEST_STRETCH = 10, 1000  # In rows. They grow with the pipe's age.
 _FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
+_FEWEST_TO_REFUSE = 20  # Training rows. The range of fewer is too loose a guide.
+_LEAST_CHANGE_OF_UNIT = 1.25
+_STEP, _REACH = 0.01, 10  # In widths of its range: how soon a counter goes on, and how far.
 _COMMON = 0.01  # The share of a chunk's texts that a new word must be in. Rare ones always come.
 _MUCH_NEW = 0.2  # The share of an update's words that, if new and common, is worth a warning.
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """Each attribute's lowest and highest value in training, and how often it was missing."""
-
-    rows: int
-    missing: Ints
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def empty(cls, width: int) -> Self:
-        return cls(0, np.zeros(width, np.int64), np.full(width, np.inf), np.full(width, -np.inf))
-
-    def including(self, X: Matrix) -> "Ranges":
-        low, high = extremes(X)
-        return Ranges(
-            self.rows + X.shape[0],
-            self.missing + missing_counts(X),
-            np.fmin(self.low, low),
-            np.fmax(self.high, high),
-        )
-
-    def to_state(self) -> State:
-        arrays = {name: pack(getattr(self, name)) for name in ("missing", "low", "high")}
-        return {"rows": self.rows, **arrays}
-
-    @classmethod
-    def from_state(cls, state: State, width: int) -> Self:
-        rows = int(state["rows"])
-        low, high = (unpack_floats(state, key, (width,), finite=False) for key in ("low", "high"))
-        return cls(rows, unpack_ints(state, "missing", (width,), 0, rows), low, high)
 
 
 class FeedCheck:
@@ -126,7 +94,10 @@ class FeedCheck:
                 self._tell_of_unseen(j, unseen, is_sure=True)
             for kind, cause in self._faults(j, missing):
                 if self._is_news(j, kind):
-                    warn(when + cause, self._source)
+                    self._tell_of_fault(j, kind, when + cause)
+
+    def _tell_of_fault(self, j: int, kind: str, cause: str) -> None:
+        warn(cause, self._source)
 
     def _is_news(self, column: int, kind: str) -> bool:
         is_news = (column, kind) not in self._told
@@ -189,6 +160,80 @@ class FeedCheck:
         if missing < rows:
             surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
         return surprise > math.log(self._schema.width / _BY_CHANCE)
+
+
+class UpdateCheck(FeedCheck):
+    """Judges a file that a saved model or filter is to learn, which would make its faults normal.
+
+    So `report` refuses them, or with `force` warns. Labels that are merely new are no fault.
+    """
+
+    def __init__(
+        self, matching: Matching, training: Ranges | None, words: Vocabulary | None, force: bool
+    ) -> None:
+        super().__init__(matching, training, words, is_pipe=False)
+        self._force, self._labels = force, defaultdict[int, Counter[str]](Counter)
+
+    def add(self, rows: Examples) -> None:
+        super().add(rows)
+        for j in [*self._schema.nominal, CLASS]:
+            if len(labels := _labels_of(rows.schema, j)) > len(_labels_of(self._schema, j)):
+                codes = rows.y if j == CLASS else dense(rows.matrix[:, [j]])[:, 0]
+                for code, count in zip(
+                    *np.unique(codes[codes >= 0], return_counts=True), strict=True
+                ):
+                    self._labels[j][label_text(labels[int(code)])] += int(count)
+
+    def report(self) -> None:
+        for j, counts in self._labels.items():
+            known = Labels(map(label_text, _labels_of(self._schema, j)))
+            name = shown(self._matching.names[j])
+            if labels := _respellings(counts, known, is_class=j == CLASS):
+                cause = f"{name} has {listed(labels)}, where training had {listed(known)}."
+                fix = f"If they mean the same, map them with {option('relabel', 'OLD=NEW')}."
+                if is_doubtful_label(labels[0]):
+                    fix = f"If it means missing, name it with {option('missing')}."
+                self._tell_of_fault(j, "labels", f"{cause} {fix}")
+            elif j == CLASS and (new := [label for label in counts if label not in known.codes]):
+                note(f"new among the classes: {listed(new)}.", self._source)
+        super().report()
+
+    def _tell_of_fault(self, j: int, kind: str, cause: str) -> None:
+        if not self._force and (kind != "far" or self._is_out_of_reach(j)):
+            outcome = "Nothing was changed. If the rows are right, add --force."
+            raise DataError(f"{cause} {outcome}", self._source)
+        super()._tell_of_fault(j, kind, cause)
+
+    def _is_out_of_reach(self, j: int) -> bool:
+        """False for a counter or a time that goes on from where training ended."""
+        if self.training is None or self.training.rows < _FEWEST_TO_REFUSE:
+            return False
+        end, low, high = self.training.high[j], self._seen.low[j], self._seen.high[j]
+        width = end - self.training.low[j]
+        adjoins = (low == end + 1 or low <= end + _STEP * width) and high <= end + _REACH * width
+        return not (end <= low and (adjoins or high < _LEAST_CHANGE_OF_UNIT * end))
+
+
+def _labels_of(schema: Schema, j: int) -> Labels:
+    return schema.classes if j == CLASS else schema.labels[j] or Labels()
+
+
+def _respellings(counts: Counter[str], known: Labels, is_class: bool) -> list[str]:
+    """Of a column's labels and their rows, the new ones that seem to stand for known ones."""
+    new, rows = [label for label in counts if label not in known.codes], counts.total()
+    gone = [normalised(label) for label in known if label not in counts]
+    are_all_renamed = len(gone) == len(known) and len(known) / 2 < len(new) <= 2 * len(known)
+    if are_all_renamed and len(new) > 1 and (is_class or rows >= 3 * len(new)):
+        return new
+
+    def is_short_or_long_form(label: str) -> bool:
+        pairs = (sorted([normalised(label), old], key=len) for old in gone)
+        return any(short.isalpha() and long.startswith(short) for short, long in pairs)
+
+    slips = list(filter(known.is_slip, new))
+    if slips and (is_class or not are_few(sum(counts[label] for label in slips), rows)):
+        return slips
+    return [each for each in new if not are_few(counts[each], rows) and is_short_or_long_form(each)]
 
 
 class NewWords:

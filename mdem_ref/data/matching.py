@@ -42,6 +42,7 @@ from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.io.reading import read_chunks
 
 _FEW_CLASSES = 100
+_VALUES_TO_FIND_A_CLASS = 1000
 
 
 class Matching:
@@ -59,6 +60,7 @@ class Matching:
         places: Each attribute's index in the file, and last the class's; None if it is absent.
         names: The same columns' names: the file's, where the schema has none.
         unseen: By the attribute's index.
+        is_guess: Whether the class's column is only guessed, and has had no known class yet.
     """
 
     def __init__(
@@ -94,14 +96,15 @@ class Matching:
             else first.attributes[place].name
             for each, place in zip((*schema.attributes, schema.target), self.places, strict=True)
         ]
-        self._is_guess = not schema.target.name and options.class_column == ReadOptions.class_column
+        self.is_guess = not schema.target.name and options.class_column == ReadOptions.class_column
         is_live = bool(options.live) and isinstance(source, str | PathLike) and is_pipe(source)
-        self._texts_to_judge = 1 if is_live and schema.named else None
+        self._patience = _VALUES_TO_FIND_A_CLASS if is_live and schema.named and not learn else 0
         self._confirm_class(first)
 
     def __iter__(self) -> Iterator[tuple[Dataset, Examples]]:
         for chunk in chain([self.first], self._chunks):
-            self._confirm_class(chunk)
+            if chunk is not self.first:
+                self._confirm_class(chunk)
             table = _FileTable(self, chunk)
             y = table if self.learn or self.places[CLASS] is not None else None
             rows = self.schema.encode(table, y, checked_weights(chunk), learn=self.learn)
@@ -117,15 +120,21 @@ class Matching:
     def _confirm_class(self, chunk: Dataset) -> None:
         """A column that is only guessed to be the class must hold a known one.
 
-        In a pipe its first value alone decides, however many rows came with it.
+        A live pipe's first rows may be of a new class, so its column stands as the class a while.
         """
-        if not self._is_guess or (place := self.places[CLASS]) is None:
+        if not self.is_guess or (place := self.places[CLASS]) is None:
             return
-        texts = map(label_text, chunk.column(place).dropna().unique().tolist())
+        values = chunk.column(place).dropna()
+        texts = map(label_text, values.unique().tolist())
         given = [self.aliases.get(text, text) for text in texts if not is_doubtful_label(text)]
-        self._is_guess = not given
         known = {label_value(label_text(label)) for label in self.schema.classes}
-        if given and known.isdisjoint(map(label_value, given[: self._texts_to_judge])):
+        self.is_guess = known.isdisjoint(map(label_value, given))
+        self._patience -= len(values)
+        if (
+            given
+            and self.is_guess
+            and (self._patience < 0 or chunk.attributes[place].kind == "date")
+        ):
             if not self.schema.named:
                 raise DataError(
                     f"the last column, {shown(self.names[CLASS])}, has none of the model's "

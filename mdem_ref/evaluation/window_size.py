@@ -13,11 +13,11 @@ import pandas as pd
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.checks.copies import copy_groups
 from mdem_ref.data.noise import AttributeNoise, LabelNoise, occurring_classes
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs

@@ -1,8 +1,9 @@
 """What the classifiers offer alike, and what the filters do; and the refusal of data too large."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import wraps
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +14,9 @@ from mdem_ref.base.columns import as_mask, as_pandas, is_frame
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.ranges import Ranges
+from mdem_ref.base.schema import Examples, Schema, learnable
+from mdem_ref.base.sparse import stacked
 
 _MOST_ATTRIBUTES = 10_000
 
@@ -38,17 +41,25 @@ class Classifier(Estimator):
     """The base of classifiers, which learn from whole tables and from streams."""
 
     _finds_infinities: ClassVar[bool] = False  # If so, encoding need not look for them.
+    _implies_ranges: ClassVar[bool] = False  # If so, `_training_ranges` needs no count of its own.
+
+    def __init_subclass__(cls) -> None:
+        if merge := vars(cls).get("merge"):
+            cls.merge = _with_ranges(merge)  # type: ignore[attr-defined]
+        super().__init_subclass__()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. NaN or None is missing, in y too."""
-        self._learn(self._declared, self._batch(self._declared, X, y, sample_weight))
+        self._learn(self._declared, batch := self._batch(self._declared, X, y, sample_weight))
         self._loaded = None
+        self._count(self._declared, batch)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows too, after the others. They may bring new classes and labels."""
         self._require_learning_state()
-        self._learn(self._schema, self._batch(self._schema, X, y, sample_weight))
+        self._learn(known := self._schema, batch := self._batch(known, X, y, sample_weight))
+        self._count(known, batch)
         return self
 
     def _batch(self, known: Schema, X: Any, y: Any, sample_weight: Any) -> Examples:
@@ -61,9 +72,24 @@ class Classifier(Estimator):
         if not (self.classes or self._can_predict):
             raise DataError(f"to start a stream, name the classes: {self._kind}(classes=[...]).")
         batch = self._batch(self._schema, X, y, sample_weight)
-        if learn is None:
-            return batch
-        return replace(batch, weights=batch.weights * as_mask(learn, "learn", len(batch.y)))
+        if learn is not None:
+            batch = replace(batch, weights=batch.weights * as_mask(learn, "learn", len(batch.y)))
+        self._count(self._schema, batch)
+        return batch
+
+    def _count(self, known: Schema, batch: Examples) -> None:
+        """Add the batch to the ranges of what was learned under `known`."""
+        words = batch.schema.vocabulary
+        if not known.width:
+            is_counted = not (self._implies_ranges or words)
+            self._facts, self._ranges = {}, Ranges.empty(batch.schema.width) if is_counted else None
+        self._outdate_facts()
+        if self._ranges:
+            X = batch.matrix if (used := learnable(batch)).all() else batch.matrix[used]
+            if words:  # Their texts count as present.
+                texts = np.zeros((X.shape[0], len(words.words)))
+                X = stacked([X[:, : -len(words.attributes)], texts], axis=1)
+            self._ranges = self._ranges.including(X)
 
     @property
     @abstractmethod
@@ -73,6 +99,28 @@ class Classifier(Estimator):
     @abstractmethod
     def _learn(self, known: Schema, batch: Examples) -> None:
         """Add the batch to what was learned under `known`: nothing, if that has no columns."""
+
+
+def _with_ranges(merge: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """A classifier's `merge`, which then also fetches the learning states and joins the ranges."""
+
+    @wraps(merge)
+    def call(self: Classifier, other: Any) -> Any:
+        if not (isinstance(other, Classifier) and other._schema.width):
+            return merge(self, other)
+        self._require_learning_state()
+        other._require_learning_state()
+        was_empty = not self._schema.width
+        mine, theirs = self._training_ranges(), other._training_ranges()
+        merge(self, other)
+        self._ranges = theirs if was_empty else None
+        if mine and theirs and len(mine.low) == len(theirs.low):
+            places = self._schema.union(other._schema)[1][: len(mine.low)]  # Less any words'.
+            self._ranges = mine.plus(theirs, places) if max(places) < len(places) else None
+        self._outdate_facts()
+        return self
+
+    return call
 
 
 class ProbabilityClassifier(Classifier):
@@ -141,6 +189,8 @@ class NoiseFilter(Estimator):
         X = rows.X  # This may refuse sparse rows, and so comes before any change.
         if rows.schema is not self._schema:
             self._move_to(rows.schema)
+        self._ranges = None  # Only `mdem clean` keeps them for a filter.
+        self._outdate_facts()
         return X, rows.y
 
     @abstractmethod

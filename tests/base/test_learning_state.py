@@ -131,9 +131,10 @@ def test_a_device_gets_the_model_alone():
     assert not state_of(os.devnull).exists()
 
 
-def test_rows_held_counts_the_rows_that_can_be_found_in_the_file(tmp_path):
+def test_rows_held_counts_the_rows_that_can_be_found_in_the_state():
     values = np.random.default_rng(0).normal(size=(300, 1))
-    (model := DriftMDEM(window=50).fit(values, values[:, 0] > 0)).save(tmp_path / "m.json")
-    text = (tmp_path / "m.json").read_text()
+    model = DriftMDEM(window=50).fit(values, values[:, 0] > 0)
+    parts = model.to_state()["learned"]  # A standardiser has columns' sorted values, not rows.
+    text = str([part for name, part in parts.items() if "standardiser" not in name])
     assert model.rows_held == sum(repr(value) in text for value in values[:, 0].tolist()) >= 25
     assert MDEM().fit(X, Y).rows_held == DriftMDEM().rows_held == 0

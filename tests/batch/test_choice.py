@@ -66,10 +66,9 @@ def test_strict_writes_nothing_under_a_misleading_name(run, boards, tmp_path):
     assert not (tmp_path / "m.model").exists()
 
 
-def test_the_default_is_mdem1_with_a_pointer(run, boards, tmp_path):
-    assert "-l best" in run("train", boards, "-l", "mdem1", "-o", "m.json").stderr
-    assert json.loads((tmp_path / "m.json").read_text())["state"]["job"]["spec"] == "mdem1"
-    assert "-l best" not in run("train", boards, "-o", "m.json", "-l", "mdem1").stderr
+def test_the_default_is_mdem_auto(run, boards, tmp_path):
+    run("train", boards, "-o", "m.json")
+    assert json.loads((tmp_path / "m.json").read_text())["state"]["job"]["spec"] == "mdem-auto"
     assert "not best" in run("train", boards, "-o", "m.json", *BEST, "--update", code=2).stderr
     assert (
         "need -l best"
@@ -86,7 +85,3 @@ def test_a_winner_that_is_no_better_than_the_majority_draws_a_warning(run):
 def test_a_misspelt_best_is_suggested_where_it_is_taken(run, boards):
     assert "Did you mean 'best'?" in run("train", boards, "-l", "bets", "-o", "m", code=2).stderr
     assert "'best'" not in run("compare", boards, "-l", "bets", code=2).stderr
-
-
-def test_the_default_learner_is_mdem_auto(run, boards):
-    assert "Trained mdem-auto on 200 rows" in run("train", boards, "-o", "m.json").stderr

@@ -33,7 +33,7 @@ def test_values_far_outside_the_range(run, boards, change, said):
 
 def test_an_update_widens_the_range(run, boards):
     longer = boards.assign(length=boards.length * 100)
-    run("train", longer, "-o", "m.json", "--update")
+    run("train", longer, "-o", "m.json", "--update", "--force")
     assert "Warning" not in run(*PREDICT, longer).stderr
 
 
@@ -79,7 +79,7 @@ def test_no_accuracy_is_claimed_without_a_known_class(run, boards):
     assert f"wrong: {np.sum(boards.grade == '>5')} of 200 labelled rows" in said
     both = "--relabel", pairs[0], "--relabel", pairs[1]
     assert run(*PREDICT, dotted, *both).stderr == run(*PREDICT, boards).stderr
-    assert "2 classes" in run("train", dotted, "-o", "m.json", "--update", *both).stderr
+    assert "2 classes" in run("train", dotted[1:], "-o", "m.json", "--update", *both).stderr
 
 
 @pytest.mark.parametrize("pair", ["keep", "keep.=kept", "=keep", "scrap=keep"])

@@ -140,12 +140,17 @@ def test_a_filter_from_python_answers_each_row_as_for_a_file(mdem, data, from_py
     assert (data / "a.json").read_text() == (data / "b.json").read_text()
 
 
-def test_the_first_value_tells_whether_a_column_is_pythons_class(in_chunks, data, from_python):
-    rows = from_python.assign(batch=[None, 7, *[1] * (ROWS - 2)]).to_csv(index=False)
+def test_a_pipe_whose_first_class_is_unknown_is_still_scored(in_chunks, data, from_python):
+    rows = from_python.assign(y=[None, 7, *[1] * (ROWS - 2)]).to_csv(index=False)
     call = ("predict", data / "model.json", "-")
     guessed, named = (in_chunks(*call, *more, input=rows) for more in ((), ("--class", "y")))
-    assert (guessed.stdout, guessed.stderr) == (named.stdout, "")
-    assert f"on {ROWS - 2} labelled rows" in named.stderr
+    assert (guessed.stdout, guessed.stderr) == (named.stdout, named.stderr)
+    assert f"on {ROWS - 1} labelled rows" in guessed.stderr
+
+
+def test_a_column_with_no_known_class_is_not_scored(in_chunks, data, from_python):
+    rows = from_python.assign(batch=range(100, 100 + ROWS)).to_csv(index=False)
+    assert in_chunks("predict", data / "model.json", "-", input=rows).stderr == ""
 
 
 def test_a_date_from_python_that_may_be_read_two_ways_needs_its_form(in_chunks, data, from_python):

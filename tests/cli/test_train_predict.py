@@ -176,15 +176,16 @@ def test_na_in_place_of_a_class_is_not_scored(file):
 def test_an_update_questions_a_doubtful_new_class(file, label, said):
     model = trained(file(FIRST), "mdem1")
     with pytest.warns(DataWarning, match=f"is a new label. If it {said}"):
-        train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model)
+        train_model(file(f"mass,fin,fish\n9,grey,{label}\n"), PLAIN, model, force=True)
 
 
-def test_the_stream_learner_warns_of_rows_sorted_by_class(mdem, arff_folder, tmp_path):
-    said = [
-        mdem("train", arff_folder / name, "-l", "mdem-drift", "-o", tmp_path / "m.json").stderr
-        for name in ("iris.arff", "labor.arff")
-    ]
-    assert ["sorted by class" in each for each in said] == [True, False]
+def test_the_stream_learner_refuses_rows_sorted_by_class(mdem, arff_folder, tmp_path):
+    options = "-l", "mdem-drift", "-o", (model := tmp_path / "m.json")
+    assert "sorted by class" in mdem("train", arff_folder / "iris.arff", *options, code=2).stderr
+    assert not model.exists()
+    assert "sorted by class" in mdem("train", arff_folder / "iris.arff", *options, "--force").stderr
+    said = mdem("train", arff_folder / "labor.arff", *options).stderr
+    assert ("sorted by class" in said, "holds 57 of your rows" in said) == (False, True)
 
 
 @pytest.mark.parametrize("command", ["predict", "explain"])

@@ -166,6 +166,18 @@ class WekaCodec(Codec):
             content = write_objects([fitted.classifier, header])
         return gzip.compress(content, mtime=0) if name.endswith(".gz") else content
 
+    def rows_held(self, model: SavedModel) -> int:
+        """Counts the instances within the classifier, whichever of its parts keeps them."""
+        held = 0
+        with one_at_a_time, plain_errors():
+            for name in ("weka.core.DenseInstance", "weka.core.SparseInstance"):
+                # Java writes every object of a class but the first with the same first six bytes.
+                first, second = java_class(name)(0), java_class(name)(0)
+                content = write_objects([first, second, model.predictor.classifier])
+                start = len(write_objects([first]))
+                held += content.count(content[start : start + 6]) - 1
+        return min(held, model.ranges.rows) if model.ranges else held
+
     def load(self, path: StrPath) -> SavedModel:
         """Opens a file from `mdem train`, the Explorer or Weka's -d."""
         require_extra("weka", f"{path} is a model of Weka's, and opening it")

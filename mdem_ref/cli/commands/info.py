@@ -1,6 +1,7 @@
 """`mdem info` and `mdem convert`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,12 +20,20 @@ def info(
     output: Annotated[Destination, output_flags(*SHAPING)],
     log: Log,
 ) -> None:
-    """Show a file's columns, missing values, classes and warnings."""
+    """Show a file's columns, missing values, classes and warnings; or what a saved model is."""
+    from mdem_ref.batch.saved import CLASSIFIERS, FILTERS, JSON, codec_of
     from mdem_ref.checks.profile import profile_of
     from mdem_ref.io.reading import read_chunks
     from mdem_ref.reporting.tables.info import info_document
+    from mdem_ref.reporting.tables.saved import saved_document
 
     def describe(source: str, entry: Entry) -> Document:
+        if source != "-" and Path(source).is_file() and (codec := codec_of(source)):
+            model = (
+                JSON.load(source, CLASSIFIERS + FILTERS) if codec is JSON else codec.load(source)
+            )
+            entry.counts = {"columns": model.schema.width}
+            return saved_document(model, codec, source)
         profile = profile_of(read_chunks(source, replace(reading, keep_sparse=True)), reading)
         entry.counts = {"rows": profile.rows, "columns": len(profile.columns)}
         document = info_document(profile)

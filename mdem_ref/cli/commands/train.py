@@ -58,6 +58,9 @@ def train(
         "rows": rows,
         "classes": len(classes),
     }
+    if not rows:
+        tell(f"{output} is unchanged.")
+        return
     of_class = f" of {name!r}" if (name := model.schema.target.name) else ""
     of_words = f" ({plural(len(model.words.attributes), 'word')})" if model.words else ""
     tell(
@@ -65,8 +68,8 @@ def train(
         f"{plural(model.schema.width, 'attribute')}{of_words} and {len(classes):,} "
         f"classes{of_class}. Saved in {output}, in {done.format}."
     )
-    if held := model.rows_held:
-        tell(f"To predict, it keeps {held:,} of your rows in {output}. Share it as you would them.")
+    if held := done.rows_held:
+        tell(f"The model holds {held:,} of your rows. Share it only as you would the data.")
     if done.choice:
         exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)
 

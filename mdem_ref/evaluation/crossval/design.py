@@ -18,6 +18,7 @@ from mdem_ref.base.errors import DataError, listed, note, option, option_name, p
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import CLASS, Examples, Schema, joined
 from mdem_ref.base.sparse import as_sparse, check_dense, fullest_columns, in_columns, is_sparse
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.checks.copies import copy_groups, text_codes, value_hashes
 from mdem_ref.checks.leaks import (
     NOTABLE_SHARE,
@@ -36,7 +37,6 @@ from mdem_ref.data.selection import (
     whole_chunks,
     without_ids,
 )
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord, checked_pair, make_fold
 from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise

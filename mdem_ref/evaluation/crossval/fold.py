@@ -13,8 +13,8 @@ import numpy as np
 from mdem_ref.base.arrays import Ints
 from mdem_ref.base.errors import DataError, option
 from mdem_ref.base.schema import Examples, learnable
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.data.preprocessing import preprocess
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import Purge
 from mdem_ref.evaluation.crossval.row_order import order_by_values
 from mdem_ref.evaluation.results import Failure, Part, Record

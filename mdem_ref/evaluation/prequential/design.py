@@ -11,9 +11,9 @@ import pandas as pd
 from mdem_ref.base.errors import DataError, option, warn
 from mdem_ref.base.schema import Examples, Schema, joined, learnable
 from mdem_ref.base.specs import DEFAULT_WINDOW
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.data.noise import occurring_classes
 from mdem_ref.data.selection import Source, load_examples
-from mdem_ref.data.words import Vocabulary
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.design import Design, Trial, describe_noise, reading_for
 from mdem_ref.evaluation.lineup import Entry, Learners

@@ -247,6 +247,10 @@ class Judge:
         self._model.learn(self._block)
         self._start_block()
 
+    @property
+    def rows_held(self) -> int:
+        return len(self._model.rows) + len(self._block)
+
     def to_state(self) -> State:
         return {
             "model": self._model.to_state(),
@@ -313,6 +317,13 @@ class AutoIPPM(NoiseFilter):
     def spared_(self) -> int:
         """How many doubtful rows `spare_overlap` has kept since the filter was made or loaded."""
         return self._judge.spared if self._schema.width else 0
+
+    @property
+    def rows_held(self) -> int:
+        """Of how many of the latest rows it stores values."""
+        if not self._schema.width:
+            return 0
+        return max(self._judge.rows_held, *(binner.rows_held for binner in self._binners))
 
     @one_thread()
     def _judge_rows(self, rows: Floats, codes: Ints) -> tuple[Bools, Floats, Ints]:

@@ -38,6 +38,11 @@ class Binner:
             run(kernel_input(X[rows]), numeric, self.bins, self.latest, self.seen, values[rows])
         return values
 
+    @property
+    def rows_held(self) -> int:
+        """The most values that it stores of one attribute."""
+        return int(min(self.seen.max(initial=0), self.latest.shape[1]))
+
     def to_state(self) -> State:
         return {"seen": pack(self.seen), "latest": pack(self.latest[self._filled()])}
 

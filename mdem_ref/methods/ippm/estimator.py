@@ -93,6 +93,13 @@ class IPPM(NoiseFilter):
         sizes = [self.bins if labels is None else len(labels) for labels in schema.labels]
         return Window(self.window, sizes, len(schema.classes), remembers=self.memory == "global")
 
+    @property
+    def rows_held(self) -> int:
+        """Of how many of the latest rows it stores values."""
+        if not self._schema.width:
+            return 0
+        return max(self._binner.rows_held, len(self._window.contents().labels))
+
     def _learned_state(self) -> State:
         return {"horizon": self._binner.to_state(), "window": self._window.to_state()}
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, warn
 from mdem_ref.base.options import one_of, whole_number
+from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import State, pack, unpack_floats
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.sparse import Matrix
@@ -53,7 +54,7 @@ class MDEM(Classifier):
 
     _kind = "MDEM"
     _unlocked = ("predict", "displacement", "scored")
-    _finds_infinities = True
+    _finds_infinities = _implies_ranges = True
     _model: MomentModel  # Exists once the schema has columns.
 
     def __init__(
@@ -162,6 +163,11 @@ class MDEM(Classifier):
     def _adopt(self, model: MomentModel) -> Self:
         self._model, self._schema = model, model.indicators.schema
         return self
+
+    def _training_ranges(self) -> Ranges | None:
+        if self._ranges or self._schema.vocabulary or not self._schema.width:
+            return self._ranges
+        return self._model.ranges()
 
     def _learned_state(self) -> State:
         return {name: pack(array) for name, array in self._model.moments._asdict().items()}

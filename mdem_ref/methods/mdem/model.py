@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, note, option
+from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.schema import Schema
 from mdem_ref.base.sparse import Matrix
 from mdem_ref.methods.mdem import block_kernels, kernels, sparse
@@ -164,6 +165,17 @@ class MomentModel:
     def plus(self, other: "MomentModel") -> "MomentModel":
         """A model of the rows of both. They must have the same schema."""
         return self._checked(total([self.moments, other.moments]), _NO_SCORES)
+
+    def ranges(self) -> Ranges:
+        """The attributes' ranges, as the moments tell them. A row counts as often as its weight."""
+        (sums, sizes, bounds), starts = self.moments, self.indicators.starts
+        weight, ranges = float(sizes.sum()), Ranges.empty(self.indicators.schema.width)
+        rows, spanned = round(min(weight, 2**53)), np.flatnonzero(np.diff(starts))
+        known = sums[:-1, 0, starts[spanned]].sum(axis=0) / (weight or 1)
+        ranges.missing[:] = rows
+        ranges.missing[spanned] = np.rint(rows * (1 - known).clip(0, 1))
+        ranges.low[spanned], ranges.high[spanned] = bounds[:, starts[spanned]]
+        return replace(ranges, rows=rows)
 
     def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""

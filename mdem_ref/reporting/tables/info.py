@@ -30,16 +30,22 @@ def info_document(profile: Profile) -> Document:
 
 
 def _values(column: ColumnProfile) -> str:
-    attribute = column.attribute
-    if attribute.kind == "nominal":
-        first = ", ".join(label[:30] for label in attribute.labels[:4])
-        more = ", ..." if len(attribute.labels) > 4 else ""
-        return f"{plural(len(attribute.labels), 'label')}: {first}{more}".removesuffix(": ")
+    kind = column.attribute.kind
+    if kind == "nominal":
+        return labels_in_words(column.attribute.labels)
     if not column.finite:
         return ""
-    if attribute.kind == "date":
-        return f"{_date(column.lowest)} to {_date(column.highest)}"
-    return f"{column.lowest:.10g} to {column.highest:.10g}, mean {column.mean:.5g}"
+    mean = "" if kind == "date" else f", mean {column.mean:.5g}"
+    return range_in_words(kind, column.lowest, column.highest) + mean
+
+
+def labels_in_words(labels: tuple[str, ...]) -> str:
+    first, more = ", ".join(label[:30] for label in labels[:4]), ", ..." * (len(labels) > 4)
+    return f"{plural(len(labels), 'label')}: {first}{more}".removesuffix(": ")
+
+
+def range_in_words(kind: str, low: float, high: float) -> str:
+    return f"{_date(low)} to {_date(high)}" if kind == "date" else f"{low:.10g} to {high:.10g}"
 
 
 def _date(milliseconds: float) -> str:

@@ -105,6 +105,7 @@ class Vocabulary:
             attributes=others + self.attributes,
             target_position=X.shape[1] if was_last else schema.target_position,
             words=(),
+            vocabulary=self,
         )
         return replace(rows, schema=schema, matrix=X, texts=None)
 
@@ -113,7 +114,9 @@ class Vocabulary:
         if schema.attributes[-len(self.attributes) :] != self.attributes:
             raise ValueError("its columns do not agree")
         others = schema.attributes[: -len(self.attributes)]
-        return replace(schema, attributes=others, words=tuple(self.words)).with_texts()
+        return replace(
+            schema, attributes=others, words=tuple(self.words), vocabulary=None
+        ).with_texts()
 
     def to_state(self) -> State:
         return {name: list(words) for name, words in self.words.items()}

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from mdem_ref import MDEM, DataError, DataWarning, compare, stream
+from mdem_ref.base import words
 from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.base.words import Vocabulary, words_of
 from mdem_ref.batch.saved import PartChecksum
-from mdem_ref.data import words
-from mdem_ref.data.words import Vocabulary, words_of
 from tests.sparse_files import reviews, write_reviews
 
 

@@ -1,0 +1,77 @@
+"""What `mdem info` shows of a saved model or filter."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from mdem_ref.base.errors import listed, plural, shown
+from mdem_ref.base.labels import label_text
+from mdem_ref.base.saving import learning_state_path
+from mdem_ref.batch.saved import FILTERS, Codec, SavedModel
+from mdem_ref.evaluation.metrics import METRICS
+from mdem_ref.reporting.document import Document, Table, fixed
+from mdem_ref.reporting.tables.info import labels_in_words, range_in_words
+from mdem_ref.reporting.tables.parts import figure_in_words
+
+
+def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
+    """A table of facts and one of the columns. CSV and JSON get one record with all of it."""
+    columns, weights = list(_columns(model)), model.class_weights or {}
+    has_state = getattr(model.predictor, "_loaded", None)
+    record: dict[str, Any] = {
+        "filter" if isinstance(model.predictor, FILTERS) else "learner": model.spec,
+        "format": codec.name,
+        "class": model.schema.target.name or None,
+        "classes": {label: weights.get(label, 0 if weights else None) for label in model.classes},
+        "rows": model.ranges.rows if model.ranges else None,
+        "trained": model.dates.get("trained"),
+        "updated": model.dates.get("updated"),
+        "saved": datetime.fromtimestamp(Path(path).stat().st_mtime, UTC).isoformat(" ", "minutes"),
+        "held_out": model.held_out,
+        "rows_held": codec.rows_held(model),
+        "state": str(learning_state_path(path)) if has_state else None,
+        "columns": {name: {"type": kind, "values": values} for name, kind, values in columns},
+    }
+    facts = Table(path, ("Fact", "Value"), list(_facts(record, model)), text_columns=(0, 1))
+    header, title = ("Column", "Type", "Values"), plural(len(columns), "column")
+    return Document(path, [facts, Table(title, header, columns, text_columns=(0, 1, 2))], [record])
+
+
+def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str]]:
+    yield "Learner" if "learner" in record else "Filter", model.spec
+    yield "Format", record["format"]
+    of_class = f" of {shown(record['class'])}" if record["class"] else ""
+    yield "Classes", f"{len(model.classes):,}{of_class}: {listed(model.classes)}"
+    yield "Rows learned", "not recorded" if record["rows"] is None else f"{record['rows']:,}"
+    yield from (
+        (key.title(), record[key]) for key in ("trained", "updated", "saved") if record[key]
+    )
+    metrics = {metric.key: metric for metric in METRICS}
+    for each in model.held_out:
+        figures = ", ".join(
+            f"{m.name} {figure_in_words(x, m)}"
+            if (m := metrics.get(key))
+            else f"{key} {fixed(x, 3)}"
+            for key, x in each["figures"].items()
+        )
+        yield "Held out", f"{figures}, on {plural(each['rows'], 'row')}, in {each['method']}"
+    if not model.held_out and "learner" in record:
+        yield "Held out", "no figures"
+    rows = f"{record['rows_held']:,}" if record["rows_held"] else "none"
+    yield "The file holds", f"{rows} of your rows; the columns' names, labels and statistics"
+    if state := record["state"]:
+        where = "there" if Path(state).exists() else "missing"
+        yield "To learn more", f"it needs {state}, which is {where}. That file holds your rows"
+
+
+def _columns(model: SavedModel) -> Iterator[tuple[str, str, str]]:
+    for j, each in enumerate(model.schema.attributes):
+        values = ""
+        if each.kind == "string" and model.words:
+            values = plural(len(model.words.words[each.name]), "word")
+        elif each.kind == "nominal":
+            values = labels_in_words(tuple(map(label_text, each.labels)))
+        elif each.kind != "string" and model.ranges and model.ranges.low[j] <= model.ranges.high[j]:
+            values = range_in_words(each.kind, model.ranges.low[j], model.ranges.high[j])
+        yield each.name, each.kind, values
