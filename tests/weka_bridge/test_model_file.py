@@ -222,6 +222,21 @@ def test_sizes_are_limited(iris, tmp_path, monkeypatch):
         WekaCodec().load(path)
 
 
+@pytest.mark.parametrize(
+    ("whole", "changed"),
+    [
+        (b"weka.classifiers.trees.j48.C45Split", b"weka/classifiers.trees.j48.C45Split"),
+        (b"m_Attributes", b"m_Attributez"),
+        (b"m_Values", b"m_Valuez"),
+    ],
+)
+def test_a_changed_byte_is_called_damage(iris, tmp_path, whole, changed):
+    path = tmp_path / "a.model"
+    path.write_bytes(write_objects(iris).replace(whole, changed))
+    with pytest.raises(DataError, match=r"a\.model: the file is damaged"):
+        WekaCodec().load(path)
+
+
 def test_what_is_no_usable_model_is_named(iris, tmp_path):
     tree, header = iris
     whole, regression = write_objects(iris), java_class("weka.core.Instances")(header)

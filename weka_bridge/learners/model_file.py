@@ -17,7 +17,6 @@ import pandas as pd
 
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, require_extra, shown
-from mdem_ref.base.saving import refusing_damage
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.sparse import dense, stacked
 from mdem_ref.batch.saved import Codec, SavedModel
@@ -181,7 +180,16 @@ class WekaCodec(Codec):
     def load(self, path: StrPath) -> SavedModel:
         """Opens a file from `mdem train`, the Explorer or Weka's -d."""
         require_extra("weka", f"{path} is a model of Weka's, and opening it")
-        classifier, header = _classifier_and_header(path)
+        # A changed byte can leave objects that load, and then fail in any way.
+        damage = RuntimeError, ValueError, TypeError, LookupError, AttributeError, OverflowError
+        try:
+            return self._opened(*_classifier_and_header(path), path)
+        except DataError:
+            raise
+        except (java_class("java.lang.Exception"), *damage) as error:
+            raise DataError(f"the file is damaged ({error}).", str(path)) from None
+
+    def _opened(self, classifier: Any, header: Any, path: StrPath) -> SavedModel:
         with one_at_a_time:
             attributes = [from_weka(header.attribute(j)) for j in range(header.numAttributes())]
             target = attributes.pop(position := header.classIndex())
@@ -192,13 +200,12 @@ class WekaCodec(Codec):
             cause = f"{shown(target.name)}, which is {target.kind} and no class."
             raise DataError(f"this model predicts {cause}", str(path))
         schema = Schema("data", tuple(attributes), target, position)
-        with refusing_damage():
-            facts = json.loads(note)
-            model = SavedModel.of(_OpenedModel(classifier, header), schema, str(name), facts)
-            ranges, numeric = model.ranges, (a.kind == "numeric" for a in model.schema.attributes)
-            empty = ranges.missing == ranges.rows if ranges else False
-            blank = frozenset(np.flatnonzero(np.fromiter(numeric, bool) & empty).tolist())
-            model.schema = replace(model.schema, blank=blank, file_width=int(facts.get("width", 0)))
+        facts = json.loads(note)
+        model = SavedModel.of(_OpenedModel(classifier, header), schema, str(name), facts)
+        ranges, numeric = model.ranges, (a.kind == "numeric" for a in model.schema.attributes)
+        empty = ranges.missing == ranges.rows if ranges else False
+        blank = frozenset(np.flatnonzero(np.fromiter(numeric, bool) & empty).tolist())
+        model.schema = replace(model.schema, blank=blank, file_width=int(facts.get("width", 0)))
         return model
 
 
@@ -285,7 +292,9 @@ def _objects(content: bytes, source: str) -> list[Any]:
         cause = f"this model needs a Weka package that is not installed: {first_line(error)}"
     except java_class("java.io.InvalidClassException") as error:
         cause = f"this model is from another version of Weka or of a package: {first_line(error)}"
-    except (java_class("java.lang.Exception"), java_class("java.lang.StackOverflowError")) as error:
+    except java_class("java.lang.OutOfMemoryError"):
+        raise
+    except java_class("java.lang.Throwable") as error:
         cause = f"the file is damaged or cut short ({first_line(error)})"
     raise DataError(f"{cause.rstrip('.')}.", source)
 
