@@ -173,7 +173,7 @@ def test_the_audit_learns_from_words(reviews, tmp_path):
 def test_a_streams_words_come_from_its_warm_up_alone(warm_up, rows, size):
     frame = pd.DataFrame({"text": [f"w{n} w{n + 1}" for n in range(100)], "y": ["a", "b"] * 50})
     options = StreamOptions(words="text", warm_up=warm_up)
-    data = Prequential.load(frame, options)
+    data = Prequential().load(frame, options)
     chunks = (data.take(slice(start, start + size)) for start in range(0, 100, size))
     worded = list(Prequential.of(options).with_words(chunks))
     assert sum(map(len, worded)) == 100

@@ -155,7 +155,8 @@ def report_failure(name: str, error: str) -> None:
 def row_counts(rows: Sequence["LearnerResult"]) -> dict[str, Any]:
     """For the summary of a job that makes a table."""
     failed = [{**row.identity(), "error": row.error} for row in rows if row.error]
-    return {"results": len(rows) - len(failed), "failures": failed}
+    classes = {row.dataset: row.class_column or None for row in rows}
+    return {"results": len(rows) - len(failed), "failures": failed, "class_columns": classes}
 
 
 def finish(log: JobLog, rows: Sequence["LearnerResult"]) -> None:

@@ -45,6 +45,7 @@ def compare(
     def load(source: str, entry: Entry) -> Examples:
         rows = design.load(source, options)
         entry.counts = {"rows": len(rows), "attributes": len(rows.schema.attributes)}
+        entry.counts["class_column"] = rows.schema.target.name
         if keep_going:  # A file that can be read may still not suit the job.
             design.check(rows, lineup)
             check_metrics(options.metrics, rows.schema.classes)
