@@ -70,7 +70,7 @@ def _judge(
 
 def _occurrences(kinds: Ints) -> Ints:
     """How many earlier entries equal each."""
-    return pd.Series(kinds).groupby(kinds).cumcount().to_numpy()
+    return pd.Series(kinds).groupby(kinds).cumcount().to_numpy(np.int64)
 
 
 def text_codes(data: Examples) -> Floats:

@@ -203,7 +203,7 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
         lineup = first.lineup(options.learners, options.filters, options.window, options.freeze)
     except DataError as error:
         raise DataError(str(error), str(job.path)) from None
-    sources, rows, names = [], [], _names(job)
+    sources, rows, names = [], list[PlannedRow](), _names(job)
     for file, name in zip(job.files, names, strict=True):
         with attempt(str(file.path)), naming("keys"):
             source = _load(file, name, first)

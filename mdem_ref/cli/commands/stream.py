@@ -102,5 +102,6 @@ def calibrate(
     output.tables.check(window_size_columns(options.floor, options.rows))
     with progress_bar("Calibrating") as progress:
         found = mdem_ref.calibrate(data, **options.keywords(progress=progress))
+    log.job.counts["class_column"] = found.class_column
     output.show(window_size_document(found, points, output.tables))
     exit_if_any_failed((curve.learner, found.dataset, curve.error) for curve in found.curves)
