@@ -51,6 +51,7 @@ class Audit:
         learner: The name of the learner that judged the rows.
         threshold: The `p_wrong` above which a row is flagged.
         tallies: Each class's rows, and how many of them are flagged.
+        class_column: The name of the column that holds the labels.
         similar: For a page: the values of each top suspect and of rows like it, by `row`.
     """
 
@@ -61,6 +62,7 @@ class Audit:
     learner: str
     threshold: float
     tallies: tuple[ClassTally, ...]
+    class_column: str
     similar: tuple[pd.DataFrame, ...] = ()
 
     @property
@@ -187,7 +189,16 @@ def _result(
     every = map(ClassTally, classes, sizes, counted.sum(axis=0).tolist())
     tallies = tuple(tally for tally in every if tally.rows)
     name, keep = rows.schema.name, ~(found.flagged & (found.separable | options.force))
-    return Audit(pd.DataFrame(table), mix_ups, keep, name, learner, options.threshold, tallies)
+    return Audit(
+        pd.DataFrame(table),
+        mix_ups,
+        keep,
+        name,
+        learner,
+        options.threshold,
+        tallies,
+        rows.schema.target.name,
+    )
 
 
 def _relabelled(dataset: Dataset, rows: Examples, suggested: Ints, wrong: Bools) -> Dataset:

@@ -52,6 +52,7 @@ class Cleaning:
     """What a filter did to a file."""
 
     spec: str
+    class_column: str
     rows: int
     tallies: tuple[ClassTally, ...]  # Of the classes that have rows.
     noise_rate: float | None  # If the filter estimates one.
@@ -118,7 +119,7 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
             warn(f"{cause} Its state is unchanged; --force counts them twice.", first.source)
         elif feed:
             feed.report()
-        result = cleaner.result()
+        result = cleaner.result(matching.names[CLASS])
         _check(result, cleaner.order, 1 if asked.force else asked.max_loss, first.source)
         if state and draft:
             if not is_repeat:
@@ -239,11 +240,11 @@ class _Cleaner:
         rejected = replace(chunk.take(out), sparse=False)
         return chunk.take(keep), rejected.arranged([line, *range(len(chunk.attributes)), *reasons])
 
-    def result(self) -> Cleaning:
+    def result(self, class_column: str) -> Cleaning:
         counts = zip(self.order.classes, self.order.counts.tolist(), strict=True)
         tallies = tuple(
             ClassTally(label_text(c), rows, self._rejected[c]) for c, rows in counts if rows
         )
         noise_rate = getattr(self.saved.predictor, "noise_rate_", None)
         spared = getattr(self.saved.predictor, "spared_", 0)
-        return Cleaning(self.saved.spec, self.rows, tallies, noise_rate, spared)
+        return Cleaning(self.saved.spec, class_column, self.rows, tallies, noise_rate, spared)

@@ -45,6 +45,7 @@ class Explanation(ShownAsTable):
         repeats: How often each column was shuffled.
         has_probabilities: If not, `reliance` is the same as `changed`.
         scores: The metrics before any shuffle, or None if no row has a class.
+        class_column: The name of the column that the model predicts; empty if it has none.
     """
 
     table: pd.DataFrame
@@ -54,6 +55,7 @@ class Explanation(ShownAsTable):
     repeats: int
     has_probabilities: bool
     scores: Scores | None
+    class_column: str
 
 
 class _Model(NamedTuple):
@@ -103,7 +105,14 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     table = data_frame([{"rank": rank} | record for rank, record in enumerate(records, 1)])
     is_probability = shuffler.usual.is_probability
     return Explanation(
-        table, model.name, seen, len(sample), repeats, is_probability, shuffler.scores
+        table,
+        model.name,
+        seen,
+        len(sample),
+        repeats,
+        is_probability,
+        shuffler.scores,
+        sample.schema.target.name,
     )
 
 

@@ -100,6 +100,7 @@ class Predictions:
     )  # Right and wrong, of any classes.
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
     scores: Scores | None = None  # The metrics and the confusion matrix.
+    class_column: str = ""
 
     @property
     def accuracy(self) -> float | None:
@@ -206,6 +207,7 @@ class Predictor:
         if matching.is_guess:  # What was scored was some other column.
             self.result, self._unknown = Predictions(self.result.rows), None
             self._scorer = Scorer(self._classes, self._scorer.metrics)
+        self.result.class_column = matching.names[CLASS]
         self._finish(matching.first.source)
 
     def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:

@@ -109,6 +109,10 @@ class Learner:
         """The learner for a stream whose labels come `delay` rows late."""
         return self
 
+    def in_time_order(self) -> "Learner":
+        """The learner for test rows whose order it must keep."""
+        return self
+
 
 class Filter(Protocol):
     """Decides which training rows a learner sees. Each fold and each stream gets a fresh one."""

@@ -113,6 +113,10 @@ def test_a_column_called_class_that_is_not_the_last(name, mdem, tmp_path):
     for command in "train", "clean":
         assert f"--class {name}" in mdem(command, path, "-o", tmp_path / "out.csv", code=2).stderr
     assert f"--class {name}" in mdem("info", path).stdout
+    for command in ("audit",), ("clean", "--force", "-o", tmp_path / "kept.csv"):
+        done = mdem(*command, path, "--class", name, "--summary", summary := tmp_path / "s.json")
+        assert f"The class is '{name}'." in done.stdout
+        assert f'"class_column": "{name}"' in summary.read_text()
     mdem("convert", path, arff := tmp_path / "a.arff")
     pair = frame.iloc[:, :2], frame["port"]
     for source, options in [

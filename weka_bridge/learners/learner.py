@@ -26,6 +26,7 @@ from weka_bridge.learners.instances import (
     to_instances,
     unlabelled_instances,
 )
+from weka_bridge.plugin import MDEM_CLASS
 
 _MULTI_CLASS = "meta.MultiClassClassifierUpdateable"
 _CAPABILITY = "weka.core.Capabilities$Capability"
@@ -207,6 +208,12 @@ class WekaLearner(Learner):
     def new_classifier(self) -> Any:
         with one_at_a_time:
             return java_class("weka.classifiers.AbstractClassifier").makeCopy(self.template)
+
+    def in_time_order(self) -> Learner:
+        if str(self.template.getClass().getName()) != MDEM_CLASS:
+            return self
+        (classifier := self.new_classifier()).setKeepOrder(True)
+        return WekaLearner(classifier)
 
     def fit(self, train: Examples) -> "WekaModel":
         with plain_errors():

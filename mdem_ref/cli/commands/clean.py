@@ -44,6 +44,7 @@ def clean(
         done = job.clean(source, str(kept[source]), replace(options, rejected=others[source]))
         entry.counts = {
             "output": kept[source],
+            "class_column": done.class_column,
             "rows": done.rows,
             "kept": done.rows - done.rejected,
             "rejected": done.rejected,
@@ -83,6 +84,7 @@ def audit(
         output.check(files.names, *outputs.values())
         result = mdem_ref.audit(source, **options.keywords(similar=similar, **outputs))
         entry.counts = {
+            "class_column": result.class_column,
             "rows": len(result.keep),
             "flagged": int(result.table["flagged"].sum()),
             "spared": result.spared,

@@ -56,6 +56,7 @@ def train(
         "format": done.format,
         "learner": model.spec,
         "rows": rows,
+        "class_column": model.schema.target.name,
         "classes": len(classes),
     }
     if not rows:
@@ -102,6 +103,7 @@ def predict(
         entry.counts = {
             "output": outputs[source],
             "rows": done.rows,
+            "class_column": done.class_column,
             "labelled": done.labelled_rows,
         }
         entry.counts |= done.scores.figures if done.scores else {}
@@ -128,4 +130,5 @@ def explain(
     with progress_bar("Shuffling") as progress:
         found = mdem_ref.explain(model, data, **options.keywords(progress=progress))
     log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
+    log.job.counts["class_column"] = found.class_column
     output.show(output.tables.applied_to(explanation_document(found)))

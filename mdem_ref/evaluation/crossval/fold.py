@@ -58,8 +58,9 @@ class Fold:
         try:
             reorders = spec.evolves and not self.keeps_order
             test, places = self._reordered if reorders else (self.test, slice(None))
+            learner = spec.learner.in_time_order() if self.keeps_order else spec.learner
             with training.running():
-                model = spec.learner.fit(self.train)
+                model = learner.fit(self.train)
             with testing.running():
                 prediction = predict(model, test, scores=keep_answers)
         except Exception as error:

@@ -15,6 +15,7 @@ from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.comparison import comparison_document
 from mdem_ref.reporting.tables.parts import (
     MOST_CLASSES_UNASKED,
+    class_note,
     confusion_table,
     decimals,
     figure_in_words,
@@ -93,6 +94,7 @@ def _notes(explanation: Explanation) -> list[str]:
         )
     times = plural(explanation.repeats, "time")
     notes = [f"Each column was shuffled {times} among {rows}. {meaning} SD is between shuffles."]
+    notes += class_note(explanation.class_column)
     if scores := explanation.scores:
         known = (m for m in scores.metrics if m.key not in scores.gaps)
         usual = (f"{m.name} {figure_in_words(scores.figures[m.key], m)}" for m in known)

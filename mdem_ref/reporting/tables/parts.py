@@ -201,6 +201,11 @@ def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[s
     return [*honest, *_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
 
 
+def class_note(name: str) -> list[str]:
+    """Nothing for a model from Python, whose class has no name."""
+    return [f"The class is {shown(name)}."] if name else []
+
+
 def class_notes(rows: Iterable[LearnerResult]) -> list[str]:
     """Which column is predicted, for a table whose title does not say."""
     places = grouped((shown(row.class_column), row.dataset) for row in rows if row.class_column)

@@ -9,6 +9,7 @@ from mdem_ref.base.errors import plural
 from mdem_ref.batch.audit import Audit
 from mdem_ref.batch.clean import ClassTally, Cleaning
 from mdem_ref.reporting.document import Best, Document, Table, fixed
+from mdem_ref.reporting.tables.parts import class_note
 
 _PAIRS_SHOWN = 15
 
@@ -35,7 +36,7 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
         )
     suspects = audit.table.head(top)
     tables = [
-        _classes(audit, f"{title}: {verdict}", [rate, rule]),
+        _classes(audit, f"{title}: {verdict}", [*class_note(audit.class_column), rate, rule]),
         _mix_ups(audit),
         _rows(suspects),
     ]
@@ -118,4 +119,6 @@ def cleaning_document(cleaning: Cleaning) -> Document:
             "mdem audit judges each row by the whole file, and ranks them."
         )
     header = "Class", "Rows", "Kept", "Rejected", "Rejected %"
-    return Document(title, [Table(title, header, rows, notes)])
+    return Document(
+        title, [Table(title, header, rows, [*class_note(cleaning.class_column), *notes])]
+    )

@@ -19,6 +19,7 @@ from tests.weka_bridge.plugin.helpers import (
 )
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances
+from weka_bridge.learners.learner import WekaLearner
 from weka_bridge.learners.model_file import read_objects, write_objects
 from weka_bridge.plugin import MDEM_CLASS
 
@@ -55,6 +56,12 @@ def test_it_meets_wekas_folds_in_the_order_that_python_does(make, arff_folder, r
         )
         figures.append(weka.pctCorrect())
     assert figures[0] == pytest.approx(ours.table["accuracy"][1]) != figures[1]
+
+
+def test_folds_in_time_order_keep_it(make, arff_folder):
+    learners = {"Python": "mdem4", "Java": WekaLearner(make(MDEM_CLASS, "-M 4"))}
+    table = compare(arff_folder / "diabetes.arff", learners, ordered=True, folds=2).table
+    assert table["kappa"][1] == table["kappa"][2]
 
 
 @pytest.mark.parametrize("unit", [1e-150, 1e150])
