@@ -124,7 +124,8 @@ def test_a_packages_classifier_goes_both_ways(make, arff_folder, tmp_path, monke
     model = WekaLearner(make(STREAM_CLASS, "-W weka.classifiers.misc.MDEM")).fit(rows)
     path.write_bytes(WekaCodec().encode(SavedModel("", model, rows.schema), path.name))
     expected = model.predict_rows(rows).scores
-    assert answer(WekaCodec().load(path), frame_of(data)).scores.tolist() == expected.tolist()
+    loaded = answer(WekaCodec().load(path), frame_of(data)).scores
+    assert loaded == pytest.approx(expected, abs=1e-14)  # Saving moves MDEM's origins.
     monkeypatch.setenv("WEKA_HOME", str(tmp_path))
     with zipfile.ZipFile(ZIP) as archive:
         archive.extractall(tmp_path / "packages" / NAME)
