@@ -144,7 +144,10 @@ class Schema:
 
         def in_text(each: Attribute) -> Attribute:
             kind = "numeric" if each.kind == "date" else each.kind
-            return Attribute(each.name, kind, tuple(map(label_text, each.labels)))
+            labels = tuple(map(label_text, each.labels))
+            return Attribute(
+                each.name, kind, labels, declared_as="date" if each.kind == "date" else "numeric"
+            )
 
         name = self.target.name or "class"
         while name in self.names:

@@ -155,7 +155,7 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
         names = [attributes[j].name for j in strings]
         raise DataError(nothing_to_learn(target_attribute, names), source)
     used = tuple(
-        replace(a, kind="numeric", date_format=None) if a.kind == "date" else a
+        replace(a, kind="numeric", date_format=None, declared_as="date") if a.kind == "date" else a
         for a in (attributes[j] for j in columns)
     )
     in_use = sorted([*columns, *strings, target]) if keeps_kinds else []
@@ -216,7 +216,8 @@ def announce_strings(names: Sequence[str], source: str | None, whom: str = "") -
 
 def announce_dates(names: Sequence[str], source: str | None, whom: str = "") -> None:
     """As `announce_strings`."""
-    note(f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}.", source)
+    text = f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}."
+    note(f"{text} mdem-auto's trees also read their weekday, hour and month.", source)
 
 
 def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") -> str:

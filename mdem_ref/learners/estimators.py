@@ -13,6 +13,7 @@ from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.specs import boolean
 from mdem_ref.learners.protocol import ROW_BY_ROW, Learner, Method, Model, Prediction, likeliest
+from mdem_ref.learners.texts import with_dates
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from mdem_ref.methods.auto_mdem.summary import SAMPLE_SIZE
 from mdem_ref.methods.drift_mdem.estimator import LARGEST_WINDOW, DriftMDEM
@@ -81,7 +82,8 @@ class EstimatorLearner(Learner):
                 estimator = self.estimator()
             return EstimatorModel(estimator.fit(train, None), self.evolve)
         estimator = self.estimator(**train.schema.declared)
-        estimator.fit(train.matrix, train.labels, train.weights)
+        rows = estimator._schema.encode(train.matrix, train.labels, train.weights, learn=True)
+        estimator.fit(with_dates(rows, train.schema), None)
         if self.kind is AutoMDEM:  # It blends on first use, and that is training time.
             estimator.predict(train.matrix[:0])
         return EstimatorModel(estimator)

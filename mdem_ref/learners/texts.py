@@ -47,6 +47,15 @@ def as_declared(rows: Examples, kinds: Collection[str]) -> Examples:
     return replace(rows, schema=schema, matrix=X)
 
 
+def with_dates(rows: Examples, as_in: Schema) -> Examples:
+    """With those columns as dates again that are a file's dates in `as_in`, a schema as wide."""
+    attributes = tuple(
+        replace(own, kind="date") if "date" in (other.kind, other.declared_as) else own
+        for own, other in zip(rows.schema.attributes, as_in.attributes, strict=True)
+    )
+    return replace(rows, schema=replace(rows.schema, attributes=attributes))
+
+
 def without_unused(rows: Examples, learners: Collection[Learner]) -> Examples:
     """Without the strings and dates as declared, if none of these learners takes them."""
     if not rows.schema.in_file or any(kinds_taken(each, rows.schema) for each in learners):

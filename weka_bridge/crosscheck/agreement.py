@@ -16,6 +16,7 @@ from mdem_ref.io.formats import without_gz
 from mdem_ref.io.lines import locate
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole
+from mdem_ref.learners.texts import with_dates
 from mdem_ref.reporting.document import Document, Table
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import plain_errors, to_instances
@@ -97,6 +98,12 @@ class Sample:
         for position, row in enumerate(instances):
             row.setValue(last, str(position))
         return instances
+
+    def with_dates(self) -> Self:
+        """With the file's dates as dates, which our own schemes take."""
+        rows = with_dates(self.examples, self.examples.schema)
+        is_same = rows.schema == self.examples.schema
+        return self if is_same else replace(self, instances=to_instances(rows))
 
     def leading(self, count: int, seed: int) -> Self:
         """The first rows after Weka's shuffle, since a sorted file starts with a single class."""

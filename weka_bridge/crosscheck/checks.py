@@ -80,13 +80,13 @@ class Crosscheck:
         whole, reading = file.with_weka()
         if reading:
             yield lambda: reading
-        few = None
+        few, dated = None, whole.with_dates()
         if self.reference_rows and any(scheme.reference for scheme in self.schemes):
             few = self._leading(whole, self.reference_rows, "--reference-rows")
         for scheme in self.schemes:
             is_filter = isinstance(scheme, FilterScheme)
             check: Callable[..., Agreement] = self._filter if is_filter else self._classifier
-            yield from (partial(check, scheme, whole, _TWO, spec) for spec in scheme.settings)
+            yield from (partial(check, scheme, dated, _TWO, spec) for spec in scheme.settings)
             if few and scheme.reference:
                 yield from (partial(check, scheme, few, _THREE, spec) for spec in scheme.settings)
             if isinstance(scheme, FilterScheme):
@@ -94,7 +94,7 @@ class Crosscheck:
                     yield partial(self._filtered_mdem, scheme, whole, spec)
                 if scheme.annotations:
                     for spec in scheme.settings:
-                        yield partial(_annotations, scheme, whole, spec)
+                        yield partial(_annotations, scheme, dated, spec)
         if self.weka_rows:
             sample = self._leading(whole, self.weka_rows, "--weka-rows")
             for spec in self.learners:

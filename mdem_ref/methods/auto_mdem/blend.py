@@ -1,76 +1,138 @@
 """Weighs the experts by how well they predict each row of the sample without having learned it."""
 
-from typing import Protocol
+from functools import cache
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.sparse import Matrix, dense
+from mdem_ref.methods.auto_mdem.booster import Booster, boosted
+from mdem_ref.methods.auto_mdem.columns import Columns
 from mdem_ref.methods.auto_mdem.densities import Discriminant, Standardised, StudentNaiveBayes
-from mdem_ref.methods.auto_mdem.forest import Forest, SplitColumns
+from mdem_ref.methods.auto_mdem.fitted import Fitted
+from mdem_ref.methods.auto_mdem.forest import Forest, random_trees
 from mdem_ref.methods.auto_mdem.kernel_ridge import KernelRidge
+from mdem_ref.methods.auto_mdem.packed import Tree
 from mdem_ref.methods.auto_mdem.sample import round_robin
 from mdem_ref.methods.auto_mdem.summary import ROWS_FOR_TREES, Summary
-from mdem_ref.methods.auto_mdem.training import TrainingData, log_softmax
-from mdem_ref.runtime.kernels import blocks
+from mdem_ref.methods.auto_mdem.training import GROUPS, TrainingData, log_softmax
+from mdem_ref.runtime.kernels import blocks, expect_work, hint_at_compiling
 
 PENALTY = 5.0  # On the squared distance from equal weights. It decides while rows are few.
-JUDGED_ROWS = 4_000  # Of the large sample: those on which the weights are fitted.
-FORESTS = {"fine": (96, 2), "coarse": (24, 50)}  # Trees, and the fewest rows in a node to split.
 REACH = 10  # How far past its range a number still counts, in mean gaps between training values.
-_ROWS_AT_ONCE = 512
+
+DATED_ROWS_FOR_TREES = 100  # Only trees read the calendar, so a table with dates gets them sooner.
+JUDGED_ROWS = 6_000  # Of the large sample: those on which the weights are fitted.
+FOREST_ROWS = 30_000
+TRIAL_TREES, FOREST_TREES = 24, 96
+FOREST_GAIN = 0.004  # The share of the loss that the trial trees must remove, or the forest goes.
+LEAST_WEIGHT = 0.03  # Beside trees, a lighter expert is not worth its time.
+MOST_SCORES = 4_000_000  # Rows × classes. With more, there is no booster.
+
+_EXPERTS = "naive", "linear", "quadratic", "kernel", "booster", "forest"
+_ROWS_AT_ONCE = 1024
 _SPARSE_CELLS_AT_ONCE = 2**21
+_SLOW_CELLS = 200_000  # Of the large sample: about two seconds without numba.
 
 
-class Expert(Protocol):
-    """One of the classifiers in the blend."""
+class LeaveOneOutBlend(Fitted):
+    """The fitted predictor: the experts that a summary gives, and their weights.
 
-    left_out_votes: Floats  # Its votes on each row of the sample, had it not learned that row.
+    An expert's `votes` are (rows, classes), on about the scale of log probabilities. One that has
+    no weight is None.
+    """
 
-    def votes(self, X: Floats) -> Floats:
-        """(rows, classes), on about the scale of log probabilities."""
-
-
-class LeaveOneOutBlend:
-    """The experts that a summary gives, and their weights."""
+    naive: StudentNaiveBayes | None = None
+    linear: Discriminant | None = None
+    quadratic: Discriminant | None = None
+    kernel: KernelRidge | None = None
+    booster: Booster | None = None
+    forest: Forest | None = None
+    weights: Floats  # Of the others, in that order.
+    rows_held: int  # The kernel's, or else those that are a class's mean by being its only row.
+    _columns: Columns | None = None
+    _low: Floats
+    _high: Floats
+    _classes: Ints  # Those that have rows.
+    _width: int
+    _prior_shift: Floats
 
     def __init__(self, summary: Summary, dates: list[int], *, trees: bool = True) -> None:
-        """With `trees`, and enough rows in the large sample, forests take the kernel's place."""
-        large = _large_training(summary) if trees else None
-        flexible: dict[str, Expert]
-        if large is None:
-            training = TrainingData.of(summary)
-            flexible = {"kernel": KernelRidge(training)}
+        """With `trees`, and enough rows in the large sample, they take the kernel's place."""
+        if large := _large_training(summary, dates) if trees else None:
+            training = large.in_true_shares(round_robin(large.y, JUDGED_ROWS))
         else:
-            judged, columns = round_robin(large.y, JUDGED_ROWS), SplitColumns(large)
-            training = large.in_true_shares(judged)
-            flexible = {name: Forest(large, columns, judged, *FORESTS[name]) for name in FORESTS}
-        self._low, self._high = _bounds(summary, dates)
-        self._classes, self._width = training.classes, len(summary.marginals.weight)
-        self.experts: dict[str, Expert] = {"naive": StudentNaiveBayes(training)}
+            training = TrainingData.of(summary)
+            self.kernel = KernelRidge(training)
+        self.naive = StudentNaiveBayes(training)
         if summary.comoments is not None:
             moments = Standardised(training, summary.comoments)
-            self.experts["linear"] = Discriminant(training, moments, quadratic=False)
-            self.experts["quadratic"] = Discriminant(training, moments, quadratic=True)
-        self.experts |= flexible
-        votes = np.stack([expert.left_out_votes for expert in self.experts.values()])
-        # A lone row cannot be left out.
-        usable = training.totals[training.y] > 2 * training.left_out_weight
-        self.weights = likeliest_weights(
-            votes[:, usable], training.y[usable], training.weights[usable]
-        )
+            self.linear = Discriminant(training, moments, quadratic=False)
+            self.quadratic = Discriminant(training, moments, quadratic=True)
+        weighing = _Weighing(training, {name: e.left_out_votes for name, e in self.experts.items()})
+        names = self._with_trees(weighing, large, dates) if large else tuple(self.experts)
+        weights = dict(zip(names, weighing.of(*names).weights, strict=True))
+        for name in self.experts:
+            if not weights.get(name):
+                setattr(self, name, None)
+        self.weights = np.array([weights[name] for name in self.experts])
+        self.rows_held = len(training.y) if self.kernel else int((~training.can_be_left_out).sum())
+        self._columns = self._columns if self.booster or self.forest else None
+        self._low, self._high = _bounds(summary, dates)
+        self._classes, self._width = training.classes, len(summary.marginals.weight)
         self._prior_shift = np.log(training.totals) - training.log_prior
+
+    @property
+    def experts(self) -> dict[str, Any]:
+        return {name: expert for name in _EXPERTS if (expert := getattr(self, name))}
+
+    def _with_trees(
+        self, weighing: "_Weighing", large: TrainingData, dates: list[int]
+    ) -> tuple[str, ...]:
+        """Grow the booster and the forest as far as they pay, and name the experts to keep."""
+        expect_work(10 * large.X.size)
+        if large.X.size > _SLOW_CELLS:
+            _hint_once()
+        columns = self._columns = Columns(large, dates)
+        judged, some = (round_robin(large.y, rows) for rows in (JUDGED_ROWS, FOREST_ROWS))
+        # Rows that differ only in class go out together, or each would speak against the other.
+        groups = np.where(np.isin(large.hashes, large.hashes[judged]), large.hashes % GROUPS, -1)
+        part, bins, trees = large.take(some), columns.plain.compress(some, axis=1), list[Tree]()
+
+        def forest_votes(size: int) -> Floats:
+            numbers = range(len(trees), size)
+            trees.extend(random_trees(part, bins, columns.nominal, groups[some], numbers))
+            self.forest, left_out = Forest(part, trees), np.empty(weighing.votes["naive"].shape)
+            for group in range(GROUPS):
+                rows = judged & (groups == group)
+                left_out[rows[judged]] = self.forest.votes(columns.plain[:, rows], group)
+            return left_out
+
+        names, weighing.votes["trial"] = list(self.experts), forest_votes(TRIAL_TREES)
+        if len(large.y) * len(large.classes) <= MOST_SCORES and (
+            found := boosted(large, columns, groups, judged, weighing.of(*names, "trial").scores)
+        ):
+            self.booster, weighing.votes["booster"] = found
+            names.append("booster")
+        if weighing.of(*names, "trial").loss < (1 - FOREST_GAIN) * weighing.of(*names).loss:
+            weighing.votes["forest"] = forest_votes(FOREST_TREES)
+            names.append("forest")
+        weights = weighing.of(*names).weights
+        return tuple(compress(names, weights >= min(LEAST_WEIGHT, weights.max())))
 
     def probabilities(self, X: Matrix) -> Floats:
         """(rows, classes) for coded rows X. A class with no rows has 0."""
         probabilities = np.zeros((X.shape[0], self._width))
         most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.shape[1]
         for rows in blocks(X.shape[0], min(most, _ROWS_AT_ONCE)):
-            block = dense(X[rows]).clip(self._low, self._high)
+            block = dense(X[rows])
+            within = block.clip(self._low, self._high)
+            bins = self._columns and self._columns.of(block)
             scores = self._prior_shift + sum(
-                weight * expert.votes(block)
+                weight * expert.votes(bins if isinstance(expert, Booster | Forest) else within)
                 for weight, expert in zip(self.weights, self.experts.values(), strict=True)
-                if weight
             )
             probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
         return probabilities
@@ -84,17 +146,48 @@ def _bounds(summary: Summary, dates: list[int]) -> tuple[Floats, Floats]:
     """
     marginals = summary.marginals
     low, high = np.full((2, len(marginals.ever_missing)), [[-np.inf], [np.inf]])
-    reach = np.where(np.isin(marginals.numeric, dates), 0, marginals.span * (REACH / summary.rows))
+    rows = max(summary.rows, marginals.weight.sum())
+    reach = np.where(np.isin(marginals.numeric, dates), 0, marginals.span * (REACH / rows))
     low[marginals.numeric] = np.fmax(marginals.low - reach, -np.inf)
     high[marginals.numeric] = np.fmin(marginals.high + reach, np.inf)
     return low, high
 
 
-def _large_training(summary: Summary) -> TrainingData | None:
-    if summary.large is None or summary.rows <= ROWS_FOR_TREES:
+def _large_training(summary: Summary, dates: list[int]) -> TrainingData | None:
+    fewest = DATED_ROWS_FOR_TREES if dates else ROWS_FOR_TREES
+    if summary.large is None or summary.rows <= fewest:
         return None
     large = TrainingData.of(summary, summary.large.drawn)
-    return large if len(large.y) > ROWS_FOR_TREES else None
+    return large if len(large.y) > fewest else None
+
+
+@cache
+def _hint_once() -> None:
+    hint_at_compiling("mdem-auto grows its trees about ten times as fast with the fast extra.")
+
+
+class _Fit(NamedTuple):
+    weights: Floats
+    scores: Floats  # (judged rows, classes)
+    loss: float
+
+
+class _Weighing:
+    """Weighs any choice among the experts, whose left-out `votes` it has by name."""
+
+    def __init__(self, training: TrainingData, votes: dict[str, Floats]) -> None:
+        self._training, self.votes, self._fits = training, votes, dict[tuple[str, ...], _Fit]()
+
+    def of(self, *names: str) -> _Fit:
+        if names not in self._fits:
+            training, usable = self._training, self._training.can_be_left_out
+            votes = np.stack([self.votes[name] for name in names])
+            row_weights = training.weights[usable]
+            weights = likeliest_weights(votes[:, usable], training.y[usable], row_weights)
+            scores = np.tensordot(weights, votes, 1)
+            loss = -row_weights @ log_softmax(scores)[training.membership][usable]
+            self._fits[names] = _Fit(weights, scores, loss)
+        return self._fits[names]
 
 
 def likeliest_weights(votes: Floats, y: Ints, row_weights: Floats) -> Floats:

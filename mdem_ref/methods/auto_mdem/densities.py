@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
-from mdem_ref.methods.auto_mdem.moments import CoMoments, feature_values, ratio
+from mdem_ref.methods.auto_mdem.fitted import Fitted
+from mdem_ref.methods.auto_mdem.moments import CoMoments, Scales, feature_values, ratio
 from mdem_ref.methods.auto_mdem.training import (
     DEGREES_OF_FREEDOM,
     LEAST_VARIANCE,
@@ -29,8 +30,16 @@ RIDGE = 1e-6  # Keeps duplicated columns apart, however many rows there are.
 _BAND = 12  # Whitened features that are worked out together.
 
 
-class StudentNaiveBayes:
+class StudentNaiveBayes(Fitted):
     """The expert that takes the attributes to be independent within a class."""
+
+    _marginals: Scales
+    _log_prior: Floats
+    _tables: dict[int, Floats]  # By nominal attribute: the weight by (class, label).
+    _used: Ints  # The numbers that vary.
+    _deviation: Floats
+    _mean: Floats  # (classes, numbers that vary)
+    _variance: Floats
 
     def __init__(self, training: TrainingData) -> None:
         marginals, classes = training.marginals, training.classes
@@ -49,6 +58,7 @@ class StudentNaiveBayes:
         self._count, self._mean = count[:, self._used], mean[:, self._used] / self._deviation
         self._squares = (count * marginals.variance[classes])[:, self._used] / overall[self._used]
         self._pooled = (self._squares.sum(axis=0) + 1) / (self._count.sum(axis=0) + 1)
+        self._variance = self._smoothed(self._squares, self._count)
         self.left_out_votes = self._left_out(training)
 
     def votes(self, X: Floats) -> Floats:
@@ -84,8 +94,7 @@ class StudentNaiveBayes:
         missing = np.isnan(values)
         any_missing, terms = missing.any(), np.empty(values.shape, order="F")
         values, tails = np.asfortranarray(values), np.empty((len(values), len(self._mean)))
-        variance = self._smoothed(self._squares, self._count)
-        scales = 1 / (DEGREES_OF_FREEDOM * variance)
+        scales = 1 / (DEGREES_OF_FREEDOM * self._variance)
         with np.errstate(over="ignore"):
             for label, (mean, scale) in enumerate(zip(self._mean, scales, strict=True)):
                 np.square(np.subtract(values, mean, out=terms), out=terms)
@@ -96,7 +105,7 @@ class StudentNaiveBayes:
                 tails[:, label] = np.log(terms.prod(axis=1))
                 if len(overflown := np.flatnonzero(np.isinf(tails[:, label]))):
                     tails[overflown, label] = np.log(terms[overflown]).sum(axis=1)
-        spreads = ~missing @ np.log(variance).T
+        spreads = ~missing @ np.log(self._variance).T
         densities: Floats = -(spreads + (DEGREES_OF_FREEDOM + 1) * tails) / 2
         return densities
 
@@ -120,12 +129,18 @@ def _independent_log_density(displacement: Floats, variance: Floats) -> Floats:
     return result
 
 
-class Standardised:
+class Standardised(Fitted):
     """The co-moments of the features that vary, each scaled to a variance of 1."""
 
+    _marginals: Scales
+    _features: Ints  # (features, 2), as in the co-moments.
+    _centre: Floats
+    _used: Ints
+    _deviation: Floats
+
     def __init__(self, training: TrainingData, comoments: CoMoments) -> None:
-        self._marginals, self._features = training.marginals, comoments.features
-        self._attributes = np.array([attribute for attribute, _ in self._features], np.int64)
+        self._marginals = training.marginals
+        self._features = np.array(comoments.features, np.int64).reshape(-1, 2)
         totals, total = training.totals, training.totals.sum()
         mean, covariance = comoments.mean[training.classes], comoments.covariance[training.classes]
         self._centre = totals @ mean / total
@@ -148,17 +163,25 @@ class Standardised:
         values = feature_values(X, self._marginals, self._features) - self._centre
         # A label that was never missing tells nothing by being so: its flags stand at their means.
         if (gaps := np.isnan(X) & ~self._marginals.ever_missing).any():
-            values[gaps[:, self._attributes]] = 0
+            values[gaps[:, self._features[:, 0]]] = 0
         result: Floats = values.take(self._used, axis=1) / self._deviation
         return result
 
     def unknown(self, X: Floats) -> Bools:
         """(rows, features that vary): True for a missing number that has no flag to say so."""
-        return self._marginals.unexpected_gaps(X).take(self._attributes[self._used], axis=1)
+        return self._marginals.unexpected_gaps(X).take(self._features[self._used, 0], axis=1)
 
 
-class Discriminant:
+class Discriminant(Fitted):
     """The linear or quadratic expert. A class's scatter mixes its own with the pooled one."""
+
+    _moments: Standardised
+    _log_prior: Floats
+    _own_part: float  # Of a class's scatter: 0 in the linear expert.
+    _rows: Floats  # By class: the weight behind its scatter.
+    _whiteners: Floats
+    _log_determinants: Floats
+    _whitened_means: Floats
 
     def __init__(self, training: TrainingData, moments: Standardised, *, quadratic: bool) -> None:
         self._moments, self._log_prior = moments, training.log_prior

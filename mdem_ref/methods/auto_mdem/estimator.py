@@ -41,12 +41,12 @@ class AutoMDEM(ProbabilityClassifier):
     """A classifier with MDEM's bounded state and linear training, which needs no tuning.
 
     It blends regularised discriminant analysis and naive Bayes, from the moments of all rows, with
-    a flexible classifier on a bounded sample: kernel ridge regression on up to 2,000 distinct rows
-    of data, and randomised trees on more. It is not from the MDEM paper.
+    flexible classifiers on a bounded sample: kernel ridge regression on small data, and boosted
+    and randomised trees on more. It is not from the MDEM paper.
 
     Args:
         half_life: A row's weight halves with every so many later rows. None forgets nothing.
-        sample_size: None lets the sample grow with the data to 30,000 rows, or keeps 400 if there
+        sample_size: None lets the sample grow with the data to 100,000 rows, or keeps 400 if there
             is a half-life. A number keeps that many for the kernel, whose time grows with the cube
             of it, and grows no trees.
         classes, nominal: As for MDEM, whose rules for X, y and weights hold here too.
@@ -58,6 +58,7 @@ class AutoMDEM(ProbabilityClassifier):
 
     _kind = "AutoMDEM"
     _migrations = (auto_mdem_1_to_2, with_one_schema)
+    _learning_only = ("rows", "margins", "comoments", "sample", "large_sample", "waiting")
     _summary: Summary
     _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
@@ -76,6 +77,11 @@ class AutoMDEM(ProbabilityClassifier):
         self.sample_size = sample_size
         self._keep(self._schema, *self._moved_to(self._schema))
 
+    @property
+    def rows_held(self) -> int:
+        """How many of the training rows its saved file holds: the kernel's, if that has weight."""
+        return self._blend().rows_held if self._can_predict else 0
+
     def merge(self, other: "AutoMDEM") -> Self:
         """Take in what `other` has learned, as if its rows had come after this model's.
 
@@ -83,6 +89,8 @@ class AutoMDEM(ProbabilityClassifier):
         """
         if not isinstance(other, AutoMDEM):
             raise DataError(f"an AutoMDEM can merge only another, not {type(other).__name__}.")
+        self._require_learning_state()
+        other._require_learning_state()
         for name in "half_life", "sample_size":
             if getattr(self._summary, name) != getattr(other._summary, name):
                 mine, theirs = getattr(self, name), getattr(other, name)
@@ -147,7 +155,7 @@ class AutoMDEM(ProbabilityClassifier):
 
     @property
     def _can_predict(self) -> bool:
-        return self._summary.rows > 0
+        return self._summary.rows > 0 or False in self._blends
 
     @one_thread()
     def _learn(self, known: Schema, batch: Examples) -> None:
@@ -198,17 +206,33 @@ class AutoMDEM(ProbabilityClassifier):
             if not summary.rows:
                 raise DataError(NOTHING_LEARNED)
             dates = [j for j, each in enumerate(self._schema.attributes) if each.kind == "date"]
-            self._blends[for_stream] = LeaveOneOutBlend(summary, dates, trees=not for_stream)
+            with one_thread():
+                self._blends[for_stream] = LeaveOneOutBlend(summary, dates, trees=not for_stream)
         return self._blends[for_stream]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_blends": {}}
+        """With the predictor, less what it was built from."""
+        blend, kind = self._blends.get(False), LeaveOneOutBlend
+        return vars(self) | {
+            "_blends": {False: kind.from_state(kind.state_of(blend))} if blend else {}
+        }
 
     def _learned_state(self) -> State:
-        return learned_state(self._summary, self._waiting)
+        predictor = LeaveOneOutBlend.state_of(self._blend()) if self._can_predict else None
+        return learned_state(self._summary, self._waiting) | {"predictor": predictor}
 
     def _restore(self, learned: State) -> None:
-        self._keep(self._schema, *restored(learned, self._schema, self._empty(self._schema)))
+        schema, empty = self._schema, self._empty(self._schema)
+        # Up to release 0.2 no predictor was saved. It is then built when first needed.
+        blend = learned.get("predictor") and LeaveOneOutBlend.from_state(learned["predictor"])
+        if blend and blend.probabilities(np.full((1, schema.width), np.nan)).size != len(
+            schema.classes
+        ):
+            raise ValueError("its predictor does not fit its classes")
+        has_summary = not learned.keys().isdisjoint(self._learning_only)
+        self._keep(schema, *(restored(learned, schema, empty) if has_summary else (empty,)))
+        if blend:
+            self._blends[False] = blend
 
 
 def _rows_to_learn(batch: Examples) -> Ints:

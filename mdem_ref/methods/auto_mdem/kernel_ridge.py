@@ -8,10 +8,15 @@ Each row of the sample acts as a small sub-class, whose similarity to a row fall
 with their distance.
 """
 
+from collections.abc import Iterable
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.methods.auto_mdem.fitted import Fitted
+from mdem_ref.methods.auto_mdem.moments import Scales
 from mdem_ref.methods.auto_mdem.training import TrainingData, whitener
 
 MOST_ATTRIBUTES = 64
@@ -67,11 +72,17 @@ class _Labels:
         return np.where(self._seen[places] == values, places + 2, ~missing)
 
 
-class Distance:
+class Distance(Fitted):
     """Measures rows against the sample, on the attributes that tell most of the class."""
 
+    _marginals: Scales
+    attributes: Ints
+    _lengths: Ints
+    _seen: list[Floats]  # Each one's values in the sample, in rising order.
+    _sample: Shorts  # (attributes, rows): the sample's coordinates.
+
     def __init__(self, training: TrainingData) -> None:
-        axes: list[tuple[int, _Numbers | _Labels]] = []
+        axes: list[tuple[int, Floats, _Numbers | _Labels]] = []
         candidates = _candidates(training)
         columns = np.ascontiguousarray(training.X.T[candidates])
         for attribute, values in zip(candidates.tolist(), columns, strict=True):
@@ -79,32 +90,41 @@ class Distance:
             varies = len(seen) and seen[0] < seen[-1]
             if attribute not in training.marginals.labels:
                 if varies:
-                    axes.append((attribute, _Numbers(values, seen)))
+                    axes.append((attribute, seen, _Numbers(values, seen)))
             elif varies or 0 < len(seen) < len(values):
-                axes.append((attribute, _Labels(values, seen)))
-        relevances = np.array([_relevance(axis.bins, training) for _, axis in axes])
+                axes.append((attribute, seen, _Labels(values, seen)))
+        relevances = np.array([_relevance(axis.bins, training) for *_, axis in axes])
         best = np.argsort(-relevances.round(9), kind="stable")[:MOST_ATTRIBUTES]
         lengths = relevances[best] / relevances[best].sum() * LONGEST / 2
-        self._axes = [
-            (*axes[each], round(length)) for each, length in zip(best, lengths, strict=True)
-        ]
-        self._sample = [axis.coordinates(length) for _, axis, length in self._axes]
-        self._rows, self._marginals = len(training.X), training.marginals
-        self.attributes = [attribute for attribute, _, _ in self._axes]
+        self._marginals, self._lengths = training.marginals, np.rint(lengths).astype(np.int64)
+        self.attributes = np.array([axes[each][0] for each in best], np.int64)
+        self._seen = [axes[each][1] for each in best]
+        self._sample = np.empty((len(best), len(training.X)), np.int16)
+        for place, each in enumerate(best):
+            self._sample[place] = axes[each][2].coordinates(self._lengths[place])
+
+    @cached_property
+    def _axes(self) -> list[tuple[int, _Numbers | _Labels, int]]:
+        is_number, none = np.isin(self.attributes, self._marginals.numeric), np.zeros(0)
+        parts = zip(self.attributes, is_number, self._seen, self._lengths, strict=True)
+        return [(j, (_Numbers if n else _Labels)(none, seen), size) for j, n, seen, size in parts]
 
     def within_sample(self) -> Shorts:
         """(rows of the sample, rows of the sample)."""
-        return self._between(self._sample, self._rows)
+        return self._between(self._sample, self._sample.shape[1])
+
+    def gaps(self, X: Floats) -> Bools:
+        """(rows, `attributes`): True where a number is missing that never was in training."""
+        return self._marginals.unexpected_gaps(X)[:, self.attributes]
 
     def to_sample(self, X: Floats) -> Shorts:
         """(rows, rows of the sample). A number that is missing for the first time adds nothing."""
-        gaps = self._marginals.unexpected_gaps(X)
         coordinates = [
             axis.coordinates(length, X[:, column]) for column, axis, length in self._axes
         ]
-        distances = self._between(coordinates, len(X))
-        for place in np.flatnonzero(gaps[:, self.attributes].any(axis=0)):
-            rows = gaps[:, self.attributes[place]]
+        distances, gaps = self._between(coordinates, len(X)), self.gaps(X)
+        for place in np.flatnonzero(gaps.any(axis=0)):
+            rows = gaps[:, place]
             distances[rows] -= np.abs(coordinates[place][rows, None] - self._sample[place])
         return distances
 
@@ -113,8 +133,8 @@ class Distance:
         distances: Shorts = np.abs(self._sample[place][:, None] - self._sample[place])
         return distances
 
-    def _between(self, coordinates: list[Shorts], rows: int) -> Shorts:
-        distances, part = np.zeros((2, rows, self._rows), np.int16)
+    def _between(self, coordinates: Iterable[Shorts], rows: int) -> Shorts:
+        distances, part = np.zeros((2, rows, self._sample.shape[1]), np.int16)
         for (_, axis, length), these, those in zip(
             self._axes, coordinates, self._sample, strict=True
         ):
@@ -168,13 +188,16 @@ def _entropy(shares: Floats) -> float:
     return float(-shares @ np.log(shares))
 
 
-class KernelRidge:
+class KernelRidge(Fitted):
     """The expert that fits each class, as 0 or 1, by similarities to the rows of the sample."""
 
+    _distance: Distance
+    _slope: float
+    _shares: Floats  # Of each row in the sample's weight.
+    _coefficients: Floats
+
     def __init__(self, training: TrainingData) -> None:
-        self._distance, self._marginals = Distance(training), training.marginals
-        self._shares = training.weights / training.weights.sum()
-        self._means: dict[int, Floats] = {}
+        self._distance, self._shares = Distance(training), training.weights / training.weights.sum()
         distances = self._distance.within_sample()
         self._slope = -FALLOFF / (float(distances.mean()) or 1)
         similarities = self._similarities(distances)
@@ -191,11 +214,15 @@ class KernelRidge:
     def votes(self, X: Floats) -> Floats:
         """(rows, classes): fitted probabilities, stretched to the scale of log odds."""
         similarities = self._similarities(self._distance.to_sample(X))
-        gaps = self._marginals.unexpected_gaps(X)[:, self._distance.attributes]
+        gaps = self._distance.gaps(X)
         for place in np.flatnonzero(gaps.any(axis=0)):
             similarities[gaps[:, place]] *= self._mean_similarity(int(place))
         votes: Floats = similarities @ self._coefficients
         return votes
+
+    @cached_property
+    def _means(self) -> dict[int, Floats]:
+        return {}
 
     def _mean_similarity(self, place: int) -> Floats:
         """To each row of the sample in one attribute, over the values that it might have had."""

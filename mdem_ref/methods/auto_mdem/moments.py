@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.methods.auto_mdem.fitted import Fitted
 
 FARTHEST = 1e30  # In spans. A wilder value is no more telling, and its square must not overflow.
 
@@ -28,8 +29,29 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
+class Scales(Fitted):
+    """The part of the Marginals by which rows are measured."""
+
+    ever_missing: Bools
+    numeric: Ints
+    centre: Floats
+    span: Floats
+
+    def scaled(self, values: Floats) -> Floats:
+        """Numeric attributes as spans from the centre. A constant one is 0; missing stays NaN."""
+        with np.errstate(over="ignore"):
+            return ratio(values - self.centre, self.span).clip(-FARTHEST, FARTHEST)
+
+    def unexpected_gaps(self, X: Floats) -> Bools:
+        """(rows, attributes): True where a number is missing that never was in training."""
+        never_missing = np.zeros(len(self.ever_missing), bool)
+        never_missing[self.numeric] = ~self.ever_missing[self.numeric]
+        gaps: Bools = np.isnan(X) & never_missing
+        return gaps
+
+
 @dataclass(frozen=True)
-class Marginals:
+class Marginals(Scales):
     """Each class's weight, label counts, and means and variances of numbers."""
 
     weight: Floats  # (classes,)
@@ -92,17 +114,6 @@ class Marginals:
         centre: Floats = origin + (share * (self.mean - origin)).sum(axis=0)
         return centre
 
-    def scaled(self, values: Floats) -> Floats:
-        """Numeric attributes as spans from the centre. A constant one is 0; missing stays NaN."""
-        with np.errstate(over="ignore"):
-            return ratio(values - self.centre, self.span).clip(-FARTHEST, FARTHEST)
-
-    def unexpected_gaps(self, X: Floats) -> Bools:
-        """(rows, attributes): True where a number is missing that never was in training."""
-        gaps: Bools = np.isnan(X) & ~self.ever_missing
-        gaps[:, list(self.labels)] = False
-        return gaps
-
     def faded(self, factor: float) -> Self:
         """With every weight multiplied by `factor`."""
         labels = {attribute: table * factor for attribute, table in self.labels.items()}
@@ -144,7 +155,7 @@ def too_wide(marginals: Marginals) -> bool:
     return width > MOST_FEATURES or len(marginals.weight) * width**2 > MOST_CELLS
 
 
-def feature_values(X: Floats, marginals: Marginals, features: list[Feature]) -> Floats:
+def feature_values(X: Floats, marginals: Scales, features: list[Feature] | Ints) -> Floats:
     """(rows, features). Numbers are in spans from the centre, and flags are 0 or 1."""
     values = marginals.scaled(X[:, marginals.numeric])
     values[np.isnan(values)] = 0

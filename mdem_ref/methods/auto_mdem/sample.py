@@ -19,7 +19,7 @@ from mdem_ref.base.schema import Schema
 from mdem_ref.base.sparse import Sparse, entries
 
 LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
-MOST_ROWS = 30_000  # In a large sample.
+MOST_ROWS = 100_000  # In a large sample.
 MOST_VALUES = 3_000_000  # Its rows × attributes: 24 MB.
 _MOST_WAITING = 8_000
 

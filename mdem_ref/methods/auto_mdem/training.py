@@ -14,6 +14,7 @@ DEGREES_OF_FREEDOM = 10  # Of the t densities. Their tails keep an outlier from 
 LEAST_VARIANCE = 1e-200  # In squared spans. Less than this is a constant.
 PROBABILITY_FLOOR = 1e-3  # Added to each probability, so that no one expert can rule a class out.
 NEGLIGIBLE_WEIGHT = 1e-12  # Of the heaviest row's weight.
+GROUPS = 4  # Of the judged rows, by their hashes. Each tree leaves out one of them.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class TrainingData:
     X: Floats  # The sample.
     y: Ints
     hashes: Ints
+    own_weights: Floats
     weights: Floats  # What each row of the sample stands for.
     left_out_weight: Floats  # What leaving it out takes from its class: a row, or at most half.
     left_out_share: Floats  # The share of its weight that leaving it out takes from the sample.
@@ -45,13 +47,17 @@ class TrainingData:
         # Its other copies would stay, but in a thinned class only if there were enough of them.
         thinning = totals / np.bincount(y, weights)
         share = np.minimum(thinning[y] * unit / sample.weights, 1)
-        X, hashes = sample.X, sample.hashes
-        return cls(marginals, classes, unit, totals, X, y, hashes, weights, one_row, share)
+        by_row = sample.X, y, sample.hashes, sample.weights / unit, weights, one_row, share
+        return cls(marginals, classes, unit, totals, *by_row)
+
+    def take(self, rows: Bools) -> Self:
+        """These rows of the sample, which include some of every class."""
+        by_row = "X", "y", "hashes", "own_weights", "weights", "left_out_weight", "left_out_share"
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
     def in_true_shares(self, rows: Bools) -> Self:
         """These rows, of every class, reweighted to give each class its share of all the data."""
-        by_row = "X", "y", "hashes", "weights", "left_out_weight", "left_out_share"
-        part = replace(self, **{name: getattr(self, name)[rows] for name in by_row})
+        part = self.take(rows)
         scale = part.thinning * (part.weights.sum() / part.totals.sum())
         return replace(part, weights=part.weights * scale[part.y])
 
@@ -59,6 +65,12 @@ class TrainingData:
     def thinning(self) -> Floats:
         """Each class's whole weight over its weight in the sample."""
         return self.totals / np.bincount(self.y, self.weights)
+
+    @property
+    def can_be_left_out(self) -> Bools:
+        """By row of the sample. The lone row of a class cannot."""
+        usable: Bools = self.totals[self.y] > 2 * self.left_out_weight
+        return usable
 
     @property
     def membership(self) -> Bools:

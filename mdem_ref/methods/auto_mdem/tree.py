@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.methods.auto_mdem.columns import Bins
+from mdem_ref.methods.auto_mdem.packed import LEAF
 from mdem_ref.runtime.kernels import helper, kernel
 
-LEAF = -1
 DEEPEST = 64  # Bounds the time on values that split off one row at a time.
 _STEPS_PER_TRY = 3  # What a row costs NumPy for each attribute tried, at all levels together.
 
@@ -29,11 +30,11 @@ def hashed(key: Any, number: Any) -> Any:
     return (bits >> 16) ^ bits
 
 
-class Tree(NamedTuple):
-    """Arrays by node. A row goes right if it has the label `value`, or a number above `value`."""
+class GrownTree(NamedTuple):
+    """Arrays by node. A row goes right if it has the label `value`, or a bin above `value`."""
 
     column: Ints  # LEAF in a leaf.
-    value: Floats
+    value: Ints
     left: Ints  # The right child is the next node.
     start: Ints  # The node's training rows are rows[start : start + size].
     size: Ints
@@ -42,49 +43,43 @@ class Tree(NamedTuple):
 
 
 class _Growth(NamedTuple):
-    columns: Floats
+    columns: Bins
     nominal: Bools
     y: Ints
     order: Ints  # In which a node tries the columns, from a random start.
     tries: int
-    fewest: int
 
 
-def ranges(starts: NDArray[Any], sizes: Ints) -> Ints:
+def _ranges(starts: NDArray[Any], sizes: Ints) -> Ints:
     """The ranges with these starts and sizes, end to end."""
     places: Ints = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
     return places
 
 
-def steps_to_grow(rows: int, tries: int) -> int:
-    """The work of growing a tree without numba, in the steps that kernels count."""
-    return rows * (tries + 2) * _STEPS_PER_TRY
-
-
 def grown_tree(
-    columns: Floats, nominal: Bools, y: Ints, rows: Ints, key: int, tries: int, fewest: int
-) -> Tree:
-    """The tree of `rows`, which are in order of class. `columns` is (columns, all rows), no NaN.
+    columns: Bins, nominal: Bools, y: Ints, rows: Ints, key: int, tries: int
+) -> GrownTree:
+    """The tree of `rows`, which are in order of class.
 
-    `key` sets all of its random choices. A node compares `tries` splits, if it has `fewest` rows.
+    `key` sets all of its random choices. A node compares `tries` splits.
     """
     order = np.argsort(hashed(hashed(key, -1), np.arange(len(columns))), kind="stable")
-    column, left, start, size = np.zeros((4, 2 * len(rows) + 1), np.int64)
-    value, rows = np.zeros(len(column)), rows.copy()
-    size[0] = len(rows)
-    room = Tree(column, value, left, start, size, rows, key)
-    grow = _grow.choose(steps_to_grow(len(rows), tries))
-    nodes = grow(_Growth(columns, nominal, y, order, tries, fewest), room)
-    return Tree(column[:nodes], value[:nodes], left[:nodes], start[:nodes], size[:nodes], rows, key)
+    column, value, left, start, size = np.zeros((5, 2 * len(rows) + 1), np.int64)
+    size[0], rows = len(rows), rows.copy()
+    room = GrownTree(column, value, left, start, size, rows, key)
+    grow = _grow.choose(len(rows) * (tries + 2) * _STEPS_PER_TRY)
+    nodes = grow(_Growth(columns, nominal, y, order, tries), room)
+    return GrownTree(
+        column[:nodes], value[:nodes], left[:nodes], start[:nodes], size[:nodes], rows, key
+    )
 
 
-def _grow_by_levels(growth: _Growth, tree: Tree) -> int:
-    columns, nominal, y, order, tries, fewest = growth
+def _grow_by_levels(growth: _Growth, tree: GrownTree) -> int:
+    columns, nominal, y, order, tries = growth
     column, value, left, start, size, rows, key = tree
     column[:] = LEAF
     level, nodes = np.zeros(1, np.int64), 1
     for _ in range(DEEPEST):
-        level = level[size[level] >= fewest]
         level = level[y[rows[start[level]]] != y[rows[start[level] + size[level] - 1]]]
         keys, best, tried = hashed(key, level), np.zeros(len(level)), np.zeros(len(level), np.int64)
         searching, group = np.arange(len(level)), None
@@ -124,7 +119,7 @@ class _Nodes:
 
     def __init__(self, rows: Ints, y: Ints, starts: Ints, sizes: Ints) -> None:
         self.sizes, self._firsts = sizes, sizes.cumsum() - sizes
-        self.places = ranges(starts, sizes)
+        self.places = _ranges(starts, sizes)
         self.rows = rows[self.places]
         opens_run = np.diff(y[self.rows], prepend=-1) != 0
         opens_run[self._firsts] = True
@@ -132,19 +127,19 @@ class _Nodes:
         self._run_sizes = np.diff(self._runs, append=len(self.rows))
         self._first_runs = self._runs.searchsorted(self._firsts)
 
-    def values(self, columns: Floats, chosen: Ints) -> Floats:
-        values: Floats = columns.take((chosen * columns.shape[1]).repeat(self.sizes) + self.rows)
+    def values(self, columns: Bins, chosen: Ints) -> Bins:
+        values: Bins = columns.take((chosen * columns.shape[1]).repeat(self.sizes) + self.rows)
         return values
 
-    def cuts(self, values: Floats, nominal: Bools, bits: Ints) -> Floats:
+    def cuts(self, values: Bins, nominal: Bools, bits: Ints) -> Ints:
         low = np.minimum.reduceat(values, self._firsts)
         high = np.maximum.reduceat(values, self._firsts)
         labels = values[self._firsts + bits % self.sizes]
-        cuts: Floats = np.where(nominal, labels, low + (high - low) * (bits / 2**32))
+        cuts: Ints = np.where(nominal, labels, low + ((high - low) * bits >> 32))
         return cuts
 
-    def goes_right(self, values: Floats, nominal: Bools, cuts: Floats) -> Bools:
-        cuts = cuts.repeat(self.sizes)
+    def goes_right(self, values: Bins, nominal: Bools, cuts: Ints) -> Bools:
+        cuts = cuts.astype(np.uint8).repeat(self.sizes)
         if not nominal.any():
             return values > cuts
         return np.where(nominal.repeat(self.sizes), values == cuts, values > cuts)
@@ -161,7 +156,7 @@ class _Nodes:
 
 
 @helper
-def _purity(values: Floats, run_ends: Ints, runs: int, is_label: bool, cut: float) -> float:
+def _purity(values: Bins, run_ends: Ints, runs: int, is_label: bool, cut: int) -> float:
     """Each side's squared class counts over its size: the more, the less Gini impurity.
 
     It is 0 if a side is empty.
@@ -181,7 +176,7 @@ def _purity(values: Floats, run_ends: Ints, runs: int, is_label: bool, cut: floa
 
 
 @helper
-def _partition(rows: Ints, values: Floats, is_label: bool, cut: float, spare: Ints) -> int:
+def _partition(rows: Ints, values: Bins, is_label: bool, cut: int, spare: Ints) -> int:
     """Put the rows that go left first, keep the order on each side, and count the left ones."""
     lefts = rights = 0
     for place in range(len(rows)):
@@ -196,28 +191,30 @@ def _partition(rows: Ints, values: Floats, is_label: bool, cut: float, spare: In
 
 
 @helper
-def _random_cut(source: Floats, rows: Ints, is_label: bool, bits: int, values: Floats) -> float:
-    """Copy the rows' values from `source` to `values`, and pick a label or a number among them."""
+def _random_cut(source: Bins, rows: Ints, is_label: bool, bits: int, values: Bins) -> Any:
+    """Copy the rows' values from `source` to `values`, and pick a label or a bin among them."""
     low = high = source[rows[0]]
     for place in range(len(rows)):
         values[place] = number = source[np.uint64(rows[place])]
         low, high = min(low, number), max(high, number)
-    return float(values[bits % len(rows)] if is_label else low + (high - low) * (bits / 2**32))
+    if is_label:
+        return values[bits % len(rows)]
+    return np.uint8(low + (np.int64(high - low) * bits >> 32))
 
 
 @kernel(plain=_grow_by_levels)
-def _grow(growth: _Growth, tree: Tree) -> int:
+def _grow(growth: _Growth, tree: GrownTree) -> int:
     """Fill in a tree that has only its root, and return its number of nodes."""
-    columns, nominal, y, order, tries, fewest = growth
+    columns, nominal, y, order, tries = growth
     column, value, left, start, size, rows, key = tree
-    values, scratch = np.empty(len(rows)), np.empty(len(rows), np.int64)
+    values, scratch = np.empty(len(rows), np.uint8), np.empty(len(rows), np.int64)
     depth = np.zeros(len(column), np.int64)
     node, nodes = -1, 1
     while node + 1 < nodes:
         node += 1
         column[node] = LEAF
         own = rows[start[node] : start[node] + size[node]]
-        if len(own) < fewest or y[own[0]] == y[own[-1]] or depth[node] == DEEPEST:
+        if y[own[0]] == y[own[-1]] or depth[node] == DEEPEST:
             continue
         runs = 0
         for place in range(1, len(own)):

@@ -74,11 +74,15 @@ def test_one_row_that_is_half_of_the_data_is_in_the_sample():
     assert AutoMDEM().fit(X, y).predict_proba([[0] * 5])[0, 1] < 0.1
 
 
-def test_scattered_repeats_do_not_make_the_kernel_look_better_than_it_is():
+def test_scattered_repeats_do_not_make_an_expert_look_better_than_it_is():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(3000, 6)), random.integers(0, 4, 3000)
     rows = np.concatenate([np.arange(3000), np.arange(400)])
-    assert AutoMDEM().fit(X[rows], y[rows])._blend().weights[-1] < 0.3
+    for sample_size, memoriser in (400, "kernel"), (None, "forest"):
+        fitted = AutoMDEM(sample_size=sample_size).fit(X[rows], y[rows])
+        blend = fitted._blend()
+        assert dict(zip(blend.experts, blend.weights, strict=True)).get(memoriser, 0) < 0.3
+        assert np.abs(fitted.predict_proba(X[:400] + 1) - 0.25).mean() < 0.04
 
 
 def test_thousands_of_labels_are_learned_from_all_rows():

@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 
 from mdem_ref.base.errors import DataError, DataWarning
-from mdem_ref.methods.auto_mdem import blend, sample, tree
+from mdem_ref.methods.auto_mdem import blend, booster, sample
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
-from mdem_ref.methods.auto_mdem.forest import PackedTrees
+from mdem_ref.methods.auto_mdem.forest import random_trees
+from mdem_ref.methods.auto_mdem.packed import PackedTrees
+from mdem_ref.methods.auto_mdem.training import TrainingData
 from tests.methods.auto_mdem.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
 
 PROBE, _ = mixed(200, seed=99)
@@ -21,7 +23,8 @@ PROBE, _ = mixed(200, seed=99)
 
 @pytest.fixture
 def few_trees(monkeypatch):
-    monkeypatch.setattr(blend, "FORESTS", {"fine": (12, 2), "coarse": (6, 50)})
+    monkeypatch.setattr(blend, "FOREST_TREES", 28)
+    monkeypatch.setattr(booster, "MOST_ROUNDS", 15)
 
 
 def chessboard(rows, seed):
@@ -36,17 +39,19 @@ def hashed(key, number):
     return bits ^ bits // 2**16
 
 
-def tree_as_documented(X, nominal, y, key, tries, fewest):
+def tree_as_documented(X, nominal, y, key, tries):
     """By node: its rows, and its column, value and left child unless it is a leaf."""
     order = sorted(range(len(nominal)), key=lambda column: hashed(hashed(key, -1), column))
     nodes, splits = [list(range(len(y)))], {}
     for node, rows in enumerate(nodes):
         node_key, candidates = hashed(key, node), []
-        for turn in range(len(order) if len(rows) >= fewest and len(set(y[rows])) > 1 else 0):
+        for turn in range(len(order) if len(set(y[rows])) > 1 else 0):
             column, bits = order[(node_key + turn) % len(order)], hashed(node_key, turn)
             values = X[rows, column]
             low, high = values.min(), values.max()
-            cut = values[bits % len(rows)] if nominal[column] else low + (high - low) * bits / 2**32
+            cut = (
+                values[bits % len(rows)] if nominal[column] else low + (high - low) * bits // 2**32
+            )
             right = values == cut if nominal[column] else values > cut
             sides = [np.array(rows)[side].tolist() for side in (~right, right)]
             if all(sides) and len(candidates) < tries:
@@ -60,29 +65,67 @@ def tree_as_documented(X, nominal, y, key, tries, fewest):
 
 
 @pytest.mark.parametrize("steps", [-(10**12), 10**12], ids=["numpy", "numba"])
-@pytest.mark.parametrize(("key", "tries", "fewest"), [(1, 1, 2), (2**32 - 1, 2, 2), (7, 4, 20)])
-def test_a_tree_and_its_votes_are_as_documented(key, tries, fewest, steps, monkeypatch):
+@pytest.mark.parametrize(("number", "width", "tries"), [(0, 2, 1), (5, 4, 2)])
+def test_a_random_tree_and_its_votes_are_as_documented(number, width, tries, steps, monkeypatch):
     monkeypatch.setattr("mdem_ref.runtime.kernels._steps", steps)
-    X, y = mixed(300, gaps=0)
-    X, y, nominal = X[np.argsort(y)].round(), np.sort(y), np.arange(4) == 3
-    nodes, splits = tree_as_documented(X, nominal, y, key, tries, fewest)
-    found = tree.grown_tree(X.T.copy(), nominal, y, np.arange(300), key, tries, fewest)
-    assert found.size.tolist() == list(map(len, nodes))
-    inner = np.flatnonzero(found.column != tree.LEAF)
-    assert {n: (found.column[n], found.value[n], found.left[n]) for n in inner} == splits
+    fitted = AutoMDEM().fit(*mixed(300, gaps=0), np.linspace(1, 3, 300))
+    training, random = TrainingData.of(fitted._summary), np.random.default_rng(0)
+    X, y, nominal = random.integers(0, 6, (300, width)), training.y, np.arange(width) == 1
+    key = hashed(4, number)
+    nodes, splits = tree_as_documented(X, nominal, y, key, tries)
+    weights = np.floor(training.weights * 1024 / training.weights.mean() + 1.4999).astype(int)
 
-    def shares(row, node=0):
+    def named_class(row, node=0):
         while node in splits:
             column, cut, left = splits[node]
             right = row[column] == cut if nominal[column] else row[column] > cut
-            if np.isnan(row[column]):
-                right = hashed(hashed(key, node), -1) % len(nodes[node]) >= len(nodes[left])
+            if row[column] == 255 and not nominal[column]:
+                right = hashed(hashed(key, -3), node) % len(nodes[node]) >= len(nodes[left])
             node = left + right
-        return np.bincount(y[nodes[node]], weights[nodes[node]], 3) / weights[nodes[node]].sum()
+        tickets = y[nodes[node]].repeat(weights[nodes[node]])
+        return tickets[hashed(hashed(key, -3), node) % len(tickets)]
 
-    weights = np.linspace(1, 3, 300)
-    sums = PackedTrees([found] * 3, nominal, y, weights).summed_shares(PROBE, slice(1, None))
-    np.testing.assert_allclose(sums, [2 * shares(row) for row in PROBE])
+    bins, nobody = X.T.astype(np.uint8, order="C"), np.full(300, -1)
+    trees = random_trees(training, bins, nominal, nobody, range(number, number + 1))
+    probe = random.choice(np.array([0, 1, 2, 3, 4, 5, 9, 255], np.uint8), (200, width))
+    sums = PackedTrees(trees * 3).sums(probe.T, 3, slice(1, None))
+    assert len(trees[0].column) == len(nodes)
+    assert (sums == 2 * np.eye(3)[[named_class(row) for row in probe]]).all()
+
+
+def shops(rows, seed, classes):
+    """Noisy classes that rest on a code of 300 labels, and on how two numbers compare."""
+    random = np.random.default_rng(seed)
+    shop, (first, second) = random.integers(0, 300, rows), random.normal(size=(2, rows))
+    score = 2 * np.sin(shop) + 2 * (first * second > 0) - 1
+    y = np.digitize(score + random.logistic(size=rows), [0, 2][: classes - 1])
+    return np.column_stack([shop, first, second]), y, 1 / (1 + np.exp(-score))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_numpy_and_numba_boost_the_same_trees(classes, few_trees, monkeypatch):
+    X, y, _ = shops(2100, 0, classes)
+    X[:, 0] %= 40
+    states = []
+    for steps in -(10**12), 10**12:
+        monkeypatch.setattr("mdem_ref.runtime.kernels._steps", steps)
+        fitted = AutoMDEM(nominal={0: 300}).fit(X, y, 1 + np.arange(2100) % 3)
+        states.append(fitted.to_state()["learned"]["predictor"]["booster"])
+    assert states[0] == states[1] is not None
+
+
+def test_a_code_and_an_interaction_give_chances_near_the_true_ones():
+    (X, y, _), (probe, _, true) = shops(12_000, 0, 2), shops(2000, 1, 2)
+    found = AutoMDEM(nominal={0: 300}).fit(X, y).predict_proba(probe)[:, 1]
+    assert np.abs(found - true).mean() < 0.08  # Knowing only one of the two misses by over 0.15.
+
+
+@pytest.mark.parametrize("labels", [20, 1500])
+def test_a_code_that_tells_nothing_is_not_trusted(labels):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.integers(0, labels, 5000), random.normal(size=5000)])
+    fitted = AutoMDEM(nominal={0: labels}).fit(X[:4000], random.integers(0, 2, 4000))
+    assert np.abs(fitted.predict_proba(X[4000:]) - 0.5).mean() < 0.03
 
 
 def test_trees_learn_what_a_sample_of_400_cannot():
@@ -108,7 +151,7 @@ def test_a_stream_predicts_without_trees_and_leaves_a_model_that_has_them(few_tr
     assert_alike(default, AutoMDEM().fit(X, y), PROBE)
 
 
-@pytest.mark.parametrize("most_rows", [2500, 30_000])
+@pytest.mark.parametrize("most_rows", [2500, 100_000])
 def test_chunks_merges_and_copies_equal_one_fit(most_rows, few_trees, monkeypatch):
     monkeypatch.setattr(sample, "MOST_ROWS", most_rows)
     X, y = mixed(10_000)
@@ -121,10 +164,10 @@ def test_chunks_merges_and_copies_equal_one_fit(most_rows, few_trees, monkeypatc
     saved = AutoMDEM.from_state(json.loads(json.dumps(chunked.to_state())))
     for other in chunked, merged, saved, pickle.loads(pickle.dumps(chunked)):
         assert_alike(other, whole, probe)
-    assert "fine" in whole._blend().experts
+    assert "booster" in whole._blend().experts
 
 
-@pytest.mark.parametrize(("width", "most"), [(2, 30_000), (1000, 3000), (1500, 0)])
+@pytest.mark.parametrize(("width", "most"), [(2, 100_000), (1000, 3000), (1500, 0)])
 def test_the_large_sample_is_bounded_by_rows_and_by_values(width, most):
     X = np.random.default_rng(0).random((most + 900, width))
     large = AutoMDEM().fit(X, X[:, 0] > 0.5)._summary.large
@@ -189,10 +232,10 @@ def test_a_damaged_large_sample_is_refused(field):
 def test_without_numba_the_answers_are_the_same_and_one_warning_names_the_extra(pytestconfig):
     script = """
 import warnings
-from mdem_ref.methods.auto_mdem import forest
+from mdem_ref.methods.auto_mdem import blend
 from tests.methods.auto_mdem.rows import NOMINAL, AutoMDEM, mixed
 warnings.simplefilter("always")
-forest._SLOW_STEPS = 1
+blend._SLOW_CELLS = 1
 print(AutoMDEM(nominal=NOMINAL).fit(*mixed(2200)).predict_proba(mixed(200, 99)[0]).tolist())
 """
     plain = subprocess.run(

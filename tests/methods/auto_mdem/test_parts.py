@@ -134,6 +134,7 @@ def test_naive_bayes_leaves_a_row_out_as_a_refit_does():
             refitted._deviation * refitted._marginals.span
         )
         refitted._pooled = expert._pooled * units**2
+        refitted._variance = refitted._smoothed(refitted._squares, refitted._count)
         np.testing.assert_allclose(expert.left_out_votes[row], refitted.votes(training.X[[row]])[0])
 
 

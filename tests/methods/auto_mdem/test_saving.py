@@ -1,10 +1,12 @@
 import copy
+import json
 import pickle
 
 import numpy as np
 import pytest
 
 from mdem_ref.base.errors import DataError
+from mdem_ref.methods.auto_mdem.blend import LeaveOneOutBlend
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from tests.methods.auto_mdem.rows import as_objects, mixed, model
 from tests.stored import STORED
@@ -43,6 +45,69 @@ def test_a_file_of_format_1_still_opens():
     assert loaded.partial_fit(rows, ["x", "y", "w"]).classes_.tolist() == ["w", "x", "y", "z"]
 
 
+@pytest.mark.parametrize(("rows", "held"), [(300, 300), (2300, 0)])
+def test_the_file_alone_predicts_and_builds_nothing(tmp_path, monkeypatch, rows, held):
+    X, y = mixed(rows, gaps=0)
+    X[:, 1], y = np.random.default_rng(1).random(rows), y + 3 * (np.sin(4 * X[:, 0]) > 0)
+    original, path = AutoMDEM(nominal={3: 4}).fit(X, y), tmp_path / "model.json"
+    original.save(path)
+    assert original.rows_held == held
+    assert not any(repr(value) in path.read_text() for value in X[:50, 0].tolist())
+    (tmp_path / "model.json.state").rename(tmp_path / "aside")
+
+    with monkeypatch.context() as patch:
+        patch.delattr(LeaveOneOutBlend, "__init__")
+        loaded, probe = AutoMDEM.load(path), mixed(100, 1)[0]
+        for each in loaded, pickle.loads(pickle.dumps(loaded)):
+            found = each.predict_proba(probe)
+            np.testing.assert_allclose(found, original.predict_proba(probe), rtol=0, atol=1e-12)
+    for learn in (
+        lambda: loaded.partial_fit(X, y),
+        lambda: loaded.merge(original),
+        lambda: original.merge(loaded),
+    ):
+        with pytest.raises(DataError, match=r"model\.json\.state"):
+            learn()
+
+    (tmp_path / "aside").rename(tmp_path / "model.json.state")
+    for each in loaded, original:
+        each.partial_fit(X[:9] * np.array([2, 1, 1, 1]), y[:9])
+    assert loaded.to_state() == original.to_state()
+
+
+FITTED = STORED / "fitted-auto-mdem.json"
+
+
+def test_stored_predictors_keep_their_answers():
+    """Never write that file anew. Between them, its predictors have every kind of expert."""
+    stored, experts = json.loads(FITTED.read_text()), set()
+    for case in stored["cases"]:
+        blend = LeaveOneOutBlend.from_state(case["predictor"])
+        found = blend.probabilities(np.array(stored["rows"], float))
+        np.testing.assert_allclose(found, case["probabilities"], rtol=0, atol=1e-10)
+        experts.update(blend.experts)
+    assert len(experts) == 6
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda trees: trees._column.__setitem__(0, -1),
+        lambda trees: trees._column.__setitem__(0, 99),
+        lambda trees: trees._column.__setitem__(slice(None), trees._column[::-1]),
+        lambda trees: trees._first.__setitem__(0, 99),
+        lambda trees: trees._first.__setitem__(0, -1),
+        lambda trees: trees.sizes.__setitem__(0, 1),
+    ],
+)
+def test_damaged_trees_are_refused_before_a_row_goes_down_them(damage):
+    stored = json.loads(FITTED.read_text())
+    blend = LeaveOneOutBlend.from_state(stored["cases"][1]["predictor"])
+    damage(blend.forest._trees)
+    with pytest.raises(ValueError, match="its trees"):
+        blend.probabilities(np.array(stored["rows"], float))
+
+
 STATE = model().fit(*mixed(30)).to_state()
 
 
@@ -50,6 +115,9 @@ STATE = model().fit(*mixed(30)).to_state()
     "damage",
     [
         lambda learned: learned.pop("margins"),
+        lambda learned: learned["predictor"].update(width=7),
+        lambda learned: learned["predictor"]["weights"].update(data="AAAA"),
+        lambda learned: learned["predictor"]["low"].update(shape=[9]),
         lambda learned: learned.update(rows=2),
         lambda learned: learned["sample"]["X"].pop(),
         lambda learned: learned["sample"]["X"].__setitem__(3, 4.0),

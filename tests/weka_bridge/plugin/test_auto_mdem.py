@@ -1,5 +1,6 @@
 """The Java AutoMDEM, against the Python one and inside Weka's own wrappers."""
 
+import gzip
 import re
 from dataclasses import replace
 
@@ -9,6 +10,11 @@ import pytest
 from mdem_ref import AutoMDEM
 from mdem_ref.base.labels import Attribute
 from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.data.selection import load_examples
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.learners.registry import create_learner
+from tests.release.samples import text_files
+from tests.stored import STORED
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
 from weka_bridge.jvm import java_class
 from weka_bridge.learners.instances import to_instances, unlabelled_instances
@@ -51,7 +57,7 @@ def test_agrees_with_python_on_awkward_rows(make, count, weight):
     assert_as_python(make, rows, awkward_rows(1, 50).X)
 
 
-@pytest.mark.parametrize(("count", "expert"), [(300, "Kernel"), (6000, "Fine forest")])
+@pytest.mark.parametrize(("count", "expert"), [(300, "Kernel"), (6000, "Booster")])
 def test_agrees_with_python_when_values_are_missing_for_the_first_time(make, count, expert):
     rows = awkward_rows(0, count)
     rows.X[:, 0] = np.random.default_rng(0).normal(rows.y)
@@ -60,6 +66,25 @@ def test_agrees_with_python_when_values_are_missing_for_the_first_time(make, cou
     X[:, 1] %= 1000
     X[::7, 2] = 3  # A label that training never had.
     assert expert in str(assert_as_python(make, rows, X))
+
+
+@pytest.mark.parametrize(("count", "classes"), [(400, 2), (3000, 3)])
+def test_agrees_with_python_on_timestamps_and_codes(make, count, classes):
+    random = np.random.default_rng(0)
+    time, shop = random.uniform(-2e10, 4e10, count + 200), random.zipf(1.2, count + 200) % 400
+    score = np.sin(shop) + np.sin(time / 864e5 * 2 * np.pi) + random.normal(0, 0.5, len(time))
+    X = np.column_stack([time, shop])
+    X[random.random(X.shape) < [0, 0.05]] = np.nan
+    X[count:, 0] = np.where(np.arange(200) % 9, 3 * time[count:], np.nan)
+    shops = Attribute("shop", "nominal", tuple(map(str, range(400))))
+    rows = numbers(X[:count], np.digitize(score[:count], [0, 1][: classes - 1]))
+    schema = replace(rows.schema, attributes=(Attribute("time", "date"), shops))
+    rows = replace(rows, schema=schema, weights=random.choice([0.3, 1, 2], count))
+    model = trained(make(AUTO_CLASS), to_instances(rows))
+    new = replace(numbers(X[count:], np.zeros(200, int)), schema=schema)
+    ours = create_learner("mdem-auto").fit(rows).predict_rows(new).scores
+    np.testing.assert_allclose(probabilities(model, to_instances(new)), ours, rtol=0, atol=1e-6)
+    assert "Booster" in str(model)
 
 
 @pytest.mark.parametrize("unit", [1e-290, 1e290])
@@ -131,11 +156,21 @@ def test_updates_single_rows_sparse_rows_and_a_saved_model_all_give_the_same(mak
         assert np.array_equal(probabilities(model, data), expected)
 
 
+def test_a_model_with_trees_of_release_0_2_is_refitted_from_all_that_it_learned(tmp_path):
+    (path := tmp_path / "large.arff").write_text(text_files()["large.arff"])
+    rows = load_examples(path, ReadOptions())
+    saved = gzip.decompress((STORED / "0.2.0/AutoMDEM-trees.model.gz").read_bytes())
+    found = probabilities(read_objects(saved, 1)[0], to_instances(rows))
+    ours = create_learner("mdem-auto").fit(rows).predict_rows(rows).scores
+    np.testing.assert_allclose(found, ours, rtol=0, atol=1e-6)
+
+
 @pytest.mark.parametrize("count", [300, 2100])
 def test_the_printout_has_the_blend_and_leads_with_the_telling_attribute(make, count):
     X = np.random.default_rng(0).normal(size=(count, 3))
     text = str(trained(make(AUTO_CLASS), to_instances(numbers(X, 1 * (abs(X[:, 1]) > 0.7)))))
-    assert re.search(r"Quadratic discriminant +\d\.\d\d\n", text)
+    votes = re.findall(r" (\d\.\d\d)\n", text)
+    assert sum(map(float, votes)) == pytest.approx(1, abs=0.02)
     shares = re.findall(r"(x\d) +([\d.]+)%", text)
     assert shares[0][0] == "x1"
     assert float(shares[0][1]) > 60

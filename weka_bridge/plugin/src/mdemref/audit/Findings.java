@@ -8,6 +8,7 @@ import java.util.stream.IntStream;
 import mdemref.auto.Numbers;
 import weka.classifiers.Classifier;
 import weka.core.Attribute;
+import weka.core.Capabilities.Capability;
 import weka.core.Instances;
 import weka.core.Utils;
 
@@ -42,7 +43,8 @@ public final class Findings {
     suggested = new double[chanceWrong.length];
     Arrays.fill(suggested, Utils.missingValue());
     separable = new boolean[chanceWrong.length];
-    SortedRows sorted = new SortedRows(data);
+    boolean takesDates = learner.getCapabilities().handles(Capability.DATE_ATTRIBUTES);
+    SortedRows sorted = new SortedRows(data, takesDates);
     int[] present = IntStream.of(sorted.y).distinct().sorted().toArray();
     if (present.length > 1) {
       checkSize(sorted.y.length, data.numClasses());

@@ -24,14 +24,15 @@ final class SortedRows {
   /** Where each row is in the data. */
   final int[] places;
 
-  SortedRows(Instances data) {
+  /** Dates become numbers, unless the classifier `takesDates`. */
+  SortedRows(Instances data, boolean takesDates) {
     Layout layout = new Layout(data);
     int width = layout.width();
     ArrayList<Attribute> attributes = new ArrayList<>();
     int[][] newCodes = new int[width + 1][];
     for (int j = 0; j <= width; j++) {
       Attribute old = j < width ? layout.attribute(j) : data.classAttribute();
-      attributes.add(withSortedLabels(old));
+      attributes.add(takesDates && old.isDate() ? old.copy(old.name()) : withSortedLabels(old));
       newCodes[j] = codesIn(attributes.get(j), old);
     }
     Instance[] recoded = new Instance[data.numInstances()];

@@ -77,10 +77,6 @@ final class Axis {
     Arrays.setAll(coordinates, i -> coordinate(values[i], ranks[i]));
   }
 
-  int length() {
-    return length;
-  }
-
   /** Adds the distances from a value to each row of the sample. */
   void addDistances(double value, int[] distances) {
     add(coordinate(value, twiceRank(value)), distances, 0);

@@ -2,12 +2,24 @@ package mdemref.auto;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** The experts that a summary gives, and their weights. */
 final class Blend {
-  /** Of the large sample: those on which the weights are fitted. */
-  private static final int JUDGED_ROWS = 4_000;
+  private static final int TRIAL_TREES = 24;
+  private static final int FOREST_TREES = 96;
+
+  /** The share of the loss that the trial trees must remove, or the forest goes. */
+  private static final double FOREST_GAIN = 0.004;
+
+  /** Beside trees, a lighter expert is not worth its time. */
+  private static final double LEAST_WEIGHT = 0.03;
+
+  /** Rows × classes. With more, there is no booster. */
+  private static final long MOST_SCORES = 4_000_000;
 
   /** How far past its range a number still counts, in mean gaps between training values. */
   private static final double REACH = 10;
@@ -21,44 +33,62 @@ final class Blend {
   final int sampledRows;
   final boolean hasTrees;
 
-  /** By attribute, in the kernel or in the coarse forest. Only the proportions mean anything. */
-  final double[] importance;
+  final Training judged;
 
-  private final Training judged;
   private final double[] priorShift;
 
-  /** With enough rows in the large sample, forests take the kernel's place. */
+  /** With enough rows in the large sample, trees take the kernel's place. */
   Blend(Summary summary) {
     rows = summary.rows;
-    Marginals marginals = summary.marginals;
-    Training large = summary.mayHaveTrees() ? new Training(marginals, summary.largeSample()) : null;
-    hasTrees = large != null && large.rows.length > Summary.ROWS_FOR_TREES;
-    judged =
-        hasTrees
-            ? new Training(large, Sampling.inTurns(large.y, JUDGED_ROWS))
-            : new Training(marginals, summary.sample);
-    sampledRows = (hasTrees ? large : judged).rows.length;
+    Training whole = summary.forTrees();
+    hasTrees = whole != null;
+    LargeSample large = hasTrees ? new LargeSample(whole) : null;
+    judged = hasTrees ? large.judged : new Training(summary.marginals, summary.sample);
+    sampledRows = (hasTrees ? whole : judged).rows.length;
     experts.add(new NaiveBayes(judged));
     if (summary.comoments != null) {
       Standardised moments = new Standardised(judged, summary.comoments);
       experts.add(new Discriminant(judged, moments, false));
       experts.add(new Discriminant(judged, moments, true));
     }
+    Map<Expert, double[][]> votes = new HashMap<>();
     if (hasTrees) {
-      Columns columns = new Columns(large);
-      experts.add(new Forest("Fine forest", large, judged, columns, 96, 2));
-      Forest coarse = new Forest("Coarse forest", large, judged, columns, 24, 50);
-      experts.add(coarse);
-      importance = coarse.importance();
+      addTrees(large, votes);
     } else {
-      Kernel kernel = new Kernel(judged);
-      experts.add(kernel);
-      importance = kernel.importance();
+      experts.add(new Kernel(judged));
     }
-    double[][][] votes = experts.stream().map(Expert::leftOutVotes).toArray(double[][][]::new);
-    weights = new Weighing(votes, judged).likeliestWeights();
+    weights = weighed(votes).weights;
     priorShift = judged.logPrior();
     Arrays.setAll(priorShift, c -> Math.log(judged.totals[c]) - priorShift[c]);
+  }
+
+  /** Grows the booster and the forest as far as they pay, and drops the lightest experts. */
+  private void addTrees(LargeSample large, Map<Expert, double[][]> votes) {
+    Forest trial = new Forest(large, TRIAL_TREES, null);
+    if ((long) sampledRows * judged.classes.length <= MOST_SCORES) {
+      Booster booster = Booster.grown(large, weighed(votes, trial).scores());
+      if (booster != null) {
+        experts.add(booster);
+      }
+    }
+    if (weighed(votes, trial).loss() < (1 - FOREST_GAIN) * weighed(votes).loss()) {
+      experts.add(new Forest(large, FOREST_TREES, trial));
+    }
+    double[] found = weighed(votes).weights;
+    for (int e = found.length - 1; e >= 0; e--) {
+      if (found[e] < Math.min(LEAST_WEIGHT, Numbers.max(found))) {
+        experts.remove(e);
+      }
+    }
+  }
+
+  /** Of the experts so far, and these. `votes` remembers their left-out votes. */
+  private Weighing weighed(Map<Expert, double[][]> votes, Expert... more) {
+    return new Weighing(
+        Stream.concat(experts.stream(), Stream.of(more))
+            .map(expert -> votes.computeIfAbsent(expert, Expert::leftOutVotes))
+            .toArray(double[][][]::new),
+        judged);
   }
 
   /** By row and class. A class with no rows has 0. */
@@ -68,7 +98,7 @@ final class Blend {
     Arrays.setAll(scores, i -> priorShift.clone());
     for (int e = 0; e < weights.length; e++) {
       if (weights[e] > 0) {
-        double[][] votes = experts.get(e).votes(batch);
+        double[][] votes = experts.get(e).votes(experts.get(e).hasTrees() ? given : batch);
         for (int i = 0; i < batch.length; i++) {
           for (int c = 0; c < priorShift.length; c++) {
             scores[i][c] += weights[e] * votes[i][c];
@@ -94,10 +124,12 @@ final class Blend {
    */
   private double[] withinBounds(double[] x) {
     Marginals marginals = judged.marginals;
+    double count = Math.max(rows, Numbers.sum(marginals.weight));
     double[] within = x.clone();
     for (int j : marginals.layout.numeric) {
       if (marginals.hasSeen(j)) {
-        double reach = marginals.layout.attribute(j).isDate() ? 0 : marginals.span[j] * (REACH / rows);
+        boolean isDate = marginals.layout.attribute(j).isDate();
+        double reach = isDate ? 0 : marginals.span[j] * (REACH / count);
         within[j] = Numbers.clip(x[j], marginals.low[j] - reach, marginals.high[j] + reach);
       }
     }

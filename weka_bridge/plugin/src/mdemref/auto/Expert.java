@@ -13,6 +13,11 @@ interface Expert {
 
   String name();
 
+  /** Trees stop at the training range by themselves, and read the calendar of a date past it. */
+  default boolean hasTrees() {
+    return false;
+  }
+
   /** By row and class. */
   double[][] votes(double[][] rows);
 

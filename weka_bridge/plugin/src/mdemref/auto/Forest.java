@@ -1,69 +1,67 @@
 package mdemref.auto;
 
+import static mdemref.auto.LargeSample.GROUPS;
+
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.IntStream;
 
-/**
- * The expert that averages the class shares in the leaves that a row reaches. Each row that helps
- * to fit the blend is left out of a third of the trees, which then vote on it.
- */
+/** The expert in which each tree names one class. Tree t leaves out the group t mod GROUPS. */
 final class Forest implements Expert {
-  private static final int GROUPS = 3;
-  private static final int NEVER_LEFT_OUT = -1;
+  /** Trees keep the square of a count in an int. */
+  private static final int MOST_ROWS = 30_000;
 
   /** Added to each share of the votes: a few trees' worth. */
   private static final double SHARE_FLOOR = 0.03;
 
-  private final String name;
-  private final Training judged;
-  private final Columns columns;
+  private final LargeSample sample;
   private final double[] thinning;
-  private final Tree[] trees;
-  private final double[] gains;
+  private final List<Tree> trees = new ArrayList<>();
 
-  /** Grows `size` trees on `large`, and splits the nodes that have the `fewest` rows or more. */
-  Forest(String name, Training large, Training judged, Columns columns, int size, int fewest) {
-    this.name = name + " of " + size + " trees";
-    this.judged = judged;
-    this.columns = columns;
-    thinning = large.thinning();
-    // Rows that differ only in class go out together, or each would speak against the other.
-    long[] hashes = Arrays.stream(judged.rows).mapToLong(row -> row.hash).sorted().toArray();
-    int[] groups =
-        Arrays.stream(large.rows)
-            .mapToInt(row -> Arrays.binarySearch(hashes, row.hash) < 0 ? NEVER_LEFT_OUT : group(row))
-            .toArray();
+  /** With the trees of a smaller forest, if there is one, and then more. */
+  Forest(LargeSample sample, int size, Forest smaller) {
+    this.sample = sample;
+    int[] some = Sampling.inTurns(sample.whole.y, MOST_ROWS);
+    Training part = new Training(sample.whole, some);
+    thinning = part.thinning();
+    int[] groups = IntStream.of(some).map(i -> sample.groups[i]).toArray();
     // A row that weighs less than one is left to fewer trees, as splits only count rows.
-    double fullWeight = Math.min(Numbers.sum(large.weights) / groups.length, 1);
-    double[] chances = Arrays.stream(large.weights).map(weight -> weight / fullWeight).toArray();
-    TreeGrower grower = new TreeGrower(large, columns, fewest);
-    trees = new Tree[size];
-    for (int t = 0; t < size; t++) {
-      long key = Hashes.draw(fewest, t);
-      trees[t] = grower.grow(rowsOfTree(t, Hashes.draw(key, -2), groups, chances), key);
+    double fullWeight = Math.min(Numbers.sum(part.weights) / some.length, 1);
+    double[] chances = Arrays.stream(part.weights).map(weight -> weight / fullWeight).toArray();
+    TreeGrower grower =
+        new TreeGrower(part, Columns.take(sample.columns.plain, some), sample.columns.nominal);
+    if (smaller != null) {
+      trees.addAll(smaller.trees);
     }
-    gains = grower.gains;
+    for (int t = trees.size(); t < size; t++) {
+      long key = Hashes.draw(GROUPS, t);
+      trees.add(grower.grow(rowsOfTree(t, Hashes.draw(key, -2), groups, chances), key));
+    }
   }
 
   @Override
   public String name() {
-    return name;
+    return "Forest of " + trees.size() + " random trees";
+  }
+
+  @Override
+  public boolean hasTrees() {
+    return true;
   }
 
   @Override
   public double[][] votes(double[][] rows) {
-    return votes(rows, 0, 1);
+    return votes(sample.columns.of(rows), IntStream.range(0, rows.length).toArray(), 0, 1);
   }
 
   @Override
   public double[][] leftOutVotes() {
-    Row[] rows = judged.rows;
-    double[][] votes = new double[rows.length][];
+    double[][] votes = new double[sample.places.length][];
     for (int group = 0; group < GROUPS; group++) {
-      int wanted = group;
-      int[] own = IntStream.range(0, rows.length).filter(i -> group(rows[i]) == wanted).toArray();
-      double[][] values = IntStream.of(own).mapToObj(i -> rows[i].x).toArray(double[][]::new);
-      double[][] ofGroup = votes(values, group, GROUPS);
+      int[] own = sample.judgedIn(group);
+      int[] rows = IntStream.of(own).map(i -> sample.places[i]).toArray();
+      double[][] ofGroup = votes(sample.columns.plain, rows, group, GROUPS);
       for (int i = 0; i < own.length; i++) {
         votes[own[i]] = ofGroup[i];
       }
@@ -71,22 +69,13 @@ final class Forest implements Expert {
     return votes;
   }
 
-  /** The impurity that the splits on each attribute remove. */
-  double[] importance() {
-    double[] sums = new double[judged.marginals.layout.width];
-    for (int k = 0; k < columns.size; k++) {
-      sums[columns.attribute[k]] += gains[k];
-    }
-    return sums;
-  }
-
   /** All rows go down one tree before the next, so that the tree stays in the processor's cache. */
-  private double[][] votes(double[][] rows, int firstTree, int step) {
-    double[][] values = Arrays.stream(rows).map(columns::of).toArray(double[][]::new);
+  private double[][] votes(byte[][] bins, int[] rows, int firstTree, int step) {
     double[][] votes = new double[rows.length][thinning.length];
-    for (int t = firstTree; t < trees.length; t += step) {
+    for (int t = firstTree; t < trees.size(); t += step) {
+      Tree tree = trees.get(t);
       for (int i = 0; i < rows.length; i++) {
-        trees[t].addShares(values[i], columns.nominal, votes[i]);
+        votes[i][tree.left[tree.leaf(bins, rows[i])]]++;
       }
     }
     for (double[] sums : votes) {
@@ -98,10 +87,6 @@ final class Forest implements Expert {
     return votes;
   }
 
-  private static int group(Row row) {
-    return (int) (row.hash % GROUPS);
-  }
-
   private static int[] rowsOfTree(int t, long key, int[] groups, double[] chances) {
     int[] rows = new int[groups.length];
     int count = 0;
@@ -110,6 +95,6 @@ final class Forest implements Expert {
       rows[count] = i;
       count += drawn && groups[i] != t % GROUPS ? 1 : 0;
     }
-    return Arrays.copyOf(rows, count);
+    return count == 0 ? IntStream.range(0, rows.length).toArray() : Arrays.copyOf(rows, count);
   }
 }

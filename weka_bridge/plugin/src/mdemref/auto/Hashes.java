@@ -1,5 +1,7 @@
 package mdemref.auto;
 
+import java.util.stream.IntStream;
+
 /** Random bits from whole numbers, which are the same on every machine and need no seed. */
 public final class Hashes {
   private Hashes() {}
@@ -22,6 +24,15 @@ public final class Hashes {
     z = (z ^ z >>> 16) * 0x45D9F3B;
     z = (z ^ z >>> 16) * 0x45D9F3B;
     return Integer.toUnsignedLong(z ^ z >>> 16);
+  }
+
+  /** The numbers below `size`, in the rising order of their draws, which start at `first`. */
+  static int[] shuffled(long key, int first, int size) {
+    return IntStream.range(0, size)
+        .mapToLong(k -> draw(key, first + k) * size + k)
+        .sorted()
+        .mapToInt(both -> (int) (both % size))
+        .toArray();
   }
 
   /** A drawn number as a share, from 0 to just under 1. */

@@ -79,13 +79,6 @@ final class Kernel implements Expert {
     return leftOutVotes;
   }
 
-  /** How much each attribute counts in the distance. */
-  double[] importance() {
-    double[] lengths = new double[training.marginals.layout.width];
-    axes.forEach(axis -> lengths[axis.attribute] = axis.length());
-    return lengths;
-  }
-
   private double[] votes(double[] x) {
     int[] distances = new int[size];
     List<Axis> gaps = new ArrayList<>();

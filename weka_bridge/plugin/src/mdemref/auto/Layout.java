@@ -2,6 +2,7 @@ package mdemref.auto;
 
 import java.io.Serializable;
 import java.util.Locale;
+import java.util.TimeZone;
 import java.util.stream.IntStream;
 import weka.core.Attribute;
 import weka.core.Instance;
@@ -24,8 +25,12 @@ public final class Layout implements Serializable {
 
   private final int[] places;
 
+  /** In which Weka read the dates. Null in a model that release 0.2 saved. */
+  private final String zone;
+
   public Layout(Instances format) {
     header = format.stringFreeStructure();
+    zone = TimeZone.getDefault().getID();
     classes = format.numClasses();
     places =
         IntStream.range(0, format.numAttributes())
@@ -52,6 +57,14 @@ public final class Layout implements Serializable {
 
   public Attribute attribute(int j) {
     return header.attribute(places[j]);
+  }
+
+  TimeZone zone() {
+    return zone == null ? TimeZone.getDefault() : TimeZone.getTimeZone(zone);
+  }
+
+  boolean hasDates() {
+    return IntStream.of(numeric).anyMatch(j -> attribute(j).isDate());
   }
 
   boolean isNominal(int j) {

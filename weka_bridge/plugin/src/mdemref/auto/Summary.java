@@ -8,15 +8,15 @@ import java.util.List;
 final class Summary implements Serializable {
   private static final long serialVersionUID = 1L;
   private static final int SAMPLE_SIZE = 400;
-
-  /** Trees keep a rank among these in a char, and the square of a count in an int. */
-  private static final int MOST_ROWS = 30_000;
-
+  private static final int MOST_ROWS = 100_000;
   private static final int MOST_VALUES = 3_000_000;
   private static final int MOST_UNDRAWN = 8_000;
 
   /** Trees are grown on more distinct rows than this. */
-  static final int ROWS_FOR_TREES = 2_000;
+  private static final int ROWS_FOR_TREES = 2_000;
+
+  /** Only trees read the calendar, so a table with dates gets them sooner. */
+  private static final int DATED_ROWS_FOR_TREES = 100;
 
   final Layout layout;
   final int sampleSize;
@@ -73,11 +73,17 @@ final class Summary implements Serializable {
     rows += later.size();
   }
 
-  boolean mayHaveTrees() {
-    return large != null && rows > ROWS_FOR_TREES;
+  /** The rows to grow trees on, or null if there are to be none. */
+  Training forTrees() {
+    int fewest = layout.hasDates() ? DATED_ROWS_FOR_TREES : ROWS_FOR_TREES;
+    if (large == null || rows <= fewest) {
+      return null;
+    }
+    Training training = new Training(marginals, largeSample());
+    return training.rows.length > fewest ? training : null;
   }
 
-  List<Row> largeSample() {
+  private List<Row> largeSample() {
     return undrawn == 0 ? large : Sampling.draw(large, largeSize());
   }
 

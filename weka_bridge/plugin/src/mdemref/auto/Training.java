@@ -46,7 +46,7 @@ final class Training {
     }
   }
 
-  /** The chosen rows, reweighted to give each class its share of all the data. */
+  /** The chosen rows, which include some of every class. */
   Training(Training whole, int[] chosen) {
     marginals = whole.marginals;
     classes = whole.classes;
@@ -55,11 +55,16 @@ final class Training {
     rows = IntStream.of(chosen).mapToObj(i -> whole.rows[i]).toArray(Row[]::new);
     y = IntStream.of(chosen).map(i -> whole.y[i]).toArray();
     weights = IntStream.of(chosen).mapToDouble(i -> whole.weights[i]).toArray();
+  }
+
+  /** Reweights the rows to give each class its share of all the data. */
+  Training inTrueShares() {
     double[] thinning = thinning();
     double scale = Numbers.sum(weights) / Numbers.sum(totals);
     for (int i = 0; i < rows.length; i++) {
       weights[i] *= thinning[y[i]] * scale;
     }
+    return this;
   }
 
   /** What leaving a row out takes from its class: one row, or at most half. */

@@ -2,71 +2,51 @@ package mdemref.auto;
 
 import java.util.Arrays;
 
-/** A decision tree, as arrays by node. The root is node 0. */
+/** A decision tree on bins, as arrays by node. The root is node 0. */
 final class Tree {
   static final int LEAF = -1;
 
-  /** A row goes right if it has the label `value` in this column, or a number above `value`. */
+  /** A row goes right if its bin in this column is from `low` to `high`. */
   final int[] column;
 
-  final double[] value;
+  final int[] low;
+  final int[] high;
 
-  /** The right child is the next node. */
+  /** The right child is the next node. A forest's leaf has its class here. */
   final int[] left;
 
-  /** Where a value goes that was never missing in training. */
-  final boolean[] rightIfMissing;
-
-  /** A leaf's classes and their shares run from its own first entry to the next node's. */
-  final int[] firstEntry;
-
-  final int[] classes;
-  final double[] shares;
-
-  /** With room for any tree of so many rows. */
-  Tree(int rows) {
-    column = new int[2 * rows + 1];
-    value = new double[column.length];
-    left = new int[column.length];
-    rightIfMissing = new boolean[column.length];
-    firstEntry = new int[column.length + 1];
-    classes = new int[rows];
-    shares = new double[rows];
+  /** With room for so many nodes, which are all leaves. */
+  Tree(int nodes) {
+    column = new int[nodes];
+    Arrays.fill(column, LEAF);
+    low = new int[nodes];
+    high = new int[nodes];
+    left = new int[nodes];
   }
 
   /** The first nodes of another. */
   Tree(Tree grown, int nodes) {
     column = Arrays.copyOf(grown.column, nodes);
-    value = Arrays.copyOf(grown.value, nodes);
+    low = Arrays.copyOf(grown.low, nodes);
+    high = Arrays.copyOf(grown.high, nodes);
     left = Arrays.copyOf(grown.left, nodes);
-    rightIfMissing = Arrays.copyOf(grown.rightIfMissing, nodes);
-    firstEntry = Arrays.copyOf(grown.firstEntry, nodes + 1);
-    classes = Arrays.copyOf(grown.classes, firstEntry[nodes]);
-    shares = Arrays.copyOf(grown.shares, firstEntry[nodes]);
   }
 
-  /** Adds the share of each class in the leaf that a row of columns reaches. */
-  void addShares(double[] row, boolean[] nominal, double[] sums) {
+  /** The leaf that a row reaches. Bins are by column and row. */
+  int leaf(byte[][] bins, int row) {
     int node = 0;
     while (column[node] != LEAF) {
-      double x = row[column[node]];
-      if (Double.isNaN(x)) {
-        node = left[node] + (rightIfMissing[node] ? 1 : 0);
-      } else {
-        node = left[node] + side(x, nominal[column[node]], value[node]);
-      }
+      node = child(node, bins, row);
     }
-    for (int entry = firstEntry[node]; entry < firstEntry[node + 1]; entry++) {
-      sums[classes[entry]] += shares[entry];
-    }
+    return node;
   }
 
-  /**
-   * 1 for right and 0 for left. It is read from a sign, because a branch that goes either way at
-   * random is slow. No value is a negative zero, and label codes are whole numbers.
-   */
-  static int side(double x, boolean isLabel, double cut) {
-    double belowZeroIfRight = isLabel ? Math.abs(cut - x) - 0.5 : cut - x;
-    return (int) (Double.doubleToRawLongBits(belowZeroIfRight) >>> 63);
+  int child(int node, byte[][] bins, int row) {
+    return left[node] + 1 - goesLeft(bins[column[node]][row] & 255, low[node], high[node]);
+  }
+
+  /** 1 for a bin outside the range that goes right, and otherwise 0, without a slow branch. */
+  static int goesLeft(int bin, int first, int last) {
+    return ((bin - first) | (last - bin)) >>> 31;
   }
 }

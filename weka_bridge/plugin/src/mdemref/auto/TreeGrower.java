@@ -1,7 +1,6 @@
 package mdemref.auto;
 
 import java.util.Arrays;
-import java.util.stream.IntStream;
 
 /**
  * Grows extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), one after another. A node
@@ -12,13 +11,10 @@ final class TreeGrower {
   /** Bounds the time on values that split off one row at a time. */
   private static final int DEEPEST = 64;
 
-  /** The impurity that each column's splits have removed, in all trees so far. */
-  final double[] gains;
-
-  private final Columns columns;
+  private final byte[][] bins;
+  private final boolean[] nominal;
   private final int[] y;
-  private final double[] weights;
-  private final int fewest;
+  private final long[] weights;
   private final int tries;
 
   // The tree in the making. A node's rows run from its start to its end, in order of class.
@@ -33,26 +29,24 @@ final class TreeGrower {
   /** By node, a bit for each of the first columns that is known not to vary in it. */
   private final long[] constants;
 
-  // The node at hand: where each class's rows end, and their ranks in the column being tried.
+  // The node at hand: where each class's rows end, and their bins in the column being tried.
   private final int[] runEnds;
   private int runs;
   private final int[] values;
   private final int[] spare;
 
-  // Its best split so far: the purity, and the ranks that go right.
+  /** The purity of its best split so far. */
   private double best;
-  private int firstRight;
-  private int lastRight;
 
-  /** A node is split only if it has the `fewest` rows. */
-  TreeGrower(Training training, Columns columns, int fewest) {
-    this.columns = columns;
-    this.fewest = fewest;
+  /** The bins are by column and row. */
+  TreeGrower(Training training, byte[][] bins, boolean[] nominal) {
+    this.bins = bins;
+    this.nominal = nominal;
     y = training.y;
-    weights = training.weights;
-    tries = Math.min((columns.size + 1) / 2, (int) Math.sqrt(4 * columns.size));
-    gains = new double[columns.size];
-    tree = new Tree(y.length);
+    double scale = 1024 / (Numbers.sum(training.weights) / y.length);
+    weights = Arrays.stream(training.weights).mapToLong(w -> (long) (w * scale + 1.4999)).toArray();
+    tries = Math.min((bins.length + 1) / 2, (int) Math.sqrt(4 * bins.length));
+    tree = new Tree(2 * y.length + 1);
     start = new int[tree.column.length];
     end = new int[start.length];
     depth = new int[start.length];
@@ -65,34 +59,24 @@ final class TreeGrower {
   /** The tree of these rows, which it reorders. The key sets all of its random choices. */
   Tree grow(int[] chosen, long key) {
     rows = chosen;
-    order = shuffledColumns(Hashes.draw(key, -1));
+    order = Hashes.shuffled(Hashes.draw(key, -1), 0, bins.length);
     end[0] = rows.length;
     constants[0] = 0;
     nodes = 1;
     for (int node = 0; node < nodes; node++) {
       tree.column[node] = Tree.LEAF;
-      tree.firstEntry[node + 1] = tree.firstEntry[node];
       findRuns(start[node], end[node]);
-      long nodeKey = Hashes.draw(key, node);
-      if (end[node] - start[node] >= fewest && runs > 1 && depth[node] < DEEPEST) {
-        chooseSplit(node, nodeKey);
+      if (runs > 1 && depth[node] < DEEPEST) {
+        chooseSplit(node, Hashes.draw(key, node));
       }
+      long drawn = Hashes.draw(Hashes.draw(key, -3), node);
       if (tree.column[node] == Tree.LEAF) {
-        fillLeaf(node);
+        fillLeaf(node, drawn);
       } else {
-        split(node, nodeKey);
+        split(node, drawn);
       }
     }
     return new Tree(tree, nodes);
-  }
-
-  private int[] shuffledColumns(long key) {
-    long size = columns.size;
-    return IntStream.range(0, columns.size)
-        .mapToLong(k -> Hashes.draw(key, k) * size + k)
-        .sorted()
-        .mapToInt(both -> (int) (both % size))
-        .toArray();
   }
 
   private void findRuns(int from, int to) {
@@ -120,57 +104,43 @@ final class TreeGrower {
         tried++;
       }
     }
-    if (best > 0) {
-      gains[tree.column[node]] += best - unsplitPurity(start[node]);
-    }
   }
 
-  /** Cuts at a random label or number, and keeps the best cut. False if a side is empty. */
+  /** Cuts at a random label or bin, and keeps the best cut. False if a side is empty. */
   private boolean trySplit(int node, int column, long drawn) {
-    char[] ranks = columns.ranks[column];
+    byte[] source = bins[column];
     int from = start[node];
     int to = end[node];
     int low = Integer.MAX_VALUE;
     int high = 0;
     for (int i = from; i < to; i++) {
-      int rank = ranks[rows[i]];
-      values[i] = rank;
-      low = Math.min(low, rank);
-      high = Math.max(high, rank);
+      int bin = source[rows[i]] & 255;
+      values[i] = bin;
+      low = Math.min(low, bin);
+      high = Math.max(high, bin);
     }
     if (low == high) {
       constants[node] |= bit(column);
       return false;
     }
-    double[] levels = columns.levels[column];
-    double cut;
-    int first;
-    if (columns.nominal[column]) {
+    int first = low + (int) ((high - low) * drawn >> 32) + 1;
+    int last = Columns.GAP;
+    if (nominal[column]) {
       first = values[from + (int) (drawn % (to - from))];
-      high = first;
-      cut = levels[first];
-    } else {
-      cut = levels[low] + (levels[high] - levels[low]) * Hashes.share(drawn);
-      first = columns.rank(column, cut, low, high) + 1;
+      last = first;
     }
-    double purity = purity(from, first, high);
+    double purity = purity(from, first, last);
     if (purity > best) {
       best = purity;
-      firstRight = first;
-      lastRight = high;
       tree.column[node] = column;
-      tree.value[node] = cut;
+      tree.low[node] = first;
+      tree.high[node] = last;
     }
     return purity > 0;
   }
 
   private static long bit(int column) {
     return column < Long.SIZE ? 1L << column : 0;
-  }
-
-  /** 1 for a rank outside the range that goes right, and otherwise 0, without a slow branch. */
-  private static int goesLeft(int rank, int first, int last) {
-    return ((rank - first) | (last - rank)) >>> 31;
   }
 
   /** Each side's squared class counts over its size, or 0 if a side is empty. */
@@ -182,7 +152,7 @@ final class TreeGrower {
     for (int run = 0; run < runs; run++) {
       int left = 0;
       for (int i = begin, to = runEnds[run]; i < to; i++) {
-        left += goesLeft(values[i], first, last);
+        left += Tree.goesLeft(values[i], first, last);
       }
       int right = runEnds[run] - begin - left;
       rights += right;
@@ -196,31 +166,24 @@ final class TreeGrower {
         : (double) leftSquares / lefts + (double) rightSquares / rights;
   }
 
-  private double unsplitPurity(int from) {
-    double squares = 0;
-    for (int run = 0; run < runs; run++) {
-      squares += Numbers.square(runEnds[run] - (run == 0 ? from : runEnds[run - 1]));
-    }
-    return squares / (runEnds[runs - 1] - from);
-  }
-
   /** Puts the rows that go left first, and keeps the order on each side. */
-  private void split(int node, long key) {
-    char[] ranks = columns.ranks[tree.column[node]];
+  private void split(int node, long drawn) {
+    byte[] source = bins[tree.column[node]];
     int middle = start[node];
     int rights = 0;
     for (int i = start[node], to = end[node]; i < to; i++) {
       int row = rows[i];
-      int left = goesLeft(ranks[row], firstRight, lastRight);
+      int left = Tree.goesLeft(source[row] & 255, tree.low[node], tree.high[node]);
       rows[middle] = row;
       spare[rights] = row;
       middle += left;
       rights += 1 - left;
     }
     System.arraycopy(spare, 0, rows, middle, rights);
-    // Drawn by the rows on each side, so that a forest averages over both.
-    tree.rightIfMissing[node] =
-        Hashes.draw(key, -1) % (end[node] - start[node]) >= middle - start[node];
+    // A gap goes the way of a random row of the node, so the forest averages over both sides.
+    if (!nominal[tree.column[node]] && drawn % (end[node] - start[node]) < middle - start[node]) {
+      tree.high[node]--;
+    }
     tree.left[node] = nodes;
     addChild(node, start[node], middle);
     addChild(node, middle, end[node]);
@@ -233,20 +196,16 @@ final class TreeGrower {
     depth[nodes++] = depth[parent] + 1;
   }
 
-  private void fillLeaf(int node) {
-    int first = tree.firstEntry[node];
-    Arrays.fill(tree.shares, first, first + runs, 0);
-    double total = 0;
-    for (int run = 0, i = start[node]; run < runs; run++) {
-      tree.classes[first + run] = y[rows[i]];
-      for (; i < runEnds[run]; i++) {
-        tree.shares[first + run] += weights[rows[i]];
-      }
-      total += tree.shares[first + run];
+  /** A leaf names the class of one of its rows, drawn by weight. */
+  private void fillLeaf(int node, long drawn) {
+    long total = 0;
+    for (int i = start[node]; i < end[node]; i++) {
+      total += weights[rows[i]];
     }
-    for (int run = 0; run < runs; run++) {
-      tree.shares[first + run] /= total;
+    int i = start[node];
+    for (long rest = drawn % total; rest >= weights[rows[i]]; i++) {
+      rest -= weights[rows[i]];
     }
-    tree.firstEntry[node + 1] = first + runs;
+    tree.left[node] = y[rows[i]];
   }
 }

@@ -15,6 +15,8 @@ final class Weighing {
   private static final int MOST_HALVINGS = 30;
   private static final double LEAST_GAIN = 1e-3;
 
+  final double[] weights;
+
   private final double[][][] votes;
   private final Training judged;
   private final int[] usable;
@@ -30,9 +32,29 @@ final class Weighing {
         IntStream.range(0, judged.y.length)
             .filter(i -> judged.totals[judged.y[i]] > 2 * judged.leftOutWeight(i))
             .toArray();
+    weights = likeliestWeights();
   }
 
-  double[] likeliestWeights() {
+  /** By judged row and class, under the weights. */
+  double[][] scores() {
+    double[][] scores = new double[judged.y.length][judged.classes.length];
+    for (int i = 0; i < scores.length; i++) {
+      for (int e = 0; e < experts; e++) {
+        for (int c = 0; c < scores[i].length; c++) {
+          scores[i][c] += weights[e] * votes[e][i][c];
+        }
+      }
+    }
+    return scores;
+  }
+
+  /** Under the weights, without the penalty. */
+  double loss() {
+    Point point = new Point(weights);
+    return IntStream.of(usable).mapToDouble(i -> judged.weights[i] * point.lossOn(i)).sum();
+  }
+
+  private double[] likeliestWeights() {
     double[] equal = new double[experts];
     Arrays.fill(equal, 1.0 / experts);
     Point best = new Point(equal);

@@ -31,10 +31,11 @@ public class AutoMDEM extends AbstractClassifier
 
   public String globalInfo() {
     return "A quick classifier that needs no tuning and no seed, and gives true probabilities. It"
-        + " blends naive Bayes and two discriminants, from the moments of all rows, with a flexible"
-        + " expert on a sample: kernel ridge regression on up to 2,000 distinct rows, and"
-        + " extremely randomised trees on more. Each is weighed by how well it predicts rows that"
-        + " it left out.\n\n"
+        + " blends naive Bayes and two discriminants, from the moments of all rows, with flexible"
+        + " experts on a sample: kernel ridge regression on small data, and boosted and randomised"
+        + " trees on more. The trees also learn from a date's weekday, hour and month, and from each"
+        + " code's class shares. Each expert is weighed by how well it predicts rows that it left"
+        + " out.\n\n"
         + "When updates and predictions come by turns, new rows take effect in batches of up to an"
         + " eighth of the rows so far. A saved model holds training rows, so treat it as you would"
         + " the data.\n\n"
@@ -160,7 +161,7 @@ public class AutoMDEM extends AbstractClassifier
   }
 
   public String sampleSizeTipText() {
-    return "0 lets the sample grow with the data, to 30,000 rows. A number up to 8,192 keeps that"
+    return "0 lets the sample grow with the data, to 100,000 rows. A number up to 8,192 keeps that"
         + " many rows for the kernel, whose time grows with the cube of it, and grows no trees.";
   }
 
