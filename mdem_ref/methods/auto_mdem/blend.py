@@ -27,7 +27,8 @@ DATED_ROWS_FOR_TREES = 100  # Only trees read the calendar, so a table with date
 JUDGED_ROWS = 6_000  # Of the large sample: those on which the weights are fitted.
 FOREST_ROWS = 30_000
 TRIAL_TREES, FOREST_TREES = 24, 96
-FOREST_GAIN = 0.004  # The share of the loss that the trial trees must remove, or the forest goes.
+# The forest goes unless the trial trees remove a share of the loss that pays for their size.
+FOREST_GAIN, GAIN_PER_NODE = 0.004, 1e-6
 LEAST_WEIGHT = 0.03  # Beside trees, a lighter expert is not worth its time.
 MOST_SCORES = 4_000_000  # Rows × classes. With more, there is no booster.
 
@@ -116,7 +117,8 @@ class LeaveOneOutBlend(Fitted):
         ):
             self.booster, weighing.votes["booster"] = found
             names.append("booster")
-        if weighing.of(*names, "trial").loss < (1 - FOREST_GAIN) * weighing.of(*names).loss:
+        price = max(FOREST_GAIN, GAIN_PER_NODE * sum(len(t.column) for t in trees) / TRIAL_TREES)
+        if weighing.of(*names, "trial").loss < (1 - price) * weighing.of(*names).loss:
             weighing.votes["forest"] = forest_votes(FOREST_TREES)
             names.append("forest")
         weights = weighing.of(*names).weights

@@ -111,10 +111,10 @@ def _label_bins(counts: Floats) -> Floats:
 
 
 def _calendar_part(times: Floats, part: int) -> Floats:
-    """Of milliseconds since 1970. The hour has its fraction, and Monday and January are 0."""
+    """Of milliseconds since 1970. Monday and January are 0."""
     days = np.floor(times / _DAY)
     if part == HOUR:
-        return (times - days * _DAY) / (_DAY / 24)
+        return np.floor((times - days * _DAY) / (_DAY / 24))
     whole = np.nan_to_num(days).clip(-_FARTHEST_DAY, _FARTHEST_DAY).astype(np.int64)
     if part == WEEKDAY:
         return np.where(np.isnan(times), np.nan, (whole + 3) % 7)

@@ -12,8 +12,10 @@ final class Blend {
   private static final int TRIAL_TREES = 24;
   private static final int FOREST_TREES = 96;
 
-  /** The share of the loss that the trial trees must remove, or the forest goes. */
+  /** The forest goes unless the trial trees remove a share of the loss that pays for their size. */
   private static final double FOREST_GAIN = 0.004;
+
+  private static final double GAIN_PER_NODE = 1e-6;
 
   /** Beside trees, a lighter expert is not worth its time. */
   private static final double LEAST_WEIGHT = 0.03;
@@ -71,7 +73,8 @@ final class Blend {
         experts.add(booster);
       }
     }
-    if (weighed(votes, trial).loss() < (1 - FOREST_GAIN) * weighed(votes).loss()) {
+    double price = Math.max(FOREST_GAIN, GAIN_PER_NODE * trial.nodes() / TRIAL_TREES);
+    if (weighed(votes, trial).loss() < (1 - price) * weighed(votes).loss()) {
       experts.add(new Forest(large, FOREST_TREES, trial));
     }
     double[] found = weighed(votes).weights;

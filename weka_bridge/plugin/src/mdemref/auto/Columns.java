@@ -134,7 +134,7 @@ final class Columns {
   }
 
   private static double hour(double time) {
-    return (time - Math.floor(time / DAY) * DAY) / (DAY / 24);
+    return Math.floor((time - Math.floor(time / DAY) * DAY) / (DAY / 24));
   }
 
   /** Monday and January are 0. */

@@ -40,6 +40,11 @@ final class Forest implements Expert {
     }
   }
 
+  /** In all of its trees. */
+  long nodes() {
+    return trees.stream().mapToLong(tree -> tree.column.length).sum();
+  }
+
   @Override
   public String name() {
     return "Forest of " + trees.size() + " random trees";
