@@ -112,6 +112,7 @@ class TrainOptions(MetricOptions, InputOptions):
     force: Annotated[
         bool, Option("Learn rows that look wrong or repeated; replace a MODEL that is no model.")
     ] = False
+    held_out: Annotated[bool, Option("Measure the learner on rows that it has not learned.")] = True
     progress: OnProgress = silent
 
     @property

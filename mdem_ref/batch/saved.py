@@ -47,7 +47,9 @@ class SavedModel:
         parts: A checksum of each of the latest files.
         dates: The days on which it was "trained" and last "updated", as far as they are known.
         held_out: Scores on rows that it had not learned: each has a "method", in words, its
-            "rows", and "figures" by the metrics' keys.
+            "rows", and "figures" by the metrics' keys; and by class, how many of those rows it has
+            ("classes"), its "shares" of the weight and its "recalls". The model had "learned" so
+            many rows then.
     """
 
     spec: str
@@ -99,9 +101,11 @@ class SavedModel:
             "held_out": self.held_out,
         }
 
-    def add_held_out(self, method: str, rows: int, figures: Mapping[str, float | None]) -> None:
+    def add_held_out(
+        self, method: str, rows: int, figures: Mapping[str, float | None], **more: Any
+    ) -> None:
         """Keep figures for `mdem info` to show. One that is None or not finite is left out."""
-        self.held_out = [*self.held_out, _held_out(method, rows, figures)]
+        self.held_out = [*self.held_out, _held_out(method, rows, figures, **more)]
 
     def is_like(self, other: Estimator | None) -> bool:
         """Whether `other` is of the same kind, with the same settings."""

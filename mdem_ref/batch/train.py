@@ -1,10 +1,12 @@
 """Training a model on a file and saving it, with a learner that cross-validation may choose."""
 
 import re
+import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, save
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
 from mdem_ref.base.words import Vocabulary
+from mdem_ref.batch.held_out import FEWEST_ROWS, HeldOut, TrainingSample, hold_out
 from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
 from mdem_ref.batch.saved import (
     FILTERS,
@@ -27,6 +30,7 @@ from mdem_ref.batch.saved import (
     codecs,
     load_model,
 )
+from mdem_ref.batch.scoring import Scorer
 from mdem_ref.checks.feed import NewWords, UpdateCheck
 from mdem_ref.checks.profile import ClassOrder
 from mdem_ref.data.matching import Matching
@@ -38,7 +42,7 @@ from mdem_ref.data.selection import (
 )
 from mdem_ref.evaluation.crossval.run import Comparison, compare
 from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.metrics import Metric, choose_metrics
+from mdem_ref.evaluation.metrics import AUC, USUAL_METRICS, Metric, check_metrics, choose_metrics
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.standings import is_best
 from mdem_ref.io import limits
@@ -63,6 +67,7 @@ from mdem_ref.runtime.kernels import last_job
 
 SAMPLE_ROWS = 5000
 _RUNS_OF_A_SORTED_CLASS = 4  # As in a few sorted files, joined. With more, it may be a stream.
+_SECONDS_TO_HOLD_OUT = 3  # For a provider's learner, or half its training if that is more.
 
 _NO_CLASS = "there is no row with a class to learn from."
 
@@ -79,12 +84,6 @@ class Choice:
     def sampled(self) -> int:
         """How many of the rows were compared on."""
         return len(self.comparison.datasets[0])
-
-    @property
-    def figures(self) -> dict[str, float | None]:
-        """The winner's, by the metrics' keys."""
-        row = next(row for row in self.comparison.rows if row.learner == self.winner)
-        return {metric.key: row[metric.key] for metric in self.comparison.standings.metrics}
 
 
 def choose_learner(
@@ -132,6 +131,7 @@ class Training:
     format: str = JSON.name
     choice: Choice | None = None
     rows_held: int = 0
+    held_out: HeldOut | None = None
 
 
 @last_job()
@@ -139,8 +139,9 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
     """Save a new model in `path`, or add the rows to the one that is there."""
     if asked.relabel and not asked.update:
         raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
-    if (asked.metrics or asked.costs) and not asked.is_choice:
-        raise DataError(f"--metric and --costs choose among learners, so they need -l {BEST}.")
+    if (asked.metrics or asked.costs) and (asked.update or not (asked.held_out or asked.is_choice)):
+        raise DataError("--metric and --costs measure a new model, on held-out rows.")
+    choose_metrics(asked.metrics, asked.costs)  # Refuses a wrong name before the work.
     options = asked.reading(source)
     with locked(path):
         if asked.update:
@@ -155,14 +156,16 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
             raise DataError(cause, str(path))
         if not asked.is_choice:
             find_learner(spec := asked.learner or DEFAULT_LEARNER, also=[BEST])  # It suggests one.
-            return _train_new(source, path, options, spec, force=asked.force)
+            return _train_new(source, path, options, spec, asked)
         metrics = choose_metrics(asked.metrics or (["cost"] if asked.costs else None), asked.costs)
         options = replace(options, keep_sparse=not options.words, keep_kinds=True)
         is_once = str(source) == "-" or is_written_in_place(Path(source))  # As a pipe is read.
         held = list(read_whole(source, options)) if is_once else None
         rows = [joined_examples(held, options)] if held else example_chunks(source, options)
         choice = choose_learner(rows, metrics, asked.progress)
-        return _train_new(held or source, path, options, choice.winner, choice=choice)
+        return replace(
+            _train_new(held or source, path, options, choice.winner, asked), choice=choice
+        )
 
 
 def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
@@ -192,16 +195,22 @@ def _train_new(
     path: StrPath,
     options: ReadOptions,
     spec: str,
-    *,
-    force: bool = False,
-    choice: Choice | None = None,
+    asked: TrainOptions,
 ) -> Training:
     if (estimator := create_estimator(spec)) is not None:
         _question_ending(path, spec, JSON)
         if estimator._learning_only:
             check_learning_state_path(path)
-        done = train_model(source, options, SavedModel(spec, estimator), force=force)
-        return _saved(replace(done, choice=choice), path)
+        model = SavedModel(spec, estimator)
+        sample = TrainingSample(in_order=_forgets(estimator)) if asked.held_out else None
+        done = train_model(source, options, model, force=asked.force, sample=sample)
+
+        def stand_in(rows: Examples) -> SavedModel:
+            other = replace(model, predictor=create_estimator(spec))
+            other.predictor.partial_fit(model.for_predictor(rows), None, rows.weights)
+            return other
+
+        return _saved(_measured(done, asked, sample, stand_in), path)
     if (codec := codec_for(learner := create_learner(spec))) is None:
         raise DataError(
             f"only the mdem learners and Weka's can be saved, not {spec!r}. "
@@ -213,13 +222,61 @@ def _train_new(
     examples, declared = joined_examples(chunks, options), chunks[0].attributes
     del chunks
     try:
-        return _saved(
-            replace(_train_at_once(examples, declared, spec, learner), choice=choice), path, codec
-        )
+        start = time.process_time()
+        done = _train_at_once(examples, declared, spec, learner)
+        seconds = max((time.process_time() - start) / 2, _SECONDS_TO_HOLD_OUT)
+        if sample := TrainingSample() if asked.held_out else None:
+            sample.add(examples.take(learnable(examples)))
+
+        def fitted(rows: Examples) -> SavedModel:
+            return replace(done.model, predictor=learner.fit(done.model.for_predictor(rows)))
+
+        measured = _measured(done, asked, sample, fitted, by_weight=False, seconds=seconds)
+        return _saved(measured, path, codec)
     except (RuntimeError, MemoryError) as error:
         raise DataError(
             f"{spec} cannot learn these rows: {error}", examples.schema.source
         ) from None
+
+
+def _forgets(estimator: object) -> bool:
+    return isinstance(estimator, DriftMDEM) or bool(getattr(estimator, "half_life", None))
+
+
+def _measured(
+    done: Training,
+    asked: TrainOptions,
+    sample: TrainingSample | None,
+    fit: Callable[[Examples], SavedModel],
+    **how: Any,
+) -> Training:
+    """With held-out figures, which the model keeps. `how` are keywords of `hold_out`."""
+    model = done.model
+    if sample is None or done.rows < FEWEST_ROWS:
+        return done
+    try:
+        held = hold_out(sample, fit, **how)
+    except (DataError, RuntimeError, MemoryError) as error:
+        note(f"there are no held-out figures: {error}")
+        return done
+    metrics = choose_metrics(asked.metrics or [*USUAL_METRICS, AUC], asked.costs)
+    check_metrics(metrics, model.classes)
+    scorer, rows = Scorer(model.classes, metrics), held.rows
+    scorer.add(rows.y, rows.weights, held.prediction)
+    if scores := scorer.scores():
+        counts = dict(zip(model.classes, np.bincount(rows.y).tolist(), strict=False))
+        weights = {label: sum(row.values()) for label, row in scores.matrix.items()}
+        tested = [label for label, count in counts.items() if count]
+        model.add_held_out(
+            held.method,
+            len(rows),
+            scores.figures,
+            classes={label: counts[label] for label in tested},
+            shares={label: weights[label] / rows.weights.sum() for label in tested},
+            recalls={label: scores.matrix[label][label] / weights[label] for label in tested},
+            learned=done.rows,
+        )
+    return replace(done, held_out=held)
 
 
 def _saved(
@@ -227,8 +284,6 @@ def _saved(
 ) -> Training:
     model = training.model
     model.dates[event] = today()
-    if choice := training.choice:
-        model.add_held_out("the cross-validation that chose it", choice.sampled, choice.figures)
     codec.save(model, path)
     return replace(training, format=codec.name, rows_held=codec.rows_held(model))
 
@@ -276,6 +331,7 @@ def train_model(
     model: SavedModel,
     relabel: Sequence[str] = (),
     force: bool = False,
+    sample: TrainingSample | None = None,
 ) -> Training:
     """Add the rows to a model of one of our estimators, which may be new. Nothing is saved.
 
@@ -309,6 +365,8 @@ def train_model(
             learned += len(used)
             if feed:
                 feed.add(used)
+            if sample:
+                sample.add(used)
     if not learned:
         raise DataError(ZERO_WEIGHTS if order.counts.any() else _NO_CLASS, name)
     if str(checksum) in model.parts and not force:

@@ -16,15 +16,17 @@ class Reservoir:
     """Chooses up to `size` rows, which the caller holds. Each draws a key, and the lowest stay.
 
     They are held in order of key, so any slice of them is a uniform sample too. The exception is a
-    class that would have too few: more of its rows stay, and they come last.
+    class that would have too few: up to `rare` of its rows stay, and they come last.
 
     Attributes:
         positions: Where each held row was in the stream.
         seen: How many rows have been offered.
     """
 
-    def __init__(self, size: int, generator: np.random.Generator) -> None:
-        self._size, self._generator, self._keys = size, generator, np.empty(0)
+    def __init__(
+        self, size: int, generator: np.random.Generator, rare: int = _ROWS_OF_A_RARE_CLASS
+    ) -> None:
+        self._size, self._generator, self._rare, self._keys = size, generator, rare, np.empty(0)
         self.positions, self._classes, self.seen = np.empty(0, np.int64), np.empty(0, np.int64), 0
 
     def offer(self, classes: Ints) -> tuple[Ints, Ints]:
@@ -34,7 +36,7 @@ class Reservoir:
         classes, order = np.append(self._classes, classes), keys.argsort(kind="stable")
         by_class = pd.Series(order).groupby(classes[order])
         # Rare classes may claim a quarter of the places.
-        fewest = np.clip(self._size // (4 * max(by_class.ngroups, 1)), 1, _ROWS_OF_A_RARE_CLASS)
+        fewest = np.clip(self._size // (4 * max(by_class.ngroups, 1)), 1, self._rare)
         can_go = by_class.cumcount().to_numpy() >= fewest
         kept = order[np.sort(can_go.argsort(kind="stable")[: self._size])]
         self.positions = np.append(self.positions, self.seen + np.arange(rows))[kept]

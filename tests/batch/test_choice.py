@@ -70,10 +70,8 @@ def test_the_default_is_mdem_auto(run, boards, tmp_path):
     run("train", boards, "-o", "m.json")
     assert json.loads((tmp_path / "m.json").read_text())["state"]["job"]["spec"] == "mdem-auto"
     assert "not best" in run("train", boards, "-o", "m.json", *BEST, "--update", code=2).stderr
-    assert (
-        "need -l best"
-        in run("train", boards, "-l", "mdem1", "-o", "m.json", "--metric", "auc", code=2).stderr
-    )
+    said = run("train", boards, "-o", "m.json", "--update", "--metric", "auc", code=2).stderr
+    assert "measure a new model" in said
 
 
 @pytest.mark.usefixtures("without_weka")

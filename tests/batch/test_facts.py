@@ -78,12 +78,12 @@ def test_info_describes_a_model(run, boards):
 
 
 @pytest.mark.weka
-def test_info_has_the_figure_by_which_the_best_was_chosen(run, boards):
-    table = run("train", boards[:60], "-l", "best", "--metric", "auc", "-o", "m").stdout
+def test_info_has_the_metric_by_which_the_best_was_chosen(run, boards):
+    said = run("train", boards[:60], "-l", "best", "--metric", "auc", "-o", "m").stderr
     record = info(run, "m")
     (held_out,) = record["held_out"]
     figure = f"{held_out['figures']['auc']:.3f}"
-    assert any(record["learner"] in line and figure in line for line in table.splitlines())
+    assert f"Held out: ROC area {figure}" in said
     assert re.search(f"Held out .* {figure}, .*on 60 rows", run("info", "m").stdout)
 
 

@@ -69,6 +69,11 @@ def train(
         f"{plural(model.schema.width, 'attribute')}{of_words} and {len(classes):,} "
         f"classes{of_class}. Saved in {output}, in {done.format}."
     )
+    if done.held_out:
+        from mdem_ref.reporting.tables.saved import held_out_in_words
+
+        log.job.counts["held_out"] = model.held_out[-1]
+        tell(f"Held out: {held_out_in_words(model.held_out[-1], model)}.")
     if held := done.rows_held:
         tell(f"The model holds {held:,} of your rows. Share it only as you would the data.")
     if done.choice:

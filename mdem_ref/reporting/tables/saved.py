@@ -7,7 +7,7 @@ from typing import Any
 
 from mdem_ref.base.errors import listed, plural, shown
 from mdem_ref.base.labels import label_text
-from mdem_ref.base.saving import learning_state_path
+from mdem_ref.base.saving import State, learning_state_path
 from mdem_ref.batch.saved import FILTERS, Codec, SavedModel
 from mdem_ref.evaluation.metrics import METRICS
 from mdem_ref.reporting.document import Document, Table, fixed
@@ -47,15 +47,7 @@ def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str
     yield from (
         (key.title(), record[key]) for key in ("trained", "updated", "saved") if record[key]
     )
-    metrics = {metric.key: metric for metric in METRICS}
-    for each in model.held_out:
-        figures = ", ".join(
-            f"{m.name} {figure_in_words(x, m)}"
-            if (m := metrics.get(key))
-            else f"{key} {fixed(x, 3)}"
-            for key, x in each["figures"].items()
-        )
-        yield "Held out", f"{figures}, on {plural(each['rows'], 'row')}, in {each['method']}"
+    yield from (("Held out", held_out_in_words(each, model)) for each in model.held_out)
     if not model.held_out and "learner" in record:
         yield "Held out", "no figures"
     rows = f"{record['rows_held']:,}" if record["rows_held"] else "none"
@@ -63,6 +55,19 @@ def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str
     if state := record["state"]:
         where = "there" if Path(state).exists() else "missing"
         yield "To learn more", f"it needs {state}, which is {where}. That file holds your rows"
+
+
+def held_out_in_words(held_out: State, model: SavedModel) -> str:
+    """The figures and how they came about."""
+    metrics = {metric.key: metric for metric in METRICS}
+    figures = ", ".join(
+        f"{m.name} {figure_in_words(x, m)}" if (m := metrics.get(key)) else f"{key} {fixed(x, 3)}"
+        for key, x in held_out["figures"].items()
+    )
+    text = f"{figures}, on {plural(held_out['rows'], 'row')}, by {held_out['method']}"
+    if model.ranges and (since := model.ranges.rows - held_out.get("learned", model.ranges.rows)):
+        text += f"; {plural(since, 'row')} came later"
+    return text
 
 
 def _columns(model: SavedModel) -> Iterator[tuple[str, str, str]]:
