@@ -228,26 +228,32 @@ def held_out(data):
 
 
 def million(data):
-    """In a process of its own, whose peak memory is then the model's and one copy of flights."""
-    script = f"from tests.benchmarks.auto_mdem import *; many_flights(Path({str(data)!r}))"
-    subprocess.run([sys.executable, "-c", script], check=True)
+    """Each in a process of its own, for its peak memory."""
+    for weeks in 0, 52:
+        call = f"many_flights(Path({str(data)!r}), {weeks})"
+        script = f"from tests.benchmarks.auto_mdem import *; {call}"
+        subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def many_flights(data, copies=11):
+def many_flights(data, weeks, copies=11):
+    """Copies of flights that are so many weeks apart. With 52, no row repeats."""
     import resource
 
     X = pd.read_csv(data / "business/flights.csv.gz", parse_dates=["scheduled"])
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "datetime"]), "category"))
     y, model, start = X.pop("late"), AutoMDEM(), time.process_time()
-    for copy in range(copies):  # A year apart, so that no row repeats.
-        model.partial_fit(X.assign(scheduled=X["scheduled"] + pd.Timedelta(weeks=52 * copy)), y)
+    for copy in range(copies):
+        model.partial_fit(X.assign(scheduled=X["scheduled"] + pd.Timedelta(weeks=weeks * copy)), y)
     model.predict(X[:2000])
     trained = time.process_time()
     for _ in range(copies):
         model.predict_proba(X)
     rows, peak = copies * len(X), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     each = 1e6 * (time.process_time() - trained) / rows
-    print(f"{rows:,} flights: {trained - start:.1f} s to train, {each:.1f} µs a row, {peak:.0f} MB")
+    print(
+        f"{rows:,} flights, copies {weeks} weeks apart: {trained - start:.1f} s to train,",
+        f"{each:.1f} µs a row, {peak:.0f} MB",
+    )
 
 
 PARTS = {"business": business, "held-out": held_out, "classic": classic, "million": million}

@@ -159,7 +159,7 @@ def _large_training(summary: Summary, dates: list[int]) -> TrainingData | None:
     fewest = DATED_ROWS_FOR_TREES if dates else ROWS_FOR_TREES
     if summary.large is None or summary.rows <= fewest:
         return None
-    large = TrainingData.of(summary, summary.large.drawn)
+    large = TrainingData.of(summary, large=True)
     return large if len(large.y) > fewest else None
 
 

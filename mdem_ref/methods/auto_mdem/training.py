@@ -7,7 +7,6 @@ import numpy as np
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.methods.auto_mdem.moments import Marginals
-from mdem_ref.methods.auto_mdem.sample import Sample
 from mdem_ref.methods.auto_mdem.summary import Summary
 
 DEGREES_OF_FREEDOM = 10  # Of the t densities. Their tails keep an outlier from settling a verdict.
@@ -34,13 +33,16 @@ class TrainingData:
     left_out_share: Floats  # The share of its weight that leaving it out takes from the sample.
 
     @classmethod
-    def of(cls, summary: Summary, sample: Sample | None = None) -> Self:
-        """What the experts learn from a summary that has rows, with its own sample or `sample`."""
-        marginals, sample = summary.marginals, sample or summary.sample
+    def of(cls, summary: Summary, *, large: bool = False) -> Self:
+        """What the experts learn from a summary that has rows, with either of its samples."""
+        marginals = summary.marginals
+        sample = summary.large.drawn if large and summary.large else summary.sample
         heaviest = sample.weights.max()
         sample = sample.take(sample.weights > NEGLIGIBLE_WEIGHT * heaviest)
         classes, y = np.unique(sample.y, return_inverse=True)
         unit = min(float(heaviest), 1)  # Weights that sum to 1 are shares, and not tiny counts.
+        if large:  # Trees leave out all copies of a row, so a table given twice must count once.
+            unit = max(unit, float(sample.weights.min()))
         totals = marginals.weight[classes] / unit
         weights = sample.representative_weights(marginals.weight) / unit
         one_row = np.minimum(sample.weights / unit, np.minimum(totals[y] / 2, 1))

@@ -120,6 +120,12 @@ def test_a_code_and_an_interaction_give_chances_near_the_true_ones():
     assert np.abs(found - true).mean() < 0.08  # Knowing only one of the two misses by over 0.15.
 
 
+def test_a_table_that_is_given_several_times_counts_once(few_trees):
+    X, y, _ = shops(2100, 0, 2)
+    once, often = (AutoMDEM(nominal={0: 300}).fit(X.repeat(n, 0), y.repeat(n)) for n in (1, 7))
+    assert_alike(once, often, X[:100])
+
+
 @pytest.mark.parametrize("labels", [20, 1500])
 def test_a_code_that_tells_nothing_is_not_trusted(labels):
     random = np.random.default_rng(0)

@@ -79,7 +79,7 @@ def test_agrees_with_python_on_timestamps_and_codes(make, count, classes):
     shops = Attribute("shop", "nominal", tuple(map(str, range(400))))
     rows = numbers(X[:count], np.digitize(score[:count], [0, 1][: classes - 1]))
     schema = replace(rows.schema, attributes=(Attribute("time", "date"), shops))
-    rows = replace(rows, schema=schema, weights=random.choice([0.3, 1, 2], count))
+    rows = replace(rows, schema=schema, weights=count / 400 * random.choice([0.3, 1, 2], count))
     model = trained(make(AUTO_CLASS), to_instances(rows))
     new = replace(numbers(X[count:], np.zeros(200, int)), schema=schema)
     ours = create_learner("mdem-auto").fit(rows).predict_rows(new).scores

@@ -45,7 +45,7 @@ final class Blend {
     Training whole = summary.forTrees();
     hasTrees = whole != null;
     LargeSample large = hasTrees ? new LargeSample(whole) : null;
-    judged = hasTrees ? large.judged : new Training(summary.marginals, summary.sample);
+    judged = hasTrees ? large.judged : new Training(summary.marginals, summary.sample, false);
     sampledRows = (hasTrees ? whole : judged).rows.length;
     experts.add(new NaiveBayes(judged));
     if (summary.comoments != null) {

@@ -79,7 +79,7 @@ final class Summary implements Serializable {
     if (large == null || rows <= fewest) {
       return null;
     }
-    Training training = new Training(marginals, largeSample());
+    Training training = new Training(marginals, largeSample(), true);
     return training.rows.length > fewest ? training : null;
   }
 

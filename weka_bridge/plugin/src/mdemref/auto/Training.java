@@ -27,7 +27,7 @@ final class Training {
   /** What each row stands for. */
   final double[] weights;
 
-  Training(Marginals marginals, List<Row> sample) {
+  Training(Marginals marginals, List<Row> sample, boolean isLarge) {
     this.marginals = marginals;
     double heaviest = sample.stream().mapToDouble(row -> row.weight).max().getAsDouble();
     rows =
@@ -35,7 +35,9 @@ final class Training {
     classes = Arrays.stream(rows).mapToInt(row -> row.y).distinct().toArray();
     y = Arrays.stream(rows).mapToInt(row -> Arrays.binarySearch(classes, row.y)).toArray();
     // Weights that are all below 1 are shares, and not tiny counts.
-    unit = Math.min(heaviest, 1);
+    // Trees leave out all copies of a row, so a table that is given twice must count once.
+    double lightest = Arrays.stream(rows).mapToDouble(row -> row.weight).min().getAsDouble();
+    unit = Math.max(Math.min(heaviest, 1), isLarge ? lightest : 0);
     totals = IntStream.of(classes).mapToDouble(c -> marginals.weight[c] / unit).toArray();
     weights = new double[rows.length];
     for (int start = 0, end = 1; end <= rows.length; end++) {
