@@ -105,9 +105,9 @@ def test_bad_keywords_are_refused(given, message):
 
 def test_values_take_one_plain_form():
     options = StreamOptions(
-        window="AUTO", ignore=2, missing=[-9, "x"], seed=np.int64(3), noise=-0.0
+        window="AUTO", ignore=2, missing=[-9, "x"], seed=np.int64(3), attribute_noise=-0.0
     )
-    plain = [options.window, options.ignore, options.missing, options.seed, options.noise]
+    plain = [options.window, options.ignore, options.missing, options.seed, options.attribute_noise]
     assert json.dumps(plain) == '["auto", ["2"], ["-9", "x"], 3, 0.0]'
 
 

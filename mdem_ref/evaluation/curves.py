@@ -11,9 +11,10 @@ import pandas as pd
 from mdem_ref.base.errors import DataError, option, option_name
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
+from mdem_ref.data.noise import RATED_KINDS, UNIFORM, Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.fold import checked_pair
-from mdem_ref.evaluation.crossval.run import Comparison, run_comparison
+from mdem_ref.evaluation.crossval.run import Comparison, run_comparisons
 from mdem_ref.evaluation.lineup import Learners
 from mdem_ref.evaluation.metrics import with_chosen_metrics
 from mdem_ref.evaluation.options import CurveOptions
@@ -46,7 +47,7 @@ class Curves(ShownAsTable):
         """A row per fold of each row of the table. `point` counts the points from 1."""
         return pd.concat(
             [
-                point.folds.assign(point=number, noise=point.design.noise)
+                point.folds.assign(point=number, **point.design.noise.fields())
                 for number, point in enumerate(self.points, 1)
             ],
             ignore_index=True,
@@ -77,42 +78,53 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
     rows = rows.honest or rows  # The Explorer has no curve to agree with.
     design.check(rows, lineup)
     if options.over == NOISE:
-        designs = [replace(design, noise=level) for level in sorted(set(places or _USUAL_NOISE))]
+        designs = [replace(design, noise=level) for level in _noise_levels(places)]
     else:
         folds = design.splitter.folds(rows, design.seed)
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
         designs = [replace(design, train_size=size) for size in _sizes(places, rows, available)]
-    points: list[Comparison] = []
-
-    def advance(done: int, total: int | None) -> None:
-        options.progress(len(points) * (total or 0) + done, total and total * len(designs))
-
-    for each in designs:
-        points.append(run_comparison([rows], lineup, each, replace(options, progress=advance)))
-    return Curves(options.over, points)
+    return Curves(options.over, run_comparisons([rows], lineup, designs, options))
 
 
-def _places(options: CurveOptions) -> list[float]:
+def _noise_levels(places: Sequence[Noise]) -> list[Noise]:
+    levels = sorted(Noise.levels(places or _USUAL_NOISE), key=lambda level: level.rate)
+    if len({level.kind for level in levels if level}) > 1:
+        raise DataError("a curve has one kind of noise. For several, use compare or a job.")
+    return levels
+
+
+def _places(options: CurveOptions) -> list[Any]:
     """The points that were asked for, if any. Refuses what is wrong whatever the data."""
-    if options.over == NOISE and options.noise:
+    if options.over == NOISE and any(Noise.levels(options.noise)):
         raise DataError(
             f"a curve over noise takes its levels from {option('at')}. Leave out {option('noise')}."
         )
     given = [] if options.at is None else np.ravel(np.array(options.at, object)).tolist()
-    places = [_place(word.strip(), options.over) for each in given for word in str(each).split(",")]
+    read = _noise_at if options.over == NOISE else _size_at
+    places = [read(word.strip()) for each in given for word in str(each).split(",")]
     if len(places) > MAX_POINTS:
         raise DataError(f"a curve has at most {MAX_POINTS} points, not {len(places):,}.")
     return places
 
 
-def _place(word: str, over: str) -> float:
-    place = number if isinstance(number := as_share(word), float) else np.nan
-    if over == NOISE and not 0 <= place < 1:
+def _noise_at(word: str) -> Noise:
+    kind, _, rate = word.rpartition(":")
+    if (kind or UNIFORM) not in RATED_KINDS or not 0 <= _number(rate) < 1:
         raise DataError(
-            f"{option_name('at')} takes noise levels from 0 to below 1, as in 0,0.2, not {word!r}."
+            f"{option_name('at')} takes noise levels from 0 to below 1, as in 0,0.2 or "
+            f"0,pair:0.2, not {word!r}."
         )
+    return Noise.of(f"{kind or UNIFORM}:{_number(rate)}")
+
+
+def _number(word: str) -> float:
+    return number if isinstance(number := as_share(word), float) else np.nan
+
+
+def _size_at(word: str) -> float:
+    place = _number(word)
     is_count = place > 1 and place.is_integer() and not word.endswith("%")
-    if over == ROWS and not (0 < place <= 1 or is_count):
+    if not (0 < place <= 1 or is_count):
         raise DataError(
             f"{option_name('at')} takes shares of the training rows, as in 0.25,0.5,1, or numbers "
             f"of rows, as in 50,200, not {word!r}."

@@ -12,6 +12,7 @@ from mdem_ref.base.errors import DataError, option
 from mdem_ref.base.options import as_list
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.base.specs import DEFAULT_WINDOW
+from mdem_ref.data.noise import BOUNDARY, NO_NOISE, PAIR, RATED_KINDS, Noise
 from mdem_ref.data.selection import Source
 from mdem_ref.evaluation.lineup import Entry, Learners, has_estimator, learner_specs
 from mdem_ref.evaluation.metrics import Metric
@@ -43,6 +44,12 @@ class Design(RepeatOptions, ABC):
     record_type: ClassVar[type[Record]]
     always_stored: ClassVar[tuple[str, ...]]  # The settings that are kept even at their defaults.
 
+    noise: Noise = NO_NOISE
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "noise", Noise.of(self.noise))
+
     @classmethod
     def of(cls, options: Any) -> Self:
         """The design that a command's options ask for."""
@@ -62,7 +69,7 @@ class Design(RepeatOptions, ABC):
         stored = {"repeats", "seed", "noise", *self.always_stored}
         return {
             name: value
-            for name, value in self.keywords().items()
+            for name, value in self.keywords(noise=self.noise.setting).items()
             if name in stored or value != getattr(type(self), name)
         }
 
@@ -149,6 +156,10 @@ def check_classes(rows: Examples) -> None:
         )
 
 
-def describe_noise(labels: float, attributes: float = 0.0) -> list[str]:
-    kinds = {"labels flipped": labels, "rows' attributes scrambled": attributes}
-    return [f"{100 * share:g}% of training {kind}" for kind, share in kinds.items() if share]
+def describe_noise(labels: Noise, attributes: float = 0.0) -> list[str]:
+    how = {PAIR: " to the next class", BOUNDARY: " near a boundary"}.get(labels.kind, "")
+    flips = f"{100 * labels.rate:g}% of training labels flipped{how}"
+    if labels.kind not in RATED_KINDS:
+        flips = f"training labels given {labels}"
+    scrambles = f"{100 * attributes:g}% of training rows' attributes scrambled"
+    return [flips] * bool(labels) + [scrambles] * bool(attributes)

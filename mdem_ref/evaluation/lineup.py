@@ -7,6 +7,7 @@ from typing import Any
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import as_list
 from mdem_ref.base.schema import Examples, Schema
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.results import LearnerResult, row_label
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.registry import (
@@ -28,7 +29,7 @@ class Entry:
     def label(self) -> str:
         return row_label(self.learner.name, self.filter.name)
 
-    def blank_row(self, schema: Schema, noise: float, planned: int = 1) -> LearnerResult:
+    def blank_row(self, schema: Schema, noise: Noise, planned: int = 1) -> LearnerResult:
         learner = self.learner
         is_named = isinstance(learner.given, str) and learner.given != learner.name
         row = LearnerResult(schema.name, learner.name, self.filter.name, noise, planned)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Final, Literal
 
-from mdem_ref.base.options import Option, Options
+from mdem_ref.base.options import Option, Options, as_list
 from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.io.options import InputOptions
 
@@ -37,7 +37,14 @@ def _learners(meaning: str) -> Option:
 
 
 Seed = Annotated[int, Option("Seeds every random choice.", "N")]
-Noise = Annotated[float, _share("Flip this share of the training labels, as in 0.3.")]
+NoiseLevels = Annotated[
+    Sequence[str] | Any,
+    Option(
+        "Flip training labels: a share such as 0.3, each to any other class; pair:0.3, to the next "
+        "class; boundary:0.3, near a boundary; or matrix:FILE. Several levels are for compare.",
+        "KIND:RATE",
+    ),
+]
 AttributeNoise = Annotated[float, _share("Scramble the attributes of this share of training rows.")]
 Jobs = Annotated[
     int | None, Option("Tasks to run at once. By default one a core.", "N", short="-j", least=1)
@@ -110,8 +117,14 @@ class StandingOptions(MetricOptions):
 class NoiseOptions(Options):
     """The wrong labels that training rows are given."""
 
-    noise: Noise = 0.0
+    noise: NoiseLevels = 0.0
     seed: Seed = DEFAULT_SEED
+
+    @property
+    def noise_files(self) -> list[str]:
+        """The matrices' files, which no output may replace."""
+        parts = (str(each).partition(":") for each in as_list(self.noise))
+        return [path.strip() for kind, _, path in parts if kind.strip().lower() == "matrix"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,8 +192,9 @@ class CurveOptions(CompareOptions):
     at: Annotated[
         Sequence[str] | Any,
         Option(
-            "Shares of the training rows, as in 0.1,0.5,1, numbers of them, or noise levels. "
-            "By default the rows double up to all of them, and noise runs from 0 to 0.4.",
+            "Shares of the training rows, as in 0.1,0.5,1, numbers of them, or noise levels, "
+            "as in 0,pair:0.2. By default the rows double up to all of them, and noise runs "
+            "from 0 to 0.4.",
             "POINTS",
         ),
     ] = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
+from mdem_ref.data.noise import NO_NOISE, Noise
 from mdem_ref.evaluation.confusion import Confusion, Purge, ratio
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, distinct
 from mdem_ref.evaluation.tally import Tally
@@ -59,7 +60,7 @@ class LearnerResult:
     dataset: str
     learner: str
     filter: str = NO_FILTER
-    noise: float = 0.0
+    noise: Noise = NO_NOISE
     planned: int = 1
     done: int = 0
     error: str | None = None
@@ -105,7 +106,7 @@ class LearnerResult:
     @property
     def place(self) -> str:
         """Its dataset, with any noise."""
-        return f"{self.dataset} (noise {self.noise})" if self.noise else self.dataset
+        return f"{self.dataset} (noise {self.noise.spec})" if self.noise else self.dataset
 
     @property
     def is_baseline(self) -> bool:
@@ -162,7 +163,7 @@ class LearnerResult:
     def fields(self) -> dict[str, Any]:
         keys = [*self.honest.by_part, *self.honest.gaps] if self.honest else []
         beside = {f"honest_{key}": self.judged[key] for key in keys}
-        return {**self.identity(), "noise": self.noise, **self.figures, **beside}
+        return {**self.identity(), **self.noise.fields(), **self.figures, **beside}
 
 
 def mean(values: Iterable[float]) -> float:

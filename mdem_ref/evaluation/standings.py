@@ -239,21 +239,29 @@ class ShownAsTable:
 
 
 class Result(ShownAsTable):
-    """`table` has a row per dataset, learner and filter, with the columns of `--format csv`."""
+    """`table` has a row per noise level, dataset, learner and filter, as `--format csv` does.
 
-    def __init__(self, standings: Standings) -> None:
-        self.standings, self.rows = standings, standings.rows
+    `levels` are the standings at each noise level, and `standings` are the first of them.
+    """
+
+    def __init__(self, *levels: Standings) -> None:
+        self.levels, self.standings = levels, levels[0]
+        self.rows = [row for level in levels for row in level.rows]
         self.table = data_frame([self.fields(row) for row in self.rows])
 
     def fields(self, row: LearnerResult) -> dict[str, Any]:
         """A row of the table, under its names in CSV and JSON."""
-        return self.standings.fields(row)
+        return next(level for level in self.levels if level.noise == row.noise).fields(row)
+
+    def identity(self, row: LearnerResult) -> dict[str, Any]:
+        """What tells this row from the others."""
+        return row.identity() | (row.noise.fields() if len(self.levels) > 1 else {})
 
     @cached_property
     def confusion(self) -> pd.DataFrame:
         """The confusion matrices, with a row per cell."""
         return data_frame(
-            row.identity() | {"actual": actual, "predicted": predicted, "weight": weight}
+            self.identity(row) | {"actual": actual, "predicted": predicted, "weight": weight}
             for row in self.rows
             for actual, cells in row.matrix.items()
             for predicted, weight in cells.items()
@@ -263,7 +271,7 @@ class Result(ShownAsTable):
     def per_class(self) -> pd.DataFrame:
         """Precision, recall, F1 and support, with a row per class of each row of the table."""
         return data_frame(
-            row.identity() | {"class": label} | figures
+            self.identity(row) | {"class": label} | figures
             for row in self.rows
             if row.confusion
             for label, figures in row.confusion.per_class(row.classes).items()

@@ -15,7 +15,7 @@ from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.checks.copies import copy_groups
-from mdem_ref.data.noise import AttributeNoise, LabelNoise, occurring_classes
+from mdem_ref.data.noise import AttributeNoise, LabelNoise, Noise, occurring_classes
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import example_chunks
 from mdem_ref.evaluation.confusion import ratio
@@ -222,6 +222,7 @@ class Samples:
                 f"a window needs a measure that rises to 100, and {design.measure} is a loss."
             )
         FilterSpec.parse(design.filter)  # Refused before a long stream is read.
+        noise = Noise.of(design.noise)
         attributes = AttributeNoise(design.attribute_noise, design.seed)
         reservoir = draw_reservoir(chunks, design.rows + design.test_rows, design.seed)
         rows, self._seen = reservoir.rows, reservoir.seen
@@ -241,7 +242,7 @@ class Samples:
         if rows.schema.words:
             rows = Vocabulary.of_rows(rows.take(pool)).applied_to(rows)
         self._test = rows.take(is_tested)
-        labels = LabelNoise(design.noise, design.seed, occurring_classes([rows]))
+        labels = LabelNoise(noise, design.seed, occurring_classes([rows]))
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
         self._filter(len(self._pool)).keep(rows.take(slice(1)))

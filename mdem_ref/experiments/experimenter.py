@@ -10,6 +10,7 @@ import pandas as pd
 
 from mdem_ref import __version__
 from mdem_ref.base.errors import DataError
+from mdem_ref.data.noise import NONE, UNIFORM, Noise
 from mdem_ref.evaluation.confusion import Confusion, ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord
 from mdem_ref.evaluation.metrics import AUC, PRC, USUAL_METRICS, Metric, distinct
@@ -25,7 +26,7 @@ _TEXTS = (
     *("Key_Dataset", "Key_Run", "Key_Fold"),
     *("Key_Scheme", "Key_Scheme_options", "Key_Scheme_version_ID"),
     *("Source_dataset", "Source_learner", "Source_filter", "Source_error"),
-    *("Source_spec", "Source_evolves"),
+    *("Source_spec", "Source_evolves", "Source_noise_kind"),
 )
 _SIZES = ("Source_noise", "Number_of_training_instances", "Number_of_testing_instances")
 _MEASURES: dict[str, Callable[[FoldRecord, Tally], float]] = {
@@ -66,7 +67,7 @@ def results_arff(results: Sequence[LearnerResult]) -> str:
     Analyse would average whatever folds it finds. So a learner that failed on a fold, or lacks
     one, gets missing values on all the folds of that dataset.
     """
-    folds: dict[tuple[str, float], dict[Part, FoldRecord]] = defaultdict(dict)
+    folds: dict[tuple[str, Noise], dict[Part, FoldRecord]] = defaultdict(dict)
     # Any learner's record gives a fold's sizes, but that of a failure may have none.
     pairs = ((result, record) for result in results for record in result.records or [FoldRecord()])
     for result, record in sorted(pairs, key=lambda pair: pair[1].test_rows):
@@ -88,12 +89,13 @@ def _rows(result: LearnerResult, folds: dict[Part, FoldRecord]) -> Iterator[Sequ
             *(result.place, *map(str, part), result.label, "", __version__),
             *(result.dataset, result.learner, result.filter, result.error or ""),
             *(result.spec or "", {True: "yes", False: "no", None: ""}[result.evolves]),
+            result.noise.kind,
         )
         measures = [
             measure(record, record.tally) if own and record.tally else math.nan
             for measure in _MEASURES.values()
         ]
-        numbers = (result.noise, record.train_rows, record.test_rows, *measures)
+        numbers = (result.noise.rate, record.train_rows, record.test_rows, *measures)
         yield [*map(_quoted, texts), *map(_number, numbers)]
 
 
@@ -166,13 +168,16 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
         values = frame.get(name, [""] * len(frame))
         return ["" if pd.isna(value) else str(value) for value in values]
 
-    ours = "Source_learner" in frame
+    ours, rates = "Source_learner" in frame, frame.get("Source_noise", [0.0] * len(frame))
     schemes = list(zip(*map(texts, ("Key_Scheme", "Key_Scheme_options")), strict=True))
     return frame.assign(
         dataset=texts("Source_dataset" if ours else "Key_Dataset"),
         learner=texts("Source_learner") if ours else _short_names(schemes),
         filter=texts("Source_filter") if ours else NO_FILTER,
-        noise=frame.get("Source_noise", 0.0),
+        noise=[
+            Noise(kind or (UNIFORM if rate else NONE), math.nan if math.isnan(rate) else rate)
+            for kind, rate in zip(texts("Source_noise_kind"), rates, strict=True)
+        ],
         error=texts("Source_error"),
         spec=texts("Source_spec"),
         evolves=texts("Source_evolves")

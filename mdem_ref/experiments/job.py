@@ -9,6 +9,7 @@ from typing import Annotated, Any, Final, Literal
 
 from mdem_ref.base.errors import KEYS, DataError, flag_of, naming
 from mdem_ref.base.options import Option, Options, declared, refuse_unknown
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.options import CompareOptions, RunOptions, StandingOptions, StreamOptions
@@ -88,7 +89,8 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
     for key in ("datasets", "learners", "filters", "noise"):
         if given.get(key) == []:
             raise DataError(f"the list of {key} is empty.")
-    entries, levels = _listed(given["datasets"]), _listed(given.pop("noise", 0))
+    entries = _listed(given["datasets"])
+    levels = Noise.levels(_listed(given.pop("noise", 0)), path.parent)
     # A later entry for a file replaces an earlier one, so that a glob can have exceptions.
     files = {
         (file.path.resolve(), file.name): file
@@ -100,7 +102,7 @@ def _job(path: Path, table: Mapping[str, Any]) -> Job:
             raise DataError(f"only some datasets have {key}. Give it to all, or to none.")
     design = DESIGNS[own.mode].of(next(iter(files)).options)
     repeats = given.get("repeats", design.repeats)  # A stream has them only in a job.
-    designs = dict.fromkeys(replace(design, noise=level, repeats=repeats) for level in levels)
+    designs = (replace(design, noise=level, repeats=repeats) for level in levels)
     return own.part(Job, path=path, files=tuple(files), designs=tuple(designs))
 
 

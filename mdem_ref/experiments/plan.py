@@ -20,6 +20,7 @@ from mdem_ref.base.errors import DataError, first_repeat, naming
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import MOST_DENSE_CELLS, Matrix, dense, is_sparse
 from mdem_ref.base.specs import split_spec
+from mdem_ref.data.noise import NO_NOISE
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.results import LearnerResult, Part
@@ -32,8 +33,8 @@ from mdem_ref.learners.protocol import confined
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import blocks
 
-# In a manifest.
-CELL_FIELDS = ("dataset", "learner", "filter", "noise", "spec", "evolves", "class_column")
+# In a manifest, beside the noise.
+CELL_FIELDS = ("dataset", "learner", "filter", "spec", "evolves", "class_column")
 
 Attempt = Callable[[str], AbstractContextManager[Any]]
 
@@ -131,7 +132,7 @@ class PlannedRow:
     def description(self) -> dict[str, Any]:
         cell = {name: getattr(self.row, name) for name in CELL_FIELDS}
         honest = {"honest_folds": self.parts[-1].fold} if self.is_honest else {}
-        return {**cell, "recipe": self.recipe.key, **honest}
+        return {**cell, **self.row.noise.fields(), "recipe": self.recipe.key, **honest}
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,7 @@ class Plan:
         for planned in self.rows:
             if own := planned.recipe.versions.get("learner"):
                 versions[planned.recipe.learner] = own
-        design = replace(self.job.designs[0], noise=0.0)
+        design = replace(self.job.designs[0], noise=NO_NOISE)
         folds = {p.row.dataset: p.parts[-1].fold for p in self.rows if not p.is_honest}
         return {
             "job": str(self.job.path.absolute()),
@@ -207,6 +208,8 @@ def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
     for file, name in zip(job.files, names, strict=True):
         with attempt(str(file.path)), naming("keys"):
             source = _load(file, name, first)
+            for design in job.designs:
+                design.noise.check(source.data)
             versions = [source.data, *filter(None, [source.data.honest])]
             parts = [first.parts(first.check(data, lineup)) for data in versions]
             for data, own_parts in zip(versions, parts, strict=True):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.base.errors import DataError, note, plural, warn
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import METRICS, USUAL_METRICS, Metric, check_metrics, need_scores
 from mdem_ref.evaluation.options import silent
@@ -131,7 +132,7 @@ def _grid(
         )
     if left_out := manifest["left_out"]:
         warn(f"the run could not use, and left out: {', '.join(left_out)}.", str(results.path))
-    rows: dict[tuple[str, str, float], LearnerResult] = {}
+    rows: dict[tuple[str, str, Noise], LearnerResult] = {}
     for cell in manifest["cells"]:
         dataset = datasets[cell["dataset"]]
         parts = design.parts(cell.get("honest_folds", dataset["folds"]))
@@ -141,7 +142,9 @@ def _grid(
             for part in parts
             if (slot := slot_of(design, part)) in stored
         ]
-        blank = LearnerResult(**{name: cell[name] for name in CELL_FIELDS}, planned=len(parts))
+        named = {name: cell[name] for name in CELL_FIELDS}
+        noise = Noise(cell["noise_kind"], cell["noise"])
+        blank = LearnerResult(**named, noise=noise, planned=len(parts))
         row, key = design.row(blank, records, metrics), (blank.dataset, blank.label, blank.noise)
         rows[key] = rows[key].beside(row) if "honest_folds" in cell else row
     provenance = manifest["datasets"], manifest["versions"], manifest["job"]

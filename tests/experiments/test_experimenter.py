@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, compare, read_dataset
+from mdem_ref.data.noise import Noise
 from mdem_ref.experiments.experimenter import read_experimenter, results_arff
 from tests.experiments.helpers import ARFF, write_job
 from weka_bridge.jvm import java_class
@@ -73,7 +74,7 @@ def test_wekas_tester_gives_our_marks_and_p_values(mdem, tmp_path):
 @pytest.mark.weka
 def test_analyse_shows_no_figure_for_a_failed_or_partial_cell(rows, tmp_path):
     failed = [*rows[:-1], replace(rows[-1], error="bad")]
-    noisy = [replace(row, noise=0.1) for row in [*rows[:-1], replace(rows[-1], done=3)]]
+    noisy = [replace(row, noise=Noise.of(0.1)) for row in [*rows[:-1], replace(rows[-1], done=3)]]
     (path := tmp_path / "results.arff").write_text(results_arff(failed + noisy))
     weka = Analyse(path)
     table = str(weka.tester.multiResultsetFull(1, weka.column("Percent_correct")))

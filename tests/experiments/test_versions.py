@@ -49,7 +49,7 @@ def redone(job, change):
     def keys():
         extras._package_versions.cache_clear()
         rows = make_plan(read_job(job)).rows
-        return {(r.row.learner, r.row.filter, r.row.noise): r.recipe.key for r in rows}
+        return {(r.row.learner, r.row.filter, r.row.noise.rate): r.recipe.key for r in rows}
 
     before = keys()
     change()

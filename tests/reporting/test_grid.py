@@ -9,6 +9,7 @@ import pytest
 
 from mdem_ref import DataError
 from mdem_ref.base.errors import has_extra
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid
@@ -24,7 +25,7 @@ ACCURACIES = {"majority": 50.0, "good": 90.0, "fair": 80.0, "poor <b>": 70.0}
 
 def cell(dataset, learner, accuracy, noise=0.0):
     return LearnerResult(
-        *(dataset, learner, "none", noise, 3, 3),
+        *(dataset, learner, "none", Noise.of(noise), 3, 3),
         figures={"accuracy": accuracy, "kappa": 0.5, "seconds": 1.0},
         by_part={"accuracy": dict.fromkeys(range(3), accuracy)},
         test_to_train=0.5,

@@ -15,6 +15,7 @@ import pytest
 
 from mdem_ref import DataError, calibrate, compare, curve, stream
 from mdem_ref.cli.output import Destination
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import KAPPA, USUAL_METRICS
 from mdem_ref.evaluation.results import LearnerResult
@@ -45,7 +46,7 @@ LEARNERS = [
 def row(dataset, learner, figure, key="accuracy"):
     folds = {0: figure - 12, 1: figure, 2: figure + 12}
     return LearnerResult(
-        *(dataset, learner, "none", 0.0, 3, 3),
+        *(dataset, learner, "none", Noise(), 3, 3),
         figures={key: figure},
         by_part={key: folds},
         test_to_train=0.5,

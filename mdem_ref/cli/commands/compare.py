@@ -1,5 +1,6 @@
 """`mdem compare` and `mdem curve`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +31,7 @@ def compare(
 ) -> None:
     """Cross-validate learners and print the comparison table."""
     from mdem_ref.base.schema import Examples
+    from mdem_ref.data.noise import Noise
     from mdem_ref.evaluation.crossval.design import CrossValidation
     from mdem_ref.evaluation.metrics import check_metrics, with_chosen_metrics
     from mdem_ref.experiments.experimenter import results_arff
@@ -37,8 +39,11 @@ def compare(
     from mdem_ref.reporting.tables.comparison import comparison_columns, comparison_document
 
     files = Files(data, log)
-    output.check([*files.names, options.test, options.costs], predictions, experimenter)
-    options, design = with_chosen_metrics(options), CrossValidation.of(options)
+    inputs = [*files.names, options.test, options.costs, *options.noise_files]
+    output.check(inputs, predictions, experimenter)
+    levels = Noise.levels(options.noise)
+    options = with_chosen_metrics(replace(options, noise=levels))
+    design = CrossValidation.of(replace(options, noise=levels[0]))
     output.tables.check(comparison_columns(options.metrics))
     lineup = design.lineup_of(options) if keep_going else []
 
@@ -49,6 +54,8 @@ def compare(
         if keep_going:  # A file that can be read may still not suit the job.
             design.check(rows, lineup)
             check_metrics(options.metrics, rows.schema.classes)
+            for noise in levels:
+                noise.check(rows)
         return rows
 
     # The files are read here, so that the log tells what became of each.
@@ -78,7 +85,7 @@ def curve(
     from mdem_ref.evaluation.metrics import with_chosen_metrics
     from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 
-    output.check([data, options.test, options.costs])
+    output.check([data, options.test, options.costs, *options.noise_files])
     options = with_chosen_metrics(options)
     check_curve_columns(output.tables, options.metrics)
     with progress_bar("Cross-validating") as progress:

@@ -1,16 +1,22 @@
 """`mdem info` and `mdem convert`."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mdem_ref.base.errors import DataError
+from mdem_ref.base.options import Option
 from mdem_ref.batch.log import Entry
 from mdem_ref.batch.options import WriteOptions
 from mdem_ref.cli.flags import DataFile, DataFiles, Reading
 from mdem_ref.cli.nightly import Files, Log
 from mdem_ref.cli.output import SHAPING, Destination, check_outputs, output_flags
+from mdem_ref.evaluation.options import NoiseOptions
 from mdem_ref.reporting.document import Document
 
 
@@ -52,21 +58,41 @@ def convert(
     output: Annotated[
         str, typer.Argument(metavar="OUT", help="The file to write, or - for standard output.")
     ],
+    *,
     writing: WriteOptions,
+    noise: NoiseOptions,
+    flips: Annotated[
+        str | None, Option("With --noise: write each flipped row's number and labels.", "FILE")
+    ] = None,
     reading: Reading,
     log: Log,
 ) -> None:
     """Convert between ARFF, CSV, TSV, Excel and Parquet. A name that ends in .gz is gzipped."""
+    from mdem_ref.batch.relabel import with_noise
     from mdem_ref.data.selection import announce_coded_class, with_coded_class
+    from mdem_ref.io.dataset import Dataset
     from mdem_ref.io.formats import choose_format
     from mdem_ref.io.options import find_class, find_column
     from mdem_ref.io.reading import read_chunks
     from mdem_ref.io.writing import open_writer
 
-    check_outputs([data], output)
+    check_outputs([data, *noise.noise_files], output, flips)
+    if flips and not noise.noise:
+        raise DataError("--flips lists the labels that --noise flips. Add --noise 0.2.")
     format_name = choose_format(output, writing.to)
-    with open_writer(output, format_name, keep_formulas=writing.keep_formulas) as write:
-        for number, chunk in enumerate(read_chunks(data, replace(reading, keep_text=True))):
+    writer = partial(open_writer, keep_formulas=writing.keep_formulas)
+    reading = replace(reading, keep_text=True)
+    with ExitStack() as stack:
+        chunks: Iterable[Dataset]
+        if noise.noise:
+            noisy, flipped = with_noise(data, reading, noise)
+            chunks, log.job.counts["flipped"] = [noisy], len(flipped)
+            if flips:
+                stack.enter_context(writer(flips, choose_format(flips, None, "csv")))(flipped)
+        else:
+            chunks = read_chunks(data, reading)
+        write = stack.enter_context(writer(output, format_name))
+        for number, chunk in enumerate(chunks):
             target = find_class(chunk.names, reading, chunk.source)
             ignored = {find_column(chunk.names, spec) for spec in reading.ignore}
             if number == 0 and format_name == "arff":

@@ -13,7 +13,6 @@ from mdem_ref.cli.flags import Group, Java, Reading, with_flags
 from mdem_ref.cli.output import Destination, check_outputs, progress_bar
 from mdem_ref.evaluation.options import (
     Jobs,
-    Noise,
     Seed,
 )
 from mdem_ref.reporting.charts import save_chart
@@ -117,7 +116,10 @@ def ippm(
     refit: Annotated[
         int | None, Option("Rows between refits. By default 100.", "N", least=1)
     ] = None,
-    noise: Noise = 0.3,
+    noise: Annotated[
+        Sequence[float],
+        Option("The share of labels to flip. By default 0.3.", "SHARE", least=0, below=1),
+    ] = (),
     seed: Seed = 1,
     output: Annotated[_StudyOutput, Group(_study_output)],
     reading: Reading,
@@ -129,12 +131,15 @@ def ippm(
     from mdem_ref.papers.ippm import LEARNERS, IppmExperiment, Scale
     from mdem_ref.papers.ippm_report import CHART_NAMES, ippm_paper_document
 
+    share, *others = noise or [0.3]
+    if others:
+        raise DataError("--noise takes one level here. For several, use compare or a job.")
     if not learners:
         require_extra("weka", "the IPPM paper's experiment")
     examples, scale = load_examples(data, reading), Scale(full, window, refit)
     output.check(data)
     with progress_bar("Reproducing") as progress:
-        experiment = IppmExperiment(examples, scale, noise, seed, jobs, progress)
+        experiment = IppmExperiment(examples, scale, share, seed, jobs, progress)
         study = experiment.run(learners or LEARNERS)
     output.show(ippm_paper_document(study), CHART_NAMES)
     if study.failures:

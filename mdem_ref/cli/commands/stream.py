@@ -65,7 +65,7 @@ def stream(
         """Shows the table on standard error, where no script takes it for a whole result."""
         tell(f"\nInterrupted. So far:\n\n{render(stream_document(outcome), 'table')}")
 
-    output.check([data, options.costs], points, predictions)
+    output.check([data, options.costs, *options.noise_files], points, predictions)
     if points and points.suffix.lower() not in (".csv", ".json"):
         raise DataError("the name for --points must end in .csv or .json.", str(points))
     options = with_chosen_metrics(options)
@@ -98,7 +98,7 @@ def calibrate(
     """Choose IPPM's window from accuracy and time on samples."""
     from mdem_ref.reporting.tables.streams import window_size_columns, window_size_document
 
-    output.check([data])
+    output.check([data, *options.noise_files])
     output.tables.check(window_size_columns(options.floor, options.rows))
     with progress_bar("Calibrating") as progress:
         found = mdem_ref.calibrate(data, **options.keywords(progress=progress))

@@ -28,7 +28,7 @@ from mdem_ref.checks.leaks import (
     sample_size,
 )
 from mdem_ref.data.matching import Matching
-from mdem_ref.data.noise import LabelNoise, occurring_classes
+from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import (
     Source,
@@ -357,10 +357,10 @@ class CrossValidation(FoldOptions, Design):
 
         @lru_cache(maxsize=1)
         def drawn(seed: int) -> tuple[Pairs, Ints]:
-            folds, classes = self.splitter.folds(data, seed), None
-            if self.noise and self.split == "test":  # A test set may bring classes of its own.
-                classes = occurring_classes([data.take(folds[0][0])])
-            return folds, LabelNoise(self.noise, seed, classes).apply(data).y
+            folds, rows = self.splitter.folds(data, seed), data
+            if self.split == "test":  # Its rows and classes have no say in the noise.
+                rows = replace(data, y=np.where(data.groups == TESTED, NO_LABEL, data.y))
+            return folds, LabelNoise(self.noise, seed).apply(rows).y
 
         def trial(part: Part, filter_spec: FilterSpec) -> Trial:
             with lock:
@@ -404,7 +404,7 @@ class CrossValidation(FoldOptions, Design):
         figures["test_seconds"] = per_repeat("test_seconds")
         figures["seconds"] = figures["train_seconds"] + figures["test_seconds"]
         figures["gain_ratio"] = ratio(figures["accuracy"], figures["seconds"])
-        figures |= row.purge.fields(row.noise > 0) if row.purge else {}
+        figures |= row.purge.fields(bool(row.noise)) if row.purge else {}
         test_to_train = ratio(per_repeat("test_rows"), per_repeat("train_rows"))
         return replace(row, figures=figures, test_to_train=test_to_train)
 

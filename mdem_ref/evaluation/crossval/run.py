@@ -4,7 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ import pandas as pd
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
+from mdem_ref.data.noise import Noise
 from mdem_ref.data.selection import Source, as_source
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.lineup import Entry, Learners
@@ -39,10 +42,10 @@ class Comparison(Result):
     """The outcome of `compare`, as DataFrames: table, folds, per_class, confusion, predictions."""
 
     def __init__(
-        self, datasets: Sequence[Examples], design: CrossValidation, standings: Standings
+        self, datasets: Sequence[Examples], design: CrossValidation, *levels: Standings
     ) -> None:
-        super().__init__(standings)
-        self.datasets, self.design = datasets, design
+        super().__init__(*levels)
+        self.datasets, self.design = datasets, design  # That of the first noise level.
 
     @property
     def train_rows(self) -> float:
@@ -53,7 +56,7 @@ class Comparison(Result):
     def folds(self) -> pd.DataFrame:
         """A row per fold of each row of the table, with its sizes, times and metrics."""
         return data_frame(
-            row.identity()
+            self.identity(row)
             | record.part._asdict()
             | {name: getattr(record, name) for name in _FOLD_FIELDS}
             | {
@@ -74,7 +77,7 @@ class Comparison(Result):
                     labels = np.array([*record.tally.classes, None], object)  # NO_LABEL is last.
                     columns = {
                         "place": place,
-                        **row.identity(),
+                        **self.identity(row),
                         **record.part._asdict(),
                         "row": answers.rows + 1,
                         "actual": labels[answers.actual],
@@ -104,17 +107,22 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
 
     The keywords are the options of `mdem compare`, and some take objects too: `metrics` takes
     Metrics, `costs` a DataFrame or a dict of dicts by actual class, `test` whatever `data` takes,
-    and `groups` a value for each row.
+    `groups` a value for each row, and `noise` a function `(X, y, generator)` that returns labels.
 
     Args:
         data: A file, a Dataset, a frame with its class column or `(X, y)`; or a list of them.
         learners: Specs such as "IBk -K 5", estimators or Pipelines; or a dict of them by name.
     """
     options = CompareOptions(learners=learners, **keywords)
-    design = CrossValidation.of(options)
+    levels = Noise.levels(options.noise)
+    design = CrossValidation.of(replace(options, noise=levels[0]))
     if not (datasets := [design.load(source, options) for source in _sources(data)]):
         raise DataError("there is no dataset to compare on.")
-    return run_comparison(_named_apart(datasets), design.lineup_of(options), design, options)
+    for noise, rows in product(levels, datasets):
+        noise.check(rows)
+    designs = [replace(design, noise=noise) for noise in levels]
+    each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, options)
+    return Comparison(each[0].datasets, design, *(level.standings for level in each))
 
 
 def _sources(data: Any) -> list[Source | Examples]:
@@ -140,6 +148,23 @@ def _named_apart(datasets: list[Examples]) -> list[Examples]:
             taken.add(name := next(each for each in numbered if each not in taken))
             datasets[place] = data.named(name)
     return datasets
+
+
+def run_comparisons(
+    datasets: Sequence[Examples],
+    lineup: Sequence[Entry],
+    designs: Sequence[CrossValidation],
+    options: CompareOptions,
+) -> list[Comparison]:
+    """One for each design, with their progress told as a whole."""
+    done: list[Comparison] = []
+
+    def advance(steps: int, total: int | None) -> None:
+        options.progress(len(done) * (total or 0) + steps, total and total * len(designs))
+
+    for design in designs:
+        done.append(run_comparison(datasets, lineup, design, replace(options, progress=advance)))
+    return done
 
 
 def run_comparison(

@@ -41,6 +41,14 @@ class Prequential(PassOptions, Design):
     record_type = PassRecord
     always_stored = ("window", "refit", "attribute_noise", "warm_up")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.noise.needs_all_rows:
+            raise DataError(
+                f"{self.noise} needs all the rows at once, so a stream cannot have it. "
+                "Use uniform, pair or matrix noise."
+            )
+
     def load(self, source: Source, options: StreamOptions) -> Examples:
         return load_examples(source, reading_for(options, source))
 

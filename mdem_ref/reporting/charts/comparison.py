@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mdem_ref.data.noise import NONE, RATED_KINDS, UNIFORM
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
@@ -57,15 +58,18 @@ def learning_chart(levels: Sequence[Standings], sizes: Sequence[float]) -> Chart
 
 
 def noise_charts(levels: Sequence[Standings], *, always: bool = False) -> list[Chart]:
-    """A panel for each dataset. Unless `always`, there is none for a single noise level."""
-    if len(levels) < 2 and not always:
-        return []
-    levels = sorted(levels, key=lambda level: level.noise)
-    datasets, noise = levels[0].datasets, [100 * level.noise for level in levels]
-    return [
-        _chart(levels, datasets[start : start + _MOST_PANELS], noise, "noise")
-        for start in range(0, len(datasets), _MOST_PANELS)
-    ]
+    """For each kind of noise, a panel for each dataset. Unless `always`, it takes two levels."""
+    charts, datasets = [], levels[0].datasets
+    for kind in dict.fromkeys(level.noise.kind for level in levels if level.noise) or [NONE]:
+        own = sorted(
+            (v for v in levels if v.noise.kind in (kind, NONE)), key=lambda v: v.noise.rate
+        )
+        if always or (len(own) > 1 and kind in RATED_KINDS):
+            rates = [100 * level.noise.rate for level in own]
+            over = "noise" if kind in (NONE, UNIFORM) else f"{kind} noise"
+            starts = range(0, len(datasets), _MOST_PANELS)
+            charts += [_chart(own, datasets[n : n + _MOST_PANELS], rates, over) for n in starts]
+    return charts
 
 
 def _chart(
@@ -79,12 +83,12 @@ def _chart(
     across = max(1, min(5, 88 // (8 + max(map(len, names)))))  # As many as the width holds.
 
     def draw(figure: "Figure") -> None:
-        x_label = "Training labels flipped, %" if over == "noise" else "Training rows, log scale"
+        x_label = "Training labels flipped, %" if "noise" in over else "Training rows, log scale"
         panels = panel_grid(figure, len(datasets), x_label)
         for axes, dataset in zip(panels, datasets, strict=True):
             lines = _draw_lines(axes, levels, dataset, places)
             axes.set_title(shortened(dataset) if columns > 1 else "")
-            if over != "noise":
+            if "noise" not in over:
                 log_x_axis(axes, places, margin=1.2)
         for axes in panels[::2]:
             axes.set_ylabel(metric.title + " (lower is better)" * (metric.sign < 0))

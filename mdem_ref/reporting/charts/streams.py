@@ -96,7 +96,7 @@ def _draw_purges(
             look = look | {"color": "#444444", "marker": "o", "label": f"filter {shortened(name)}"}
         _plot(axes, row, "purged", smooth, look)
     if design.noisy:
-        share = 100 * (1 - (1 - design.noise) * (1 - design.attribute_noise))
+        share = 100 * (1 - (1 - design.noise.rate) * (1 - design.attribute_noise))
         axes.axhline(share, color="black", linewidth=0.6, label=f"{share:.3g}% noise")
     axes.legend(*axes.get_legend_handles_labels(), loc="upper left", bbox_to_anchor=(1, 1))
     axes.set_ylabel("Purged, %")

@@ -1,15 +1,18 @@
 """The tables, charts and conclusion of a comparison."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, product
 from typing import Any
 
 from mdem_ref.base.schema import Examples
+from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import Comparison
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
-from mdem_ref.reporting.charts.comparison import speed_chart
+from mdem_ref.reporting.charts.comparison import noise_charts, speed_chart
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.document import Document, Table, brief, count, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
@@ -23,32 +26,38 @@ def comparison_document(
     per_class: bool = False,
     options: TableOptions = DEFAULT_OPTIONS,
 ) -> Document:
-    standings = comparison.standings
     tables, conclusion, charts = [], [], []
     appendix: list[Table] = []
-    for data in comparison.datasets:
-        name = data.schema.name
-        rows = standings.on(name)
-        tables.append(_main_table(data, comparison, options))
-        tables += parts.purge_tables(f"{name}: {parts.PURGED}", rows, comparison.design.noisy)
+    levels, places = comparison.levels, []
+    several = len(levels) > 1
+    for standings, data in product(levels, comparison.datasets):
+        rows = standings.on(data.schema.name)
+        at = parts.at_noise(standings.noise) * several
+        places.append((name := data.schema.name + at, rows))
+        main = _main_table(
+            data, standings, replace(comparison.design, noise=standings.noise), options
+        )
+        tables.append(replace(main, title=main.title + f",{at}" * bool(at)))
+        tables += parts.purge_tables(f"{name}: {parts.PURGED}", rows, bool(standings.noise))
         if per_class:
             tables.append(_per_class_table(name, rows))
         if confusion:
-            tables += parts.confusion_tables(rows)
+            tables += parts.confusion_tables(rows, with_noise=several)
         elif len(data.schema.classes) <= parts.MOST_CLASSES_UNASKED:
-            appendix += parts.confusion_tables(rows)
-        conclusion.append(_conclusion(name, standings))
+            appendix += parts.confusion_tables(rows, with_noise=several)
+        conclusion.append(_conclusion(name, rows, standings))
         charts.append(speed_chart(name, [row.judged for row in rows], standings.metric))
-    names = standings.datasets
-    asked, unasked = pairwise_tables(standings, options)
-    curves, chart_notes = curve_charts([(name, standings.on(name)) for name in names])
+    names = comparison.standings.datasets
+    pairwise = [pairwise_tables(level, options) for level in levels]
+    asked, unasked = (chain(*each) for each in zip(*pairwise, strict=True))
+    curves, chart_notes = curve_charts(places)
     subject = in_words(names) if len(names) < 4 else f"{len(names)} datasets"
     return Document(
         title=f"Learners compared on {subject}",
         tables=options.titled([*tables, *asked]),
-        records=[_record(standings, row, confusion, per_class) for row in standings.rows],
+        records=[_record(v, row, confusion, per_class) for v in levels for row in v.rows],
         conclusion=conclusion,
-        charts=[*charts, *curves],
+        charts=[*noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
         appendix=[*unasked, *appendix],
     )
@@ -69,11 +78,12 @@ def comparison_columns(
     ]
 
 
-def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -> Table:
-    standings = comparison.standings
+def _main_table(
+    data: Examples, standings: Standings, design: CrossValidation, options: TableOptions
+) -> Table:
     rows = standings.on(data.schema.name)
     filtered = ", with the filter in Train" if any(row.purge for row in rows) else ""
-    has_folds = rows[0].planned > comparison.design.repeats
+    has_folds = rows[0].planned > design.repeats
     offered = comparison_columns(
         standings.metrics,
         f"SD is between {'folds' if has_folds else 'repeats'}.",
@@ -90,8 +100,8 @@ def _main_table(data: Examples, comparison: Comparison, options: TableOptions) -
     title = parts.sizes_title(data.schema, len(data))
     if not has_folds and (fold := rows[0].records[0]).test_rows:
         title = parts.sizes_title(data.schema, fold.train_rows, fold.test_rows)
-    method = comparison.design.describe([len(data)])
-    if comparison.design.is_random and data.groups is not None:
+    method = design.describe([len(data)])
+    if design.is_random and data.groups is not None:
         method += "; copies of a row stay in one fold"
     return parts.results_table(title, standings, rows, columns, method)
 
@@ -130,8 +140,8 @@ def _record(
     return record
 
 
-def _conclusion(dataset: str, standings: Standings) -> str:
-    rows, metric, sentences = standings.on(dataset), standings.metric, []
+def _conclusion(dataset: str, rows: Sequence[LearnerResult], standings: Standings) -> str:
+    metric, sentences = standings.metric, []
     if best := [row for row in rows if standings.is_best(row)]:
         sentences.append(parts.best_sentence(dataset, best, metric))
     for row in rows:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from mdem_ref.data.noise import BOUNDARY, NO_NOISE, PAIR
 from mdem_ref.evaluation.curves import NOISE, Curves
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.results import LearnerResult
@@ -30,8 +31,8 @@ def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> 
     sizes = [point.train_rows for point in curves.points]
     if curves.over == NOISE:
         by, charts = "share of training labels flipped", noise_charts(levels, always=True)
-        points = [Column(f"{level.noise:g}", f"{100 * level.noise:g}%") for level in levels]
-        places = [f"{point.heading} noise" for point in points]
+        points = [Column(f"{v.noise.rate:g}", f"{100 * v.noise.rate:g}%") for v in levels]
+        places = [str(level.noise) for level in levels]
     else:
         by, charts = "number of training rows", [learning_chart(levels, sizes)]
         points = [Column(f"{size:.0f}", f"{size:,.0f}") for size in sizes]
@@ -81,7 +82,8 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
     last, rows = curves.points[-1], [row for level in levels for row in level.rows]
     design, metric = last.design, last.standings.metric
     if curves.over == NOISE:
-        design, how = replace(design, noise=0.0), "Their labels are never flipped."
+        kind = f" The noise is {design.noise.kind} noise." * (design.noise.kind in (PAIR, BOUNDARY))
+        design, how = replace(design, noise=NO_NOISE), f"Their labels are never flipped.{kind}"
     elif design.keeps_order:
         how = "A fold trains on its latest rows, and a size is the mean over the folds."
     else:

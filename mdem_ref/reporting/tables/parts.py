@@ -9,6 +9,7 @@ from typing import Any
 
 from mdem_ref.base.errors import install_hint, plural, shown
 from mdem_ref.base.schema import Schema
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
@@ -87,8 +88,8 @@ def column_notes(columns: Iterable[Column]) -> list[str]:
     return list(dict.fromkeys(column.note for column in columns if column.note))
 
 
-def at_noise(noise: float) -> str:
-    return f" with {100 * noise:.10g}% noise" if noise else ""
+def at_noise(noise: Noise) -> str:
+    return f" with {noise}" if noise else ""
 
 
 def sizes_title(schema: Schema, rows: int, test_rows: int | None = None) -> str:

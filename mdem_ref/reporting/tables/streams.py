@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.design import describe_noise
 from mdem_ref.evaluation.metrics import MACRO_F1, USUAL_METRICS, Metric
 from mdem_ref.evaluation.options import AUTO, WARM_UP
@@ -204,7 +205,7 @@ def _describe(sizing: WindowSizing) -> str:
         f"Reservoir samples of up to {sizing.sample_rows:,} rows, each tested on the same "
         f"{sizing.test_rows:,} other rows",
         *([] if design.filter.lower() == NO_FILTER else [f"filter {design.filter}"]),
-        *describe_noise(design.noise, design.attribute_noise),
+        *describe_noise(Noise.of(design.noise), design.attribute_noise),
         f"seed {design.seed}",
         f"the class is {sizing.class_column!r}",
     ]
