@@ -101,7 +101,8 @@ def test_compare_takes_several_levels(mdem, folder):
     kinds = [(row["noise_kind"], row["noise"]) for row in rows]
     assert kinds == [("none", 0), ("uniform", 0.3), ("pair", 0.3)]
     alone = mdem_ref.compare(folder / "d.csv", "mdem1", folds=2, noise="pair:0.3").table
-    assert rows[2]["kappa"] == alone["kappa"][1] != rows[0]["kappa"]
+    assert rows[2]["kappa"] == alone["kappa"][1]
+    assert rows[2]["accuracy_sd"] == alone["accuracy_sd"][1] != rows[0]["accuracy_sd"]
     shown = mdem(*common, *levels, "--experimenter", folder / "e.arff").stdout
     for text in shown, mdem("report", folder / "e.arff").stdout:
         assert "with 30% noise" in text

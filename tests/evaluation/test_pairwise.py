@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from mdem_ref import DataError, compare
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import ACCURACY, KAPPA
 from mdem_ref.evaluation.prequential.design import Prequential
@@ -70,7 +71,7 @@ def rows(key, scale=1):
     leads = {"a": [0] * 6, "b": range(3, 9), "c": [0.1, -0.2, 0.3, -0.15, 0.25, -0.05]}
     return [
         LearnerResult(
-            *(f"d{n}", name, "none", 0.0, 3, 3),
+            *(f"d{n}", name, "none", Noise(), 3, 3),
             figures={key: scale * (70 + each[n])},
             by_part={key: {f: scale * (70 + each[n] * (1 + f / 10)) for f in (-1, 0, 1)}},
             test_to_train=0.5,
