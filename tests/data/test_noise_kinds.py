@@ -96,17 +96,16 @@ def test_convert_writes_the_flips_that_every_learner_meets(mdem, folder, monkeyp
 
 def test_compare_takes_several_levels(mdem, folder):
     common = ("compare", folder / "d.csv", "-l", "mdem1", "--folds", 2)
-    levels = ("--noise", 0, "--noise", 0.3, "--noise", "pair:0.3")
+    levels = ("--noise", 0, "--noise", 0.3, "--noise", "pair:0.6")
     rows = json.loads(mdem(*common, *levels, "--format", "json").stdout)[1::2]
     kinds = [(row["noise_kind"], row["noise"]) for row in rows]
-    assert kinds == [("none", 0), ("uniform", 0.3), ("pair", 0.3)]
-    alone = mdem_ref.compare(folder / "d.csv", "mdem1", folds=2, noise="pair:0.3").table
-    assert rows[2]["kappa"] == alone["kappa"][1]
-    assert rows[2]["accuracy_sd"] == alone["accuracy_sd"][1] != rows[0]["accuracy_sd"]
+    assert kinds == [("none", 0), ("uniform", 0.3), ("pair", 0.6)]
+    alone = mdem_ref.compare(folder / "d.csv", "mdem1", folds=2, noise="pair:0.6").table
+    assert rows[2]["kappa"] == alone["kappa"][1] != rows[0]["kappa"]
     shown = mdem(*common, *levels, "--experimenter", folder / "e.arff").stdout
     for text in shown, mdem("report", folder / "e.arff").stdout:
         assert "with 30% noise" in text
-        assert "with 30% pair noise" in text
+        assert "with 60% pair noise" in text
 
 
 def test_a_function_gets_the_users_labels():

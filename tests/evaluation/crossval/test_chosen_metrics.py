@@ -68,7 +68,7 @@ def test_costs_are_matched_by_label(tmp_path, text):
 
 def test_a_cost_file_is_decoded_as_a_data_file_is(tmp_path):
     (path := tmp_path / "m.cost").write_text("0 1\r\n5 0\r\n", encoding="utf-16")
-    assert Costs.of(path).values.tolist() == [[0, 1], [5, 0]]
+    assert Costs.of(path).values == ((0, 1), (5, 0))
 
 
 def test_labels_may_be_numbers(tmp_path):
