@@ -19,5 +19,6 @@ from .methods.drift_mdem.estimator import DriftMDEM as DriftMDEM
 from .methods.ippm.estimator import IPPM as IPPM
 from .methods.mdem.estimator import MDEM as MDEM
 from .methods.mdem.partitions import fit_on_cluster as fit_on_cluster
+from .reference.verification.run import verify as verify
 
 __version__: str

@@ -24,6 +24,7 @@ from mdem_ref.cli.commands.reproduce import reproduce
 from mdem_ref.cli.commands.run import report, run
 from mdem_ref.cli.commands.stream import calibrate, stream
 from mdem_ref.cli.commands.train import explain, predict, train
+from mdem_ref.cli.commands.verify import verify
 from mdem_ref.cli.flags import with_flags
 from mdem_ref.cli.output import tell
 from mdem_ref.runtime.files import private_as
@@ -31,7 +32,7 @@ from mdem_ref.runtime.signals import INTERRUPTED, stop_on_signals
 
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(compare, curve, stream, calibrate, clean, audit),
-    *(train, predict, explain, info, convert, run, report, doctor),
+    *(train, predict, explain, info, convert, run, report, verify, doctor),
 )
 
 

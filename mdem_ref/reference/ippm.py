@@ -11,7 +11,7 @@ has had in the window, and a row whose label loses the vote is purged. For each 
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import Any, NamedTuple
@@ -26,6 +26,20 @@ class Verdicts(NamedTuple):
     keep: list[bool]
     scores: list[list[Fraction]]  # By row, then by class in the order of `classes_`.
     suggested: list[Any]  # A kept row's own label; else the first class within 1e-9 of the best.
+
+
+class Working(NamedTuple):
+    """How one row was judged."""
+
+    label: Any
+    values: list[Value]
+    ranks: dict[int, tuple[int, int]]  # For each number: the earlier ones below it, and in all.
+    counts: dict[Pair, dict[Any, Any]]  # Of the pairs that vote; sums, under global memory.
+    confidences: dict[Pair, dict[Any, Fraction]]
+    scores: dict[Any, Fraction]
+    in_window: int  # The window's rows with this label.
+    keep: bool
+    suggested: Any
 
 
 class IPPM:
@@ -50,8 +64,8 @@ class IPPM:
         self.nominal = dict(nominal or {})
         self._seen: set[Any] = set()
         self._earlier: dict[int, deque[Any]] = defaultdict(lambda: deque(maxlen=horizon))
-        self._rows: deque[tuple[list[Value], Any]] = deque(maxlen=window)
-        self._counts: dict[Pair, dict[Any, int]] = {}  # By class, over the window.
+        self._rows: deque[tuple[list[Value], Any]] = deque()
+        self._counts: dict[Pair, Counter[Any]] = defaultdict(Counter)  # By class, in the window.
         self._sums: dict[Pair, dict[Any, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
 
     @property
@@ -65,11 +79,24 @@ class IPPM:
         return self.filter([row], [label])[0]
 
     def judge(self, X: Sequence[Row], y: Row) -> Verdicts:
-        self._seen.update(label for label in y if not is_missing(label))
         verdicts = Verdicts([], [], [])
+        for row in self.working(X, y):
+            verdicts.keep.append(row.keep)
+            verdicts.scores.append(list(row.scores.values()))
+            verdicts.suggested.append(row.suggested)
+        return verdicts
+
+    def working(self, X: Sequence[Row], y: Row) -> Iterator[Working]:
+        """Judge the rows one by one, and show how."""
+        self._seen.update(label for label in y if not is_missing(label))
         for row, label in zip(X, y, strict=True):
-            values = self._values(row)
-            scores = self._scores(values)
+            values, ranks = self._values(row)
+            counts = self._voting_pairs(values)
+            confidences = {pair: _shares(by_class) for pair, by_class in counts.items()}
+            scores = dict.fromkeys(self.classes_, Fraction(0))
+            for shares in confidences.values():
+                for c, confidence in shares.items():
+                    scores[c] += confidence
             top = max(scores.values(), default=0)
             best = [c for c in scores if scores[c] >= top - Fraction(1, 10**9)]
             # Choice: a row is also kept if it has no label, or if its class has too few rows in
@@ -79,17 +106,17 @@ class IPPM:
             # Choice: by default purged rows are admitted too. The paper admits the kept ones.
             if not is_missing(label) and (keep or self.admit == "all"):
                 self._slide(values, label)
-            verdicts.keep.append(keep)
-            verdicts.scores.append(list(scores.values()))
-            verdicts.suggested.append(None if is_missing(label) else label if keep else best[0])
-        return verdicts
+            suggested = None if is_missing(label) else label if keep else best[0]
+            yield Working(
+                label, values, ranks, counts, confidences, scores, in_window, keep, suggested
+            )
 
-    def _values(self, row: Row) -> list[Value]:
+    def _values(self, row: Row) -> tuple[list[Value], dict[int, tuple[int, int]]]:
         """Choice: a number becomes the bin of its rank among the attribute's latest values.
 
         All rows enter the horizon, purged or unlabelled too. A missing value takes no part.
         """
-        values = []
+        values, ranks = [], {}
         for j, x in enumerate(row):
             if is_missing(x):
                 continue
@@ -99,20 +126,15 @@ class IPPM:
                 earlier = self._earlier[j]
                 below = sum(1 for other in earlier if other < x)
                 values.append((j, self.bins * below // (len(earlier) + 1)))
+                ranks[j] = below, len(earlier)
                 earlier.append(x)
-        return values
+        return values, ranks
 
-    def _scores(self, values: list[Value]) -> dict[Any, Fraction]:
+    def _voting_pairs(self, values: list[Value]) -> dict[Pair, dict[Any, Any]]:
         """Pairs are ordered, so with all neighbours (v, u) and (u, v) both vote; (v, v) once."""
         memory = self._sums if self.memory == "global" else self._counts
-        scores = dict.fromkeys(self.classes_, Fraction(0))
-        for v in values:
-            neighbours = self._neighbours(v, memory)
-            for u in values:
-                if u in neighbours:
-                    for c, confidence in _shares(memory[v, u]).items():
-                        scores[c] += confidence
-        return scores
+        neighbours = {v: self._neighbours(v, memory) for v in values}
+        return {(v, u): dict(memory[v, u]) for v in values for u in values if u in neighbours[v]}
 
     def _neighbours(self, v: Value, pairs: Iterable[Pair]) -> list[Value]:
         """v itself, which counts as one of the k, then the values most often with it.
@@ -127,10 +149,14 @@ class IPPM:
     def _slide(self, values: list[Value], label: Any) -> None:
         """Move the window on by one position. A row with no values takes a place all the same."""
         self._rows.append((values, label))
-        self._counts = defaultdict(Counter)
-        for row, c in self._rows:
-            for pair in product(row, row):
-                self._counts[pair][c] += 1
+        for pair in product(values, values):
+            self._counts[pair][label] += 1
+        if len(self._rows) > self.window:
+            oldest, its_label = self._rows.popleft()
+            for pair in product(oldest, oldest):
+                self._counts[pair] -= Counter([its_label])
+                if not self._counts[pair]:
+                    del self._counts[pair]
         if self.memory == "global":
             # The sums take in this position too, and outlast a pair's stay in the window.
             for pair, by_class in self._counts.items():

@@ -7,11 +7,12 @@ Add a row to every class on trial, and see how far each class's moment of order 
 The class with the lowest score wins. "Choice" marks what the paper leaves open.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import comb, inf, isqrt
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from .values import Row, exact, is_label, is_missing
 
@@ -26,6 +27,30 @@ class Example:
     label: Any
     weight: Fraction  # Choice: a row of weight w counts as w rows.
     self_labelled: bool = False
+
+
+class Term(NamedTuple):
+    """What one column adds to one class's score."""
+
+    column: Column
+    x: Fraction
+    n: Fraction
+    before: Fraction  # The moment without x,
+    after: Fraction  # and with it.
+    r: Fraction
+    p: int
+
+    @property
+    def value(self) -> Fraction:
+        return self.n * (self.after - self.before) / self.r**self.p
+
+
+class Working(NamedTuple):
+    """How one row was classified. A class that cannot be predicted has no terms and no score."""
+
+    terms: dict[Any, list[Term]]
+    scores: dict[Any, Fraction]
+    predicted: Any
 
 
 def central_moment(power_sums: Sequence[Fraction]) -> Fraction:
@@ -73,23 +98,27 @@ class MDEM:
 
     def displacement(self, X: Sequence[Row]) -> list[list[float]]:
         """Each class's score for each row; infinite for a class that cannot be predicted."""
-        scores = _Scorer(self).scores
-        return [[float(each.get(c, inf)) for c in self.classes_] for each in map(scores, X)]
+        return [[float(row.scores.get(c, inf)) for c in self.classes_] for row in self.working(X)]
 
     def predict(self, X: Sequence[Row]) -> list[Any]:
-        scores = _Scorer(self).scores
-        return [self._winner(scores(row)) for row in X]
+        return [row.predicted for row in self.working(X)]
 
     def predict_evolving(self, X: Sequence[Row]) -> list[Any]:
         """The paper's testing phase: each row joins the class predicted for it, for good."""
-        predictions, known = [], _Scorer(self).labels
+        return [row.predicted for row in self.working(X, evolve=True)]
+
+    def working(self, X: Sequence[Row], evolve: bool = False) -> Iterator[Working]:
+        """Classify the rows one by one, and show how."""
+        sums = _Sums(self)
         for row in X:
-            predictions += self.predict([row])
-            row = [
-                None if is_label(v) and v not in known.get(j, ()) else v for j, v in enumerate(row)
-            ]
-            self._examples.append(Example(row, predictions[-1], Fraction(1), True))
-        return predictions
+            terms = {c: list(sums.terms(c, row)) for c in sums.candidates()}
+            scores = {c: _square_root(sum(term.value**2 for term in terms[c])) for c in terms}
+            predicted = self._winner(scores)
+            if evolve:
+                joined = Example(sums.known(row), predicted, Fraction(1), self_labelled=True)
+                self._examples.append(joined)
+                sums.add(joined)
+            yield Working(terms, scores, predicted)
 
     def test_then_train(
         self, X: Sequence[Row], y: Row, sample_weight: Row | None = None, learn: Row | None = None
@@ -113,35 +142,60 @@ class MDEM:
         return next(label for label, score in scores.items() if score <= limit)
 
 
-class _Scorer:
+class _Sums:
     """The power sums and ranges of a model's rows."""
 
     def __init__(self, model: MDEM) -> None:
-        self.order = model.order
+        self.order, self.scaled = model.order, model.scale == "range"
         self.labels: dict[int, set[Any]] = {j: set(range(n)) for j, n in model.nominal.items()}
         for example in model._examples:
             for j, value in enumerate(example.row):
                 if is_label(value):
                     self.labels.setdefault(j, set()).add(value)
 
-        examples = [e for e in model._examples if e.weight and not is_missing(e.label)]
-        labelled = [e for e in examples if not e.self_labelled]
-        members = {c: [e for e in examples if e.label == c] for c in model.classes_}
-        sizes = {c: sum(e.weight for e in members[c]) for c in members}
-        # Choice: a class of weight under 3 would capture every row, so it is not predicted unless
-        # all are that small. Self-labelled rows count, and 1e-9 allows for rounded weights.
-        candidates = [c for c in sizes if sizes[c] >= 3 - 1e-9] or [c for c in sizes if sizes[c]]
-        # Choice: where a class has seen no value, the sums of all labelled rows stand in.
-        pooled = self._power_sums(labelled)
-        self.sums = {c: pooled | self._power_sums(members[c]) for c in candidates}
+        self.sizes = dict.fromkeys(model.classes_, Fraction(0))
+        self.of_class: dict[Any, dict[Column, list[Fraction]]] = defaultdict(dict)
+        self.pooled: dict[Column, list[Fraction]] = {}  # Of all labelled rows, as are the bounds.
+        self.bounds: dict[Column, tuple[Fraction, Fraction]] = {}
+        for example in model._examples:
+            if example.weight and not is_missing(example.label):
+                self.add(example)
 
-        # Choice: r is the range over the labelled rows.
-        seen: dict[Column, list[Fraction]] = {}
-        for example in labelled:
-            for column, x in self._columns(example.row).items():
-                seen.setdefault(column, []).append(x)
-        self.ranges = {column: max(xs) - min(xs) for column, xs in seen.items()}
-        self.scaled = model.scale == "range"
+    def add(self, example: Example) -> None:
+        if example.label in self.sizes:
+            self.sizes[example.label] += example.weight
+        own, empty = self.of_class[example.label], [Fraction(0)] * (self.order + 1)
+        for column, x in self._columns(example.row).items():
+            own[column] = _plus(own.get(column, empty), x, example.weight)
+            if not example.self_labelled:
+                self.pooled[column] = _plus(self.pooled.get(column, empty), x, example.weight)
+                low, high = self.bounds.get(column, (x, x))
+                self.bounds[column] = min(low, x), max(high, x)
+
+    def candidates(self) -> list[Any]:
+        """Choice: a class of weight under 3 would capture every row, so it is not predicted unless
+        all are that small. Self-labelled rows count, and 1e-9 allows for rounded weights.
+        """
+        sizes = self.sizes
+        return [c for c in sizes if sizes[c] >= 3 - 1e-9] or [c for c in sizes if sizes[c]]
+
+    def terms(self, c: Any, row: Row) -> Iterator[Term]:
+        for column, x in self._columns(row).items():
+            # Choice: where a class has seen no value, the sums of all labelled rows stand in.
+            sums = self.of_class[c].get(column) or self.pooled.get(column)
+            # Choice: r is the range over the labelled rows. A column with none is left out.
+            low, high = self.bounds.get(column, (x, x))
+            r = high - low if self.scaled else Fraction(1)
+            if sums and r:
+                before, after = central_moment(sums), central_moment(_plus(sums, x))
+                yield Term(column, x, sums[0], before, after, r, self.order)
+
+    def known(self, row: Row) -> Row:
+        """The row, without the labels that the model does not know."""
+        return [
+            None if is_label(value) and value not in self.labels.get(j, ()) else value
+            for j, value in enumerate(row)
+        ]
 
     def _columns(self, row: Row) -> dict[Column, Fraction]:
         """Choice: missing values are skipped, and so are labels that the model does not know."""
@@ -153,30 +207,13 @@ class _Scorer:
                 columns[j, None] = exact(value)
         return columns
 
-    def _power_sums(self, examples: list[Example]) -> dict[Column, list[Fraction]]:
-        sums: dict[Column, list[Fraction]] = {}
-        for example in examples:
-            for column, x in self._columns(example.row).items():
-                before = sums.get(column, [Fraction(0)] * (self.order + 1))
-                sums[column] = [s + example.weight * x**k for k, s in enumerate(before)]
-        return sums
 
-    def scores(self, row: Row) -> dict[Any, Fraction]:
-        columns = self._columns(row)
-        return {c: self._score(sums, columns) for c, sums in self.sums.items()}
-
-    def _score(self, sums: dict[Column, list[Fraction]], row: dict[Column, Fraction]) -> Fraction:
-        total = Fraction(0)
-        for column, x in row.items():
-            r = self.ranges.get(column, 0) if self.scaled else 1
-            if r and column in sums:
-                without = sums[column]
-                with_x = [s + x**k for k, s in enumerate(without)]
-                n, delta = without[0], central_moment(with_x) - central_moment(without)
-                total += (n * delta / r**self.order) ** 2
-        return _square_root(total)
+def _plus(
+    power_sums: Sequence[Fraction], x: Fraction, weight: Fraction | int = 1
+) -> list[Fraction]:
+    return [s + weight * x**k for k, s in enumerate(power_sums)]
 
 
-def _square_root(x: Fraction) -> Fraction:
+def _square_root(x: Fraction | int) -> Fraction:
     """To 30 digits, at any size: the one step that cannot be exact."""
     return Fraction(isqrt(x.numerator * x.denominator * 10**60), x.denominator * 10**30)

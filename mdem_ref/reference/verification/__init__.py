@@ -1,0 +1,1 @@
+"""`verify`: whether another implementation of MDEM or IPPM answers as the reference does."""
