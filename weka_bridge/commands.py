@@ -98,9 +98,6 @@ def _install_if_needed() -> None:
 def crosscheck(
     data: Annotated[list[str], typer.Argument(metavar="DATA", help="Data files.")],
     *,
-    reference_rows: Annotated[
-        int, Option("Rows for the slow reference. 0 leaves it out.", "N", least=0)
-    ] = 50,
     weka_rows: Annotated[
         int, Option("Rows for Weka's learners. 0 leaves them out.", "N", least=0)
     ] = 1000,
@@ -118,7 +115,7 @@ def crosscheck(
     reading: Reading,
     java: Java,
 ) -> None:
-    """Check that the reference, Python and Weka give the same answers. Exits 1 if not."""
+    """Check that Python and Weka give the same answers. Exits 1 if not."""
     require_extra("weka", "crosscheck")
     from mdem_ref.evaluation.crossval.design import CrossValidation
     from weka_bridge.crosscheck.agreement import DataFile, crosscheck_document, file_result
@@ -128,7 +125,7 @@ def crosscheck(
 
     output.check(data)
     design, chosen = CrossValidation(folds=folds, seed=seed), schemes_named(scheme)
-    job = Crosscheck(design, chosen, learners or DEFAULT_LEARNERS, reference_rows, weka_rows)
+    job = Crosscheck(design, chosen, learners or DEFAULT_LEARNERS, weka_rows)
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
     agreements = []
     with private_home(), progress_bar("Crosschecking") as progress:

@@ -63,6 +63,7 @@ KEYWORDS_SHOWN = {
 METHODS_WITH_KEYWORDS = ("fit", "partial_fit", "test_then_train", "test_then_train_proba")
 # The changelog has the upgrade step of each.
 WITHDRAWN_FLAGS = [(f"mdem {name}", "--format") for name in ("convert", "clean", "predict")]
+WITHDRAWN_FLAGS += [("mdem weka crosscheck", "--reference-rows")]
 
 
 def flags(here):

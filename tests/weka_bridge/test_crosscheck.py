@@ -17,7 +17,7 @@ pytestmark = pytest.mark.weka
 PLANTED = """
 import dataclasses, sys
 import numpy as np
-from mdem_ref import AutoMDEM, reference
+from mdem_ref import AutoMDEM
 from mdem_ref.cli import main
 from mdem_ref.data.selection import Selection
 from mdem_ref.evaluation.confusion import Confusion
@@ -63,21 +63,20 @@ def test_all_agree_and_the_users_packages_are_left_alone(mdem, arff_folder, tmp_
         "@attribute x numeric\n@data\n" + "\n".join(lines)
     )
     home = tmp_path / "home"
-    options = ("--reference-rows", 16, "--folds", 3, "--format", "json")
+    options = ("--folds", 3, "--format", "json")
     records = []
     for data in ([arff_folder / "labor.arff"], [awkward, "--class", "c", "-l", "NB"]):
         done = mdem("weka", "crosscheck", *data, *options, env={"WEKA_HOME": str(home)})
         answers = sum(each["answers"] for each in json.loads(done.stdout))
         assert done.stderr.endswith(f"{data[0].stem}: all {answers:,} answers agree.\n")
         records += json.loads(done.stdout)
-    assert len(records) == 2 * (1 + 2 + 2 + 2 * 8 + 2 * 4 + 2) + 8 + 1
+    assert len(records) == 2 * (1 + 2 + 2 + 8 + 4 + 2) + 8 + 1
     assert all(each["answers"] >= each["rows"] > 0 == each["differing"] for each in records)
-    assert {each["rows"] for each in records if "reference" in each["between"]} == {16}
     assert not home.exists()
 
 
 def test_planted_predictions_and_verdicts_are_caught_and_the_row_is_named(arff_folder):
-    options = ("--reference-rows", 0, "--weka-rows", 0, "--folds", 2)
+    options = ("--weka-rows", 0, "--folds", 2)
     text = " ".join(planted(FAULTS, arff_folder / "iris.arff", *options).split())
     first = "row 7 is the first to differ: Python says"
     assert f"iris, mdem1: {first} 'Iris-virginica', Java says 'Iris-setosa'." in text
@@ -87,20 +86,18 @@ def test_planted_predictions_and_verdicts_are_caught_and_the_row_is_named(arff_f
     assert "answers agree" not in text
 
 
-def test_faults_in_the_reader_the_reference_and_a_metric_are_caught(arff_folder):
+def test_faults_in_the_reader_and_a_metric_are_caught(arff_folder):
     faults = """
 spoil(Selection, "examples", lambda e, _: dataclasses.replace(
     e, matrix=np.where(e.X == 7.9, 8, e.X)))
-spoil(reference.MDEM, "predict", lambda y, _: [0] * len(y))
 Confusion.kappa = 0.5
 """
-    options = ("--reference-rows", 20, "--folds", 2, "-l", "J48", "--format", "json")
+    options = ("--scheme", "MDEM", "--folds", 2, "-l", "J48", "--format", "json")
     records = json.loads(planted(faults, arff_folder / "iris.arff", *options))
     problems = {(each["setting"], each["rows"]): each["problem"] for each in records}
     assert problems["reading", 150] == (
         "row 132 is the first to differ: for sepallength, Python reads 8.0 and Weka 7.9"
     )
-    assert "reference says 'Iris-setosa', Python says" in problems["mdem1", 20]
     assert "our kappa is 0.5" in problems["J48", 150]
 
 
@@ -109,7 +106,7 @@ Confusion.kappa = 0.5
     [
         (["--scheme", "J48"], "Choose from AutoMDEM"),
         (["-l", "mdem1"], "not a Weka classifier"),
-        (["--reference-rows", 5], "Raise --reference"),
+        (["--weka-rows", 5], "Raise --weka-rows"),
     ],
 )
 def test_bad_calls(mdem, arff_folder, options, message):
@@ -128,7 +125,7 @@ def test_one_entry_adds_a_scheme_and_a_file_is_reported_before_the_next(arff_fol
         DataFile.read(str(arff_folder / f"{n}.arff"), ReadOptions()) for n in ("iris", "labor")
     ]
     steps = []
-    results = checks.Crosscheck(CrossValidation(folds=2), added, [], 20, 0).run(
+    results = checks.Crosscheck(CrossValidation(folds=2), added, [], 0).run(
         files, lambda *step: steps.append(step)
     )
     found = {(each.check, each.setting): each for each in next(results)}

@@ -1,1 +1,1 @@
-"""`mdem weka crosscheck`: the reference, Python and Java must give the same answers."""
+"""`mdem weka crosscheck`: Python and Java must give the same answers."""

@@ -12,7 +12,6 @@ import numpy as np
 from mdem_ref.base.arrays import Ints
 from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.schema import Examples
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.run import run_comparison
 from mdem_ref.evaluation.design import Progress
@@ -33,7 +32,7 @@ from weka_bridge.plugin import MDEM_CLASS
 
 # More epochs would test nothing more, and take most of the time.
 DEFAULT_LEARNERS = tuple("MLP -N 10" if name == "MLP" else name for name in PAPERS_LEARNERS)
-_TWO, _THREE = "Python, Java", "reference, Python, Java"
+_SIDES = "Python, Java"
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,6 @@ class Crosscheck:
     design: CrossValidation
     schemes: Sequence[ClassifierScheme | FilterScheme]
     learners: Sequence[str]
-    reference_rows: int
     weka_rows: int
 
     def run(self, files: Sequence[DataFile], progress: Progress) -> Iterator[list[Agreement]]:
@@ -71,24 +69,19 @@ class Crosscheck:
         return [
             f"Predictions are from {self.design.folds} folds with seed {self.design.seed}. "
             f"{schemes}",
-            f"The reference, for the published methods, takes part on up to "
-            f"{self.reference_rows:,} leading rows after Weka's shuffle (--reference-rows), and "
-            f"{', '.join(self.learners)} on up to {self.weka_rows:,} (--weka-rows).",
+            f"{', '.join(self.learners)} run on up to {self.weka_rows:,} leading rows after "
+            "Weka's shuffle (--weka-rows).",
         ]
 
     def _tasks(self, file: DataFile) -> Iterator[Callable[[], Agreement]]:
         whole, reading = file.with_weka()
         if reading:
             yield lambda: reading
-        few, dated = None, whole.with_dates()
-        if self.reference_rows and any(scheme.reference for scheme in self.schemes):
-            few = self._leading(whole, self.reference_rows, "--reference-rows")
+        dated = whole.with_dates()
         for scheme in self.schemes:
             is_filter = isinstance(scheme, FilterScheme)
             check: Callable[..., Agreement] = self._filter if is_filter else self._classifier
-            yield from (partial(check, scheme, dated, _TWO, spec) for spec in scheme.settings)
-            if few and scheme.reference:
-                yield from (partial(check, scheme, few, _THREE, spec) for spec in scheme.settings)
+            yield from (partial(check, scheme, dated, spec) for spec in scheme.settings)
             if isinstance(scheme, FilterScheme):
                 for spec in scheme.before_mdem:
                     yield partial(self._filtered_mdem, scheme, whole, spec)
@@ -96,38 +89,31 @@ class Crosscheck:
                     for spec in scheme.settings:
                         yield partial(_annotations, scheme, dated, spec)
         if self.weka_rows:
-            sample = self._leading(whole, self.weka_rows, "--weka-rows")
+            sample = self._leading(whole, self.weka_rows)
             for spec in self.learners:
                 yield partial(self._weka_learner, sample, spec)
 
-    def _leading(self, whole: Sample, count: int, option: str) -> Sample:
+    def _leading(self, whole: Sample, count: int) -> Sample:
         sample = whole.leading(count, self.design.seed)
         try:
             self.design.check(sample.examples, [])
         except DataError:
             raise DataError(
                 f"{count} rows are too few for {self.design.folds} folds of two classes or more. "
-                f"Raise {option}, or set it to 0 to leave that check out.",
+                "Raise --weka-rows, or set it to 0 to leave that check out.",
                 whole.examples.schema.name,
             ) from None
         return sample
 
-    def _classifier(
-        self, scheme: ClassifierScheme, sample: Sample, between: str, spec: str
-    ) -> Agreement:
-        rows, java = sample.examples, _scheme(scheme.java_class, scheme.settings[spec])
-        exact = []
-        if between == _THREE and scheme.reference:
-            for train, test in self._folds(rows):
-                exact += scheme.reference(spec, rows.take(train), rows.take(test))
-        blank = sample.blank(scheme.name, spec, between)
-        lineup = self.design.lineup(spec)
-        return self._cross_validate(sample, blank, lineup, java, exact, scheme.probabilities)
+    def _classifier(self, scheme: ClassifierScheme, sample: Sample, spec: str) -> Agreement:
+        java = _scheme(scheme.java_class, scheme.settings[spec])
+        blank, lineup = sample.blank(scheme.name, spec, _SIDES), self.design.lineup(spec)
+        return self._cross_validate(sample, blank, lineup, java, scheme.probabilities)
 
     def _filtered_mdem(self, scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
         options = f'-F "{scheme.java_class} {scheme.settings[spec]}" -W {MDEM_CLASS} -- -M 2'
         java = _scheme("weka.classifiers.meta.FilteredClassifier", options)
-        blank = sample.blank(f"{scheme.name} + MDEM", f"mdem2 + {spec}", _TWO)
+        blank = sample.blank(f"{scheme.name} + MDEM", f"mdem2 + {spec}", _SIDES)
         return self._cross_validate(sample, blank, self.design.lineup("mdem2", spec), java)
 
     def _weka_learner(self, sample: Sample, spec: str) -> Agreement:
@@ -140,10 +126,9 @@ class Crosscheck:
         blank: Agreement,
         lineup: Sequence[Entry],
         java: Any,
-        exact: Sequence[int] = (),
         probabilities: bool = False,
     ) -> Agreement:
-        our_side, their_side = blank.between.split(", ")[-2:]
+        our_side, their_side = blank.between.split(", ")
         comparison = run_comparison(
             [sample.examples], lineup, self.design, CompareOptions(predictions=True, jobs=1)
         )
@@ -161,7 +146,6 @@ class Crosscheck:
         made = [record.tally.answers for record in ours.records]
         predicted = np.array([each.predicted() for each in theirs.predictions()])
         answers = {
-            **({"reference": exact} if exact else {}),
             our_side: np.concatenate([fold.prediction.codes for fold in made]),
             their_side: np.nan_to_num(predicted, nan=NO_LABEL),
         }
@@ -174,24 +158,18 @@ class Crosscheck:
             found = blank.of({our_side: scores, their_side: distributions}, file_rows)
         return replace(found, problem=found.problem or _different_figure(ours, theirs))
 
-    def _filter(self, scheme: FilterScheme, sample: Sample, between: str, spec: str) -> Agreement:
-        """Verdicts on the rows in order and, without the slow reference, on each training fold."""
+    def _filter(self, scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
+        """Verdicts on the rows in order, and on each training fold."""
         rows, parsed = sample.examples, FilterSpec.parse(spec)
-        passes = [np.arange(len(rows))]
-        answers: dict[str, list[bool]] = {side: [] for side in between.split(", ")}
-        if between == _THREE and scheme.reference:
-            answers["reference"] = scheme.reference(spec, rows)
-        else:
-            passes += [train for train, _ in self._folds(rows)]
+        folds = Folds(rows.y, self.design.folds, self.design.seed)
+        passes = [np.arange(len(rows)), *(train for train, _ in folds)]
+        answers: dict[str, list[bool]] = {"Python": [], "Java": []}
         java, numbered = _scheme(scheme.java_class, scheme.settings[spec]), sample.numbered()
         for order in passes:
             answers["Python"] += parsed.start(rows.schema).keep(rows.take(order)).tolist()
             answers["Java"] += _kept_by(java, numbered, order)
         file_rows = sample.file_rows[np.concatenate(passes)]
-        return sample.blank(scheme.name, spec, between).of(answers, file_rows, ("purge", "keep"))
-
-    def _folds(self, rows: Examples) -> Folds:
-        return Folds(rows.y, self.design.folds, self.design.seed)
+        return sample.blank(scheme.name, spec, _SIDES).of(answers, file_rows, ("purge", "keep"))
 
 
 def _annotations(scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
@@ -202,7 +180,7 @@ def _annotations(scheme: FilterScheme, sample: Sample, spec: str) -> Agreement:
     added = range(sample.instances.numAttributes(), output.numAttributes())
     theirs = np.column_stack([output.attributeToDoubleArray(column) for column in added])
     answers = {"Python": scheme.annotations(spec, sample.examples), "Java": theirs}
-    return sample.blank(f"{scheme.name} chances", spec, _TWO).of(answers, sample.file_rows)
+    return sample.blank(f"{scheme.name} chances", spec, _SIDES).of(answers, sample.file_rows)
 
 
 def _different_figure(ours: LearnerResult, theirs: Any) -> str | None:

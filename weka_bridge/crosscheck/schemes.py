@@ -9,14 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref import reference
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import Examples
-from mdem_ref.evaluation.crossval.row_order import order_by_values
 from mdem_ref.learners.filters import FilterSpec
-from mdem_ref.learners.registry import create_learner
 from weka_bridge.plugin import AUDIT_CLASS, AUTO_CLASS, IPPM_CLASS, MDEM_CLASS
 
 
@@ -42,11 +39,9 @@ class ClassifierScheme(Scheme):
     """Its cross-validated predictions must be equal.
 
     Attributes:
-        reference: The exact predictions, given a spec, the training rows and the test rows.
         probabilities: Whether its class probabilities must agree too.
     """
 
-    reference: Callable[[str, Examples, Examples], list[int]] | None = None
     probabilities: bool = False
 
 
@@ -57,30 +52,13 @@ class FilterScheme(Scheme):
     The Java filter must pass a string attribute on, by which its rows are told apart.
 
     Attributes:
-        reference: The exact verdicts, given a spec and the rows.
         before_mdem: The specs that are also checked inside FilteredClassifier.
         annotations: The columns that the Java filter must add under `-A annotate`, given a spec
             and the rows.
     """
 
-    reference: Callable[[str, Examples], list[bool]] | None = None
     before_mdem: tuple[str, ...] = ()
     annotations: Callable[[str, Examples], Floats] | None = None
-
-
-def _exact_mdem(spec: str, train: Examples, test: Examples) -> list[int]:
-    learner: Any = create_learner(spec)
-    model = reference.MDEM(learner.settings["order"], **train.schema.declared)
-    model.fit(train.X.tolist(), train.labels.tolist(), train.weights.tolist())
-    predict = model.predict_evolving if learner.evolve else model.predict
-    answers = list(predict(test.X[order := order_by_values(test)].tolist()))
-    return [answers[place] for place in order.argsort()]
-
-
-def _exact_ippm(spec: str, rows: Examples) -> list[bool]:
-    parsed = FilterSpec.parse(spec)
-    exact = reference.IPPM(memory=parsed.kind, **dict(parsed.settings), **rows.schema.declared)
-    return exact.filter(rows.X.tolist(), rows.labels.tolist())
 
 
 def _audit_findings(spec: str, rows: Examples) -> Floats:
@@ -111,7 +89,6 @@ SCHEMES: list[ClassifierScheme | FilterScheme] = [
             for ours, theirs in ((" evolve=false", " -F"), ("", ""))
         },
         "at orders 1 to 4, frozen and evolving",
-        reference=_exact_mdem,
     ),
     FilterScheme(
         "IPPM",
@@ -128,7 +105,6 @@ SCHEMES: list[ClassifierScheme | FilterScheme] = [
             ),
         },
         "with both memories, at its defaults and with a short window",
-        reference=_exact_ippm,
         before_mdem=("local", "global"),
     ),
 ]
