@@ -7,6 +7,7 @@ from typing import Any
 from mdem_ref.base.errors import DataError, did_you_mean
 
 DEFAULT_WINDOW = 1000
+TUNE = "tune("  # In a learner's spec, before the values to choose from.
 
 _QUOTED = re.compile(r""" "((?:\\.|[^"\\])*)" | '([^']*)' """, re.VERBOSE | re.DOTALL)
 _WORD = re.compile(rf"""(?: {_QUOTED.pattern} | [^\s"'] )+""", _QUOTED.flags)
@@ -32,6 +33,18 @@ def _unquoted(quoted: re.Match[str]) -> str:
     if quoted[1] is None:
         return quoted[2]
     return _ESCAPE.sub(lambda escape: _CONTROLS.get(escape[1], escape[1]), quoted[1])
+
+
+def split_list(text: str) -> tuple[str, ...]:
+    """The items between commas. A comma within brackets parts nothing."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and not depth:
+            items.append("")
+        else:
+            items[-1] += character
+    return tuple(item.strip() for item in items)
 
 
 def parse_settings(

@@ -9,12 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mdem_ref.base.errors import DataError, option
-from mdem_ref.base.options import as_list
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.data.noise import BOUNDARY, NO_NOISE, PAIR, RATED_KINDS, Noise
 from mdem_ref.data.selection import Source
-from mdem_ref.evaluation.lineup import Entry, Learners, has_estimator, learner_specs
+from mdem_ref.evaluation.lineup import Entry, Learners, filter_specs, has_estimator, learner_specs
 from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.options import (
     CalibrateOptions,
@@ -25,7 +24,7 @@ from mdem_ref.evaluation.options import (
 from mdem_ref.evaluation.results import LearnerResult, Part, Record
 from mdem_ref.evaluation.statistics import PairedTest
 from mdem_ref.io.options import ReadOptions
-from mdem_ref.learners.filters import NO_FILTER, FilterSpec
+from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.registry import LearnerSpec
 from mdem_ref.runtime.kernels import loading_numba
 
@@ -76,12 +75,12 @@ class Design(RepeatOptions, ABC):
     def lineup(
         self,
         learners: Learners = None,
-        filters: str | Sequence[str] | None = None,
+        filters: Any = None,
         window: Any = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> list[Entry]:
         """Each learner behind each filter, after the baselines that are not among them."""
-        specs = dict.fromkeys(FilterSpec.parse(f, window) for f in as_list(filters) or [NO_FILTER])
+        specs = filter_specs(filters, window)
         chosen = learner_specs(learners, self.command, freeze=freeze)
         entries = [Entry(learner, spec) for learner in chosen for spec in specs]
         asked = {entry.label.lower() for entry in entries}
@@ -90,7 +89,9 @@ class Design(RepeatOptions, ABC):
     def lineup_of(self, options: CompareOptions | StreamOptions) -> list[Entry]:
         """The lineup that the options ask for. While Java starts, numba loads if it is needed."""
         learners, filters = options.learners, options.filters
-        needs_numba = learners is None or filters or "mdem" in str(learners).lower()
+        needs_numba = (
+            learners is None or filters not in (None, ()) or "mdem" in str(learners).lower()
+        )
         with loading_numba() if needs_numba else nullcontext():
             return self.lineup(learners, filters, options.window, options.freeze)
 

@@ -9,7 +9,7 @@ from mdem_ref.base.options import as_list
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.results import LearnerResult, row_label
-from mdem_ref.learners.filters import FilterSpec, verdicts
+from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
 from mdem_ref.learners.registry import (
     LearnerSpec,
     default_learners,
@@ -34,11 +34,13 @@ class Entry:
         is_named = isinstance(learner.given, str) and learner.given != learner.name
         row = LearnerResult(schema.name, learner.name, self.filter.name, noise, planned)
         spec = learner.given if is_named else None
+        if self.filter.name != self.filter.text:
+            row = replace(row, filter_spec=self.filter.text)
         return replace(row, spec=spec, evolves=learner.evolves, class_column=schema.target.name)
 
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:
-    """Each learner that was given, after its name or None."""
+    """Each learner or filter that was given, after its name or None."""
     if is_learner_object(learners):  # A forest can be iterated.
         return [(None, learners)]
     if hasattr(learners, "items"):  # A dict, or a Series whose index may be mere positions.
@@ -67,10 +69,24 @@ def learner_specs(learners: Learners, command: str, *, freeze: bool) -> list[Lea
     return list(specs.values())
 
 
+def filter_specs(filters: Any, window: int) -> list[FilterSpec]:
+    """The filters that a caller gave, each once; or else none."""
+    specs: dict[str, FilterSpec] = {}
+    for name, given in _named(filters) or [(None, NO_FILTER)]:
+        spec = FilterSpec.of(given, name, window)
+        if (same := specs.setdefault(spec.name, spec)) != spec or same.given is not spec.given:
+            raise DataError(
+                f"two filters are named {same.name!r}. Name each, as in NAME=SPEC or a dict."
+            )
+    return list(specs.values())
+
+
 def check_filters(lineup: Sequence[Entry], data: Examples) -> None:
     """Refuses bad settings, and data that is too wide for a filter, before any work."""
     for spec in dict.fromkeys(entry.filter for entry in lineup):
         try:
-            verdicts(spec.start(data.schema), data.take(slice(1)))
+            started = spec.start(data.schema)
+            if spec.given is None and not spec.method.needs_all_rows:
+                verdicts(started, data.take(slice(1)))
         except DataError as error:
             raise DataError(f"the filter {spec.name}: {error}", data.schema.name) from None

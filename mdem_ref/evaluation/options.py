@@ -165,7 +165,14 @@ class CompareOptions(FoldOptions, StandingOptions, InputOptions, RunOptions):
             "mdem-auto and eight of Weka's."
         ),
     ] = field(default=None, kw_only=False)
-    filters: Annotated[Sequence[str], Option(f"none, audit, {FILTER_HELP}", "SPEC")] = ()
+    filters: Annotated[
+        Sequence[str] | Any,
+        Option(
+            f"none, audit, enn, misclassified, ensemble, ipf, {FILTER_HELP} Or one of Weka's "
+            "instance filters. NAME=SPEC gives it a short name.",
+            "SPEC",
+        ),
+    ] = ()
     window: Annotated[int, Option("The filter's window.", "ROWS", least=1)] = DEFAULT_WINDOW
     freeze: Annotated[bool, Option("MDEM does not learn from its own predictions.")] = False
     test: Annotated[
@@ -257,7 +264,7 @@ class StreamOptions(PassOptions, MetricOptions, InputOptions, RunOptions):
             "river:ARFClassifier."
         ),
     ] = field(default=None, kw_only=False)
-    filters: Annotated[Sequence[str], Option(f"none, {FILTER_HELP}", "SPEC")] = ()
+    filters: Annotated[Sequence[str] | Any, Option(f"none, {FILTER_HELP}", "SPEC")] = ()
     keep_scores: Annotated[
         bool, Option("Keep the rows' scores, even if no metric needs them.", python_only=True)
     ] = False

@@ -2,11 +2,13 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
+from mdem_ref.base.errors import plural
 from mdem_ref.data.noise import NO_NOISE, Noise
 from mdem_ref.evaluation.confusion import Confusion, Purge, ratio
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric, distinct
@@ -72,6 +74,7 @@ class LearnerResult:
     gaps: Mapping[str, str] = field(default_factory=dict)  # Why a metric has no figure.
     test_to_train: float = math.nan
     class_column: str = ""  # Empty if it was not recorded.
+    filter_spec: str | None = None  # What the filter's short name stands for.
     honest: "LearnerResult | None" = None  # If this is the Explorer's result, which leaks.
 
     @property
@@ -164,6 +167,12 @@ class LearnerResult:
         keys = [*self.honest.by_part, *self.honest.gaps] if self.honest else []
         beside = {f"honest_{key}": self.judged[key] for key in keys}
         return {**self.identity(), **self.noise.fields(), **self.figures, **beside}
+
+
+def tuned_values(rows: Iterable[LearnerResult]) -> str:
+    """What tune(...) chose, the commonest first, as in "5 in 7 folds; 3 in 3 folds"."""
+    chosen = Counter(getattr(record, "tuned", None) for row in rows for record in row.records)
+    return "; ".join(f"{each} in {plural(n, 'fold')}" for each, n in chosen.most_common() if each)
 
 
 def mean(values: Iterable[float]) -> float:

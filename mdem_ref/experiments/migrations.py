@@ -37,6 +37,7 @@ def migrate_manifest(manifest: dict[str, Any], connection: sqlite3.Connection) -
         dataset.setdefault("folds", manifest["design"].get("folds", 1))
     for cell in manifest["cells"]:
         cell.setdefault("spec", None)
+        cell.setdefault("filter_spec", None)
         cell.setdefault("noise_kind", "uniform" if cell["noise"] else "none")
         cell.setdefault("class_column", "")
         if "evolves" not in cell:

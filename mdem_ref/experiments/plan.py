@@ -34,7 +34,7 @@ from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import blocks
 
 # In a manifest, beside the noise.
-CELL_FIELDS = ("dataset", "learner", "filter", "spec", "evolves", "class_column")
+CELL_FIELDS = ("dataset", "learner", "filter", "spec", "filter_spec", "evolves", "class_column")
 
 Attempt = Callable[[str], AbstractContextManager[Any]]
 
@@ -58,7 +58,7 @@ class Recipe:
         return {
             "data": self.data,
             "design": {k: v for k, v in settings.items() if k not in ("seed", "repeats")},
-            "filter": [self.filter.name, self.filter.settings],
+            "filter": [self.filter.text, self.filter.settings],
             "learner": [name.lower(), *options],
             "frozen": self.frozen,
             "versions": self.versions,

@@ -12,11 +12,12 @@ from mdem_ref.base.arrays import Bools, Floats
 from mdem_ref.base.errors import DataError, did_you_mean, has_extra, install_hint, note
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.schema import Examples, Schema
-from mdem_ref.base.specs import parse_settings, split_spec
+from mdem_ref.base.specs import TUNE, parse_settings, split_spec
 from mdem_ref.learners import baselines
 from mdem_ref.learners import estimators as mdem
 from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.protocol import Learner, Method, Model, Prediction, Provider, Tags, checked
+from mdem_ref.learners.tuning import TunedLearner, candidates
 from mdem_ref.runtime.extras import plugin_version, plugins
 from mdem_ref.runtime.timing import untimed
 
@@ -141,8 +142,10 @@ class LearnerSpec:
             return cls(str(name or name_of(given)), given, learner, Method("", type(learner)))
         if name is None:
             name, given = _short_name(given)
-        method, options = find_learner(given)
         name = str(name)
+        if isinstance(given, str) and TUNE in given:
+            return cls._tuned(given, name, freeze)
+        method, options = find_learner(given)
         if method.options is None:
             return cls(name, given, as_learner(method.create(options)), method)
         settings = parse_settings(method.name, options, method.options)
@@ -150,6 +153,15 @@ class LearnerSpec:
             settings["evolve"] = settings.get("evolve", True) and not freeze
         learner = as_learner(method.create(**settings))
         return cls(name, given, learner, method, settings.get("evolve"))
+
+    @classmethod
+    def _tuned(cls, given: str, name: str, freeze: bool) -> "LearnerSpec":
+        specs = {key: cls.of(spec, name, freeze=freeze) for key, spec in candidates(given).items()}
+        learner = TunedLearner({key: spec.learner for key, spec in specs.items()})
+        needs_order = any(spec.method.needs_order for spec in specs.values())
+        method = Method("tune(...)", TunedLearner, needs_order=needs_order, needs_all_rows=True)
+        evolves = max((s.evolves for s in specs.values() if s.evolves is not None), default=None)
+        return cls(name, given, learner, method, evolves)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A Method holds functions that do not pickle, so it is looked up again."""
@@ -168,7 +180,7 @@ def _short_name(text: str) -> tuple[str, str]:
             return text, text  # The sign is an option's.
         except DataError:
             try:
-                find_learner(spec)
+                find_learner(next(iter(candidates(spec).values())))
             except DataError:
                 return text, text
     return name, spec
@@ -230,6 +242,11 @@ def default_learners(command: str) -> list[str]:
 def providers() -> Iterator[Provider]:
     """The families of learners that are installed."""
     return map(as_provider, plugins("learners"))
+
+
+def provided_filters() -> list[Method]:
+    """The filters of the families that list any in `filters()`, each by its full name."""
+    return [each for plugin in plugins("learners") for each in getattr(plugin, "filters", list)()]
 
 
 def _named(methods: Sequence[Method], name: str) -> Method | None:

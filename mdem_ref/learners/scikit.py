@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.columns import Table
 from mdem_ref.base.errors import (
     DataError,
@@ -59,6 +59,10 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names.s
 _TAKE_FRAMES = ("ColumnTransformer", "Encoder", "Vectorizer", "MDEMClassifier", "IPPMSampler")
 _TAKE_TEXTS = ("ColumnTransformer", "Vectorizer")
 _IN_CLASS_ORDER = ("priors", "class_prior")  # Lists that follow the sorted labels.
+_PUT_IN_PIPELINE = (
+    "A filter may only drop rows, each named in sample_indices_. Put this one before the learner, "
+    "in one of imbalanced-learn's Pipelines."
+)
 
 Encoding = Callable[[Examples], Any]  # Makes an estimator's X of our rows.
 
@@ -156,11 +160,7 @@ class UsersScikitLearner(ScikitLearner):
 
     def __init__(self, estimator: Any, name: str) -> None:
         require_extra("sklearn", f"the learner {name}")
-        from sklearn.base import is_classifier
-
-        has_tags = hasattr(estimator, "__sklearn_tags__")  # A stack has no `predict` until fitted.
-        if not (is_classifier(estimator) if has_tags else hasattr(estimator, "predict")):
-            raise DataError(f"{name} is not a classifier.")
+        self.check(estimator, name)
         if _input_tags(estimator).pairwise:
             raise DataError(f"{name} takes a matrix of pairs of rows, which folds would break.")
         super().__init__(estimator)
@@ -168,6 +168,14 @@ class UsersScikitLearner(ScikitLearner):
         self._names = [kind.__name__ for part in self._parts for kind in type(part).__mro__]
         if any(each.endswith(_TAKE_TEXTS) for each in self._names):
             self.tags = replace(self.tags, takes=frozenset({"string"}))
+
+    def check(self, estimator: Any, name: str) -> None:
+        """Refuses an object of the wrong kind."""
+        from sklearn.base import is_classifier
+
+        has_tags = hasattr(estimator, "__sklearn_tags__")  # A stack has no `predict` until fitted.
+        if not (is_classifier(estimator) if has_tags else hasattr(estimator, "predict")):
+            raise DataError(f"{name} is not a classifier.")
 
     def labels(self, schema: Schema) -> Labels:
         return Labels(_own_values(schema, schema.target))
@@ -205,6 +213,28 @@ class UsersScikitLearner(ScikitLearner):
         if not keep_gaps and np.isnan(train.X).any():
             note(f"{self._name} takes no missing numbers, so it gets their mean.")
         return OneHotEncoding(train, keep_gaps)
+
+
+class SamplerFilter(UsersScikitLearner):
+    """One of imbalanced-learn's samplers as a Filter. It gets its rows as a classifier would."""
+
+    def check(self, estimator: Any, name: str) -> None:
+        if getattr(estimator, "_sampling_type", "") in ("over-sampling", "ensemble"):
+            raise DataError(f"{name} makes rows. {_PUT_IN_PIPELINE}")
+
+    def keep(self, rows: Examples) -> Bools:
+        places, keep = np.flatnonzero(learnable(rows)), ~learnable(rows)
+        train, labels = rows.take(places), self.labels(rows.schema)
+        sampler = self.new_estimator(rows.schema, labels)
+        if getattr(sampler, "random_state", SEED) is None:  # Else no result could be repeated.
+            sampler.random_state = SEED
+        with _on_one_thread():
+            _, y = sampler.fit_resample(self.encoding(train)(train), labels.array[train.y])
+        kept = np.asarray(getattr(sampler, "sample_indices_", []), np.int64)
+        if len(np.unique(kept)) != len(y) or (labels.array[train.y[kept]] != y).any():
+            raise DataError(f"it does not just choose among the rows. {_PUT_IN_PIPELINE}")
+        keep[places[kept]] = True
+        return keep
 
 
 @contextmanager

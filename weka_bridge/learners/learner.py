@@ -175,7 +175,7 @@ class WekaLearner(Learner):
         if not isinstance(template, java_class("weka.classifiers.Classifier")):
             return None
         if options:
-            _set_options(template, options)
+            set_options(template, options)
         return cls(template)
 
     @cached_property
@@ -184,20 +184,7 @@ class WekaLearner(Learner):
             able, kinds = self.template.getCapabilities(), java_class(_CAPABILITY)
             flags = {"string": kinds.STRING_ATTRIBUTES, "date": kinds.DATE_ATTRIBUTES}
             takes = frozenset(kind for kind, flag in flags.items() if able.handles(flag))
-            return Tags(self._version(), takes)
-
-    def _version(self) -> str:
-        """Weka's, and those of the packages that the classifier and its parts come from."""
-        version = f"Weka {java_class('weka.core.Version').VERSION}"
-        named = {str(self.template.getClass().getName())}
-        if isinstance(self.template, java_class("weka.core.OptionHandler")):
-            named.update(re.findall(r"[\w.]+", " ".join(map(str, self.template.getOptions()))))
-        manager = java_class("weka.core.WekaPackageManager")
-        for folder in sorted(weka_home().glob("packages/*/")):
-            if named & classes_in(folder.glob("*.jar")):
-                package = manager.getInstalledPackageInfo(folder.name)
-                version += f", {folder.name} {package.getPackageMetaDataElement('Version')}"
-        return version
+            return Tags(version_of(self.template), takes)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
@@ -260,7 +247,22 @@ class WekaModel(Model):
             return predict_instances(self.classifier, instances)
 
 
-def _set_options(classifier: Any, options: Sequence[str]) -> None:
+def version_of(scheme: Any) -> str:
+    """Weka's, and those of the packages that the scheme and its parts come from."""
+    version = f"Weka {java_class('weka.core.Version').VERSION}"
+    named = {str(scheme.getClass().getName())}
+    if isinstance(scheme, java_class("weka.core.OptionHandler")):
+        named.update(re.findall(r"[\w.]+", " ".join(map(str, scheme.getOptions()))))
+    manager = java_class("weka.core.WekaPackageManager")
+    for folder in sorted(weka_home().glob("packages/*/")):
+        if named & classes_in(folder.glob("*.jar")):
+            package = manager.getInstalledPackageInfo(folder.name)
+            version += f", {folder.name} {package.getPackageMetaDataElement('Version')}"
+    return version
+
+
+def set_options(classifier: Any, options: Sequence[str]) -> None:
+    """Of a classifier or a filter. Refuses any that it does not take."""
     name = classifier.getClass().getSimpleName()
     if not isinstance(classifier, java_class("weka.core.OptionHandler")):
         raise DataError(f"{name} takes no options.")

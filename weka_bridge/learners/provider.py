@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from mdem_ref.base.errors import DataError, has_extra, require_extra
+from mdem_ref.base.schema import Schema
 from mdem_ref.learners.protocol import Learner, Method, Provider, is_confined
 from weka_bridge.jvm import classes_in, java_class, weka_home, weka_jars
 from weka_bridge.learners.confinement import allowed_classes, check_confined
+from weka_bridge.learners.instance_filter import WekaFilter
 from weka_bridge.learners.learner import WekaLearner
 
 _PAPERS_NAMES = {
@@ -24,6 +26,7 @@ _PAPERS_NAMES = {
     "MLP": "weka.classifiers.functions.MultilayerPerceptron",
 }
 _CLASSIFIER = re.compile(r"weka\.classifiers\.(?!evaluation|pmml|xml)\w+\.\w+")
+_INSTANCE_FILTER = re.compile(r"weka\.filters\.(un)?supervised\.instance\.\w+")
 _NESTING_OPTIONS = ("-W", "-B", "-M")  # A meta classifier's base, member and combiner.
 _EVERYWHERE = ("compare", "stream", "calibrate")
 _DEFAULT_FOR = {  # KStar, LWL and MLP take minutes on a stream of 45,000 rows.
@@ -37,7 +40,7 @@ PAPERS_LEARNERS = tuple(_PAPERS_NAMES)
 
 
 class WekaProvider(Provider):
-    """Weka's classifiers, and its model files."""
+    """Weka's classifiers, its instance filters, and its model files."""
 
     def __init__(self) -> None:
         self.methods = [
@@ -63,6 +66,13 @@ class WekaProvider(Provider):
             check_confined([class_name, *options], allowed)
         return WekaLearner.find(class_name, options)
 
+    def filters(self) -> list[Method]:
+        jars = [*weka_jars(), *_package_jars()] if has_extra("weka") else []
+        return [
+            Method(name, partial(_filter, name), None, needs_all_rows=True)
+            for name in _filters_in(tuple(jars))
+        ]
+
     def codec(self) -> Any:
         from weka_bridge.learners.model_file import WekaCodec
 
@@ -80,6 +90,18 @@ class WekaProvider(Provider):
             "Java heap": f"{heap / 2**30:.1f} GB",
             "Weka packages": ", ".join(sorted({j.parent.name for j in _package_jars()})) or "none",
         }
+
+
+@cache
+def _filters_in(jars: tuple[Path, ...]) -> list[str]:
+    return sorted(filter(_INSTANCE_FILTER.fullmatch, classes_in(jars)))
+
+
+def _filter(class_name: str, schema: Schema, words: Sequence[str]) -> WekaFilter:
+    words = _with_full_names(words)
+    if is_confined():
+        check_confined([class_name, *words], allowed_classes())
+    return WekaFilter(class_name, words)
 
 
 def _with_full_names(options: Sequence[str]) -> list[str]:

@@ -43,7 +43,7 @@ from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_no
 from mdem_ref.evaluation.lineup import Entry, check_filters, has_estimator
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, CompareOptions, FoldOptions
-from mdem_ref.evaluation.results import LearnerResult, Part
+from mdem_ref.evaluation.results import LearnerResult, Part, tuned_values
 from mdem_ref.evaluation.splits import (
     TESTED,
     Pairs,
@@ -405,6 +405,7 @@ class CrossValidation(FoldOptions, Design):
         figures["seconds"] = figures["train_seconds"] + figures["test_seconds"]
         figures["gain_ratio"] = ratio(figures["accuracy"], figures["seconds"])
         figures |= row.purge.fields(bool(row.noise)) if row.purge else {}
+        figures |= {"tuned": tuned} if (tuned := tuned_values([row])) else {}
         test_to_train = ratio(per_repeat("test_rows"), per_repeat("train_rows"))
         return replace(row, figures=figures, test_to_train=test_to_train)
 

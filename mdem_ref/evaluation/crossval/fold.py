@@ -22,6 +22,7 @@ from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec, verdicts
 from mdem_ref.learners.protocol import predict
 from mdem_ref.learners.registry import LearnerSpec
+from mdem_ref.learners.tuning import TunedModel
 from mdem_ref.runtime.timing import Stopwatch
 
 
@@ -32,6 +33,7 @@ class FoldRecord(Record):
     train_seconds: float = 0.0
     test_seconds: float = 0.0
     filter_seconds: float = 0.0
+    tuned: str | None = None  # The values that tune(...) chose.
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class Fold:
             tally=Tally.of(self.test, prediction.take(places), rows),
             train_seconds=training.seconds,
             test_seconds=testing.seconds,
+            tuned=model.chosen if isinstance(model, TunedModel) else None,
             interpreted=self.blank.interpreted or training.interpreted or testing.interpreted,
         )
 
@@ -94,7 +97,14 @@ def make_fold(
     if filter_spec.kind != NO_FILTER:
         row_filter = filter_spec.start(train.schema)
         with filtering.running():
-            keep = verdicts(row_filter, train)
+            try:
+                keep = verdicts(row_filter, train)
+            except Exception as error:
+                cause = f"the filter {filter_spec.name}: {Failure.of(error).cause}"
+                if isinstance(error, DataError):
+                    raise DataError(cause, data.schema.name) from None
+                failed = FoldRecord(part=part, failure=Failure.of(error)._replace(cause=cause))
+                return Fold(train, train, test_rows, failed)
         train, purge = train.take(keep), Purge.of(keep, flipped[prepared.kept])
     test = prepared.applied_to(data.take(test_rows))
     blank = FoldRecord(

@@ -11,7 +11,7 @@ from mdem_ref.base.errors import install_hint, plural, shown
 from mdem_ref.base.schema import Schema
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult, tuned_values
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.reporting.document import (
     Best,
@@ -199,7 +199,16 @@ def confusion_tables(rows: Iterable[LearnerResult], *, with_noise: bool = False)
 
 def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
     honest = [HONEST_NOTE] * any(row.honest for row in rows)
-    return [*honest, *_legend(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
+    evolving = _evolving_notes(standings, rows)
+    return [*honest, *_legend(rows), *_tuning_notes(rows), *evolving, *_interpreted_notes(rows)]
+
+
+def _tuning_notes(rows: Sequence[LearnerResult]) -> list[str]:
+    labels = dict.fromkeys(row.label for row in rows if "tuned" in row.figures)
+    return [
+        f"{label} chose {tuned_values(row for row in rows if row.label == label)}."
+        for label in labels
+    ]
 
 
 def class_note(name: str) -> list[str]:
@@ -224,9 +233,15 @@ def _interpreted_notes(rows: Sequence[LearnerResult]) -> list[str]:
 
 
 def _legend(rows: Sequence[LearnerResult]) -> list[str]:
-    specs = {row.learner: row.spec for row in rows if row.spec and row.spec != row.learner}
-    entries = "; ".join(f"{name} = {spec}" for name, spec in specs.items())
-    return [f"Learners: {entries}."] if specs else []
+    named = {
+        "Learners": {row.learner: row.spec for row in rows if row.spec and row.spec != row.learner},
+        "Filters": {row.filter: row.filter_spec for row in rows if row.filter_spec},
+    }
+    return [
+        f"{kind}: {'; '.join(f'{name} = {spec}' for name, spec in specs.items())}."
+        for kind, specs in named.items()
+        if specs
+    ]
 
 
 def _evolving_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
