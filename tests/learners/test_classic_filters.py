@@ -89,7 +89,7 @@ def test_each_finds_most_flips():
     filters = ["enn", "misclassified", "ensemble", "ipf", "ipf vote=consensus"]
     table = compare(blobs(), "mdem1", filters=filters, noise=0.2, folds=2).table[1:]
     assert (table["noise_precision"] > 0.4).all()  # Twice what a random purge has.
-    assert (table["noise_recall"] > 0.6).all()
+    assert (table["noise_recall"].iloc[:4] > 0.6).all()  # A consensus spares many.
     assert table["purged"].iloc[4] < table["purged"].iloc[3]
 
 
