@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from mdem_ref.base.class_order import ClassOrder
 from mdem_ref.base.errors import DataError, note, option, plural, warn
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.ranges import Ranges
@@ -19,7 +20,6 @@ from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.batch.options import DEFAULT_FILTER, CleanOptions
 from mdem_ref.batch.saved import FILTERS, JSON, PartChecksum, SavedModel
 from mdem_ref.checks.feed import UpdateCheck
-from mdem_ref.checks.profile import ClassOrder
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.io.dataset import Dataset
@@ -108,7 +108,7 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
         for chunk, rows in matching:
             if draft:
                 checksum.add(rows)
-                saved.ranges = saved.ranges and saved.ranges.including(rows.matrix)
+                saved.ranges = saved.ranges and saved.ranges.including(rows.matrix, rows)
             if feed:
                 feed.add(rows)
             parts = cleaner.split(with_coded_class(chunk, cast(int, matching.places[CLASS])), rows)

@@ -17,7 +17,7 @@ from mdem_ref.batch.options import PredictOptions
 from mdem_ref.batch.reasons import evidence, reason_columns
 from mdem_ref.batch.saved import SavedModel, load_trained
 from mdem_ref.batch.scoring import Scorer, Scores
-from mdem_ref.checks.feed import FeedCheck
+from mdem_ref.checks.drift import DriftCheck
 from mdem_ref.data.matching import Matching, relabel_hint
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.costs import Costs
@@ -101,6 +101,7 @@ class Predictions:
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
     scores: Scores | None = None  # The metrics and the confusion matrix.
     class_column: str = ""
+    drift: dict[str, Any] = field(default_factory=dict)  # As `DriftCheck.finish` gives it.
 
     @property
     def accuracy(self) -> float | None:
@@ -199,19 +200,30 @@ class Predictor:
         """Each chunk's carried columns, `predicted`, and any scores and reasons."""
         model = self.model
         matching = Matching(source, options, model.schema, learn=False, relabel=self.asked.relabel)
-        feed = FeedCheck(matching, model.ranges, model.words, is_pipe(source))
+        held_out = [] if self.asked.evolve else model.held_out  # Those were of a frozen model.
+        feed = DriftCheck(
+            matching,
+            model.ranges,
+            model.words,
+            is_pipe(source),
+            next((each for each in reversed(held_out) if "outcomes" in each), None),
+            lambda rows: model.answer(rows, scores=False).chances,
+        )
         for chunk, rows in matching:
-            feed.add(rows)
-            yield self._predicted(chunk, rows, matching)
-        feed.report()
+            made = self._answer(rows)
+            feed.add_answered(rows, *made.chances)
+            yield self._predicted(chunk, rows, self._decided(made), matching)
+        drift = feed.finish()
         if matching.is_guess:  # What was scored was some other column.
             self.result, self._unknown = Predictions(self.result.rows), None
             self._scorer = Scorer(self._classes, self._scorer.metrics)
-        self.result.class_column = matching.names[CLASS]
+        self.result.class_column, self.result.drift = matching.names[CLASS], drift
         self._finish(matching.first.source)
 
-    def _predicted(self, chunk: Dataset, rows: Examples, matching: Matching) -> Dataset:
-        carried, made = _carried(chunk.names, self.asked, chunk.source), self._answer(rows)
+    def _predicted(
+        self, chunk: Dataset, rows: Examples, made: Prediction, matching: Matching
+    ) -> Dataset:
+        carried = _carried(chunk.names, self.asked, chunk.source)
         self.result.rows += len(chunk)
         if matching.places[CLASS] is not None:
             self._score(chunk, rows, made)
@@ -238,7 +250,9 @@ class Predictor:
             classes = pd.Index(model.schema.classes, dtype=object)
             return Prediction(classes.get_indexer(pd.Index(labels, dtype=object)))
         wanted = self.asked.scores or self.asked.why > 0 or need_scores(self._scorer.metrics)
-        made = model.answer(rows, scores=wanted)
+        return model.answer(rows, scores=wanted)
+
+    def _decided(self, made: Prediction) -> Prediction:
         if self._rule is None or made.scores is None:
             return made
         decided = self._rule.decide(np.nan_to_num(made.scores))

@@ -9,11 +9,13 @@ import numpy as np
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.columns import Unseen, are_few
 from mdem_ref.base.errors import DataError, listed, note, option, plural, shown, warn
+from mdem_ref.base.histograms import Histogram
 from mdem_ref.base.labels import Labels, is_doubtful_label, label_text, normalised
 from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.schema import CLASS, Examples, Schema
 from mdem_ref.base.sparse import Matrix, dense, entries
 from mdem_ref.base.words import Vocabulary, words_of
+from mdem_ref.checks.shares import Share
 from mdem_ref.data.matching import Matching, relabel_hint
 
 # How far past the training range, in widths of it; and for what share and how many of the values.
@@ -26,6 +28,9 @@ _FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
 _FEWEST_TO_REFUSE = 20  # Training rows. The range of fewer is too loose a guide.
 _LEAST_CHANGE_OF_UNIT = 1.25
 _STEP, _REACH = 0.01, 10  # In widths of its range: how soon a counter goes on, and how far.
+# Numbers that are times: yyyymmdd, and since 1970 in seconds and their thousandths.
+_TIMES = ((1.9e7, 2.1e7), *((6e8 * unit, 4e9 * unit) for unit in (1, 1e3, 1e6, 1e9)))
+_MANY_LABELS = 20  # In a column with more, new ones keep coming.
 _COMMON = 0.01  # The share of a chunk's texts that a new word must be in. Rare ones always come.
 _MUCH_NEW = 0.2  # The share of an update's words that, if new and common, is worth a warning.
 
@@ -84,9 +89,12 @@ class FeedCheck:
             far = np.bincount(columns[widths > distance], minlength=len(outside))
             counts[outside] += far + zeros * (of_zero > distance)
 
+    @property
+    def _when(self) -> str:
+        return "in the latest rows, " if self._seen.rows < self._all_rows else ""
+
     def report(self) -> None:
         """Tell of the rows that have not been judged yet."""
-        when = "in the latest rows, " if self._seen.rows < self._all_rows else ""
         for j in sorted(set(range(self._schema.width)) - self._schema.blank):
             missing = int(self._seen.missing[j])
             if unseen := self._matching.unseen.get(j):
@@ -94,7 +102,7 @@ class FeedCheck:
                 self._tell_of_unseen(j, unseen, is_sure=True)
             for kind, cause in self._faults(j, missing):
                 if self._is_news(j, kind):
-                    self._tell_of_fault(j, kind, when + cause)
+                    self._tell_of_fault(j, kind, self._when + cause)
 
     def _tell_of_fault(self, j: int, kind: str, cause: str) -> None:
         warn(cause, self._source)
@@ -107,7 +115,12 @@ class FeedCheck:
     def _tell_of_unseen(self, j: int, unseen: Unseen, is_sure: bool) -> None:
         """A few new labels are to be expected. Many are not, nor one that looks like a slip."""
         known, rows = self._schema.labels[j] or Labels(), self._seen.rows
-        say = warn if unseen.is_slip or (is_sure and not are_few(unseen.rows, rows)) else note
+        are_many = is_sure and not are_few(unseen.rows, rows)
+        if are_many and self.training and len(known) > _MANY_LABELS:
+            # Each label was new once, and new ones come no more often now than they did then.
+            usual = len(known) / max(self.training.rows, 2 * len(known))
+            are_many = self._is_above(unseen.rows, usual)
+        say = warn if unseen.is_slip or are_many else note
         if self._is_news(j, say.__name__):
             say(
                 f"{shown(unseen.label)} in {shown(self._matching.names[j])} was not seen in "
@@ -143,23 +156,32 @@ class FeedCheck:
     def _far_rows(self, column: int) -> int:
         values = self._seen.rows - int(self._seen.missing[column])
         for count, (_, share, fewest) in zip(self._far[:, column].tolist(), _FAR, strict=True):
-            if count >= max(share * values, fewest):
+            if count >= max(share * values, fewest) and not self._goes_on(column):
                 return int(count)
         return 0
+
+    def _goes_on(self, j: int) -> bool:
+        """Whether the numbers are times, or a counter that goes on from where training ended."""
+        assert self.training is not None
+        start, end = self.training.low[j], self.training.high[j]
+        low, high = self._seen.low[j], self._seen.high[j]
+        if any(first < min(start, low) and max(end, high) < last for first, last in _TIMES):
+            return True
+        adjoins = low == end + 1 or end <= low <= end + _STEP * (end - start)
+        return bool(adjoins and end < high <= end + _REACH * (end - start))
 
     def _has_emptied(self, column: int, missing: int) -> bool:
         rows, training = self._seen.rows, self.training
         if not missing or (training is None and missing < rows):
             return False
         usual = (int(training.missing[column]) + 1) / (training.rows + 2) if training else 0.5
-        share = missing / rows
-        if share < min(usual + _EMPTIER, 1):
-            return False
-        # Chernoff's bound on the chance of so many missing values, at the usual rate.
-        surprise = missing * math.log(share / usual)
-        if missing < rows:
-            surprise += (rows - missing) * math.log((1 - share) / (1 - usual))
-        return surprise > math.log(self._schema.width / _BY_CHANCE)
+        return missing / rows >= min(usual + _EMPTIER, 1) and self._is_above(missing, usual)
+
+    def _is_above(self, count: int, usual: float) -> bool:
+        """Whether so many of the rows are more than their usual share, beyond chance."""
+        share = Share(count / self._seen.rows, self._seen.rows)
+        bar = math.log(self._schema.width / _BY_CHANCE)
+        return share.value > usual and share.surprise(usual) > bar
 
 
 class UpdateCheck(FeedCheck):
@@ -188,7 +210,9 @@ class UpdateCheck(FeedCheck):
         for j, counts in self._labels.items():
             known = Labels(map(label_text, _labels_of(self._schema, j)))
             name = shown(self._matching.names[j])
-            if labels := _respellings(counts, known, is_class=j == CLASS):
+            usual = self.training.histograms.get(j) if self.training else None
+            labels = _respellings(counts, known, is_class=j == CLASS)
+            if labels := labels or (usual and _replacements(counts, known, usual)):
                 cause = f"{name} has {listed(labels)}, where training had {listed(known)}."
                 fix = f"If they mean the same, map them with {option('relabel', 'OLD=NEW')}."
                 if is_doubtful_label(labels[0]):
@@ -205,13 +229,11 @@ class UpdateCheck(FeedCheck):
         super()._tell_of_fault(j, kind, cause)
 
     def _is_out_of_reach(self, j: int) -> bool:
-        """False for a counter or a time that goes on from where training ended."""
+        """False for numbers that are only a little higher, as a counter's are after a gap."""
         if self.training is None or self.training.rows < _FEWEST_TO_REFUSE:
             return False
         end, low, high = self.training.high[j], self._seen.low[j], self._seen.high[j]
-        width = end - self.training.low[j]
-        adjoins = (low == end + 1 or low <= end + _STEP * width) and high <= end + _REACH * width
-        return not (end <= low and (adjoins or high < _LEAST_CHANGE_OF_UNIT * end))
+        return not (end <= low and high < _LEAST_CHANGE_OF_UNIT * end)
 
 
 def _labels_of(schema: Schema, j: int) -> Labels:
@@ -234,6 +256,22 @@ def _respellings(counts: Counter[str], known: Labels, is_class: bool) -> list[st
     if slips and (is_class or not are_few(sum(counts[label] for label in slips), rows)):
         return slips
     return [each for each in new if not are_few(counts[each], rows) and is_short_or_long_form(each)]
+
+
+def _replacements(counts: Counter[str], known: Labels, usual: Histogram) -> list[str]:
+    """New labels that are as many and about as common as the common ones that have vanished."""
+    rows, shares = counts.total(), dict(zip(usual.labels, usual.shares.tolist(), strict=False))
+    new = [each for each in counts if each not in known.codes and not are_few(counts[each], rows)]
+    gone = [
+        share
+        for label, share in shares.items()
+        if label not in counts
+        and not are_few(round(share * rows), rows)
+        and Share(0, rows).surprise_beside(Share(share, usual.rows)) > -math.log(_BY_CHANCE)
+    ]
+    taken = sum(counts[label] for label in new) / rows
+    fits = len(new) == len(gone) and taken < 1 and taken / 2 <= sum(gone) <= 2 * taken
+    return new if fits else []
 
 
 class NewWords:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.class_order import ClassOrder, grown
 from mdem_ref.base.labels import Attribute, Labels
 from mdem_ref.base.sparse import fullest_columns
 from mdem_ref.checks.leaks import LeakSample
@@ -14,40 +15,6 @@ from mdem_ref.data.frames import survey_columns
 from mdem_ref.data.selection import doubt_about_class, with_coded_class
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.options import ReadOptions, find_class, find_column
-
-_ROWS_TO_TELL_AN_ORDER = 20
-
-
-@dataclass
-class ClassOrder:
-    """Counts the rows of each class, and how often the class changes from row to row."""
-
-    classes: Labels = field(default=Labels(declared=True))  # New ones go last.
-    counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    changes: int = 0
-    _last: int = -1
-
-    def add(self, codes: Ints, classes: Labels) -> None:
-        self.classes = self.classes.including(classes)
-        codes, count = classes.positions_in(self.classes)[codes[codes >= 0]], len(self.classes)
-        self.counts = grown(self.counts, count) + np.bincount(codes, minlength=count)
-        if len(codes):
-            self.changes += int(np.count_nonzero(np.diff(codes)))
-            self.changes += self._last not in (-1, codes[0])
-            self._last = int(codes[-1])
-
-    @property
-    def looks_sorted(self) -> bool:
-        """The class changes no more than it must, or a tenth as often as in a shuffled file."""
-        rows, classes = int(self.counts.sum()), np.count_nonzero(self.counts)
-        if rows < _ROWS_TO_TELL_AN_ORDER or classes < 2:
-            return False
-        if_shuffled = rows * (1 - float(np.sum((self.counts / rows) ** 2)))
-        return self.changes <= if_shuffled / (3 if self.changes < classes else 10)
-
-
-def grown(counts: Ints, length: int) -> Ints:
-    return np.pad(counts, (0, length - len(counts)))
 
 
 @dataclass

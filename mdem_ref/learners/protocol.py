@@ -33,6 +33,11 @@ class Prediction:
     scores: Floats | None = None
     is_probability: bool = False
 
+    @property
+    def chances(self) -> tuple[Ints, Floats | None]:
+        """The codes, and the scores if they are probabilities."""
+        return self.codes, self.scores if self.is_probability else None
+
     def take(self, rows: Ints | Bools | slice) -> Self:
         """The answers for these rows alone."""
         scores = None if self.scores is None else self.scores[rows]

@@ -85,11 +85,11 @@ class Classifier(Estimator):
             self._facts, self._ranges = {}, Ranges.empty(batch.schema.width) if is_counted else None
         self._outdate_facts()
         if self._ranges:
-            X = batch.matrix if (used := learnable(batch)).all() else batch.matrix[used]
+            X = (rows := batch if (used := learnable(batch)).all() else batch.take(used)).matrix
             if words:  # Their texts count as present.
                 texts = np.zeros((X.shape[0], len(words.words)))
                 X = stacked([X[:, : -len(words.attributes)], texts], axis=1)
-            self._ranges = self._ranges.including(X)
+            self._ranges = self._ranges.including(X, rows)
 
     @property
     @abstractmethod

@@ -34,7 +34,7 @@ def test_values_far_outside_the_range(run, boards, change, said):
 def test_an_update_widens_the_range(run, boards):
     longer = boards.assign(length=boards.length * 100)
     run("train", longer, "-o", "m.json", "--update", "--force")
-    assert "Warning" not in run(*PREDICT, longer).stderr
+    assert "far outside" not in run(*PREDICT, longer).stderr
 
 
 @pytest.mark.parametrize("column", ["length", "wood"])

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.class_order import ClassOrder
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.migrations import drift_mdem_1_to_2
@@ -265,6 +266,17 @@ class DriftMDEM(ProbabilityClassifier):
     def rows_held(self) -> int:
         """How many of the training rows it stores, for its nearest neighbours."""
         return self._model.rows_held if self._schema.width else 0
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Forget everything, and learn these rows. Rows that are sorted by class are refused."""
+        batch, order = self._batch(self._declared, X, y, sample_weight), ClassOrder()
+        order.add(batch.y, batch.schema.classes)
+        if order.is_sorted:
+            raise DataError(
+                "the rows look sorted by class, and DriftMDEM takes the last class for the "
+                "present. Use AutoMDEM, or if this is their time order, partial_fit."
+            )
+        return super().fit(batch, None)
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes) in the order of `classes_`, for each row as if it came next.

@@ -130,6 +130,7 @@ def test_a_state_that_would_lead_a_kernel_astray_is_refused(part, key, value):
         (lambda: DriftMDEM(window=0), "window must be"),
         (lambda: DriftMDEM(delay=-1), "delay must be"),
         (lambda: DriftMDEM().test_then_train([[1]], [0]), "name the classes"),
+        (lambda: DriftMDEM().fit(np.ones((40, 1)), np.arange(40) // 20), "sorted by class"),
         (lambda: DriftMDEM().fit([[1]], [None]).predict([[1]]), "learned no row"),
         (lambda: DriftMDEM().fit(np.ones((1, 10_001)), [0]), "at most 10,000 attributes"),
         (lambda: DriftMDEM().fit(np.ones((501, 1)), range(501)), "at most 500 classes"),
