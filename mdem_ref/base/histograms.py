@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 5000  # A longer chunk is sampled.
 class Histogram:
     """The weight of the numbers between `cuts`, or of each of `labels` and then of all others.
 
-    `rows` is their effective number, which unequal weights make smaller. A missing value is in no bin.
+    `rows` is their effective number, which unequal weights lower. A missing value is in no bin.
     """
 
     cuts: Floats
