@@ -239,7 +239,7 @@ class DriftCheck(FeedCheck):
     def _scores(self, rows: Examples) -> Floats:
         codes, probabilities = self._answer(rows)
         if probabilities is None:
-            return 1.0 * (codes[:, None] == np.arange(len(self._classes)))
+            return np.asarray(codes[:, None] == np.arange(len(self._classes)), np.float64)
         return np.nan_to_num(probabilities)
 
 

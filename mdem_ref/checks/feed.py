@@ -79,7 +79,8 @@ class FeedCheck:
 
     def _count_far(self, X: Matrix, training: Ranges) -> None:
         low, high = training.low, training.high
-        outside = np.flatnonzero(((self._seen.low < low) | (self._seen.high > high)) & (low < high))
+        ends = _widths_outside(np.array([self._seen.low, self._seen.high]), low, high)
+        outside = np.flatnonzero((ends > _FAR[0][0]).any(axis=0) & (low < high))
         low, high = low[outside], high[outside]
         _, columns, values = entries(X := X[:, outside])
         widths = _widths_outside(values, low[columns], high[columns])
@@ -302,7 +303,7 @@ class NewWords:
                 )
 
 
-@np.errstate(over="ignore", invalid="ignore")
+@np.errstate(all="ignore")
 def _widths_outside(values: Floats, low: Floats, high: Floats) -> Floats:
     return np.asarray(np.fmax(low - values, values - high) / (high - low))
 
