@@ -170,14 +170,13 @@ def _named(frame: pd.DataFrame) -> pd.DataFrame:
 
     ours, rates = "Source_learner" in frame, frame.get("Source_noise", [0.0] * len(frame))
     schemes = list(zip(*map(texts, ("Key_Scheme", "Key_Scheme_options")), strict=True))
+    kinds = zip(texts("Source_noise_kind"), rates, strict=True)
+    levels = [Noise(kind or (UNIFORM if rate else NONE), rate) for kind, rate in kinds]
     return frame.assign(
         dataset=texts("Source_dataset" if ours else "Key_Dataset"),
         learner=texts("Source_learner") if ours else _short_names(schemes),
         filter=texts("Source_filter") if ours else NO_FILTER,
-        noise=[
-            Noise(kind or (UNIFORM if rate else NONE), math.nan if math.isnan(rate) else rate)
-            for kind, rate in zip(texts("Source_noise_kind"), rates, strict=True)
-        ],
+        noise=pd.Series(levels, frame.index, object),
         error=texts("Source_error"),
         spec=texts("Source_spec"),
         evolves=texts("Source_evolves")

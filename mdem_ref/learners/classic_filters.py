@@ -95,7 +95,7 @@ def partitioning(
     return _Classic(suspects)
 
 
-_VOTES = {"folds": int, "vote": str.lower}
+_VOTES: dict[str, Callable[[str], object]] = {"folds": int, "vote": str.lower}
 CLASSIC_FILTERS = (
     Method("enn", edited_neighbours, {"k": int}, needs_all_rows=True),
     Method("misclassified", misclassified, {"learner": str, "folds": int}, needs_all_rows=True),

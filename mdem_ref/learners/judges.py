@@ -14,6 +14,7 @@ from mdem_ref.base.schema import Examples
 from mdem_ref.learners.protocol import Learner, Model, Prediction
 from mdem_ref.learners.scikit import OneHotEncoding
 from mdem_ref.runtime.kernels import blocks
+from mdem_ref.runtime.timing import untimed
 
 _BINS, _DEEPEST, _SMALLEST_LEAF = 32, 40, 2
 _CONFIDENCE = 0.25  # Of pruning, as in C4.5.
@@ -55,7 +56,8 @@ class _Verdicts(Model):
 
 def nearest_rows(known: Floats, asked: Floats, count: int) -> Ints:
     """For each asked row, the `count` nearest of the known, the nearest first."""
-    from scipy.spatial import KDTree
+    with untimed():
+        from scipy.spatial import KDTree
 
     if known.shape[1] <= _WIDEST_FOR_KD_TREE:
         return np.reshape(KDTree(known).query(asked, count)[1], (-1, count))
@@ -110,7 +112,8 @@ def _cuts(values: Floats) -> Floats:
 
 def _tree(X: Floats, y: Ints, weights: Floats) -> Rule:
     """Splits in two by information gain, and prunes a subtree that promises no fewer errors."""
-    from scipy.special import betaincinv, xlogy
+    with untimed():
+        from scipy.special import betaincinv, xlogy
 
     cuts, width = [_cuts(values) for values in X.T], X.shape[1]
     bins = np.column_stack([each.searchsorted(X[:, j]) for j, each in enumerate(cuts)])

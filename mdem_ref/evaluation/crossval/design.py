@@ -28,7 +28,7 @@ from mdem_ref.checks.leaks import (
     sample_size,
 )
 from mdem_ref.data.matching import Matching
-from mdem_ref.data.noise import LabelNoise
+from mdem_ref.data.noise import NO_NOISE, LabelNoise, Noise
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import (
     Source,
@@ -268,6 +268,7 @@ def _first_folds(folds: Pairs, labelled: Bools) -> Iterator[tuple[Ints, Ints]]:
 class CrossValidation(FoldOptions, Design):
     """Weka's folds, unless `split` is a share, a split's name or a Split."""
 
+    noise: Noise = NO_NOISE
     train_size: float = 1.0  # Of each fold's training rows, for a curve: a share, or a number.
 
     command = "compare"
