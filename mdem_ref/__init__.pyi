@@ -11,6 +11,8 @@ from .evaluation.metrics import Metric as Metric
 from .evaluation.prequential.model import StreamModel as StreamModel
 from .evaluation.prequential.run import stream as stream
 from .evaluation.window_size import calibrate as calibrate
+from .experiments.study import report as report
+from .experiments.study import run as run
 from .io.dataset import Dataset as Dataset
 from .io.reading import read_dataset as read_dataset
 from .methods.auto_ippm.estimator import AutoIPPM as AutoIPPM

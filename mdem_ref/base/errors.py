@@ -58,7 +58,7 @@ def _located(cause: str, source: str | None, line: int | None) -> str:
 
 
 # The flags that are not just their keyword with dashes.
-FLAGS = {"class_column": "class", "filters": "filter", "learners": "learner", "metrics": "metric"}
+FLAGS = {"class_column": "class"} | {f"{n}s": n for n in ("dataset", "filter", "learner", "metric")}
 KEYS = {"class_column": "class"}  # The keys of a job file that are not just their keyword.
 _naming = "keywords"  # Of the process, since a command's threads speak to its user too.
 

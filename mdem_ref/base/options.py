@@ -227,6 +227,13 @@ class _AddsKeywords(Protocol[_P]):
     ) -> Callable[Concatenate[Any, Any, _P], _R]: ...
 
 
+def _is_rows_and_labels(X: Any = None, y: Any = None) -> bool:
+    """Whether `y` has a value for each row. Unlike learners, labels repeat."""
+    is_column = isinstance(y, list | tuple) or bool(getattr(y, "shape", ()))
+    rows = getattr(X, "shape", ()) or [isinstance(X, list) and len(X)]
+    return is_column and rows[0] == len(y) > len(set(map(str, y)))
+
+
 def keywords_from(kind: Callable[_P, Options]) -> _AddsKeywords[_P]:
     """Decorates a function that passes its `**keywords` to the dataclass `kind`.
 
@@ -251,6 +258,13 @@ def keywords_from(kind: Callable[_P, Options]) -> _AddsKeywords[_P]:
         @functools.wraps(function)
         def public(*arguments: Any, **keywords: Any) -> Any:
             refuse_unknown(keywords, parameters, "keyword")
+            if _is_rows_and_labels(*arguments[:2]):
+                name = function.__name__
+                raise DataError(f"give the rows and their labels as one pair: {name}((X, y), ...).")
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError as error:
+                raise DataError(f"{function.__name__}: {error}.") from None
             return function(*arguments, **keywords)
 
         public.__doc__ = "\n".join(lines)

@@ -113,7 +113,7 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
         is_probability,
         shuffler.scores,
         sample.schema.target.name,
-    )
+    ).made_from(data, costs)
 
 
 class _Shuffler:

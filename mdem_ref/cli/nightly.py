@@ -15,8 +15,9 @@ import typer
 from mdem_ref.base.errors import DataError, note, plural
 from mdem_ref.base.options import Option
 from mdem_ref.batch.log import FORESEEN, Entry, JobLog
+from mdem_ref.batch.outputs import check_distinct
 from mdem_ref.cli.flags import Group
-from mdem_ref.cli.output import check_distinct, exit_if_any_failed, tell
+from mdem_ref.cli.output import exit_if_any_failed, tell
 from mdem_ref.io.formats import DATA_ENDINGS, FORMATS, parquet_parts, without_gz
 from mdem_ref.reporting.document import Document, combined
 from mdem_ref.runtime.files import check_output, keep_private, shell_command, write_text

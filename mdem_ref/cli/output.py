@@ -11,16 +11,17 @@ from typing import Annotated
 
 import typer
 
-from mdem_ref.base.errors import DataError, first_repeat, warn
+from mdem_ref.base.errors import DataError, warn
 from mdem_ref.base.options import Option, declared
+from mdem_ref.batch.outputs import check_files
 from mdem_ref.cli.flags import Group
 from mdem_ref.reporting.charts import check_chart_file, save_chart
 from mdem_ref.reporting.document import Document, failures, visible
 from mdem_ref.reporting.formats import ENDINGS, choose_format, render
-from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, TableOptions
+from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, SUMMARIES, TableOptions
+from mdem_ref.reporting.table_options import SHAPING as SHAPING
 from mdem_ref.runtime.files import (
     StrPath,
-    check_output,
     is_written_in_place,
     keep_private,
     shell_command,
@@ -28,8 +29,6 @@ from mdem_ref.runtime.files import (
 )
 from mdem_ref.runtime.signals import on_forced_exit
 
-SHAPING = ("columns", "caption", "label")
-TESTS = ("wilcoxon", "bayes", "rope")
 # What a terminal would obey: all control characters but a tab and a line's end.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
@@ -74,12 +73,13 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]
 
 @dataclass(frozen=True)
 class Destination:
-    """A document's format and file, the file for its first chart, and how to shape its tables."""
+    """A document's format and file, the file for one of its charts, and how to shape its tables."""
 
     format: str = "table"
     path: Path | None = None
     plot: Path | None = None
     tables: TableOptions = DEFAULT_OPTIONS
+    chart: str = ""
 
     def check(self, inputs: Iterable[StrPath | None], *other_outputs: StrPath | None) -> None:
         """Refuses, before any work, outputs that cannot be written."""
@@ -87,6 +87,11 @@ class Destination:
         check_outputs(inputs, table, self.plot, *other_outputs)
         if self.plot:
             check_chart_file(self.plot)
+
+    @property
+    def needs_scores(self) -> bool:
+        """Whether it may show ROC or reliability curves."""
+        return self.format == "html" or bool(self.chart)
 
     def show(self, document: Document, *, aside: bool = False) -> None:
         """Writes the document and its plot. `aside` puts it on standard error, clear of data."""
@@ -103,7 +108,7 @@ class Destination:
             sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
             sys.stdout.flush()  # A failure belongs in the summary.
         if self.plot:
-            save_chart(document.charts[0], self.plot)
+            save_chart(document.chart(self.chart), self.plot)
 
 
 def _destination(
@@ -114,20 +119,25 @@ def _destination(
     ] = None,
     output: Annotated[Path | None, Option("Write to this file.", "FILE", short="-o")] = None,
     plot: Annotated[Path | None, Option("Draw the plot, as .png, .svg or .pdf.", "FILE")] = None,
+    chart: Annotated[
+        str, Option("For --plot: the chart of the HTML page whose title has these words.", "WORDS")
+    ] = "",
 ) -> Destination:
+    if chart and not plot:
+        raise DataError("--chart chooses what --plot draws. Add --plot FILE.")
     path = None if output == Path("-") else output
     chosen = choose_format(format, path)
     if chosen in ("csv", "json"):
-        for name in (name for name in (*SHAPING, "sd", "mean") if getattr(tables, name)):
+        for name in (name for name in (*SHAPING, *SUMMARIES) if getattr(tables, name)):
             warn(f"--{name} is for tables. {chosen.upper()} always holds every field.")
     elif tables.label and chosen != "latex":
         warn("--label is for LaTeX. Add --format latex, or -o with a name that ends in .tex.")
-    return Destination(chosen, path, plot, tables)
+    return Destination(chosen, path, plot, tables, chart)
 
 
 def output_flags(*offered: str) -> Group:
-    """Annotates a Destination: --format and -o, and these of --plot and the table options."""
-    return Group(_destination, without={"plot", *declared(TableOptions)} - {*offered})
+    """Annotates a Destination: --format and -o, and these of --plot, --chart and the table options."""
+    return Group(_destination, without={"plot", "chart", *declared(TableOptions)} - {*offered})
 
 
 def is_piped(*outputs: str | None) -> bool:
@@ -154,29 +164,9 @@ def check_outputs(
             raise DataError("standard output goes to this input. Send it elsewhere.", str(source))
         for path in (p for p in paths if _is_standard_output(p) and not is_written_in_place(p)):
             raise DataError("standard output goes to this output. Send it elsewhere.", str(path))
-    check_distinct(paths)
-    for path in paths:
-        if path == Path("-"):
-            raise DataError("only the table can go to standard output. Name a file, not -.")
-        check_output(path, sources)
-        if not (saved and path == Path(saved)) and _holds_model(path):
-            cause = "the output would replace a saved model, or its state. Choose another name."
-            raise DataError(cause, str(path))
-
-
-def check_distinct(outputs: Iterable[Path]) -> None:
-    ignores_case = sys.platform in ("win32", "darwin")
-    names = (str(path.resolve()) for path in outputs)
-    if name := first_repeat(map(str.lower, names) if ignores_case else names):
-        raise DataError("two outputs have this name. Give each its own.", name)
-
-
-def _holds_model(path: Path) -> bool:
-    if not path.is_file() or is_written_in_place(path):
-        return False
-    from mdem_ref.batch.saved import codec_of
-
-    return codec_of(path) is not None
+    if Path("-") in paths:
+        raise DataError("only the table can go to standard output. Name a file, not -.")
+    check_files(sources, paths, saved)
 
 
 def _is_standard_output(name: StrPath) -> bool:

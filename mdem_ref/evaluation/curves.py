@@ -83,7 +83,8 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
         folds = design.splitter.folds(rows, design.seed)
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
         designs = [replace(design, train_size=size) for size in _sizes(places, rows, available)]
-    return Curves(options.over, run_comparisons([rows], lineup, designs, options))
+    curves = Curves(options.over, run_comparisons([rows], lineup, designs, options))
+    return curves.made_from(data, options.test, keywords.get("costs"))
 
 
 def _noise_levels(places: Sequence[Noise]) -> list[Noise]:

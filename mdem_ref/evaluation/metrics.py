@@ -63,6 +63,10 @@ class Metric:
         """-1 for a loss and else 1, so that a figure times this is better if higher."""
         return 1 if self.higher_is_better else -1
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Our own are pickled by name."""
+        return (find_metric, (self.key,)) if self in METRICS else (Metric, (*vars(self).values(),))
+
     def obstacle(self, tally: Tally) -> str | None:
         """Why it cannot be computed from this tally, if it cannot."""
         if self.needs == "confusion":

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +33,11 @@ from mdem_ref.evaluation.statistics import (
     signed_rank_test,
     wilcoxon_test,
 )
+from mdem_ref.io.dataset import Dataset
+from mdem_ref.runtime.files import StrPath
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def is_best(figure: float, rivals: Iterable[float]) -> bool:
@@ -44,7 +51,7 @@ def find_reference(rows: Sequence[LearnerResult], against: str | None, metric: M
         unfit = {row.label for row in rows if row.is_baseline or metric.key in row.gaps}
         return next((row for row in rows if row.label not in unfit), rows[0]).label
     for name, row in [*((r.label, r) for r in rows), *((r.learner, r) for r in rows)]:
-        if _squeezed(name) == _squeezed(against):
+        if squeezed(name) == squeezed(against):
             return row.label
     labels = list(dict.fromkeys(row.label for row in rows))
     raise DataError(
@@ -53,7 +60,8 @@ def find_reference(rows: Sequence[LearnerResult], against: str | None, metric: M
     )
 
 
-def _squeezed(name: str) -> str:
+def squeezed(name: str) -> str:
+    """A name as it is matched with what a user typed."""
     return "".join(name.lower().split())
 
 
@@ -169,9 +177,13 @@ class Standings:
             for label, each in self.dataset_leads.items()
         }
 
-    def across_fields(self, label: str) -> dict[str, float]:
-        """A learner's pairwise tests across the datasets, under their names in CSV and JSON."""
+    def across_fields(self, label: str) -> dict[str, float | None]:
+        """A learner's rank and tests across the datasets, under their names in CSV and JSON."""
+        ranking = self.ranking
         return {
+            "mean_rank": ranking and ranking.mean_ranks.get(label),
+            "holm_p": ranking and ranking.holm_against(self.reference).get(label),
+            "friedman_p": ranking.friedman[1] if ranking and ranking.testable else None,
             "wilcoxon_p": self.wilcoxon[label].p_value if label in self.wilcoxon else math.nan,
             "wilcoxon_holm_p": self.wilcoxon_holm.get(label, math.nan),
             **_posterior_fields("signed_rank", self.signed_rank.get(label)),
@@ -219,6 +231,15 @@ class Grid:
             design = self.design and replace(self.design, noise=noise)
             yield Standings(rows, design, self.metrics, against, alpha, rope)
 
+    def records(self, levels: Sequence[Standings]) -> list[dict[str, Any]]:
+        """Each row's fields in CSV and JSON."""
+        by_noise = {level.noise: level for level in levels}
+        return [
+            level.fields(row) | level.across_fields(row.label) | {"status": row.status}
+            for row in self.rows
+            for level in [by_noise[row.noise]]
+        ]
+
 
 def data_frame(records: Any, columns: list[str] | None = None) -> pd.DataFrame:
     """A DataFrame with Python's strings, since Arrow refuses some files' names."""
@@ -226,16 +247,66 @@ def data_frame(records: Any, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.DataFrame(records, columns=columns)
 
 
+def files_among(*given: object) -> list[Path]:
+    """The paths among a call's arguments, and those that its Datasets were read from."""
+    names = (each.source if isinstance(each, Dataset) else each for each in given)
+    return [Path(name).absolute() for name in names if isinstance(name, str | PathLike)]
+
+
 class ShownAsTable:
-    """A result that a prompt or a notebook shows as its `table`."""
+    """A result that a prompt or a notebook shows as its `table`, and that plots and saves."""
 
     table: pd.DataFrame
+    inputs: Sequence[Path] = ()  # The files that `save` must spare.
+
+    def made_from(self, *given: object) -> Self:
+        """Itself, knowing the files among these arguments."""
+        vars(self)["inputs"] = files_among(*given)
+        return self
+
+    def plot(self, chart: str = "") -> "Figure":
+        """Its first chart, or the one whose title has these words, as a matplotlib Figure."""
+        from mdem_ref.reporting.results import plot
+
+        return plot(self, chart)
+
+    def save(
+        self, path: StrPath, chart: str = "", *, format: str | None = None, **options: Any
+    ) -> None:
+        """Write its tables as the name's ending implies, or a chart as .pdf, .png or .svg.
+
+        `options` shape the tables as its command's do, such as `caption`, `label` and `columns`.
+        """
+        from mdem_ref.reporting.results import save
+
+        save(self, Path(path), chart, format, **options)
 
     def __repr__(self) -> str:
         return self.table.dropna(axis=1, how="all").to_string(index=False)
 
     def _repr_html_(self) -> str:
         return self.table.dropna(axis=1, how="all").to_html(index=False, na_rep="")
+
+
+class Report(ShownAsTable):
+    """The outcome of `run` and `report`. `table` has a row per cell, as `--format csv` has."""
+
+    def __init__(self, grid: Grid, levels: Sequence[Standings]) -> None:
+        self.grid, self.levels = grid, levels
+
+    @cached_property
+    def table(self) -> pd.DataFrame:  # type: ignore[override]
+        return data_frame(self.grid.records(self.levels))
+
+    def __repr__(self) -> str:
+        from mdem_ref.reporting.results import shown
+
+        return shown(self, "table")
+
+    def _repr_html_(self) -> str:
+        from mdem_ref.reporting.results import shown
+
+        return shown(self, "html")
 
 
 class Result(ShownAsTable):

@@ -161,12 +161,16 @@ class Difference:
         return "win" if self.lead > 0 else "loss"
 
 
+def _no_test(*_: object) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class PairedTest:
     """A test by its name, or the reason why none suits."""
 
     name: str = ""
-    of: Callable[[LearnerResult, LearnerResult, Metric], Difference | None] = lambda *_: None
+    of: Callable[[LearnerResult, LearnerResult, Metric], Difference | None] = _no_test
     why_none: str = ""
 
 

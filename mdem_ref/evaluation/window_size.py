@@ -209,7 +209,7 @@ def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> WindowSi
         for curve in pool.results(samples.trace(spec.name, spec.learner) for spec in specs):
             curves[curve.learner] = curve
             options.progress(sum(len(each.points) for each in curves.values()), total)
-    return samples.sizing([curves[spec.name] for spec in specs])
+    return samples.sizing([curves[spec.name] for spec in specs]).made_from(data)
 
 
 class Samples:

@@ -8,14 +8,13 @@ from typing import Any
 
 from mdem_ref.base.errors import DataError, note, plural, warn
 from mdem_ref.data.noise import Noise
-from mdem_ref.evaluation.design import Progress
 from mdem_ref.evaluation.metrics import METRICS, USUAL_METRICS, Metric, check_metrics, need_scores
-from mdem_ref.evaluation.options import silent
 from mdem_ref.evaluation.results import LearnerResult, Part
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.experiments import store
 from mdem_ref.experiments.cluster import run_on_cluster
 from mdem_ref.experiments.job import DESIGNS
+from mdem_ref.experiments.options import WorkOptions
 from mdem_ref.experiments.plan import CELL_FIELDS, Plan
 from mdem_ref.experiments.store import Store, slot_of, to_record, to_stored
 from mdem_ref.experiments.workers import has_more_time, run_locally
@@ -39,16 +38,9 @@ def survey(plan: Plan, folder: Path | None, retry_failed: bool = False) -> dict[
         return _statuses(plan, results, retry_failed)
 
 
-def run_plan(
-    plan: Plan,
-    folder: Path,
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    retry_failed: bool = False,
-    progress: Progress = silent,
-) -> tuple[int, dict[str, Status]]:
+def run_plan(plan: Plan, folder: Path, options: WorkOptions) -> tuple[int, dict[str, Status]]:
     """Returns how many tasks were run, and how each row then stands."""
+    scheduler, jobs, progress = options.scheduler, options.jobs, options.progress
     with private_as(each.path for each in plan.sources), store.writing(folder) as results:
         _announce_changes(plan, results)
         if altered := results.forget_altered():
@@ -58,7 +50,7 @@ def run_plan(
             )
         recipes = {key: each.recipe.description() for key, each in plan.distinct.items()}
         results.start_run(plan.manifest(), recipes)
-        if retry_failed:
+        if options.retry_failed:
             results.forget_failures(plan.distinct)
         lacking = {key: status.lacking for key, status in _statuses(plan, results).items()}
         ran, left = 0, sum(map(len, lacking.values()))
@@ -108,7 +100,7 @@ def read_run(
     """With `answers`, each test row's prediction is read even if no metric needs it."""
     with store.reading(folder) as results:
         if results is None or (manifest := results.latest_manifest()) is None:
-            cause = "no run has begun in this folder. Name the folder that mdem run got with -o."
+            cause = "no run has begun in this folder. Name the one that the run got as its output."
             raise DataError(cause, str(folder))
         with store.parsing(results.path):
             return _grid(manifest, results, metrics, answers or need_scores(metrics))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mdem_ref.base.errors import plural
+from mdem_ref.base.errors import DataError, listed, plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,6 +61,15 @@ class Document:
     chart_notes: Sequence[str] = ()
     appendix: Sequence[Table] = ()
     rerun: str = ""
+
+    def chart(self, words: str = "") -> Chart:
+        """The first; or else the one with the shortest title that has all these words."""
+        wanted = str(words).lower().split()
+        found = [each for each in self.charts if all(w in each.title.lower() for w in wanted)]
+        if not found:
+            titles = listed((each.title for each in self.charts), 20) or "none"
+            raise DataError(f"there is no such chart. This result has {titles}.")
+        return min(found, key=lambda each: len(each.title)) if wanted else found[0]
 
 
 def column_blocks(widths: Sequence[int], most: int, gap: int) -> list[list[int]]:

@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
-from mdem_ref.base.errors import DataError, did_you_mean
+from mdem_ref.base.errors import DataError, did_you_mean, option_name
 from mdem_ref.base.options import Option, Options
 from mdem_ref.evaluation.options import Rope
 from mdem_ref.reporting.document import Document, Table
+
+SHAPING = ("columns", "caption", "label")
+TESTS = ("wilcoxon", "bayes", "rope")
+SUMMARIES = ("sd", "mean")
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ class TableOptions(Options):
         super().__post_init__()
         if self.label is not None and not re.fullmatch(r"[\w:.+/-]+", self.label, re.ASCII):
             raise DataError(
-                "--label takes letters, digits and the marks : . + / _ -, as in tab:results, "
-                f"not {self.label!r}."
+                f"{option_name('label')} takes letters, digits and the marks : . + / _ -, as in "
+                f"tab:results, not {self.label!r}."
             )
 
     def check(self, offered: Sequence[Column]) -> None:

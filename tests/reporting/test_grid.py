@@ -16,7 +16,8 @@ from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.estimators import MDEM_LEARNERS
 from mdem_ref.reporting.charts import chart_bytes
 from mdem_ref.reporting.formats import render
-from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
+from mdem_ref.reporting.tables.grid import grid_document
+from mdem_ref.reporting.tables.significance import rank_diagram
 from weka_bridge.learners.provider import PAPERS_LEARNERS
 
 NAMES = ["<script>", "a_b & 5%", "=1+1", "$x$", "e", "f"]

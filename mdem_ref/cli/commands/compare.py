@@ -9,8 +9,9 @@ from mdem_ref.base.options import Option
 from mdem_ref.batch.log import Entry
 from mdem_ref.cli.flags import Confusion, DataFile, DataFiles, Experimenter, Java, KeepGoing
 from mdem_ref.cli.nightly import Files, Log, finish
-from mdem_ref.cli.output import SHAPING, TESTS, Destination, output_flags, progress_bar
+from mdem_ref.cli.output import SHAPING, Destination, output_flags, progress_bar
 from mdem_ref.evaluation.options import CompareOptions, CurveOptions
+from mdem_ref.reporting.table_options import TESTS
 from mdem_ref.runtime.files import write_text
 
 
@@ -18,7 +19,7 @@ def compare(
     data: DataFiles,
     *,
     options: CompareOptions,
-    output: Annotated[Destination, output_flags(*SHAPING, *TESTS)],
+    output: Annotated[Destination, output_flags("plot", "chart", *SHAPING, *TESTS)],
     confusion: Confusion = False,
     per_class: Annotated[bool, Option("Add precision, recall and F1 by class.")] = False,
     predictions: Annotated[
@@ -61,7 +62,7 @@ def compare(
     # The files are read here, so that the log tells what became of each.
     if not (datasets := list(files.each(load, keep_going).values())):
         return
-    keeps_all = bool(predictions or experimenter) or output.format == "html"
+    keeps_all = bool(predictions or experimenter) or output.needs_scores
     with progress_bar("Cross-validating") as progress:
         keywords = options.keywords(predictions=keeps_all, progress=progress)
         comparison = mdem_ref.compare(datasets, **keywords)

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mdem_ref.base.errors import DataError, plural, require_extra, warn
+import mdem_ref
+from mdem_ref.base.errors import DataError, plural, warn
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Confusion, Experimenter, Java, KeepGoing
 from mdem_ref.cli.nightly import Log, finish, report_failure, row_counts
 from mdem_ref.cli.output import (
     SHAPING,
-    TESTS,
     Destination,
     exit_if_any_failed,
     output_flags,
     progress_bar,
     tell,
 )
-from mdem_ref.evaluation.options import Jobs, StandingOptions
-from mdem_ref.reporting.charts import check_chart_file, save_chart
+from mdem_ref.experiments.options import ReportOptions, WorkOptions
 from mdem_ref.reporting.document import Document, Table
+from mdem_ref.reporting.table_options import SUMMARIES, TESTS
 from mdem_ref.runtime.files import shell_command, write_text
 
 if TYPE_CHECKING:
@@ -38,54 +38,32 @@ def run(
         Path | None, Option("The folder that keeps the results.", "DIR", short="-o")
     ] = None,
     dry_run: Annotated[bool, Option("Check the job and list the work, but run nothing.")] = False,
-    retry_failed: Annotated[bool, Option("Also run the tasks that failed before.")] = False,
-    time_limit: Annotated[
-        float | None, Option("For one task, in place of the job's time_limit.", "SECONDS", above=0)
-    ] = None,
+    options: WorkOptions,
     keep_going: KeepGoing = False,
-    jobs: Jobs = None,
-    scheduler: Annotated[str | None, Option("Run on this Dask cluster.", "ADDRESS")] = None,
     log: Log,
     java: Java,
 ) -> None:
     """Run a job's grid of datasets and learners. Run it again to do only what is lacking."""
-    from mdem_ref.experiments.job import read_job
     from mdem_ref.experiments.plan import make_plan
     from mdem_ref.experiments.runs import run_plan, survey
     from mdem_ref.experiments.store import FILE_NAME, LOCK_NAME
+    from mdem_ref.experiments.study import checked_job
 
     log.check_summary_spares([output / FILE_NAME, output / LOCK_NAME] if output else [])
-    job = read_job(job_file)
-    if time_limit is not None:
-        job = replace(job, time_limit=time_limit)
+    job = checked_job(job_file, output, options)
     if output is None and not dry_run:
         raise DataError("name a folder for the results with -o DIR.")
-    if output and output.exists() and not output.is_dir():
-        raise DataError("this is a file. Name a folder for the results.", str(output))
-    if scheduler is not None:
-        require_extra("cluster", "--scheduler")
-        if not scheduler.strip():
-            raise DataError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
-        if jobs is not None:
-            raise DataError("--jobs is for local workers. On a cluster, Dask's threads decide.")
     try:
         plan = make_plan(job, partial(log.file, keep_going=keep_going))
     finally:
         for name in log.failed if keep_going else ():
             report_failure(name, str(log.files[name].error))
     if dry_run or output is None:
-        Destination().show(_listing(plan, survey(plan, output, retry_failed)))
+        Destination().show(_listing(plan, survey(plan, output, options.retry_failed)))
         return
     try:
         with progress_bar("Running") as progress:
-            ran, statuses = run_plan(
-                plan,
-                output,
-                jobs=jobs,
-                scheduler=scheduler,
-                retry_failed=retry_failed,
-                progress=progress,
-            )
+            ran, statuses = run_plan(plan, output, replace(options, progress=progress))
     except KeyboardInterrupt:
         tell("Interrupted. Finished tasks are kept: run the same command to go on.")
         raise
@@ -123,51 +101,35 @@ def report(
         ),
     ],
     *,
-    options: StandingOptions,
-    output: Annotated[Destination, output_flags(*SHAPING, *TESTS, "sd", "mean")],
+    options: ReportOptions,
+    output: Annotated[Destination, output_flags("plot", "chart", *SHAPING, *TESTS, *SUMMARIES)],
     confusion: Confusion = False,
-    plot: Annotated[
-        Path | None, Option("Draw the critical-difference diagram, as .png, .svg or .pdf.", "FILE")
-    ] = None,
     experimenter: Experimenter = None,
     log: Log,
 ) -> None:
     """Report on a run, finished or not, with tests over datasets."""
-    from mdem_ref.evaluation.metrics import choose_metrics
-    from mdem_ref.experiments import store
     from mdem_ref.experiments.experimenter import results_arff
-    from mdem_ref.experiments.runs import read_run
-    from mdem_ref.reporting.tables.grid import grid_document, rank_diagram
-    from mdem_ref.reporting.tables.significance import withheld
+    from mdem_ref.reporting.tables.grid import grid_document
+    from mdem_ref.reporting.tables.significance import rank_diagram, withheld
 
-    if source.name == store.FILE_NAME:
-        source = source.parent
-    output.check([source, source / store.FILE_NAME, options.costs], plot, experimenter)
-    if plot:
-        check_chart_file(plot)
-    metrics = choose_metrics(options.metrics, options.costs)
-    wants_answers = output.format == "html" or bool(experimenter)
-    commands = [["mdem", *sys.argv[1:]]]
-    if source.is_dir():
-        grid = read_run(source, metrics, answers=wants_answers)
-        commands.insert(0, ["mdem", "run", str(grid.job), "-o", str(source)])
-    elif source.exists():
-        from mdem_ref.experiments.experimenter import read_experimenter
-
-        grid = read_experimenter(source, metrics)
-    else:
-        raise DataError("there is no such folder or file.", str(source))
+    keywords = options.keywords(predictions=output.needs_scores or bool(experimenter))
+    found = mdem_ref.report(source, **keywords)
+    grid, levels = found.grid, found.levels
+    output.check(found.inputs, experimenter)
     if experimenter and (grid.design is None or grid.design.command != "compare"):
         raise DataError("--experimenter needs the folder of a run of cross-validation.")
-    levels = list(grid.levels(options.against, options.alpha, options.rope))
+    if output.plot and not output.chart:
+        if diagram := rank_diagram(levels):
+            output = replace(output, chart=diagram.title)
+        else:
+            warn(f"it is not drawn. {withheld(levels[0])}", str(output.plot))
+            output = replace(output, plot=None)
+    commands = [["mdem", *sys.argv[1:]]]
+    if grid.job:
+        folder = source if source.is_dir() else source.parent
+        commands.insert(0, ["mdem", "run", grid.job, "-o", str(folder)])
     rerun = " && ".join(map(shell_command, commands))
     output.show(grid_document(grid, levels, confusion, rerun, output.tables))
     if experimenter:
         write_text(experimenter, results_arff(grid.rows))
-    if plot and (diagram := rank_diagram(levels)):
-        save_chart(diagram, plot)
-    elif plot:
-        warn(f"it is not drawn. {withheld(levels[0])}", str(plot))
-    if lacking := sum(cell.status in ("partial", "missing") for cell in grid.rows):
-        warn(f"{lacking:,} of {len(grid.rows):,} cells are unfinished.", str(source))
     finish(log, grid.rows)

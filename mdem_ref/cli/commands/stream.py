@@ -31,7 +31,7 @@ def stream(
     data: DataFile,
     *,
     options: StreamOptions,
-    output: Annotated[Destination, output_flags("plot", *SHAPING)],
+    output: Annotated[Destination, output_flags("plot", "chart", *SHAPING)],
     smooth: Annotated[
         int | Literal["all"] | None,
         Option(
@@ -75,7 +75,7 @@ def stream(
         writer = writing.open_writer(predictions, choose_format(predictions, None, "csv"))
     with progress_bar("Streaming") as progress, writer as write:
         hooks = {"progress": progress, "on_predictions": write, "on_interrupt": show_so_far}
-        keywords = options.keywords(keep_scores=output.format == "html", **hooks)
+        keywords = options.keywords(keep_scores=output.needs_scores, **hooks)
         outcome = mdem_ref.stream(data, **keywords)
     log.job.counts["rows"] = outcome.rows[0].figures["rows"]
     document = stream_document(outcome, confusion, smooth, output.tables)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -110,19 +110,24 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
     `groups` a value for each row, and `noise` a function `(X, y, generator)` that returns labels.
 
     Args:
-        data: A file, a Dataset, a frame with its class column or `(X, y)`; or a list of them.
+        data: A file, a Dataset, a frame with its class column or `(X, y)`; or a list of them,
+            or a dict of them by name.
         learners: Specs such as "IBk -K 5", estimators or Pipelines; or a dict of them by name.
     """
     options = CompareOptions(learners=learners, **keywords)
     levels = Noise.levels(options.noise)
     design = CrossValidation.of(replace(options, noise=levels[0]))
-    if not (datasets := [design.load(source, options) for source in _sources(data)]):
+    sources = list(data.values()) if isinstance(data, Mapping) else _sources(data)
+    if not (datasets := [design.load(source, options) for source in sources]):
         raise DataError("there is no dataset to compare on.")
+    if isinstance(data, Mapping):
+        datasets = [rows.named(str(name)) for name, rows in zip(data, datasets, strict=True)]
     for noise, rows in product(levels, datasets):
         noise.check(rows)
     designs = [replace(design, noise=noise) for noise in levels]
     each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, options)
-    return Comparison(each[0].datasets, design, *(level.standings for level in each))
+    result = Comparison(each[0].datasets, design, *(level.standings for level in each))
+    return result.made_from(*sources, options.test, options.costs)
 
 
 def _sources(data: Any) -> list[Source | Examples]:

@@ -70,7 +70,8 @@ def stream(data: Any, learners: Learners = None, **keywords: Any) -> StreamCompa
     design = Prequential.of(options)
     chunks, total = _opened(data, reading := reading_for(options, data))
     classes = _classes_ahead(data, reading) if design.noise else None
-    return run_stream(chunks, design.lineup_of(options), design, options, total, classes)
+    result = run_stream(chunks, design.lineup_of(options), design, options, total, classes)
+    return result.made_from(data, options.costs)
 
 
 def _classes_ahead(source: Source, options: ReadOptions) -> Ints | None:

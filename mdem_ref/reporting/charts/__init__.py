@@ -1,9 +1,7 @@
 """Draws a Chart in the project's style, with no window and no global state left changed."""
 
-import io
 import math
 import textwrap
-import warnings
 from collections.abc import Sequence
 from itertools import cycle, product
 from pathlib import Path
@@ -18,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from mdem_ref.evaluation.results import LearnerResult
+    from mdem_ref.reporting.charts.figure import StyledFigure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -25,13 +24,13 @@ _LEARNER_COLOURS = (*COLOURS[:7], "#7b3fb5", "#8c510a", "#a6b800", "#e7298a")
 _BASELINE_COLOURS = ("#ababab", "#757575")
 _MARKERS = ("o", "s", "^", "D")  # For when the colours run out.
 _DASHES = ("-", "--", ":", "-.")
-_KINDS = ("png", "svg", "pdf")
+PICTURES = ("png", "svg", "pdf")
 
 
 def check_chart_file(path: Path) -> str:
     """The kind of picture that `path` names. Refuses before any work is done."""
     require_extra("report", "a plot")
-    if (kind := path.suffix.lower().removeprefix(".")) not in _KINDS:
+    if (kind := path.suffix.lower().removeprefix(".")) not in PICTURES:
         raise DataError("a plot's name must end in .png, .svg or .pdf.", str(path))
     return kind
 
@@ -43,28 +42,20 @@ def save_chart(chart: Chart, path: Path) -> None:
 
 
 def chart_bytes(chart: Chart, kind: str) -> bytes:
-    import matplotlib
-    from cycler import cycler
-    from matplotlib.figure import Figure
+    return drawn(chart).picture(kind)
 
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        matplotlib.rcdefaults()
-        matplotlib.rc("text", parse_math=False)  # A name with two $ in it stays text.
-        matplotlib.rc("axes", prop_cycle=cycler(color=COLOURS), grid=True, axisbelow=True)
-        matplotlib.rc("axes", titlelocation="left", titlesize="medium")
-        matplotlib.rc("axes.spines", top=False, right=False)
-        matplotlib.rc("grid", color="#e6e6e6")
-        matplotlib.rc("legend", frameon=False)
-        matplotlib.rc("svg", hashsalt="mdem-ref")
-        figure = Figure(figsize=chart.size, layout="constrained")
+
+def drawn(chart: Chart) -> "StyledFigure":
+    require_extra("report", "a plot")
+    from mdem_ref.reporting.charts.figure import StyledFigure, style
+
+    with style():
+        figure = StyledFigure(figsize=chart.size, layout="constrained")
         # matplotlib's own wrapping would read the title as mathematics.
         title = textwrap.fill(visible(chart.title), int(9.5 * chart.size[0]))
         figure.suptitle(title, fontweight="bold")
         chart.draw(figure)
-        picture = io.BytesIO()
-        figure.savefig(picture, format=kind, dpi=120)
-    return picture.getvalue()
+    return figure
 
 
 def line_looks(rows: Sequence["LearnerResult"]) -> dict[str, dict[str, Any]]:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from mdem_ref.base.errors import DataError, did_you_mean
+from mdem_ref.base.errors import DataError, did_you_mean, option
 from mdem_ref.reporting.document import Document
 
 ENDINGS = {
@@ -30,7 +30,9 @@ def choose_format(name: str | None, output: Path | None) -> str:
     for known, endings in ENDINGS.items():
         if output.suffix.lower() in endings:
             return known
-    raise DataError(f"its ending implies no format. Add --format: {choices}.", str(output))
+    raise DataError(
+        f"its ending implies no format. Add {option('format')}: {choices}.", str(output)
+    )
 
 
 def render(document: Document, name: str) -> str:

@@ -19,7 +19,7 @@ def render(document: Document) -> str:
     if document.conclusion:
         sentences = "".join(_element("p", text) for text in document.conclusion)
         parts.append(f'<section class="conclusion">{sentences}</section>')
-    parts += map(_table, document.tables)
+    parts.append(tables(document))
     parts += [*_charts(document.charts), *map(_note, document.chart_notes)]
     if document.appendix:
         parts.append('<details open><summary>In detail</summary><div class="appendix">')
@@ -46,6 +46,10 @@ def render(document: Document) -> str:
 </body>
 </html>
 """
+
+
+def tables(document: Document) -> str:
+    return "\n".join(map(_table, document.tables))
 
 
 def _element(tag: str, text: str, attributes: str = "") -> str:

@@ -17,7 +17,12 @@ from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.document import Document, Table, brief, count, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.significance import pairwise_tables
+from mdem_ref.reporting.tables.significance import (
+    pairwise_tables,
+    rank_diagram,
+    ranking_conclusion,
+    summary_table,
+)
 
 
 def comparison_document(

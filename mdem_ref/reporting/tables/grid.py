@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
@@ -13,11 +12,7 @@ from mdem_ref.base.errors import plural
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.standings import Grid, Standings, is_best
-from mdem_ref.reporting.charts.comparison import (
-    critical_difference_chart,
-    noise_charts,
-    speed_chart,
-)
+from mdem_ref.reporting.charts.comparison import noise_charts, speed_chart
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.document import (
     Best,
@@ -35,6 +30,7 @@ from mdem_ref.reporting.tables.parts import at_noise, learner_notes
 from mdem_ref.reporting.tables.significance import (
     pair_tables,
     pairwise_tables,
+    rank_diagram,
     ranking_conclusion,
     summary_columns,
     summary_table,
@@ -80,29 +76,21 @@ def grid_document(
     curves, chart_notes = curve_charts(places)
     tables += [table for place in places for table in change_tables(*place)]
     tables += parts.confusion_tables(grid.rows, with_noise=True) if confusion else []
-    by_noise = {level.noise: level for level in levels}
+    records = [
+        record | ({"confusion": row.matrix} if confusion and row.confusion else {})
+        for row, record in zip(grid.rows, grid.records(levels), strict=True)
+    ]
     sizes = (plural(len(levels[0].rivals), "learner"), plural(len(levels[0].datasets), "dataset"))
     return Document(
         title=" on ".join(sizes),
         tables=options.titled(tables),
-        records=[_grid_record(by_noise[row.noise], row, confusion) for row in grid.rows],
+        records=records,
         conclusion=[*conclusion, *_unfinished(grid)],
         charts=[*noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
         appendix=[*details, *_provenance(grid), *([] if confusion else _unasked_confusions(grid))],
         rerun=rerun,
     )
-
-
-def rank_diagram(levels: Sequence[Standings]) -> Chart | None:
-    """For the levels that have enough datasets."""
-    rankings = {
-        f"{plural(len(r.datasets), 'dataset')}{at_noise(level.noise)}; "
-        f"Nemenyi's test at {level.alpha:g}": r
-        for level in levels
-        if (r := level.ranking) and r.testable
-    }
-    return critical_difference_chart(rankings) if rankings else None
 
 
 def _unfinished(grid: Grid) -> list[str]:
@@ -247,16 +235,3 @@ def _unasked_confusions(grid: Grid) -> list[Table]:
     if sum(len(row.classes) ** 2 for row in rows) <= _MOST_CONFUSION_CELLS:
         return parts.confusion_tables(rows, with_noise=True)
     return [Table("Confusion matrices", [""], [], ["They are many. Add --confusion to see them."])]
-
-
-def _grid_record(level: Standings, row: LearnerResult, confusion: bool) -> dict[str, Any]:
-    ranking = level.ranking
-    return {
-        **level.fields(row),
-        **level.across_fields(row.label),
-        "status": row.status,
-        "mean_rank": ranking and ranking.mean_ranks.get(row.label),
-        "holm_p": ranking and ranking.holm_against(level.reference).get(row.label),
-        "friedman_p": ranking.friedman[1] if ranking and ranking.testable else None,
-        **({"confusion": row.matrix} if confusion and row.confusion else {}),
-    }

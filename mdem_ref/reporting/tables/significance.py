@@ -13,7 +13,8 @@ from mdem_ref.evaluation.statistics import (
     Posterior,
     Ranking,
 )
-from mdem_ref.reporting.document import Best, Table, count, fixed, in_words, p_value
+from mdem_ref.reporting.charts.comparison import critical_difference_chart
+from mdem_ref.reporting.document import Best, Chart, Table, count, fixed, in_words, p_value
 from mdem_ref.reporting.table_options import Column, TableOptions
 from mdem_ref.reporting.tables.parts import LEARNER, at_noise, column_notes, decimals, table_of
 
@@ -35,6 +36,17 @@ def withheld(level: Standings) -> str | None:
         f"they need {ranking.datasets_needed} datasets with a result for every learner, and there "
         f"{'is' if len(ranking.datasets) == 1 else 'are'} {len(ranking.datasets)}."
     )
+
+
+def rank_diagram(levels: Sequence[Standings]) -> Chart | None:
+    """For the levels that have enough datasets."""
+    rankings = {
+        f"{plural(len(r.datasets), 'dataset')}{at_noise(level.noise)}; "
+        f"Nemenyi's test at {level.alpha:g}": r
+        for level in levels
+        if (r := level.ranking) and r.testable
+    }
+    return critical_difference_chart(rankings) if rankings else None
 
 
 def summary_table(level: Standings, options: TableOptions) -> Table:
