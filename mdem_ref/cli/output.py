@@ -136,7 +136,7 @@ def _destination(
 
 
 def output_flags(*offered: str) -> Group:
-    """Annotates a Destination: --format and -o, and these of --plot, --chart and the table options."""
+    """Annotates a Destination: --format, -o, and these of --plot, --chart and TableOptions."""
     return Group(_destination, without={"plot", "chart", *declared(TableOptions)} - {*offered})
 
 

@@ -16,7 +16,7 @@ from mdem_ref.base.errors import DataError, did_you_mean
 from mdem_ref.evaluation.design import Design
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.options import DEFAULT_ALPHA, DEFAULT_SEED
-from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.statistics import (
     CORRECTED_T_TEST,
     FEWEST_DATASETS,
@@ -34,6 +34,7 @@ from mdem_ref.evaluation.statistics import (
     wilcoxon_test,
 )
 from mdem_ref.io.dataset import Dataset
+from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.runtime.files import StrPath
 
 if TYPE_CHECKING:
@@ -63,6 +64,22 @@ def find_reference(rows: Sequence[LearnerResult], against: str | None, metric: M
 def squeezed(name: str) -> str:
     """A name as it is matched with what a user typed."""
     return "".join(name.lower().split())
+
+
+@dataclass(frozen=True)
+class FilterEffect:
+    """What a filter does to one learner, over the datasets on which it ran with and without."""
+
+    gains: Sequence[float]  # The figure with the filter, less that without.
+    wins: int
+    losses: int
+    test: Difference | None
+    holm_p: float = math.nan  # The test's p-value, adjusted for the learner's number of filters.
+    outcome: Outcome | None = None
+
+    @property
+    def mean_gain(self) -> float:
+        return mean(self.gains)
 
 
 class Standings:
@@ -177,6 +194,50 @@ class Standings:
             for label, each in self.dataset_leads.items()
         }
 
+    def filter_gain(self, row: LearnerResult) -> float:
+        """The row's deciding figure, less that of its learner with no filter."""
+        plain = self.cells[row.dataset, row.learner]
+        return row.judged[self.metric.key] - plain.judged[self.metric.key]
+
+    @cached_property
+    def filter_effects(self) -> dict[str, dict[str, FilterEffect]]:
+        """By learner and then filter, for the learners that also ran with no filter."""
+        found: dict[str, dict[str, FilterEffect]] = {}
+        for row in self.on(self.datasets[0]):
+            if row.filter != NO_FILTER and row.learner in self.labels:
+                found.setdefault(row.learner, {})[row.filter] = self._filter_effect(row)
+        for own in found.values():
+            tests = {name: effect.test for name, effect in own.items() if effect.test}
+            for name, p in zip(tests, holm([t.p_value for t in tests.values()]), strict=True):
+                outcome = replace(tests[name], p_value=p).outcome(self.alpha)
+                own[name] = replace(own[name], holm_p=p, outcome=outcome)
+        return found
+
+    def _filter_effect(self, row: LearnerResult) -> FilterEffect:
+        """One dataset has its paired test, and enough of them Wilcoxon's."""
+        gains = list(filter(math.isfinite, map(self.filter_gain, self.column(row.label))))
+        ahead = [self.metric.sign * gain for gain in gains]
+        test = self.difference(row, row.learner) if len(self.datasets) == 1 else None
+        if len(gains) >= FEWEST_DATASETS:
+            ranked = wilcoxon_test(ahead)
+            test = Difference(ranked.ahead - ranked.behind, ranked.p_value)
+        wins, losses = (sum(sign * lead > SAME for lead in ahead) for sign in (1, -1))
+        return FilterEffect(gains, wins, losses, test)
+
+    def filter_fields(self, row: LearnerResult) -> dict[str, float | None]:
+        """The row against its learner with no filter, under their names in CSV and JSON."""
+        effect = self.filter_effects.get(row.learner, {}).get(row.filter)
+        difference = effect and self.difference(row, row.learner)
+        fields = {
+            "filter_gain": effect and self.filter_gain(row),
+            "filter_p": difference and difference.p_value,
+            "filter_mean_gain": effect and effect.mean_gain,
+            "filter_wins": effect and effect.wins,
+            "filter_losses": effect and effect.losses,
+            "filter_holm_p": effect and effect.holm_p,
+        }
+        return fields if self.filter_effects else {}
+
     def across_fields(self, label: str) -> dict[str, float | None]:
         """A learner's rank and tests across the datasets, under their names in CSV and JSON."""
         ranking = self.ranking
@@ -202,6 +263,7 @@ class Standings:
             "class_column": row.class_column or None,
             "rope": self.rope,
             **_posterior_fields("bayes", self.posterior(row)),
+            **self.filter_fields(row),
             **(self.across_fields(row.label) if len(self.datasets) > 1 else {}),
         }
 

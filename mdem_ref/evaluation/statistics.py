@@ -150,6 +150,11 @@ def wilcoxon_test(leads: Sequence[float]) -> SignedRanks:
     return SignedRanks(float(places[kept > 0].sum()), float(places[kept < 0].sum()), float(p_value))
 
 
+def datasets_for_wilcoxon(tests: int, alpha: float) -> int:
+    """With fewer, not even a win on all is significant after Holm's adjustment for these tests."""
+    return max(1 + math.ceil(math.log2(tests / alpha)), FEWEST_DATASETS)
+
+
 @dataclass(frozen=True)
 class Difference:
     lead: float  # Above 0 if the first learner did better.

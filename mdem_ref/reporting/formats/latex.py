@@ -1,4 +1,4 @@
-"""Floating tables to paste into a paper. LaTeX measures each, and shrinks one that is too wide."""
+"""Floating tables to paste into a paper of one column or two. LaTeX shrinks one that is too wide."""
 
 import math
 import re
@@ -31,12 +31,14 @@ _SYMBOLS = {
 # The accents and letters that pdfLaTeX sets with no further package.
 _ACCENTS = set("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327")
 _LETTERS = set("ßæÆøØœŒłŁ°µ§£€")
-# Sizes in characters and lines. An article's line holds about 80, and a table may shrink a little.
-_MOST_CHARACTERS, _MOST_LINES, _GAP = 110, 40, 2
+# Sizes in characters and lines. An article's line holds about 80, and one of two columns 54.
+# A table may shrink a little.
+_MOST_CHARACTERS, _MOST_IN_A_COLUMN, _MOST_LINES, _GAP = 100, 58, 40, 2
 _LONGEST_TEXT, _LONGEST_HEADING = 30, 10
 # Where a line may end within a name, such as weka.classifiers.trees.J48, once it is escaped.
 _BREAK = re.compile(r"(?<=[a-z][.,/])(?=[A-Za-z])|(?<=\\_)|(?<=\w\])|(?<=\w{22})(?=\w{3})")
-_FIGURE = re.compile(r"(-?\d[\d.]*)(?: ± (\d[\d.]*))?(?: ([+-]))?")
+# A matrix's cell: a figure, its details in small type, and its mark.
+_FIGURE = re.compile(r"([+-]?\d[\d.]*)( ± \d[\d.]*)?( \(.*\))?(?: ([+-]))?")
 _MOST_FLOATS = 18  # An older LaTeX stops when more than this wait for a page.
 
 
@@ -51,13 +53,19 @@ def render(document: Document) -> str:
 
 def _floats(table: Table) -> Iterator[str]:
     """One float, or several for a table that would shrink too far or pass the page's end."""
-    is_crowded = table.is_matrix and len(_blocks(table, sd_beneath=False)) > 1
+    is_crowded = (
+        table.is_matrix
+        and sum(_widths(table, stacked=False)) + _GAP * (len(table.header) - 1) > _MOST_CHARACTERS
+    )
     if is_crowded:
         table = _with_numbered_headings(table)
-    parts = list(product(_blocks(table, is_crowded), _pages(table, is_crowded)))
+    widths = _widths(table, is_crowded)
+    parts = list(product(column_blocks(widths, _MOST_CHARACTERS, _GAP), _pages(table, is_crowded)))
     for number, (columns, rows) in enumerate(parts, 1):
         title = table.title if len(parts) == 1 else f"{table.title} ({number} of {len(parts)})"
-        lines = [r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{5pt}"]
+        is_wide = table.header and sum(widths[c] + _GAP for c in columns) > _MOST_IN_A_COLUMN
+        kind = "table*" if is_wide else "table"  # They differ only where there are two columns.
+        lines = [rf"\begin{{{kind}}}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{5pt}"]
         lines += [rf"\caption{{{_breakable(_escape(title))}}}"]
         lines += [rf"\label{{{table.label}}}"] if table.label and number == 1 else []
         if table.header:
@@ -66,7 +74,7 @@ def _floats(table: Table) -> Iterator[str]:
         if table.notes and number == len(parts):
             notes = " ".join(map(_escape, table.notes)).replace("+ and -:", "+ and $-$:")
             lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\sloppy {_breakable(notes)}}}"]
-        yield "\n".join([*lines, r"\end{table}", ""])
+        yield "\n".join([*lines, rf"\end{{{kind}}}", ""])
 
 
 def _with_numbered_headings(table: Table) -> Table:
@@ -78,17 +86,23 @@ def _with_numbered_headings(table: Table) -> Table:
     return replace(table, header=header, notes=[f"{legend}."] * bool(keys) + [*table.notes])
 
 
-def _blocks(table: Table, sd_beneath: bool) -> list[list[int]]:
+def _lines(cell: str, stacked: bool) -> list[str]:
+    """Where a matrix is crowded, a figure's details go beneath it."""
+    parts = _FIGURE.fullmatch(cell) if stacked else None
+    return [each.strip() for each in parts.groups()[:3] if each] if parts else [cell]
+
+
+def _widths(table: Table, stacked: bool) -> list[int]:
     def width(cell: str) -> int:
-        return min(len(cell.partition(" ± ")[0] if sd_beneath else cell), _LONGEST_TEXT)
+        first, *small = map(len, _lines(cell, stacked))
+        return min(max([first, *(size * 7 // 8 for size in small)]), _LONGEST_TEXT)
 
-    widths = [max(map(width, column)) for column in zip(table.header, *table.rows, strict=True)]
-    return column_blocks(widths, _MOST_CHARACTERS, _GAP)
+    return [max(map(width, column)) for column in zip(table.header, *table.rows, strict=True)]
 
 
-def _pages(table: Table, sd_beneath: bool) -> Iterator[range]:
+def _pages(table: Table, stacked: bool) -> Iterator[range]:
     def height(cell: str) -> int:
-        return math.ceil(len(cell) / _LONGEST_TEXT) + (sd_beneath and " ± " in cell)
+        return sum(math.ceil(len(line) / _LONGEST_TEXT) for line in _lines(cell, stacked))
 
     start = lines = 0
     for number, row in enumerate(table.rows):
@@ -100,7 +114,7 @@ def _pages(table: Table, sd_beneath: bool) -> Iterator[range]:
     yield range(start, len(table.rows))
 
 
-def _tabular(table: Table, columns: Sequence[int], rows: range, sd_beneath: bool) -> Iterator[str]:
+def _tabular(table: Table, columns: Sequence[int], rows: range, stacked: bool) -> Iterator[str]:
     text_columns = (0,) if table.is_matrix else table.text_columns
     kinds = "".join("l" if column in text_columns else "r" for column in columns)
     yield rf"\begin{{tabular}}{{{kinds}}}\toprule"
@@ -109,23 +123,23 @@ def _tabular(table: Table, columns: Sequence[int], rows: range, sd_beneath: bool
         if number in (rows[0], len(table.rows) - table.totals):
             yield r"\midrule"
         first, *others = (table.rows[number][column] for column in columns)
-        cells = (_figure(cell, sd_beneath) if table.is_matrix else _cell(cell) for cell in others)
+        cells = (_figure(cell, stacked) if table.is_matrix else _cell(cell) for cell in others)
         yield " & ".join([_cell(first), *cells]) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}%")
 
 
-def _figure(text: str, sd_beneath: bool) -> str:
+def _figure(text: str, stacked: bool) -> str:
     """A matrix's cell. Its mark hangs between the columns, so that the digits stay in line."""
     if not (parts := _FIGURE.fullmatch(text)):
         return _cell(text)
     value = _cell((Best if isinstance(text, Best) else str)(parts[1]))
-    sd = rf"{{\scriptsize$\pm${parts[2]}}}" if parts[2] else ""
-    mark = rf"\rlap{{$^{{{parts[3]}}}$}}" if parts[3] else ""
-    if sd and sd_beneath:
-        return (
-            rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{value}{mark}\\[-1pt]{sd}\\[2pt]\end{{tabular}}"
-        )
-    return value + r"\," * bool(sd) + sd + mark
+    details = [each.strip().replace("± ", "±") for each in parts.group(2, 3) if each]
+    small = [rf"{{\scriptsize {_escape(each)}}}" for each in details]
+    mark = rf"\rlap{{$^{{{parts[4]}}}$}}" if parts[4] else ""
+    if small and stacked:
+        lines = r"\\[-1pt]".join([value + mark, *small])
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\\[2pt]\end{{tabular}}"
+    return r"\,".join([value, *small]) + mark
 
 
 def _cell(text: str) -> str:

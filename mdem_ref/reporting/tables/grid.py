@@ -12,7 +12,7 @@ from mdem_ref.base.errors import plural
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.standings import Grid, Standings, is_best
-from mdem_ref.reporting.charts.comparison import noise_charts, speed_chart
+from mdem_ref.reporting.charts.comparison import gain_charts, noise_charts, speed_chart
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.document import (
     Best,
@@ -26,6 +26,7 @@ from mdem_ref.reporting.document import (
 )
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
+from mdem_ref.reporting.tables.filters import detection_tables, gain_conclusions, gain_tables
 from mdem_ref.reporting.tables.parts import at_noise, learner_notes
 from mdem_ref.reporting.tables.significance import (
     pair_tables,
@@ -43,6 +44,7 @@ _DETAILS = {
     "purged": "Share of training rows purged",
     "noise_f1": "The filter's F1 at finding the noise",
 }
+_MOST_COLUMNS = 16  # More learners than this go down the page.
 _MOST_CONFUSION_CELLS = 20_000  # More would make the page slow to open.
 
 
@@ -70,6 +72,7 @@ def grid_document(
         details += [*unasked, *pair_tables(level), *_detail_tables(level)]
         charts += _speed_charts(level)
         conclusion.append(ranking_conclusion(level))
+    tables += [*gain_tables(levels), *detection_tables(levels)]
     if diagram := rank_diagram(levels):
         charts.insert(0, diagram)
     places = [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
@@ -85,8 +88,8 @@ def grid_document(
         title=" on ".join(sizes),
         tables=options.titled(tables),
         records=records,
-        conclusion=[*conclusion, *_unfinished(grid)],
-        charts=[*noise_charts(levels), *charts, *curves],
+        conclusion=[*gain_conclusions(levels), *conclusion, *_unfinished(grid)],
+        charts=[*gain_charts(levels), *noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
         appendix=[*details, *_provenance(grid), *([] if confusion else _unasked_confusions(grid))],
         rerun=rerun,
@@ -139,6 +142,9 @@ def _metric_table(
     table = _matrix(level, metric.title, shown, notes, labels)
     if options.mean:
         table = _with_means(table, level, metric)
+    if len(labels) > max(_MOST_COLUMNS, len(level.datasets)):
+        header, *rows = zip(["Learner", *labels], *table.rows, strict=True)
+        table = replace(table, header=header, rows=rows, totals=0)
     return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
 
 

@@ -12,6 +12,7 @@ from mdem_ref.evaluation.statistics import (
     Outcome,
     Posterior,
     Ranking,
+    datasets_for_wilcoxon,
 )
 from mdem_ref.reporting.charts.comparison import critical_difference_chart
 from mdem_ref.reporting.document import Best, Chart, Table, count, fixed, in_words, p_value
@@ -194,7 +195,7 @@ def _wilcoxon_table(level: Standings) -> Table:
         *_untested(level),
     ]
     most = max(map(len, level.dataset_leads.values()))
-    if len(rows) * 0.5 ** (most - 1) > level.alpha:
+    if most < datasets_for_wilcoxon(len(rows), level.alpha):
         notes.append(f"With {most} datasets, even a win on all of them could not be significant.")
     header = ["Learner", "Datasets", "R+", "R-", "p", "Holm p", "Verdict"]
     return Table(title, header, rows, notes, (0, 6))
