@@ -14,7 +14,7 @@ from mdem_ref import DataError, DataWarning
 from mdem_ref.base.errors import FLAGS, KEYS
 from mdem_ref.base.options import declared
 from mdem_ref.cli import build_app
-from mdem_ref.evaluation.options import StreamOptions
+from mdem_ref.evaluation.options import StandingOptions, StreamOptions
 from mdem_ref.evaluation.prequential.design import Prequential
 from mdem_ref.experiments.job import job_keys
 from mdem_ref.io.options import InputOptions
@@ -27,9 +27,9 @@ FUNCTIONS = ("compare", "curve", "stream", "calibrate", "audit")
 # What cannot be typed, and what only shapes a command's output.
 PYTHON_ONLY = {"data", "cv", "progress", "predictions", "similar", "keep_scores"}
 PYTHON_ONLY |= {"on_predictions", "on_interrupt"}
-COMMAND_ONLY = {"data", "format", "output", "plot", "columns", "caption", "label", "wilcoxon"}
+COMMAND_ONLY = {"data", "format", "output", "plot", "chart", "columns", "caption", "label"}
 COMMAND_ONLY |= {"bayes", "confusion", "per_class", "predictions", "experimenter", "points"}
-COMMAND_ONLY |= {"smooth", "top", "keep_going", "summary", "strict", "java", "heap"}
+COMMAND_ONLY |= {"wilcoxon", "smooth", "top", "keep_going", "summary", "strict", "java", "heap"}
 
 
 def flags(command):
@@ -52,7 +52,7 @@ def test_flags_and_keywords_are_the_same(name):
 
 @pytest.mark.parametrize(("name", "mode"), [("compare", "cross-validation"), ("stream", "stream")])
 def test_a_keyword_is_a_job_key_or_else_a_flag_of_run_or_report(name, mode):
-    typed = keywords(name) - PYTHON_ONLY - {*flags("run"), *flags("report")}
+    typed = keywords(name) - PYTHON_ONLY - {*flags("run"), *declared(StandingOptions)}
     own = {"datasets", "mode", "scores", "time_limit", "repeats"}
     assert set(job_keys(mode)) == {KEYS.get(each, each) for each in typed} | own
 

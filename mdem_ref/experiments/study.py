@@ -8,6 +8,7 @@ from typing import Any
 
 from mdem_ref.base.errors import DataError, did_you_mean, option_name, warn
 from mdem_ref.base.options import keywords_from
+from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid, Report, squeezed
@@ -26,9 +27,8 @@ def run(job: Any, output: Any, **keywords: Any) -> Report:
     A learner that fails has its cause in the table's `error` column.
     """
     options, folder = WorkOptions(**keywords), _path(output, "output", "a folder")
-    run_plan(
-        make_plan(checked_job(_path(job, "job", "a job file"), folder, options)), folder, options
-    )
+    plan = make_plan(checked_job(_path(job, "job", "a job file"), folder, options))
+    run_plan(plan, folder, options)
     return report(folder)
 
 
@@ -89,7 +89,9 @@ def _selected(grid: Grid, options: ReportOptions) -> Grid:
     keep("datasets", options.datasets, lambda row: row.dataset)
     keep("learners", options.learners, lambda row: row.learner)
     keep("filters", options.filters, lambda row: row.filter)
-    keep("noise", [f"{float(each):g}" for each in options.noise], lambda row: f"{row.noise:g}")
+    # A matrix is known by its name, as its file may be gone.
+    levels = [n if n.startswith("matrix:") else Noise.of(n).spec for n in options.noise]
+    keep("noise", levels, lambda row: row.noise.spec)
     if not rows:
         raise DataError("no result is of these learners behind these filters.")
     names = {row.dataset for row in rows}

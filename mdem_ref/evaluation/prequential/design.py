@@ -180,7 +180,8 @@ class StreamComparison(Result):
         self.schema, self.design = schema, design
 
     def fields(self, row: LearnerResult) -> dict[str, Any]:
-        return row.fields() | {"best": self.standings.is_best(row), "error": row.error}
+        standing = {"best": self.standings.is_best(row), "error": row.error}
+        return row.fields() | standing | self.standings.filter_fields(row)
 
     @cached_property
     def history(self) -> pd.DataFrame:

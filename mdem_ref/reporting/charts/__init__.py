@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _LEARNER_COLOURS = (*COLOURS[:7], "#7b3fb5", "#8c510a", "#a6b800", "#e7298a")
+_FILTER_COLOURS = (*COLOURS[:6], *_LEARNER_COLOURS[7:])
 _BASELINE_COLOURS = ("#ababab", "#757575")
 _MARKERS = ("o", "s", "^", "D")  # For when the colours run out.
 _DASHES = ("-", "--", ":", "-.")
@@ -68,6 +69,18 @@ def line_looks(rows: Sequence["LearnerResult"]) -> dict[str, dict[str, Any]]:
         r.label: {"marker": pen[r.learner][0], "color": pen[r.learner][1], "ls": dash[r.filter]}
         for r in rows
     }
+
+
+def filter_looks(rows: Sequence["LearnerResult"]) -> dict[str, dict[str, Any]]:
+    """Line styles by filter, if there are several: a colour for each, and black for none."""
+    from mdem_ref.learners.filters import NO_FILTER
+
+    pens = cycle(product(_MARKERS, _FILTER_COLOURS))
+    looks: dict[str, dict[str, Any]] = {}
+    for name in dict.fromkeys(row.filter for row in rows if not row.is_baseline):
+        marker, colour = ("o", "black") if name == NO_FILTER else next(pens)
+        looks[name] = {"marker": marker, "color": colour, "ls": "--" if name == NO_FILTER else "-"}
+    return looks if len(looks) > 1 else {}
 
 
 def panel_grid(figure: "Figure", count: int, x_label: str) -> list["Axes"]:

@@ -1,17 +1,19 @@
 """Learners side by side: a metric against time, training rows or noise, and their mean ranks."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mdem_ref.base.arrays import Floats
 from mdem_ref.data.noise import NONE, RATED_KINDS, UNIFORM
 from mdem_ref.evaluation.metrics import Metric
-from mdem_ref.evaluation.results import LearnerResult
+from mdem_ref.evaluation.results import LearnerResult, mean, row_label
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics import Ranking
-from mdem_ref.reporting.charts import COLOURS, line_looks, log_x_axis, panel_grid
+from mdem_ref.reporting.charts import COLOURS, filter_looks, line_looks, log_x_axis, panel_grid
 from mdem_ref.reporting.document import Chart, shortened, visible
 
 if TYPE_CHECKING:
@@ -25,6 +27,11 @@ _MOST_PANELS = 6
 _BAR_STEP = 0.5  # Heights are in lines of text.
 _LINE_INCHES = 0.24
 _LONGEST_NAME = 30
+
+
+class _Line(NamedTuple):
+    figures: Floats
+    spreads: Floats
 
 
 def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Chart:
@@ -52,13 +59,43 @@ def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Ch
     return Chart(f"{place}: {metric.name} against time", draw, (8.0, 1.4 + 0.25 * len(shown)))
 
 
+def gain_charts(levels: Sequence[Standings]) -> list[Chart]:
+    """What each filter gains at each noise level, with a panel for each learner; or no chart."""
+    first = levels[0]
+    learners, looks, metric = first.filter_effects, filter_looks(first.rows), first.metric
+    if not (learners and looks):
+        return []
+
+    def draw(figure: "Figure") -> None:
+        panels = panel_grid(figure, len(learners), "")
+        for axes, (learner, filters) in zip(panels, learners.items(), strict=True):
+            width = 0.8 / len(filters)
+            for n, name in enumerate(filters):
+                gains = [level.filter_effects[learner][name].mean_gain for level in levels]
+                places = np.arange(len(levels)) - 0.4 + width * (n + 0.5)
+                axes.bar(places, gains, width, color=looks[name]["color"])
+            ticks = [textwrap.fill(shortened(str(level.noise), 24), 12) for level in levels]
+            axes.set_xticks(range(len(levels)), ticks)
+            axes.set_title(shortened(learner))
+            axes.axhline(0, color="black", linewidth=0.8)
+            axes.grid(False, axis="x")
+            axes.sharey(panels[0])
+        panels[0].autoscale(axis="y")
+        for axes in panels[::2]:
+            axes.set_ylabel("Gain" + ", points" * metric.per_cent + _direction(metric))
+        _legend(figure, panels[0].containers, [shortened(name) for name in filters])
+
+    title = f"Gain in {metric.name} over no filter, {_place(first.datasets)}"
+    return [Chart(title, draw, (8.0, _height(len(learners), list(looks))))]
+
+
 def learning_chart(levels: Sequence[Standings], sizes: Sequence[float]) -> Chart:
     """`levels` are the standings on one dataset with each of `sizes` training rows."""
     return _chart(levels, levels[0].datasets, sizes, "training rows")
 
 
 def noise_charts(levels: Sequence[Standings], *, always: bool = False) -> list[Chart]:
-    """For each kind of noise, a panel for each dataset. Unless `always`, it takes two levels."""
+    """Charts for each kind of noise. Unless `always`, it takes two levels."""
     charts, datasets = [], levels[0].datasets
     for kind in dict.fromkeys(level.noise.kind for level in levels if level.noise) or [NONE]:
         own = sorted(
@@ -67,56 +104,83 @@ def noise_charts(levels: Sequence[Standings], *, always: bool = False) -> list[C
         if always or (len(own) > 1 and kind in RATED_KINDS):
             rates = [100 * level.noise.rate for level in own]
             over = "noise" if kind in (NONE, UNIFORM) else f"{kind} noise"
-            starts = range(0, len(datasets), _MOST_PANELS)
-            charts += [_chart(own, datasets[n : n + _MOST_PANELS], rates, over) for n in starts]
+            most = len(datasets) if filter_looks(levels[0].rows) else _MOST_PANELS
+            starts = range(0, len(datasets), most)
+            charts += [_chart(own, datasets[n : n + most], rates, over) for n in starts]
     return charts
 
 
 def _chart(
     levels: Sequence[Standings], datasets: Sequence[str], places: Sequence[float], over: str
 ) -> Chart:
-    metric, labels = levels[0].metric, levels[0].labels
-    columns = min(len(datasets), 2)
-    rows = math.ceil(len(datasets) / columns)
-    drawn = {r.label for level in levels for r in level.rows if not math.isnan(r[metric.key])}
-    names = [shortened(label) + " (n/a)" * (label not in drawn) for label in labels]
-    across = max(1, min(5, 88 // (8 + max(map(len, names)))))  # As many as the width holds.
+    """A panel for each dataset; or with filters, for each learner's mean over the datasets."""
+    first, metric = levels[0], levels[0].metric
+
+    def line(label: str, on: Sequence[str]) -> _Line:
+        rows = [[level.cells[dataset, label].judged for dataset in on] for level in levels]
+        spreads = [each[0].spread(metric) if len(on) == 1 else math.nan for each in rows]
+        return _Line(
+            np.array([mean(r[metric.key] for r in each) for each in rows]), np.array(spreads)
+        )
+
+    if looks := filter_looks(first.rows):
+        learners = dict.fromkeys(row.learner for row in first.rows if not row.is_baseline)
+        lines = {n: [line(row_label(n, name), datasets) for name in looks] for n in learners}
+    else:
+        looks = line_looks(first.rows)
+        lines = {dataset: [line(label, [dataset]) for label in looks] for dataset in datasets}
+    by_look = zip(looks, zip(*lines.values(), strict=True), strict=True)
+    names = [
+        shortened(n) + " (n/a)" * all(np.isnan(e.figures).all() for e in own) for n, own in by_look
+    ]
 
     def draw(figure: "Figure") -> None:
         x_label = "Training labels flipped, %" if "noise" in over else "Training rows, log scale"
-        panels = panel_grid(figure, len(datasets), x_label)
-        for axes, dataset in zip(panels, datasets, strict=True):
-            lines = _draw_lines(axes, levels, dataset, places)
-            axes.set_title(shortened(dataset) if columns > 1 else "")
+        panels = panel_grid(figure, len(lines), x_label)
+        for axes, (title, own) in zip(panels, lines.items(), strict=True):
+            for each, look in zip(own, looks.values(), strict=True):
+                axes.plot(places, each.figures, markersize=4, linewidth=1.4, **look)
+                low, high = each.figures - each.spreads, each.figures + each.spreads
+                band = {"color": look["color"], "alpha": min(0.16, 0.5 / len(looks))}
+                axes.fill_between(places, low, high.clip(max=ceiling), linewidth=0, **band)
+            axes.set_title("" if [title] == datasets else shortened(title))
             if "noise" not in over:
                 log_x_axis(axes, places, margin=1.2)
         for axes in panels[::2]:
-            axes.set_ylabel(metric.title + " (lower is better)" * (metric.sign < 0))
-        has_bands = any(not math.isnan(r.spread(metric)) for level in levels for r in level.rows)
+            axes.set_ylabel(metric.title + _direction(metric))
+        has_bands = any(np.isfinite(each.spreads).any() for own in lines.values() for each in own)
         note = "Bands: one standard deviation either side" if has_bands else None
-        figure.legend(
-            lines, names, loc="outside lower center", ncols=across, title=note, handlelength=3
-        )
+        _legend(figure, panels[0].lines, names, title=note, handlelength=3)
 
-    subject = f"{datasets[0]}: {metric.name}" if columns == 1 else metric.title.removesuffix(", %")
-    height = 1.1 + (3.6 if columns == 1 else 2.6 * rows) + 0.22 * math.ceil(len(labels) / across)
-    return Chart(f"{subject} against {over}", draw, (8.0, height))
-
-
-def _draw_lines(
-    axes: "Axes", levels: Sequence[Standings], dataset: str, places: Sequence[float]
-) -> list[Any]:
-    metric, lines = levels[0].metric, []
-    opacity = min(0.16, 0.5 / len(levels[0].labels))
     ceiling = 100 if metric.per_cent else np.inf
-    for label, style in line_looks(levels[0].rows).items():
-        rows = [level.cells[dataset, label].judged for level in levels]
-        figures = np.array([row[metric.key] for row in rows])
-        spreads = np.array([row.spread(metric) for row in rows])
-        lines += axes.plot(places, figures, markersize=4, linewidth=1.4, **style)
-        low, high = figures - spreads, np.minimum(figures + spreads, ceiling)
-        axes.fill_between(places, low, high, color=style["color"], alpha=opacity, linewidth=0)
-    return lines
+    title = f"{metric.title.removesuffix(', %')} against {over}"
+    if len(datasets) == 1:
+        title = f"{datasets[0]}: {metric.name} against {over}"
+    elif list(lines) != datasets:
+        title += f", {_place(datasets)}"
+    return Chart(title, draw, (8.0, _height(len(lines), names)))
+
+
+def _place(datasets: Sequence[str]) -> str:
+    return f"on {datasets[0]}" if len(datasets) == 1 else f"as a mean over {len(datasets)} datasets"
+
+
+def _direction(metric: Metric) -> str:
+    return " (lower is better)" * (metric.sign < 0)
+
+
+def _across(names: Sequence[str]) -> int:
+    """As many of a legend's names as the width holds."""
+    return max(1, min(5, 88 // (8 + max(len(shortened(name)) for name in names))))
+
+
+def _legend(figure: "Figure", handles: Sequence[Any], names: Sequence[str], **look: Any) -> None:
+    figure.legend(handles, names, loc="outside lower center", ncols=_across(names), **look)
+
+
+def _height(panels: int, names: Sequence[str]) -> float:
+    grid = 3.6 if panels == 1 else 2.6 * math.ceil(panels / 2)
+    return 1.1 + grid + 0.22 * math.ceil(len(names) / _across(names))
 
 
 def critical_difference_chart(rankings: Mapping[str, Ranking]) -> Chart:

@@ -8,7 +8,7 @@ from mdem_ref.evaluation.prequential.design import Prequential, StreamComparison
 from mdem_ref.evaluation.prequential.loop import CUMULATIVE, Smoothing
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.window_size import SizeCurve
-from mdem_ref.reporting.charts import COLOURS, line_looks, log_x_axis, panel_grid
+from mdem_ref.reporting.charts import COLOURS, filter_looks, line_looks, log_x_axis, panel_grid
 from mdem_ref.reporting.document import Chart, shortened
 
 if TYPE_CHECKING:
@@ -21,31 +21,45 @@ _Look = dict[str, Any]
 
 
 def stream_chart(outcome: StreamComparison, smooth: Smoothing = None) -> Chart:
-    """All learners on one axis, with a colour for each learner and a dash for each filter."""
+    """All learners in one panel; with filters, a panel each and a colour for each filter."""
     rows = [row for row in outcome.rows if row.records[0].along]
     purging = [row for row in rows if row.purge]
-    looks = line_looks(rows)
+    looks, by_filter = line_looks(rows), filter_looks(rows)
+    groups = {"": rows}
+    if by_filter:
+        looks |= {row.label: by_filter[row.filter] for row in rows if not row.is_baseline}
+        learners = dict.fromkeys(row.learner for row in rows if not row.is_baseline)
+        groups = {n: [r for r in rows if r.is_baseline or r.learner == n] for n in learners}
 
     def draw(figure: "Figure") -> None:
-        heights = [3, 1] if purging else [1]
+        heights = [2 if by_filter else 3] * len(groups) + [1] * bool(purging)
         grid = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
-        top, bottom = grid[0, 0], grid[-1, 0]
-        lines = {row.label: _plot(top, row, "accuracy", smooth, looks[row.label]) for row in rows}
-        ranked = sorted(rows, key=lambda row: -row["accuracy"])
-        key = [(lines[r.label], f"{r['accuracy']:.1f}  {shortened(r.label)}") for r in ranked]
-        if marks := _mark_changes(top, rows, looks):
-            key.append((marks[0], "change reported"))
-        top.legend(*zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1))
-        top.set_ylabel("Accuracy, %")
+        bottom = grid[-1, 0]
+        for axes, (learner, own) in zip(grid[:, 0], groups.items(), strict=False):
+            axes.set_title(shortened(learner))
+            _draw_accuracy(axes, own, smooth, looks)
         if purging:
-            _draw_purges(bottom, purging, smooth, looks, outcome.design)
+            _draw_purges(bottom, purging, smooth, looks, outcome.design, bool(by_filter))
         bottom.set_xlim(0, rows[0]["rows"])
         bottom.xaxis.set_major_formatter("{x:,.0f}")
         bottom.locator_params(axis="x", nbins=7, integer=True)
         bottom.set_xlabel(f"Row (a point covers {_coverage(rows[0], smooth)})")
 
     title = f"{outcome.schema.name}: accuracy{' and purging' if purging else ''} along the stream"
-    return Chart(title, draw, (9.5, max(4.5, 1.2 + 0.24 * len(rows)) + 1.4 * bool(purging)))
+    height = 1.2 + sum(max(2.2, 0.24 * len(own)) for own in groups.values())
+    return Chart(title, draw, (9.5, max(4.5, height) + 1.4 * bool(purging)))
+
+
+def _draw_accuracy(
+    axes: "Axes", rows: Sequence[LearnerResult], smooth: Smoothing, looks: dict[str, _Look]
+) -> None:
+    lines = {row.label: _plot(axes, row, "accuracy", smooth, looks[row.label]) for row in rows}
+    ranked = sorted(rows, key=lambda row: -row["accuracy"])
+    key = [(lines[r.label], f"{r['accuracy']:.1f}  {shortened(r.label)}") for r in ranked]
+    if marks := _mark_changes(axes, rows, looks):
+        key.append((marks[0], "change reported"))
+    axes.legend(*zip(*key, strict=True), loc="upper left", bbox_to_anchor=(1, 1))
+    axes.set_ylabel("Accuracy, %")
 
 
 def filter_name(row: LearnerResult) -> str:
@@ -88,12 +102,14 @@ def _draw_purges(
     smooth: Smoothing,
     looks: dict[str, _Look],
     design: Prequential,
+    by_filter: bool,
 ) -> None:
-    """A filter that one learner has to itself is drawn in its colour, and the others in grey."""
+    """Where colours stand for learners, a filter that they share is grey."""
     for name, row in {filter_name(row): row for row in rows}.items():
         look = looks[row.label]
         if name == row.filter:
-            look = look | {"color": "#444444", "marker": "o", "label": f"filter {shortened(name)}"}
+            grey = {} if by_filter else {"color": "#444444", "marker": "o"}
+            look = look | grey | {"label": f"filter {shortened(name)}"}
         _plot(axes, row, "purged", smooth, look)
     if design.noisy:
         share = 100 * (1 - (1 - design.noise.rate) * (1 - design.attribute_noise))

@@ -12,11 +12,12 @@ from mdem_ref.evaluation.metrics import Metric
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.learners.baselines import MAJORITY
-from mdem_ref.reporting.charts.comparison import noise_charts, speed_chart
+from mdem_ref.reporting.charts.comparison import gain_charts, noise_charts, speed_chart
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.document import Document, Table, brief, count, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
+from mdem_ref.reporting.tables.filters import detection_tables, gain_conclusions, gain_tables
 from mdem_ref.reporting.tables.significance import (
     pairwise_tables,
     rank_diagram,
@@ -53,6 +54,11 @@ def comparison_document(
         conclusion.append(_conclusion(name, rows, standings))
         charts.append(speed_chart(name, [row.judged for row in rows], standings.metric))
     names = comparison.standings.datasets
+    if ranked := [level for level in levels if len(names) > 1 and level.ranking]:
+        tables += (summary_table(level, DEFAULT_OPTIONS) for level in ranked)
+        conclusion += map(ranking_conclusion, ranked)
+        charts[:0] = filter(None, [rank_diagram(ranked)])
+    tables += [*gain_tables(levels), *(detection_tables(levels) if len(names) > 1 else ())]
     pairwise = [pairwise_tables(level, options) for level in levels]
     asked, unasked = (chain(*each) for each in zip(*pairwise, strict=True))
     curves, chart_notes = curve_charts(places)
@@ -61,8 +67,8 @@ def comparison_document(
         title=f"Learners compared on {subject}",
         tables=options.titled([*tables, *asked]),
         records=[_record(v, row, confusion, per_class) for v in levels for row in v.rows],
-        conclusion=conclusion,
-        charts=[*noise_charts(levels), *charts, *curves],
+        conclusion=[*gain_conclusions(levels), *conclusion],
+        charts=[*gain_charts(levels), *noise_charts(levels), *charts, *curves],
         chart_notes=chart_notes,
         appendix=[*unasked, *appendix],
     )

@@ -22,6 +22,7 @@ from mdem_ref.reporting.charts.streams import filter_name, stream_chart, window_
 from mdem_ref.reporting.document import Document, Table, brief, fixed, grouped, in_words
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
+from mdem_ref.reporting.tables.filters import gain_tables
 
 _MOST_WINDOWS_LISTED = 8
 _MOST_CHANGES_LISTED = 12
@@ -40,6 +41,7 @@ def stream_document(
     tables = [
         _main_table(outcome, options),
         *parts.purge_tables(f"{name}: {parts.PURGED}", rows, outcome.design.noisy, filter_name),
+        *gain_tables([standings]),
         *_window_tables(outcome),
         *change_tables(name, rows),
         *(details if confusion else []),
