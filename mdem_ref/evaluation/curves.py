@@ -84,7 +84,7 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
         designs = [replace(design, train_size=size) for size in _sizes(places, rows, available)]
     curves = Curves(options.over, run_comparisons([rows], lineup, designs, options))
-    return curves.made_from(data, options.test, keywords.get("costs"))
+    return curves.made_from(data, options.test, keywords.get("costs"), *options.noise_files)
 
 
 def _noise_levels(places: Sequence[Noise]) -> list[Noise]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple, Self
@@ -22,7 +22,7 @@ from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs
 from mdem_ref.evaluation.metrics import find_metric
-from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions
+from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions, silent
 from mdem_ref.evaluation.results import Failure
 from mdem_ref.evaluation.standings import ShownAsTable, data_frame
 from mdem_ref.evaluation.tally import Tally
@@ -209,7 +209,9 @@ def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> WindowSi
         for curve in pool.results(samples.trace(spec.name, spec.learner) for spec in specs):
             curves[curve.learner] = curve
             options.progress(sum(len(each.points) for each in curves.values()), total)
-    return samples.sizing([curves[spec.name] for spec in specs]).made_from(data)
+    return samples.sizing([curves[spec.name] for spec in specs]).made_from(
+        data, *options.noise_files
+    )
 
 
 class Samples:
@@ -250,7 +252,8 @@ class Samples:
 
     def sizing(self, curves: Sequence[SizeCurve]) -> WindowSizing:
         names = self._test.schema.name, self._test.schema.target.name
-        return WindowSizing(*names, self.design, len(self._pool), len(self._test), curves)
+        design = replace(self.design, learners=None, progress=silent)  # They may not pickle.
+        return WindowSizing(*names, design, len(self._pool), len(self._test), curves)
 
     def trace(self, name: str, learner: Learner) -> Iterator[SizeCurve]:
         """The curve after each measurement. A learner's failure is recorded, not raised."""

@@ -1,6 +1,7 @@
 """What a command has to show, before any format is chosen. All text in it is plain text."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -64,12 +65,16 @@ class Document:
 
     def chart(self, words: str = "") -> Chart:
         """The first; or else the one with the shortest title that has all these words."""
-        wanted = str(words).lower().split()
-        found = [each for each in self.charts if all(w in each.title.lower() for w in wanted)]
+        wanted = _words(str(words))
+        found = [each for each in self.charts if wanted <= _words(each.title)]
         if not found:
             titles = listed((each.title for each in self.charts), 20) or "none"
             raise DataError(f"there is no such chart. This result has {titles}.")
         return min(found, key=lambda each: len(each.title)) if wanted else found[0]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def column_blocks(widths: Sequence[int], most: int, gap: int) -> list[list[int]]:

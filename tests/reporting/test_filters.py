@@ -33,6 +33,7 @@ def study(gains, noise=(0.2,), metric=ACCURACY):
         for name, gain in zip(["none", *FILTERS[:filters]], [0, *gains[d][n]], strict=True):
             figure = 60 + d + 5 * n + gain
             folds = {metric.key: {fold: figure + fold * gain / 9 for fold in (-1, 0, 1)}}
+            folds = {} if np.isnan(gain) else folds
             row = LearnerResult(NAMES[d], LEARNERS[n], name, level, 3, 3, test_to_train=0.5)
             rows.append(replace(row, figures={metric.key: figure}, by_part=folds))
     grid = Grid(rows, CrossValidation(folds=3), [metric])

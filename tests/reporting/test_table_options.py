@@ -106,7 +106,7 @@ def test_seven_learners_by_eight_datasets_fit_one_latex_table(tmp_path):
         for sd in (False, True)
     ]
     for text in texts:
-        first = text.split(r"\end{table}")[0].replace(r"\allowbreak{}", "").replace("\\_", "_")
+        first = text.split(r"\end{table")[0].replace(r"\allowbreak{}", "").replace("\\_", "_")
         assert r"\caption{Accuracy, \%}" in first
         assert all(name in first for name in [*LEARNERS, *DATASETS, "Mean", "Marks"])
         heading = first.split(r"\toprule")[1].split(r"\\")[0].split("&")[-1].strip()

@@ -127,7 +127,7 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
     designs = [replace(design, noise=noise) for noise in levels]
     each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, options)
     result = Comparison(each[0].datasets, design, *(level.standings for level in each))
-    return result.made_from(*sources, options.test, options.costs)
+    return result.made_from(*sources, options.test, options.costs, *options.noise_files)
 
 
 def _sources(data: Any) -> list[Source | Examples]:

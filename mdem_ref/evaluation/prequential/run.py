@@ -71,7 +71,7 @@ def stream(data: Any, learners: Learners = None, **keywords: Any) -> StreamCompa
     chunks, total = _opened(data, reading := reading_for(options, data))
     classes = _classes_ahead(data, reading) if design.noise else None
     result = run_stream(chunks, design.lineup_of(options), design, options, total, classes)
-    return result.made_from(data, options.costs)
+    return result.made_from(data, options.costs, *options.noise_files)
 
 
 def _classes_ahead(source: Source, options: ReadOptions) -> Ints | None:

@@ -1,4 +1,4 @@
-"""Floating tables to paste into a paper of one column or two. LaTeX shrinks one that is too wide."""
+"""Floating tables for a paper of one column or two. LaTeX shrinks one that is too wide."""
 
 import math
 import re
