@@ -224,7 +224,7 @@ class Standings:
         wins, losses = (sum(sign * lead > SAME for lead in ahead) for sign in (1, -1))
         return FilterEffect(gains, wins, losses, test)
 
-    def filter_fields(self, row: LearnerResult) -> dict[str, float | None]:
+    def filter_fields(self, row: LearnerResult) -> dict[str, Any]:
         """The row against its learner with no filter, under their names in CSV and JSON."""
         effect = self.filter_effects.get(row.learner, {}).get(row.filter)
         difference = effect and self.difference(row, row.learner)
@@ -238,7 +238,7 @@ class Standings:
         }
         return fields if self.filter_effects else {}
 
-    def across_fields(self, label: str) -> dict[str, float | None]:
+    def across_fields(self, label: str) -> dict[str, Any]:
         """A learner's rank and tests across the datasets, under their names in CSV and JSON."""
         ranking = self.ranking
         return {

@@ -90,7 +90,7 @@ def _selected(grid: Grid, options: ReportOptions) -> Grid:
     keep("learners", options.learners, lambda row: row.learner)
     keep("filters", options.filters, lambda row: row.filter)
     # A matrix is known by its name, as its file may be gone.
-    levels = [n if n.startswith("matrix:") else Noise.of(n).spec for n in options.noise]
+    levels = [n if n.startswith("matrix:") else Noise.of(n).spec for n in map(str, options.noise)]
     keep("noise", levels, lambda row: row.noise.spec)
     if not rows:
         raise DataError("no result is of these learners behind these filters.")

@@ -242,7 +242,7 @@ def test_a_stream_shows_the_chosen_columns_with_their_notes_alone():
     outcome = stream(*STREAM, filters=["none", "local"], window=100)
     usual = stream_document(outcome).tables[0]
     options = TableOptions(["Kappa-t,macro_f1", "accuracy"], **TITLED)
-    main, purges = stream_document(outcome, options=options).tables
+    main, purges, _ = stream_document(outcome, options=options).tables
     assert (main.title, main.label, purges.label) == ("Our table", "tab:ours", "tab:ours-2")
     assert main.header == ["Learner", "Kappa-t", "F1", "Accuracy"]
     assert [(r[0], r[3], r[1]) for r in main.rows] == [(r[0], r[1], r[3]) for r in usual.rows]
