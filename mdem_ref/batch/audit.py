@@ -1,10 +1,9 @@
 """Auditing a file's labels, and writing it without the wrong ones or with them corrected."""
 
-import html
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,10 @@ from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.clean import ClassTally, check_losses, tell_of_overlap
 from mdem_ref.batch.options import AuditOptions
-from mdem_ref.batch.outputs import check_files
 from mdem_ref.data.selection import (
     joined_examples,
     whole_chunks,
 )
-from mdem_ref.evaluation.standings import ShownAsTable, files_among
 from mdem_ref.io.cells import column_cells
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.formats import choose_format
@@ -40,7 +37,7 @@ _OTHER_COLUMNS_SHOWN = 3  # Of those that no learner uses, such as a name or an 
 
 
 @dataclass(frozen=True, eq=False)
-class Audit(ShownAsTable):
+class Audit:
     """What the audit found.
 
     Attributes:
@@ -83,9 +80,6 @@ class Audit(ShownAsTable):
         top = self.table.head(10).to_string(index=False)
         return f"{self.name}: {flagged}, estimated noise rate {self.noise_rate:.1%}\n{top}"
 
-    def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
-
 
 @keywords_from(AuditOptions)
 def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
@@ -99,8 +93,6 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     """
     options = AuditOptions(learner=learner, **keywords)
     spec, outputs = LearnerSpec.of(learner), [*filter(None, [options.cleaned, options.relabelled])]
-    inputs = files_among(data)
-    check_files(inputs, [Path(each) for each in outputs if each != "-"])
     reading = options.reading(data, keep_text=bool(outputs or options.similar))
     dataset = concatenate(list(whole_chunks(data, reading)))
     usual = "arff" if dataset.surveys is None else "csv"
@@ -112,7 +104,7 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     result = _result(rows, found, dataset.lines, spec.name, options)
     if outputs and not options.force:
         _check_writing(result, found, options.max_loss, dataset.source)
-    with private_as(inputs), ExitStack() as stack:
+    with private_as([data] if isinstance(data, str | PathLike) else []), ExitStack() as stack:
         for path, name in formats.items():
             write = stack.enter_context(
                 open_writer(path, name, keep_formulas=options.keep_formulas)
@@ -124,7 +116,7 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
             for start in range(0, max(len(copy), 1), CHUNK_ROWS):
                 write(copy.take(slice(start, start + CHUNK_ROWS)))
     suspects = result.table["row"].to_numpy()[: options.similar] - 1
-    return replace(result, similar=_similar(dataset, rows, suspects)).made_from(data)
+    return replace(result, similar=_similar(dataset, rows, suspects))
 
 
 def judge_arrays(
