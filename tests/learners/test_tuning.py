@@ -77,6 +77,8 @@ def test_commands_and_jobs_show_what_was_chosen(mdem, tmp_path):
     job.write_text("datasets = 'd.csv'\nlearners = 'tune(J48,SerializedClassifier -model x)'")
     assert "names a file" in mdem("run", job, "--dry-run", code=2).stderr
     assert "cannot follow a stream" in mdem("stream", data, "-l", spec, code=2).stderr
+    train = ("train", data, "-o", tmp_path / "m.json", "-l", "IBk -K tune(1,3)")
+    assert "Give this spec to mdem compare" in mdem(*train, code=2).stderr
 
 
 @pytest.mark.parametrize(
