@@ -132,6 +132,9 @@ def _julian_shift(moment: datetime) -> timedelta:
 
 
 _LOOKS_LIKE_A_DATE = re.compile(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d|[A-Za-z]{3,9} \d\d?, \d")
+_LOOKS_LIKE_A_MONTH = re.compile(r"(19|20)\d\d[-/]\d\d|(\d\d/|[A-Za-z]{3,9}[- ])(19|20)\d\d")
+MONTH_FORMS = ("yyyy-MM", "yyyy/MM", "MM/yyyy", "MMM yyyy", "MMM-yyyy")
+_DAYS_AND_TIME = re.compile(r"(-?\d{1,6}) days?(?:,? \+?(\d[\d:.]+))?")  # As pandas writes it.
 _TIME = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?:\s?([AP])M)?", re.IGNORECASE)
 _FRACTION = re.compile(r"(?<=:\d\d\.)(?!\d{3}(?!\d))\d+")
 _DAY_FORMS = (
@@ -169,7 +172,10 @@ def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] |
 
 
 def parse_time(text: str) -> float | None:
-    """The seconds in a time of day, such as 8:17 or 8:17:05 PM, or in a span such as 31:44:00."""
+    """The seconds in a time of day, such as 8:17 PM, or in a span: 31:44:00, 1 days 07:44:00."""
+    if span := _DAYS_AND_TIME.fullmatch(text.strip()):
+        rest = parse_time(span[2] or "0:00")
+        return None if rest is None else 86_400 * int(span[1]) + rest
     if not (match := _TIME.fullmatch(text.strip())):
         return None
     hours, seconds, half = int(match[1]), match[3], match[4]
@@ -182,7 +188,9 @@ def parse_time(text: str) -> float | None:
 
 def _likely_patterns(text: str) -> list[str]:
     """The common patterns that a date written like `text` could have."""
-    if not _LOOKS_LIKE_A_DATE.match(text := text.strip()):
+    if _LOOKS_LIKE_A_MONTH.fullmatch(text := text.strip()):
+        return list(MONTH_FORMS)
+    if not _LOOKS_LIKE_A_DATE.match(text):
         return []
     if re.match(r"\d{4}", text):
         days = ["yyyy-MM-dd", "yyyy/MM/dd", "yyyy.MM.dd"]

@@ -14,6 +14,7 @@ from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.errors import listed, option, shown
 from mdem_ref.base.labels import Attribute
 from mdem_ref.data.reservoir import Reservoir
+from mdem_ref.io.survey import SUBJECTS
 
 Hashes = NDArray[np.uint64]
 
@@ -28,12 +29,8 @@ _MOST_ERRORS_LEFT = 0.1  # Of those that always naming the majority class makes.
 _SHORTEST_RUN = 3  # Fewer rows in a range of values are memorised, not predicted.
 _FEWEST_NAMED_IDS, _FEWEST_IDS = 5, 15
 _LEAST_AGREEMENT = 0.8  # Beyond chance, as kappa is.
-_SUBJECTS = (
-    "patient|subject|subj|participant|person|user|customer|client|speaker|student|household|"
-    "session|animal|device|specimen|donor"
-)
 _ID_NAME = re.compile(
-    rf"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|({_SUBJECTS})[\W_]?(id|no|nr|number|code|key|name)?\.?)"
+    rf"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|({SUBJECTS})[\W_]?(id|no|nr|number|code|key|name)?\.?)"
     r"|.*[a-z](Id|ID)"
 )
 

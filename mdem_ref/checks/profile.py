@@ -22,6 +22,7 @@ class ColumnProfile:
     attribute: Attribute
     is_row_id: bool = False
     is_free_text: bool = False  # Though it is nominal.
+    is_personal: bool = False
     missing: int = 0
     infinite: int = 0
     finite: int = 0
@@ -73,8 +74,8 @@ def profile_of(chunks: Iterable[Dataset], options: ReadOptions) -> Profile:
         if profile is None:
             surveys = chunk.surveys or survey_columns(chunk)
             columns = [
-                ColumnProfile(a, survey.is_row_id(a.name), survey.is_free_text(a.labels))
-                if (survey := surveys.get(a.name))
+                ColumnProfile(a, s.is_row_id(a.name), s.is_free_text(a.labels), s.is_personal(a))
+                if (s := surveys.get(a.name))
                 else ColumnProfile(a)
                 for a in (chunk.attributes[j] for j in used)
             ]

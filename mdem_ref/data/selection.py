@@ -1,5 +1,6 @@
 """From a file or table to Examples: which column is the class, and which ones a learner may use."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -28,6 +29,11 @@ Source = StrPath | Dataset | pd.DataFrame
 
 ZERO_WEIGHTS = "every row with a class has the weight 0, so none counts. Correct the weights."
 _CLASS_NAMES = ("class", "label", "target")
+# Such as Class Label and true_labels. Any other word makes it a feature, as in passenger class.
+_NEAR_CLASS_NAME = re.compile(
+    r"(?i)((true|actual)[\W_]?)?((class|label|target|outcome)(e?s)?[\W_]*){1,2}(var|variable)?"
+)
+_REMARKS_NAME = re.compile(r"(?i).*(comment|note|remark|memo)s?")
 
 
 def as_source(data: Any, keep_sparse: bool = False) -> Source:
@@ -180,11 +186,28 @@ def doubt_about_class(dataset: Dataset, options: ReadOptions) -> str | None:
     last = names[find_class(names, options, source)]
     unfit = {names[find_column(names, each, source)] for each in (*options.ignore, *options.words)}
     called = [name for name in names if name.strip().lower() in _CLASS_NAMES and name not in unfit]
-    if not called or last in called:
+    fit = {
+        each.name: each
+        for each in dataset.attributes
+        if (survey := dataset.surveys.get(each.name)) and (each.labels or survey.holds_codes)
+    }
+    called = called or [n for n in fit if _NEAR_CLASS_NAME.fullmatch(n) and n not in unfit]
+    if last in called:
+        return None
+    if called:
+        return (
+            f"the class could be {shown(called[0])} or the last column, {shown(last)}. Say which, "
+            f"with {option('class_column', called[0])} or {option('class_column', last)}."
+        )
+    if last not in fit or not (survey := dataset.surveys[last]).is_text:
+        return None
+    is_rare = 2 * survey.empty_rows > survey.rows
+    are_remarks = is_rare and (survey.is_mostly_distinct or _REMARKS_NAME.fullmatch(last))
+    if not (are_remarks or survey.names_rows(fit[last])):
         return None
     return (
-        f"the class could be {shown(called[0])} or the last column, {shown(last)}. Say which, with "
-        f"{option('class_column', called[0])} or {option('class_column', last)}."
+        f"the last column, {shown(last)}, looks like remarks or names, and not like a class. "
+        f"Name the class with {option('class_column')}."
     )
 
 
@@ -263,6 +286,10 @@ def _class_attribute(dataset: Dataset, target: int) -> Attribute:
     name = shown(attribute.name)
     if attribute.labels:
         announce_coded_class(dataset, target)
+        survey = (dataset.surveys or {}).get(attribute.name)
+        if survey and 2 * survey.empty_rows > survey.rows:
+            cause = f"the class {name} is empty in {survey.empty_rows:,} of {survey.rows:,} rows"
+            warn(f"{cause}, so they are not learned from.", dataset.source)
         return attribute
     if not len(dataset):
         raise DataError("there are no rows.", dataset.source)
@@ -288,25 +315,26 @@ def without_ids(
 ) -> list[int]:
     """The columns that are no row ids. A note names the others, as left out `of_what`."""
     surveys, names = dataset.surveys or survey_columns(dataset), dataset.names
-    ids = [j for j in columns if surveys.get(names[j], Survey()).names_rows(dataset.attributes[j])]
-    texts = [
-        j
-        for j in columns
-        if names[j] in surveys and surveys[names[j]].is_free_text(dataset.attributes[j].labels)
-    ]
+    surveyed = (j for j in columns if names[j] in surveys)
+    ids = [j for j in surveyed if surveys[names[j]].names_rows(dataset.attributes[j])]
+    personal = [j for j in ids if surveys[names[j]].is_personal(dataset.attributes[j])]
+    others = [j for j in ids if j not in personal]
+    texts = [j for j in others if surveys[names[j]].is_free_text(dataset.attributes[j].labels)]
     # How many rows a live pipe has sent so far must not decide its columns.
     source = dataset.source or ""
     is_live = options.live and (source == source_name(STANDARD_INPUT) or is_pipe(source))
     # With nothing else to learn from, ids stay, unless a model would then hold their texts.
     are_all = ids == columns and not options.words
-    are_all &= bool(of_what) or not any(dataset.attributes[j].labels for j in ids)
+    are_all &= bool(of_what) or not (personal or any(dataset.attributes[j].labels for j in ids))
     are_kept = (is_live and dataset.surveys is None) or are_all
     left_out = set() if are_kept else set(ids)
-    if found := listed(names[j] for j in ids if j not in texts):
+    for what, group in ("a row id", {*others} - {*texts}), ("personal data", {*personal}):
+        if not (found := listed(names[j] for j in sorted(group))):
+            continue
         cause = f"is left out{of_what}: {found}. Use it with {option('keep_ids', True)}."
         if are_kept:
             cause = f"can inflate accuracy: {found}. Leave it out with {option('ignore')}."
-        (warn if are_kept else note)(f"what looks like a row id {cause}", dataset.source)
+        (warn if are_kept else note)(f"what looks like {what} {cause}", dataset.source)
     fates = {True: f"is left out{of_what}", False: "is used as labels, one for each text"}
     for is_left_out, fate in fates.items():
         if these := [names[j] for j in texts if (j in left_out) == is_left_out]:

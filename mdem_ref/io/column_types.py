@@ -11,6 +11,7 @@ import numpy as np
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.dates import (
+    MONTH_FORMS,
     fitting,
     parse_date,
     parse_dates,
@@ -24,6 +25,7 @@ from mdem_ref.io.blocks import Cells, Column
 from mdem_ref.io.limits import MANY_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.io.numbers import (
     are_integers,
+    dotted_code,
     is_missing_marker,
     padded_code,
     parse_amount,
@@ -35,7 +37,8 @@ from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.spellings import Spellings, question_twins
 from mdem_ref.io.survey import MAX_CLASS_CODES, Survey
 
-_LOST_AS_FLOAT = re.compile(r"0\d+|[+-]?\d{16,}", re.ASCII)  # Such as 007, or a long id.
+# Such as 007, 038.9, a phone number or a long id.
+_LOST_AS_FLOAT = re.compile(r"0\d+(\.\d+)?|\+\d{8,}|-?\d{16,}", re.ASCII)
 _FEW = 10
 
 
@@ -100,8 +103,10 @@ class ColumnTyper:
 
     def note_sample(self, texts: Sequence[str | None]) -> None:
         """Takes in the first texts. With a word in the first row, the column is read as text."""
-        for text in texts:
+        for text in (distinct := set(filter(None, texts))):
             self._note_spelling(text)
+        if len(distinct) <= min(MAX_CLASS_CODES, len(texts) / 2) and dotted_code(distinct):
+            self.keeps_spelling = True
         if texts and texts[0] is not None and parse_number(texts[0], self.decimal) is None:
             self.read_as_text = not is_missing_marker(texts[0])
 
@@ -126,7 +131,8 @@ class ColumnTyper:
             self.keeps_spelling = True
         are_values = self._patterns or not (self.is_text or self._words or self.survey.whole)
         if are_values and self.expected != "nominal" and len(self._texts) > MANY_LABELS:
-            self._texts.is_complete = False  # Dates and measurements are not worth listing.
+            # Dates and measurements are not worth listing.
+            self._texts.is_complete = self._texts.is_complete and bool(self._dotted_code)
 
     def _add_texts(self, column: Cells, lines: Ints) -> Floats:
         if self._is_plain_text:
@@ -160,8 +166,9 @@ class ColumnTyper:
                 self.holds_times = not self._patterns
             self.holds_times = self.holds_times and parse_time(text) is not None
             if self._patterns:
+                is_month = self._patterns[0] in MONTH_FORMS  # Or a season, such as 2011-12.
                 self._patterns = fitting(self._patterns, text)
-                if not self._patterns and self._words:
+                if not (self._patterns or is_month) and self._words:
                     self._not_a_date = text, int(lines[column.first_row(code)])
             self._words += counts[code]
             self._near_numbers += counts[code] * resembles_number(text)
@@ -270,10 +277,18 @@ class ColumnTyper:
         fix = f"Write them all in one unit, or use the column as labels with {option('nominal')}."
         raise DataError(f"{cause} {fix}", self._source, line)
 
+    @property
+    def _dotted_code(self) -> str | None:
+        may_be = self.keeps_spelling and self._texts.is_complete and self.decimal != ","
+        return dotted_code(self._texts.codes) if may_be else None
+
     def _settle_numbers(self) -> bool:
         """False for codes that only text keeps whole: 09268, long ids, or a class of 01 and 1."""
-        if self.expected == "numeric" or not (self.keeps_spelling and self.survey.whole):
+        if self.expected == "numeric" or not self.keeps_spelling:
             return True
+        self.code = self._dotted_code
+        if self.code or not self.survey.whole:
+            return not self.code
         texts = [text for text in self._texts.codes if text not in self.markers]
         self.code = padded_code(texts) or self._long_id(texts)
         if self.code or not self.survey.holds_codes:

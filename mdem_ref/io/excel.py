@@ -139,14 +139,20 @@ def _fields(cells: tuple[Any, ...], decimal_comma: bool) -> list[str]:
     """A column's dates all get one form, with a time if any of them has one."""
     moments = [cell for cell in cells if isinstance(cell, datetime)]
     precision = "milliseconds" if any(moment.microsecond for moment in moments) else "seconds"
+    # A cell in the format h:mm that is past 24:00 comes as one of Excel's first days.
+    are_spans = any(isinstance(cell, datetime | time) for cell in cells) and all(
+        (cell.year, cell.month) == (1900, 1) for cell in cells if isinstance(cell, date)
+    )
 
     def text(cell: Any) -> str:
         if isinstance(cell, str):
             return cell
         if isinstance(cell, bool):
             return str(cell).upper()
-        if isinstance(cell, date) and moments:
+        if isinstance(cell, date) and (moments or are_spans):
             moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+            if are_spans:
+                return f"{24 * moment.day + moment.hour}{moment.time().isoformat()[2:]}"
             return moment.isoformat(" ", precision)
         if isinstance(cell, date | time):
             return cell.isoformat()

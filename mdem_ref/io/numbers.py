@@ -1,7 +1,7 @@
 """Numbers as people write them: with either decimal mark, and perhaps in groups of thousands."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
@@ -39,6 +39,9 @@ _AMOUNT = re.compile(
     rf"\s?(?P<after>{_CURRENCY}|%)?(?P<end>\)?)"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # As Excel shows 0.
+_DIALLED = re.compile(r"[+0]\d{7,}", re.ASCII)
+_DOTTED = re.compile(r"\d+\.\d\d?", re.ASCII)
+_FEW_CODES = 30
 _ALWAYS_WITH_POINTS = ("$", "US$", "£", "¥", "₹")
 
 
@@ -89,11 +92,27 @@ def are_integers(labels: Iterable[str]) -> bool:
 
 def padded_code(texts: Sequence[str]) -> str | None:
     """A text such as 09268, if zeros fill these whole numbers to a width, as in codes."""
+    if len(phones := list(filter(_DIALLED.fullmatch, texts))) > 0.9 * len(texts):
+        return phones[0]
     digits = [text for text in texts if text.isdigit() and text != "0"]
     code = min((text for text in digits if text[0] == "0"), key=len, default=None)
     if code is None or len(texts) - len(digits) > 2:  # Such as 0 and -1 for unknown.
         return None
     return code if min(map(len, digits)) == len(code) else None
+
+
+def dotted_code(texts: Collection[str]) -> str | None:
+    """A text such as 038.9, or 3.10 beside 3.1, if no format of numbers would write them all."""
+    dotted = dict.fromkeys(filter(_DOTTED.fullmatch, texts))
+    short = [text for text in dotted if text[-2] == "."]
+    if not 0 < len(short) < len(dotted):  # A fixed width has a fixed number of decimals.
+        return None
+    width = min(text.index(".") for text in dotted)
+    padded = [text for text in dotted if text[0] == "0" and text.index(".") == width > 1]
+    twins = [f"{text}0" for text in short if f"{text}0" in dotted]
+    # Where files of two precisions were joined, most values have a twin.
+    are_versions = len(texts) <= _FEW_CODES and 2 * len(twins) <= len(short)
+    return next(iter(padded + twins * are_versions), None)
 
 
 def is_missing_marker(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a column holds class codes, row ids or free text, found in bounded memory."""
+"""Whether a column holds class codes, row ids, personal data or free text, in bounded memory."""
 
 import math
 import re
@@ -20,9 +20,23 @@ _FEW_NAMES = 3  # The same for texts with a space or an @.
 _LABELS_BESIDE_A_FILLER = 100
 _NEARLY_ALL = 0.9
 _WORDS_OF_A_SENTENCE = 3
+SUBJECTS = (
+    "patient|subject|subj|participant|person|user|customer|cust|client|speaker|student|household|"
+    "session|animal|device|specimen|donor|employee|emp|member|account|acct"
+)
+_RECORDS = "row|record|case|sample|serial|order|invoice|ticket|transaction|policy|claim|loan|item"
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|(row|record|case|sample|serial)[\W_]?(id|no|nr|number)\.?"
-    r"|row|row[\W_]?names?|index|idx|no\.?|nr\.?|#)|.*[a-z](Id|ID)"
+    rf"(?i:(.*[\W_])?(id|uuid|({SUBJECTS}|{_RECORDS})[\W_]?(id|no|nr|num|number|key|#)\.?)"
+    r"|id[\W_].*|row|row[\W_]?names?|index|idx|no\.?|nr\.?|#)|.*[a-z](Id|ID)"
+)
+# A Reynolds number and an amount PAID have such names too, so the column must also be sorted.
+_SERIAL_NAME = re.compile(r"(?i:(.*[\W_])?(no|nr|num|key|code|ref)\.?|.*(number|#))|.*(ID|No|Nr)")
+_PHONE_NAME = re.compile(r"(?i)(.*phone|(.*[\W_])?(tel|mobile|fax|ssn))[\W_]?(no|nr|number)?\.?")
+_PHONE = re.compile(r"\+?(?:[ ()./-]{0,2}\d){9,15}(?<!000)")
+_PERSONAL = re.compile(
+    r"(?:.*\s)?[^\s@]+@[\w.-]+\.[A-Za-z]{2,}>?"  # An address, perhaps after a name.
+    rf"|(?=\+(?!\d+\.\d+$)){_PHONE.pattern}"
+    r"|(?:3|[2-6]\d)(?:[ -]?\d){14}(?<!000)"  # A card. A timestamp of this length starts with 1.
 )
 
 
@@ -33,8 +47,10 @@ class Survey:
     is_text: bool = False
     rows: int = 0
     whole: bool = True
-    rises: bool = True  # Followed only while it is whole.
-    last: float = -1.0
+    rises: bool = True  # These two are followed only while it is whole.
+    falls: bool = True
+    last: float = math.nan
+    whole_numbers: int = 0
     codes: list[float] = field(default_factory=list)  # The first distinct values.
     sample: list[float] = field(default_factory=list)
     uses: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # The rows of each label.
@@ -50,12 +66,15 @@ class Survey:
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
         first = values.item(0)  # It settles most columns at once, and wide data has many.
         self.whole = self.whole and (first.is_integer() or math.isnan(first))
-        self.rises = self.rises and self.whole and first > self.last
+        self.rises = self.rises and self.whole and (first > self.last or not self.rows)
         self.rises = self.rises and bool((values[1:] > values[:-1]).all())
+        self.falls = self.falls and self.whole and (first < self.last or not self.rows)
+        self.falls = self.falls and bool((values[1:] < values[:-1]).all())
         self.last = values.item(-1)
         self.rows += len(values)
         if self.whole:
             known = values[~np.isnan(values)]
+            self.whole_numbers += len(known)
             self.whole = bool((np.isfinite(known) & (known == np.floor(known))).all())
             if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(known):
                 found = pd.unique(known)[: MAX_CLASS_CODES + 1].tolist()
@@ -73,21 +92,41 @@ class Survey:
         return self.whole and 0 < len(self.codes) <= MAX_CLASS_CODES
 
     @property
+    def empty_rows(self) -> int:
+        """Of a column of labels or whole numbers."""
+        return self.rows - self.whole_numbers - int(self.uses.sum())
+
+    @property
     def _counts_rows(self) -> bool:
-        """Whether it runs 1, 2, 3, ..., perhaps with the gaps that dropped rows leave."""
-        return self.whole and self.rises and self.last <= 1.5 * self.rows
+        """Whether a sorted column spans 1, 2, 3, ..., perhaps with the gaps of dropped rows."""
+        return all(0 <= end <= 1.5 * self.rows for end in (self.sample[0], self.last))
 
     @property
     def is_mostly_distinct(self) -> bool:
         """Whether a label has under two rows on average. A filler such as "none" does not count."""
         distinct, rows = np.count_nonzero(self.uses), self.uses.sum()
+        if np.count_nonzero(self.uses == 1) > _NEARLY_ALL * distinct:
+            return True
         if distinct > _LABELS_BESIDE_A_FILLER:
             distinct, rows = distinct - 1, rows - self.uses.max()
         return bool(2 * distinct > rows)
 
     def names_rows(self, column: Attribute) -> bool:
-        """Whether a model could learn from it only which row is which."""
-        return self.is_row_id(column.name) or self.is_free_text(column.labels)
+        """Whether a model could learn from it only which row, or which person, is which."""
+        is_id = self.is_row_id(column.name) or self.is_personal(column)
+        return is_id or self.is_free_text(column.labels)
+
+    def is_personal(self, column: Attribute) -> bool:
+        """Whether it holds email addresses, or phone or card numbers, however often they repeat."""
+        if self.is_text:
+            texts = [column.labels[code][:200] for code in np.flatnonzero(self.uses)[:100]]
+        elif self.whole and max(self.codes, default=0) >= 1e6:
+            texts = [f"{code:.0f}" for code in self.codes]
+        else:
+            return False
+        form = _PHONE if _PHONE_NAME.fullmatch(column.name) else _PERSONAL
+        found = sum(form.fullmatch(text) is not None for text in texts)
+        return found > max(_FEW_NAMES, len(texts) * 2 / 3)
 
     def is_free_text(self, labels: Sequence[str]) -> bool:
         """Whether its texts mostly differ, as addresses and remarks do, and are not just ids."""
@@ -110,7 +149,8 @@ class Survey:
             return distinct > 2 and distinct >= _NEARLY_ALL * rows
         if self.is_text:
             return distinct > _FEW_LABELS and distinct >= _NEARLY_ALL * rows
-        return self.rows >= _ROWS_TO_TELL_AN_ID and self._counts_rows
+        is_sorted = self.whole and (self.rises or self.falls) and self.rows >= _ROWS_TO_TELL_AN_ID
+        return is_sorted and (self._counts_rows or _SERIAL_NAME.fullmatch(name) is not None)
 
 
 def _is_sentence(text: str) -> bool:

@@ -194,7 +194,7 @@ class Typer:
             note(f"{listed(markers)} is read as missing in {names}.", source)
         new = [c for c in columns if not (c.known or c.is_unused)]
         if times := [column.name for column in new if column.holds_times]:
-            note(f"times are read as seconds since midnight in {listed(times)}.", source)
+            note(f"times of day and durations are read as seconds in {listed(times)}.", source)
         if codes := {c.name: c.code for c in new if c.code and c.attribute.labels}:
             cause = f"codes such as {shown(next(iter(codes.values())))} are read as labels"
             note(f"{cause} in {listed(codes)}. {option('numeric')} overrides that.", source)

@@ -71,6 +71,15 @@ def test_a_coded_class_has_the_same_labels_in_every_chunk(tmp_path):
         ("Unnamed: 0", [3, 9, 1, 2] * 10, True),
         ("PatientID", range(9000, 5000, -100), True),
         ("name", [f"fish {n}" for n in range(40)], True),
+        ("rank", range(40, 0, -1), True),
+        ("CUSTID", [7 * n % 41 + 500 for n in range(40)], True),
+        ("Sales Order No.", [7 * n % 41 + 500 for n in range(40)], True),
+        ("parcel_number", range(1000, 1400, 10), True),
+        ("PARCELID", range(1400, 1000, -10), True),
+        ("reynolds_number", [7 * n % 41 + 500 for n in range(40)], False),
+        ("PAID", [7 * n % 41 + 500 for n in range(40)], False),
+        ("year", range(2020, 1980, -1), False),
+        ("microseconds", range(1_700_000_000_000_001, 1_700_000_000_000_281, 7), False),
         ("year", range(1980, 2020), False),
         ("acid", range(0, 120, 3), False),
         ("index", np.linspace(0, 1, 40), False),
@@ -81,6 +90,52 @@ def test_only_a_row_id_is_left_out(name, values, is_id):
     frame = pd.DataFrame({name: values, "mass": 0.5, "fish": ["carp", "eel"] * 20})
     assert (name not in names(load_examples(frame, ReadOptions()))) == is_id
     assert name in names(load_examples(frame, ReadOptions(keep_ids=True)))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_count_of_the_rows_must_hold_across_chunks(tmp_path, step):
+    counts = [*range(1, 41)][::step]
+    for values, width in (counts, 1), (counts[20:] + counts[:20], 2):
+        pd.DataFrame({"n": values, "x": 0.5, "y": "a"}).to_csv(tmp_path / "a.csv", index=False)
+        assert next(example_chunks(tmp_path / "a.csv", ReadOptions(), 10)).schema.width == width
+
+
+@pytest.mark.parametrize(
+    ("name", "is_asked"),
+    [
+        *(
+            (name, True)
+            for name in ("Class Label", "labels", "target_class", "Outcome", "TrueLabel")
+        ),
+        *((name, False) for name in ("Pclass", "passenger class", "target_market", "y")),
+    ],
+)
+def test_a_name_near_that_of_a_class(name, is_asked):
+    frame = pd.DataFrame({name: [1, 2, 3] * 10, "port": [*"xy"] * 15})
+    if is_asked:
+        with pytest.raises(DataError, match=f"could be '{name}'"):
+            load_examples(frame, ReadOptions())
+        frame[name] /= 7  # A measurement cannot be the class.
+    assert load_examples(frame, ReadOptions()).schema.target.name == "port"
+
+
+@pytest.mark.parametrize(
+    ("name", "texts"),
+    [("why", [f"rang on day {n}" for n in range(10)]), ("Notes", ["rang", "wrote"] * 5)],
+)
+def test_remarks_in_the_last_column_are_not_taken_for_the_class(name, texts):
+    frame = pd.DataFrame({"x": 0.5, "left": [*"yn"] * 25, name: texts + [None] * 40})
+    with pytest.raises(DataError, match=f"'{name}', looks like remarks"):
+        load_examples(frame, ReadOptions())
+    assert load_examples(frame, ReadOptions(class_column=name)).schema.target.name == name
+
+
+@pytest.mark.parametrize("classes", [["yes", "no"], [1, 0]])
+def test_train_says_that_most_rows_have_no_class(mdem, tmp_path, classes):
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 50), "left": classes * 5 + [None] * 40})
+    frame.to_csv(path := tmp_path / "a.csv", index=False)
+    done = mdem("train", path, "-l", "mdem1", "-o", tmp_path / "m.json")
+    assert "'left' is empty in 40 of 50 rows" in done.stderr
 
 
 def test_the_index_that_pandas_saves_is_left_out(tmp_path):

@@ -143,6 +143,17 @@ def column_of(tmp_path, texts, **options):
         (["TRUE", "NA", "0", "1.0", "False"], ["TRUE", None, "False", "TRUE", "False"]),
         (["true", "1", "2"], ["true", "1", "2"]),
         (["12:05 AM", "-", "12:05 pm", "31:00:01.5"], [300, None, 43_500, 111_601.5]),
+        (["0 days 08:00:01", "-1 days +23:00:00", '"1 day, 0:01:00"'], [28_801, -3600, 86_460]),
+        (["2 days", "NaT"], [172_800, None]),
+        (["2020-01", "2021-12"], [pd.Timestamp(2020, 1, 1), pd.Timestamp(2021, 12, 1)]),
+        (["Mar 2020"], [pd.Timestamp(2020, 3, 1)]),
+        (["2011-12", "2012-13"], ["2011-12", "2012-13"]),
+        (["410.7", "410.70", "008.5"], ["410.7", "410.70", "008.5"]),
+        (["2.1", "2.10", "2.9"] * 2, ["2.1", "2.10", "2.9"] * 2),
+        (["2.1", "2.10", "2.9", "2.90"] * 2, [2.1, 2.1, 2.9, 2.9] * 2),
+        (["008.5", "410.7"], [8.5, 410.7]),
+        (["08.5", "7.25"], [8.5, 7.25]),
+        (["+12345678", "-2345678", "+3"], [12345678, -2345678, 3]),
         (["59:30", "1:02:10"], ["59:30", "1:02:10"]),
         (
             ["1700000000123456789", "1700000001123456789"],
@@ -172,6 +183,14 @@ def test_a_serial_number_among_dates_or_times_is_refused(tmp_path, form):
         column_of(tmp_path, [*texts[:3], 45611, *texts, 45612])
 
 
+def test_a_workbooks_hours_may_pass_midnight(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["took", 0.5, 1, 2.25], book.add_format({"num_format": "h:mm"}))
+        sheet.write_column(0, 1, ["y", *"pqp"])
+    assert read_dataset(path).frame["took"].tolist() == [43_200, 86_400, 194_400]
+
+
 def sources(frame, tmp_path):
     frame.to_csv(tmp_path / "a.csv", index=False)
     frame.to_parquet(tmp_path / "a.parquet")
@@ -191,6 +210,10 @@ def test_codes_that_repeat_are_labels_however_many(tmp_path):
         [f"user{n % 5}@example.org" for n in range(6)],
         [f"0171{n % 9:07}" for n in range(12)],
         ["none"] * 400 + [f"user{n}@example.org" for n in range(200)],
+        ["none", "declined"] * 100 + [f"Ann Lee {n}" for n in range(40)],
+        [f"user{n % 12}@example.org" for n in range(60)],
+        [f"+3161234{n % 12:04}" for n in range(60)],
+        [5_100_200_300_400_501 + 7 * (n % 12) for n in range(60)],
     ],
 )
 def test_text_that_is_mostly_distinct_is_left_out(tmp_path, texts):
@@ -201,6 +224,12 @@ def test_text_that_is_mostly_distinct_is_left_out(tmp_path, texts):
         assert load_examples(source, ReadOptions(keep_ids=True)).schema.width == 2
         with pytest.raises(DataError, match="keep_ids"):
             load_examples(source, ReadOptions(ignore=["x"]))
+
+
+def test_a_phone_number_that_lost_its_plus_is_known_by_its_name():
+    numbers = [31612340001 + 7 * (n % 12) for n in range(60)]
+    frame = pd.DataFrame({"Home phone": numbers, "revenue": numbers, "y": ["a", "b"] * 30})
+    assert load_examples(frame, ReadOptions()).schema.names == ("revenue",)
 
 
 def predicted(mdem, model, data, *more, **keywords):
@@ -217,6 +246,7 @@ def predicted(mdem, model, data, *more, **keywords):
         (["09268", "17543"], [9268, 17543]),
         (["caf\xe9", "tea"], ["cafe\u0301", "tea"]),
         ([2**60, 2**60 + 1], [2**60, 2**60 + 1]),
+        (["2.1", "2.10"], ["2.1", "2.10"]),
         (["08:00", "17:30"], [time(8), time(17, 30)]),
     ],
 )

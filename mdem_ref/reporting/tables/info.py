@@ -74,6 +74,7 @@ def _notes(profile: Profile) -> Iterator[str]:
     others = [column for column in profile.columns if column is not profile.target]
     for what, columns in {
         "a column looks like a row id": [c for c in others if c.is_row_id and not c.is_free_text],
+        "a column looks like personal data": [c for c in others if c.is_personal],
         "no values": [c for c in others if c.missing == profile.rows],
         "over half missing": [c for c in others if profile.rows / 2 < c.missing < profile.rows],
         "only one value": [c for c in others if c.lowest == c.highest],
