@@ -12,7 +12,7 @@ from mdem_ref.base.errors import DataError, option, warn
 from mdem_ref.base.schema import Examples, Schema, joined, learnable
 from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.base.words import Vocabulary
-from mdem_ref.data.noise import occurring_classes
+from mdem_ref.data.noise import NO_NOISE, Noise, occurring_classes
 from mdem_ref.data.selection import Source, load_examples
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.design import Design, Trial, describe_noise, reading_for
@@ -35,6 +35,8 @@ _WORDED_ROWS = 1000  # In a chunk, whose thousands of words are held dense.
 @dataclass(frozen=True, kw_only=True)
 class Prequential(PassOptions, Design):
     """A repeat is one pass. Repeats differ only in their noise."""
+
+    noise: Noise = NO_NOISE
 
     command = "stream"
     baselines = (MAJORITY, NO_CHANGE)
