@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from mdem_ref.base.options import Option, Options
+from mdem_ref.base.options import Option, Options, as_list
 from mdem_ref.evaluation.options import (
     DEFAULT_SEED,
     FILTER_HELP,
@@ -72,9 +72,20 @@ class AuditOptions(CleanedOptions, InputOptions):
     relabelled: Annotated[
         Any, Option("Write the data with the clearly wrong labels changed.", "FILE")
     ] = None
+    reviewed: Annotated[
+        Sequence[str] | Any,
+        Option("The audit's list, with true labels filled in under 'checked'.", "FILE"),
+    ] = None
+    carry: Annotated[Sequence[str | int], Option("Copy a column to the list.", "COLUMN")] = ()
+    carry_all: Annotated[bool, Option("Copy every column.")] = False
     similar: Annotated[
         int, Option("Find rows like each of so many top suspects.", least=0, python_only=True)
     ] = 0
+
+    @property
+    def reviews(self) -> list[Any]:
+        """`reviewed` as a list of files and frames."""
+        return [self.reviewed] if hasattr(self.reviewed, "columns") else as_list(self.reviewed)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,10 +13,12 @@ from mdem_ref.learners.protocol import Learner, Method, predict
 from mdem_ref.learners.registry import create_learner
 from mdem_ref.methods.audit import LEARNER, THRESHOLD
 from mdem_ref.methods.audit.flip_rates import flip_rates, true_class_chances
+from mdem_ref.methods.audit.review import learn
 from mdem_ref.methods.auto_mdem.sample import canonical, mixed
 from mdem_ref.methods.overlap import separable_pairs
 
 FOLDS = 5
+FEWEST_ANSWERS = 10  # That a review needs to say anything of the other rows.
 MOST_COPIES = 10  # More rows than this with equal values are taken as separate observations.
 
 MOST_CELLS = 50_000_000  # Rows times classes. The audit holds several arrays of that size.
@@ -92,7 +94,9 @@ class Findings:
         flagged: Whether `p_wrong` is above the threshold.
         separable: Whether a wrong label can be told from overlap, between these two classes.
         expected: (classes, classes): how many rows of true class k are estimated to be labelled j.
-        recognised: For each class, whether the learner finds it more often than guessing would.
+        recognised: For each class, whether the learner finds it better than guessing would.
+        doubt: The log of the learner's odds on the suggested class, against the label.
+        interval: The 95% interval of the share of wrong labels, if a review has given one.
     """
 
     p_wrong: Floats
@@ -101,6 +105,8 @@ class Findings:
     separable: Bools
     expected: Floats
     recognised: Bools
+    doubt: Floats
+    interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,7 +131,7 @@ class LabelAudit:
         classes = len(rows.schema.classes)
         p_wrong, suggested = np.zeros(len(rows)), np.full(len(rows), NO_LABEL)
         expected, recognised = np.zeros((classes, classes)), np.zeros(classes, np.bool_)
-        separable = np.zeros(len(rows), np.bool_)
+        separable, doubt = np.zeros(len(rows), np.bool_), np.zeros(len(rows))
         labelled = np.flatnonzero(rows.y != NO_LABEL)
         if len(np.unique(rows.y[labelled])) > 1:
             _check_size(len(labelled), classes)
@@ -143,11 +149,41 @@ class LabelAudit:
             p_wrong[places] = np.minimum(others.sum(axis=1), 1)
             likeliest, predicted = first_highest(others), first_highest(probabilities)
             suggested[places] = codes[likeliest]
+            each = np.arange(len(y))
+            doubt[places] = np.log(probabilities[each, likeliest] / probabilities[each, y])
             pairs = separable_pairs(probabilities.max(axis=1), predicted, y, len(present))
             separable[places] = pairs[likeliest, y]
             expected[np.ix_(codes, codes)] = [np.bincount(y, chances) for chances in others.T]
         flagged = p_wrong > self.threshold + TIE
-        return Findings(p_wrong, suggested, flagged, separable, expected, recognised)
+        return Findings(p_wrong, suggested, flagged, separable, expected, recognised, doubt)
+
+    def revise(self, found: Findings, y: Ints, checked: Ints) -> Findings:
+        """The findings after a review, which has `checked` some rows' classes: NO_LABEL if not.
+
+        A review that confirms no label may list only the errors, so it changes no other row.
+        """
+        reviewed, labelled = checked != NO_LABEL, y != NO_LABEL
+        wrong = reviewed & (checked != y)
+        p_wrong, separable = np.where(reviewed, wrong, found.p_wrong), found.separable | reviewed
+        interval = None
+        if reviewed.sum() >= FEWEST_ANSWERS and (checked == y)[labelled].any():
+            columns = found.p_wrong, found.doubt, y, found.suggested, reviewed, wrong
+            lesson = learn(*(column[labelled] for column in columns))
+            p_wrong[labelled], interval = lesson.p_wrong, lesson.interval
+            separable[labelled] |= lesson.vouched
+        suggested, expected = np.where(wrong, checked, found.suggested), 0 * found.expected
+        np.add.at(expected, (suggested[labelled], y[labelled]), p_wrong[labelled])
+        flagged = wrong | (p_wrong > self.threshold + TIE)
+        return Findings(
+            p_wrong,
+            suggested,
+            flagged,
+            separable,
+            expected,
+            found.recognised,
+            found.doubt,
+            interval,
+        )
 
 
 def _check_size(rows: int, classes: int) -> None:

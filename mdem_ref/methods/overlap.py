@@ -33,12 +33,13 @@ def separable_pairs(confidence: Floats, predicted: Ints, y: Ints, classes: int) 
     right, predictions = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=2, keepdims=True)
     total = predictions.sum(axis=(1, 2))
     wrong = total - right.sum(axis=1)
-    if not (_levels_off(wrong, total, classes) and _reaches_sure_rows(wrong)):
+    if not (_levels_off(wrong, total, classes, margin=1) and _reaches_sure_rows(wrong)):
         return np.zeros((classes, classes), np.bool_)
 
     mixed = counts + counts.mT
     rows = np.maximum(mixed + right[:, :, None] + right[:, None, :], 1)
-    level = _levels_off(mixed, rows, 2) & _reaches_sure_rows(counts)
+    # The table has given the proof. Asking it again of a pair's few rows would spare plain noise.
+    level = _levels_off(mixed, rows, 2, margin=0) & _reaches_sure_rows(counts)
     # A small class can be lost in a large one while few of the pair's rows are contradicted.
     overall, floor, _ = mixed / rows
     sizes = counts[0] + right[0]
@@ -50,13 +51,16 @@ def separable_pairs(confidence: Floats, predicted: Ints, y: Ints, classes: int) 
     return np.asarray(shown | level & (counts[0] <= _SWAMPED * common * predictions[0] + TIE))
 
 
-def _levels_off(contradictions: Floats, rows: Floats, classes: int) -> Bools:
-    """Both arrays count, along their first axis, in all rows, the half and the quarter."""
+def _levels_off(contradictions: Floats, rows: Floats, classes: int, margin: float) -> Bools:
+    """Both arrays count, along their first axis, in all rows, the half and the quarter.
+
+    The classes must be apart by a `margin` of so many standard errors.
+    """
     overall, floor, surest = contradictions / np.maximum(rows, 1)
     guessing = 1 - 1 / classes
     smoothed = (contradictions[1] + 0.5) / (rows[1] + 1)
     error = np.sqrt(smoothed * (1 - smoothed) / (rows[0] + 1))
-    apart = np.maximum(overall - floor, 0) + error <= _MOST_OVERLAP * (guessing - floor)
+    apart = np.maximum(overall - floor, 0) + margin * error <= _MOST_OVERLAP * (guessing - floor)
     slight = _MOST_FALL * np.minimum(floor, guessing - floor)
     level = floor - surest <= np.maximum(_LUCK * np.sqrt(2) * error, slight)
     return np.asarray(apart & level & (floor <= 2 * HIGHEST_RATE * guessing))

@@ -12,7 +12,17 @@ from mdem_ref import DataError, DataWarning, audit, compare, read_dataset
 from mdem_ref.learners.audit import LabelAudit
 from tests.io.cells import arff_text
 
-FIELDS = ["row", "line", "label", "suggested", "p_wrong", "flagged"]
+FIELDS = [
+    "row",
+    "line",
+    "label",
+    "suggested",
+    "p_wrong",
+    "flagged",
+    "ask",
+    "checked",
+    "fingerprint",
+]
 SWAPPED = [4, 31, 77, 110]  # Rows, from 1.
 UNLABELLED = 9
 CLASSES = "cat", "<b>dog"

@@ -55,6 +55,17 @@ def test_noise_among_separate_classes_is_cleaned(case):
         assert keep[~flipped].mean() > 0.98
 
 
+@pytest.mark.parametrize("rate", [0.05, 0.1, 0.2, 0.3])
+def test_noise_in_a_small_file_of_separate_classes_is_cleaned(rate):
+    random, true = np.random.default_rng(3), np.arange(150) % 3
+    missed = []
+    for _ in range(4):
+        flipped = random.random(150) < rate
+        y = (true + flipped * random.integers(1, 3, 150)) % 3
+        missed += audit((random.normal(4 * np.eye(3)[true]), y)).keep[flipped].tolist()
+    assert np.mean(missed) < 0.2
+
+
 def test_flips_in_one_direction_are_cleaned():
     X, y, flipped = bells("two apart")
     true = y ^ flipped

@@ -68,10 +68,16 @@ def audit(
     java: Java,
 ) -> None:
     """Rank a file's rows by the chance that their label is wrong."""
+    from mdem_ref.batch.review import check_spares_review
     from mdem_ref.reporting.tables.wrong_labels import audit_document
 
     files = Files(data, log)
-    output.check(files.names)
+    if options.reviews and len(files.names) > 1:
+        raise DataError("a review is of one file. Give --reviewed with that file alone.")
+    if output.path:
+        check_spares_review(output.path)
+    inputs = [*files.names, *options.reviews]
+    output.check(inputs)
     cleaned = files.outputs(options.cleaned, options.to)
     relabelled = files.outputs(options.relabelled, options.to)
     piped = is_piped(options.cleaned, options.relabelled) and not output.path
@@ -81,7 +87,7 @@ def audit(
 
     def audit_one(source: str, entry: Entry) -> Document:
         outputs = {"cleaned": cleaned[source], "relabelled": relabelled[source]}
-        output.check(files.names, *outputs.values())
+        output.check(inputs, *outputs.values())
         result = mdem_ref.audit(source, **options.keywords(similar=similar, **outputs))
         entry.counts = {
             "class_column": result.class_column,
@@ -89,6 +95,8 @@ def audit(
             "flagged": int(result.table["flagged"].sum()),
             "spared": result.spared,
             "noise_rate": result.noise_rate,
+            "noise_interval": result.interval,
+            "reviewed": len(result.table) - len(result.unreviewed),
         }
         return audit_document(result, top, records=output.format in ("csv", "json"))
 

@@ -14,9 +14,10 @@ from mdem_ref.base.arrays import TIE, Bools, Floats, Ints, first_highest
 from mdem_ref.methods.overlap import HIGHEST_RATE
 
 _FEWEST_ROWS = 5  # That a class needs to be learned.
+_STRONG_LIFT = 1.5
 
 STEPS = 20
-_PRIOR = 5.0  # The pull toward leaving the probabilities as they are.
+_PRIOR = 5.0  # The pull toward the power that the flips call for, and toward no shifts.
 
 
 @dataclass(frozen=True)
@@ -26,22 +27,30 @@ class Contradictions:
     labelled: Floats  # Those labelled j.
     sure: Floats  # The half of them to which the learner gives j the least probability.
     sure_labelled: Floats  # Those of that half that are labelled j.
+    lift: Floats  # The mean probability of j in those labelled j, over its mean in them all.
 
     @classmethod
     def of(cls, probabilities: Floats, predicted: Ints, labels: Bools) -> Self:
-        counts = np.zeros((3, labels.shape[1], labels.shape[1]))
+        counts = np.zeros((4, labels.shape[1], labels.shape[1]))
         for k in np.unique(predicted):
             own = predicted == k
-            sure, labelled = _lower_half(probabilities[own]), labels[own]
-            counts[:, k] = labelled.sum(axis=0), sure.sum(axis=0), (sure & labelled).sum(axis=0)
+            chances, labelled = probabilities[own], labels[own]
+            sure, sizes = _lower_half(chances), labelled.sum(axis=0)
+            lift = (chances * labelled).sum(axis=0) / np.maximum(sizes, 1) / chances.mean(axis=0)
+            counts[:, k] = sizes, sure.sum(axis=0), (sure & labelled).sum(axis=0), lift
         return cls(*counts)
 
-    def recognised(self) -> Bools:
+    def predicted_well(self) -> Bools:
         """The classes that the learner finds more often than guessing would."""
-        right, rows = self.labelled.diagonal(), self.labelled.sum()
-        predicted, share = self.labelled.sum(axis=1), self.labelled.sum(axis=0) / rows
-        error = np.sqrt(predicted * share * (1 - share) * (1 - predicted / rows))
-        return np.asarray((right >= _FEWEST_ROWS) & (right - predicted * share > 2 * error + TIE))
+        counts = self.labelled
+        chosen, sizes = counts.sum(axis=1), counts.sum(axis=0)
+        return _beats_guessing(counts.diagonal(), chosen, sizes, counts.sum(), errors=2)
+
+    def ranked_well(self) -> Bools:
+        """[k, j]: whether the label j gathers in the half of k's rows where it is likelier."""
+        rows = np.maximum(self.labelled.sum(axis=1, keepdims=True), 1)
+        right = self.labelled - self.sure_labelled
+        return _beats_guessing(right, rows - self.sure, self.labelled, rows, errors=2.5)
 
     def evenly_spread(self) -> Bools:
         """The classes whose rows carry each of three or more other labels about as often.
@@ -62,7 +71,7 @@ class FlipRates:
     Attributes:
         matrix: The chance [k, j] that a row of class k is labelled j.
         rare: The classes that are too rare to learn, and so look wrong whatever they are.
-        recognised: The classes that the learner finds more often than guessing would.
+        recognised: The classes that the learner predicts or ranks better than guessing would.
     """
 
     matrix: Floats
@@ -81,12 +90,30 @@ def flip_rates(probabilities: Floats, y: Ints) -> FlipRates:
     cells = telling[predicted]
     common = _common_rate(probabilities[cells], labels[cells], len(same)) if cells.any() else 0.0
     rates = np.maximum(_sparing_small_classes(common, counts), telling * _one_way(counts))
+    # A rare class can be ranked well and yet never be the likeliest. Its labels among the sure rows
+    # may be flips or overlap, so half count. If its ranking is weak, they count only where there is
+    # no other rate, and its rows are not flagged.
+    ranked = np.outer(found, ~found) & counts.ranked_well()
+    strong = ranked & (counts.lift > _STRONG_LIFT)
+    weak = ranked & ~strong & (common == 0)
+    sure_rates = counts.sure_labelled / np.maximum(counts.sure, 1)
+    rates = np.maximum(rates, (strong / 2 + weak) * sure_rates)
     rates = np.where(same, 0, np.maximum(rates, TIE))  # Above 0, so that every row gets a rank.
     matrix = rates + np.diag(np.maximum(1 - rates.sum(axis=1), 0.05))
     # A label with under half of the rows that flips alone would bring it was not made by them.
     sizes = counts.labelled.sum(axis=0)
     rare = (sizes < _FEWEST_ROWS) | (~found & (2 * sizes < common * (len(y) - sizes)))
-    return FlipRates(matrix, rare, counts.recognised())
+    rare |= weak.any(axis=0)
+    return FlipRates(matrix, rare, counts.predicted_well() | (ranked | ranked.T).any(axis=0))
+
+
+def _beats_guessing(
+    right: Floats, chosen: Floats, labelled: Floats, rows: Floats, errors: float
+) -> Bools:
+    """Whether the chosen rows have a label more often than luck explains, by so many errors."""
+    share = labelled / rows
+    error = np.sqrt(chosen * share * (1 - share) * (1 - chosen / rows))
+    return np.asarray((right >= _FEWEST_ROWS) & (right - chosen * share > errors * error + TIE))
 
 
 def _common_rate(probabilities: Floats, given: Bools, classes: int) -> float:
@@ -154,13 +181,17 @@ def true_class_chances(probabilities: Floats, y: Ints, flip_rates: Floats) -> Fl
     """
     logs = np.ascontiguousarray(np.log(probabilities).T)  # Rows last, where NumPy is quickest.
     likelihood = flip_rates[:, y]
-    power, shifts = 1.0, np.zeros(len(logs))
+    guessing = 1 / len(logs)
+    # Heavy noise says little of the power, but flips shrink probabilities by a known factor.
+    shrinking = (flip_rates.diagonal()[y].mean() - guessing) / (1 - guessing)
+    usual = float(0.8 / np.clip(shrinking, 0.2, 0.8))
+    power, shifts = usual, np.zeros(len(logs))
     for _ in range(STEPS):
         before = _normalised(np.exp(power * logs + shifts[:, None]))
         gain = _normalised(before * likelihood) - before
         centred = logs - np.einsum("kr,kr->r", before, logs)
         spread = np.einsum("kr,kr,kr->", before, centred, centred)
-        step = (np.einsum("kr,kr->", gain, logs) - _PRIOR * (power - 1)) / (spread + _PRIOR)
+        step = (np.einsum("kr,kr->", gain, logs) - _PRIOR * (power - usual)) / (spread + _PRIOR)
         power = float(np.clip(power + np.clip(step, -0.5, 0.5), 0.1, 5))
         spreads = np.einsum("kr,kr->k", before, 1 - before)
         shifts += 0.5 * np.clip((gain.sum(axis=1) - _PRIOR * shifts) / (spreads + _PRIOR), -1, 1)

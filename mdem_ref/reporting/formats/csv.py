@@ -31,7 +31,7 @@ def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, value
+            yield prefix + name if prefix else key, value
 
 
 def _cell(value: Any) -> Any:

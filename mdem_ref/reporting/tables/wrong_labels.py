@@ -6,12 +6,14 @@ from typing import Any
 import pandas as pd
 
 from mdem_ref.base.errors import plural
-from mdem_ref.batch.audit import Audit
+from mdem_ref.batch.audit import FIELDS, Audit
 from mdem_ref.batch.clean import ClassTally, Cleaning
+from mdem_ref.methods.audit.review import ASKED
 from mdem_ref.reporting.document import Best, Document, Table, fixed
 from mdem_ref.reporting.tables.parts import class_note
 
 _PAIRS_SHOWN = 15
+_CARRIED_SHOWN = 3
 
 _SMALL_FILE = 10_000
 
@@ -21,22 +23,25 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
     flagged = sum(tally.rejected for tally in audit.tallies)
     title = f"Label audit of {audit.name}"
     verdict = f"{flagged:,} of {plural(len(audit.table), 'labelled row')} flagged"
-    rate = (
-        f"Estimated noise rate: {audit.noise_rate:.1%} of the labels. "
-        "Classes that overlap can raise this figure."
-    )
+    rate = f"Estimated noise rate: {audit.noise_rate:.1%} of the labels"
+    if audit.interval:
+        rate += " (95% interval: {:.1%} to {:.1%}).".format(*audit.interval)
+    else:
+        rate += ". Overlap can raise this figure, and it misses mistakes between similar classes."
     rule = (
         f"A row is flagged if the chance that its label is wrong is above "
-        f"{100 * audit.threshold:g}%, going by {audit.learner} trained on other rows."
+        f"{100 * audit.threshold:g}%, going by {audit.learner} trained on other rows"
+        f"{' and by the review' if audit.interval else ''}."
     )
     if audit.spared:
         rate += (
             f" For {audit.spared:,} of the flagged rows, the data cannot tell a wrong label from "
             "overlap."
         )
-    suspects = audit.table.head(top)
+    suspects = audit.unreviewed.head(top)
+    notes = [*class_note(audit.class_column), rate, rule, _review(audit)]
     tables = [
-        _classes(audit, f"{title}: {verdict}", [*class_note(audit.class_column), rate, rule]),
+        _classes(audit, f"{title}: {verdict}", notes),
         _mix_ups(audit),
         _rows(suspects),
     ]
@@ -55,9 +60,28 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
     )
 
 
+def _review(audit: Audit) -> str:
+    """What the review found, and what more of it would."""
+    rest, reviewed = audit.unreviewed, audit.table.dropna(subset="checked")
+    if reviewed.empty:
+        return (
+            "To teach the audit, save its list with -o review.csv. In the rows marked 'ask', put "
+            "the true label under 'checked'. Then add --reviewed review.csv."
+        )
+    done = f"Reviewed: {plural(len(reviewed), 'row')}, {reviewed['flagged'].sum():,} of them wrong."
+    if rest.empty:
+        return done
+    chances = rest["p_wrong"]
+    return (
+        f"{done} The others hold about {plural(round(chances.sum()), 'more error')}. Reviewing the "
+        f"{rest['ask'].sum()} now marked 'ask' would find about {chances[rest['ask']].sum():.0f}, "
+        f"and the {min(ASKED, len(rest))} most suspect about {chances.head(ASKED).sum():.0f}."
+    )
+
+
 def _classes(audit: Audit, title: str, notes: list[str]) -> Table:
     wrong = audit.mix_ups.groupby("label")["estimated"].sum()
-    rows = [class_row(tally, fixed(wrong[tally.label], 1)) for tally in audit.tallies]
+    rows = [class_row(tally, fixed(wrong.get(tally.label, 0), 1)) for tally in audit.tallies]
     return Table(title, ("Label", "Rows", "Estimated wrong", "Flagged", "Flagged %"), rows, notes)
 
 
@@ -74,13 +98,15 @@ def _mix_ups(audit: Audit) -> Table:
 
 
 def _rows(suspects: pd.DataFrame) -> Table:
-    rows = [
-        (str(row), str(line), label, suggested, fixed(100 * p_wrong, 1), "yes" if flagged else "no")
-        for row, line, label, suggested, p_wrong, flagged in suspects.to_numpy()
-    ]
-    header = "Row", "Line", "Label", "Suggested", "Chance wrong %", "Flagged"
+    carried = [name for name in suspects.columns if name not in FIELDS][:_CARRIED_SHOWN]
+    shown = suspects[["row", "line", "label", "suggested", "p_wrong", "flagged", *carried]].assign(
+        p_wrong=[fixed(100 * chance, 1) for chance in suspects["p_wrong"]],
+        flagged=["yes" if flagged else "no" for flagged in suspects["flagged"]],
+    )
+    header = "Row", "Line", "Label", "Suggested", "Chance wrong %", "Flagged", *carried
     notes = ["--top shows more, and --format csv or json lists every row."]
-    return Table("The most suspect rows", header, rows, notes, text_columns=(2, 3, 5))
+    rows, texts = shown.map(str).to_numpy().tolist(), (2, 3, *range(5, len(header)))
+    return Table("The most suspect rows", header, rows, notes, text_columns=texts)
 
 
 def _beside_similar(suspect: Mapping[Any, Any], values: pd.DataFrame) -> Table:

@@ -64,6 +64,15 @@ def flip_rates(P, y):
         least, most = min(others), max(others)
         return K >= 4 and least >= 20 and most <= 2 * least and 2 * most <= C[k][k]
 
+    def ranked(k, j):
+        f, U, c = C[k][j] / M[k], M[k] - halves[k][j][0], C[k][j] - halves[k][j][1]
+        gathers = c >= 5 and c - f * U > 2.5 * math.sqrt(U * f * (1 - f) * (1 - U / M[k]))
+        return C[k][k] >= 5 > C[j][j] and gathers
+
+    def weak(k, j):
+        among_j = sum(P[i][j] for i in rows[k] if y[i] == j) / C[k][j]
+        return among_j <= 1.5 * sum(P[i][j] for i in rows[k]) / M[k]
+
     def telling(k, j):
         return k != j and (even(k) or min(C[k][k], C[j][j]) >= 5)
 
@@ -93,12 +102,18 @@ def flip_rates(P, y):
                 back = max(reverse - min(r, halves[j][k][1] / max(halves[j][k][0], 1)), 0)
                 own = max(own, r - (rise + back) / 2 - z * math.sqrt(r * (1 - r) / S))
             t = max(t, min(own, 0.35))
+        if ranked(k, j) and not weak(k, j):
+            t = max(t, H / S / 2)
+        elif ranked(k, j) and u == 0:
+            t = max(t, H / S)
         return max(t, 1e-9)
 
     T = [[0 if j == k else rate(k, j) for j in range(K)] for k in range(K)]
     for k in range(K):
         T[k][k] = max(1 - sum(T[k]), 0.05)
     rare = [N[j] < 5 or (C[j][j] < 5 and 2 * N[j] < u * (len(y) - N[j])) for j in range(K)]
+    for j in range(K):
+        rare[j] |= u == 0 and any(ranked(k, j) and weak(k, j) for k in range(K))
     return T, rare
 
 
@@ -109,7 +124,9 @@ def clip(value, low, high):
 def verdicts(P, y):
     """Steps 9 and 10: each row's chance of a wrong label, and its suggested class."""
     (T, rare), classes = flip_rates(P, y), range(len(P[0]))
-    a, b = 1, [0 for _ in classes]
+    g = 1 / len(classes)
+    usual = 0.8 / clip((sum(T[k][k] for k in y) / len(y) - g) / (1 - g), 0.2, 0.8)
+    a, b = usual, [0 for _ in classes]
 
     def chances(row, label):
         L = [math.log(value) for value in row]
@@ -126,7 +143,7 @@ def verdicts(P, y):
                 V += p[k] * (L[k] - mean) ** 2
                 g[k] += q[k] - p[k]
                 v[k] += p[k] * (1 - p[k])
-        a = clip(a + clip((G - 5 * (a - 1)) / (V + 5), -0.5, 0.5), 0.1, 5)
+        a = clip(a + clip((G - 5 * (a - usual)) / (V + 5), -0.5, 0.5), 0.1, 5)
         b = [b[k] + 0.5 * clip((g[k] - 5 * b[k]) / (v[k] + 5), -1, 1) for k in classes]
     for row, label in zip(P, y, strict=True):
         q = chances(row, label)[2]

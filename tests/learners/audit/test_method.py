@@ -235,6 +235,26 @@ def test_classes_that_nothing_predicts_are_not_recognised():
     assert AUDIT.judge(rows).recognised[1:].tolist() == [False, True]
 
 
+def fraud(seed=0, size=2400):
+    """Too rare ever to be the likeliest class, and as many honest rows carry its label."""
+    generator = np.random.default_rng(seed)
+    true = generator.random(size) < 0.02
+    X = generator.normal(size=(size, 3)) + np.outer(true, [1.5, 0, 0])
+    wrong = ~true & (generator.random(size) < 0.02)
+    return make_examples(X, (true | wrong).astype(int)), wrong
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_that_is_ranked_well_is_not_guessed_and_its_rows_get_chances(seed):
+    rows, wrong = fraud(seed)
+    found = AUDIT.judge(rows)
+    top = np.argsort(-found.p_wrong)[:50]
+    assert found.recognised.all()
+    assert wrong[top].mean() > 0.5
+    assert found.p_wrong[top].mean() > 0.25
+    assert not (found.flagged & found.separable).any()
+
+
 def one_way(rows):
     return replace(rows, y=np.where(np.arange(len(rows)) % 4 == 0, 1, rows.y))
 
@@ -248,8 +268,10 @@ def one_way(rows):
         flipped(blobs([330, 3, 3, 3], gap=1), 0.3)[0],
         passengers(0).take(slice(None, None, 3)),
         flipped(blobs([150, 130, 110], gap=2), 0.35)[0],
+        fraud(1)[0],
+        blobs([1000, 150], gap=0.6),
     ],
-    ids=["copies", "one way and rare", "unlucky", "swamped", "hard", "noisy"],
+    ids=["copies", "one way and rare", "unlucky", "swamped", "hard", "noisy", "rare", "weak"],
 )
 def test_the_documented_steps_give_the_same_answers(rows):
     def fit_and_predict(train, test):

@@ -10,6 +10,7 @@ from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.learners.audit import LabelAudit
 from mdem_ref.learners.registry import create_learner
 from tests.examples import make_examples
+from tests.learners.audit.test_method import blobs, fraud
 from tests.methods.test_overlap import OVERLAPPING, SEPARATE, bells
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
 from weka_bridge.crosscheck.agreement import Sample
@@ -55,6 +56,8 @@ CASES = {
     "a few one way": noisy([150, 150], 0.06, one_way=True),
     "evenly spread": noisy([1200, 400, 400, 30], 0.35),
     "rare classes": noisy([300, 300, 3, 6], 0.02),
+    "never the likeliest": fraud(1)[0],
+    "weakly ranked": blobs([1000, 150], gap=0.6),
 }
 
 

@@ -27,6 +27,9 @@ final class Contradictions {
   /** Those of that half that are labelled j. */
   final double[][] sureLabelled;
 
+  /** The mean probability of j in those labelled j, over its mean in them all. */
+  final double[][] lift;
+
   Contradictions(double[][] probabilities, int[] y, int classes) {
     predictions = Arrays.stream(probabilities).mapToInt(Numbers::likeliest).toArray();
     predicted = new double[classes];
@@ -34,6 +37,7 @@ final class Contradictions {
     labelled = new double[classes][classes];
     sure = new double[classes][classes];
     sureLabelled = new double[classes][classes];
+    lift = new double[classes][classes];
     for (int i = 0; i < y.length; i++) {
       predicted[predictions[i]]++;
       sizes[y[i]]++;
@@ -54,12 +58,18 @@ final class Contradictions {
     return labelled[k][k] >= FEWEST_ROWS;
   }
 
-  /** Whether the learner finds a class more often than guessing would. */
+  /** Whether the learner predicts or ranks a class better than guessing would. */
   boolean isRecognised(int k) {
-    double share = sizes[k] / predictions.length;
-    double rest = 1 - predicted[k] / predictions.length;
-    double error = Math.sqrt(predicted[k] * share * (1 - share) * rest);
-    return isFound(k) && labelled[k][k] - predicted[k] * share > 2 * error + TIE;
+    return beatsGuessing(labelled[k][k], predicted[k], sizes[k], predictions.length, 2)
+        || IntStream.range(0, sizes.length).anyMatch(j -> isOnlyRanked(k, j) || isOnlyRanked(j, k));
+  }
+
+  /** Whether j is hardly ever found, yet gathers in the half of k's rows where it is likelier. */
+  boolean isOnlyRanked(int k, int j) {
+    double right = labelled[k][j] - sureLabelled[k][j];
+    return isFound(k)
+        && !isFound(j)
+        && beatsGuessing(right, predicted[k] - sure[k][j], labelled[k][j], predicted[k], 2.5);
   }
 
   /** Whether a class's rows carry three or more other labels about as often, as random flips do. */
@@ -75,13 +85,23 @@ final class Contradictions {
     return sizes.length >= 4 && least >= 20 && most <= 2 * least && 2 * most <= labelled[k][k];
   }
 
+  /** Whether the chosen rows have a label more often than luck explains, by so many errors. */
+  private static boolean beatsGuessing(
+      double right, double chosen, double labelled, double rows, double errors) {
+    double share = labelled / rows;
+    double error = Math.sqrt(chosen * share * (1 - share) * (1 - chosen / rows));
+    return right >= FEWEST_ROWS && right - chosen * share > errors * error + TIE;
+  }
+
   private void countSure(int k, double[][] probabilities, int[] y) {
     int[] own = IntStream.range(0, y.length).filter(i -> predictions[i] == k).toArray();
     double[] values = new double[own.length];
     for (int j = 0; j < sizes.length; j++) {
       for (int i = 0; i < own.length; i++) {
         values[i] = probabilities[own[i]][j];
+        lift[k][j] += y[own[i]] == j ? values[i] / labelled[k][j] : 0;
       }
+      lift[k][j] /= Numbers.sum(values) / own.length;
       double top = topOfLowerHalf(values);
       for (int i = 0; i < own.length; i++) {
         if (values[i] <= top) {

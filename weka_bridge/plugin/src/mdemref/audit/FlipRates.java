@@ -4,6 +4,7 @@ import static mdemref.auto.Numbers.TIE;
 
 import java.util.Arrays;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 import mdemref.auto.Numbers;
 
 /**
@@ -14,6 +15,8 @@ import mdemref.auto.Numbers;
 final class FlipRates {
   /** Between two classes. Nearer a half, noise looks like no pattern at all. */
   static final double HIGHEST_RATE = 0.35;
+
+  private static final double STRONG_LIFT = 1.5;
 
   /** The chance [k][j] that a row of class k is labelled j. */
   final double[][] matrix;
@@ -34,6 +37,7 @@ final class FlipRates {
     for (int k = 0; k < classes; k++) {
       for (int j = 0; j < classes; j++) {
         double rate = Math.max(sparingSmallClass(k, j), isTelling(k, j) ? oneWay(k, j) : 0);
+        rate = Math.max(rate, ofRankedClass(k, j));
         // Above 0, so that every row gets a rank.
         matrix[k][j] = j == k ? 0 : Math.max(rate, TIE);
       }
@@ -46,7 +50,22 @@ final class FlipRates {
     double size = counts.sizes[j];
     // A label with under half of the rows that flips alone would bring it was not made by them.
     return size < Contradictions.FEWEST_ROWS
-        || !counts.isFound(j) && 2 * size < common * (counts.predictions.length - size);
+        || !counts.isFound(j) && 2 * size < common * (counts.predictions.length - size)
+        || IntStream.range(0, matrix.length).anyMatch(k -> isWeak(k, j));
+  }
+
+  /**
+   * A rare class can be ranked well and yet never be the likeliest. Its labels among the sure rows
+   * may be flips or overlap, so half count.
+   */
+  private double ofRankedClass(int k, int j) {
+    boolean strong = counts.isOnlyRanked(k, j) && counts.lift[k][j] > STRONG_LIFT;
+    return (strong ? 0.5 : isWeak(k, j) ? 1 : 0) * sureRate(k, j);
+  }
+
+  /** A weak ranking counts only where there is no other rate, and its rows are not flagged. */
+  private boolean isWeak(int k, int j) {
+    return common == 0 && counts.isOnlyRanked(k, j) && counts.lift[k][j] <= STRONG_LIFT;
   }
 
   private boolean isTelling(int k, int j) {

@@ -51,7 +51,7 @@ final class Overlap {
         }
       }
     }
-    tablePasses = levelsOff(wrong, total, classes) && reachesSureRows(wrong);
+    tablePasses = levelsOff(wrong, total, classes, 1) && reachesSureRows(wrong);
     common = labels / Math.max(rows, 1);
   }
 
@@ -87,8 +87,10 @@ final class Overlap {
     return parts(part -> Math.max(mixed[part] + counts[part][k][k] + counts[part][j][j], 1));
   }
 
+  /** The table has given the proof, so a pair's few rows need no margin. */
   private boolean isLevel(int k, int j) {
-    return levelsOff(mixed(k, j), rows(k, j), 2) && reachesSureRows(parts(p -> counts[p][k][j]));
+    return levelsOff(mixed(k, j), rows(k, j), 2, 0)
+        && reachesSureRows(parts(p -> counts[p][k][j]));
   }
 
   /** A small class can be lost in a large one while few of the pair's rows are contradicted. */
@@ -100,14 +102,16 @@ final class Overlap {
     return 2 * Math.max(rates[ALL] - rates[HALF], 0) < smaller - rates[HALF] - TIE;
   }
 
-  private static boolean levelsOff(double[] contradictions, double[] rows, int classes) {
+  /** The classes must be apart by a margin of so many standard errors. */
+  private static boolean levelsOff(
+      double[] contradictions, double[] rows, int classes, double margin) {
     double[] rates = rates(contradictions, rows);
     double floor = rates[HALF];
     double guessing = 1 - 1.0 / classes;
     double smoothed = (contradictions[HALF] + 0.5) / (rows[HALF] + 1);
     double error = Math.sqrt(smoothed * (1 - smoothed) / (rows[ALL] + 1));
     double slight = MOST_FALL * Math.min(floor, guessing - floor);
-    return Math.max(rates[ALL] - floor, 0) + error <= MOST_OVERLAP * (guessing - floor)
+    return Math.max(rates[ALL] - floor, 0) + margin * error <= MOST_OVERLAP * (guessing - floor)
         && floor - rates[QUARTER] <= Math.max(LUCK * Math.sqrt(2) * error, slight)
         && floor <= 2 * FlipRates.HIGHEST_RATE * guessing;
   }

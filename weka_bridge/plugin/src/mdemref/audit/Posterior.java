@@ -13,14 +13,18 @@ import mdemref.auto.Numbers;
 final class Posterior {
   private static final int STEPS = 20;
 
-  /** The pull toward leaving the probabilities as they are. */
+  /** The pull toward the power that the flips call for, and toward no shifts. */
   private static final double PRIOR = 5;
 
   private final double[][] logs;
   private final int[] y;
   private final double[][] flipRates;
   private final double[] shifts;
-  private double power = 1;
+
+  /** Heavy noise says little of the power, but flips shrink probabilities by a known factor. */
+  private final double usual;
+
+  private double power;
 
   Posterior(double[][] probabilities, int[] y, double[][] flipRates) {
     logs = new double[y.length][];
@@ -28,6 +32,10 @@ final class Posterior {
     this.y = y;
     this.flipRates = flipRates;
     shifts = new double[flipRates.length];
+    double guessing = 1.0 / flipRates.length;
+    double right = Arrays.stream(y).mapToDouble(k -> flipRates[k][k]).average().orElse(1);
+    usual = 0.8 / clip((right - guessing) / (1 - guessing), 0.2, 0.8);
+    power = usual;
     for (int step = 0; step < STEPS; step++) {
       improve();
     }
@@ -53,7 +61,7 @@ final class Posterior {
         spreads[k] += before[k] * (1 - before[k]);
       }
     }
-    double step = (slope - PRIOR * (power - 1)) / (spread + PRIOR);
+    double step = (slope - PRIOR * (power - usual)) / (spread + PRIOR);
     power = clip(power + clip(step, -0.5, 0.5), 0.1, 5);
     for (int k = 0; k < shifts.length; k++) {
       shifts[k] += 0.5 * clip((slopes[k] - PRIOR * shifts[k]) / (spreads[k] + PRIOR), -1, 1);
