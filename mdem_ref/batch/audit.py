@@ -223,7 +223,7 @@ def _table(
         "checked": pd.Series(classes[checked], dtype=object),
         **from_data,
     }
-    labelled = pd.DataFrame(table)[rows.y != NO_LABEL]
+    labelled: pd.DataFrame = pd.DataFrame(table)[rows.y != NO_LABEL]
     return labelled.sort_values("p_wrong", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -269,7 +269,7 @@ def _relabelled(dataset: Dataset, rows: Examples, new: Ints, wrong: Bools) -> Da
     y, name = rows.y, rows.schema.target.name
     target, frame = dataset.names.index(name), dataset.frame.copy(deep=False)
     if not np.isin(new[wrong], y).all():  # A review can name a class that is only declared.
-        frame[name] = pd.Categorical.from_codes(np.where(wrong, new, y), dtype=frame[name].dtype)
+        frame[name] = pd.Categorical.from_codes(np.where(wrong, new, y), frame[name].cat.categories)
         others = {key: each for key, each in dataset.originals.items() if key != name}
         return replace(dataset, frame=frame, originals=others)
     codes, firsts = np.unique(y, return_index=True)

@@ -96,9 +96,9 @@ def _answers(
     # The list's own labels show how the spreadsheet respells a class, as 1-2 into a date.
     labels, y = cells["label"], rows.y[index]
     respelt: dict[str, set[int]] = {}
-    for code, texts in labels.groupby(y):
-        for usual in texts.mode()[:1]:
-            respelt.setdefault(usual, set()).add(int(code))  # type: ignore[arg-type]
+    for code in np.unique(y).tolist():
+        for usual in labels[y == code].mode().head(1):
+            respelt.setdefault(usual, set()).add(code)
     distinct = {*labels.dropna(), *cells["checked"].dropna()}
     meant = {text: _meanings(text, classes, respelt.get(text, set())) for text in distinct}
     refuse(

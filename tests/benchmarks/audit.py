@@ -145,16 +145,23 @@ def with_review(rows, kind, seed):
     return {
         "alone": f1_score(wrong, before.flagged, zero_division=0),
         "reviewed": f1_score(wrong[~asked], after.flagged[~asked], zero_division=0),
+        "cleanlab": f1_score(wrong, cleanlab_audit("forest", noisy)[0], zero_division=0),
         "covered": low <= wrong.mean() <= high,
         "width": high - low,
     }
 
 
-def print_reviews(title, sets, seeds):
-    for kind in "uniform:0.3", "pair:0.2", "one way", "boundary:0.2":
-        runs = pd.DataFrame(with_review(rows, kind, s) for rows in sets.values() for s in seeds)
-        cells = (f"{name} {value:.3f}" for name, value in runs.mean().items())
-        print(title, kind, *cells, sep=" | ", flush=True)
+def print_reviews(title, sets):
+    kinds = "uniform:0.3", "pair:0.2", "one way", "boundary:0.2"
+    runs = pd.DataFrame(
+        {"name": name, "kind": kind} | with_review(rows, kind, SEEDS[0])
+        for kind in kinds
+        for name, rows in sets.items()
+    )
+    means = runs.groupby("kind", sort=False).mean(numeric_only=True)
+    means.loc["mean"] = means.mean()
+    print(title, means.round(3), sep="\n", flush=True)
+    return runs
 
 
 def measure():
@@ -193,7 +200,7 @@ if __name__ == "__main__":
         main(Path(sys.argv[1]))
     elif sys.argv[2:] == ["review"]:
         expect_work(10**9)
-        print_reviews("UCI", development(Path(sys.argv[1])), SEEDS[:2])
-        print_reviews("KEEL", keel_sets(), SEEDS[:1])
+        print_reviews("UCI", development(Path(sys.argv[1])))
+        print_reviews("KEEL", keel_sets())
     else:
         sys.exit(__doc__)

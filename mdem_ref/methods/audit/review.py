@@ -6,6 +6,7 @@ rows. So rows may be chosen by rank, and where none was reviewed the interval st
 docs/audit-method.md states every step.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,19 +58,19 @@ def learn(
     p_wrong: Floats, doubt: Floats, y: Ints, suggested: Ints, reviewed: Bools, wrong: Bools
 ) -> Lesson:
     """Every array has an entry for each row. `wrong` marks the reviewed rows that proved so."""
-    from scipy.special import bdtrc
-
     start, terms = _prior(p_wrong, doubt, y, suggested)
     known = _spread(reviewed, start)
-    best, draws = _fit(start[known], terms[known].toarray(), wrong[known])
-    chances = _logistic(start + terms @ best)
+    best, draws = _fit(start[known], terms(known), wrong[known])
+    blocks = np.array_split(np.arange(len(y)), len(y) // _MOST_ROWS + 1)
+    chances = _logistic(start + np.concatenate([terms(rows) @ best for rows in blocks]))
     proof = reviewed & (chances > _SURE)
-    is_proved = proof.any() and bdtrc(wrong[proof].sum() - 1, proof.sum(), 0.5) < 0.05
+    # A one-sided test, at 5%, that more than half of them were wrong.
+    is_proved = 2 * wrong[proof].sum() - 1 - proof.sum() > 1.645 * np.sqrt(proof.sum())
     vouched = chances >= (chances[proof].min() if is_proved else np.inf)
     chances[reviewed] = wrong[reviewed]
 
     others = _spread(~reviewed, start)
-    drawn = _logistic(start[others, None] + terms[others] @ draws.T) / max(len(others), 1)
+    drawn = _logistic(start[others, None] + terms(others) @ draws.T) / max(len(others), 1)
     # For all that the review shows, rows less suspect than each error that it found hold none.
     shown = start[others] >= start[wrong].min(initial=np.inf)
     generator, count = np.random.default_rng(1), (~reviewed).sum()
@@ -78,39 +79,46 @@ def learn(
     return Lesson(chances, vouched, ((wrong.sum() + low) / len(y), (wrong.sum() + high) / len(y)))
 
 
-def _prior(p_wrong: Floats, doubt: Floats, y: Ints, suggested: Ints) -> tuple[Floats, Any]:
-    """Each row's log odds before the review, and sparse terms whose weights are standard normal.
+def _prior(
+    p_wrong: Floats, doubt: Floats, y: Ints, suggested: Ints
+) -> tuple[Floats, Callable[[Ints], Floats]]:
+    """Each row's log odds before the review, and some rows' terms, with standard normal weights.
 
     They start halfway between the audit's own, and those of errors that follow the learner's doubt.
     """
-    from scipy.sparse import csr_array, hstack
-
     bounded = np.clip(p_wrong, 0.0025, 0.9975)
     own, by_doubt = np.log(bounded / (1 - bounded)), (doubt - 1) / 2
     rank = np.searchsorted(np.sort(doubt), doubt) / len(y)
     bends = np.maximum(1 - np.abs(4 * rank[:, None] - np.arange(5)), 0)
-    terms = [np.column_stack([np.full(len(y), 1.2), 0.5 * doubt, 0.6 * (own - by_doubt), bends])]
-    for codes in y, y * (suggested.max() + 1) + suggested:
-        _, levels, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-        marks = csr_array((np.full(len(y), 0.8), (np.arange(len(y)), levels)))
-        terms.append(marks[:, np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]])
-    return (own + by_doubt) / 2, hstack(list(map(csr_array, terms)), format="csr")
+    figures = np.column_stack([np.full(len(y), 1.2), 0.5 * doubt, 0.6 * (own - by_doubt), bends])
+    factors = [(codes, _commonest(codes)) for codes in (y, y * (suggested.max() + 1) + suggested)]
+
+    def terms(rows: Ints) -> Floats:
+        marks = (0.8 * (codes[rows, None] == levels) for codes, levels in factors)
+        return np.hstack([figures[rows], *marks])
+
+    return (own + by_doubt) / 2, terms
+
+
+def _commonest(codes: Ints) -> Ints:
+    levels, sizes = np.unique(codes, return_counts=True)
+    return levels[np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]]
 
 
 def _fit(start: Floats, terms: Floats, wrong: Bools) -> tuple[Floats, Floats]:
     """The likeliest weights, and draws from their posterior, one a row."""
-    from scipy.optimize import minimize
 
     def loss(weights: Floats) -> Any:
         log_odds = start + weights @ terms.T
         return np.logaddexp(0, log_odds).sum(-1) - log_odds @ wrong + (weights**2).sum(-1) / 2
 
-    def slope(weights: Floats) -> Any:
-        return (_logistic(start + terms @ weights) - wrong) @ terms + weights
-
-    best = minimize(loss, np.zeros(terms.shape[1]), jac=slope, method="L-BFGS-B").x
-    chances = _logistic(start + terms @ best)
-    curvature = (terms.T * chances * (1 - chances)) @ terms + np.eye(len(best))
+    best = np.zeros(terms.shape[1])
+    for _ in range(_STEPS):  # Newton's method, with the best of several lengths for each step.
+        chances = _logistic(start + terms @ best)
+        curvature = (terms.T * chances * (1 - chances)) @ terms + np.eye(len(best))
+        step = np.linalg.solve(curvature, (wrong - chances) @ terms - best)
+        tried = best + np.outer(0.5 ** np.arange(10), step)
+        best = tried[loss(tried).argmin()]
     root, generator = np.linalg.inv(np.linalg.cholesky(curvature)), np.random.default_rng(0)
     # The normal approximation is far too wide where few rows proved wrong. Metropolis steps that
     # would keep it (preconditioned Crank-Nicolson) take each draw on to the true posterior.
@@ -126,7 +134,8 @@ def _fit(start: Floats, terms: Floats, wrong: Bools) -> tuple[Floats, Floats]:
 def _spread(rows: Bools, log_odds: Floats) -> Ints:
     """These rows or, if they are many, some at even steps along the ranking."""
     step = rows.sum() // _MOST_ROWS + 1
-    return np.flatnonzero(rows)[np.argsort(log_odds[rows], kind="stable")[step // 2 :: step]]
+    order = np.argsort(log_odds[rows], kind="stable")
+    return np.asarray(np.flatnonzero(rows)[order[step // 2 :: step]])
 
 
 def _logistic(log_odds: Floats) -> Floats:
