@@ -4,6 +4,7 @@ import hashlib
 import json
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,10 @@ from mdem_ref.base.schema import Examples
 from mdem_ref.io.cells import cell_texts, each_distinct
 from mdem_ref.io.csv.tokens import field_text, unguarded
 from mdem_ref.io.dataset import Dataset, Texts, concatenate
-from mdem_ref.io.formats import format_to_read
+from mdem_ref.io.formats import FORMATS
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole
-from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.files import StrPath, is_written_in_place
 
 _COLUMNS = "row", "label", "checked", "fingerprint"
 
@@ -48,19 +49,17 @@ def checked_labels(reviews: list[Any], rows: Examples, codes: Texts) -> Ints:
 
 def check_spares_review(path: StrPath) -> None:
     """Refuses an output that would replace an audit's list in which someone has given answers."""
-    if not Path(path).is_file():
+    if not Path(path).is_file() or is_written_in_place(Path(path)):
         return
     with Path(path).open("rb") as stream:
         start = stream.read(2**16)
-    text = start.replace(b"\0", b"").lower()  # Without the zeros of UTF-16.
-    if b"checked" not in text and format_to_read(start, path) is None:
-        return
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            has_answers = bool(_cells(path)[0]["checked"].notna().any())
-    except (DataError, SetupError):  # A slip may have made a review unreadable.
-        has_answers = b"p_wrong" in text and b"fingerprint" in text
-    if has_answers:
+    text = start.replace(b"\0", b"")  # Without the zeros of UTF-16.
+    is_review = b"checked" in text and (b"p_wrong" in text or b"fingerprint" in text)
+    if is_review or start.startswith(FORMATS["xlsx"].signatures):
+        # A list that a slip has made unreadable is spared too.
+        with suppress(DataError, SetupError), warnings.catch_warnings(action="ignore"):
+            is_review = bool(_cells(path)[0]["checked"].notna().any())
+    if is_review:
         raise DataError("the output would replace a review. Choose another name.", str(path))
 
 

@@ -68,14 +68,11 @@ def audit(
     java: Java,
 ) -> None:
     """Rank a file's rows by the chance that their label is wrong."""
-    from mdem_ref.batch.review import check_spares_review
     from mdem_ref.reporting.tables.wrong_labels import audit_document
 
     files = Files(data, log)
     if options.reviews and len(files.names) > 1:
         raise DataError("a review is of one file. Give --reviewed with that file alone.")
-    if output.path:
-        check_spares_review(output.path)
     inputs = [*files.names, *options.reviews]
     output.check(inputs)
     cleaned = files.outputs(options.cleaned, options.to)

@@ -139,4 +139,4 @@ def _spread(rows: Bools, log_odds: Floats) -> Ints:
 
 
 def _logistic(log_odds: Floats) -> Floats:
-    return (1 + np.tanh(log_odds / 2)) / 2
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
