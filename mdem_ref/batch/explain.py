@@ -86,7 +86,7 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
         raise DataError(f"a model knows which texts it learned from. Leave out {option('words')}.")
     metrics, costs, repeats = options.metrics, options.costs, options.repeats
     random = np.random.default_rng(options.seed % 2**64)
-    chosen = choose_metrics(as_list(metrics) or ACCURACY, costs)
+    chosen = choose_metrics(as_list(metrics) or ACCURACY, costs, options.positive)
     model, parts = _opened(model, source, options.reading(source), options.relabel)
     sample, seen = _sampled(parts, options.rows, random)
     if seen < 2:
@@ -197,10 +197,13 @@ def _opened(
         return _users_estimator(given, source, options)
     matching = Matching(source, options, saved.schema, learn=False, relabel=relabel)
 
-    def shuffled(rows: Examples, order: Ints, column: int) -> Prediction:
-        return saved.answer(rows.with_values_of(order, column))
+    def answer(rows: Examples) -> Prediction:
+        return saved.decided(saved.answer(rows))
 
-    model = _Model(saved.spec, saved.classes, matching.names[:CLASS], saved.answer, shuffled)
+    def shuffled(rows: Examples, order: Ints, column: int) -> Prediction:
+        return answer(rows.with_values_of(order, column))
+
+    model = _Model(saved.spec, saved.classes, matching.names[:CLASS], answer, shuffled)
     return model, _checked(saved, matching)
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.schema import Examples, joined, latest
+from mdem_ref.base.schema import Examples, Schema, joined, latest
 from mdem_ref.batch.saved import SavedModel
 from mdem_ref.checks.copies import copy_groups
 from mdem_ref.data.reservoir import Reservoir
@@ -48,7 +48,7 @@ class TrainingSample:
 
     def add(self, rows: Examples) -> None:
         """Offer rows that have a class and a weight."""
-        if self.rows is None:
+        if self.rows is None or not _keeps_codes(self.rows.schema, rows.schema):
             fitting = _SAMPLE_CELLS * len(rows) // max(rows.matrix.size, 1)
             self._size = int(np.clip(fitting, _SMALL_FILE, _SAMPLE_ROWS))
             self._size *= _THOROUGH if self.thorough else 1
@@ -62,7 +62,7 @@ class TrainingSample:
         else:
             entering, kept = self._reservoir.offer(rows.y)
             held = joined([self.rows, rows.take(entering)]).take(kept)
-        self.rows = replace(held, schema=rows.schema)  # New labels only follow the earlier ones.
+        self.rows = replace(held, schema=rows.schema)
 
     def splits(self, *, by_weight: bool) -> Iterator[tuple[Examples, Examples]]:
         """Rows to learn, in the file's order, and rows to test. Classes have their true shares.
@@ -96,6 +96,12 @@ class TrainingSample:
             if is_learned.any() and len(tested):
                 train = (weighted if by_weight else rows).take(order[(is_learned & is_due)[order]])
                 yield train, weighted.take(tested)
+
+
+def _keeps_codes(old: Schema, new: Schema) -> bool:
+    """New labels follow the old, except in a model that Python began, which sorts them."""
+    pairs = zip((*old.labels, old.classes), (*new.labels, new.classes), strict=True)
+    return old is new or all(not a or a == (b or ())[: len(a)] for a, b in pairs)
 
 
 def _ranks(y: Ints) -> Ints:

@@ -12,6 +12,7 @@ from mdem_ref.evaluation.options import (
     Costs,
     MetricOptions,
     OnProgress,
+    Positive,
     Seed,
     silent,
 )
@@ -96,6 +97,7 @@ class ExplainOptions(InputOptions):
         Sequence[str] | Any, Option("Show the change in this metric of compare's too.", "NAME")
     ] = None
     costs: Costs = None
+    positive: Positive = None
     rows: Annotated[int, Option("Of a larger file, use so many random rows.", "N", least=2)] = 2000
     repeats: Annotated[
         int, Option("How often to shuffle each column.", "N", least=1, most=MAX_REPEATS)
@@ -124,6 +126,14 @@ class TrainOptions(MetricOptions, InputOptions):
         bool, Option("Learn rows that look wrong or repeated; replace a MODEL that is no model.")
     ] = False
     held_out: Annotated[bool, Option("Measure the learner on rows that it has not learned.")] = True
+    decide: Annotated[
+        str | None,
+        Option(
+            "Choose and save the threshold of the positive class, for recall=0.8, precision=0.5, "
+            "share=0.1 of the rows, or the lowest cost.",
+            "GOAL",
+        ),
+    ] = None
     progress: OnProgress = silent
 
     @property
@@ -151,6 +161,7 @@ class PredictOptions(WriteOptions, InputOptions):
             "FILE",
         ),
     ] = None
+    positive: Positive = None
     threshold: Annotated[
         str | None, Option("Predict this class from this probability up: yes=0.3.", "CLASS=CHANCE")
     ] = None

@@ -1,18 +1,18 @@
 """Predicting a file's classes with a saved model, by the likeliest class, a threshold or costs."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.columns import match_names
-from mdem_ref.base.errors import DataError, did_you_mean, listed, plural, shown, warn
+from mdem_ref.base.errors import DataError, note, plural, shown, warn
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.schema import CLASS, Examples
+from mdem_ref.base.threshold import ROUNDING, Threshold
 from mdem_ref.batch.options import PredictOptions
 from mdem_ref.batch.reasons import evidence, reason_columns
 from mdem_ref.batch.saved import SavedModel, load_trained
@@ -27,7 +27,6 @@ from mdem_ref.evaluation.metrics import (
     check_metrics,
     choose_metrics,
     find_metric,
-    need_scores,
 )
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.formats import choose_format
@@ -39,42 +38,6 @@ from mdem_ref.methods.mdem.estimator import MDEM
 from mdem_ref.runtime.files import StrPath
 from mdem_ref.runtime.kernels import last_job
 
-_ROUNDING = 1e-12
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """One class wins from a given probability up. Below it, the likeliest of the others does."""
-
-    code: int
-    least: float
-
-    @classmethod
-    def parse(cls, text: str, classes: Sequence[str]) -> Self:
-        """From CLASS=CHANCE. A class may hold the sign too, as <=50K does."""
-        label, sign, number = text.rpartition("=")
-        try:
-            least = float(number)
-        except ValueError:
-            least = math.nan
-        if not sign or not 0 <= least <= 1:
-            example = shown(f"{classes[-1]}=0.3")
-            raise DataError(
-                f"--threshold takes a class and a chance from 0 to 1, as in {example}, "
-                f"not {shown(text)}."
-            )
-        if label not in classes and (label := label.strip()) not in classes:
-            hint = did_you_mean(label, classes) or f" It has {listed(classes)}."
-            raise DataError(f"--threshold: the model has no class {shown(label)}.{hint}")
-        return cls(classes.index(label), least)
-
-    def decide(self, probabilities: Floats) -> Ints:
-        """A class code for each row of (rows, classes)."""
-        others = probabilities.copy()
-        others[:, self.code] = -1
-        reached = probabilities[:, self.code] >= self.least - _ROUNDING
-        return np.where(reached, self.code, others.argmax(axis=1))
-
 
 @dataclass(frozen=True)
 class LeastCost:
@@ -85,7 +48,7 @@ class LeastCost:
     def decide(self, probabilities: Floats) -> Ints:
         """A class code for each row of (rows, classes)."""
         expected = probabilities @ self.costs
-        limit = expected.min(axis=1, keepdims=True) + _ROUNDING * np.abs(self.costs).max()
+        limit = expected.min(axis=1, keepdims=True) + ROUNDING * np.abs(self.costs).max()
         return np.asarray(np.where(expected <= limit, probabilities, -1).argmax(axis=1), np.int64)
 
 
@@ -100,6 +63,7 @@ class Predictions:
     )  # Right and wrong, of any classes.
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
     scores: Scores | None = None  # The metrics and the confusion matrix.
+    by_class: dict[str, int] = field(default_factory=dict)  # The rows that were given each.
     class_column: str = ""
     drift: dict[str, Any] = field(default_factory=dict)  # As `DriftCheck.finish` gives it.
 
@@ -175,12 +139,20 @@ class Predictor:
         costs = None
         if self.asked.costs is not None:
             costs = pd.DataFrame(Costs.of(self.asked.costs).matrix(classes), classes, classes)
-        self._scorer = Scorer(classes, choose_metrics(self.asked.metrics, costs))
+        self._rule, positive = self._decision_rule(costs), self.asked.positive
+        if positive is None and isinstance(self._rule, Threshold):
+            positive = classes[self._rule.code]
+        metrics = choose_metrics(self.asked.metrics, costs, positive)
         if self.asked.metrics and len(classes) <= MAX_CLASSES:
-            check_metrics(self._scorer.metrics, classes)
-        self._rule = self._decision_rule(costs)
+            check_metrics(metrics, classes)
+        self._scorer = Scorer(classes, metrics, self.model.class_sizes)
+        self._given = np.zeros(len(classes), np.int64)
 
     def _decision_rule(self, costs: pd.DataFrame | None) -> Threshold | LeastCost | None:
+        if self.asked.threshold is None and (saved := self.model.decision):
+            least = f"a probability of {saved['threshold']:.4g} up"
+            note(f"{shown(saved['class'])} is predicted from {least}, for {saved['goal']}.")
+            return self.model.threshold
         if self.asked.threshold is None and costs is None:
             return None
         if self.model.has_probabilities and self.asked.threshold is not None:
@@ -212,11 +184,12 @@ class Predictor:
         for chunk, rows in matching:
             made = self._answer(rows)
             feed.add_answered(rows, *made.chances)
-            yield self._predicted(chunk, rows, self._decided(made), matching)
+            yield self._predicted(chunk, rows, model.decided(made, self._rule), matching)
         drift = feed.finish()
         if matching.is_guess:  # What was scored was some other column.
             self.result, self._unknown = Predictions(self.result.rows), None
             self._scorer = Scorer(self._classes, self._scorer.metrics)
+        self.result.by_class = dict(zip(self._classes, self._given.tolist(), strict=True))
         self.result.class_column, self.result.drift = matching.names[CLASS], drift
         self._finish(matching.first.source)
 
@@ -225,6 +198,7 @@ class Predictor:
     ) -> Dataset:
         carried = _carried(chunk.names, self.asked, chunk.source)
         self.result.rows += len(chunk)
+        self._given += np.bincount(made.codes[made.codes >= 0], minlength=len(self._classes))
         if matching.places[CLASS] is not None:
             self._score(chunk, rows, made)
         added: list[tuple[Attribute, Any]] = [
@@ -249,14 +223,9 @@ class Predictor:
             labels = model.predictor.predict_evolving(model.for_predictor(rows))
             classes = pd.Index(model.schema.classes, dtype=object)
             return Prediction(classes.get_indexer(pd.Index(labels, dtype=object)))
-        wanted = self.asked.scores or self.asked.why > 0 or need_scores(self._scorer.metrics)
+        is_scored = self._scorer.needs_scores and bool((rows.y >= 0).any())
+        wanted = self.asked.scores or self.asked.why > 0 or is_scored
         return model.answer(rows, scores=wanted)
-
-    def _decided(self, made: Prediction) -> Prediction:
-        if self._rule is None or made.scores is None:
-            return made
-        decided = self._rule.decide(np.nan_to_num(made.scores))
-        return replace(made, codes=np.where(made.codes < 0, made.codes, decided))
 
     def _score(self, chunk: Dataset, rows: Examples, made: Prediction) -> None:
         actual, weights = rows.y, rows.weights

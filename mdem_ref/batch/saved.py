@@ -3,13 +3,14 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, warn
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import label_text
@@ -17,6 +18,7 @@ from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import State, envelope_text, is_saved_file, load_state
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.sparse import entries, is_sparse
+from mdem_ref.base.threshold import Threshold
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.learners.protocol import Learner, Prediction, likeliest
 from mdem_ref.learners.registry import providers
@@ -47,9 +49,10 @@ class SavedModel:
         parts: A checksum of each of the latest files.
         dates: The days on which it was "trained" and last "updated", as far as they are known.
         held_out: Scores on rows that it had not learned: each has a "method", in words, its
-            "rows", and "figures" by the metrics' keys; and by class, how many of those rows it has
-            ("classes"), its "shares" of the weight and its "recalls". The model had "learned" so
-            many rows then.
+            "rows", and "figures" by the metrics' keys; the rows of its "classes", and the
+            "positive" one. The model had "learned" so many rows then.
+        decision: What `train --decide` chose: a "class" and its "threshold", for a "goal"; the
+            "intervals" of its figures, by so many "positives"; and the rows "learned" then.
     """
 
     spec: str
@@ -61,6 +64,7 @@ class SavedModel:
     parts: list[str] = field(default_factory=list)
     dates: dict[str, str] = field(default_factory=dict)
     held_out: list[State] = field(default_factory=list)
+    decision: State | None = None
 
     @classmethod
     def of(cls, predictor: Any, schema: Schema, name: str, facts: State) -> Self:
@@ -78,6 +82,7 @@ class SavedModel:
             list(map(str, facts.get("parts", ()))),
             {event: str(day) for event, day in facts.get("dates", {}).items()},
             [_held_out(**each) for each in facts.get("held_out", ())],
+            facts.get("decision"),
         )
 
     @classmethod
@@ -99,6 +104,7 @@ class SavedModel:
             "parts": self.parts,
             "dates": self.dates,
             "held_out": self.held_out,
+            "decision": self.decision,
         }
 
     def add_held_out(
@@ -116,6 +122,17 @@ class SavedModel:
     def classes(self) -> tuple[str, ...]:
         """As a file spells them, in the order of the scores."""
         return tuple(map(label_text, self.schema.classes))
+
+    @property
+    def class_sizes(self) -> Floats | None:
+        """`class_weights` in the order of the scores."""
+        weights = self.class_weights
+        return np.array([weights.get(label, 0.0) for label in self.classes]) if weights else None
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """The rule of its decision. `answer` does not apply it."""
+        return Threshold.saved(self.decision, self.classes)
 
     @property
     def has_probabilities(self) -> bool:
@@ -147,6 +164,13 @@ class SavedModel:
         except RuntimeError as error:
             raise DataError(f"{self.spec} cannot predict these rows: {error}") from None
         return prediction
+
+    def decided(self, made: Prediction, rule: Any = None) -> Prediction:
+        """What `answer` gave, with the classes of a decision rule: by default its threshold."""
+        if not (rule := rule or self.threshold) or made.scores is None:
+            return made
+        codes = rule.decide(np.nan_to_num(made.scores))
+        return replace(made, codes=np.where(made.codes < 0, made.codes, codes))
 
     def add_classes(self, rows: Examples) -> None:
         """Count the classes of rows that were learned."""

@@ -1,5 +1,6 @@
 """Training a model on a file and saving it, with a learner that cross-validation may choose."""
 
+import math
 import re
 import time
 import warnings
@@ -10,13 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from mdem_ref.base.errors import DataError, listed, note, warn
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.errors import DataError, listed, note, shown, warn
 from mdem_ref.base.labels import Attribute
 from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, saved_kind, today
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
+from mdem_ref.base.threshold import class_code
 from mdem_ref.base.words import Vocabulary
+from mdem_ref.batch.decision import Goal, TradeOff, decide
 from mdem_ref.batch.held_out import FEWEST_ROWS, HeldOut, TrainingSample, hold_out
 from mdem_ref.batch.options import BEST, DEFAULT_LEARNER, TrainOptions
 from mdem_ref.batch.saved import (
@@ -40,9 +44,22 @@ from mdem_ref.data.selection import (
     example_chunks,
     joined_examples,
 )
+from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.crossval.run import Comparison, compare
-from mdem_ref.evaluation.design import Progress
-from mdem_ref.evaluation.metrics import AUC, USUAL_METRICS, Metric, check_metrics, choose_metrics
+from mdem_ref.evaluation.metrics import (
+    AUC,
+    AVERAGE_PRECISION,
+    CLASS_METRICS,
+    COST,
+    MACRO_F1,
+    USUAL_METRICS,
+    Metric,
+    check_metrics,
+    choose_metrics,
+    is_unbalanced,
+    rarest,
+    with_chosen_metrics,
+)
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.standings import is_best
 from mdem_ref.io import limits
@@ -86,9 +103,7 @@ class Choice:
         return len(self.comparison.datasets[0])
 
 
-def choose_learner(
-    chunks: Iterable[Examples], metrics: Sequence[Metric], progress: Progress
-) -> Choice:
+def choose_learner(chunks: Iterable[Examples], asked: TrainOptions) -> Choice:
     """The best by the first metric. Of those that tie, the first in the table wins."""
     reservoir = draw_reservoir(chunks, SAMPLE_ROWS, DEFAULT_SEED)
     sample = reservoir.rows.take(reservoir.positions.argsort())  # So the folds are `compare`'s.
@@ -96,7 +111,9 @@ def choose_learner(
     folds = max(2, min(DEFAULT_FOLDS, len(sample)))
     per_row = sample.matrix.size // max(len(sample), 1) + 1
     learners = _candidates(reservoir.seen * per_row, name)
-    comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=progress)
+    names = asked.metrics or _deciding(np.bincount(sample.y, sample.weights), asked)
+    metrics = choose_metrics(names, asked.costs, asked.positive)
+    comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=asked.progress)
     score = comparison.standings.score
     rivals = [row for row in comparison.rows if not row.is_baseline]
     winner = next((row for row in rivals if is_best(score(row), map(score, rivals))), None)
@@ -106,6 +123,15 @@ def choose_learner(
     if any(row.is_baseline and score(row) >= score(winner) for row in comparison.rows):
         warn(f"no learner beats always naming the majority class, by {metrics[0].name}.", name)
     return Choice(winner.learner, comparison, reservoir.seen)
+
+
+def _deciding(sizes: Floats, asked: TrainOptions) -> list[Metric]:
+    """The metrics by which to choose a learner, if none is named. Accuracy hides a rare class."""
+    if asked.costs and not asked.decide:
+        return [COST]
+    if asked.decide or asked.positive or (is_unbalanced(sizes) and np.count_nonzero(sizes) == 2):
+        return [AVERAGE_PRECISION, *CLASS_METRICS]
+    return [MACRO_F1] if is_unbalanced(sizes) else []
 
 
 def _candidates(cells: int, source: str) -> list[str]:
@@ -132,6 +158,7 @@ class Training:
     choice: Choice | None = None
     rows_held: int = 0
     held_out: HeldOut | None = None
+    trade_off: TradeOff | None = None
 
 
 @last_job()
@@ -139,15 +166,16 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
     """Save a new model in `path`, or add the rows to the one that is there."""
     if asked.relabel and not asked.update:
         raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
-    if (asked.metrics or asked.costs) and (asked.update or not (asked.held_out or asked.is_choice)):
-        raise DataError("--metric and --costs measure a new model, on held-out rows.")
-    choose_metrics(asked.metrics, asked.costs)  # Refuses a wrong name before the work.
+    _check_measures(asked)
     options = asked.reading(source)
     with locked(path):
         if asked.update:
-            done = train_model(source, options, _to_update(path, asked), asked.relabel, asked.force)
+            model = _to_update(path, asked)
+            done = _taught(source, options, model, asked, lambda: load_model(path).predictor)
             if not done.rows:
                 return Training(load_model(path), 0)
+            if not asked.decide:
+                _question_decision(model)
             return _saved(done, path, event="updated")
         if not asked.force and _holds_other_data(Path(path)):
             cause = (
@@ -157,15 +185,36 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
         if not asked.is_choice:
             find_learner(spec := asked.learner or DEFAULT_LEARNER, also=[BEST])  # It suggests one.
             return _train_new(source, path, options, spec, asked)
-        metrics = choose_metrics(asked.metrics or (["cost"] if asked.costs else None), asked.costs)
         options = replace(options, keep_sparse=not options.words, keep_kinds=True)
         is_once = str(source) == "-" or is_written_in_place(Path(source))  # As a pipe is read.
         held = list(read_whole(source, options)) if is_once else None
         rows = [joined_examples(held, options)] if held else example_chunks(source, options)
-        choice = choose_learner(rows, metrics, asked.progress)
+        choice = choose_learner(rows, asked)
         return replace(
             _train_new(held or source, path, options, choice.winner, asked), choice=choice
         )
+
+
+def _check_measures(asked: TrainOptions) -> None:
+    """Refuses, before any work, what is wrong whatever the rows."""
+    if asked.decide and Goal.parse(asked.decide).measure == COST.key and not asked.costs:
+        raise DataError("--decide cost needs the cost of each kind of mistake. Add --costs.")
+    if asked.decide and not asked.held_out:
+        raise DataError("--decide chooses on held-out rows. Leave out --no-held-out.")
+    is_measured = asked.decide or asked.is_choice or (asked.held_out and not asked.update)
+    if (asked.metrics or asked.costs or asked.positive) and not is_measured:
+        raise DataError("--metric, --costs and --positive measure a new model, on held-out rows.")
+    with_chosen_metrics(asked)
+
+
+def _question_decision(model: SavedModel) -> None:
+    """A threshold outlasts an update, until most of the model's rows have come after it."""
+    if decision := model.decision:
+        again = f"To choose anew on the new rows, add --decide {decision['goal']}."
+        if model.ranges and model.ranges.rows > 2 * decision["learned"]:
+            warn(f"the threshold was chosen on under half of the model's rows. {again}")
+        else:
+            note(f"the threshold of {shown(decision['class'])} stays as it was. {again}")
 
 
 def _to_update(path: StrPath, asked: TrainOptions) -> SavedModel:
@@ -202,15 +251,7 @@ def _train_new(
         if estimator._learning_only:
             check_learning_state_path(path)
         model = SavedModel(spec, estimator)
-        sample = TrainingSample(in_order=_forgets(estimator)) if asked.held_out else None
-        done = train_model(source, options, model, force=asked.force, sample=sample)
-
-        def stand_in(rows: Examples) -> SavedModel:
-            other = replace(model, predictor=create_estimator(spec))
-            other.predictor.partial_fit(model.for_predictor(rows), None, rows.weights)
-            return other
-
-        return _saved(_measured(done, asked, sample, stand_in), path)
+        return _saved(_taught(source, options, model, asked, lambda: create_estimator(spec)), path)
     if (codec := codec_for(learner := create_learner(spec))) is None:
         raise DataError(
             f"only the mdem learners and Weka's can be saved, not {spec!r}. "
@@ -225,13 +266,16 @@ def _train_new(
         start = time.process_time()
         done = _train_at_once(examples, declared, spec, learner)
         seconds = max((time.process_time() - start) / 2, _SECONDS_TO_HOLD_OUT)
-        if sample := TrainingSample() if asked.held_out else None:
+        if sample := TrainingSample(thorough=bool(asked.decide)) if asked.held_out else None:
             sample.add(examples.take(learnable(examples)))
 
         def fitted(rows: Examples) -> SavedModel:
             return replace(done.model, predictor=learner.fit(done.model.for_predictor(rows)))
 
+        seconds = math.inf if asked.decide else seconds
         measured = _measured(done, asked, sample, fitted, by_weight=False, seconds=seconds)
+        if asked.decide:
+            note("mdem applies the threshold. Weka's own programs still name the likeliest class.")
         return _saved(measured, path, codec)
     except (RuntimeError, MemoryError) as error:
         raise DataError(
@@ -239,8 +283,28 @@ def _train_new(
         ) from None
 
 
-def _forgets(estimator: object) -> bool:
-    return isinstance(estimator, DriftMDEM) or bool(getattr(estimator, "half_life", None))
+def _taught(
+    source: StrPath | list[Dataset],
+    options: ReadOptions,
+    model: SavedModel,
+    asked: TrainOptions,
+    as_before: Callable[[], Any],
+) -> Training:
+    """`train_model`, and then its figures. `as_before` makes the estimator as it is now."""
+    if asked.decide and not model.has_probabilities:
+        cause = f"--decide needs probabilities, and {model.spec} gives none."
+        raise DataError(f"{cause} Train with -l mdem-auto.")
+    sample, predictor = None, model.predictor
+    if asked.decide or (asked.held_out and not asked.update):
+        forgets = isinstance(predictor, DriftMDEM) or bool(getattr(predictor, "half_life", None))
+        sample = TrainingSample(in_order=forgets, thorough=bool(asked.decide))
+
+    def stand_in(rows: Examples) -> SavedModel:
+        estimator = as_before().partial_fit(model.for_predictor(rows), None, rows.weights)
+        return replace(model, predictor=estimator)
+
+    done = train_model(source, options, model, asked.relabel, asked.force, sample)
+    return _measured(done, asked, sample, stand_in) if done.rows else done
 
 
 def _measured(
@@ -250,33 +314,51 @@ def _measured(
     fit: Callable[[Examples], SavedModel],
     **how: Any,
 ) -> Training:
-    """With held-out figures, which the model keeps. `how` are keywords of `hold_out`."""
+    """With held-out figures and any decision, which the model keeps. `how` is for `hold_out`."""
     model = done.model
-    if sample is None or done.rows < FEWEST_ROWS:
+    if sample is None or (done.rows < FEWEST_ROWS and not asked.decide):
         return done
+    sizes = sample.counts.astype(float) if model.class_sizes is None else model.class_sizes
+    positive = _positive(model, asked, sizes)
+    metrics = choose_metrics(asked.metrics or [*USUAL_METRICS, AUC], asked.costs, positive)
+    check_metrics(metrics, model.classes)
     try:
         held = hold_out(sample, fit, **how)
     except (DataError, RuntimeError, MemoryError) as error:
+        if asked.decide:
+            raise DataError(f"--decide has no held-out rows to go by: {error}") from None
         note(f"there are no held-out figures: {error}")
         return done
-    metrics = choose_metrics(asked.metrics or [*USUAL_METRICS, AUC], asked.costs)
-    check_metrics(metrics, model.classes)
-    scorer, rows = Scorer(model.classes, metrics), held.rows
-    scorer.add(rows.y, rows.weights, held.prediction)
+    learned, trade_off = model.ranges.rows if model.ranges else done.rows, None
+    if asked.decide:
+        costs = Costs.of(asked.costs).matrix(model.classes) if asked.costs else None
+        code = class_code(positive, model.classes)
+        trade_off = decide(Goal.parse(asked.decide), held, model.classes, code, costs)
+        model.decision, model.held_out = trade_off.decision | {"learned": learned}, []
+    scorer, rows = Scorer(model.classes, metrics, sizes), held.rows
+    scorer.add(rows.y, rows.weights, model.decided(held.prediction))
     if scores := scorer.scores():
         counts = dict(zip(model.classes, np.bincount(rows.y).tolist(), strict=False))
-        weights = {label: sum(row.values()) for label, row in scores.matrix.items()}
-        tested = [label for label, count in counts.items() if count]
         model.add_held_out(
             held.method,
             len(rows),
             scores.figures,
-            classes={label: counts[label] for label in tested},
-            shares={label: weights[label] / rows.weights.sum() for label in tested},
-            recalls={label: scores.matrix[label][label] / weights[label] for label in tested},
-            learned=done.rows,
+            classes=counts,
+            learned=learned,
+            positive=next((each.positive for each in scores.metrics if each.of_one_class), None),
         )
-    return replace(done, held_out=held)
+    return replace(done, held_out=held, trade_off=trade_off)
+
+
+def _positive(model: SavedModel, asked: TrainOptions, sizes: Floats) -> Any:
+    """The class that is named, or the one that a decision is about."""
+    if asked.positive is not None or not asked.decide:
+        return asked.positive
+    if model.decision:
+        return model.decision["class"]
+    if np.count_nonzero(sizes) > 2:
+        raise DataError(f"--decide is for one of {listed(model.classes)}. Name it with --positive.")
+    return model.classes[rarest(sizes)]
 
 
 def _saved(

@@ -4,20 +4,25 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from mdem_ref.base.errors import DataError, did_you_mean, option
+from mdem_ref.base.arrays import Floats
+from mdem_ref.base.errors import DataError, did_you_mean, option, shown
+from mdem_ref.base.labels import label_text
 from mdem_ref.base.options import as_list
+from mdem_ref.base.threshold import class_code
 from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.options import MetricOptions
-from mdem_ref.evaluation.tally import Tally, precision_recall_area, roc_area
+from mdem_ref.evaluation.tally import Tally, average_precision, precision_recall_area, roc_area
 from mdem_ref.runtime.extras import plugins
 
 _Measured = TypeVar("_Measured", bound=MetricOptions)
 
 NOT_KEPT = "the scores were not kept"
+FEW_CLASSES = 5  # Among more, the rarest is seldom the one that matters.
+_UNBALANCED = 3  # The commonest class has over so many times the weight of the rarest.
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Metric:
         per_cent: Whether it runs up to 100.
         words: Its name in a sentence, if that is not its heading.
         note: A sentence that explains it, for beneath a table.
+        of_one_class: Whether it is about the Tally's `positive` class.
+        positive: That class's label. None stands for the rarest.
     """
 
     key: str
@@ -48,6 +55,8 @@ class Metric:
     per_cent: bool = False
     words: str = ""
     note: str = ""
+    of_one_class: bool = False
+    positive: str | None = None
 
     @property
     def name(self) -> str:
@@ -83,7 +92,30 @@ class Metric:
         """Its figure, or NaN where there is an obstacle or no labelled row."""
         if self.obstacle(tally) or not tally.confusion.weights.any():
             return math.nan
+        if (label := self.among(tally.classes, tally.confusion.support).positive) is not None:
+            tally = replace(tally, positive=class_code(label, tally.classes))
         return float(self.of(tally))
+
+    def about(self, label: Any) -> Self:
+        """With this positive class, if it needs one and has none yet."""
+        if label is None or not self.of_one_class or self.positive is not None:
+            return self
+        text = label_text(label)
+        return replace(self, positive=text, words=f"{self.name} of {shown(text)}")
+
+    def among(self, classes: Sequence[str], sizes: Floats) -> Self:
+        """With the rarest of these classes as its positive one, if it needs one and has none."""
+        return self.about(classes[rarest(sizes)]) if self.of_one_class else self
+
+
+def rarest(sizes: Floats) -> int:
+    """The code of the smallest class that has rows. Of those that tie, the last."""
+    return len(sizes) - 1 - int(np.where(sizes > 0, sizes, np.inf)[::-1].argmin())
+
+
+def is_unbalanced(sizes: Floats) -> bool:
+    """Whether one of the classes, which have these weights, is so rare that accuracy hides it."""
+    return bool(sizes.max() > _UNBALANCED * sizes[rarest(sizes)])
 
 
 ACCURACY = Metric(
@@ -108,7 +140,7 @@ AUC = Metric(
     "AUC",
     roc_area,
     "scores",
-    words="ROC area",
+    words="weighted ROC area",
     note="AUC is the ROC area, averaged over the classes by their weight.",
 )
 BALANCED_ACCURACY = Metric(
@@ -123,11 +155,33 @@ BALANCED_ACCURACY = Metric(
 MCC = Metric("mcc", "MCC", lambda tally: tally.confusion.mcc, note="MCC is Matthews' correlation.")
 PRC = Metric(
     "prc",
-    "PRC",
+    "Weighted PRC",
     precision_recall_area,
     "scores",
-    words="precision-recall area",
-    note="PRC is the precision-recall area, averaged over the classes by their weight.",
+    words="weighted precision-recall area",
+    note="Weighted PRC is the precision-recall area, averaged over the classes by their weight.",
+)
+
+
+def _precision(tally: Tally) -> float:
+    """A class that is never predicted has 0, as in scikit-learn."""
+    return float(np.nan_to_num(tally.confusion.precision[tally.positive]))
+
+
+def _recall(tally: Tally) -> float:
+    return float(tally.confusion.recall[tally.positive])
+
+
+PRECISION = Metric("precision", "Precision", _precision, words="precision", of_one_class=True)
+RECALL = Metric("recall", "Recall", _recall, words="recall", of_one_class=True)
+AVERAGE_PRECISION = Metric(
+    "average_precision",
+    "AP",
+    average_precision,
+    "scores",
+    words="average precision",
+    note="AP is the average precision, of which guessing gets the class's share of the rows.",
+    of_one_class=True,
 )
 
 
@@ -181,7 +235,8 @@ COST = Metric(
     note="Cost is the mean cost of a row; lower is better.",
 )
 USUAL_METRICS = (ACCURACY, KAPPA, MACRO_F1)  # In every record, whichever are chosen.
-METRICS = (*USUAL_METRICS, BALANCED_ACCURACY, MCC, AUC, PRC, LOG_LOSS, BRIER, COST)
+CLASS_METRICS = (PRECISION, RECALL, AVERAGE_PRECISION)
+METRICS = (*USUAL_METRICS, BALANCED_ACCURACY, MCC, AUC, PRC, LOG_LOSS, BRIER, COST, *CLASS_METRICS)
 _OTHER_NAMES = {"f1": "macro_f1", "roc": "auc", "roc_auc": "auc", "logloss": "log_loss"}
 
 
@@ -200,13 +255,17 @@ def find_metric(name: str | Metric) -> Metric:
 
 
 def choose_metrics(
-    names: str | Metric | Sequence[str | Metric] | None, costs: Any = None
+    names: str | Metric | Sequence[str | Metric] | None, costs: Any = None, positive: Any = None
 ) -> tuple[Metric, ...]:
     """The metrics to show, of which the first decides. Accuracy is always among them.
 
-    `costs` is what `Costs.of` takes, and adds the metric cost.
+    `costs` is what `Costs.of` takes, and adds the metric cost. A `positive` class adds its own
+    metrics, unless one of them is named.
     """
     chosen = [*([find_metric(name) for name in as_list(names)] or USUAL_METRICS), ACCURACY]
+    if positive is not None and not any(metric.of_one_class for metric in chosen):
+        chosen += CLASS_METRICS
+    chosen = [metric.about(positive) for metric in chosen]
     if costs is None:
         return distinct(chosen)
     from mdem_ref.evaluation.costs import Costs
@@ -216,14 +275,29 @@ def choose_metrics(
 
 def with_chosen_metrics(options: _Measured) -> _Measured:
     """The options with their `metrics` looked up, and the costs read into them once and for all."""
-    return replace(options, metrics=choose_metrics(options.metrics, options.costs), costs=None)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
+    return replace(options, metrics=metrics, costs=None)
+
+
+def with_rare_class(metrics: Sequence[Metric], *sizes: Floats) -> tuple[Metric, ...]:
+    """The usual metrics get those of the rarest class, if any of these class weights hide it."""
+    is_hidden = any(len(each) <= FEW_CLASSES and is_unbalanced(each) for each in sizes)
+    return (*metrics, *(CLASS_METRICS if is_hidden and are_usual(metrics) else ()))
+
+
+def are_usual(metrics: Sequence[Metric]) -> bool:
+    """Whether they begin as the default ones do, and none is of one class."""
+    first = tuple(metrics[: len(USUAL_METRICS)])
+    return first == USUAL_METRICS and not any(metric.of_one_class for metric in metrics)
 
 
 def check_metrics(metrics: Sequence[Metric], classes: Sequence[str]) -> None:
-    """Refuses, before any work, costs that do not fit these classes."""
+    """Refuses, before any work, costs or a positive class that do not fit these classes."""
     tally = Tally(classes, Confusion(np.ones((len(classes), len(classes) + 1))))
     for metric in metrics:
         metric.value(tally)
+        if metric.positive is not None:
+            class_code(metric.positive, classes)
 
 
 def distinct(metrics: Sequence[Metric]) -> tuple[Metric, ...]:

@@ -66,6 +66,9 @@ Costs = Annotated[
         "FILE",
     ),
 ]
+Positive = Annotated[
+    Any, Option("The class of precision, recall and the like. By default the rarest.", "CLASS")
+]
 OnProgress = Annotated[
     Callable[[int, int | None], None],
     Option("Is called with the steps done, and their total if it is known.", python_only=True),
@@ -91,12 +94,13 @@ class MetricOptions(Options):
     metrics: Annotated[
         Sequence[Any] | Any,
         Option(
-            "accuracy, kappa, macro_f1, balanced_accuracy, mcc, auc, prc, log_loss, brier or cost. "
-            "The first decides best, marks and ranks.",
+            "accuracy, kappa, macro_f1, balanced_accuracy, mcc, auc, prc, log_loss, brier, cost, "
+            "precision, recall or average_precision. The first decides best, marks and ranks.",
             "NAME",
         ),
     ] = None
     costs: Costs = None
+    positive: Positive = None
 
 
 @dataclass(frozen=True, kw_only=True)

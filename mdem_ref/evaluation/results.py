@@ -92,8 +92,9 @@ class LearnerResult:
         errors = [record.error for record in ordered if record.failure]
         done = len(ordered) - len(errors)
         row = replace(self, records=ordered, done=done, error=next(iter(errors), None))
-        figures, by_part, gaps = {}, {}, {}
-        for metric in distinct([*USUAL_METRICS, *metrics]):
+        figures, by_part, gaps = dict[str, Any](), {}, {}
+        for metric in row.about_its_classes(distinct([*USUAL_METRICS, *metrics])):
+            figures |= {"positive": metric.positive} if metric.of_one_class else {}
             figures[metric.key] = mean(metric.value(tally) for tally in row.repeats)
             if obstacle := next(filter(None, map(metric.obstacle, row.repeats)), None):
                 gaps[metric.key] = obstacle
@@ -101,6 +102,12 @@ class LearnerResult:
                 values = {r.part: metric.value(r.tally) for r in ordered if r.tally}
                 by_part[metric.key] = {p: v for p, v in values.items() if not math.isnan(v)}
         return replace(row, figures=figures, by_part=by_part, gaps=gaps)
+
+    def about_its_classes(self, metrics: Sequence[Metric]) -> Sequence[Metric]:
+        """The metrics with one positive class for every part, whichever is rarest in that part."""
+        if not self.confusion:
+            return metrics
+        return [metric.among(self.classes, self.confusion.support) for metric in metrics]
 
     @property
     def label(self) -> str:

@@ -47,6 +47,7 @@ class Tally:
     classes: Sequence[str]
     confusion: Confusion
     answers: Answers | None = None
+    positive: int = 0  # The code of the class that a metric of one class is about.
 
     @classmethod
     def of(cls, test: Examples, prediction: Prediction, rows: Ints | None = None) -> Self:
@@ -86,11 +87,20 @@ def roc_area(tally: Tally) -> float:
 
 
 def precision_recall_area(tally: Tally) -> float:
-    """The mean precision at the rows of a class, which is also called average precision."""
-    return _weighted_mean(
-        tally,
-        lambda hits, misses: ratio(hits @ (hits.cumsum() / (hits + misses).cumsum()), hits.sum()),
-    )
+    """The mean precision at the rows of a class, averaged over the classes."""
+    return _weighted_mean(tally, mean_precision)
+
+
+def average_precision(tally: Tally) -> float:
+    """The precision-recall area of the positive class alone."""
+    actual, scores, weights = tally.scored()
+    code = tally.positive
+    return mean_precision(*threshold_steps(actual == code, scores[:, code], weights))
+
+
+def mean_precision(hits: Floats, misses: Floats) -> float:
+    """The precision-recall area of what `threshold_steps` gives."""
+    return ratio(hits @ (hits.cumsum() / (hits + misses).cumsum()), hits.sum())
 
 
 def _weighted_mean(tally: Tally, area: Callable[[Floats, Floats], float]) -> float:

@@ -48,7 +48,7 @@ def report(folder: Any, **keywords: Any) -> Report:
     """
     options, source = ReportOptions(**keywords), _path(folder, "folder", "a run's results")
     source = source.parent if source.name == FILE_NAME else source
-    metrics = choose_metrics(options.metrics, options.costs)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
     if source.is_dir():
         grid = read_run(source, metrics, answers=options.predictions)
     elif source.exists():

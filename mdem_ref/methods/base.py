@@ -17,6 +17,7 @@ from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.base.sparse import stacked
+from mdem_ref.base.threshold import Threshold
 
 _MOST_ATTRIBUTES = 10_000
 
@@ -127,8 +128,8 @@ class ProbabilityClassifier(Classifier):
     """A classifier that predicts the likeliest class. Of those that tie, the first wins."""
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row. The model does not change."""
-        return self._likeliest(self.predict_proba(X))
+        """The likeliest class of each row, unless there is a `threshold_`. Nothing changes."""
+        return self._decided(self.predict_proba(X))
 
     def test_then_train(
         self, X: Any, y: Any, sample_weight: Any = None, learn: Any = None
@@ -137,7 +138,18 @@ class ProbabilityClassifier(Classifier):
 
         A model that has learned nothing yet needs `classes`, and predicts the first of them.
         """
-        return self._likeliest(self.test_then_train_proba(X, y, sample_weight, learn))
+        return self._decided(self.test_then_train_proba(X, y, sample_weight, learn))
+
+    @property
+    def threshold_(self) -> tuple[Any, float] | None:
+        """The class, and the probability from which it wins, that `mdem train --decide` chose."""
+        rule = Threshold.saved(self._facts.get("decision"), classes := self._schema.classes)
+        return rule and (classes[rule.code], rule.least)
+
+    def _decided(self, probabilities: Floats) -> NDArray[Any]:
+        if rule := Threshold.saved(self._facts.get("decision"), self._schema.classes):
+            return self._schema.classes.decode(rule.decide(probabilities))
+        return self._likeliest(probabilities)
 
     def _likeliest(self, probabilities: Floats) -> NDArray[Any]:
         return self._schema.classes.decode(first_highest(probabilities))

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mdem_ref.base.threshold import Threshold
 from mdem_ref.batch.options import PredictOptions
-from mdem_ref.batch.predict import LeastCost, Threshold, predict
+from mdem_ref.batch.predict import LeastCost, predict
 from tests.chunks import in_chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -86,7 +87,7 @@ def test_published_mdem_counts_costs_and_decides_nothing_by_them(run, trained, p
     moved = table(run(*PREDICT, planted, "--scores"))
     odds = (moved.displacement_holds / moved.displacement_fails).to_numpy()
     fails = (planted.result == "fails").to_numpy()
-    assert f"ROC area: {np.mean(odds[fails, None] > odds[~fails]):.3f}." in done.stderr
+    assert f"Weighted ROC area: {np.mean(odds[fails, None] > odds[~fails]):.3f}." in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_info_has_the_metric_by_which_the_best_was_chosen(run, boards):
     record = info(run, "m")
     (held_out,) = record["held_out"]
     figure = f"{held_out['figures']['auc']:.3f}"
-    assert f"Held out: ROC area {figure}" in said
+    assert f"Held out: weighted ROC area {figure}" in said
     assert re.search(f"Held out .* {figure}, .*on 60 rows", run("info", "m").stdout)
 
 

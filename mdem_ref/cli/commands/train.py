@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import mdem_ref
@@ -22,6 +23,7 @@ from mdem_ref.cli.output import (
     tell,
 )
 from mdem_ref.evaluation.options import silent
+from mdem_ref.reporting.charts import check_chart_file
 
 
 def train(
@@ -32,6 +34,9 @@ def train(
         Option("The file to save: JSON, or for Weka's learners its .model.", "MODEL", short="-o"),
     ],
     options: TrainOptions,
+    plot: Annotated[
+        Path | None, Option("Draw the trade-off of --decide, as .png, .svg or .pdf.", "FILE")
+    ] = None,
     log: Log,
     java: Java,
 ) -> None:
@@ -41,7 +46,11 @@ def train(
 
     if output == "-":
         raise DataError("a model is saved in a file. Name one, such as -o model.json.")
-    check_outputs([data, options.costs], saved=output)
+    if plot and not options.decide:
+        raise DataError("--plot draws the trade-off of --decide. Add that, or leave it out.")
+    if plot:
+        check_chart_file(plot)
+    check_outputs([data, options.costs], plot, saved=output)
     log.check_summary_spares([learning_state_path(output)])
     with progress_bar("Choosing") if options.is_choice else nullcontext(silent) as progress:
         done = job.train(data, output, replace(options, progress=progress))
@@ -74,6 +83,12 @@ def train(
 
         log.job.counts["held_out"] = model.held_out[-1]
         tell(f"Held out: {held_out_in_words(model.held_out[-1], model)}.")
+    if done.trade_off:
+        from mdem_ref.reporting.tables.trade_off import decision_in_words, trade_off_document
+
+        log.job.counts["decision"] = model.decision
+        tell(f"It predicts {decision_in_words(done.trade_off.decision)}.")
+        Destination(plot=plot).show(trade_off_document(done.trade_off), aside=is_piped(output))
     if held := done.rows_held:
         tell(f"The model holds {held:,} of your rows. Share it only as you would the data.")
     if done.choice:
@@ -109,6 +124,7 @@ def predict(
             "output": outputs[source],
             "rows": done.rows,
             "class_column": done.class_column,
+            "predicted": done.by_class,
             "labelled": done.labelled_rows,
         }
         entry.counts |= done.scores.figures if done.scores else {}

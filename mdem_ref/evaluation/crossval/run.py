@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
@@ -23,6 +24,7 @@ from mdem_ref.evaluation.metrics import (
     check_metrics,
     choose_metrics,
     need_scores,
+    with_rare_class,
 )
 from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.evaluation.results import Failure, Part, Record, mean
@@ -61,7 +63,7 @@ class Comparison(Result):
             | {name: getattr(record, name) for name in _FOLD_FIELDS}
             | {
                 metric.key: metric.value(record.tally) if record.tally else math.nan
-                for metric in self.standings.metrics
+                for metric in row.about_its_classes(self.standings.metrics)
             }
             for row in self.rows
             for record in row.records
@@ -125,9 +127,15 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
     for noise, rows in product(levels, datasets):
         noise.check(rows)
     designs = [replace(design, noise=noise) for noise in levels]
-    each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, options)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
+    asked = replace(options, metrics=with_rare_class(metrics, *map(_class_sizes, datasets)))
+    each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, asked)
     result = Comparison(each[0].datasets, design, *(level.standings for level in each))
     return result.made_from(*sources, options.test, options.costs, *options.noise_files)
+
+
+def _class_sizes(data: Examples) -> Floats:
+    return np.bincount(data.y + 1, data.weights, 2)[1:].astype(np.float64)  # NO_LABEL is -1.
 
 
 def _sources(data: Any) -> list[Source | Examples]:
@@ -179,7 +187,7 @@ def run_comparison(
     options: CompareOptions,
 ) -> Comparison:
     """Each entry on each dataset. The options say what is measured and what is kept."""
-    metrics = choose_metrics(options.metrics, options.costs)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
     judging = design, metrics, options.against, options.alpha, options.rope
     # A dataset with honest rows is run twice.
     runs = [*datasets, *(data.honest for data in datasets if data.honest)]

@@ -108,7 +108,7 @@ def run_stream(
 
     The options say what is measured, and who is told of it on the way.
     """
-    metrics = choose_metrics(options.metrics, options.costs)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
     keep_answers = options.keep_scores or need_scores(metrics)
 
     def outcome(loop: StreamLoop) -> StreamComparison:

@@ -199,8 +199,8 @@ def confusion_tables(rows: Iterable[LearnerResult], *, with_noise: bool = False)
 
 def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
     honest = [HONEST_NOTE] * any(row.honest for row in rows)
-    evolving = _evolving_notes(standings, rows)
-    return [*honest, *_legend(rows), *_tuning_notes(rows), *evolving, *_interpreted_notes(rows)]
+    how = [*_tuning_notes(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
+    return [*_positive_notes(rows), *honest, *_legend(rows), *how]
 
 
 def _tuning_notes(rows: Sequence[LearnerResult]) -> list[str]:
@@ -221,6 +221,13 @@ def class_notes(rows: Iterable[LearnerResult]) -> list[str]:
     places = grouped((shown(row.class_column), row.dataset) for row in rows if row.class_column)
     each = (name + f" in {in_words(at)}" * (len(places) > 1) for name, at in places.items())
     return [f"The class is {'; '.join(each)}."] if places else []
+
+
+def _positive_notes(rows: Iterable[LearnerResult]) -> list[str]:
+    found = ((row.figures.get("positive"), row.dataset) for row in rows)
+    places = grouped((shown(label), dataset) for label, dataset in found if label is not None)
+    each = (name + f" in {in_words(at)}" * (len(places) > 1) for name, at in places.items())
+    return [f"The positive class is {'; '.join(each)}."] if places else []
 
 
 def _interpreted_notes(rows: Sequence[LearnerResult]) -> list[str]:

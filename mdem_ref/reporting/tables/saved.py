@@ -13,6 +13,7 @@ from mdem_ref.evaluation.metrics import METRICS
 from mdem_ref.reporting.document import Document, Table, fixed
 from mdem_ref.reporting.tables.info import labels_in_words, range_in_words
 from mdem_ref.reporting.tables.parts import figure_in_words
+from mdem_ref.reporting.tables.trade_off import decision_in_words
 
 
 def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
@@ -29,6 +30,7 @@ def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
         "updated": model.dates.get("updated"),
         "saved": datetime.fromtimestamp(Path(path).stat().st_mtime, UTC).isoformat(" ", "minutes"),
         "held_out": model.held_out,
+        "decision": model.decision,
         "rows_held": codec.rows_held(model),
         "state": str(learning_state_path(path)) if has_state else None,
         "columns": {name: {"type": kind, "values": values} for name, kind, values in columns},
@@ -50,6 +52,8 @@ def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str
     yield from (("Held out", held_out_in_words(each, model)) for each in model.held_out)
     if not model.held_out and "learner" in record:
         yield "Held out", "no figures"
+    if model.decision:
+        yield "Predicts", decision_in_words(model.decision)
     rows = f"{record['rows_held']:,}" if record["rows_held"] else "none"
     yield "The file holds", f"{rows} of your rows; the columns' names, labels and statistics"
     if state := record["state"]:
@@ -59,7 +63,7 @@ def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str
 
 def held_out_in_words(held_out: State, model: SavedModel) -> str:
     """The figures and how they came about."""
-    metrics = {metric.key: metric for metric in METRICS}
+    metrics = {metric.key: metric.about(held_out.get("positive")) for metric in METRICS}
     figures = ", ".join(
         f"{m.name} {figure_in_words(x, m)}" if (m := metrics.get(key)) else f"{key} {fixed(x, 3)}"
         for key, x in held_out["figures"].items()
