@@ -106,7 +106,7 @@ def _keeps_codes(old: Schema, new: Schema) -> bool:
 
 def _ranks(y: Ints) -> Ints:
     """How many earlier rows are of each one's class."""
-    return pd.Series(y).groupby(y).cumcount().to_numpy()
+    return pd.Series(y).groupby(y).cumcount().to_numpy(np.int64)
 
 
 def _places(rows: Examples) -> Floats:
@@ -144,7 +144,8 @@ def hold_out(
 
     After so many CPU `seconds`, the rows that have been answered must do.
     """
-    deadline, tested, answers, sizes = time.process_time() + seconds, [], [], []
+    deadline = time.process_time() + seconds
+    tested, answers, sizes = list[Examples](), list[Prediction](), list[int]()
     with warnings.catch_warnings():  # The model itself has given those that apply.
         warnings.simplefilter("ignore", DataWarning)
         for train, test in sample.splits(by_weight=by_weight):

@@ -45,7 +45,7 @@ from mdem_ref.data.selection import (
     joined_examples,
 )
 from mdem_ref.evaluation.costs import Costs
-from mdem_ref.evaluation.crossval.run import Comparison, compare
+from mdem_ref.evaluation.crossval.run import Comparison, class_sizes, compare
 from mdem_ref.evaluation.metrics import (
     AUC,
     AVERAGE_PRECISION,
@@ -111,7 +111,7 @@ def choose_learner(chunks: Iterable[Examples], asked: TrainOptions) -> Choice:
     folds = max(2, min(DEFAULT_FOLDS, len(sample)))
     per_row = sample.matrix.size // max(len(sample), 1) + 1
     learners = _candidates(reservoir.seen * per_row, name)
-    names = asked.metrics or _deciding(np.bincount(sample.y, sample.weights), asked)
+    names = asked.metrics or _deciding(class_sizes(sample), asked)
     metrics = choose_metrics(names, asked.costs, asked.positive)
     comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=asked.progress)
     score = comparison.standings.score

@@ -144,7 +144,7 @@ class ProbabilityClassifier(Classifier):
     def threshold_(self) -> tuple[Any, float] | None:
         """The class, and the probability from which it wins, that `mdem train --decide` chose."""
         rule = Threshold.saved(self._facts.get("decision"), classes := self._schema.classes)
-        return rule and (classes[rule.code], rule.least)
+        return (classes[rule.code], rule.least) if rule else None
 
     def _decided(self, probabilities: Floats) -> NDArray[Any]:
         if rule := Threshold.saved(self._facts.get("decision"), self._schema.classes):

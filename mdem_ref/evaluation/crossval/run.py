@@ -128,13 +128,14 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
         noise.check(rows)
     designs = [replace(design, noise=noise) for noise in levels]
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
-    asked = replace(options, metrics=with_rare_class(metrics, *map(_class_sizes, datasets)))
+    asked = replace(options, metrics=with_rare_class(metrics, *map(class_sizes, datasets)))
     each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, asked)
     result = Comparison(each[0].datasets, design, *(level.standings for level in each))
     return result.made_from(*sources, options.test, options.costs, *options.noise_files)
 
 
-def _class_sizes(data: Examples) -> Floats:
+def class_sizes(data: Examples) -> Floats:
+    """The weight of each class, up to the last that has rows."""
     return np.bincount(data.y + 1, data.weights, 2)[1:].astype(np.float64)  # NO_LABEL is -1.
 
 

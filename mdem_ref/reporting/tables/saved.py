@@ -68,7 +68,10 @@ def held_out_in_words(held_out: State, model: SavedModel) -> str:
         f"{m.name} {figure_in_words(x, m)}" if (m := metrics.get(key)) else f"{key} {fixed(x, 3)}"
         for key, x in held_out["figures"].items()
     )
-    text = f"{figures}, on {plural(held_out['rows'], 'row')}, by {held_out['method']}"
+    rows = plural(held_out["rows"], "row")
+    if (label := held_out.get("positive")) is not None:
+        rows += f" ({held_out['classes'].get(label, 0):,} of {shown(label)})"
+    text = f"{figures}, on {rows}, by {held_out['method']}"
     if model.ranges and (since := model.ranges.rows - held_out.get("learned", model.ranges.rows)):
         text += f"; {plural(since, 'row')} came later"
     return text
