@@ -17,6 +17,7 @@ from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.clean import ClassTally, check_losses, tell_of_overlap
 from mdem_ref.batch.options import AuditOptions
+from mdem_ref.batch.relabel import relabelled
 from mdem_ref.batch.review import check_spares_review, checked_labels, fingerprints
 from mdem_ref.data.selection import joined_examples, whole_chunks
 from mdem_ref.io.cells import column_cells
@@ -132,9 +133,9 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
                 open_writer(path, name, keep_formulas=options.keep_formulas)
             )
             if path == options.cleaned:
-                copy = _relabelled(dataset, rows, checked, corrected).take(result.keep | corrected)
+                copy = relabelled(dataset, rows, checked, corrected).take(result.keep | corrected)
             else:
-                copy = _relabelled(dataset, rows, found.suggested, ~result.keep)
+                copy = relabelled(dataset, rows, found.suggested, ~result.keep)
             for start in range(0, max(len(copy), 1), CHUNK_ROWS):
                 write(copy.take(slice(start, start + CHUNK_ROWS)))
     suspects = result.unreviewed["row"].to_numpy()[: options.similar] - 1
@@ -262,24 +263,6 @@ def _result(
         tallies=_tallies(rows, flagged),
         interval=found.interval,
     )
-
-
-def _relabelled(dataset: Dataset, rows: Examples, new: Ints, wrong: Bools) -> Dataset:
-    """A wrong row's class cell is copied from a row of its new class, so it is spelt alike."""
-    y, name = rows.y, rows.schema.target.name
-    target, frame = dataset.names.index(name), dataset.frame.copy(deep=False)
-    if not np.isin(new[wrong], y).all():  # A review can name a class that is only declared.
-        frame[name] = pd.Categorical.from_codes(np.where(wrong, new, y), frame[name].cat.categories)
-        others = {key: each for key, each in dataset.originals.items() if key != name}
-        return replace(dataset, frame=frame, originals=others)
-    codes, firsts = np.unique(y, return_index=True)
-    donors = np.arange(len(y))
-    donors[wrong] = firsts[np.searchsorted(codes, new[wrong])]
-    column = dataset.arranged([target]).take(donors)
-    frame[name] = column.frame.iloc[:, 0]
-    spelling = {**dataset.spelling, **column.spelling}
-    originals = {**dataset.originals, **column.originals}
-    return replace(dataset, frame=frame, spelling=spelling, originals=originals)
 
 
 def _similar(dataset: Dataset, rows: Examples, suspects: Ints) -> tuple[pd.DataFrame, ...]:

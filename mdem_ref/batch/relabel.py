@@ -1,18 +1,39 @@
 """A file's rows with other labels: corrected by the audit, or flipped by noise."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from mdem_ref.base.arrays import Bools, Ints
 from mdem_ref.base.errors import DataWarning
 from mdem_ref.base.labels import Attribute
-from mdem_ref.batch.audit import _relabelled
+from mdem_ref.base.schema import Examples
 from mdem_ref.data.noise import LabelNoise
 from mdem_ref.data.selection import joined_examples, whole_chunks
 from mdem_ref.evaluation.design import check_classes
 from mdem_ref.evaluation.options import NoiseOptions
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.options import ReadOptions
+
+
+def relabelled(dataset: Dataset, rows: Examples, new: Ints, wrong: Bools) -> Dataset:
+    """A wrong row's class cell is copied from a row of its new class, so it is spelt alike."""
+    y, name = rows.y, rows.schema.target.name
+    target, frame = dataset.names.index(name), dataset.frame.copy(deep=False)
+    if not np.isin(new[wrong], y).all():  # A review can name a class that is only declared.
+        frame[name] = pd.Categorical.from_codes(np.where(wrong, new, y), frame[name].cat.categories)
+        others = {key: each for key, each in dataset.originals.items() if key != name}
+        return replace(dataset, frame=frame, originals=others)
+    codes, firsts = np.unique(y, return_index=True)
+    donors = np.arange(len(y))
+    donors[wrong] = firsts[np.searchsorted(codes, new[wrong])]
+    column = dataset.arranged([target]).take(donors)
+    frame[name] = column.frame.iloc[:, 0]
+    spelling = {**dataset.spelling, **column.spelling}
+    originals = {**dataset.originals, **column.originals}
+    return replace(dataset, frame=frame, spelling=spelling, originals=originals)
 
 
 def with_noise(source: str, reading: ReadOptions, options: NoiseOptions) -> tuple[Dataset, Dataset]:
@@ -32,4 +53,4 @@ def with_noise(source: str, reading: ReadOptions, options: NoiseOptions) -> tupl
             (Attribute("label", "nominal", classes), labels[flipped]),
         ]
     )
-    return _relabelled(dataset, rows, labels, flipped), flips
+    return relabelled(dataset, rows, labels, flipped), flips
