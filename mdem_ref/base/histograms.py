@@ -109,7 +109,7 @@ def histograms_for(rows: Examples) -> dict[int, Histogram]:
         return {}
     chosen = fullest_columns(rows.matrix, _MOST_COLUMNS)[1][:_MOST_COLUMNS].tolist()
     chosen = [j for j in chosen if rows.schema.attributes[j].kind in ("numeric", "nominal")]
-    found = {j: Histogram.for_values(*each) for j, each in _columns(rows, [*chosen, CLASS]).items()}
+    found = {j: Histogram.for_values(*each) for j, each in _columns(rows, chosen).items()}
     return {j: each for j, each in found.items() if each}
 
 
@@ -122,6 +122,8 @@ def with_rows(histograms: Mapping[int, Histogram], rows: Examples) -> dict[int, 
 
 
 def _columns(rows: Examples, chosen: list[int]) -> dict[int, tuple[Floats, Labels | None]]:
+    """The values and labels of these columns, and of the class."""
+    chosen = [j for j in chosen if j != CLASS]
     values = zip(chosen, dense(rows.matrix[:, chosen]).T, strict=True)
     columns = {j: (each, rows.schema.labels[j]) for j, each in values}
     return columns | {CLASS: (rows.labels, rows.schema.classes)}

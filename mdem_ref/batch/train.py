@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from mdem_ref.base.arrays import Floats
+from mdem_ref.base.class_order import ClassOrder
 from mdem_ref.base.errors import DataError, listed, note, shown, warn
 from mdem_ref.base.labels import Attribute
 from mdem_ref.base.ranges import Ranges
-from mdem_ref.base.saving import LEARNING_STATE, check_learning_state_path, saved_kind, today
+from mdem_ref.base.saving import LEARNING_STATE, State, check_learning_state_path, saved_kind, today
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
 from mdem_ref.base.threshold import class_code
@@ -36,7 +37,7 @@ from mdem_ref.batch.saved import (
 )
 from mdem_ref.batch.scoring import Scorer
 from mdem_ref.checks.feed import NewWords, UpdateCheck
-from mdem_ref.checks.profile import ClassOrder
+from mdem_ref.checks.outcomes import Outcomes
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import (
@@ -83,7 +84,7 @@ from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 from mdem_ref.runtime.kernels import last_job
 
 SAMPLE_ROWS = 5000
-_RUNS_OF_A_SORTED_CLASS = 4  # As in a few sorted files, joined. With more, it may be a stream.
+_ROWS_FOR_SCORES = 2000
 _SECONDS_TO_HOLD_OUT = 3  # For a provider's learner, or half its training if that is more.
 
 _NO_CLASS = "there is no row with a class to learn from."
@@ -345,6 +346,7 @@ def _measured(
             scores.figures,
             classes=counts,
             learned=learned,
+            outcomes=_outcomes(model, held),
             positive=next((each.positive for each in scores.metrics if each.of_one_class), None),
         )
     return replace(done, held_out=held, trade_off=trade_off)
@@ -359,6 +361,13 @@ def _positive(model: SavedModel, asked: TrainOptions, sizes: Floats) -> Any:
     if np.count_nonzero(sizes) > 2:
         raise DataError(f"--decide is for one of {listed(model.classes)}. Name it with --positive.")
     return model.classes[rarest(sizes)]
+
+
+def _outcomes(model: SavedModel, held: HeldOut) -> State:
+    """What `predict` will compare its own scores and hits with."""
+    some = held.rows.take(slice(_ROWS_FOR_SCORES))
+    own = Outcomes(model.classes).add(some, *model.answer(some, scores=False).chances)
+    return Outcomes(model.classes).add(held.rows, *held.prediction.chances).to_state(own)
 
 
 def _saved(
@@ -403,7 +412,7 @@ def _train_at_once(
     dates = {each.name: each for each in declared if each.kind == "date"}
     attributes = tuple(dates.get(each.name, each) for each in used.schema.attributes)
     model.schema = replace(used.schema, attributes=attributes, in_file=()).with_texts()
-    model.ranges = Ranges.empty(X.shape[1]).including(X)
+    model.ranges = Ranges.empty(X.shape[1]).including(X, replace(used, schema=model.schema))
     return Training(model, len(used))
 
 
@@ -461,7 +470,7 @@ def train_model(
         cause = (
             "the rows look sorted by class, and mdem-drift takes the last class for the present."
         )
-        if not force and order.changes < _RUNS_OF_A_SORTED_CLASS * np.count_nonzero(order.counts):
+        if not force and order.is_sorted:
             raise DataError(
                 f"{cause} Use mdem-auto, or if this is their time order, --force.", name
             )
@@ -476,7 +485,8 @@ def _learn(model: SavedModel, rows: Examples, used: Examples) -> None:
     with warnings.catch_warnings():  # Only the whole file shows whether its classes are light.
         warnings.filterwarnings("ignore", re.escape(LIGHT_WEIGHTS))
         model.predictor.partial_fit(model.for_predictor(rows), None, rows.weights)
-    model.schema, model.ranges = rows.schema, model.ranges and model.ranges.including(used.matrix)
+    model.schema = rows.schema
+    model.ranges = model.ranges and model.ranges.including(used.matrix, used)
     model.add_classes(used)
 
 

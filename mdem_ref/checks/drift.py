@@ -192,9 +192,11 @@ class DriftCheck(FeedCheck):
                 warn(
                     f"{when}the model does clearly worse than on held-out rows: its {name} is "
                     f"{now.value:{form}}, where {before.value:{form}} was to be expected. Check "
-                    "the classes in this file. If they are right, train anew on recent rows.",
+                    "the rows and their classes. If they are right, train anew on recent rows.",
                     self._source,
                 )
+        if any(kind not in ("note", "moved", "skill") for _, kind in self._told):
+            return  # A broken column would explain any scores.
         for label, before, now in sorted(scores, key=lambda each: each[1].value):
             if (
                 _matters(before.value, now.value, _SCORE_SHIFT)
@@ -202,8 +204,8 @@ class DriftCheck(FeedCheck):
                 and self._is_news(CLASS, "scores")
             ):
                 warn(
-                    f"{when}the model's scores have moved: it takes {now.value:.1%} of the rows "
-                    f"for {shown(label)}, against {before.value:.1%} in training.",
+                    f"{when}the model's scores have moved: it expects {now.value:.1%} of the rows "
+                    f"to be {shown(label)}, against {before.value:.1%} in training.",
                     self._source,
                 )
 

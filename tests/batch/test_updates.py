@@ -17,6 +17,8 @@ BROKEN = {
     "one initial": (lambda rows: rows.replace({"scrap": "S"}), "'grade' has 'S'"),
     "codes": (lambda rows: rows.replace({"keep": "0", "scrap": "1"}), "'grade' has"),
     "capitals": (lambda rows: rows.replace({"oak": "OAK"}), "'wood' has 'OAK'"),
+    "one renamed": (lambda rows: rows.replace({"oak": "teak"}), "'wood' has 'teak'"),
+    "one class renamed": (lambda rows: rows.replace({"scrap": "bin"}), "'grade' has 'bin'"),
     "translated": (lambda rows: rows.replace({"oak": "chêne", "elm": "orme"}), "'wood' has"),
 }
 SOUND = {

@@ -51,7 +51,8 @@ def test_a_broken_feed_draws_the_same_warnings_from_any_model(run, boards):
         run("train", boards.assign(note=None), "--class", "grade", "-l", learner, "-o", "m")
         lines = run("predict", "m", broken.assign(note="new")).stderr.splitlines()
         said.append([line for line in lines if line.startswith("Warning")])
-    assert said[0] == said[1]
+    assert said[0][:3] == said[1][:3]
+    assert all("clearly worse" in each[3] for each in said)
     assert len(said[0]) == 3
     mapped = "--relabel", "Oak=oak", "--relabel", "Elm=elm", "--scores"
     titled = run("predict", "m", boards.assign(wood=broken.wood), *mapped)

@@ -128,6 +128,7 @@ def predict(
             "labelled": done.labelled_rows,
         }
         entry.counts |= done.scores.figures if done.scores else {}
+        entry.counts["drift"] = done.drift
         if text := scores_text(done):
             tell(f"{source}: {text}" if files.many else text)
 
