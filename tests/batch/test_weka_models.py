@@ -53,7 +53,7 @@ def test_a_broken_feed_draws_the_same_warnings_from_any_model(run, boards):
         said.append([line for line in lines if line.startswith("Warning")])
     assert said[0][:3] == said[1][:3]
     assert all("clearly worse" in each[3] for each in said)
-    assert len(said[0]) == 3
+    assert len(said[0]) == 4
     mapped = "--relabel", "Oak=oak", "--relabel", "Elm=elm", "--scores"
     titled = run("predict", "m", boards.assign(wood=broken.wood), *mapped)
     assert titled.stdout == run("predict", "m", boards, "--scores").stdout
