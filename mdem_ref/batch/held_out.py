@@ -106,7 +106,7 @@ def _keeps_codes(old: Schema, new: Schema) -> bool:
 
 def _ranks(y: Ints) -> Ints:
     """How many earlier rows are of each one's class."""
-    return pd.Series(y).groupby(y).cumcount().to_numpy(np.int64)
+    return np.asarray(pd.Series(y).groupby(y).cumcount(), np.int64)
 
 
 def _places(rows: Examples) -> Floats:
