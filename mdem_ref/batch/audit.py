@@ -1,9 +1,10 @@
 """Auditing a file's labels, and writing it without the wrong ones or with them corrected."""
 
+import html
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.clean import ClassTally, check_losses, tell_of_overlap
 from mdem_ref.batch.options import AuditOptions
+from mdem_ref.batch.outputs import check_files
 from mdem_ref.batch.relabel import relabelled
-from mdem_ref.batch.review import check_spares_review, checked_labels, fingerprints
+from mdem_ref.batch.review import checked_labels, fingerprints
 from mdem_ref.data.selection import joined_examples, whole_chunks
+from mdem_ref.evaluation.standings import ShownAsTable, files_among
 from mdem_ref.io.cells import column_cells
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.formats import choose_format
@@ -39,7 +42,7 @@ _OTHER_COLUMNS_SHOWN = 3  # Of those that no learner uses, such as a name or an 
 
 
 @dataclass(frozen=True, eq=False)
-class Audit:
+class Audit(ShownAsTable):
     """What the audit found.
 
     Attributes:
@@ -90,6 +93,9 @@ class Audit:
         top = self.table.head(10).drop(columns="fingerprint").to_string(index=False)
         return f"{self.name}: {flagged}, estimated noise rate {self.noise_rate:.1%}\n{top}"
 
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
 
 @keywords_from(AuditOptions)
 def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
@@ -103,8 +109,8 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     """
     options = AuditOptions(learner=learner, **keywords)
     spec, outputs = LearnerSpec.of(learner), [*filter(None, [options.cleaned, options.relabelled])]
-    for path in outputs:
-        check_spares_review(path)
+    inputs = files_among(data, *options.reviews)
+    check_files(inputs, [Path(each) for each in outputs if each != "-"])
     shows_text = outputs or options.similar or options.carry or options.carry_all
     reading = options.reading(data, keep_text=bool(shows_text))
     dataset = concatenate(list(whole_chunks(data, reading)))
@@ -127,7 +133,7 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
     corrected = found.flagged & (checked != NO_LABEL)
     if outputs and not options.force:
         _check_writing(result, rows, found, checked, options.max_loss)
-    with private_as([data] if isinstance(data, str | PathLike) else []), ExitStack() as stack:
+    with private_as(inputs), ExitStack() as stack:
         for path, name in formats.items():
             write = stack.enter_context(
                 open_writer(path, name, keep_formulas=options.keep_formulas)
@@ -139,7 +145,7 @@ def audit(data: Any, learner: Any = LEARNER, **keywords: Any) -> Audit:
             for start in range(0, max(len(copy), 1), CHUNK_ROWS):
                 write(copy.take(slice(start, start + CHUNK_ROWS)))
     suspects = result.unreviewed["row"].to_numpy()[: options.similar] - 1
-    return replace(result, similar=_similar(dataset, rows, suspects))
+    return replace(result, similar=_similar(dataset, rows, suspects)).made_from(*inputs)
 
 
 def judge_arrays(

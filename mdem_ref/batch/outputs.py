@@ -11,14 +11,20 @@ from mdem_ref.runtime.files import StrPath, check_output, is_written_in_place
 def check_files(
     inputs: Sequence[StrPath], outputs: Sequence[Path], saved: StrPath | None = None
 ) -> None:
-    """Refuses outputs that would replace an input, a saved model or each other.
+    """Refuses outputs that would replace an input, a saved model, a review or each other.
 
     `saved` is the model or filter state that the job itself saves.
     """
     check_distinct(outputs)
     for path in outputs:
         check_output(path, inputs)
-        if not (saved and path == Path(saved)) and _holds_model(path):
+        if not path.is_file() or is_written_in_place(path):
+            continue
+        from mdem_ref.batch.review import check_spares_review
+        from mdem_ref.batch.saved import codec_of
+
+        check_spares_review(path)
+        if not (saved and path == Path(saved)) and codec_of(path):
             cause = "the output would replace a saved model, or its state. Choose another name."
             raise DataError(cause, str(path))
 
@@ -28,11 +34,3 @@ def check_distinct(outputs: Iterable[Path]) -> None:
     names = (str(path.resolve()) for path in outputs)
     if name := first_repeat(map(str.lower, names) if ignores_case else names):
         raise DataError("two outputs have this name. Give each its own.", name)
-
-
-def _holds_model(path: Path) -> bool:
-    if not path.is_file() or is_written_in_place(path):
-        return False
-    from mdem_ref.batch.saved import codec_of
-
-    return codec_of(path) is not None

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 
 import pandas as pd
 import pytest
@@ -20,6 +21,7 @@ CALLS = {
     "stream": lambda data: mdem_ref.stream(data, "mdem1", filters=["none", "local"]),
     "calibrate": lambda data: mdem_ref.calibrate(data, "mdem1", progress=lambda *_: None),
     "explain": lambda data: mdem_ref.explain(MDEM().fit(X, y), data, repeats=1),
+    "audit": lambda data: audit(data, "sklearn:GaussianNB"),
 }
 
 
@@ -86,6 +88,29 @@ def test_a_result_pickles_plots_saves_and_spares_its_input(name, tmp_path):
         with pytest.raises(DataError, match=f"would replace {cause}"):
             result.save(path)
         assert path.read_bytes() == before
+
+
+def test_the_audit_replaces_no_input_and_no_model(tmp_path):
+    data, model, out = (tmp_path / name for name in ("iris.arff", "model.csv", "out.csv"))
+    shutil.copy(ARFF / "iris.arff", data)
+    MDEM().fit(X, y).save(model)
+    for source, outputs, cause in [
+        (data, {"cleaned": data}, "replace an input"),
+        (read_dataset(data), {"relabelled": str(data)}, "replace an input"),
+        (data, {"cleaned": model}, "replace a saved model"),
+        (data, {"cleaned": out, "relabelled": out}, "two outputs"),
+    ]:
+        with pytest.raises(DataError, match=cause):
+            audit(source, **outputs)
+
+
+def test_neither_save_nor_a_command_replaces_a_filled_in_review(tmp_path, mdem):
+    pytest.importorskip("sklearn")
+    result = audit(FRAME, "sklearn:GaussianNB")
+    result.table.assign(checked=result.table["label"]).to_csv(path := tmp_path / "review.csv")
+    with pytest.raises(DataError, match="replace a review"):
+        result.save(path)
+    assert "replace a review" in mdem("audit", ARFF / "iris.arff", "-o", path, code=2).stderr
 
 
 def test_a_dict_names_the_datasets_and_they_are_ranked():

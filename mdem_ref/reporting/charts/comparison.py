@@ -1,7 +1,6 @@
 """Learners side by side: a metric against time, training rows or noise, and their mean ranks."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -65,16 +64,16 @@ def gain_charts(levels: Sequence[Standings]) -> list[Chart]:
     learners, looks, metric = first.filter_effects, filter_looks(first.rows), first.metric
     if not (learners and looks):
         return []
+    ticks = [shortened(str(v.noise).removesuffix(" noise"), 24).replace(" ", "\n") for v in levels]
 
     def draw(figure: "Figure") -> None:
-        panels = panel_grid(figure, len(learners), "")
+        panels = panel_grid(figure, len(learners), "Label noise")
         for axes, (learner, filters) in zip(panels, learners.items(), strict=True):
             width = 0.8 / len(filters)
             for n, name in enumerate(filters):
                 gains = [level.filter_effects[learner][name].mean_gain for level in levels]
                 places = np.arange(len(levels)) - 0.4 + width * (n + 0.5)
                 axes.bar(places, gains, width, color=looks[name]["color"])
-            ticks = [textwrap.fill(shortened(str(level.noise), 24), 12) for level in levels]
             axes.set_xticks(range(len(levels)), ticks)
             axes.set_title(shortened(learner))
             axes.axhline(0, color="black", linewidth=0.8)
