@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mdem_ref.base.arrays import Floats
-from mdem_ref.base.errors import DataError, listed
+from mdem_ref.base.errors import DataError, listed, warn
 from mdem_ref.base.labels import Attribute
 from mdem_ref.io import limits
 from mdem_ref.io.blocks import Cells, cells_of
@@ -64,16 +64,19 @@ def read_parts(
     source: StrPath, files: Sequence[Path], options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     """The same for the files of a folder."""
-    folder, parts = Path(source).expanduser(), []
+    folder, parts, keyless = Path(source).expanduser(), [], set[str]()
     if (folder / "_delta_log").is_dir():
         cause = "this is a Delta Lake table, whose files may hold deleted rows."
         raise DataError(f"{cause} Export it as plain Parquet.", str(source))
     for file in files:
-        pairs = (
-            name.split("=", 1) for name in file.parent.relative_to(folder).parts if "=" in name
-        )
+        names = file.parent.relative_to(folder).parts
+        pairs = (name.split("=", 1) for name in names if "=" in name)
+        keyless.update(name for name in names if "=" not in name)
         partition = {unquote(k): unquote(v).replace(_NULL_PARTITION, "") for k, v in pairs}
         parts.append(_Part(file, str(file), partition))
+    if len(keyless) > 1:  # As a column, they could give the class away or be mere batches.
+        cause = f"the subfolders' names, {listed(sorted(keyless))}, are not read."
+        warn(f"{cause} To make a column of them, rename each like KEY={min(keyless)}.", str(source))
     return _read(parts, str(source), folder.resolve().stem, options, chunk_rows, whole)
 
 
@@ -166,7 +169,8 @@ def _common_schema(parts: list[_Part]) -> tuple[Any, int]:
             metadata, schema = parquet.metadata, parquet.schema_arrow
         rows += sum(metadata.row_group(j).num_rows for j in range(metadata.num_row_groups))
         schemas.append(schema)
-        if odd := {*schema.names, *part.partition} ^ {*schemas[0].names, *parts[0].partition}:
+        odd = {*schema.names} ^ {*schemas[0].names} | {*part.partition} ^ {*parts[0].partition}
+        if odd:
             cause = f"this part and {parts[0].source} differ in the columns {listed(sorted(odd))}."
             raise DataError(f"{cause} Give each table a folder of its own.", part.source)
     if len(parts) == 1:

@@ -76,8 +76,8 @@ def touch_privately(path: Path) -> None:
 
 
 def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
-    """Refuse, before any work is done, an output that is an input or has nowhere to go."""
-    path = Path(output)
+    """Refuse, before any work is done, an output that harms an input or has nowhere to go."""
+    path, inputs = Path(output), list(inputs)
     if _is_windows_device(path):
         return
     if path.is_dir():
@@ -88,6 +88,10 @@ def check_output(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
         each.exists() and path.samefile(each) for each in _with_parts(inputs)
     ):
         raise DataError("the output would replace an input. Choose another name.", str(path))
+    for folder in (each for each in map(Path, inputs) if each.resolve() in path.resolve().parents):
+        if ".parquet" in (path.suffix.lower(), folder.suffix.lower()):
+            cause = f"the output would be read as a part of the input {folder}."
+            raise DataError(f"{cause} Write it outside that folder.", str(path))
 
 
 @contextmanager

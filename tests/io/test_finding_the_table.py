@@ -67,6 +67,7 @@ def with_subtotals(rows, size, grade=None):
         ([total("Total"), [], ["Source: our yard"], ["Lengths in cm"]], "lines 26, 28 and 29"),
         ([[], ["Measured by hand last May", None, None, None]], "line 27"),
         ([["(24 rows)"]], "line 26"),
+        ([total("All", grade="All")], "line 26"),
     ],
 )
 def test_plain_totals_and_notes_are_skipped(read, below, named):
@@ -102,8 +103,11 @@ def test_totals_leave_dates_and_amounts_as_they_are(read):
         [*ROWS, [None, 12.5, None, None]],
         [*ROWS, ["Bath", 12.5, 4, None]],
         [*ROWS, [None, None, None, "a"]],
+        [*ROWS, ["All", 12.5, 4, "a"], ["Max", 12.5, 4, None], ["All Saints", None, None, "a"]],
+        [["York", None, None, None], *ROWS],
+        [["Hull", 2**n, 10 * 2**n, "ab"[n % 2]] for n in range(24)] + ROWS,
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_true_rows_are_read_in_silence(read, rows):
     with warnings.catch_warnings(action="error"):
@@ -128,6 +132,10 @@ def test_a_firm_called_total_above_the_total(read):
         total("Total", ROWS[3:], "a"),
         total("Yhteensä", grade="a"),
         ["Newcastle upon Tyne", None, None, None],
+        ["Count", 24, 24, "24"],
+        ["N", 24, 23, "24"],
+        ["EOF", None, None, "24"],
+        ["Checked by:", None, None, "Ann"],
     ],
 )
 def test_a_line_in_doubt_is_refused_with_both_ways_out(read, last):
@@ -143,6 +151,62 @@ def test_every_line_in_doubt_is_named(read):
     ]
     with pytest.raises(DataError, match="lines 10, 19, 28 and 29 may hold"):
         read(stale)
+
+
+def in_groups(label, above=False):
+    groups = [ROWS[start : start + 8] for start in (0, 8, 16)]
+    pairs = [(each, [total(each[0][0], each, label)]) for each in groups]
+    return [row for pair in pairs for part in (pair[::-1] if above else pair) for row in part]
+
+
+def test_a_rollup_is_skipped(read):
+    assert rows_of(read([*in_groups("All"), total("All", grade="All")])) == ROWS
+
+
+@pytest.mark.parametrize("chunk_rows", [5, 20_000])
+@pytest.mark.parametrize(
+    ("rows", "named"),
+    [
+        ([*in_groups("Kaikki"), total("Kaikki", grade="Kaikki")], "lines 10, 19, 28 and 29 "),
+        (in_groups(None, above=True), "lines 2, 11 and 20 "),
+        ([total("UK"), *in_groups(None, above=True)], "lines 2, 3, 12 and 21 "),
+        ([total("UK", grade="both"), *ROWS], "line 2 .* first_row=3"),
+        ([["North", *[None] * 3], *ROWS, ["South", *[None] * 3], *ROWS], "lines 2 and 27 "),
+        ([*ROWS, [], ["Author", None, None, "Ann"]], "line 27 .* last_row=26"),
+        (
+            [*ROWS, ["Top", 20.25, 9, None], ["Median", 15, 6, None], ["75%", 18, 8, None]],
+            "lines 26, 27 and 28 .* last_row=25",
+        ),
+    ],
+)
+def test_summaries_and_headings_are_named_wherever_they_stand(tmp_path, rows, named, chunk_rows):
+    with pytest.raises(DataError, match=named):
+        list(read_chunks(save(tmp_path / "a.csv", [HEADER, *rows]), ReadOptions(), chunk_rows))
+
+
+@pytest.mark.parametrize("footer", [[["Note: in cm", "dry", "sawn"]], [[], ["Our yard"], ["Ann"]]])
+def test_a_footer_of_another_width_is_skipped(tmp_path, footer):
+    assert rows_of(read_dataset(save(tmp_path / "a.csv", [HEADER, *ROWS, *footer]))) == ROWS
+
+
+@pytest.mark.parametrize("footer", [[["END"]], [["Grades"], ["a", 12]]])
+def test_a_short_line_is_refused_with_the_tables_end(tmp_path, footer):
+    with pytest.raises(DataError, match=r"a value is lacking.* last_row=25"):
+        read_dataset(path := save(tmp_path / "a.csv", [HEADER, *ROWS, *footer]))
+    assert rows_of(read_dataset(path, last_row=25)) == ROWS
+
+
+@pytest.mark.parametrize("top", [["Boards", None, "May", "Page 1"], ["at", "size", "size", "is"]])
+def test_names_on_the_second_line_are_advised(read, top):
+    with pytest.raises(DataError, match="header_row=2"):
+        read([HEADER, *ROWS], top)
+    assert read([HEADER, *ROWS], top, header_row=2).attributes == read(ROWS).attributes
+
+
+@pytest.mark.parametrize("again", [HEADER[::-1], [name.upper() for name in HEADER]])
+def test_a_header_that_recurs_in_another_form_is_named(read, again):
+    with pytest.raises(DataError, match="line 26: the header comes again"):
+        read([*ROWS, again, *ROWS])
 
 
 def test_a_second_table_below_is_refused(read):
@@ -199,12 +263,15 @@ def test_a_markdown_fence_is_skipped(tmp_path, header):
         ([[None, "kind", "count"], [None, "a", 12], [None, "b", 12]], [5, 6, 7]),
         ([[None, None], [None, None], [None, "see me"]], [5, 6]),
         ([[None], ["see me"]], [5]),
+        ([["kind", "count"], ["a", 12], ["b", 12]], [5, 6]),
     ],
 )
 def test_cells_beside_the_table_do_not_supply_the_class(read, tmp_path, side, columns):
     side = side + [[None] * len(columns)] * 25
     header, *rows = (row + more for row, more in zip([HEADER, *ROWS], side, strict=False))
-    with pytest.raises(DataError, match=f"beside the first, in columns 5 to {columns[-1]}"):
+    line, column = next((n, j) for n, row in enumerate(side, 1) for j, x in enumerate(row, 5) if x)
+    named = f"line {line}: .* beside the first, .* in column {column} .* ignore=.* {columns[-1]}"
+    with pytest.raises(DataError, match=named):
         read(rows, header)
     (path,) = tmp_path.iterdir()
     (chunk,) = read_chunks(path, ReadOptions(ignore=columns))

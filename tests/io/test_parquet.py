@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mdem_ref import DataError, read_dataset
+from mdem_ref import DataError, DataWarning, read_dataset
 from mdem_ref.experiments.job import read_job
 from mdem_ref.experiments.plan import make_plan
 from mdem_ref.io import limits
@@ -93,6 +93,30 @@ def test_a_folder_of_parts_is_one_table(tmp_path):
     (tmp_path / "_delta_log").mkdir()
     with pytest.raises(DataError, match="deleted rows"):
         read_dataset(tmp_path)
+
+
+def test_a_part_that_alone_holds_the_partition_column(tmp_path):
+    written(tmp_path / "y=a/1.parquet", x=[1])
+    written(tmp_path / "y=a/2.parquet", x=[1], y=["a"])
+    with pytest.raises(DataError, match=r"2.parquet.*differ in the columns 'y'"):
+        read_dataset(tmp_path)
+
+
+def test_subfolders_with_no_key_are_named(tmp_path):
+    for town in ("Hull", "York"):
+        written(tmp_path / f"t.parquet/{town}/0.parquet", x=[1], y=[town[0]])
+    with pytest.warns(DataWarning, match="'Hull'.*'York', are not read.*KEY=Hull"):
+        assert rows_of(read_dataset(tmp_path / "t.parquet")) == [[1, "H"], [1, "Y"]]
+
+
+@pytest.mark.parametrize(
+    "output", ["t.parquet/new.parquet", "t.parquet/new.csv", "t/k=1/n.parquet"]
+)
+def test_no_output_goes_among_an_inputs_parts(mdem, tmp_path, output):
+    folder = tmp_path / output.split("/")[0]
+    written(folder / "k=1/0.parquet", x=[1, 2], y=["a", "b"])
+    assert "outside that folder" in mdem("clean", folder, "-o", tmp_path / output, code=2).stderr
+    assert not (tmp_path / output).exists()
 
 
 def test_pandas_partitions_keep_their_place(tmp_path):

@@ -13,6 +13,7 @@ from mdem_ref.io.options import ReadOptions
 COMMENT = re.compile(r"\ufeff?\s*(#|%|//|```|\||;\s*[^\W\d][^;]*$)")
 _MOST_FURTHER_HEADERS = 4
 _ROWS_TO_TELL_LABELS = 10
+_MOST_SIDE_ROWS = 30
 _YEAR = re.compile(r"(19|20)\d\d")
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b")
 # What describes a column: a question, or what survey tools write in the place of one.
@@ -76,7 +77,14 @@ def from_header(records: list[Record], source: str) -> list[Record]:
     while start < len(records) - 1 and _is_title(records[start], records[start + 1 :], used):
         start += 1
     header, *body = records[start:]
-    if _looks_like_a_row(header.cells, [each.cells for each in body if each.cells != header.cells]):
+    names = _in_any_order(header.cells)
+    again = {
+        each.first_line: each.cells
+        for each in body
+        if (each.cells[0] or "").lower() in ("", *names) and _in_any_order(each.cells) == names
+    }
+    others = [each.cells for each in body if each.first_line not in again]
+    if _looks_like_a_row(header.cells, others):
         raise DataError(
             "this looks like a row of values, where the columns' names should be. Use "
             f"{option('no_header', True)} if there are no names, or give the line that holds them "
@@ -84,6 +92,14 @@ def from_header(records: list[Record], source: str) -> list[Record]:
             source,
             header.first_line,
         )
+    for line, cells in again.items():
+        if (
+            cells != header.cells
+            and line > body[0].first_line
+            and _names_numbers(header.cells, others)
+        ):
+            cause = "the header comes again here, but in another order or spelling. Make it, and"
+            raise DataError(f"{cause} the rows below it, match the first.", source, line)
     if start:
         cause = (
             f"taken as the header; the text above it is skipped. {option('header_row')} overrides "
@@ -91,6 +107,10 @@ def from_header(records: list[Record], source: str) -> list[Record]:
         )
         note(cause, source, header.first_line)
     return records[start:]
+
+
+def _in_any_order(cells: Row) -> list[str]:
+    return sorted(map(str.lower, filter(None, cells)))
 
 
 def _is_title(record: Record, below: list[Record], used: int) -> bool:
@@ -163,10 +183,17 @@ def refuse_further_headers(header: Record, records: list[Record], source: str) -
             source,
             header.first_line,
         )
+    names = max(header, *body[:count], key=lambda each: len(set(each.cells) - {None}))
+    way = f"Skip that with {option('first_row', start)}"
+    if names is not header and not any(map(is_number, names.cells)):
+        way = f"If that holds the names, give {option('header_row', names.first_line)}"
+        way += f" and {option('first_row', start)}" * (names is not body[count - 1])
+    if len(set(names.cells) - {None}) < names.filled:
+        way = "Join those lines and the header into one, with a different name for each column"
     lines = f"lines {first} {'and' if last == first + 1 else 'to'} {last} look"
     raise DataError(
         f"{f'line {first} looks' if first == last else lines} like more of the header, such as "
-        f"questions, units or years ({example}). Skip that with {option('first_row', start)}. If "
+        f"questions, units or years ({example}). {way}. If "
         f"the rows do start here, give {option('first_row', first)}, and name words for missing "
         f"with {option('missing')}.",
         source,
@@ -243,23 +270,37 @@ def refuse_side_table(
 ) -> None:
     """Refuses cells that stand apart from the table's columns, and stop short of its last row."""
     names, rows, width = header.cells, [record.cells for record in body], len(header.cells)
-    for j in (j for j in range(1, width) if names[j] is None):
+    # With no gap, a side table shows by columns that all end within the first few lines.
+    few = min(_MOST_SIDE_ROWS, len(rows) // 3)
+    edge = next((j for j in range(width, 0, -1) if column_of(rows[few:], j - 1)), 0)
+    adjoins = options.class_column is None and sum(map(bool, names[edge:])) > 1
+    adjoins = adjoins and few > 1 and all(sum(map(bool, row[edge:])) > 1 for row in rows[:2])
+    for j in (j for j in range(1, width) if names[j] is None or (adjoins and j == edge)):
         is_gap = not column_of(rows, j)
-        if not any(names[:j]) or (any(names[j:]) and not is_gap):
+        if not any(names[:j]) or (names[j] is None and any(names[j:]) and not is_gap):
             continue
-        if options.known or {str(j + 1), f"column {j + 1}"} & set(map(str, options.ignore)):
+        ignored = set(map(str, options.ignore))
+        if options.known or {str(j + 1), names[j] or f"column {j + 1}"} & ignored:
             return
         left, right = ([r for r in body if any(r.cells[s])] for s in (slice(j), slice(j, width)))
         if not right:
             return
         side, columns = (left, range(j + 1)) if len(left) < len(right) else (right, range(j, width))
         if side and len(side) <= (0.8 if is_gap else 0.5) * len(body):
-            texts = (cell for r in (header, *side) for cell in r.cells[columns[0] : columns.stop])
+            (line, first, text), *_ = cells = [
+                (r.first_line, k + 1, cell)
+                for r in (header, *side)
+                for k, cell in enumerate(r.cells)
+                if cell and k in columns
+            ]
+            others = f"each of the columns {columns[0] + 1} to" if columns[1:] else "column"
+            way = f"give {option('ignore')} for {others} {columns.stop}"
+            way += ", the empty one too" * is_gap
+            way += f", or name the class with {option('class_column')}" * bool(names[j])
             raise DataError(
-                f"there seems to be a second table or a remark beside the first, in columns "
-                f"{columns[0] + 1} to {columns.stop} ({shown(next(filter(None, texts), ''))}), "
-                f"down to line {side[-1].last_line}. Delete it, or name each of those "
-                f"columns with {option('ignore')}.",
+                "there seems to be a second table or a remark beside the first, from "
+                f"{shown(text)} in column {first} down to line {cells[-1][0]}. Delete it, or "
+                f"{way}.",
                 source,
-                side[0].first_line,
+                line,
             )

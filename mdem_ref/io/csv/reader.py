@@ -113,9 +113,10 @@ class CsvTable(RawTable):
         originals = map(self._original, fields, self._dialect.headings or repeat(None))
         kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
         self._set_off = [*self._set_off[-1:], *(first_line + gap + 1 for gap in gaps)]
-        rows = self.sieve.sift(RawRows(columns, numbers, kept, padded), self._set_off, self.decimal)
+        raw = RawRows(columns, numbers, kept, padded)
+        rows = self.sieve.sift(raw, self._set_off, misfits, self.decimal)
         for line in rows.lines[np.isin(rows.lines, list(misfits))].tolist() if misfits else ():
-            raise DataError(misfits[line], self.source, line)
+            raise self._misfit(line, misfits)
         return rows
 
     def announce(self) -> None:
@@ -174,14 +175,21 @@ class CsvTable(RawTable):
                 try:
                     rows.append(self._fitted(fields))
                 except ValueError as error:
+                    misfits[number] = str(error)
                     cells = as_aside(list(map(self.tokenizer.value, fields)), len(self.names))
                     if cells is None:
-                        raise DataError(str(error), self.source, number) from None
-                    misfits[number] = str(error)
+                        raise self._misfit(number, misfits) from None
                     rows.append([text_field(cell or "") for cell in cells])
                 numbers.append(number)
             number += len(spanned)
         return np.array(numbers, np.int64), list(zip(*rows, strict=True)) or [()] * len(self.names)
+
+    def _misfit(self, line: int, misfits: dict[int, str]) -> DataError:
+        """The refusal of a line of the wrong width. Such lines in a run may be a footer."""
+        end = next(number for number in range(line, -1, -1) if number not in misfits)
+        way = f" If the table ends on line {end}, give {option('last_row', end)}."
+        has_rows = end > self._dialect.lines_before_rows
+        return DataError(misfits[line] + way * has_rows, self.source, line)
 
     @cached_property
     def _number_columns(self) -> list[int]:
@@ -234,8 +242,7 @@ class CsvTable(RawTable):
         counts = f"the row has {plural(len(fields), 'value')} for {plural(width, 'column')}"
         if len(fields) < width:
             raise ValueError(
-                f"a value is lacking: {counts}. Leave a missing value's place empty or write ?, "
-                "and remove any notes between or below the rows."
+                f"a value is lacking: {counts}. Leave a missing value's place empty or write ?."
             )
         values = list(map(self.tokenizer.value, fields))
         if not values[width]:
