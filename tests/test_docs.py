@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -24,6 +25,7 @@ RUN_ELSEWHERE = {
     "sparse-and-text.md": 3,  # Below.
     "extending.md": 1,  # In test_extending.py.
     "experiments.md": 1,  # In experiments/test_cluster.py, on a port that is free.
+    "noise-study.md": 3,  # Below, on less data.
     "streams.md": 1,  # Below, with the public data.
 }
 TIMED = re.compile(r"\b(Train|Test|Seconds|Gain|Crossing|Share %|Score|EOQ window|K|h)(?=  |$)")
@@ -98,6 +100,19 @@ def test_the_commands_on_text_run_on_a_file_of_reviews(checkout, mdem):
     )
     assert predicted.split() == ["predicted", "good", "bad"]
     assert "FilteredClassifier" in compared
+
+
+def test_the_commands_of_the_noise_study_run_on_less_data(checkout, mdem):
+    job = tomllib.loads((checkout / "docs/study.toml").read_text())
+    job |= {"datasets": ["arff/labor.arff"], "learners": ["mdem1"], "split": 0.7}
+    (checkout / "study.toml").write_text(
+        "".join(f"{k} = {json.dumps(v)}\n" for k, v in job.items())
+    )
+    for line in "".join(blocks(ROOT / "docs/noise-study.md", "text")).splitlines():
+        done = mdem(*shlex.split(line)[1:], cwd=checkout)
+    assert "over no filter with 20% boundary noise" in done.stdout
+    assert all(f"\n{name} & " in (checkout / "tables.tex").read_text() for name in job["filters"])
+    assert (checkout / "gain.pdf").read_bytes().startswith(b"%PDF")
 
 
 @pytest.mark.weka

@@ -88,7 +88,7 @@ def _announce_changes(plan: Plan, results: Store) -> None:
     manifest = results.latest_manifest()
     with store.parsing(results.path):
         before = {d["name"]: d["content_hash"] for d in manifest["datasets"]} if manifest else {}
-    for source in plan.sources:
+    for source in (source for source in plan.sources if not source.is_honest):
         if before.get(source.data.schema.name, source.content_hash) != source.content_hash:
             cause = "the data has changed since the last run, whose results on it no longer count."
             note(cause, str(source.path))

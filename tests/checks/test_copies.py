@@ -117,7 +117,10 @@ def test_a_run_gives_the_figures_of_compare(mdem, arff, tmp_path):
     rows.to_csv(tmp_path / "two.csv", index=False)
     job = 'datasets = ["one.arff", "two.csv"]\nlearners = ["mdem2"]\nfolds = 3\n'
     (tmp_path / "job.toml").write_text(job)
-    mdem("run", "job.toml", "-o", "out", "-j", "1", cwd=tmp_path)
+    for _ in range(2):
+        assert (
+            "has changed" not in mdem("run", "job.toml", "-o", "out", "-j", 1, cwd=tmp_path).stderr
+        )
     ran = pd.DataFrame(json.loads(mdem("report", "out", "--format", "json", cwd=tmp_path).stdout))
     table = compare([tmp_path / "one.arff", tmp_path / "two.csv"], "mdem2", folds=3).table
     fields = ["accuracy", "honest_accuracy", "p_value", "class_column"]

@@ -85,7 +85,7 @@ def test_it_says_when_there_are_too_few_datasets(filters, needed):
         gains = np.arange(1, datasets + 1)[:, None, None] * np.ones((1, filters))
         table = gain_table(study(gains))
         assert table.rows[1][1].endswith("+") == (datasets == needed)
-        assert (f"needs {needed} to be significant" in table.notes[-1]) == (datasets < needed)
+        assert (f"takes at least {needed}," in table.notes[-1]) == (datasets < needed)
 
 
 def test_a_missing_result_leaves_out_only_its_own_dataset():

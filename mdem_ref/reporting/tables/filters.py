@@ -78,8 +78,8 @@ def _too_few(level: Standings) -> str | None:
     if len(level.datasets) == 1 or most >= (needed := datasets_for_wilcoxon(filters, level.alpha)):
         return None
     return (
-        f"There are too few datasets to prove anything: with {plural(filters, 'filter')}, even a "
-        f"win on every one needs {needed} to be significant at {level.alpha:g}, and not {most}."
+        f"There are too few datasets to prove anything: with {plural(filters, 'filter')}, "
+        f"significance at {level.alpha:g} takes at least {needed}, not {most}."
     )
 
 
