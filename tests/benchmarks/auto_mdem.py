@@ -91,7 +91,7 @@ def measured(data, name, count):
     """Per cent correct, log loss and CPU seconds, on the folds of `mdem compare`."""
     learner, folds, stopwatch = create_learner(name), Folds(data.y, count, 1, True), Stopwatch()
     correct = loss = 0
-    for train, test in map(folds.split, range(count)):
+    for train, test in folds:
         with stopwatch.running():
             prediction = learner.fit(data.take(train)).predict_rows(data.take(test))
         correct += (prediction.codes == data.y[test]).sum()
