@@ -188,7 +188,7 @@ class _Weighing:
             weights = likeliest_weights(votes[:, usable], training.y[usable], row_weights)
             scores = np.tensordot(weights, votes, 1)
             loss = -row_weights @ log_softmax(scores)[training.membership][usable]
-            self._fits[names] = _Fit(weights, scores, loss)
+            self._fits[names] = _Fit(weights, scores, float(loss))
         return self._fits[names]
 
 

@@ -251,7 +251,7 @@ def _grow(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
     target, columns, highest, nominal, draws = search
     column, low, high, own = splits[0], splits[1], splits[2], slopes[target]
     table, best = np.zeros((_NODES // 2, GAP + 2), np.int64), np.full(_NODES, LEAST_GAIN)
-    left, level, end = np.arange(_NODES), 0, 1
+    left, wholes, level, end = np.arange(_NODES), np.zeros(_NODES, np.int64), 0, 1
     nodes[:] = 0
     for tried in columns:
         for j in tried:
@@ -259,18 +259,21 @@ def _grow(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
             for i in range(len(own)):
                 table[nodes[i], values[i]] += own[i]
             for node in range(level, end):
-                whole = right = 0
-                for b in range(highest[j] + 1):
-                    whole += table[node, b]
+                if j == tried[0]:
+                    for b in range(highest[j] + 1):
+                        wholes[node] += table[node, b]
+                whole, right = wholes[node], 0
                 unsplit = _worth(whole)
                 for b in range(highest[j], -1, -1):
                     if not table[node, b]:
                         continue
                     right = table[node, b] + (0 if nominal[j] else right)
                     table[node, b] = 0
-                    gain = _worth(whole - right) + _worth(right) - unsplit
                     total, side = whole & _CURVATURE, right & _CURVATURE
-                    if gain > best[node] and min(side, total - side) >= ROW:
+                    if min(side, total - side) < ROW:
+                        continue
+                    gain = _worth(whole - right) + _worth(right) - unsplit
+                    if gain > best[node]:
                         gap_left = draws[node] % total >= side
                         best[node], column[node], low[node] = gain, j, b
                         high[node] = b if nominal[j] else GAP - gap_left

@@ -89,7 +89,8 @@ class Columns(Fitted):
         dates = numbers[self._numeric.searchsorted(self._calendar[:, 0])]
         calendar = map(_calendar_part, dates, self._calendar[:, 1])
         codes = np.nan_to_num(X.T[self._labelled], nan=-1).astype(np.int64)
-        return [*numbers, *flags, *calendar, *map(np.take, self._tables, codes)]
+        looked_up = (table[own] for table, own in zip(self._tables, codes, strict=True))
+        return [*numbers, *flags, *calendar, *looked_up]
 
     def _binned(self, columns: list[Floats], chosen: Bools) -> Bins:
         bins = np.empty((chosen.sum(), len(columns[0])), np.uint8)
@@ -114,7 +115,8 @@ def _calendar_part(times: Floats, part: int) -> Floats:
     """Of milliseconds since 1970. Monday and January are 0."""
     days = np.floor(times / _DAY)
     if part == HOUR:
-        return np.floor((times - days * _DAY) / (_DAY / 24))
+        hours: Floats = np.floor((times - days * _DAY) / (_DAY / 24))
+        return hours
     whole = np.nan_to_num(days).clip(-_FARTHEST_DAY, _FARTHEST_DAY).astype(np.int64)
     if part == WEEKDAY:
         return np.where(np.isnan(times), np.nan, (whole + 3) % 7)

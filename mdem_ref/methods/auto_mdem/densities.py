@@ -169,7 +169,8 @@ class Standardised(Fitted):
 
     def unknown(self, X: Floats) -> Bools:
         """(rows, features that vary): True for a missing number that has no flag to say so."""
-        return self._marginals.unexpected_gaps(X).take(self._features[self._used, 0], axis=1)
+        gaps: Bools = self._marginals.unexpected_gaps(X).take(self._features[self._used, 0], axis=1)
+        return gaps
 
 
 class Discriminant(Fitted):

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from collections.abc import Callable
 from functools import cache
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
@@ -10,7 +11,7 @@ import numpy as np
 
 from mdem_ref.base.saving import State
 
-_fields = cache(get_type_hints)
+_fields: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 class Fitted:

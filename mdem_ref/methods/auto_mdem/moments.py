@@ -92,7 +92,7 @@ class Marginals(Scales):
         return cls(weight, ever_missing, labels, low, high, count, origin + mean * span, variance)
 
     @cached_property
-    def numeric(self) -> Ints:
+    def numeric(self) -> Ints:  # type: ignore[override]
         """The places of the numeric attributes."""
         return np.delete(np.arange(len(self.ever_missing)), list(self.labels))
 
@@ -102,12 +102,12 @@ class Marginals(Scales):
         return {key: np.flatnonzero(table.any(axis=0)) for key, table in self.labels.items()}
 
     @cached_property
-    def span(self) -> Floats:
+    def span(self) -> Floats:  # type: ignore[override]
         """The highest less the lowest value of each numeric attribute."""
         return np.nan_to_num(self.high - self.low)
 
     @cached_property
-    def centre(self) -> Floats:
+    def centre(self) -> Floats:  # type: ignore[override]
         """The mean over all classes."""
         origin = np.nan_to_num(self.low)
         share = ratio(self.count, self.count.sum(axis=0))

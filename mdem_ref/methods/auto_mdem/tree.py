@@ -139,10 +139,10 @@ class _Nodes:
         return cuts
 
     def goes_right(self, values: Bins, nominal: Bools, cuts: Ints) -> Bools:
-        cuts = cuts.astype(np.uint8).repeat(self.sizes)
+        by_row = cuts.astype(np.uint8).repeat(self.sizes)
         if not nominal.any():
-            return values > cuts
-        return np.where(nominal.repeat(self.sizes), values == cuts, values > cuts)
+            return values > by_row
+        return np.where(nominal.repeat(self.sizes), values == by_row, values > by_row)
 
     def purity(self, goes_right: Bools) -> Floats:
         right = np.add.reduceat(goes_right, self._runs, dtype=np.int64)
