@@ -23,7 +23,7 @@ from mdem_ref.io.dataset import Dataset, Texts, concatenate
 from mdem_ref.io.formats import FORMATS
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole
-from mdem_ref.runtime.files import StrPath, is_written_in_place
+from mdem_ref.runtime.files import StrPath
 
 _COLUMNS = "row", "label", "checked", "fingerprint"
 
@@ -48,9 +48,7 @@ def checked_labels(reviews: list[Any], rows: Examples, codes: Texts) -> Ints:
 
 
 def check_spares_review(path: StrPath) -> None:
-    """Refuses an output that would replace an audit's list in which someone has given answers."""
-    if not Path(path).is_file() or is_written_in_place(Path(path)):
-        return
+    """Refuses to replace this file if it is an audit's list in which someone has given answers."""
     with Path(path).open("rb") as stream:
         start = stream.read(2**16)
     text = start.replace(b"\0", b"")  # Without the zeros of UTF-16.

@@ -189,8 +189,6 @@ def main(data):
     for method in METHODS.values():  # Importing and compiling are not timed.
         method(warm)
     print_group("UCI", results(development(data), SEEDS))
-    best = {name: METHODS[name] for name in ("audit", "forest")}
-    print_group("UCI, whole", results(development(data), SEEDS, best, most=None))
     if sets := keel_sets():
         print_group("KEEL", results(sets, SEEDS[:1]))
 

@@ -195,6 +195,7 @@ def test_a_list_is_replaced_only_while_it_has_no_answers(desk, flag):
     desk.run(flag, "review.csv")
     before = (desk.folder / desk.save(encoding="utf-16", delimiter="\t")).read_bytes()
     assert "replace a review" in desk.run(flag, "review.csv", code=2).stderr
+    desk.mdem("convert", "data.csv", "review.csv", cwd=desk.folder, code=2)
     assert (desk.folder / "review.csv").read_bytes() == before
 
 
