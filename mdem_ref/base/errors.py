@@ -47,6 +47,15 @@ def note(cause: str, source: str | None = None, line: int | None = None) -> None
     _show(_located(cause, source, line), DataNote)
 
 
+@contextmanager
+def messages_at_end() -> Iterator[None]:
+    """Give the block's notes and warnings after it, so that --strict cannot stop it midway."""
+    with warnings.catch_warnings(record=True) as held:
+        yield
+    for each in held:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
+
+
 def _show(message: str, kind: type[DataWarning]) -> None:
     """It is about the data, so it shows no path or line of this project's code."""
     warnings.warn_explicit(message, kind, "mdem_ref", 0, "mdem_ref", _already_shown)

@@ -1,6 +1,6 @@
 """Predicting a file's classes with a saved model, by the likeliest class, a threshold or costs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.columns import match_names
-from mdem_ref.base.errors import DataError, note, plural, shown, warn
+from mdem_ref.base.errors import DataError, messages_at_end, note, option, plural, shown, warn
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.schema import CLASS, Examples
 from mdem_ref.base.threshold import ROUNDING, Threshold
@@ -75,10 +75,19 @@ class Predictions:
 
 
 @last_job()
-def predict(model: StrPath, source: StrPath, output: StrPath, asked: PredictOptions) -> Predictions:
-    """Write the class of each row, after the columns that it carries."""
+def predict(
+    model: StrPath,
+    source: StrPath,
+    output: StrPath,
+    asked: PredictOptions,
+    record: Callable[[Predictions], None] = lambda result: None,
+) -> Predictions:
+    """Write the class of each row, after the columns that it carries.
+
+    `record` gets the result before the last warnings are given, since --strict stops at those.
+    """
     format_name, saved = choose_format(output, asked.to, "csv"), load_trained(model)
-    predictor = Predictor(saved, asked)
+    predictor = Predictor(saved, asked, record)
     with open_writer(output, format_name, keep_formulas=asked.keep_formulas) as write:
         for chunk in predictor.predictions(source, _reading(source, saved, asked, format_name)):
             write(chunk)  # With --strict, a warning at the end stops the output.
@@ -124,6 +133,7 @@ class Predictor:
 
     model: SavedModel
     asked: PredictOptions
+    record: Callable[[Predictions], None] = lambda result: None
     result: Predictions = field(default_factory=Predictions)
     _unknown: tuple[str, int] | None = None  # The first class not seen in training, and its line.
 
@@ -185,13 +195,9 @@ class Predictor:
             made = self._answer(rows)
             feed.add_answered(rows, *made.chances)
             yield self._predicted(chunk, rows, model.decided(made, self._rule), matching)
-        drift = feed.finish()
-        if matching.is_guess:  # What was scored was some other column.
-            self.result, self._unknown = Predictions(self.result.rows), None
-            self._scorer = Scorer(self._classes, self._scorer.metrics)
-        self.result.by_class = dict(zip(self._classes, self._given.tolist(), strict=True))
-        self.result.class_column, self.result.drift = matching.names[CLASS], drift
-        self._finish(matching.first.source)
+        with messages_at_end():
+            self._finish(matching, feed.finish())
+            self.record(self.result)
 
     def _predicted(
         self, chunk: Dataset, rows: Examples, made: Prediction, matching: Matching
@@ -240,8 +246,13 @@ class Predictor:
             self._unknown = self._unknown or (label, int(chunk.lines[unknown[0]]))
             self.result.unknown_rows += len(unknown)
 
-    def _finish(self, source: str | None) -> None:
-        self.result.scores = self._scorer.scores()
+    def _finish(self, matching: Matching, drift: dict[str, Any]) -> None:
+        if matching.is_guess:  # What was scored was some other column.
+            self.result, self._unknown = Predictions(self.result.rows), None
+            self._scorer = Scorer(self._classes, self._scorer.metrics)
+        self.result.by_class = dict(zip(self._classes, self._given.tolist(), strict=True))
+        self.result.class_column, self.result.drift = matching.names[CLASS], drift
+        self.result.scores, source = self._scorer.scores(), matching.first.source
         if not self.result.rows:
             warn("there are no rows to predict.", source)
         elif self.asked.metrics and not self.result.labelled_rows:
@@ -255,5 +266,7 @@ class Predictor:
                 else "No row has a class that was, so there is no accuracy."
             )
             hint = relabel_hint(label, self.model.schema.classes)
+            if not hint and unknown == labelled:
+                hint = f" If they were renamed, map them with {option('relabel', 'OLD=NEW')}."
             cause = f"the class {shown(label)} was not seen in training. {effect}{hint}"
             warn(cause, source, line)

@@ -114,6 +114,23 @@ def test_a_model_that_has_fallen_to_chance(predict, run, trained):
     run("predict", trained, rows, "--strict", code=2)
 
 
+def test_the_summary_has_the_figures_where_strict_stops_the_job(predict, run, trained, tmp_path):
+    rows = orders(1000).assign(late=orders(1000, seed=2).late, depot="east")
+    said, drift = predict(rows)
+    run("predict", trained, rows, "--strict", "--summary", "s.json", "-o", "out.csv", code=2)
+    entry = json.loads((tmp_path / "s.json").read_text())["files"][0]
+    assert (entry["status"], entry["rows"], entry["warnings"]) == ("failed", 1000, said[:1])
+    assert entry["drift"] == drift
+    assert drift["columns"]["depot"]["shift"] == pytest.approx(0.8, abs=0.03)
+    assert ("output" in entry, (tmp_path / "out.csv").exists()) == (False, False)
+
+
+def test_renamed_classes_get_a_way_out(predict):
+    rows = orders(200)
+    (said,), _ = predict(rows.assign(late=rows.late.map({"yes": "overdue", "no": "punctual"})))
+    assert "--relabel OLD=NEW" in said
+
+
 def test_a_harder_mix_of_classes_or_a_threshold_is_no_loss_of_skill(predict):
     rows = orders(3000)
     assert not any("worse" in each for each in predict(rows[rows.late == "yes"])[0])

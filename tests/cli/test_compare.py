@@ -89,6 +89,11 @@ def test_outputs_follow_their_endings_and_agree(mdem, iris, tmp_path):
     assert float(record["per_class.Iris-setosa.recall"]) == right.count("Iris-setosa") / 50
 
 
+def test_an_ending_that_no_report_has_is_told_the_usable_ones(mdem, iris, tmp_path):
+    said = mdem("compare", iris, "-o", tmp_path / "table.xlsx", code=2).stderr
+    assert "End the name in one of .txt, .csv, .json" in said
+
+
 def test_the_html_report_leads_with_its_conclusion(mdem, iris):
     page = mdem("compare", iris, "-l", "mdem1", "--format", "html").stdout
     parts = ["mdem1 is the most accurate", "<table", "confusion matrix", "mdem compare"]

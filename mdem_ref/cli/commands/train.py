@@ -118,17 +118,19 @@ def predict(
     outputs = files.outputs(output, options.to or "csv")
 
     def predict_one(source: str, entry: Entry) -> None:
+        def record(done: job.Predictions) -> None:
+            entry.counts = {
+                "rows": done.rows,
+                "class_column": done.class_column,
+                "predicted": done.by_class,
+                "labelled": done.labelled_rows,
+                **(done.scores.figures if done.scores else {}),
+                "drift": done.drift,
+            }
+
         check_outputs([model, *files.names, options.costs], outputs[source])
-        done = job.predict(model, source, str(outputs[source]), options)
-        entry.counts = {
-            "output": outputs[source],
-            "rows": done.rows,
-            "class_column": done.class_column,
-            "predicted": done.by_class,
-            "labelled": done.labelled_rows,
-        }
-        entry.counts |= done.scores.figures if done.scores else {}
-        entry.counts["drift"] = done.drift
+        done = job.predict(model, source, str(outputs[source]), options, record)
+        entry.counts["output"] = outputs[source]
         if text := scores_text(done):
             tell(f"{source}: {text}" if files.many else text)
 

@@ -30,8 +30,11 @@ def choose_format(name: str | None, output: Path | None) -> str:
     for known, endings in ENDINGS.items():
         if output.suffix.lower() in endings:
             return known
+    usable = ", ".join(endings[0] for endings in ENDINGS.values())
     raise DataError(
-        f"its ending implies no format. Add {option('format')}: {choices}.", str(output)
+        f"its ending implies no format of a report. End the name in one of {usable}, or add "
+        f"{option('format')}: {choices}.",
+        str(output),
     )
 
 
