@@ -44,9 +44,12 @@ def run(mdem, tmp_path, payments):
     ("label", "rows", "code"), [("florist", 1, 0), ("florist", 200, 2), ("Kiosk", 1, 2)]
 )
 def test_a_few_new_labels_are_a_note_but_many_or_a_slip_a_warning(run, payments, label, rows, code):
-    payments["merchant"] = [label] * rows + ["garage"] * (700 - rows)
+    # With both spellings in the file, the reader would warn first.
+    payments["merchant"] = payments["merchant"].replace(label.lower(), "garage")
+    payments.loc[: rows - 1, "merchant"] = label
     done, _ = run(payments, "predict", "model.json", "rows.csv", code=code)
     assert f"Such labels count as missing: {rows} of 700 rows" in done.stderr
+    assert "has moved" not in done.stderr
 
 
 def test_an_update_gets_the_checks_of_predict(run, payments, tmp_path):
