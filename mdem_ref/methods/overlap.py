@@ -16,6 +16,7 @@ _MOST_FALL = 1 / 10
 _LUCK = 2.5  # Standard errors.
 _LEAST_NOISE = 1 / 4  # As a share of all the contradictions.
 _SWAMPED = 2  # Up to this many times the common rate, most such labels are flips.
+_FEWEST_BACK = 3  # The rows that show a pair to be confused both ways.
 
 
 def separable_pairs(confidence: Floats, predicted: Ints, y: Ints, classes: int) -> Bools:
@@ -40,6 +41,7 @@ def separable_pairs(confidence: Floats, predicted: Ints, y: Ints, classes: int) 
     rows = np.maximum(mixed + right[:, :, None] + right[:, None, :], 1)
     # The table has given the proof. Asking it again of a pair's few rows would spare plain noise.
     level = _levels_off(mixed, rows, 2, margin=0) & _reaches_sure_rows(counts)
+    level &= ~_lopsided(counts[1], predictions[1])
     # A small class can be lost in a large one while few of the pair's rows are contradicted.
     overall, floor, _ = mixed / rows
     sizes = counts[0] + right[0]
@@ -64,6 +66,20 @@ def _levels_off(contradictions: Floats, rows: Floats, classes: int, margin: floa
     slight = _MOST_FALL * np.minimum(floor, guessing - floor)
     level = floor - surest <= np.maximum(_LUCK * np.sqrt(2) * error, slight)
     return np.asarray(apart & level & (floor <= 2 * HIGHEST_RATE * guessing))
+
+
+def _lopsided(counts: Floats, predictions: Floats) -> Bools:
+    """Whether a pair is confused both ways, and one way over twice as often.
+
+    Plain noise runs both ways alike, or one way. This is the mark of a risk factor instead, as when
+    70% of smokers and 5% of the others are ill.
+    """
+    rows = np.maximum(predictions, 1)
+    rate = counts / rows
+    variance = rate * (1 - rate) / rows
+    margin = np.maximum(_LUCK * np.sqrt(variance + variance.T), rate.T)
+    exceeds = (rate - rate.T > margin + TIE) & (counts.T >= _FEWEST_BACK)
+    return np.asarray(exceeds | exceeds.T)
 
 
 def _reaches_sure_rows(contradictions: Floats) -> Bools:

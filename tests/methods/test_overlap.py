@@ -31,6 +31,14 @@ def bells(case, rows=2000):
     return X, (true + flipped * random.integers(1, classes, rows)) % classes, flipped
 
 
+def smokers(rows=1000):
+    """X and y. 70% of the smokers are ill, and 5% of the others. No label is wrong."""
+    random = np.random.default_rng(5)
+    smokes = random.random(rows) < 0.5
+    ill = random.random(rows) < np.where(smokes, 0.7, 0.05)
+    return np.column_stack([smokes, random.normal(size=(rows, 2))]), ill.astype(np.int64)
+
+
 def sparing():
     auto = AutoIPPM()
     auto.spare_overlap = True
@@ -71,6 +79,12 @@ def test_flips_in_one_direction_are_cleaned():
     true = y ^ flipped
     keep = audit((X, true & ~flipped)).keep
     assert keep[flipped & (true == 1)].mean() < 0.05
+
+
+def test_the_exceptions_to_a_risk_factor_are_kept():
+    result = audit(smokers())
+    assert result.keep.all()
+    assert result.spared > 100
 
 
 def test_a_pair_that_overlaps_is_spared_while_the_other_classes_are_cleaned():

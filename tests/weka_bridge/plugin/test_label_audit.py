@@ -11,7 +11,7 @@ from mdem_ref.learners.audit import LabelAudit
 from mdem_ref.learners.registry import create_learner
 from tests.examples import make_examples
 from tests.learners.audit.test_method import blobs, fraud
-from tests.methods.test_overlap import OVERLAPPING, SEPARATE, bells
+from tests.methods.test_overlap import OVERLAPPING, SEPARATE, bells, smokers
 from tests.weka_bridge.plugin.helpers import awkward_rows, part, stored, trained
 from weka_bridge.crosscheck.agreement import Sample
 from weka_bridge.jvm import java_class
@@ -107,9 +107,10 @@ def test_filtered_classifier_trains_on_the_kept_rows_and_can_be_saved(make):
         np.testing.assert_allclose(each.distributionsForInstances(data), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("case", [*list(CASES)[:5], *OVERLAPPING, *SEPARATE])
+@pytest.mark.parametrize("case", [*list(CASES)[:5], *OVERLAPPING, *SEPARATE, "smokers"])
 def test_it_changes_the_rows_that_python_tells_from_overlap(make, case):
-    rows = CASES[case] if case in CASES else make_examples(*bells(case)[:2])
+    cases = CASES | {"smokers": make_examples(*smokers())}
+    rows = cases[case] if case in cases else make_examples(*bells(case)[:2])
     found = findings(rows, "NB")
     audit = make(AUDIT_CLASS, f"-A relabel -L 0.999 -W {NAIVE_BAYES}")
     output = filtered(audit, to_instances(rows))

@@ -22,6 +22,7 @@ final class Overlap {
   private static final double LUCK = 2.5;
   private static final double LEAST_NOISE = 0.25;
   private static final double SWAMPED = 2;
+  private static final double FEWEST_BACK = 3;
 
   /** Rows by prediction and label: all of them, the surer half and the surest quarter. */
   private final double[][][] counts;
@@ -90,7 +91,20 @@ final class Overlap {
   /** The table has given the proof, so a pair's few rows need no margin. */
   private boolean isLevel(int k, int j) {
     return levelsOff(mixed(k, j), rows(k, j), 2, 0)
-        && reachesSureRows(parts(p -> counts[p][k][j]));
+        && reachesSureRows(parts(p -> counts[p][k][j]))
+        && !isLopsided(k, j)
+        && !isLopsided(j, k);
+  }
+
+  /** Plain noise runs both ways alike, or one way. Unlike rates are the mark of a risk factor. */
+  private boolean isLopsided(int k, int j) {
+    double rows = Math.max(predicted[HALF][k], 1);
+    double rowsBack = Math.max(predicted[HALF][j], 1);
+    double rate = counts[HALF][k][j] / rows;
+    double back = counts[HALF][j][k] / rowsBack;
+    double variance = rate * (1 - rate) / rows + back * (1 - back) / rowsBack;
+    return counts[HALF][j][k] >= FEWEST_BACK
+        && rate - back > Math.max(LUCK * Math.sqrt(variance), back) + TIE;
   }
 
   /** A small class can be lost in a large one while few of the pair's rows are contradicted. */
