@@ -212,8 +212,13 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> N
             raise DataError(f"there is no {kind} {name!r}.{hint}")
 
 
-class _OfTwo(Protocol[_R_co]):
-    def __call__(self, first: Any, second: Any, /) -> _R_co: ...
+# By the arguments' names: a function that fitted two overloads below would lose its types.
+class _OfModel(Protocol[_R_co]):
+    def __call__(self, model: Any, data: Any) -> _R_co: ...
+
+
+class _OfJob(Protocol[_R_co]):
+    def __call__(self, job: Any, output: Any) -> _R_co: ...
 
 
 class _AddsKeywords(Protocol[_P]):
@@ -222,7 +227,9 @@ class _AddsKeywords(Protocol[_P]):
     @overload
     def __call__(self, function: Callable[[Any], _R]) -> Callable[Concatenate[Any, _P], _R]: ...
     @overload
-    def __call__(self, function: _OfTwo[_R]) -> Callable[Concatenate[Any, Any, _P], _R]: ...
+    def __call__(self, function: _OfModel[_R]) -> Callable[Concatenate[Any, Any, _P], _R]: ...
+    @overload
+    def __call__(self, function: _OfJob[_R]) -> Callable[Concatenate[Any, Any, _P], _R]: ...
 
 
 def _is_rows_and_labels(X: Any = None, y: Any = None) -> bool:

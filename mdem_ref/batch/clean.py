@@ -18,8 +18,9 @@ from mdem_ref.base.saving import today
 from mdem_ref.base.schema import CLASS, Examples
 from mdem_ref.base.specs import DEFAULT_WINDOW
 from mdem_ref.batch.options import DEFAULT_FILTER, CleanOptions
-from mdem_ref.batch.saved import FILTERS, JSON, PartChecksum, SavedModel
-from mdem_ref.checks.feed import UpdateCheck
+from mdem_ref.batch.saved import FILTERS, JSON, SavedModel
+from mdem_ref.checks.repeats import PartChecksum
+from mdem_ref.checks.update import UpdateCheck
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.selection import with_coded_class
 from mdem_ref.io.dataset import Dataset
@@ -100,7 +101,7 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
         writers = [
             stack.enter_context(writer(*each)) for each in (*formats.items(), *others.items())
         ]
-        cleaner, checksum = _Cleaner(saved), PartChecksum()
+        cleaner, checksum = _Cleaner(saved), PartChecksum(saved.parts)
         feed = (
             UpdateCheck(matching, saved.ranges, None, asked.force) if saved.schema.width else None
         )
@@ -114,7 +115,7 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
             parts = cleaner.split(with_coded_class(chunk, cast(int, matching.places[CLASS])), rows)
             for write, part in zip(writers, parts, strict=False):
                 write(part)
-        if is_repeat := str(checksum) in saved.parts and not asked.force:
+        if is_repeat := checksum.is_repeat and not asked.force:
             cause = "these same rows were given before, so the filter knew their labels."
             warn(f"{cause} Its state is unchanged; --force counts them twice.", first.source)
         elif feed:
@@ -123,7 +124,7 @@ def clean(source: StrPath, output: StrPath, asked: CleanOptions) -> Cleaning:
         _check(result, cleaner.order, 1 if asked.force else asked.max_loss, first.source)
         if state and draft:
             if not is_repeat:
-                saved.add_part(checksum, first.source)
+                saved.parts = checksum.remembered(asked.force, first.source)
                 saved.dates["updated" if feed else "trained"] = today()
             try:
                 draft.write(Path(state).read_bytes() if is_repeat else JSON.encode(saved, state))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, plural, shown, warn
+from mdem_ref.base.histograms import effective_rows
 from mdem_ref.base.saving import State
 from mdem_ref.base.threshold import ROUNDING, Threshold
 from mdem_ref.batch.held_out import HeldOut
@@ -142,6 +143,6 @@ def _interval(share: float, weights: Floats) -> list[float]:
     """Wilson's 95% interval for a share of rows with these weights."""
     if not len(weights):
         return [0.0, 1.0]
-    slack = _Z**2 * float(np.sum((weights / weights.sum()) ** 2))
+    slack = _Z**2 / effective_rows(weights)
     half = math.sqrt(slack * max(share * (1 - share), 0) + slack**2 / 4)
     return [(share + slack / 2 + sign * half) / (1 + slack) for sign in (-1, 1)]

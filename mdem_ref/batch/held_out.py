@@ -11,14 +11,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import Examples, Schema, joined, latest
 from mdem_ref.batch.saved import SavedModel
-from mdem_ref.checks.copies import copy_groups
+from mdem_ref.checks.copies import copy_groups, occurrences
 from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.evaluation.design import MAX_CLASSES
 from mdem_ref.evaluation.options import DEFAULT_SEED
@@ -87,7 +86,7 @@ class TrainingSample:
             tests = [(0, step if self.in_order else min(1 - learned, _MOST_TESTED / len(rows)))]
         share = stands_for / stands_for.max()
         weighted = replace(rows, weights=rows.weights * share)
-        is_due = by_weight | (_ranks(rows.y) < share * np.bincount(rows.y)[rows.y])
+        is_due = by_weight | (occurrences(rows.y) < share * np.bincount(rows.y)[rows.y])
         for start, end in tests:
             is_learned = (places >= end) & (places < end + learned)
             is_learned |= (places < start) & (not self.in_order)
@@ -104,11 +103,6 @@ def _keeps_codes(old: Schema, new: Schema) -> bool:
     return old is new or all(not a or a == (b or ())[: len(a)] for a, b in pairs)
 
 
-def _ranks(y: Ints) -> Ints:
-    """How many earlier rows are of each one's class."""
-    return np.asarray(pd.Series(y).groupby(y).cumcount(), np.int64)
-
-
 def _places(rows: Examples) -> Floats:
     """Spreads each class's rows, which are in random order, from 0 to 1. Copies share a place."""
     groups = copy_groups(rows)
@@ -117,7 +111,7 @@ def _places(rows: Examples) -> Floats:
     )[1:]
     y, generator = rows.y[firsts], np.random.default_rng(DEFAULT_SEED)
     order = generator.permutation(len(y))  # A row with many copies would tend to come first.
-    ranks = _ranks(y[order])[order.argsort()] + generator.random(y.max() + 1)[y]
+    ranks = occurrences(y[order])[order.argsort()] + generator.random(y.max() + 1)[y]
     return np.asarray(ranks / np.bincount(y)[y])[groups]
 
 

@@ -193,7 +193,7 @@ class Predictor:
         )
         for chunk, rows in matching:
             made = self._answer(rows)
-            feed.add_answered(rows, *made.chances)
+            feed.add(rows, *made.chances)
             yield self._predicted(chunk, rows, model.decided(made, self._rule), matching)
         with messages_at_end():
             self._finish(matching, feed.finish())

@@ -1,6 +1,5 @@
 """A saved model or filter, and the formats of its file: JSON, and those of providers."""
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,13 +10,12 @@ from typing import Any, Self
 import numpy as np
 
 from mdem_ref.base.arrays import Floats
-from mdem_ref.base.errors import DataError, warn
+from mdem_ref.base.errors import DataError
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import label_text
 from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import State, envelope_text, is_saved_file, load_state
 from mdem_ref.base.schema import Examples, Schema
-from mdem_ref.base.sparse import entries, is_sparse
 from mdem_ref.base.threshold import Threshold
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.learners.protocol import Learner, Prediction, likeliest
@@ -32,7 +30,6 @@ from mdem_ref.runtime.files import StrPath, replacing
 # Every kind of estimator that the commands save and open.
 CLASSIFIERS: tuple[type[Estimator], ...] = (MDEM, AutoMDEM, DriftMDEM)
 FILTERS: tuple[type[Estimator], ...] = (IPPM, AutoIPPM)
-_PARTS_REMEMBERED = 1000
 
 
 @dataclass
@@ -180,38 +177,10 @@ class SavedModel:
                 label = label_text(rows.schema.classes[code])
                 weights[label] = weights.get(label, 0) + float(totals[code])
 
-    def add_part(self, checksum: "PartChecksum", source: str | None) -> None:
-        """Remember a file whose rows were learned, with a warning if it was before."""
-        if (part := str(checksum)) in self.parts:
-            warn("these same rows were given before. They now count twice.", source)
-        self.parts = [*self.parts, part][-_PARTS_REMEMBERED:]
-
 
 def _held_out(method: str, rows: int, figures: Mapping[str, float | None], **more: Any) -> State:
     known = {key: float(x) for key, x in figures.items() if x is not None and np.isfinite(x)}
     return {"method": str(method), "rows": int(rows), "figures": known, **more}
-
-
-class PartChecksum:
-    """Tells one file's rows from another's, however they are spelled or cut into chunks."""
-
-    def __init__(self) -> None:
-        self._rows, self._sums = 0, [0, 0, 0]
-        self._of_texts: list[int] = []
-
-    def add(self, rows: Examples) -> None:
-        if is_sparse(X := rows.matrix):
-            places, columns, values = entries(X)
-            X = np.column_stack([places + self._rows, columns, values])
-        self._rows += len(rows)
-        arrays = (np.ascontiguousarray(each, np.float64).data for each in (X, rows.y, rows.weights))
-        self._sums = list(map(zlib.crc32, arrays, self._sums))
-        if rows.texts is not None:
-            texts = ["".join(ascii(text or "") for text in each).encode() for each in rows.texts.T]
-            self._of_texts = list(map(zlib.crc32, texts, self._of_texts or [0] * len(texts)))
-
-    def __str__(self) -> str:
-        return "-".join(f"{number:x}" for number in (self._rows, *self._sums, *self._of_texts))
 
 
 class Codec(ABC):

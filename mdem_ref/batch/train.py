@@ -28,7 +28,6 @@ from mdem_ref.batch.saved import (
     FILTERS,
     JSON,
     Codec,
-    PartChecksum,
     SavedModel,
     codec_for,
     codec_of,
@@ -36,8 +35,9 @@ from mdem_ref.batch.saved import (
     load_model,
 )
 from mdem_ref.batch.scoring import Scorer
-from mdem_ref.checks.feed import NewWords, UpdateCheck
 from mdem_ref.checks.outcomes import Outcomes
+from mdem_ref.checks.repeats import PartChecksum
+from mdem_ref.checks.update import UpdateCheck
 from mdem_ref.data.matching import Matching
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.data.selection import (
@@ -52,12 +52,12 @@ from mdem_ref.evaluation.metrics import (
     AVERAGE_PRECISION,
     CLASS_METRICS,
     COST,
-    MACRO_F1,
     USUAL_METRICS,
     Metric,
     check_metrics,
     choose_metrics,
     is_unbalanced,
+    rare_class_metric,
     rarest,
     with_chosen_metrics,
 )
@@ -130,9 +130,10 @@ def _deciding(sizes: Floats, asked: TrainOptions) -> list[Metric]:
     """The metrics by which to choose a learner, if none is named. Accuracy hides a rare class."""
     if asked.costs and not asked.decide:
         return [COST]
-    if asked.decide or asked.positive or (is_unbalanced(sizes) and np.count_nonzero(sizes) == 2):
-        return [AVERAGE_PRECISION, *CLASS_METRICS]
-    return [MACRO_F1] if is_unbalanced(sizes) else []
+    if not (is_named := asked.decide or asked.positive) and not is_unbalanced(sizes):
+        return []
+    metric = AVERAGE_PRECISION if is_named else rare_class_metric(sizes)
+    return [metric, *CLASS_METRICS] if metric.of_one_class else [metric]
 
 
 def _candidates(cells: int, source: str) -> list[str]:
@@ -445,14 +446,12 @@ def train_model(
         model.words, parts = Vocabulary.of_rows(joined(held)), (rows for rows in held)
     feed = None if is_new else UpdateCheck(matching, model.ranges, model.words, force)
     model.ranges = Ranges.empty(matching.schema.width) if is_new else model.ranges
-    checksum, order, learned = PartChecksum(), ClassOrder(), 0
-    new_words = NewWords(None if is_new else model.words)
+    checksum, order, learned = PartChecksum(model.parts), ClassOrder(), 0
     for rows in parts:
         checksum.add(rows)
         order.add(rows.y, rows.schema.classes)
         if len(used := rows if (mask := learnable(rows)).all() else rows.take(mask)):
             _learn(model, rows, used)
-            new_words.add(used)
             learned += len(used)
             if feed:
                 feed.add(used)
@@ -460,9 +459,10 @@ def train_model(
                 sample.add(used)
     if not learned:
         raise DataError(ZERO_WEIGHTS if order.counts.any() else _NO_CLASS, name)
-    if str(checksum) in model.parts and not force:
+    if checksum.is_repeat and not force:
         note("these same rows were given before, and are skipped. --force counts them twice.", name)
         return Training(model, 0)
+    model.parts = checksum.remembered(force, name)
     if feed:
         feed.report()
     _check_classes(model, name)
@@ -475,8 +475,6 @@ def train_model(
                 f"{cause} Use mdem-auto, or if this is their time order, --force.", name
             )
         warn(f"{cause} Unless they are in time order, use mdem-auto.", name)
-    new_words.report(name)
-    model.add_part(checksum, name)
     return Training(model, learned)
 
 

@@ -44,7 +44,7 @@ def copy_groups(data: Examples) -> Ints | None:
     if len(sizes) >= _FEWEST_PATTERNS and (times := np.gcd.reduce(sizes)) > 1:
         # The whole table was repeated, which shows even where chance explains each equal row.
         groups = -1 - np.arange(len(data))
-        groups[labelled] = kinds + len(sizes) * (_occurrences(kinds) // times)
+        groups[labelled] = kinds + len(sizes) * (occurrences(kinds) // times)
         return pd.factorize(groups)[0]
     return None
 
@@ -56,7 +56,7 @@ def _judge(
     most = sample_size(data.schema.width + 1)
     order = np.random.default_rng(0).permutation(len(sizes))
     repeats = order[sizes[order] > 1]
-    of_each_class = repeats[_occurrences(data.y[firsts[repeats]]) < _FEWEST_OF_A_CLASS]
+    of_each_class = repeats[occurrences(data.y[firsts[repeats]]) < _FEWEST_OF_A_CLASS]
     is_judged, is_copied = is_large.copy(), np.zeros(len(sizes), bool)
     is_judged[np.concatenate([order[:most], repeats[: most // 5], of_each_class])] = True
     rows = data.take(firsts[is_judged])
@@ -68,9 +68,9 @@ def _judge(
     return is_judged, is_copied
 
 
-def _occurrences(kinds: Ints) -> Ints:
+def occurrences(kinds: Ints) -> Ints:
     """How many earlier entries equal each."""
-    return pd.Series(kinds).groupby(kinds).cumcount().to_numpy(np.int64)
+    return np.asarray(pd.Series(kinds).groupby(kinds).cumcount(), np.int64)
 
 
 def text_codes(data: Examples) -> Floats:

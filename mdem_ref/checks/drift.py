@@ -7,7 +7,7 @@ a million rows none for a trifle.
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -89,8 +89,8 @@ class DriftCheck(FeedCheck):
         training: Ranges | None,
         words: Vocabulary | None,
         is_pipe: bool,
-        held_out: State | None,
-        answer: Callable[[Examples], tuple[Ints, Floats | None]],
+        held_out: State | None = None,
+        answer: Callable[[Examples], tuple[Ints, Floats | None]] | None = None,
     ) -> None:
         self._usual = training.histograms if training else {}
         self._classes = list(map(label_text, matching.schema.classes))
@@ -104,16 +104,16 @@ class DriftCheck(FeedCheck):
         super()._start_stretch()
         self._latest = _Counts(self._usual, self._classes)
 
-    def add_answered(self, rows: Examples, codes: Ints, probabilities: Floats | None) -> None:
-        """Count a chunk's rows, with what `answer` gives for them."""
+    def add(self, rows: Examples, *answers: Any) -> None:
+        """Count a chunk's rows. With `held_out`, `answers` are what `answer` gives for them."""
         for counts in {self._whole, self._latest}:
             counts.histograms = with_rows(counts.histograms, rows)
             if self._held_out:
-                counts.outcomes.add(rows, codes, probabilities)
+                counts.outcomes.add(rows, *answers)
         if (probed := self._probed) is None or len(probed) < _ROWS_TO_PROBE:
             more = sampled(rows, _ROWS_TO_PROBE)
             self._probed = more if probed is None else joined([probed, more])
-        self.add(rows)
+        super().add(rows)
 
     def report(self) -> None:
         super().report()
@@ -175,12 +175,7 @@ class DriftCheck(FeedCheck):
             and j not in told
             and self._is_beyond_chance(shift.before, shift.now, shift.choices * len(shifts))
         }
-        if moved:  # In one warning, since --strict stops at the first.
-            self._told.update((j, "moved") for j in moved)
-            sentences = [self._described(j, moved[j]) for j in list(moved)[:_MOST_DESCRIBED]]
-            if rest := [self._matching.names[j] for j in moved][_MOST_DESCRIBED:]:
-                sentences.append(f"More have moved: {listed(rest)}.")
-            warn(when + " ".join(sentences), self._source)
+        self._tell_of_moved(moved, when)
         for name, before, now in skill:
             if (
                 now.value < before.value
@@ -209,14 +204,23 @@ class DriftCheck(FeedCheck):
                     self._source,
                 )
 
-    def _described(self, j: int, shift: Shift) -> str:
-        self._reliance[j] = reliance = self._measured_reliance(j)
-        relies = next(words for least, words in _RELIANCE if reliance >= least)
-        return (
-            f"{shown(self._matching.names[j])} has moved: it is {shift.values} in "
-            f"{shift.now.value:.0%} of the rows, against {shift.before.value:.0%} in training. "
-            f"The model {relies} it ({reliance:.2f}, on a scale of 0 to 1)."
-        )
+    def _tell_of_moved(self, moved: dict[int, Shift], when: str) -> None:
+        """In one warning, since --strict stops at the first."""
+        self._told.update((j, "moved") for j in moved)
+        sentences = []
+        for j, shift in list(moved.items())[:_MOST_DESCRIBED]:
+            sentences.append(
+                f"{shown(self._matching.names[j])} has moved: it is {shift.values} in "
+                f"{shift.now.value:.0%} of the rows, against {shift.before.value:.0%} in training."
+            )
+            if self._answer:
+                self._reliance[j] = reliance = self._measured_reliance(j)
+                relies = next(words for least, words in _RELIANCE if reliance >= least)
+                sentences.append(f"The model {relies} it ({reliance:.2f}, on a scale of 0 to 1).")
+        if rest := [self._matching.names[j] for j in moved][_MOST_DESCRIBED:]:
+            sentences.append(f"More have moved: {listed(rest)}.")
+        if sentences:
+            warn(when + " ".join(sentences), self._source)
 
     def _measured_reliance(self, j: int) -> float:
         """How far scores move when the column gets values as in training, against a change of row.
@@ -239,6 +243,7 @@ class DriftCheck(FeedCheck):
         return moved and moved / max(moved, float(np.abs(own - random.permutation(other)).sum()))
 
     def _scores(self, rows: Examples) -> Floats:
+        assert self._answer is not None
         codes, probabilities = self._answer(rows)
         if probabilities is None:
             return np.asarray(codes[:, None] == np.arange(len(self._classes)), np.float64)

@@ -1,20 +1,19 @@
 """Noticing that new rows are unlike those of training, as when their source breaks."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.columns import Unseen, are_few
-from mdem_ref.base.errors import DataError, listed, note, option, plural, shown, warn
-from mdem_ref.base.histograms import Histogram
-from mdem_ref.base.labels import Labels, is_doubtful_label, label_text, normalised
+from mdem_ref.base.errors import note, option, plural, shown, warn
+from mdem_ref.base.labels import Labels
 from mdem_ref.base.ranges import Ranges
-from mdem_ref.base.schema import CLASS, Examples, Schema
-from mdem_ref.base.sparse import Matrix, dense, entries
-from mdem_ref.base.words import Vocabulary, words_of
+from mdem_ref.base.schema import Examples
+from mdem_ref.base.sparse import Matrix, entries
+from mdem_ref.base.words import Vocabulary
 from mdem_ref.checks.shares import Share
 from mdem_ref.data.matching import Matching, relabel_hint
 
@@ -22,17 +21,16 @@ from mdem_ref.data.matching import Matching, relabel_hint
 # Long-tailed columns often put a few values a width or two past it.
 _FAR = ((0.25, 0.5, 10), (3.0, 0.2, 1), (30.0, 0.0, 1))
 _EMPTIER = 0.4  # The rise in a column's share of missing values that is worth a warning.
-_BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
+BY_CHANCE = 0.01  # The most that chance alone may explain it, over all columns.
 _SHORTEST_STRETCH, _LONGEST_STRETCH = 10, 1000  # In rows. They grow with the pipe's age.
-_FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
-_FEWEST_TO_REFUSE = 20  # Training rows. The range of fewer is too loose a guide.
-_LEAST_CHANGE_OF_UNIT = 1.25
+FEWEST_UNKNOWN = 5  # Texts or words. Fewer say little, whatever their share.
+_SHRUNK, _FEWEST_SHRUNK = 5, 10  # By what factor at least, and in how many values.
+_CALENDAR = 366  # A batch may well hold just the first hour, day or month.
+_YEAR = 3.156e10  # In milliseconds, as dates are.
 _STEP, _REACH = 0.01, 10  # In widths of its range: how soon a counter goes on, and how far.
 # Numbers that are times: yyyymmdd, and since 1970 in seconds and their thousandths.
 _TIMES = ((1.9e7, 2.1e7), *((6e8 * unit, 4e9 * unit) for unit in (1, 1e3, 1e6, 1e9)))
 _MANY_LABELS = 20  # In a column with more, new ones keep coming.
-_COMMON = 0.01  # The share of a chunk's texts that a new word must be in. Rare ones always come.
-_MUCH_NEW = 0.2  # The share of an update's words that, if new and common, is worth a warning.
 
 
 class FeedCheck:
@@ -141,18 +139,35 @@ class FeedCheck:
             cause = f"{name} is empty in {_share(missing, rows)}{against}."
             yield "empty", f"{cause} Check where it comes from."
         unknown = self._unknown_texts[attribute.name]
-        if unknown >= _FEWEST_UNKNOWN and unknown > (rows - missing) / 2:
+        if unknown >= FEWEST_UNKNOWN and unknown > (rows - missing) / 2:
             cause = f"{name} has text but none of the model's words in {_share(unknown, rows)}."
             yield "words", f"{cause} Check where it comes from, or train anew on such text."
-        if self.training and attribute.kind == "numeric" and (far := self._far_rows(j)):
-            cause = (
-                f"{name} is far outside its training range of {_range(self.training, j)} in "
-                f"{_share(far, rows)}: here it runs from {_range(self._seen, j)}."
-            )
-            fix = (
-                f"Check its units, and name any code for a missing value with {option('missing')}."
-            )
-            yield "far", f"{cause} {fix}"
+        if not self.training or attribute.kind not in ("numeric", "date"):
+            return
+        if (far := self._far_rows(j)) or self._has_shrunk(j, self.training):
+            then, here = (_range(each, j, attribute.kind) for each in (self.training, self._seen))
+            cause = f"is far outside its training range of {then} in {_share(far, rows)}"
+            cause = cause if far else f"has shrunk from its training range of {then}"
+            fix = f"name any code for a missing value with {option('missing')}"
+            yield "far", f"{name} {cause}: here it runs from {here}. Check its units, and {fix}."
+
+    def _has_shrunk(self, j: int, training: Ranges) -> bool:
+        """Whether most values of training were several times as large as any here."""
+        start, end = training.low[j], training.high[j]
+        low, high = self._seen.low[j], self._seen.high[j]
+        values, limit = self._seen.rows - int(self._seen.missing[j]), _SHRUNK * max(-low, high)
+        are_whole = all(each.is_integer() for each in (start, end, low, high))
+        if values < _FEWEST_SHRUNK or (are_whole and 0 <= start <= low and end <= _CALENDAR):
+            return False
+        if self._schema.attributes[j].kind == "date":
+            return bool(limit == 0 != end)  # All are 1970-01-01.
+        if start < end and (start > limit or end < -limit):
+            return True
+        if (usual := training.histograms.get(j)) is None:
+            return False
+        shares, cuts = usual.shares, usual.cuts
+        larger = shares[1:] @ (cuts >= limit) + shares[:-1] @ (cuts < -limit)
+        return bool(larger > 0.5) and self._is_rare(Share(0, values), float(min(larger, 0.99)))
 
     def _far_rows(self, column: int) -> int:
         values = self._seen.rows - int(self._seen.missing[column])
@@ -166,6 +181,8 @@ class FeedCheck:
         assert self.training is not None
         start, end = self.training.low[j], self.training.high[j]
         low, high = self._seen.low[j], self._seen.high[j]
+        if self._schema.attributes[j].kind == "date":  # Old rows may come late, but not ten years.
+            return bool(start - 10 * _YEAR < low and high < end + 100 * _YEAR)
         if any(first < min(start, low) and max(end, high) < last for first, last in _TIMES):
             return True
         adjoins = low == end + 1 or end <= low <= end + _STEP * (end - start)
@@ -181,126 +198,10 @@ class FeedCheck:
     def _is_above(self, count: int, usual: float) -> bool:
         """Whether so many of the rows are more than their usual share, beyond chance."""
         share = Share(count / self._seen.rows, self._seen.rows)
-        bar = math.log(self._schema.width / _BY_CHANCE)
-        return share.value > usual and share.surprise(usual) > bar
+        return share.value > usual and self._is_rare(share, usual)
 
-
-class UpdateCheck(FeedCheck):
-    """Judges a file that a saved model or filter is to learn, which would make its faults normal.
-
-    So `report` refuses them, or with `force` warns. Labels that are merely new are no fault.
-    """
-
-    def __init__(
-        self, matching: Matching, training: Ranges | None, words: Vocabulary | None, force: bool
-    ) -> None:
-        super().__init__(matching, training, words, is_pipe=False)
-        self._force, self._labels = force, defaultdict[int, Counter[str]](Counter)
-
-    def add(self, rows: Examples) -> None:
-        super().add(rows)
-        for j in [*self._schema.nominal, CLASS]:
-            if len(labels := _labels_of(rows.schema, j)) > len(_labels_of(self._schema, j)):
-                codes = rows.y if j == CLASS else dense(rows.matrix[:, [j]])[:, 0]
-                for code, count in zip(
-                    *np.unique(codes[codes >= 0], return_counts=True), strict=True
-                ):
-                    self._labels[j][label_text(labels[int(code)])] += int(count)
-
-    def report(self) -> None:
-        for j, counts in self._labels.items():
-            known = Labels(map(label_text, _labels_of(self._schema, j)))
-            name = shown(self._matching.names[j])
-            usual = self.training.histograms.get(j) if self.training else None
-            labels = _respellings(counts, known, is_class=j == CLASS)
-            if labels := labels or (usual and _replacements(counts, known, usual)):
-                cause = f"{name} has {listed(labels)}, where training had {listed(known)}."
-                fix = f"If they mean the same, map them with {option('relabel', 'OLD=NEW')}."
-                if is_doubtful_label(labels[0]):
-                    fix = f"If it means missing, name it with {option('missing')}."
-                self._tell_of_fault(j, "labels", f"{cause} {fix}")
-            elif j == CLASS and (new := [label for label in counts if label not in known.codes]):
-                note(f"new among the classes: {listed(new)}.", self._source)
-        super().report()
-
-    def _tell_of_fault(self, j: int, kind: str, cause: str) -> None:
-        if not self._force and (kind != "far" or self._is_out_of_reach(j)):
-            outcome = "Nothing was changed. If the rows are right, add --force."
-            raise DataError(f"{cause} {outcome}", self._source)
-        super()._tell_of_fault(j, kind, cause)
-
-    def _is_out_of_reach(self, j: int) -> bool:
-        """False for numbers that are only a little higher, as a counter's are after a gap."""
-        if self.training is None or self.training.rows < _FEWEST_TO_REFUSE:
-            return False
-        end, low, high = self.training.high[j], self._seen.low[j], self._seen.high[j]
-        return not (end <= low and high < _LEAST_CHANGE_OF_UNIT * end)
-
-
-def _labels_of(schema: Schema, j: int) -> Labels:
-    return schema.classes if j == CLASS else schema.labels[j] or Labels()
-
-
-def _respellings(counts: Counter[str], known: Labels, is_class: bool) -> list[str]:
-    """Of a column's labels and their rows, the new ones that seem to stand for known ones."""
-    new, rows = [label for label in counts if label not in known.codes], counts.total()
-    gone = [normalised(label) for label in known if label not in counts]
-    are_all_renamed = len(gone) == len(known) and len(known) / 2 < len(new) <= 2 * len(known)
-    if are_all_renamed and len(new) > 1 and (is_class or rows >= 3 * len(new)):
-        return new
-
-    def is_short_or_long_form(label: str) -> bool:
-        pairs = (sorted([normalised(label), old], key=len) for old in gone)
-        return any(short.isalpha() and long.startswith(short) for short, long in pairs)
-
-    slips = list(filter(known.is_slip, new))
-    if slips and (is_class or not are_few(sum(counts[label] for label in slips), rows)):
-        return slips
-    return [each for each in new if not are_few(counts[each], rows) and is_short_or_long_form(each)]
-
-
-def _replacements(counts: Counter[str], known: Labels, usual: Histogram) -> list[str]:
-    """New labels that are as many and about as common as the common ones that have vanished."""
-    rows, shares = counts.total(), dict(zip(usual.labels, usual.shares.tolist(), strict=False))
-    new = [each for each in counts if each not in known.codes and not are_few(counts[each], rows)]
-    gone = [
-        share
-        for label, share in shares.items()
-        if label not in counts
-        and not are_few(round(share * rows), rows)
-        and Share(0, rows).surprise_beside(Share(share, usual.rows)) > -math.log(_BY_CHANCE)
-    ]
-    taken = sum(counts[label] for label in new) / rows
-    fits = len(new) == len(gone) and taken < 1 and taken / 2 <= sum(gone) <= 2 * taken
-    return new if fits else []
-
-
-class NewWords:
-    """Counts the words of an update, for `report` to warn if the model loses much of its text."""
-
-    def __init__(self, vocabulary: Vocabulary | None) -> None:
-        self._known = vocabulary.words if vocabulary else {}
-        self._all, self._new, self._common = Counter[str](), Counter[str](), Counter[str]()
-
-    def add(self, rows: Examples) -> None:
-        """Take rows that are learned. A word counts once in each."""
-        for place, (name, known) in enumerate(self._known.items()):
-            texts = [text for text in np.asarray(rows.texts)[:, place] if text is not None]
-            counts = Counter(word for text in texts for word in words_of(text))
-            new = [counts[word] for word in counts.keys() - known]
-            self._all[name] += counts.total()
-            self._new[name] += sum(new)
-            self._common[name] += sum(rows for rows in new if rows >= max(2, _COMMON * len(texts)))
-
-    def report(self, source: str | None) -> None:
-        for name, words in self._all.items():
-            if self._common[name] >= max(_MUCH_NEW * words, _FEWEST_UNKNOWN):
-                warn(
-                    f"{self._new[name] / words:.0%} of the words in {shown(name)} are not among "
-                    "the model's, and --update ignores them. To take them in, train anew on all "
-                    "the rows.",
-                    source,
-                )
+    def _is_rare(self, share: Share, usual: float) -> bool:
+        return share.surprise(usual) > math.log(self._schema.width / BY_CHANCE)
 
 
 @np.errstate(all="ignore")
@@ -312,5 +213,8 @@ def _share(count: int, rows: int) -> str:
     return f"all {rows:,} rows" if count == rows > 2 else f"{count:,} of {plural(rows, 'row')}"
 
 
-def _range(ranges: Ranges, column: int) -> str:
-    return f"{ranges.low[column]:.6g} to {ranges.high[column]:.6g}"
+def _range(ranges: Ranges, column: int, kind: str) -> str:
+    ends = np.array([ranges.low[column], ranges.high[column]])
+    if kind == "date":
+        return " to ".join(np.datetime_as_string(ends.astype("M8[ms]"), "D"))
+    return f"{ends[0]:.6g} to {ends[1]:.6g}"

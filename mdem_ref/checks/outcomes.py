@@ -50,7 +50,8 @@ class Outcomes:
         These outcomes are a stand-in's, whose scores may lean another way than the model's `own`.
         Those are of rows that it learned, which may flatter them. So both are kept.
         """
-        tested, scores = np.flatnonzero(self._weights), (self._mean_scores(), own._mean_scores())
+        tested = np.flatnonzero(self._weights).tolist()
+        scores = self._mean_scores(), own._mean_scores()
         return {
             "scores": {label: [list(each[label]) for each in scores] for label in self._classes},
             "recalls": {
@@ -94,4 +95,5 @@ def _mixed(mix: Floats, recalls: Floats, rows: Floats) -> Share:
 @np.errstate(divide="ignore")
 def _steps(probabilities: Floats) -> Ints:
     chances = probabilities.clip(0, 1)
-    return ((np.log(chances / (1 - chances)).clip(-_REACH, _REACH) + _REACH) * _STEPS).astype(int)
+    odds = np.log(chances / (1 - chances)).clip(-_REACH, _REACH)
+    return np.asarray((odds + _REACH) * _STEPS, np.int64)

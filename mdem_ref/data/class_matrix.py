@@ -37,6 +37,8 @@ class ClassMatrix:
 
         The file is a table with the labels along its top and down its side, or Weka's cost file.
         """
+        if isinstance(given, cls):
+            return given
         source = str(given) if isinstance(given, str | PathLike) else None
         given = _read(source) if source else given
         if isinstance(given, Mapping):

@@ -285,6 +285,16 @@ def with_rare_class(metrics: Sequence[Metric], *sizes: Floats) -> tuple[Metric, 
     return (*metrics, *(CLASS_METRICS if is_hidden and are_usual(metrics) else ()))
 
 
+def rare_class_metric(*sizes: Floats) -> Metric:
+    """What decides in place of accuracy, for datasets whose classes have these weights."""
+    return AVERAGE_PRECISION if all(np.count_nonzero(each) == 2 for each in sizes) else MACRO_F1
+
+
+def is_dominated(sizes: Floats) -> bool:
+    """Whether one class so outweighs all the others that accuracy rewards always naming it."""
+    return bool(sizes.max() > _UNBALANCED * (sizes.sum() - sizes.max()))
+
+
 def are_usual(metrics: Sequence[Metric]) -> bool:
     """Whether they begin as the default ones do, and none is of one class."""
     first = tuple(metrics[: len(USUAL_METRICS)])

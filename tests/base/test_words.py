@@ -11,7 +11,7 @@ from mdem_ref import MDEM, DataError, DataWarning, compare, stream
 from mdem_ref.base import words
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.base.words import Vocabulary, words_of
-from mdem_ref.batch.saved import PartChecksum
+from mdem_ref.checks.repeats import PartChecksum
 from tests.sparse_files import reviews, write_reviews
 
 
@@ -151,7 +151,7 @@ def test_an_update_tells_of_lost_words_and_of_repeated_texts_alone(mdem, tmp_pat
 def test_the_checksum_of_texts_does_not_depend_on_the_chunks():
     texts = np.array([["x", ""], [None, "é"], ["y z", "w"]], object)
     rows = Examples(Schema(), np.zeros((3, 2)), np.zeros(3, int), np.ones(3), texts=texts)
-    whole, cut, moved = PartChecksum(), PartChecksum(), PartChecksum()
+    whole, cut, moved = PartChecksum([]), PartChecksum([]), PartChecksum([])
     whole.add(rows)
     cut.add(rows.take(slice(1)))
     cut.add(rows.take(slice(1, None)))

@@ -51,8 +51,8 @@ def trained(tmp_path_factory):
 def predict(run, trained, tmp_path):
     """Gives the warnings, and the summary's figures of drift."""
 
-    def call(rows, *more, model=trained):
-        run("predict", model, rows, "--summary", "s.json", *more)
+    def call(rows, *more, model=trained, code=0):
+        run("predict", model, rows, "--summary", "s.json", *more, code=code)
         entry = json.loads((tmp_path / "s.json").read_text())["files"][0]
         return entry["warnings"], entry["drift"]
 
@@ -100,18 +100,23 @@ def test_times_that_move_on_pass(predict):
     assert (said, list(drift["columns"])) == ([], ["weight", "price", "depot"])
 
 
+def test_dates_that_fall_back_to_1970_do_not(predict):
+    (said,), _ = predict(orders(100).assign(day="1970-01-01"))
+    assert "'day' is far outside its training range of 2025-01-01 to 2025-01-28" in said
+
+
 def test_a_broken_column_has_one_warning(predict):
     rows = orders(500)
     said, _ = predict(rows.assign(price=rows.price * 100, depot=rows.depot.replace("north", "N")))
     assert [("price" in each, "depot" in each) for each in said] == [(True, False), (False, True)]
 
 
-def test_a_model_that_has_fallen_to_chance(predict, run, trained):
+def test_a_model_that_has_fallen_to_chance(predict):
     rows = orders(1000).assign(late=orders(1000, seed=2).late)
     (said,), drift = predict(rows)
     assert "clearly worse than on held-out rows: its AUC" in said
     assert drift["skill"]["AUC"]["now"] == pytest.approx(0.5, abs=0.07)
-    run("predict", trained, rows, "--strict", code=2)
+    assert predict(rows, "--strict", code=2) == ([said], drift)
 
 
 def test_the_summary_has_the_figures_where_strict_stops_the_job(predict, run, trained, tmp_path):

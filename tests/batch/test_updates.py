@@ -1,6 +1,7 @@
 """A broken or repeated feed leaves a saved model or filter as it was."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mdem_ref import MDEM
@@ -12,6 +13,7 @@ CALLS = {
 BROKEN = {
     "cents": (lambda rows: rows.assign(length=rows.length * 100), "'length' is far outside"),
     "euros": (lambda rows: rows.assign(width=rows.width / 100), "'width' is far outside"),
+    "unknown": (lambda rows: rows.assign(wood="unknown"), "'wood' has 'unknown'"),
     "empty": (lambda rows: rows.assign(width=np.nan), "'width' is empty"),
     "initials": (lambda rows: rows.replace({"keep": "K", "scrap": "S"}), "'grade' has"),
     "one initial": (lambda rows: rows.replace({"scrap": "S"}), "'grade' has 'S'"),
@@ -67,6 +69,50 @@ def test_a_repeated_file_is_not_learned_unless_forced(update, boards):
     assert ("given before" in said, has_changed) == (True, False)
     said, has_changed = update(boards[:150], "--force")
     assert ("count twice" in said, has_changed) == (True, True)
+
+
+def test_shuffled_rows_are_skipped_and_a_cumulative_file_is_refused(update, boards):
+    said, has_changed = update(boards[:150].sample(frac=1, random_state=0))
+    assert ("given before" in said, has_changed) == (True, False)
+    said, has_changed = update(boards, code=2)
+    assert ("the first 150 rows were given before" in said, has_changed) == (True, False)
+    said, has_changed = update(boards, "--force")
+    assert ("count twice" in said, has_changed) == (True, True)
+
+
+def test_the_same_values_in_other_rows_are_no_repeat(update, boards):
+    assert update(boards[:150].assign(wood=boards.wood[:150].to_numpy()[::-1]))[1]
+
+
+def bills(seed):
+    """Each range starts near 0, so that no smaller number is far outside it."""
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "born": pd.Timestamp("1950") + pd.to_timedelta(random.integers(0, 18000, 200), "D"),
+            "hour": random.integers(0, 24, 200),
+            "tip": random.uniform(0, 50, 200).round(2),
+            "sum": random.uniform(0, 100, 200).round(2),
+            "paid": random.choice(["yes", "no"], 200),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "cause"),
+    [
+        ({"sum": lambda rows: rows["sum"] / 100}, 2, "'sum' has shrunk"),
+        ({"tip": 0}, 2, "'tip' has shrunk"),
+        ({"born": "1970-01-01"}, 2, "'born' has shrunk"),
+        ({"tip": bills(1)["sum"], "sum": bills(1).tip}, 2, "have each other's usual values"),
+        ({"hour": 0}, 0, "Warning: rows.csv: 'hour' has moved"),
+        ({"sum": lambda rows: rows["sum"] * 0.7}, 0, None),
+    ],
+)
+def test_a_break_within_the_range_is_told_from_drift(run, change, code, cause):
+    run("train", bills(0), *CALLS["train"])
+    said = run("train", bills(1).assign(**change), *CALLS["train"], "--update", code=code).stderr
+    assert cause in said if cause else "Warning" not in said
 
 
 @pytest.mark.parametrize(("start", "gap"), [(0, 1), (0, 0.1), (1_700_000_000, 5000)])

@@ -70,8 +70,33 @@ def test_compare_adds_them_where_a_class_is_rare():
     right = expected(made.actual == "b", made.predicted == "b", made.probability_b)
     assert found.table.iloc[1][list(right)].to_dict() == pytest.approx(right)
     assert found.table.positive.tolist() == ["b", "b"]
-    assert found.standings.metric.key == "accuracy"
     assert "recall" not in mdem_ref.compare(table({"a": 40, "b": 20}), "mdem1").table
+
+
+class Eager:
+    """Finds most of 'b', at the price of false alarms. It gives no scores."""
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        return self.classes_[1 * (np.asarray(X)[:, 0] > 1.2)]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "learner", "metric"),
+    [
+        ({"a": 380, "b": 20}, "mdem1", "average_precision"),
+        ({"a": 380, "b": 20}, Eager(), "macro_f1"),
+        ({"a": 380, "b": 20, "c": 2}, Eager(), "macro_f1"),
+    ],
+)
+def test_naming_the_majority_is_not_best_unless_accuracy_is_asked_for(sizes, learner, metric):
+    found = mdem_ref.compare(table(sizes), [learner])
+    assert (found.standings.metric.key, list(found.table.best)) == (metric, [False, True])
+    asked = mdem_ref.compare(table(sizes), [learner], metrics=USUAL_METRICS).table
+    assert (list(asked.best), list(asked.accuracy)) == ([True, False], list(found.table.accuracy))
 
 
 def test_every_fold_has_the_same_positive_class():

@@ -33,8 +33,9 @@ def compare(
     """Cross-validate learners and print the comparison table."""
     from mdem_ref.base.schema import Examples
     from mdem_ref.data.noise import Noise
+    from mdem_ref.evaluation.costs import Costs
     from mdem_ref.evaluation.crossval.design import CrossValidation
-    from mdem_ref.evaluation.metrics import check_metrics, with_chosen_metrics
+    from mdem_ref.evaluation.metrics import check_metrics, choose_metrics
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.reporting.formats.csv import csv_text
     from mdem_ref.reporting.tables.comparison import comparison_columns, comparison_document
@@ -43,9 +44,10 @@ def compare(
     inputs = [*files.names, options.test, options.costs, *options.noise_files]
     output.check(inputs, predictions, experimenter)
     levels = Noise.levels(options.noise)
-    options = with_chosen_metrics(replace(options, noise=levels))
+    options = replace(options, noise=levels, costs=options.costs and Costs.of(options.costs))
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
     design = CrossValidation.of(replace(options, noise=levels[0]))
-    output.tables.check(comparison_columns(options.metrics))
+    output.tables.check(comparison_columns(metrics))
     lineup = design.lineup_of(options) if keep_going else []
 
     def load(source: str, entry: Entry) -> Examples:
@@ -54,7 +56,7 @@ def compare(
         entry.counts["class_column"] = rows.schema.target.name
         if keep_going:  # A file that can be read may still not suit the job.
             design.check(rows, lineup)
-            check_metrics(options.metrics, rows.schema.classes)
+            check_metrics(metrics, rows.schema.classes)
             for noise in levels:
                 noise.check(rows)
         return rows

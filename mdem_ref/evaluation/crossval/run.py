@@ -21,9 +21,14 @@ from mdem_ref.data.selection import Source, as_source
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.lineup import Entry, Learners
 from mdem_ref.evaluation.metrics import (
+    MACRO_F1,
+    Metric,
     check_metrics,
     choose_metrics,
+    distinct,
+    is_dominated,
     need_scores,
+    rare_class_metric,
     with_rare_class,
 )
 from mdem_ref.evaluation.options import CompareOptions
@@ -128,10 +133,22 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
         noise.check(rows)
     designs = [replace(design, noise=noise) for noise in levels]
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
-    asked = replace(options, metrics=with_rare_class(metrics, *map(class_sizes, datasets)))
+    sizes = list(map(class_sizes, datasets))
+    asked = replace(options, metrics=with_rare_class(metrics, *sizes))
     each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, asked)
-    result = Comparison(each[0].datasets, design, *(level.standings for level in each))
+    standings = [level.standings for level in each]
+    if not options.metrics and any(map(is_dominated, sizes)):
+        standings = [_decided_by(rare_class_metric(*sizes), level, options) for level in standings]
+    result = Comparison(each[0].datasets, design, *standings)
     return result.made_from(*sources, options.test, options.costs, *options.noise_files)
+
+
+def _decided_by(metric: Metric, old: Standings, options: CompareOptions) -> Standings:
+    """By macro F1 instead if a learner lacks this metric, as the baseline would win unopposed."""
+    first = next((each for each in old.metrics if each.key == metric.key), MACRO_F1)
+    first = MACRO_F1 if any(first.key in row.gaps for row in old.rows) else first
+    metrics = distinct([first, *old.metrics])
+    return Standings(old.rows, old.design, metrics, options.against, options.alpha, options.rope)
 
 
 def class_sizes(data: Examples) -> Floats:
