@@ -27,7 +27,7 @@ FUNCTIONS = ("compare", "curve", "stream", "calibrate", "audit")
 # What cannot be typed, and what only shapes a command's output.
 PYTHON_ONLY = {"data", "cv", "progress", "predictions", "similar", "keep_scores"}
 PYTHON_ONLY |= {"on_predictions", "on_interrupt"}
-COMMAND_ONLY = {"data", "format", "output", "plot", "chart", "columns", "caption", "label"}
+COMMAND_ONLY = {"data", "format", "output", "plot", "chart", "columns", "table", "caption", "label"}
 COMMAND_ONLY |= {"bayes", "confusion", "per_class", "predictions", "experimenter", "points"}
 COMMAND_ONLY |= {"wilcoxon", "smooth", "top", "keep_going", "summary", "strict", "java", "heap"}
 

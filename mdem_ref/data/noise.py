@@ -120,6 +120,12 @@ class Noise:
             return f"noise by {self.kind.partition(':')[2]}"
         return f"{100 * self.rate:.10g}% {f'{self.kind} ' * (self.kind in (PAIR, BOUNDARY))}noise"
 
+    def among(self, others: Iterable["Noise"]) -> str:
+        """Its name, with the word "uniform" if it stands beside another kind."""
+        if self and self.kind == UNIFORM and any(o and o.kind != UNIFORM for o in others):
+            return str(self).replace(" ", f" {UNIFORM} ")
+        return str(self)
+
     @property
     def spec(self) -> str:
         """As it is typed."""

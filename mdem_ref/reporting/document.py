@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mdem_ref.base.errors import DataError, listed, plural
+from mdem_ref.base.errors import DataError, plural
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _Key = TypeVar("_Key")
+_Titled = TypeVar("_Titled", "Table", "Chart")
 
 
 class Best(str):
@@ -38,6 +39,8 @@ class Table:
     label: str = ""  # For LaTeX's \ref.
     is_matrix: bool = False  # Headings are names, and cells figures that may have an SD and a mark.
     totals: int = 0  # So many of the last rows sum up the others.
+    # A heading's learner and filter, for a format that sets the one above the other.
+    tiers: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,18 @@ class Document:
 
     def chart(self, words: str = "") -> Chart:
         """The first; or else the one with the shortest title that has all these words."""
-        wanted = _words(str(words))
-        found = [each for each in self.charts if wanted <= _words(each.title)]
-        if not found:
-            titles = listed((each.title for each in self.charts), 20) or "none"
-            raise DataError(f"there is no such chart. This result has {titles}.")
-        return min(found, key=lambda each: len(each.title)) if wanted else found[0]
+        found = with_words(self.charts, words, "chart")
+        return min(found, key=lambda each: len(each.title)) if words else found[0]
+
+
+def with_words(items: Sequence[_Titled], words: str, kind: str) -> list[_Titled]:
+    """Those whose titles have all these words."""
+    found = [each for each in items if _words(str(words)) <= _words(each.title)]
+    if not found:
+        titles = [repr(each.title) for each in items]
+        offered = ", ".join(titles[:20]) + " and more" * (len(titles) > 20)
+        raise DataError(f"there is no such {kind}. This result has {offered or 'none'}.")
+    return found
 
 
 def _words(text: str) -> set[str]:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from mdem_ref.base.errors import DataError, did_you_mean, option_name
 from mdem_ref.base.options import Option, Options
 from mdem_ref.evaluation.options import Rope
-from mdem_ref.reporting.document import Document, Table
+from mdem_ref.reporting.document import Document, Table, with_words
 
-SHAPING = ("columns", "caption", "label")
+SHAPING = ("table", "columns", "caption", "label")
 TESTS = ("wilcoxon", "bayes", "rope")
 SUMMARIES = ("sd", "mean")
 
@@ -36,6 +36,9 @@ class TableOptions(Options):
     columns: Annotated[
         Sequence[str], Option("Show only these columns, in this order.", "NAME,NAME")
     ] = ()
+    table: Annotated[
+        str | None, Option("Show only the tables whose titles have these words.", "WORDS")
+    ] = None
     caption: Annotated[str | None, Option("The first table's title.", "TEXT")] = None
     label: Annotated[str | None, Option("The first table's label in LaTeX.", "KEY")] = None
     sd: Annotated[bool, Option("Add ± the standard deviation to each figure.")] = False
@@ -74,8 +77,12 @@ class TableOptions(Options):
         return self.named(offered) or list(offered)
 
     def titled(self, tables: Sequence[Table]) -> list[Table]:
-        """The first table gets the caption and the label, and the others the label and a number."""
+        """The chosen tables. The first gets the caption and label; others, a numbered label."""
         tables = list(tables)
+        if self.table:
+            found = with_words(tables, self.table, "table")
+            # "accuracy" means the tables of accuracy, and not those of the gain in it.
+            tables = [t for t in found if t.title.lower().startswith(self.table.lower())] or found
         if self.caption is not None:
             tables[0] = replace(tables[0], title=self.caption)
         if self.label:

@@ -135,7 +135,7 @@ def test_a_dict_names_the_datasets_and_they_are_ranked():
         (lambda out: report(out.parent), "no run has begun"),
         (lambda out: report(out, noise=0.3), "noise: the results have no '0.3'"),
         (lambda out: report(out, learner="mdem1"), "Did you mean 'learners'"),
-        (lambda out: report(out).save(out / "a.pkl"), "Add format="),
+        (lambda out: report(out).save(out / "a.pkl"), "add format="),
         (lambda out: report(out).save(out / "a.tex", label="a b"), "^label takes"),
         (lambda out: report(out).save(out.parent / "job.toml", format="csv"), "replace an input"),
         (lambda out: report(out).plot("pie"), "no such chart.*Gain in accuracy"),

@@ -138,7 +138,7 @@ IPPM_BUGS = [
     ("in_window < self.min_class", "in_window <= self.min_class", "min-class", "too large"),
     (" or in_window < self.min_class", "", "min-class", "is ignored"),
     ("or label in best or", "or label == best[0] or", "tie", "ties"),
-    ("if other < x", "if other <= x", "bins-equal-values", None),
+    ("if other < x", "if other <= x", "bins-equal-values", "<= is used"),
     ("// (len(earlier) + 1)", "// (len(earlier) or 1)", "bins", None),
     ("maxlen=horizon", "maxlen=None", "bins-horizon", "horizon is ignored"),
     ("maxlen=horizon", "maxlen=horizon + 1", "bins-horizon", "too large"),

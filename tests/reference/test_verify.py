@@ -178,6 +178,15 @@ def test_a_rows_working_is_the_manuals_example(mdem, tmp_path):
     assert "b [0.07128906, 0.06933594]" in mdem("verify", data, "-l", "mdem2", "--row", 7).stdout
     text = " ".join(mdem("verify", data, "--filter", "local", "--row", 5).stdout.split())
     assert "x 7 4 4 8" in text
+    assert "fewer than 10 rows" in text
+    assert "fewer" not in mdem("verify", data, "--filter", "local min_class=0", "--row", 5).stdout
+
+
+def test_the_working_keeps_the_digits_of_large_numbers(mdem, tmp_path):
+    data = tmp_path / "times.csv"
+    data.write_text("x,c\n" + "".join(f"170000000{n},{c}\n" for n, c in enumerate("aaabbb?")))
+    text = " ".join(mdem("verify", data, "-l", "mdem1", "--row", 7).stdout.split())
+    assert "a x 1700000006 3 1700000001 1700000002.25 1.25" in text
 
 
 @pytest.mark.parametrize(

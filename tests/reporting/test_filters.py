@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mdem_ref import compare
+from mdem_ref import DataError, compare
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import ACCURACY
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid, Report
 from mdem_ref.reporting.document import Best
+from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.results import document_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -122,6 +123,44 @@ def test_charts_have_a_panel_for_each_learner_and_a_colour_for_each_filter():
         ends = [line.get_ydata()[1] - lines[n].lines[0].get_ydata()[1] for line in lines[n].lines]
         assert ends == pytest.approx([0, *heights])
     assert len({line.get_color() for axes in lines for line in axes.lines}) == 3
+
+
+def test_the_gains_come_first_and_tables_are_chosen_by_their_titles():
+    report = study(np.ones((3, 2, 2)), noise=[0, "pair:0.2"])
+
+    def titles(**options):
+        return [table.title for table in document_of(report, **options).tables]
+
+    gains = [f"Gain in accuracy over no filter{at}" for at in ("", " with 20% pair noise")]
+    assert titles()[:2] == titles(table="gain") == gains
+    assert titles(table="accuracy") == ["Accuracy, %", "Accuracy, % with 20% pair noise"]
+    (table,) = document_of(report, table="pair gain", caption="Ours", label="t").tables
+    assert (table.title, table.label, table.header[0]) == ("Ours", "t", "Filter")
+    with pytest.raises(DataError, match=f"no such table.*{gains[1]}"):
+        titles(table="pie")
+
+
+def test_latex_splits_between_learners_and_repeats_the_notes():
+    document = document_of(study(np.ones((3, 4, 3))), table="accuracy")
+    parts = render(document, "latex").split(r"\caption")[1:]
+    spans = [re.findall(r"multicolumn\{4\}\{c\}\{(\w+)", part) for part in parts]
+    assert spans == [LEARNERS[:2], LEARNERS[2:]]
+    for part in parts:
+        assert "Dataset" + " & none & local & global & auto" * 2 in part
+        assert "Marks +" in part
+
+
+def test_charts_name_uniform_noise_leave_room_for_the_ranks_and_are_listed_in_full():
+    pytest.importorskip("matplotlib")
+    report = study(np.random.default_rng(1).normal(0, 2, (6, 4, 6)), noise=[0.2, "pair:0.2"])
+    ticks = report.plot("gain").axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["20%\nuniform", "20%\npair"]
+    (figure := report.plot("ranks")).draw_without_rendering()
+    assert figure.axes[0].get_position().width > 0.5
+    boxes = [text.get_window_extent() for text in figure.axes[0].texts]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    with pytest.raises(DataError, match="joins learners that cannot be told apart"):
+        report.plot("zzz")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

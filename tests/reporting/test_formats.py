@@ -96,6 +96,15 @@ def test_bold_type_replaces_the_word_best_but_no_name():
     assert r"my best & + \\" in render(document, "latex")
 
 
+def test_latex_splits_evenly_and_each_part_has_its_own_legend():
+    names = ["NB", *(f"a long name {letter}" for letter in "abcdefghijklm")]
+    table = Table("t", ["Dataset", *names], [["iris", *["100.00"] * 14]], is_matrix=True)
+    parts = render(Document("", [table]), "latex").split(r"\caption")[1:]
+    for part, numbers in zip(parts, [range(1, 8), range(8, 15)], strict=True):
+        assert "Dataset & " + " & ".join(f"{{(}}{n})" for n in numbers) + r" \\" in part
+        assert r"\sloppy " + "; ".join(f"({n}) {names[n - 1]}" for n in numbers) + ".}" in part
+
+
 def test_json_is_strict():
     records = json.loads(render(DOCUMENT, "json"), parse_constant=pytest.fail)
     assert [(record["name"], record["none"]) for record in records] == [(n, None) for n in NAMES]

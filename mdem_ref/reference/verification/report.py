@@ -100,8 +100,8 @@ class Verification:
         return ["No case is supported, so nothing was checked."]
 
 
-def _figure(number: Any) -> str:
-    return f"{float(number):.7g}"
+def _figure(number: Any, digits: int = 7) -> str:
+    return f"{float(number):.{digits}g}"
 
 
 def _value(x: Any) -> str:
@@ -131,8 +131,11 @@ def _moments(case: Case, row: mdem.Working, title: str, ending: str) -> Table:
         for t in sorted(terms, key=lambda term: term.column):
             attribute, code = case["attributes"][t.column[0]], t.column[1]
             name = attribute["name"] + ("" if code is None else f"={attribute['labels'][code]}")
-            figures = (t.x, t.n, t.before, t.after, t.after - t.before, t.r, t.value)
-            lines.append([c, name, *map(_figure, figures)])
+            moved = t.after - t.before
+            shared = len(str(abs(t.before) // abs(moved))) if moved else 15  # Leading digits.
+            moments = (_figure(m, min(15, max(7, shared + 4))) for m in (t.before, t.after))
+            figures = map(_figure, (moved, t.r, t.value))
+            lines.append([c, name, _value(float(t.x)), _figure(t.n), *moments, *figures])
     header = ("Class", "Column", "x", "Count", "Moment", "With x", "Displacement", "Range", "Term")
     notes = [
         f"Term = count * displacement / range^{case['parameters']['order']}. A class's score is "
@@ -159,10 +162,10 @@ def _bins_and_pairs(
     amount = "Count" if settings["memory"] == "local" else "Sum"
     header = ["Pair", *(f"{kind} {c}" for kind in (amount, "Confidence") for c in classes)]
     least = plural(settings["min_class"], "row")
+    few = f", or fewer than {least} in the window. It has {row.in_window}"
     rule = (
         "A class's score is the sum of its confidences. The row is kept if its label, "
-        f"{row.label}, has the best score, or fewer than {least} in the "
-        f"window. It has {row.in_window}."
+        f"{row.label}, has the best score{few if settings['min_class'] else ''}."
     )
     notes = ["A row with no label is kept." if row.label is None else rule, ending]
     formula = f"Bin = floor({settings['bins']} * below / (earlier + 1))."

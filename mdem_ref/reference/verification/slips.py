@@ -4,7 +4,8 @@ A slip either answers another case than the one that was asked, or adds up the w
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from fractions import Fraction
+from itertools import count, product
 from math import hypot, inf
 from typing import Any
 
@@ -115,6 +116,12 @@ def _other_cases(case: Case) -> Iterator[tuple[str, Case]]:
         }
 
     yield "a missing number counts as 0", with_values(lambda x, labels: x if labels else x or 0)
+    if "bins" in settings:  # Each number is put just above the earlier ones that it equals.
+        lifts = (Fraction(n, 10**400) for n in count())
+        lifted = with_values(
+            lambda x, labels: x if labels or x is None else Fraction(x) + next(lifts)
+        )
+        yield "a bin counts equal values as below: <= is used for <", lifted
     coded = with_values(lambda x, labels: labels.index(x) if labels and x is not None else x)
     numeric = [{"type": "numeric"}] * len(case["attributes"])
     yield "a label's code is taken for a number", coded | {"attributes": numeric}

@@ -1,6 +1,7 @@
 """Learners side by side: a metric against time, training rows or noise, and their mean ranks."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,7 +26,7 @@ _MOST_PANELS = 6
 
 _BAR_STEP = 0.5  # Heights are in lines of text.
 _LINE_INCHES = 0.24
-_LONGEST_NAME = 30
+_LONGEST_NAME, _LONGEST_LINE = 40, 22  # Names wrap, to leave the axis half of the width.
 
 
 class _Line(NamedTuple):
@@ -64,7 +65,8 @@ def gain_charts(levels: Sequence[Standings]) -> list[Chart]:
     learners, looks, metric = first.filter_effects, filter_looks(first.rows), first.metric
     if not (learners and looks):
         return []
-    ticks = [shortened(str(v.noise).removesuffix(" noise"), 24).replace(" ", "\n") for v in levels]
+    names = (level.noise.among(v.noise for v in levels) for level in levels)
+    ticks = [shortened(name.removesuffix(" noise"), 24).replace(" ", "\n") for name in names]
 
     def draw(figure: "Figure") -> None:
         panels = panel_grid(figure, len(learners), "Label noise")
@@ -196,8 +198,16 @@ def critical_difference_chart(rankings: Mapping[str, Ranking]) -> Chart:
     return Chart(title, draw, (8.0, 0.5 + _LINE_INCHES * sum(heights)))
 
 
+def _labels(ranking: Ranking) -> tuple[list[str], float]:
+    """Each learner's name and rank, and the height that a label needs."""
+    texts = (f"{shortened(n, _LONGEST_NAME)} ({r:.2f})" for n, r in ranking.mean_ranks.items())
+    labels = [textwrap.wrap(text, _LONGEST_LINE) for text in texts]
+    return ["\n".join(lines) for lines in labels], 0.3 + 0.65 * max(map(len, labels))
+
+
 def _depth(ranking: Ranking) -> float:
-    return _BAR_STEP * len(ranking.groups()) + math.ceil(len(ranking.learners) / 2) + 0.5
+    rows = math.ceil(len(ranking.learners) / 2)
+    return _BAR_STEP * len(ranking.groups()) + _labels(ranking)[1] * rows + 0.5
 
 
 def _draw(axes: "Axes", ranking: Ranking) -> None:
@@ -211,7 +221,7 @@ def _draw(axes: "Axes", ranking: Ranking) -> None:
         axes.plot(xs, ys, color="black", linewidth=0.9, clip_on=False)
 
     line([1, count], [0, 0])
-    for tick in range(1, count + 1, math.ceil(count / 16)):
+    for tick in range(1, count + 1, math.ceil(count / 14)):
         line([tick, tick], [0, -0.3])
         axes.text(tick, -0.4, str(tick), ha="center", va="bottom")
 
@@ -219,13 +229,14 @@ def _draw(axes: "Axes", ranking: Ranking) -> None:
     line([1, 1, 1, ruler, ruler, ruler], [-2.0, -1.6, -1.8, -1.8, -1.6, -2.0])
     axes.text(1, -2.1, f"Critical difference {ranking.critical_difference:.2f}", va="bottom")
 
-    for place, (name, rank) in enumerate(means.items()):
+    labels, step = _labels(ranking)
+    for place, (label, rank) in enumerate(zip(labels, means.values(), strict=True)):
         left = place < count / 2
-        depth = _BAR_STEP * len(groups) + 1 + (place if left else count - 1 - place)
+        depth = _BAR_STEP * len(groups) + 1 + step * (place if left else count - 1 - place)
         edge = 1 - margin if left else count + margin
         line([rank, rank, edge], [0, depth, depth])
-        label = f" {shortened(name, _LONGEST_NAME)} ({rank:.2f}) "
-        axes.text(edge, depth, label, ha="right" if left else "left", va="center")
+        start, side = (edge - margin / 3, "right") if left else (edge + margin / 3, "left")
+        axes.text(start, depth, label, ha=side, va="center", fontsize=9)
 
     for number, group in enumerate(groups, 1):
         ends = [means[group[0]] - margin / 4, means[group[-1]] + margin / 4]

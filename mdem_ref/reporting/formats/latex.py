@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import groupby, product
 
 from mdem_ref.reporting.document import Best, Document, Table, beside_bold, column_blocks, visible
 
@@ -34,7 +34,7 @@ _LETTERS = set("ßæÆøØœŒłŁ°µ§£€")
 # Sizes in characters and lines. An article's line holds about 80, and one of two columns 54.
 # A table may shrink a little.
 _MOST_CHARACTERS, _MOST_IN_A_COLUMN, _MOST_LINES, _GAP = 100, 58, 40, 2
-_LONGEST_TEXT, _LONGEST_HEADING = 30, 10
+_LONGEST_TEXT, _LONGEST_HEADING, _LONGEST_FILTER = 30, 10, 15
 # Where a line may end within a name, such as weka.classifiers.trees.J48, once it is escaped.
 _BREAK = re.compile(r"(?<=[a-z][.,/])(?=[A-Za-z])|(?<=\\_)|(?<=\w\])|(?<=\w{22})(?=\w{3})")
 # A matrix's cell: a figure, its details in small type, and its mark.
@@ -52,38 +52,64 @@ def render(document: Document) -> str:
 
 
 def _floats(table: Table) -> Iterator[str]:
-    """One float, or several for a table that would shrink too far or pass the page's end."""
-    is_crowded = (
-        table.is_matrix
-        and sum(_widths(table, stacked=False)) + _GAP * (len(table.header) - 1) > _MOST_CHARACTERS
-    )
-    if is_crowded:
-        table = _with_numbered_headings(table)
-    widths = _widths(table, is_crowded)
-    parts = list(product(column_blocks(widths, _MOST_CHARACTERS, _GAP), _pages(table, is_crowded)))
+    """One float, or several for a table that would shrink too far or pass the page's end.
+
+    Each has its own legend and all the notes, since LaTeX may put them on different pages.
+    """
+    tiers = [table.tiers.get(heading, ("", heading)) for heading in table.header]
+    learners = [learner for learner, _ in tiers]
+    table = replace(table, header=[heading for _, heading in tiers])
+    stacked = table.is_matrix and _is_too_wide(_widths(table, stacked=False))
+    names, keys = table.header, _numbered_headings(table) if stacked else {}
+    table = replace(table, header=[*names[:1], *(keys.get(name, name) for name in names[1:])])
+    widths = _widths(table, stacked)
+    blocks = _even_blocks(widths, learners)
+    is_wide = any(sum(widths[c] + _GAP for c in block) > _MOST_IN_A_COLUMN for block in blocks)
+    kind = "table*" if is_wide else "table"  # They differ only where there are two columns.
+    parts = list(product(blocks or [[]], _pages(table, stacked)))
     for number, (columns, rows) in enumerate(parts, 1):
         title = table.title if len(parts) == 1 else f"{table.title} ({number} of {len(parts)})"
-        is_wide = table.header and sum(widths[c] + _GAP for c in columns) > _MOST_IN_A_COLUMN
-        kind = "table*" if is_wide else "table"  # They differ only where there are two columns.
         lines = [rf"\begin{{{kind}}}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{5pt}"]
         lines += [rf"\caption{{{_breakable(_escape(title))}}}"]
         lines += [rf"\label{{{table.label}}}"] if table.label and number == 1 else []
-        if table.header:
-            lines += [r"\smallskip\sbox0{%", *_tabular(table, columns, rows, is_crowded), "}%"]
+        if columns:
+            tabular = _tabular(table, learners, columns, rows, stacked)
+            lines += [r"\smallskip\sbox0{%", *tabular, "}%"]
             lines += [r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi"]
-        if table.notes and number == len(parts):
-            notes = " ".join(map(_escape, table.notes)).replace("+ and -:", "+ and $-$:")
-            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\sloppy {_breakable(notes)}}}"]
+        shown = {names[c] for c in columns[1:]}
+        legend = "; ".join(f"{key} {name}" for name, key in keys.items() if name in shown)
+        for paragraph in filter(None, [legend and f"{legend}.", " ".join(table.notes)]):
+            text = _breakable(_escape(paragraph).replace("+ and -:", "+ and $-$:"))
+            lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\sloppy {text}}}"]
         yield "\n".join([*lines, rf"\end{{{kind}}}", ""])
 
 
-def _with_numbered_headings(table: Table) -> Table:
-    """Long headings become (1), (2) and so on, which a note explains."""
-    names = [heading for heading in table.header[1:] if len(heading) > _LONGEST_HEADING]
-    keys = {name: f"({number})" for number, name in enumerate(names, 1)}
-    legend = "; ".join(f"{key} {name}" for name, key in keys.items())
-    header = [keys.get(heading, heading) for heading in table.header]
-    return replace(table, header=header, notes=[f"{legend}."] * bool(keys) + [*table.notes])
+def _is_too_wide(widths: Sequence[int]) -> bool:
+    return sum(widths) + _GAP * (len(widths) - 1) > _MOST_CHARACTERS
+
+
+def _numbered_headings(table: Table) -> dict[str, str]:
+    """(1), (2) and so on for every heading, if long ones leave the table too wide."""
+    names = dict.fromkeys(table.header[1:])
+    is_long = max(map(len, names)) > (_LONGEST_FILTER if table.tiers else _LONGEST_HEADING)
+    if is_long and _is_too_wide(_widths(table, stacked=True)):
+        return {name: f"({number})" for number, name in enumerate(names, 1)}
+    return {}
+
+
+def _even_blocks(widths: Sequence[int], learners: Sequence[str]) -> list[list[int]]:
+    """The fewest runs of columns, as even as can be. A learner's stay together if they fit."""
+    if not widths:
+        return []
+    units = [[0]]
+    others = [c for c in range(len(widths)) if not learners[c]]  # A baseline gets no part alone.
+    for learner, columns in groupby(range(1, len(widths)), learners.__getitem__):
+        own = list(columns)
+        is_whole = learner and not _is_too_wide([widths[c] for c in (*others, *own)])
+        units += [own] if is_whole else [[c] for c in own]
+    sizes = [sum(widths[c] + _GAP for c in unit) - _GAP for unit in units]
+    splits = (column_blocks(sizes, most, _GAP) for most in range(_MOST_CHARACTERS + 1))
+    return [[c for unit in block for c in units[unit]] for block in min(splits, key=len)]
 
 
 def _lines(cell: str, stacked: bool) -> list[str]:
@@ -114,10 +140,14 @@ def _pages(table: Table, stacked: bool) -> Iterator[range]:
     yield range(start, len(table.rows))
 
 
-def _tabular(table: Table, columns: Sequence[int], rows: range, stacked: bool) -> Iterator[str]:
+def _tabular(
+    table: Table, learners: Sequence[str], columns: Sequence[int], rows: range, stacked: bool
+) -> Iterator[str]:
     text_columns = (0,) if table.is_matrix else table.text_columns
     kinds = "".join("l" if column in text_columns else "r" for column in columns)
     yield rf"\begin{{tabular}}{{{kinds}}}\toprule"
+    if table.tiers:
+        yield _spanning_headings([learners[column] for column in columns])
     yield " & ".join(_cell(table.header[column]) for column in columns) + r" \\"
     for number in rows:
         if number in (rows[0], len(table.rows) - table.totals):
@@ -126,6 +156,17 @@ def _tabular(table: Table, columns: Sequence[int], rows: range, stacked: bool) -
         cells = (_figure(cell, stacked) if table.is_matrix else _cell(cell) for cell in others)
         yield " & ".join([_cell(first), *cells]) + r" \\"
     yield from (r"\bottomrule", r"\end{tabular}%")
+
+
+def _spanning_headings(learners: Sequence[str]) -> str:
+    """Each learner's name once, above its columns, with a rule beneath it."""
+    cells, rules, end = [], "", 0
+    for learner, own in groupby(learners):
+        span = len(list(own))
+        cells.append(rf"\multicolumn{{{span}}}{{c}}{{{_cell(learner)}}}")
+        rules += rf"\cmidrule(lr){{{end + 1}-{end + span}}}" if learner else ""
+        end += span
+    return " & ".join(cells) + rf" \\{rules}"
 
 
 def _figure(text: str, stacked: bool) -> str:

@@ -10,7 +10,7 @@ from mdem_ref.evaluation.statistics import FEWEST_DATASETS, datasets_for_wilcoxo
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
 from mdem_ref.reporting.table_options import Column
-from mdem_ref.reporting.tables.parts import MARKS, at_noise, decimals, table_of
+from mdem_ref.reporting.tables.parts import MARKS, at_noise, decimals, learner_notes, table_of
 
 _FINDING = {"noise_precision": "Precision", "noise_recall": "Recall", "noise_f1": "F1"}
 
@@ -39,7 +39,8 @@ def _gain_table(level: Standings) -> Table:
         rows.append([name, *(cell(learner, own[name]) for learner, own in effects.items())])
     title = f"Gain in {metric.name} over no filter{at_noise(level.noise)}"
     header = ["Filter", *effects]
-    return Table(title, header, rows, list(_gain_notes(level)), range(len(header)), is_matrix=True)
+    notes = [*learner_notes(level, level.rows, tuning=False), *_gain_notes(level)]
+    return Table(title, header, rows, notes, range(len(header)), is_matrix=True)
 
 
 def _gain_notes(level: Standings) -> Iterator[str]:
@@ -101,8 +102,9 @@ def gain_conclusions(levels: Sequence[Standings]) -> Iterator[str]:
 
 def detection_tables(levels: Sequence[Standings]) -> list[Table]:
     """One table with a row for each noise level and filter, or none if there is no filter."""
+    noises = [level.noise for level in levels]
     figures = [
-        {"noise": str(level.noise), "filter": row.filter, "dataset": row.dataset}
+        {"noise": level.noise.among(noises), "filter": row.filter, "dataset": row.dataset}
         | {name: row.judged[name] for name in ("purged", *_FINDING)}
         for level in levels
         for row in level.rows

@@ -72,7 +72,9 @@ def grid_document(
         details += [*unasked, *pair_tables(level), *_detail_tables(level)]
         charts += _speed_charts(level)
         conclusion.append(ranking_conclusion(level))
-    tables += [*gain_tables(levels), *detection_tables(levels)]
+    gains, detection = gain_tables(levels), detection_tables(levels)
+    tables = [*gains, *detection, *tables] if gains else [*tables, *detection]
+    tables += _tuning_tables(levels)
     if diagram := rank_diagram(levels):
         charts.insert(0, diagram)
     places = [(name + at_noise(v.noise), v.on(name)) for v in levels for name in v.datasets]
@@ -125,7 +127,11 @@ def _matrix(
 
     labels = labels or level.labels
     cells = [[d, *(text(level.cells[d, label]) for label in labels)] for d in level.datasets]
-    return Table(title + at_noise(level.noise), ["Dataset", *labels], cells, notes, is_matrix=True)
+    title, header = title + at_noise(level.noise), ["Dataset", *labels]
+    tiers = {row.label: (row.learner, row.filter) for row in level.rows if not row.is_baseline}
+    if len({name for _, name in tiers.values()}) < 2:
+        tiers = {}
+    return Table(title, header, cells, notes, is_matrix=True, tiers=tiers)
 
 
 def _metric_table(
@@ -144,7 +150,7 @@ def _metric_table(
         table = _with_means(table, level, metric)
     if len(labels) > max(_MOST_COLUMNS, len(level.datasets)):
         header, *rows = zip(["Learner", *labels], *table.rows, strict=True)
-        table = replace(table, header=header, rows=rows, totals=0)
+        table = replace(table, header=header, rows=rows, totals=0, tiers={})
     return replace(table, text_columns=range(len(table.header)))  # Marks must not shift digits.
 
 
@@ -178,7 +184,7 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
         notes = [f"{level.design.describe([dataset['rows'] for dataset in grid.datasets])}."]
     if grid.left_out:
         notes.append(f"The run could not use, and left out: {in_words(grid.left_out)}.")
-    notes += [*parts.class_notes(level.rows), *learner_notes(level, level.rows)]
+    notes += [*parts.class_notes(level.rows), *learner_notes(level, level.rows, tuning=False)]
     if reason := level.paired_test.why_none:
         notes.append(f"No difference on one dataset is tested for significance: {reason}.")
     else:
@@ -195,6 +201,17 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
     notes += parts.gap_notes(level.rows, [level.metric])
     notes += failures((row.label, row.dataset, row.error) for row in level.rows)
     return _metric_table(level, level.metric, options, notes)
+
+
+def _tuning_tables(levels: Sequence[Standings]) -> list[Table]:
+    noises = [level.noise for level in levels]
+    rows = [
+        {"noise": level.noise.among(noises), "learner": label, "tuned": values}
+        for level in levels
+        for label, values in parts.tuned(level.rows).items()
+    ]
+    columns = [Column("noise", "Noise")] * any(noises) + [parts.LEARNER, Column("tuned", "Chosen")]
+    return [parts.table_of("What tune chose", columns, rows, ())] if rows else []
 
 
 def _detail_tables(level: Standings) -> Iterator[Table]:

@@ -197,18 +197,19 @@ def confusion_tables(rows: Iterable[LearnerResult], *, with_noise: bool = False)
     ]
 
 
-def learner_notes(standings: Standings, rows: Sequence[LearnerResult]) -> list[str]:
+def learner_notes(
+    standings: Standings, rows: Sequence[LearnerResult], *, tuning: bool = True
+) -> list[str]:
     honest = [HONEST_NOTE] * any(row.honest for row in rows)
-    how = [*_tuning_notes(rows), *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
+    chosen = [f"{label} chose {values}." for label, values in tuned(rows).items() if tuning]
+    how = [*chosen, *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
     return [*_positive_notes(rows), *honest, *_legend(rows), *how]
 
 
-def _tuning_notes(rows: Sequence[LearnerResult]) -> list[str]:
+def tuned(rows: Sequence[LearnerResult]) -> dict[str, str]:
+    """What tune(...) chose, by label."""
     labels = dict.fromkeys(row.label for row in rows if "tuned" in row.figures)
-    return [
-        f"{label} chose {tuned_values(row for row in rows if row.label == label)}."
-        for label in labels
-    ]
+    return {label: tuned_values(row for row in rows if row.label == label) for label in labels}
 
 
 def class_note(name: str) -> list[str]:
