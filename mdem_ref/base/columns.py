@@ -17,11 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
-from mdem_ref.base.dates import parse_dates, parse_time
-from mdem_ref.base.errors import DataError, note, require_extra, warn
+from mdem_ref.base.dates import parse_dates, parse_time, patterns_of, shared_patterns
+from mdem_ref.base.errors import DataError, listed, note, require_extra, warn
 from mdem_ref.base.labels import (
+    FEW_LABELS,
     Attribute,
     Labels,
+    are_mostly_distinct,
     factorize,
     is_doubtful_label,
     is_missing,
@@ -123,6 +125,23 @@ class Table:
         """A column of numbers, as numeric or as dates."""
         return Attribute("", "date" if self._columns[j].dtype.kind == "M" else "numeric")
 
+    def spelled(self, j: int) -> Attribute | None:
+        """What a column is whose texts are all dates, or all times, as in a file; or else None."""
+        if not self._columns or hasattr((column := self._columns[j]).dtype, "categories"):
+            return None
+        first = next(filter(_is_given, column), "")
+        if not patterns_of(first, None) and parse_time(first) is None:
+            return None
+        texts = list(filter(_is_given, self.labels(j)[0]))
+        if len(patterns := shared_patterns(texts, None)) > 1:
+            raise DataError(
+                f"the dates in {self.titles[j]}, such as {first!r}, could be "
+                f"{' or '.join(patterns)}. Convert it to datetime64, or to a Categorical."
+            )
+        if patterns:
+            return Attribute("", "date", date_format=patterns[0])
+        return None if None in map(parse_time, texts) else Attribute("")
+
     def holds_durations(self, j: int) -> bool:
         """Whether `numbers` gives milliseconds for durations. A file has them as plain numbers."""
         if not self._columns or (column := self._columns[j]).dtype.kind not in "mO":
@@ -138,7 +157,7 @@ class Table:
         """Labels that spell values, in a column that was learned as numbers or dates."""
         labels, codes = self.labels(j)
         texts = list(map(str, labels))
-        given = [text for text in texts if text.strip(" ?") and not is_doubtful_label(text)]
+        given = list(filter(_is_given, texts))
         if not given or (labels.declared and not labels.are_text):
             return None
         if known.kind != "date":
@@ -177,6 +196,33 @@ class Table:
     def refusal(self, cause: str, row: int) -> DataError:
         """An error that names the row's place."""
         return DataError(f"at row index {row}, {cause}")
+
+
+def _is_given(cell: Any) -> bool:
+    """Whether it is a text, and none that stands for a missing value."""
+    return isinstance(cell, str) and bool(cell.strip(" ?")) and not is_doubtful_label(cell)
+
+
+def distinct_texts(X: Any) -> frozenset[str]:
+    """A frame's columns of mostly distinct text, unless it has no others. A note names them."""
+    if not is_frame(X):
+        return frozenset()
+    found = []
+    for name, (_, column) in zip(column_names(X), X.items(), strict=True):
+        title = f"column {name!r}"
+        if as_numbers(column, title) is not None:
+            continue
+        labels, codes = factorize(column)
+        if (
+            not (labels.declared or len(labels) <= FEW_LABELS or _are_numbers_as_text(labels))
+            and are_mostly_distinct(np.bincount(codes[codes >= 0]))
+            and not Table([column], [title], len(column)).spelled(0)
+        ):
+            found.append(name)
+    if not 0 < len(found) < X.shape[1]:
+        return frozenset()
+    note(f"mostly distinct text is left out: {listed(found)}. To use it, make it a Categorical.")
+    return frozenset(found)
 
 
 @dataclass(frozen=True)
@@ -328,10 +374,13 @@ def _is_number(cell: Any) -> bool:
     return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
 
 
+def _are_numbers_as_text(labels: Labels) -> bool:
+    return 2 * sum(isinstance(v, str) and bool(_NUMBER.fullmatch(v)) for v in labels) > len(labels)
+
+
 def warn_of_numbers_as_text(labels: Labels, name: str) -> None:
     """One stray "?" turns a whole column of numbers into text, and so into labels."""
-    numbers = sum(isinstance(v, str) and bool(_NUMBER.fullmatch(v)) for v in labels)
-    if not labels.declared and 2 * numbers > len(labels):
+    if not labels.declared and _are_numbers_as_text(labels):
         warn(
             f"{name} holds numbers as text, and each counts as a label. Convert it to numbers, "
             "or to a Categorical if labels are meant."

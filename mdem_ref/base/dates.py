@@ -163,11 +163,17 @@ def fitting(patterns: Iterable[str], text: str) -> list[str]:
     return [each for each in patterns if parse_date(text, each) is not None]
 
 
-def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] | None:
-    """Each text's milliseconds, if they all have one pattern and it is not in doubt."""
+def shared_patterns(texts: Sequence[str], named: str | None) -> list[str]:
+    """The patterns that read every one of these texts."""
     patterns = patterns_of(texts[0], named)
     for text in texts:
         patterns = fitting(patterns, text)
+    return patterns
+
+
+def parse_dates(texts: Sequence[str], named: str | None) -> list[float | None] | None:
+    """Each text's milliseconds, if they all have one pattern and it is not in doubt."""
+    patterns = shared_patterns(texts, named)
     return [parse_date(text, patterns[0]) for text in texts] if len(patterns) == 1 else None
 
 

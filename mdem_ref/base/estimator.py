@@ -120,6 +120,16 @@ class Estimator(Synchronised, ABC):
         """How many of the training rows its saved file holds, not counting MODEL.state."""
         return 0
 
+    @property
+    def _rows_held_earlier(self) -> int:
+        """`rows_held` of the file that it was just loaded from, if that is an earlier release's."""
+        return self.rows_held
+
+    @property
+    def _lone_labels(self) -> int:
+        """How many labels were in one row only, whose class its saved file can then give away."""
+        return 0
+
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 

@@ -25,6 +25,8 @@ PROGRAMS_MARKERS = frozenset(
     {"na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "\\n"}
     | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
+FEW_LABELS = 7  # As many as a week has days may all differ in a small table by chance.
+_LABELS_BESIDE_A_FILLER = 100
 _TRUTH = {"true": True, "false": False}
 _NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?", re.ASCII | re.IGNORECASE)
 
@@ -38,7 +40,8 @@ class Attribute:
     labels: tuple[Any, ...] = ()  # A file's are texts.
     date_format: str | None = None  # A Java SimpleDateFormat pattern.
     weight: float = 1.0
-    # A numeric type as the header spells it, such as "integer [0,8]".
+    # A numeric type as the header spells it, such as "integer [0,8]". Or "codes", of a string
+    # column that holds no words.
     declared_as: str = field(default="numeric", compare=False, repr=False)
 
 
@@ -234,6 +237,16 @@ def is_missing(value: Any) -> bool:
 def plain(value: Any) -> Any:
     """Python's own type for a NumPy number or string."""
     return value.item() if isinstance(value, np.number | np.bool_ | np.character) else value
+
+
+def are_mostly_distinct(uses: Ints) -> bool:
+    """Whether a label has under two rows on average. A filler such as "none" does not count."""
+    distinct, rows = np.count_nonzero(uses), uses.sum()
+    if np.count_nonzero(uses == 1) > 0.9 * distinct:
+        return True
+    if distinct > _LABELS_BESIDE_A_FILLER:
+        distinct, rows = distinct - 1, rows - uses.max()
+    return bool(2 * distinct > rows)
 
 
 def factorize(column: Any) -> tuple[Labels, Ints]:

@@ -11,6 +11,7 @@ import hashlib
 import json
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -40,6 +41,7 @@ T = TypeVar("T")
 LEARNING_STATE = "learning state"  # The kind of MODEL.state, and the key of its checksum.
 _OWNER_ALONE = 0o600
 _DAMAGED = "the saved state is damaged"
+_GZIPPED = "this saved file is gzipped. Unpack it first, as with gunzip."
 _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
 
 
@@ -131,11 +133,11 @@ def saved_kind(path: Path) -> str | None:
 
 
 def is_saved_file(path: StrPath) -> bool:
-    """Whether this holds a saved model or filter, even a damaged one."""
+    """Whether this holds a saved model or filter, even a damaged or gzipped one."""
     try:
         _read_envelope(Path(path))
     except DataError as error:
-        return error.cause.startswith(_DAMAGED)
+        return error.cause.startswith((_DAMAGED, _GZIPPED))
     return True
 
 
@@ -148,6 +150,10 @@ def load_state(path: StrPath, builders: Mapping[str, Callable[[State], T]]) -> T
             if kind in ("model", "filter"):  # Release 0.1's commands wrapped the estimator.
                 inner = state.pop("estimator")
                 kind, state = inner["kind"], inner["state"] | {"job": state}
+            if kind == LEARNING_STATE:
+                model = Path(path).stem if Path(path).suffix == ".state" else "the model's file"
+                cause = "this is a model's learning state, which holds your rows."
+                raise DataError(f"{cause} Name the model itself: {model}.")
             if kind not in builders:
                 raise DataError(f"this file holds a saved {kind}, not {' or '.join(builders)}.")
             return builders[kind](state | {"version": envelope["version"]})
@@ -174,10 +180,17 @@ def _read_envelope(path: Path) -> State:
     try:
         with path.open("rb") as stream:
             start = stream.read(64)  # A large data file given by mistake is not read in full.
+            if start.startswith(b"\x1f\x8b"):
+                with suppress(zlib.error):
+                    unpacked = zlib.decompressobj(31).decompress(start + stream.read(4096), 64)
+                    if re.match(rf'\s*{{\s*"format":\s*"{FORMAT}"'.encode(), unpacked):
+                        raise DataError(_GZIPPED)
             is_json = start.lstrip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff").startswith(
                 b"{"
             )  # After a BOM.
             envelope = json.loads(start + stream.read()) if is_json else None
+    except DataError:
+        raise
     except OSError as error:
         raise DataError(f"cannot read it: {error.strerror}.") from None
     except (ValueError, RecursionError):

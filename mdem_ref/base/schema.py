@@ -76,6 +76,7 @@ class Schema:
     blank: frozenset[int] = frozenset()  # They have had no value, so their kind is still open.
     coded: Mapping[int, int] = field(default_factory=dict, hash=False)  # The `nominal` parameter.
     file_width: int = 0  # The training file's columns, with the unused; 0 if it is not known.
+    left_out: frozenset[str] = frozenset()  # A frame's columns of ids or free text.
     # The unit of a caller's durations: seconds, as in a file, except in a model that Python saved
     # up to release 0.2. None until it has learned any.
     duration_unit: Literal["s", "ms"] | None = None
@@ -213,6 +214,8 @@ class Schema:
         if not is_array and is_sparse(X):
             X = as_sparse(X)
         elif not is_array and is_frame(X := as_pandas(X)):
+            if self.left_out:
+                X = X.loc[:, [name not in self.left_out for name in column_names(X)]]
             names = column_names(X)
             if self.width and self.named and names != self.names:
                 X = X.iloc[:, self._places_among(names, "X", exactly=learn)]
@@ -299,12 +302,13 @@ class Schema:
             if known.kind == "string":
                 texts.append(table.texts(j))
                 columns[j] = text_numbers(texts[-1])
-            elif known.kind != "nominal" and (numbers := self._numbers(j, table)) is not None:
+            elif known.kind != "nominal" and (read := self._numbers(j, table, learn)):
+                found, numbers = read
                 columns[j] = numbers
                 if table.holds_durations(j) and unit != "ms":
                     columns[j], unit = numbers / 1000, "s" if learn else unit
                 if learn and j in self.blank:
-                    found = table.declared(j)
+                    found = found or table.declared(j)
                     attributes[j] = replace(known, kind=found.kind, date_format=found.date_format)
             else:
                 labels, columns[j] = self._nominal(j, table, learn)
@@ -316,10 +320,13 @@ class Schema:
         )
         return schema, table.matrix(columns), np.column_stack(texts) if texts else None
 
-    def _numbers(self, j: int, table: Table) -> Floats | None:
-        numbers = table.numbers(j)
-        is_text = numbers is None and j not in self.blank
-        return table.parsed(j, self.attributes[j]) if is_text else numbers
+    def _numbers(self, j: int, table: Table, learn: bool) -> tuple[Attribute | None, Floats] | None:
+        """What its texts spell, if it has texts, and its numbers. None if it holds labels."""
+        numbers, kind = table.numbers(j), None
+        if numbers is None and (learn or j not in self.blank):
+            kind = table.spelled(j) if j in self.blank else self.attributes[j]
+            numbers = table.parsed(j, kind) if kind else None
+        return None if numbers is None else (kind, numbers)
 
     def _nominal(self, j: int, table: Table, learn: bool) -> tuple[Labels, Floats]:
         """The labels that are known after these rows, and the rows' codes."""
@@ -404,6 +411,7 @@ class Schema:
             attributes=tuple(attributes),
             target=replace(self.target, labels=classes),
             blank=frozenset(j for j in self.blank if places[j] in other.blank),
+            left_out=self.left_out | other.left_out,
             duration_unit=self.duration_unit or other.duration_unit,
             vocabulary=self.vocabulary or other.vocabulary,
             coded={
@@ -424,7 +432,7 @@ class Schema:
             "blank": sorted(self.blank),
             "file_width": self.file_width,
             "duration_unit": self.duration_unit,
-        }
+        } | ({"left_out": sorted(self.left_out)} if self.left_out else {})
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
@@ -445,6 +453,7 @@ class Schema:
             blank=frozenset(state["blank"]),
             coded=_label_counts(dict(state["coded"])),
             file_width=int(state["file_width"]),
+            left_out=frozenset(map(str, state.get("left_out", ()))),
             duration_unit=state.get("duration_unit"),
         )
         if width and not (

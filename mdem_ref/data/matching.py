@@ -43,6 +43,7 @@ from mdem_ref.io.reading import read_chunks
 
 _FEW_CLASSES = 100
 _VALUES_TO_FIND_A_CLASS = 1000
+_FEW_LABELS = 20
 
 
 class Matching:
@@ -263,6 +264,8 @@ def _chosen(first: Dataset, options: ReadOptions) -> Schema:
 
 def relabel_hint(label: str, known: Labels) -> str:
     """Two sentences, with a leading space, on what a new label may have meant; or nothing."""
+    if len(known) > _FEW_LABELS:  # Among many labels, some other is always alike by chance.
+        known = Labels(filter(None, [known.twin_of(label)]))
     suggestion = did_you_mean(label[:200], map(label_text, known))
     return suggestion and f"{suggestion} If so, map it with {option('relabel', 'OLD=NEW')}."
 

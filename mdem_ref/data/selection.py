@@ -22,7 +22,7 @@ from mdem_ref.io.limits import CHUNK_ROWS
 from mdem_ref.io.lines import STANDARD_INPUT, is_pipe, source_name
 from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.io.reading import read_chunks, read_whole
-from mdem_ref.io.survey import Survey
+from mdem_ref.io.survey import Survey, are_codes
 from mdem_ref.runtime.files import StrPath
 
 Source = StrPath | Dataset | pd.DataFrame
@@ -33,6 +33,7 @@ _CLASS_NAMES = ("class", "label", "target")
 _NEAR_CLASS_NAME = re.compile(
     r"(?i)((true|actual)[\W_]?)?((class|label|target|outcome)(e?s)?[\W_]*){1,2}(var|variable)?"
 )
+RARE_CODES = "a code whose values seldom repeat"
 _REMARKS_NAME = re.compile(r"(?i).*(comment|note|remark|memo)s?")
 
 
@@ -152,7 +153,7 @@ def select(first_chunk: Dataset, options: ReadOptions) -> Selection:
     keeps_kinds = options.keep_kinds and bool(strings or dates) and not words
     for found, announce in (strings, announce_strings), (dates, announce_dates):
         if found and not keeps_kinds:
-            announce([attributes[j].name for j in found], source)
+            announce([attributes[j] for j in found], source)
     columns = [j for j in columns if attributes[j].kind != "string"]
     texts = strings if keeps_kinds else words
     if not options.keep_ids:
@@ -232,13 +233,18 @@ def _word_columns(
     return found
 
 
-def announce_strings(names: Sequence[str], source: str | None, whom: str = "") -> None:
+def announce_strings(columns: Sequence[Attribute], source: str | None, whom: str = "") -> None:
     """`whom` names the learners, as in " for mdem1", unless it holds for all."""
-    note(f"free text is left out{whom}: {listed(names)}. {offer_words(names)}", source)
+    if codes := [each.name for each in columns if each.declared_as == "codes"]:
+        cause = f"what looks like {RARE_CODES} is left out{whom}: {listed(codes)}."
+        note(f"{cause} {offer_labels(codes)}", source)
+    if names := [each.name for each in columns if each.name not in codes]:
+        note(f"free text is left out{whom}: {listed(names)}. {offer_words(names)}", source)
 
 
-def announce_dates(names: Sequence[str], source: str | None, whom: str = "") -> None:
+def announce_dates(columns: Sequence[Attribute], source: str | None, whom: str = "") -> None:
     """As `announce_strings`."""
+    names = [each.name for each in columns]
     text = f"dates are used as numbers (milliseconds since 1970){whom}: {listed(names)}."
     note(f"{text} mdem-auto's trees also read their weekday, hour and month.", source)
 
@@ -252,6 +258,10 @@ def nothing_to_learn(target: Attribute, strings: Sequence[str], whom: str = "") 
         f"{cause} Check {option('ignore')}, {option('keep_ids', True)} and, for CSV, "
         f"{option('delimiter')}."
     )
+
+
+def offer_labels(names: Sequence[str]) -> str:
+    return f"Use it with {option('nominal', names[0])} and {option('keep_ids', True)}."
 
 
 def offer_words(names: Sequence[str]) -> str:
@@ -320,6 +330,7 @@ def without_ids(
     personal = [j for j in ids if surveys[names[j]].is_personal(dataset.attributes[j])]
     others = [j for j in ids if j not in personal]
     texts = [j for j in others if surveys[names[j]].is_free_text(dataset.attributes[j].labels)]
+    codes = {j for j in texts if are_codes(dataset.attributes[j].labels)}
     # How many rows a live pipe has sent so far must not decide its columns.
     source = dataset.source or ""
     is_live = options.live and (source == source_name(STANDARD_INPUT) or is_pipe(source))
@@ -328,7 +339,8 @@ def without_ids(
     are_all &= bool(of_what) or not (personal or any(dataset.attributes[j].labels for j in ids))
     are_kept = (is_live and dataset.surveys is None) or are_all
     left_out = set() if are_kept else set(ids)
-    for what, group in ("a row id", {*others} - {*texts}), ("personal data", {*personal}):
+    groups = {"a row id": {*others} - {*texts}, RARE_CODES: codes, "personal data": {*personal}}
+    for what, group in groups.items():
         if not (found := listed(names[j] for j in sorted(group))):
             continue
         cause = f"is left out{of_what}: {found}. Use it with {option('keep_ids', True)}."
@@ -337,7 +349,7 @@ def without_ids(
         (warn if are_kept else note)(f"what looks like {what} {cause}", dataset.source)
     fates = {True: f"is left out{of_what}", False: "is used as labels, one for each text"}
     for is_left_out, fate in fates.items():
-        if these := [names[j] for j in texts if (j in left_out) == is_left_out]:
+        if these := [names[j] for j in texts if j not in codes and (j in left_out) == is_left_out]:
             cause = f"what looks like free text {fate}: {listed(these)}."
             (note if is_left_out else warn)(f"{cause} {offer_words(these)}", dataset.source)
     return [j for j in columns if j not in left_out]

@@ -35,7 +35,7 @@ from mdem_ref.io.numbers import (
 )
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.spellings import Spellings, question_twins
-from mdem_ref.io.survey import MAX_CLASS_CODES, Survey
+from mdem_ref.io.survey import MAX_CLASS_CODES, Survey, are_codes
 
 # Such as 007, 038.9, a phone number or a long id.
 _LOST_AS_FLOAT = re.compile(r"0\d+(\.\d+)?|\+\d{8,}|-?\d{16,}", re.ASCII)
@@ -243,7 +243,8 @@ class ColumnTyper:
             cause += f" or over {MAX_LABEL_CHARACTERS // 2**20} MB of them."
             raise DataError(cause, self._source)
         if not texts.is_complete or (texts.are_free and self.expected != "nominal"):
-            self.attribute = Attribute(self.name, "string")
+            holds = "codes" if texts.is_complete and are_codes(list(texts.codes)) else "words"
+            self.attribute = Attribute(self.name, "string", declared_as=holds)
             return
         is_inferred = self.expected != "nominal" and not self.stored
         if known.are_numbers or (is_inferred and (self.code or texts.are_truths)):

@@ -9,15 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.labels import Attribute
+from mdem_ref.base.labels import FEW_LABELS, Attribute, are_mostly_distinct
 
 MAX_CLASS_CODES = 30
 UNNAMED_INDEX = "Unnamed: 0"  # As pandas calls a first column that has no name.
 _ID_SAMPLE = 1000
 _ROWS_TO_TELL_AN_ID = 20
-_FEW_LABELS = 7  # As many as a week has days may all differ in a small table by chance.
-_FEW_NAMES = 3  # The same for texts with a space or an @.
-_LABELS_BESIDE_A_FILLER = 100
+_FEW_NAMES = 3  # As FEW_LABELS, for texts with a space or an @.
 _NEARLY_ALL = 0.9
 _WORDS_OF_A_SENTENCE = 3
 SUBJECTS = (
@@ -103,13 +101,7 @@ class Survey:
 
     @property
     def is_mostly_distinct(self) -> bool:
-        """Whether a label has under two rows on average. A filler such as "none" does not count."""
-        distinct, rows = np.count_nonzero(self.uses), self.uses.sum()
-        if np.count_nonzero(self.uses == 1) > _NEARLY_ALL * distinct:
-            return True
-        if distinct > _LABELS_BESIDE_A_FILLER:
-            distinct, rows = distinct - 1, rows - self.uses.max()
-        return bool(2 * distinct > rows)
+        return are_mostly_distinct(self.uses)
 
     def names_rows(self, column: Attribute) -> bool:
         """Whether a model could learn from it only which row, or which person, is which."""
@@ -133,7 +125,7 @@ class Survey:
         if not (labels and self.is_mostly_distinct):
             return False
         texts = [labels[code] for code in np.flatnonzero(self.uses)[:_ID_SAMPLE]]
-        if len(texts) <= _FEW_LABELS:
+        if len(texts) <= FEW_LABELS:
             return len(texts) > _FEW_NAMES and all(" " in text or "@" in text for text in texts)
         return not self.is_row_id("") or sum(map(_is_sentence, texts)) > len(texts) / 2
 
@@ -148,9 +140,15 @@ class Survey:
         if self.whole and _ID_NAME.fullmatch(name):
             return distinct > 2 and distinct >= _NEARLY_ALL * rows
         if self.is_text:
-            return distinct > _FEW_LABELS and distinct >= _NEARLY_ALL * rows
+            return distinct > FEW_LABELS and distinct >= _NEARLY_ALL * rows
         is_sorted = self.whole and (self.rises or self.falls) and self.rows >= _ROWS_TO_TELL_AN_ID
         return is_sorted and (self._counts_rows or _SERIAL_NAME.fullmatch(name) is not None)
+
+
+def are_codes(labels: Sequence[str]) -> bool:
+    """Whether these texts have no words to learn from, since hardly any has a space."""
+    texts = labels[:_ID_SAMPLE]
+    return sum(" " not in text.strip() for text in texts) > _NEARLY_ALL * len(texts)
 
 
 def _is_sentence(text: str) -> bool:

@@ -21,11 +21,12 @@ def kinds_taken(learner: Learner, schema: Schema) -> frozenset[str]:
 def check_kinds(schema: Schema, learners: Mapping[str, Learner]) -> None:
     """Warn of the learners that will not get the strings or dates; refuse any left with nothing."""
     for kind, announce in ("string", announce_strings), ("date", announce_dates):
-        columns = [each.name for each in schema.in_file if each.kind == kind]
+        columns = [each for each in schema.in_file if each.kind == kind]
         others = [name for name, each in learners.items() if kind not in kinds_taken(each, schema)]
         whom = f" for {', '.join(others)}" if len(others) < len(learners) else ""
         if columns and others and not schema.attributes:
-            raise DataError(nothing_to_learn(schema.target, columns, whom), schema.source)
+            names = [each.name for each in columns]
+            raise DataError(nothing_to_learn(schema.target, names, whom), schema.source)
         if columns and others:
             announce(columns, schema.source, whom)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints, first_highest
-from mdem_ref.base.columns import as_mask, as_pandas, is_frame
+from mdem_ref.base.columns import as_mask, as_pandas, distinct_texts, is_frame
 from mdem_ref.base.errors import DataError
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import NO_LABEL
@@ -43,6 +43,7 @@ class Classifier(Estimator):
 
     _finds_infinities: ClassVar[bool] = False  # If so, encoding need not look for them.
     _implies_ranges: ClassVar[bool] = False  # If so, `_training_ranges` needs no count of its own.
+    _leaves_out_ids: ClassVar[bool] = False  # If so, `fit` leaves out mostly distinct text.
 
     def __init_subclass__(cls) -> None:
         if merge := vars(cls).get("merge"):
@@ -51,7 +52,7 @@ class Classifier(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. NaN or None is missing, in y too."""
-        self._learn(self._declared, batch := self._batch(self._declared, X, y, sample_weight))
+        self._learn(self._declared, batch := self._whole_batch(X, y, sample_weight))
         self._loaded = None
         self._count(self._declared, batch)
         return self
@@ -66,6 +67,13 @@ class Classifier(Estimator):
     def _batch(self, known: Schema, X: Any, y: Any, sample_weight: Any) -> Examples:
         is_checked = not self._finds_infinities
         return known.encode(X, y, sample_weight, learn=True, check_finite=is_checked)
+
+    def _whole_batch(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+        """All the rows there are. A stream's first few could not tell labels from ids."""
+        known = self._declared
+        if self._leaves_out_ids and not known.coded:  # `nominal` counts on the columns' places.
+            known = replace(known, left_out=distinct_texts(X := as_pandas(X)))
+        return self._batch(known, X, y, sample_weight)
 
     def _stream_batch(self, X: Any, y: Any, sample_weight: Any, learn: Any) -> Examples:
         """Rows to predict and then learn, where the mask `learn` allows."""

@@ -1,8 +1,11 @@
 """What a saved model knows of its training: shared with Python, and shown by `mdem info`."""
 
+import gzip
 import json
 import re
+import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -105,3 +108,54 @@ def test_info_describes_a_filters_state(run, boards, spec):
 def test_info_opens_the_files_of_every_release(run):
     paths = [path for path in STORED.glob("*/*.json") if '"mdem-ref"' in path.read_text()[:64]]
     assert run("info", *paths).stdout.count("Rows learned") == len(paths) > 20
+
+
+@pytest.mark.parametrize("name", ["0.1.0/train-mdem-auto.json", "0.2.0/mdem-auto-trees.json.gz"])
+def test_info_counts_the_samples_in_an_earlier_mdem_auto(run, tmp_path, name):
+    content = (STORED / name).read_bytes()
+    (tmp_path / "m").write_bytes(content := gzip.decompress(content) if ".gz" in name else content)
+    state = json.loads(content)["state"]
+    learned = state.get("estimator", {}).get("state", state)["learned"]
+    samples = filter(None, map(learned.get, ["sample", "large_sample", "waiting"]))
+    rows = {
+        (*row, label)
+        for each in samples
+        if each["y"]
+        for row, label in zip(np.reshape(each["X"], (len(each["y"]), -1)), each["y"], strict=True)
+    }
+    assert info(run, "m")["rows_held"] == len(rows)
+    assert "refitted whenever it opens" in run("info", "m").stdout
+
+
+def test_info_counts_the_first_rows_in_an_earlier_mdem(run, tmp_path):
+    record = info(run, old := STORED / "0.2.0/save-MDEM.json")
+    assert (record["rows_held"], record["earlier_release"]) == (len(record["classes"]), True)
+    assert "MDEM.load(FILE).save(FILE)" in run("info", old).stdout
+    MDEM.load(old).save(tmp_path / "m")
+    assert info(run, "m").items() >= {"rows_held": 0, "earlier_release": False}.items()
+
+
+@pytest.mark.parametrize("spec", ["mdem2", "mdem-auto"])
+def test_labels_that_give_away_a_rows_class_are_counted(run, boards, spec):
+    boards.loc[:8, "wood"] = [*"abcdefg", "teak", "teak"]
+    said = run("train", boards, "-l", spec, "-o", "m", "--no-held-out").stderr
+    assert "no other row has: 7 labels" in said
+    assert info(run, "m")["lone_labels"] == 7
+    assert "none of your rows" not in run("info", "m").stdout
+
+
+def test_info_tells_a_model_from_its_state_and_from_anothers(run, boards, tmp_path):
+    for name, rows in ("m.json", boards[:50]), ("other.json", boards[:40]):
+        AutoMDEM().fit(rows.drop(columns="grade"), rows.grade).save(tmp_path / name)
+    assert "which is there" in run("info", "m.json").stdout
+    assert "Name the model itself: m.json." in run("info", "m.json.state", code=2).stderr
+    shutil.copy(tmp_path / "other.json.state", tmp_path / "m.json.state")
+    assert "another version of m.json" in run("info", "m.json").stdout
+    (tmp_path / "m.json.state").unlink()
+    assert "which is missing" in run("info", "m.json").stdout
+
+
+def test_a_gzipped_model_is_to_be_unpacked(run, boards):
+    model = STORED / "0.2.0/mdem-drift.json.gz"
+    assert "Unpack it" in run("info", model, code=2).stderr
+    assert "Unpack it" in run("predict", model, boards, code=2).stderr

@@ -63,6 +63,14 @@ def test_a_new_label_does_not_hide_a_later_slip(run, boards):
     assert "2 of 200 rows" in said
 
 
+def test_among_many_labels_only_a_slip_is_offered_a_relabelling(run, boards):
+    rows = boards.assign(wood=[f"RS{chr(65 + row % 25)}" for row in range(200)])
+    run("train", rows, "-l", "mdem1", "-o", "m.json")
+    said = run(*PREDICT, rows.replace("RSW", "CRW")).stderr
+    assert ("'CRW' in 'wood'" in said, "--relabel" in said) == (True, False)
+    assert "Did you mean 'RSW'? If so" in run(*PREDICT, rows.replace("RSW", "rsw")).stderr
+
+
 def test_explain_maps_labels_as_predict_does(run, boards):
     mapped = run("explain", "m.json", boards.replace("oak", "OAK"), "--relabel", "OAK=oak")
     assert mapped.stdout == run("explain", "m.json", boards).stdout

@@ -222,9 +222,9 @@ class WekaLearner(Learner):
             classifier, instances = self.new_classifier(), to_instances(rows)
         classifier.buildClassifier(instances)
         for kind in offered - kinds:
-            names = [each.name for each in train.schema.in_file if each.kind == kind]
+            found = [each for each in train.schema.in_file if each.kind == kind]
             announce = announce_strings if kind == "string" else announce_dates
-            announce(names, train.schema.source, f" for {type(classifier).__name__.split('.')[-1]}")
+            announce(found, train.schema.source, f" for {type(classifier).__name__.split('.')[-1]}")
         return WekaModel(classifier, rows.schema, kinds)
 
     def start(self, schema: Schema, window: int) -> Model | None:

@@ -91,6 +91,10 @@ def train(
         Destination(plot=plot).show(trade_off_document(done.trade_off), aside=is_piped(output))
     if held := done.rows_held:
         tell(f"The model holds {held:,} of your rows. Share it only as you would the data.")
+    if lone := getattr(model.predictor, "_lone_labels", 0):
+        from mdem_ref.reporting.tables.saved import lone_labels_in_words
+
+        tell(f"The model can give away {lone_labels_in_words(lone)}.")
     if done.choice:
         exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)
 

@@ -59,6 +59,7 @@ class AutoMDEM(ProbabilityClassifier):
     _kind = "AutoMDEM"
     _migrations = (auto_mdem_1_to_2, with_one_schema)
     _learning_only = ("rows", "margins", "comoments", "sample", "large_sample", "waiting")
+    _leaves_out_ids = True
     _summary: Summary
     _waiting: Sample  # Rows of a stream that have yet to enter the summary.
 
@@ -81,6 +82,19 @@ class AutoMDEM(ProbabilityClassifier):
     def rows_held(self) -> int:
         """How many of the training rows its saved file holds: the kernel's, if that has weight."""
         return self._blend().rows_held if self._can_predict else 0
+
+    @property
+    def _rows_held_earlier(self) -> int:
+        large = self._summary.large
+        samples = self._summary.sample, self._waiting, *([large.drawn] if large else [])
+        return len({row for each in samples for row in zip(each.hashes, each.y, strict=True)})
+
+    @property
+    def _lone_labels(self) -> int:
+        if self._loaded:
+            return int(self._loaded[0]["learned"].get("lone_labels", 0))
+        tables = self._whole().marginals.labels.values()
+        return sum(int(((t.sum(0) <= 1) & (np.count_nonzero(t, 0) == 1)).sum()) for t in tables)
 
     def merge(self, other: "AutoMDEM") -> Self:
         """Take in what `other` has learned, as if its rows had come after this model's.
@@ -219,7 +233,8 @@ class AutoMDEM(ProbabilityClassifier):
 
     def _learned_state(self) -> State:
         predictor = LeaveOneOutBlend.state_of(self._blend()) if self._can_predict else None
-        return learned_state(self._summary, self._waiting) | {"predictor": predictor}
+        fitted = {"predictor": predictor, "lone_labels": self._lone_labels}
+        return learned_state(self._summary, self._waiting) | fitted
 
     def _restore(self, learned: State) -> None:
         schema, empty = self._schema, self._empty(self._schema)

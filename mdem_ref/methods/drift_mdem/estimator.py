@@ -240,6 +240,7 @@ class DriftMDEM(ProbabilityClassifier):
 
     _kind = "DriftMDEM"
     _migrations = (drift_mdem_1_to_2,)
+    _leaves_out_ids = True
     _model: Ensemble  # It exists once the schema has columns.
 
     def __init__(
@@ -269,7 +270,7 @@ class DriftMDEM(ProbabilityClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. Rows that are sorted by class are refused."""
-        batch, order = self._batch(self._declared, X, y, sample_weight), ClassOrder()
+        batch, order = self._whole_batch(X, y, sample_weight), ClassOrder()
         order.add(batch.y, batch.schema.classes)
         if order.is_sorted:
             raise DataError(

@@ -169,6 +169,19 @@ class MDEM(Classifier):
             return self._ranges
         return self._model.ranges()
 
+    @property
+    def _rows_held_earlier(self) -> int:
+        """Each class's sums were taken about its first row."""
+        return int(np.count_nonzero(self._model.moments.sizes)) if self._schema.width else 0
+
+    @property
+    def _lone_labels(self) -> int:
+        if not self._schema.nominal:
+            return 0
+        indicators = self._model.indicators
+        sums = self._model.moments.sums[-1][:, indicators.is_nominal[indicators.attributes]]
+        return int(np.isclose(sums[0] * (sums[-1] + sums[1]), 1).sum())
+
     def _learned_state(self) -> State:
         return {name: pack(array) for name, array in self._model.moments._asdict().items()}
 

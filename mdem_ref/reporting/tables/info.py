@@ -8,7 +8,8 @@ import numpy as np
 from mdem_ref.base.errors import listed, plural, shown
 from mdem_ref.checks.leaks import leak_warnings
 from mdem_ref.checks.profile import ColumnProfile, Profile
-from mdem_ref.data.selection import offer_words
+from mdem_ref.data.selection import RARE_CODES, offer_labels, offer_words
+from mdem_ref.io.survey import are_codes
 from mdem_ref.methods.mdem.kernels import SMALLEST_CLASS
 from mdem_ref.reporting.document import Document, Table, fixed
 
@@ -82,11 +83,16 @@ def _notes(profile: Profile) -> Iterator[str]:
     }.items():
         if columns:
             yield f"Warning: {what}: {listed(column.attribute.name for column in columns)}."
+    texts = [column for column in others if column.is_free_text]
+    codes = [c.attribute.name for c in texts if are_codes(c.attribute.labels)]
+    codes += [c.attribute.name for c in others if c.attribute.declared_as == "codes"]
+    if codes:
+        yield f"Warning: learners leave out {RARE_CODES}: {listed(codes)}. {offer_labels(codes)}"
     for what, columns in {
-        "a column looks like free text": [c for c in others if c.is_free_text],
+        "a column looks like free text": texts,
         "free text, which learners leave out": [c for c in others if c.attribute.kind == "string"],
     }.items():
-        if names := [column.attribute.name for column in columns]:
+        if names := [c.attribute.name for c in columns if c.attribute.name not in codes]:
             yield f"Warning: {what}: {listed(names)}. {offer_words(names)}"
     if profile.sample:
         yield from (f"Warning: {leak}" for leak in leak_warnings(profile.sample.evidence()))

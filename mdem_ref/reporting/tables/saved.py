@@ -5,11 +5,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from mdem_ref.base.errors import listed, plural, shown
+from mdem_ref.base.errors import DataError, listed, plural, shown
 from mdem_ref.base.labels import label_text
-from mdem_ref.base.saving import State, learning_state_path
-from mdem_ref.batch.saved import FILTERS, Codec, SavedModel
+from mdem_ref.base.saving import (
+    LEARNING_STATE,
+    State,
+    learning_state_path,
+    load_learning_state,
+    load_state,
+)
+from mdem_ref.batch.saved import FILTERS, JSON, Codec, SavedModel
 from mdem_ref.evaluation.metrics import METRICS
+from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from mdem_ref.reporting.document import Document, Table, fixed
 from mdem_ref.reporting.tables.info import labels_in_words, range_in_words
 from mdem_ref.reporting.tables.parts import figure_in_words
@@ -20,6 +27,7 @@ def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
     """A table of facts and one of the columns. CSV and JSON get one record with all of it."""
     columns, weights = list(_columns(model)), model.class_weights or {}
     has_state = getattr(model.predictor, "_loaded", None)
+    is_earlier = codec is JSON and _is_of_earlier_release(model, path)
     record: dict[str, Any] = {
         "filter" if isinstance(model.predictor, FILTERS) else "learner": model.spec,
         "format": codec.name,
@@ -31,13 +39,20 @@ def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
         "saved": datetime.fromtimestamp(Path(path).stat().st_mtime, UTC).isoformat(" ", "minutes"),
         "held_out": model.held_out,
         "decision": model.decision,
-        "rows_held": codec.rows_held(model),
+        "earlier_release": is_earlier if codec is JSON else None,
+        "rows_held": model.predictor._rows_held_earlier if is_earlier else codec.rows_held(model),
+        "lone_labels": model.predictor._lone_labels if codec is JSON else None,
         "state": str(learning_state_path(path)) if has_state else None,
         "columns": {name: {"type": kind, "values": values} for name, kind, values in columns},
     }
     facts = Table(path, ("Fact", "Value"), list(_facts(record, model)), text_columns=(0, 1))
     header, title = ("Column", "Type", "Values"), plural(len(columns), "column")
     return Document(path, [facts, Table(title, header, columns, text_columns=(0, 1, 2))], [record])
+
+
+def _is_of_earlier_release(model: SavedModel, path: str) -> bool:
+    version: int = load_state(path, {model.predictor._kind: lambda state: state["version"]})
+    return version <= len(model.predictor._migrations)
 
 
 def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str]]:
@@ -55,10 +70,35 @@ def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str
     if model.decision:
         yield "Predicts", decision_in_words(model.decision)
     rows = f"{record['rows_held']:,}" if record["rows_held"] else "none"
-    yield "The file holds", f"{rows} of your rows; the columns' names, labels and statistics"
+    held = f"{rows} of your rows"
+    if record["format"] != JSON.name and not record["rows_held"]:
+        held = "no rows as Weka stores them, but AutoMDEM and others keep rows in their own form"
+    elif record["lone_labels"] and not record["rows_held"]:
+        held = "no whole row"
+    yield "The file holds", f"{held}; the columns' names, labels and statistics"
+    if record["lone_labels"]:
+        yield "It can give away", lone_labels_in_words(record["lone_labels"])
+    if record["earlier_release"]:
+        refit = ", so it is refitted whenever it opens" * isinstance(model.predictor, AutoMDEM)
+        anew = f"{type(model.predictor).__name__}.load(FILE).save(FILE)"
+        yield "Saved by", f"an earlier release{refit}. To save it anew, in Python: {anew}"
     if state := record["state"]:
-        where = "there" if Path(state).exists() else "missing"
-        yield "To learn more", f"it needs {state}, which is {where}. That file holds your rows"
+        yield "To learn more", f"it needs {state}, which {_state_in_words(model, Path(state))}"
+
+
+def _state_in_words(model: SavedModel, state: Path) -> str:
+    stored, path = model.predictor._loaded
+    try:
+        load_learning_state(path, str(stored.get(LEARNING_STATE)))
+    except DataError as error:
+        if state.exists():
+            return f"is of no use: {error.cause}"
+        return "is missing. That file holds your rows"
+    return "is there. That file holds your rows"
+
+
+def lone_labels_in_words(count: int) -> str:
+    return f"the class of each row whose label no other row has: {plural(count, 'label')}"
 
 
 def held_out_in_words(held_out: State, model: SavedModel) -> str:
