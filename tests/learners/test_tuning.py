@@ -76,7 +76,7 @@ def test_commands_and_jobs_show_what_was_chosen(mdem, tmp_path):
     assert rows[1]["tuned"] == "mdem1 in 2 folds"
     shown = mdem("report", tmp_path / "out", "--table", "tune").stdout
     assert shown.startswith("What tune chose")
-    assert shown.endswith("best one  mdem1 in 2 folds\n")
+    assert shown.endswith("best one  mdem1 in 2\n")
     job.write_text("datasets = 'd.csv'\nlearners = 'tune(J48,SerializedClassifier -model x)'")
     assert "names a file" in mdem("run", job, "--dry-run", code=2).stderr
     assert "cannot follow a stream" in mdem("stream", data, "-l", spec, code=2).stderr

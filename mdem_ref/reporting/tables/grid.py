@@ -1,6 +1,7 @@
 """The report on a grid of learners and datasets."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -44,6 +45,7 @@ _DETAILS = {
     "purged": "Share of training rows purged",
     "noise_f1": "The filter's F1 at finding the noise",
 }
+_FOLDS = re.compile(r" folds?(?=;|$)")  # The heading has the word.
 _MOST_COLUMNS = 16  # More learners than this go down the page.
 _MOST_CONFUSION_CELLS = 20_000  # More would make the page slow to open.
 
@@ -206,11 +208,12 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
 def _tuning_tables(levels: Sequence[Standings]) -> list[Table]:
     noises = [level.noise for level in levels]
     rows = [
-        {"noise": level.noise.among(noises), "learner": label, "tuned": values}
+        {"noise": level.noise.among(noises), "learner": label, "tuned": _FOLDS.sub("", values)}
         for level in levels
         for label, values in parts.tuned(level.rows).items()
     ]
-    columns = [Column("noise", "Noise")] * any(noises) + [parts.LEARNER, Column("tuned", "Chosen")]
+    columns = [Column("noise", "Noise")] * any(noises)
+    columns += [parts.LEARNER, Column("tuned", "Chosen, in how many folds")]
     return [parts.table_of("What tune chose", columns, rows, ())] if rows else []
 
 
