@@ -6,7 +6,7 @@ from typing import Any
 
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.specs import DEFAULT_WINDOW, split_spec
-from mdem_ref.data.noise import LabelNoise, occurring_classes
+from mdem_ref.data.noise import LabelNoise, Noise, occurring_classes
 from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.crossval.run import compare
 from mdem_ref.evaluation.design import Progress
@@ -228,7 +228,7 @@ class IppmExperiment:
         rows, filters = tier.stream_rows, _filters("local", "global")
         window = self.scale.window_for(rows)
         design = Prequential(
-            window=window, refit=self.scale.refit_every, noise=self.noise, seed=self.seed
+            window=window, refit=self.scale.refit_every, noise=Noise.of(self.noise), seed=self.seed
         )
         outcome = run_stream(
             map(self.data.take, blocks(rows, CHUNK_ROWS)),

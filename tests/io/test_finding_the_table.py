@@ -6,6 +6,7 @@ import warnings
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -346,3 +347,21 @@ def test_a_stray_cell_is_named(tmp_path, cell, cause):
         sheet.write(cell, "x")
     with pytest.raises(DataError, match=cause):
         read_dataset(path)
+
+
+@pytest.mark.parametrize("rows", [4, 5, 12, 50])
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.linspace(0, 1, 50),
+        np.linspace(0, 1, 50)[::-1],
+        np.arange(1, 51) / 49,
+        np.arange(50) + 1000 * (np.arange(50) % 2),
+        np.arange(50) * 1234,
+    ],
+)
+def test_a_column_in_even_steps_holds_no_totals(tmp_path, values, rows):
+    path = tmp_path / "steps.csv"
+    frame = pd.DataFrame({"x": values, "twice": 2 * values, "kind": ["a", "b"] * 25})
+    frame[:rows].to_csv(path, index=False)
+    assert len(read_dataset(path)) == rows

@@ -40,7 +40,7 @@ def test_typed_options_win_over_the_jobs_window(rows):
 
 def test_train_then_predict(mdem, arff_folder, tmp_path):
     data, model = arff_folder / "iris.arff", tmp_path / "model.json"
-    mdem("train", data, "-l", "mdem-drift", "-o", model)
+    mdem("train", data, "-l", "mdem-drift", "-o", model, "--force")  # Sorted by class.
     header, *lines = mdem("predict", model, data, "--scores").stdout.splitlines()
     rows = load_examples(data, ReadOptions())
     fitted = create_learner("mdem-drift").fit(rows).predict_rows(rows)

@@ -141,7 +141,7 @@ def weka_models(here):
 def explanations(here):
     here.mdem("train orders.csv -o published.json -l mdem1")
     here.mdem("train mixed.arff -o auto.json -l mdem-auto")
-    sampled = "--rows 50 --repeats 2 --seed 4 --metric auc"
+    sampled = "--rows 80 --repeats 2 --seed 4 --metric auc"
     return {
         "published": here.json("explain published.json later.csv"),
         "auto": here.json("explain auto.json more.arff"),

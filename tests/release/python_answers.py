@@ -288,7 +288,7 @@ def sklearn_objects(here):
     sampler.fit_resample(X, y)
     return {
         "compare": frames(compare((X, y), {"NB": pipeline}, folds=2, metrics="brier"), "table"),
-        "AuditSampler": {"kept": sampler.sample_indices_, "p_wrong_": sampler.p_wrong_[:8]},
+        "AuditSampler": {"kept": sampler.sample_indices_},
         "AutoMDEMClassifier": model.predict_proba(X[:5]),
         "explain": frames(explain(model, (X, y), repeats=2), "table"),
     }

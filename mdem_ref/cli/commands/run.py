@@ -112,6 +112,7 @@ def report(
     from mdem_ref.reporting.tables.grid import grid_document
     from mdem_ref.reporting.tables.significance import rank_diagram, withheld
 
+    output.check([], experimenter)  # Before the work. The inputs are known only after it.
     keywords = options.keywords(predictions=output.needs_scores or bool(experimenter))
     found = mdem_ref.report(source, **keywords)
     grid, levels = found.grid, found.levels

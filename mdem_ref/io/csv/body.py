@@ -340,7 +340,10 @@ class Sieve:
         """None if the numbers are not like the sums or means of rows above."""
         is_new, again = bool(word) and word not in self._values, self._has_totals
         rows, digits, is_near = self._as_sums(line, not (word or is_marked))
-        is_clear = rows > 2 and digits >= (3 if rows >= _MANY_ROWS else 4)
+        # In a column that counts up from 0, the fourth row is the sum of those above it.
+        is_clear = rows > (2 if word or is_marked else 4) and digits >= (
+            3 if rows >= _MANY_ROWS else 4
+        )
         is_likely = (digits >= 3 or rows > 2) and word.lower() not in _BARE_WORDS - _TOTAL_WORDS
         if (
             (word and is_clear)
