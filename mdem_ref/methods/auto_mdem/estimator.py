@@ -103,8 +103,6 @@ class AutoMDEM(ProbabilityClassifier):
         """
         if not isinstance(other, AutoMDEM):
             raise DataError(f"an AutoMDEM can merge only another, not {type(other).__name__}.")
-        self._require_learning_state()
-        other._require_learning_state()
         for name in "half_life", "sample_size":
             if getattr(self._summary, name) != getattr(other._summary, name):
                 mine, theirs = getattr(self, name), getattr(other, name)

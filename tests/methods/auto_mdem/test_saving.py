@@ -1,14 +1,17 @@
 import copy
+import gzip
 import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mdem_ref.base.errors import DataError
 from mdem_ref.methods.auto_mdem.blend import LeaveOneOutBlend
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from tests.methods.auto_mdem.rows import as_objects, mixed, model
+from tests.release.samples import mixed_rows
 from tests.stored import STORED
 
 
@@ -43,6 +46,35 @@ def test_a_file_of_format_1_still_opens():
     surest = loaded.predict_proba(rows).max(axis=1)
     np.testing.assert_allclose(surest, [0.9935, 0.8674, 0.9755], atol=1e-3)
     assert loaded.partial_fit(rows, ["x", "y", "w"]).classes_.tolist() == ["w", "x", "y", "z"]
+
+
+def _insects(seed, count):
+    """X, y and the weights of the release's made-up rows."""
+    lines = mixed_rows(seed, count).splitlines()[-count:]
+    cells = np.array([line.split(",") for line in lines], object)
+    cells[cells == "?"] = None
+    frame = pd.DataFrame(cells[:, :2].astype(float), columns=["length", "mass"])
+    frame["colour"] = pd.Categorical(cells[:, 2], ["red", "green", "blue"])
+    classes = pd.Categorical(cells[:, 3], ["ant", "bee", "fly"])
+    return frame, classes, [float(cell.strip("{}")) for cell in cells[:, 4]]
+
+
+def test_a_model_with_trees_of_release_0_2_keeps_all_that_it_learned(tmp_path):
+    """It answers as today's method does from the same rows, and after an update and a merge too."""
+    path = tmp_path / "model.json"
+    path.write_bytes(gzip.decompress((STORED / "0.2.0/mdem-auto-trees.json.gz").read_bytes()))
+    rows, later = _insects(3, 2250), _insects(4, 200)
+    old, new = AutoMDEM.load(path), AutoMDEM().fit(*rows)
+    expected = new.predict_proba(later[0])
+    assert "booster" in new._blend().experts or "forest" in new._blend().experts
+    np.testing.assert_allclose(old.predict_proba(later[0]), expected, rtol=0, atol=1e-9)
+
+    old.save(path)
+    expected = new.partial_fit(*later).predict_proba(later[0])
+    updated = AutoMDEM.load(path).partial_fit(*later)
+    merged = AutoMDEM().fit(*later).merge(old)
+    for each in updated, merged:
+        np.testing.assert_allclose(each.predict_proba(later[0]), expected, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(("rows", "held"), [(300, 300), (2300, 0)])
@@ -95,6 +127,10 @@ def test_stored_predictors_keep_their_answers():
         lambda trees: trees._column.__setitem__(0, -1),
         lambda trees: trees._column.__setitem__(0, 99),
         lambda trees: trees._column.__setitem__(slice(None), trees._column[::-1]),
+        lambda trees: trees._column.__setitem__(0, -2),
+        lambda trees: (trees._low.fill(9), trees._high.fill(0)),  # It spills into the column.
+        lambda trees: setattr(trees, "_values", trees._values[:-1]),
+        lambda trees: setattr(trees, "_values", trees._values.repeat(99, axis=1)),
         lambda trees: trees._first.__setitem__(0, 99),
         lambda trees: trees._first.__setitem__(0, -1),
         lambda trees: trees.sizes.__setitem__(0, 1),
