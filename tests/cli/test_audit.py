@@ -72,6 +72,11 @@ def test_every_page_shows_the_rate_the_mix_ups_and_the_top_rows(mdem, pets, name
         assert part in text
 
 
+def test_a_list_that_goes_to_a_file_comes_with_its_count_and_the_next_step(mdem, pets, tmp_path):
+    said = mdem("audit", pets, "-o", tmp_path / "review.csv").stderr
+    assert "4 of 119 rows flagged. To review, fill in 'checked'" in said
+
+
 def test_the_mix_ups_name_the_label_and_then_the_likely_class(mdem, pets):
     pets.write_text("\n".join(lines(swapped=[4, 20, 31, 45])))
     assert re.search(r"^<b>dog +cat +[34]\.\d +4$", mdem("audit", pets).stdout, re.MULTILINE)

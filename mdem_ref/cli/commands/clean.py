@@ -10,7 +10,7 @@ from mdem_ref.batch.log import Entry
 from mdem_ref.batch.options import AuditOptions, CleanOptions
 from mdem_ref.cli.flags import DataFiles, Group, Java
 from mdem_ref.cli.nightly import Files, Log
-from mdem_ref.cli.output import SHAPING, Destination, check_outputs, is_piped, output_flags
+from mdem_ref.cli.output import SHAPING, Destination, check_outputs, is_piped, output_flags, tell
 from mdem_ref.reporting.document import Document
 
 _MOST_SUSPECTS_IN_DETAIL = 200  # Each takes a pass over the rows.
@@ -95,6 +95,12 @@ def audit(
             "noise_interval": result.interval,
             "reviewed": len(result.table) - len(result.unreviewed),
         }
-        return audit_document(result, top, records=output.format in ("csv", "json"))
+        is_list = output.format in ("csv", "json")
+        if is_list and output.path:
+            tell(
+                f"{source}: {entry.counts['flagged']:,} of {len(result.table):,} rows flagged. To "
+                "review, fill in 'checked' where 'ask' is true, and give the list to --reviewed."
+            )
+        return audit_document(result, top, records=is_list)
 
     output.show(output.tables.applied_to(files.document(audit_one)), aside=piped)
