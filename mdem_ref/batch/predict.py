@@ -58,9 +58,7 @@ class Predictions:
 
     rows: int = 0
     labelled_rows: int = 0
-    hits: Confusion = field(
-        default_factory=lambda: Confusion.empty(2)
-    )  # Right and wrong, of any classes.
+    hits: Confusion = field(default_factory=lambda: Confusion.empty(2))  # Right and wrong.
     unknown_rows: int = 0  # The labelled rows whose class the model does not know.
     scores: Scores | None = None  # The metrics and the confusion matrix.
     by_class: dict[str, int] = field(default_factory=dict)  # The rows that were given each.
@@ -143,8 +141,8 @@ class Predictor:
                 f"--evolve is for mdem1, mdem2, ..., and this model is {self.model.spec}."
             )
         if self.asked.evolve and (self.asked.scores or self.asked.why):
-            option = "--scores" if self.asked.scores else "--why"
-            raise DataError(f"{option} is for a frozen model. Leave out --evolve or {option}.")
+            flag = "--scores" if self.asked.scores else "--why"
+            raise DataError(f"{flag} is for a frozen model. Leave out --evolve or {flag}.")
         self._classes = classes = self.model.classes
         costs = None
         if self.asked.costs is not None:

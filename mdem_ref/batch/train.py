@@ -63,7 +63,6 @@ from mdem_ref.evaluation.metrics import (
 )
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.standings import is_best
-from mdem_ref.io import limits
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.limits import check_size
 from mdem_ref.io.options import ReadOptions
@@ -140,7 +139,7 @@ def _candidates(cells: int, source: str) -> list[str]:
     """A provider's learner is trained on all the rows at once, so they must fit in memory."""
     own = AUTO_MDEM.name
     try:
-        limits.check_size(cells, False, source)
+        check_size(cells, False, source)
     except DataError:
         note(f"only {own} is tried: the others cannot hold so many rows in memory.", source)
         return [own]
@@ -210,7 +209,7 @@ def _check_measures(asked: TrainOptions) -> None:
 
 
 def _question_decision(model: SavedModel) -> None:
-    """A threshold outlasts an update, until most of the model's rows have come after it."""
+    """Says that an update kept the threshold, and warns if most rows came after its choice."""
     if decision := model.decision:
         again = f"To choose anew on the new rows, add --decide {decision['goal']}."
         if model.ranges and model.ranges.rows > 2 * decision["learned"]:
@@ -268,7 +267,8 @@ def _train_new(
         start = time.process_time()
         done = _train_at_once(examples, declared, spec, learner)
         seconds = max((time.process_time() - start) / 2, _SECONDS_TO_HOLD_OUT)
-        if sample := TrainingSample(thorough=bool(asked.decide)) if asked.held_out else None:
+        sample = TrainingSample(thorough=bool(asked.decide)) if asked.held_out else None
+        if sample:
             sample.add(examples.take(learnable(examples)))
 
         def fitted(rows: Examples) -> SavedModel:
@@ -292,7 +292,7 @@ def _taught(
     asked: TrainOptions,
     as_before: Callable[[], Any],
 ) -> Training:
-    """`train_model`, and then its figures. `as_before` makes the estimator as it is now."""
+    """Trains one of our estimators and measures it. `as_before` gives it without these rows."""
     if asked.decide and not model.has_probabilities:
         cause = f"--decide needs probabilities, and {model.spec} gives none."
         raise DataError(f"{cause} Train with -l mdem-auto.")
@@ -459,6 +459,9 @@ def train_model(
                 sample.add(used)
     if not learned:
         raise DataError(ZERO_WEIGHTS if order.counts.any() else _NO_CLASS, name)
+    if sample and checksum.has_known_rows:  # The stand-in would be tested on what it had learned.
+        cause = "--decide needs rows that the model has not learned, and it has learned these."
+        raise DataError(f"{cause} Give just new rows, or train anew without --update.", name)
     if checksum.is_repeat and not force:
         note("these same rows were given before, and are skipped. --force counts them twice.", name)
         return Training(model, 0)

@@ -68,7 +68,7 @@ def shift_between(before: Histogram, now: Histogram) -> Shift:
 
 
 class _Counts:
-    """Of some of the rows that were predicted."""
+    """The histograms and outcomes of all the new rows, or of a pipe's latest stretch."""
 
     def __init__(self, training: dict[int, Histogram], classes: list[str]) -> None:
         self.histograms = {j: each.emptied() for j, each in training.items() if j != CLASS}

@@ -58,9 +58,14 @@ class PartChecksum:
         in_order = {part.split()[0] for part in self._parts}
         return 0 < self._known_start == self._rows or str(self).split()[0] in in_order
 
+    @property
+    def has_known_rows(self) -> bool:
+        """Whether these rows are those of an earlier file, or start with them."""
+        return self.is_repeat or self._known_start > 0
+
     def remembered(self, force: bool, source: str | None) -> list[str]:
         """The parts with this one. Refuses rows that would count twice, or with `force` warns."""
-        if self.is_repeat or self._known_start:
+        if self.has_known_rows:
             which = "these same" if self.is_repeat else f"the first {self._known_start:,}"
             cause = f"{which} rows were given before."
             if not force:

@@ -16,6 +16,6 @@ class Share(NamedTuple):
         return self.rows * sum(p * math.log(p / q) for p, q in pairs if p > 0 and q > 0)
 
     def surprise_beside(self, other: "Share") -> float:
-        """The like for two samples, which is half the statistic of the G-test."""
+        """How unlikely the gap between two samples is: half the statistic of the G-test."""
         pooled = (self.value * self.rows + other.value * other.rows) / (self.rows + other.rows or 1)
         return self.surprise(pooled) + other.surprise(pooled)

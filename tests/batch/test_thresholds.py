@@ -127,6 +127,16 @@ def test_an_update_keeps_the_threshold_questions_it_or_chooses_anew(run, tmp_pat
     assert [each["learned"] for each in model.held_out] == [model.ranges.rows] == [1300]
 
 
+def test_an_update_never_chooses_a_threshold_on_rows_that_were_learned(run, tmp_path):
+    run("train", rows := payments(300), *QUICK, "--no-held-out", "-o", "m")
+    before = (tmp_path / "m").read_bytes()
+    update = "-o", "m", "--update", "--decide", "recall=0.8"
+    longer = pd.concat([rows, payments(50, 1)])
+    for again, *force in [(rows,), (rows, "--force"), (longer, "--force")]:
+        assert "has not learned" in run("train", again, *update, *force, code=2).stderr
+    assert (tmp_path / "m").read_bytes() == before
+
+
 @pytest.mark.parametrize(
     ("rows", "words", "cause"),
     [
