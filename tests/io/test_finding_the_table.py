@@ -365,3 +365,10 @@ def test_a_column_in_even_steps_holds_no_totals(tmp_path, values, rows):
     frame = pd.DataFrame({"x": values, "twice": 2 * values, "kind": ["a", "b"] * 25})
     frame[:rows].to_csv(path, index=False)
     assert len(read_dataset(path)) == rows
+
+
+@pytest.mark.parametrize("first", [1, 125, 0.001])
+def test_a_column_that_doubles_holds_no_totals(read, first):
+    rows = [["Leeds", first * 2**n, None if n % 7 == 5 else 3, "ab"[n % 2]] for n in range(38)]
+    assert len(read(rows)) == 38
+    assert len(read([*rows[:12], ["Total", first * 4095, 33, None]])) == 12

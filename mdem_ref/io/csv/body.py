@@ -11,7 +11,7 @@ from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Container, Sequence
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -100,6 +100,7 @@ class Sieve:
         self._column = cache(lambda j: column_of(rows, j))
         self._is_needed = cache(lambda j: len(self._column(j)) > 0.8 * len(rows))
         self._summed = list(islice(filter(self._can_be_summed, range(width)), _SUMMED_COLUMNS))
+        self._doubling = [_doubles(self._column(j)[:12]) for j in self._summed]
         self._sums = self._start = _Sums(0, np.zeros(len(self._summed)))
         self._at_totals = deque[_Sums](maxlen=1000)  # Where a subtotal's rows may begin.
         self._false_alarms, self._values = Counter[object](), set[str]()
@@ -339,6 +340,8 @@ class Sieve:
     ) -> _Verdict | None:
         """None if the numbers are not like the sums or means of rows above."""
         is_new, again = bool(word) and word not in self._values, self._has_totals
+        if not word:
+            line = line._replace(values=np.where(self._doubling, np.nan, line.values))
         rows, digits, is_near = self._as_sums(line, not (word or is_marked))
         # In a column that counts up from 0, the fourth row is the sum of those above it.
         is_clear = rows > (2 if word or is_marked else 4) and digits >= (
@@ -373,6 +376,13 @@ class Sieve:
             if rows and (digits := _digits_matched(numbers, sums, is_plain)):
                 return rows, digits, is_near
         return 0, 0, is_near
+
+
+def _doubles(texts: Sequence[str]) -> bool:
+    """Whether a column runs as 1, 2, 4, 8 does, where each number is nearly the sum above it."""
+    numbers = filter(None, (parse_number_or_amount(text, None) for text in texts))
+    steps = [later / earlier for earlier, later in pairwise(numbers)]
+    return len(steps) > 3 and min(steps) > 1 and 2 * steps.count(2) > len(steps)
 
 
 def _are_means(line: _Line) -> bool:
