@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -312,7 +313,8 @@ def data_frame(records: Any, columns: list[str] | None = None) -> pd.DataFrame:
 def files_among(*given: object) -> list[Path]:
     """The paths among a call's arguments, and those that its Datasets were read from."""
     names = (each.source if isinstance(each, Dataset) else each for each in given)
-    return [Path(name).absolute() for name in names if isinstance(name, str | PathLike)]
+    paths = (name for name in names if isinstance(name, str | PathLike))
+    return [Path(path).absolute() for path in map(expanduser, paths)]
 
 
 class ShownAsTable:

@@ -50,7 +50,7 @@ def keep_private(sources: Iterable[StrPath]) -> None:
 
 def _with_parts(inputs: Iterable[StrPath]) -> Iterator[Path]:
     """The inputs, and the files of any that is a folder of Parquet parts."""
-    for path in map(Path, inputs):
+    for path in map(Path, map(os.path.expanduser, inputs)):  # As the readers find them.
         yield from path.rglob("*.parquet") if path.is_dir() else [path]
 
 

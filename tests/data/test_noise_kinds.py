@@ -158,3 +158,14 @@ def test_refusals(mdem, folder, command, message):
     (folder / "counts.csv").write_text("true,a,b\na,9,1\nb,2,8\n")
     assert message in mdem(*command.split(), cwd=folder, code=2).stderr
     assert (folder / "m.csv").read_text() == MATRIX
+
+
+def test_inputs_named_from_the_home_folder_are_spared(mdem, folder, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    command = "compare", folder / "d.csv", "-l", "mdem1", "--noise", "matrix:~/m.csv"
+    assert "replace an input" in mdem(*command, "-o", folder / "m.csv", code=2).stderr
+    result = mdem_ref.compare("~/d.csv", "mdem1", folds=2, noise="matrix:~/m.csv")
+    for name in ("d.csv", "m.csv"):
+        with pytest.raises(DataError, match="replace an input"):
+            result.save(folder / name)
