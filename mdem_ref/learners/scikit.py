@@ -366,6 +366,10 @@ class OneHotEncoding:
         values = train.X[:, self._numeric]
         known = train.weights @ ~np.isnan(values)
         self._fill = train.weights @ np.nan_to_num(values) / np.where(known > 0, known, 1)
+        # Rounding must not make a constant column's gaps differ from its value.
+        highest = np.fmax.reduce(values, initial=-np.inf)
+        is_constant = highest == np.fmin.reduce(values, initial=np.inf)
+        self._fill[is_constant] = highest[is_constant]
         if keep_gaps:
             self._fill[known > 0] = np.nan
         self._labels = {}

@@ -168,3 +168,12 @@ def test_a_job_takes_them_by_short_names_and_stays_confined(mdem, tmp_path):
     opener = "SerializedClassifier -model x.model"
     for spec in f'RemoveMisclassified -W "{opener}"', f'ensemble learners="NB,{opener}"':
         assert "names a file" in run([spec], code=2).stderr
+
+
+@pytest.mark.parametrize("value", [0.1, 0.7, 19.99])
+def test_a_constant_column_with_gaps_changes_no_verdict(value):
+    rows = noisy()
+    wider = load_examples(blobs(width=5), ReadOptions())
+    constant = np.where(np.arange(len(rows)) % 3, value, np.nan)
+    wider = replace(wider, matrix=np.column_stack([rows.X, constant]), y=rows.y)
+    assert kept("enn", wider) == kept("enn", rows)
