@@ -53,6 +53,9 @@ class TunedLearner(Learner):
         version = ", ".join(dict.fromkeys(each.version for each in tags if each.version))
         self.tags = Tags(version, frozenset().union(*(each.takes for each in tags)))
 
+    def in_time_order(self) -> Learner:
+        return TunedLearner({key: each.in_time_order() for key, each in self._learners.items()})
+
     def fit(self, train: Examples) -> TunedModel:
         rows = train.take(learnable(train))
         right = [rows.weights @ ~held_out_misses(each, rows) for each in self._learners.values()]

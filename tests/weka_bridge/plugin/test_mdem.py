@@ -8,6 +8,7 @@ import pytest
 
 from mdem_ref import compare, reference
 from mdem_ref.evaluation.crossval.row_order import order_by_values
+from mdem_ref.learners.tuning import TunedLearner
 from tests.weka_bridge.plugin.helpers import (
     awkward_rows,
     in_batch,
@@ -60,8 +61,9 @@ def test_it_meets_wekas_folds_in_the_order_that_python_does(make, arff_folder, r
 
 def test_folds_in_time_order_keep_it(make, arff_folder):
     learners = {"Python": "mdem4", "Java": WekaLearner(make(MDEM_CLASS, "-M 4"))}
+    learners["Tuned"] = TunedLearner({"4": learners["Java"]})
     table = compare(arff_folder / "diabetes.arff", learners, ordered=True, folds=2).table
-    assert table["kappa"][1] == table["kappa"][2]
+    assert table["kappa"][1] == table["kappa"][2] == table["kappa"][3]
 
 
 @pytest.mark.parametrize("unit", [1e-150, 1e150])
