@@ -30,7 +30,7 @@ class Transitions(ClassMatrix):
     form = "Give a row for each true class and a column for each label that it may get."
 
     def flip_rate(self) -> float:
-        """The mean over the classes of the chance of a wrong label. Refuses what are no chances."""
+        """The chance of a wrong label, averaged over the classes. Each row must add up to 1."""
         labels = self.rows or tuple(map(str, range(1, len(self.values) + 1)))
         for label, row in zip(labels, self.values, strict=True):
             if min(row) < 0 or abs(sum(row) - 1) > _ROUNDING:
@@ -40,7 +40,7 @@ class Transitions(ClassMatrix):
         return round(1 - float(np.mean(chances.diagonal() / chances.sum(axis=1))), 10)
 
     def among(self, schema: Schema, classes: Ints) -> Floats:
-        """For the classes of these codes. A flip to any other class does not happen."""
+        """The chances between these classes. A label that would flip to any other one stays."""
         if self.rows:
             labels = [schema.classes[code] for code in classes]
             chances, places = self.matrix(labels), list(map(self.rows.index, labels))
@@ -128,7 +128,7 @@ class Noise:
 
     @property
     def spec(self) -> str:
-        """As it is typed."""
+        """The level as a user types it, such as "pair:0.2"."""
         if self.kind in (NONE, UNIFORM):
             return str(self.rate)
         return f"{self.kind}:{self.rate}" if self.kind in RATED_KINDS else self.kind
@@ -145,7 +145,7 @@ class Noise:
         return self.kind == BOUNDARY or callable(self.rule)
 
     def fields(self) -> dict[str, Any]:
-        """As CSV and JSON name it."""
+        """Its rate and kind, under their names in CSV and JSON."""
         return {"noise": self.rate, "noise_kind": self.kind}
 
     def check(self, rows: Examples) -> None:
@@ -226,7 +226,7 @@ def _nearness_to_boundary(rows: Examples, y: Ints) -> tuple[Floats, Ints]:
 def _by_function(
     function: Callable[..., Any], rows: Examples, classes: Ints, generator: np.random.Generator
 ) -> Ints:
-    """It gets, and gives back, labels as the user's frame holds them."""
+    """The labels that the user's function gives, as places in `classes`."""
     schema = rows.schema
     column = [] if schema.frame is None else schema.frame.get(schema.target.name, [])
     own = {label_text(value): value for value in set(column)}
