@@ -1,6 +1,7 @@
 import signal
 
 
-def heed_ctrl_c():
-    """A `preexec_fn`. If pytest runs as a background job, its children would ignore SIGINT."""
+def heed_signals():
+    """A `preexec_fn`. In a background job, or under nohup, pytest's children would ignore these."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)

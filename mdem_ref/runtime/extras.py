@@ -27,15 +27,16 @@ def plugins(kind: str) -> Iterator[Any]:
 def plugin_version(given: object) -> str:
     """Its own `version`, or else that of the plug-in package that has its class, or else ""."""
     home = type(given).__module__.partition(".")[0]
-    return str(getattr(given, "version", None) or _package_versions().get(home, ""))
+    return str(getattr(given, "version", None) or _package_version(home))
 
 
 @cache
-def _package_versions() -> dict[str, str]:
-    """Of other packages with entry points of ours, by their top module."""
-    return {
-        entry.module.partition(".")[0]: f"{entry.dist.name} {entry.dist.version}"
+def _package_version(home: str) -> str:
+    """Of the other package with entry points of ours that has this top module, or else ""."""
+    versions = (
+        f"{entry.dist.name} {entry.dist.version}"
         for kind in ("learners", "filters", "splits")
         for entry in entry_points(group=f"mdem_ref.{kind}")
-        if entry.dist and not entry.module.startswith(("mdem_ref.", "weka_bridge."))
-    }
+        if entry.dist and entry.module.partition(".")[0] == home
+    )
+    return "" if home in ("mdem_ref", "weka_bridge") else next(versions, "")

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from mdem_ref.base.errors import has_extra
-from tests.signals import heed_ctrl_c
+from tests.signals import heed_signals
 
 HEADER = "@relation r\n@attribute size numeric\n@attribute kind {a,b}\n@data\n"
 EXPLORER = {
@@ -152,7 +152,7 @@ def test_ctrl_c_ends_a_learner_that_would_run_for_hours(iris, tmp_path):
     with subprocess.Popen(
         [sys.executable, "-m", "mdem_ref", *options],
         stderr=subprocess.PIPE,
-        preexec_fn=heed_ctrl_c,
+        preexec_fn=heed_signals,
     ) as job:
         try:
             while psutil.Process(job.pid).cpu_times().user < 3 and job.poll() is None:

@@ -11,6 +11,7 @@ import pytest
 
 from mdem_ref.base.saving import save_state
 from tests.experiments.helpers import started, wait_until, write_job
+from tests.signals import heed_signals
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -134,7 +135,8 @@ def test_a_pause_on_a_full_pipe_loses_no_row(here):
 @posix
 def test_a_hangup_during_a_write_leaves_no_draft(here):
     call = ("convert", "-", "out.csv")
-    with started("mdem_ref", *call, env={}, stdin=subprocess.PIPE) as job, job.stdin:
+    options = {"stdin": subprocess.PIPE, "preexec_fn": heed_signals}
+    with started("mdem_ref", *call, env={}, **options) as job, job.stdin:
         job.stdin.write((here / "vote.arff").read_bytes())
         job.stdin.flush()
         wait_until(lambda: list(here.glob(".*.part")), 30)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from mdem_ref.base.errors import has_extra
-from tests.signals import heed_ctrl_c
+from tests.signals import heed_signals
 
 needs_charts = pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
 ARFF_HEADER = "@relation r\n@attribute x numeric\n@attribute y {a,b}\n@data\n"
@@ -67,7 +67,7 @@ def test_ctrl_c_ends_an_endless_stream_with_the_table_so_far(arff_folder):
     header, rows = (arff_folder / "drift.arff").read_text().split("@data\n")
     command = [sys.executable, "-m", "mdem_ref", "stream", "-", "-l", "mdem1"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, encoding="utf-8", preexec_fn=heed_ctrl_c, **pipes) as process:
+    with subprocess.Popen(command, encoding="utf-8", preexec_fn=heed_signals, **pipes) as process:
         process.stdin.write(f"{header}@data\n{rows * 20}")  # Returns after the first chunk.
         process.stdin.flush()
         process.send_signal(signal.SIGINT)

@@ -47,7 +47,7 @@ def redone(job, change):
     """The (learner, filter, noise) of each cell whose key the change alters."""
 
     def keys():
-        extras._package_versions.cache_clear()
+        extras._package_version.cache_clear()
         rows = make_plan(read_job(job)).rows
         return {(r.row.learner, r.row.filter, r.row.noise.rate): r.recipe.key for r in rows}
 
@@ -104,7 +104,7 @@ def metadata(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     yield info / "METADATA"
     sys.modules.pop("parts", None)
-    extras._package_versions.cache_clear()
+    extras._package_version.cache_clear()
 
 
 @pytest.mark.parametrize("how", ["its own version", "its package's"])
