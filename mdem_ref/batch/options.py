@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from mdem_ref.base.options import Option, Options, as_list
+from mdem_ref.base.specs import TUNE
 from mdem_ref.evaluation.options import (
     DEFAULT_SEED,
     FILTER_HELP,
@@ -138,8 +139,8 @@ class TrainOptions(MetricOptions, InputOptions):
 
     @property
     def is_choice(self) -> bool:
-        """Whether it asks for the best learner, and names none."""
-        return (self.learner or "").strip().lower() == BEST
+        """Whether cross-validation is to choose the learner, or its options."""
+        return (self.learner or "").strip().lower() == BEST or TUNE in (self.learner or "")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import LEARNING_STATE, State, check_learning_state_path, saved_kind, today
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
+from mdem_ref.base.specs import TUNE
 from mdem_ref.base.threshold import class_code
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.decision import Goal, TradeOff, decide
@@ -76,6 +77,7 @@ from mdem_ref.learners.registry import (
     find_learner,
 )
 from mdem_ref.learners.texts import as_declared, check_kinds
+from mdem_ref.learners.tuning import candidates
 from mdem_ref.methods.drift_mdem.estimator import DriftMDEM
 from mdem_ref.methods.mdem.estimator import LIGHT_WEIGHTS, MDEM
 from mdem_ref.methods.mdem.kernels import SMALLEST_CLASS
@@ -110,10 +112,15 @@ def choose_learner(chunks: Iterable[Examples], asked: TrainOptions) -> Choice:
     name = sample.schema.name
     folds = max(2, min(DEFAULT_FOLDS, len(sample)))
     per_row = sample.matrix.size // max(len(sample), 1) + 1
-    learners = _candidates(reservoir.seen * per_row, name)
+    is_tuned = TUNE in (spec := asked.learner or "")
+    learners = (
+        [*candidates(spec).values()] if is_tuned else _saveable(reservoir.seen * per_row, name)
+    )
     names = asked.metrics or _deciding(class_sizes(sample), asked)
     metrics = choose_metrics(names, asked.costs, asked.positive)
-    comparison = compare(sample, learners, folds=folds, metrics=metrics, progress=asked.progress)
+    comparison = compare(
+        sample, learners, folds=folds, metrics=metrics, freeze=is_tuned, progress=asked.progress
+    )
     score = comparison.standings.score
     rivals = [row for row in comparison.rows if not row.is_baseline]
     winner = next((row for row in rivals if is_best(score(row), map(score, rivals))), None)
@@ -135,7 +142,7 @@ def _deciding(sizes: Floats, asked: TrainOptions) -> list[Metric]:
     return [metric, *CLASS_METRICS] if metric.of_one_class else [metric]
 
 
-def _candidates(cells: int, source: str) -> list[str]:
+def _saveable(cells: int, source: str) -> list[str]:
     """A provider's learner is trained on all the rows at once, so they must fit in memory."""
     own = AUTO_MDEM.name
     try:

@@ -210,10 +210,7 @@ def find_learner(spec: str, also: Sequence[str] = ()) -> tuple[Method, list[str]
     """
     name, options = split_spec(spec)
     if TUNE in spec:
-        raise DataError(
-            "a model is saved for one spec, without tune(...). Give this spec to mdem compare, "
-            "and train with the values that it chooses."
-        )
+        raise DataError("tune(...) cannot be used here. Choose the values with mdem compare.")
     if method := _named(OWN_LEARNERS, name) or mdem.method_named(name):
         return method, options
     known = [method.name for method in OWN_LEARNERS]

@@ -67,7 +67,7 @@ def test_curves_and_windows_are_not_flattered(arff):
 
 
 def test_the_best_learner_is_chosen_honestly(mdem, arff, tmp_path, monkeypatch):
-    monkeypatch.setattr("mdem_ref.batch.train._candidates", lambda *_: ["mdem-auto"])
+    monkeypatch.setattr("mdem_ref.batch.train._saveable", lambda *_: ["mdem-auto"])
     table = mdem("train", arff(thrice(noise())), "-l", "best", "-o", tmp_path / "m.json").stdout
     (row,) = (line for line in table.splitlines() if line.startswith("mdem-auto "))
     assert float(row.split()[1]) < 65

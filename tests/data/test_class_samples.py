@@ -31,7 +31,7 @@ def test_a_sample_keeps_a_rare_class(chunk):
 
 def test_the_best_learner_is_chosen_on_every_class(mdem, tmp_path, monkeypatch):
     monkeypatch.setattr("mdem_ref.batch.train.SAMPLE_ROWS", 50)
-    monkeypatch.setattr("mdem_ref.batch.train._candidates", lambda *_: ["mdem1"])
+    monkeypatch.setattr("mdem_ref.batch.train._saveable", lambda *_: ["mdem1"])
     rare = np.arange(20_000) % 5000 == 7
     size = np.random.default_rng(0).normal(3 * rare)
     pd.DataFrame({"size": size, "kind": rare}).to_csv(path := tmp_path / "a.csv", index=False)

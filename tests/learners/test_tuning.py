@@ -80,8 +80,17 @@ def test_commands_and_jobs_show_what_was_chosen(mdem, tmp_path):
     job.write_text("datasets = 'd.csv'\nlearners = 'tune(J48,SerializedClassifier -model x)'")
     assert "names a file" in mdem("run", job, "--dry-run", code=2).stderr
     assert "cannot follow a stream" in mdem("stream", data, "-l", spec, code=2).stderr
-    train = ("train", data, "-o", tmp_path / "m.json", "-l", "IBk -K tune(1,3)")
-    assert "Give this spec to mdem compare" in mdem(*train, code=2).stderr
+
+
+def test_train_saves_the_combination_that_compare_finds_best(mdem, arff_folder, tmp_path):
+    data, model = arff_folder / "diabetes.arff", tmp_path / "m.json"
+    specs = ["mdem2 scale=none", "mdem2 scale=range", "mdem1 scale=none", "mdem1 scale=range"]
+    table = compare(data, specs, freeze=True).table[1:]
+    best = specs[table["accuracy"].argmax()]
+    assert best != specs[0]
+    done = mdem("train", data, "-o", model, "-l", "tune(mdem2,mdem1) scale=tune(none,range)")
+    assert f"Chosen by accuracy: {best}." in done.stdout
+    assert json.loads(mdem("info", model, "--format", "json").stdout)[0]["learner"] == best
 
 
 @pytest.mark.parametrize(
