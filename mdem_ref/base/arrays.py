@@ -1,4 +1,4 @@
-"""Names for the array types in use, and the rule by which probabilities tie."""
+"""Names for the array types in use, counts that grow, and the rule by which probabilities tie."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,11 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 TIE = 1e-9  # Probabilities that differ by less than this share are equal.
+
+
+def grown(counts: Ints, length: int) -> Ints:
+    """The counts, with a 0 for each code that has come since."""
+    return np.pad(counts, (0, length - len(counts)))
 
 
 def first_highest(probabilities: Floats) -> Ints:

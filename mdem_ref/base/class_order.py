@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mdem_ref.base.arrays import Ints
+from mdem_ref.base.arrays import Ints, grown
 from mdem_ref.base.labels import Labels
 
 _ROWS_TO_TELL_AN_ORDER = 20
@@ -43,7 +43,3 @@ class ClassOrder:
         """It looks so, and has too few changes of class to be a stream in time order."""
         most = _RUNS_OF_A_SORTED_CLASS * int(np.count_nonzero(self.counts))
         return self.looks_sorted and self.changes < most
-
-
-def grown(counts: Ints, length: int) -> Ints:
-    return np.pad(counts, (0, length - len(counts)))

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats
+from mdem_ref.base.arrays import Floats, grown
 from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.labels import NO_LABEL
 from mdem_ref.base.schema import Examples, Schema, joined, latest
@@ -55,7 +55,7 @@ class TrainingSample:
             self._reservoir = Reservoir(self._size, generator, FOLDS * _ENOUGH_OF_A_CLASS)
             self.rows, self.counts = rows.take(slice(0)), np.zeros(0, np.int64)
         counts = np.bincount(rows.y, minlength=len(rows.schema.classes))
-        self.counts = counts + np.pad(self.counts, (0, len(counts) - len(self.counts)))
+        self.counts = counts + grown(self.counts, len(counts))
         if self.in_order:
             held = latest(self.rows, rows, self._size)
         else:

@@ -138,9 +138,14 @@ class TrainOptions(MetricOptions, InputOptions):
     progress: OnProgress = silent
 
     @property
+    def is_tuned(self) -> bool:
+        """Whether the learner's spec has values to choose from."""
+        return TUNE in (self.learner or "")
+
+    @property
     def is_choice(self) -> bool:
         """Whether cross-validation is to choose the learner, or its options."""
-        return (self.learner or "").strip().lower() == BEST or TUNE in (self.learner or "")
+        return (self.learner or "").strip().lower() == BEST or self.is_tuned
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,6 @@ from mdem_ref.base.ranges import Ranges
 from mdem_ref.base.saving import LEARNING_STATE, State, check_learning_state_path, saved_kind, today
 from mdem_ref.base.schema import Examples, joined, learnable, text_numbers
 from mdem_ref.base.sparse import stacked
-from mdem_ref.base.specs import TUNE
 from mdem_ref.base.threshold import class_code
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.batch.decision import Goal, TradeOff, decide
@@ -112,10 +111,10 @@ def choose_learner(chunks: Iterable[Examples], asked: TrainOptions) -> Choice:
     name = sample.schema.name
     folds = max(2, min(DEFAULT_FOLDS, len(sample)))
     per_row = sample.matrix.size // max(len(sample), 1) + 1
-    is_tuned = TUNE in (spec := asked.learner or "")
-    learners = (
-        [*candidates(spec).values()] if is_tuned else _saveable(reservoir.seen * per_row, name)
-    )
+    if is_tuned := asked.is_tuned:
+        learners = list(candidates(str(asked.learner)).values())
+    else:
+        learners = _saveable(reservoir.seen * per_row, name)
     names = asked.metrics or _deciding(class_sizes(sample), asked)
     metrics = choose_metrics(names, asked.costs, asked.positive)
     comparison = compare(

@@ -70,7 +70,7 @@ def _judge(
 
 def occurrences(kinds: Ints) -> Ints:
     """How many earlier entries equal each."""
-    return np.asarray(pd.Series(kinds).groupby(kinds).cumcount(), np.int64)
+    return np.asarray(pd.Series(kinds).groupby(kinds, sort=False).cumcount(), np.int64)
 
 
 def text_codes(data: Examples) -> Floats:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.class_order import ClassOrder, grown
+from mdem_ref.base.arrays import Floats, Ints, grown
+from mdem_ref.base.class_order import ClassOrder
 from mdem_ref.base.labels import Attribute, Labels
 from mdem_ref.base.sparse import fullest_columns
 from mdem_ref.checks.leaks import LeakSample

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mdem_ref.base.arrays import grown
 from mdem_ref.base.errors import shown, warn
 from mdem_ref.base.labels import Attribute, Labels, label_value, normalised, tidied, truth
 from mdem_ref.io.blocks import Cells
@@ -78,7 +79,7 @@ class Spellings:
             else:
                 self.codes[text] = labels.setdefault(usual[meaning(text)], len(labels))
         codes = np.fromiter(self.codes.values(), np.int64, len(self))
-        uses = np.pad(self.survey.uses, (0, len(codes) - len(self.survey.uses)))
+        uses = grown(self.survey.uses, len(codes))
         self.survey.uses = np.bincount(codes + 1, uses)[1:].astype(np.int64)
         return tuple(labels)
 

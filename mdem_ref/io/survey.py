@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Floats, Ints, grown
 from mdem_ref.base.labels import FEW_LABELS, Attribute, are_mostly_distinct
 
 MAX_CLASS_CODES = 30
@@ -58,8 +58,7 @@ class Survey:
             return
         if self.is_text:
             uses = np.bincount(values[values >= 0].astype(np.int64), minlength=len(self.uses))
-            uses[: len(self.uses)] += self.uses
-            self.uses, self.rows = uses, self.rows + len(values)
+            self.uses, self.rows = uses + grown(self.uses, len(uses)), self.rows + len(values)
             return
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
         first = values.item(0)  # It settles most columns at once, and wide data has many.

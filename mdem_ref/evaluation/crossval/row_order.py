@@ -7,11 +7,11 @@ labels of later ones. This order rests on the rows' values alone. `RowOrder.java
 import zlib
 
 import numpy as np
-import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import entries, extremes, is_sparse
+from mdem_ref.checks.copies import occurrences
 from mdem_ref.checks.leaks import Hashes
 from mdem_ref.methods.auto_mdem.sample import canonical, mixed
 
@@ -42,5 +42,5 @@ def order_by_values(rows: Examples) -> Ints:
     else:
         sums = hashed(every, X).sum(axis=1)
     # Equal rows are spread out too.
-    earlier = pd.Series(sums).groupby(sums, sort=False).cumcount().to_numpy(np.uint64)
+    earlier = occurrences(sums.view(np.int64)).astype(np.uint64)
     return mixed(sums + earlier).view(np.int64).argsort(kind="stable")
