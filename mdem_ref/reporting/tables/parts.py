@@ -219,16 +219,18 @@ def class_note(name: str) -> list[str]:
 
 def class_notes(rows: Iterable[LearnerResult]) -> list[str]:
     """Which column is predicted, for a table whose title does not say."""
-    places = grouped((shown(row.class_column), row.dataset) for row in rows if row.class_column)
-    each = (name + f" in {in_words(at)}" * (len(places) > 1) for name, at in places.items())
-    return [f"The class is {'; '.join(each)}."] if places else []
+    return _by_dataset("class", ((row.class_column or None, row.dataset) for row in rows))
 
 
 def _positive_notes(rows: Iterable[LearnerResult]) -> list[str]:
-    found = ((row.figures.get("positive"), row.dataset) for row in rows)
-    places = grouped((shown(label), dataset) for label, dataset in found if label is not None)
+    return _by_dataset("positive class", ((r.figures.get("positive"), r.dataset) for r in rows))
+
+
+def _by_dataset(what: str, found: Iterable[tuple[str | None, str]]) -> list[str]:
+    """A sentence that names it, with the datasets where they differ; or none."""
+    places = grouped((shown(name), dataset) for name, dataset in found if name is not None)
     each = (name + f" in {in_words(at)}" * (len(places) > 1) for name, at in places.items())
-    return [f"The positive class is {'; '.join(each)}."] if places else []
+    return [f"The {what} is {'; '.join(each)}."] if places else []
 
 
 def _interpreted_notes(rows: Sequence[LearnerResult]) -> list[str]:
