@@ -27,6 +27,7 @@ from mdem_ref.base.saving import (
     today,
 )
 from mdem_ref.base.schema import Schema
+from mdem_ref.base.threshold import checked_decision
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.runtime.files import StrPath, is_written_in_place, locked
 
@@ -190,6 +191,7 @@ class Estimator(Synchronised, ABC):
             classes = schema.classes if schema.classes.closed else None
             estimator = cls(**state["parameters"], classes=classes, nominal=schema.coded or None)
             job = estimator._facts = state.get("job", {})
+            checked_decision(job.get("decision"), schema.classes)
             words = Vocabulary.from_state(job["words"]) if job.get("words") else None
             estimator._schema = replace(schema, vocabulary=words)
             width = (words.texts_of(schema) if words else schema).width

@@ -10,6 +10,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -61,6 +62,14 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+def as_share(given: Any) -> Any:
+    """A text such as "0.66" or "66%" as a number, and anything else as it is."""
+    if isinstance(given, str):
+        with suppress(ValueError):  # Dividing by 100 would make 1.1% differ from 0.011.
+            return float(f"{given[:-1].rstrip()}e-2" if given.endswith("%") else given)
+    return given
+
+
 @dataclass(frozen=True)
 class Option:
     """What an option means, and which numbers it takes. Its type says the rest.
@@ -70,7 +79,7 @@ class Option:
 
     Attributes:
         help: Shown by --help and by help().
-        metavar: What stands for the value in --help.
+        metavar: What stands for the value in --help. A SHARE or a CHANCE may be given as "20%".
         short: A second flag, such as "-l".
         least, most: The range, with its ends.
         above, below: The range, without its ends.
@@ -103,6 +112,7 @@ class Declaration:
         kinds = _members(lists[0]) if lists and Any not in kinds else kinds
         self.words = [w for kind in kinds if get_origin(kind) is Literal for w in get_args(kind)]
         self.types = {kind for kind in kinds if get_origin(kind) is None} - {NoneType}
+        self.is_share = self.option.metavar in ("SHARE", "CHANCE")
 
     @staticmethod
     def is_one(annotation: Any) -> bool:
@@ -117,7 +127,7 @@ class Declaration:
         return self._single(value)
 
     def _single(self, value: Any) -> Any:
-        types = self.types
+        types, value = self.types, as_share(value) if self.is_share else value
         if self.words and isinstance(value, str):  # A flag that takes words gives text.
             if value.lower() in self.words:
                 return value.lower()

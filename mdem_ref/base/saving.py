@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -228,6 +229,13 @@ def refusing_damage() -> Iterator[None]:
         raise _damaged(f"{error} is missing") from None
     except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
         raise _damaged(str(error)) from None
+
+
+def check_fields(state: State, **kinds: type | UnionType) -> None:
+    """Within `refusing_damage`, refuses a state that lacks a field or has one of another type."""
+    for name, kind in kinds.items():
+        if not isinstance(state[name], kind):
+            raise TypeError(f"{name!r} is {state[name]!r:.60}")
 
 
 def today() -> str:

@@ -1,6 +1,5 @@
 """The decision for one class from a given probability up, and how a user names that class."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +9,8 @@ import numpy as np
 from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, did_you_mean, listed, option_name, shown
 from mdem_ref.base.labels import label_text
+from mdem_ref.base.options import as_share
+from mdem_ref.base.saving import State, check_fields
 
 ROUNDING = 1e-12
 
@@ -23,6 +24,18 @@ def class_code(label: Any, classes: Sequence[Any], keyword: str = "positive") ->
     return texts.index(text)
 
 
+def checked_decision(decision: State | None, classes: Sequence[Any]) -> State | None:
+    """A file's record of `train --decide`, if it has one. For use within `refusing_damage`."""
+    if decision is not None:
+        check_fields(decision, goal=str, threshold=int | float, positives=int, learned=int)
+        if decision["class"] not in map(label_text, classes):
+            raise ValueError(f"its threshold is for {decision['class']!r:.60}, which is no class")
+        ends = [end for low, high in decision["intervals"].values() for end in (low, high)]
+        if not all(-ROUNDING <= x <= 1 + ROUNDING for x in [decision["threshold"], *ends]):
+            raise ValueError("its threshold, or a figure of it, is not from 0 to 1")
+    return decision
+
+
 @dataclass(frozen=True)
 class Threshold:
     """One class wins from a given probability up. Below it, the likeliest of the others does."""
@@ -34,11 +47,7 @@ class Threshold:
     def parse(cls, text: str, classes: Sequence[str]) -> Self:
         """From CLASS=CHANCE. A class may hold the sign too, as <=50K does."""
         label, sign, number = text.rpartition("=")
-        try:
-            least = float(number)
-        except ValueError:
-            least = math.nan
-        if not sign or not 0 <= least <= 1:
+        if not sign or isinstance(least := as_share(number), str) or not 0 <= least <= 1:
             example = shown(f"{classes[-1]}=0.3")
             raise DataError(
                 f"--threshold takes a class and a chance from 0 to 1, as in {example}, "

@@ -11,12 +11,12 @@ import pandas as pd
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, plural, shown, warn
 from mdem_ref.base.histograms import effective_rows
+from mdem_ref.base.options import as_share
 from mdem_ref.base.saving import State
 from mdem_ref.base.threshold import ROUNDING, Threshold
 from mdem_ref.batch.held_out import HeldOut
-from mdem_ref.evaluation.splits import as_share
 
-FEWEST_ROWS = 10  # Held out of the class, and behind a precision.
+_FEWEST_CASES = 10  # Held out of the class, and behind a precision.
 _SHARES = ("recall", "precision", "share")
 _NEAR = 0.1  # A figure that is further from its goal draws a warning.
 _Z = 1.96
@@ -66,9 +66,9 @@ def decide(
 ) -> TradeOff:
     """Choose the threshold of the class with this code. `costs` are (actual, predicted)."""
     label, weights, is_positive = classes[code], held.rows.weights, held.rows.y == code
-    if (positives := int(is_positive.sum())) < FEWEST_ROWS:
+    if (positives := int(is_positive.sum())) < _FEWEST_CASES:
         raise DataError(
-            f"--decide needs {FEWEST_ROWS} held-out rows of {shown(label)}, and there are "
+            f"--decide needs {_FEWEST_CASES} held-out rows of {shown(label)}, and there are "
             f"{positives}. Add rows, or leave it out and give predict a --threshold."
         )
     table = _by_threshold(held, code, costs)
@@ -129,11 +129,11 @@ def _meeting(goal: Goal, table: pd.DataFrame, label: str) -> int:
         return int(np.where(figures > 0, abs(figures - goal.level), np.inf).argmin())
     if goal.measure == "recall":
         return int((figures >= goal.level - ROUNDING).argmax())
-    figures = np.where(table["rows"] >= FEWEST_ROWS, figures, 0)
+    figures = np.where(table["rows"] >= _FEWEST_CASES, figures, 0)
     if not (enough := figures >= goal.level - ROUNDING).any():
         raise DataError(
             f"no threshold gives {shown(label)} a precision of {goal.level:g} on held-out rows. "
-            f"The highest, over at least {plural(FEWEST_ROWS, 'row')}, is "
+            f"The highest, over at least {plural(_FEWEST_CASES, 'row')}, is "
             f"{math.floor(100 * figures.max()) / 100:g}. Ask for less."
         )
     return int(np.where(enough, table["recall"], -1).argmax())

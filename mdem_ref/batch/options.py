@@ -160,7 +160,7 @@ class PredictOptions(WriteOptions, InputOptions):
         Sequence[str], Option("Report this metric of compare's, where rows have a class.", "NAME")
     ] = ()
     costs: Annotated[
-        str | None,
+        Any,
         Option(
             "Predict the class with the lowest expected cost. A table with a row per actual and a "
             "column per predicted class, or Weka's cost file.",

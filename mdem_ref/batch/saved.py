@@ -14,9 +14,9 @@ from mdem_ref.base.errors import DataError
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import label_text
 from mdem_ref.base.ranges import Ranges
-from mdem_ref.base.saving import State, envelope_text, is_saved_file, load_state
+from mdem_ref.base.saving import State, check_fields, envelope_text, is_saved_file, load_state
 from mdem_ref.base.schema import Examples, Schema
-from mdem_ref.base.threshold import Threshold
+from mdem_ref.base.threshold import Threshold, checked_decision
 from mdem_ref.base.words import Vocabulary
 from mdem_ref.learners.protocol import Learner, Prediction, likeliest
 from mdem_ref.learners.registry import providers
@@ -79,7 +79,7 @@ class SavedModel:
             list(map(str, facts.get("parts", ()))),
             {event: str(day) for event, day in facts.get("dates", {}).items()},
             [_held_out(**each) for each in facts.get("held_out", ())],
-            facts.get("decision"),
+            checked_decision(facts.get("decision"), schema.classes),
         )
 
     @classmethod
@@ -179,6 +179,9 @@ class SavedModel:
 
 
 def _held_out(method: str, rows: int, figures: Mapping[str, float | None], **more: Any) -> State:
+    if more:
+        check_fields(more, classes=dict, learned=int, positive=str | None, outcomes=dict)
+        check_fields(more["outcomes"], scores=dict, recalls=dict, auc=list | None)
     known = {key: float(x) for key, x in figures.items() if x is not None and np.isfinite(x)}
     return {"method": str(method), "rows": int(rows), "figures": known, **more}
 

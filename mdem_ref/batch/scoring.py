@@ -94,7 +94,8 @@ class Scorer:
         self._keeps_answers = need_scores([each for each in self.metrics if each is not area])
 
     def _settled(self, sizes: Floats) -> list[Metric]:
-        return [each.among(self.classes, sizes) for each in with_rare_class(self.metrics, sizes)]
+        metrics = with_rare_class(self.metrics, sizes)
+        return [each.about_rarest(self.classes, sizes) for each in metrics]
 
     @property
     def needs_scores(self) -> bool:

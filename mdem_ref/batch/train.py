@@ -45,7 +45,7 @@ from mdem_ref.data.selection import (
     example_chunks,
     joined_examples,
 )
-from mdem_ref.evaluation.costs import Costs
+from mdem_ref.evaluation.costs import Costs, with_costs_read
 from mdem_ref.evaluation.crossval.run import Comparison, class_sizes, compare
 from mdem_ref.evaluation.metrics import (
     AUC,
@@ -59,7 +59,6 @@ from mdem_ref.evaluation.metrics import (
     is_unbalanced,
     rare_class_metric,
     rarest,
-    with_chosen_metrics,
 )
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED
 from mdem_ref.evaluation.standings import is_best
@@ -174,6 +173,7 @@ def train(source: StrPath, path: StrPath, asked: TrainOptions) -> Training:
     if asked.relabel and not asked.update:
         raise DataError("--relabel maps labels to those of a saved model, so it needs --update.")
     _check_measures(asked)
+    asked = with_costs_read(asked)
     options = asked.reading(source)
     with locked(path):
         if asked.update:
@@ -211,7 +211,7 @@ def _check_measures(asked: TrainOptions) -> None:
     is_measured = asked.decide or asked.is_choice or (asked.held_out and not asked.update)
     if (asked.metrics or asked.costs or asked.positive) and not is_measured:
         raise DataError("--metric, --costs and --positive measure a new model, on held-out rows.")
-    with_chosen_metrics(asked)
+    choose_metrics(asked.metrics)
 
 
 def _question_decision(model: SavedModel) -> None:

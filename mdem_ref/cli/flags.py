@@ -71,7 +71,7 @@ def _is_options(kind: Any) -> bool:
 def _flag(declaration: Declaration) -> inspect.Parameter:
     option, default, flag = declaration.option, declaration.default, flag_of(declaration.name)
     plain = (each for each in (bool, int, float, Path) if declaration.types == {each})
-    kind: Any = str if declaration.words else next(plain, str)
+    kind: Any = str if declaration.words or declaration.is_share else next(plain, str)
     if declaration.is_repeatable:
         kind, default = list[kind], None
     names = [f"{flag}/--no-{flag[2:]}" if default is True else flag, *filter(None, [option.short])]

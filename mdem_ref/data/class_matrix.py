@@ -12,11 +12,17 @@ import pandas as pd
 from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, listed, shown, warn
 from mdem_ref.base.labels import label_text
+from mdem_ref.io.csv.reader import read_csv
+from mdem_ref.io.dataset import concatenate
+from mdem_ref.io.formats import format_to_read
+from mdem_ref.io.limits import CHUNK_ROWS
 from mdem_ref.io.lines import decoded, open_bytes
-from mdem_ref.io.reading import read_dataset
+from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.reading import read_whole
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NUMBERS = re.compile(rf"{_NUMBER}(?:[\s,]+{_NUMBER})+")
+_LABELLED = ReadOptions(header_row=1, nominal=["first"])
 
 
 @dataclass(frozen=True)
@@ -78,11 +84,23 @@ class ClassMatrix:
 def _read(path: str) -> Any:
     """A file of bare numbers as a list of rows, and any other as a table with labels."""
     with open_bytes(path) as raw:
-        text = re.sub(r"%.*", "", "".join(decoded(raw, None))).strip()
+        if format_to_read(raw.first_block, path) or path.lower().endswith(".arff"):
+            table = concatenate(list(read_whole(path, _LABELLED)))
+        else:
+            with decoded(raw, None).rewindable() as lines:  # A pipe cannot be opened twice.
+                if rows := _bare_numbers("".join(lines)):
+                    return rows
+                lines.rewind()
+                table = concatenate(list(read_csv(lines, raw.stem, _LABELLED, CHUNK_ROWS, True)))
+    return table.frame.set_index(table.names[0])
+
+
+def _bare_numbers(text: str) -> list[list[float]] | None:
+    """The rows of Weka's cost file or of a matrix such as [0 1; 5 0]. None for any other text."""
+    text = re.sub(r"%.*", "", text).strip()
     lines = text.strip("[]").split(";") if text.startswith("[") else text.splitlines()
     lines = [line.strip() for line in lines if line.strip()]
-    if lines and all(map(_NUMBERS.fullmatch, lines)):
-        rows = [[float(cell) for cell in re.findall(_NUMBER, line)] for line in lines]
-        return rows[1:] if rows[0] == [len(rows) - 1] * 2 else rows  # Weka's starts with its size.
-    frame = read_dataset(path, header_row=1, nominal=["first"]).frame
-    return frame.set_index(frame.columns[0])
+    if not (lines and all(map(_NUMBERS.fullmatch, lines))):
+        return None
+    rows = [[float(cell) for cell in re.findall(_NUMBER, line)] for line in lines]
+    return rows[1:] if rows[0] == [len(rows) - 1] * 2 else rows  # Weka's starts with its size.

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ import pandas as pd
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, option_name, shown
 from mdem_ref.base.labels import NO_LABEL, label_text
-from mdem_ref.base.options import as_list
+from mdem_ref.base.options import as_list, as_share
 from mdem_ref.base.schema import Examples, Schema
 from mdem_ref.data.class_matrix import ClassMatrix
 
@@ -39,7 +38,7 @@ class Transitions(ClassMatrix):
         chances = self.matrix(labels) if self.rows else np.array(self.values)
         return round(1 - float(np.mean(chances.diagonal() / chances.sum(axis=1))), 10)
 
-    def among(self, schema: Schema, classes: Ints) -> Floats:
+    def between(self, schema: Schema, classes: Ints) -> Floats:
         """The chances between these classes. A label that would flip to any other one stays."""
         if self.rows:
             labels = [schema.classes[code] for code in classes]
@@ -95,10 +94,8 @@ class Noise:
         if kind == "matrix" and value:
             matrix = Transitions.of(folder / Path(value).expanduser())
             return cls(f"matrix:{value}", matrix.flip_rate(), matrix)
-        rate = 0.0 if value.lower() == NONE else math.nan
-        with suppress(ValueError):
-            rate = float(value)
-        if kind not in RATED_KINDS or not 0 <= rate < 1:
+        rate = 0.0 if value.lower() == NONE else as_share(value)
+        if kind not in RATED_KINDS or isinstance(rate, str) or not 0 <= rate < 1:
             hint = "" if kind in RATED_KINDS else did_you_mean(kind, [*RATED_KINDS, "matrix"])
             raise DataError(
                 f"{option_name('noise')} must be a number of at least 0 and below 1, such as 0.3 "
@@ -120,7 +117,7 @@ class Noise:
             return f"noise by {self.kind.partition(':')[2]}"
         return f"{100 * self.rate:.10g}% {f'{self.kind} ' * (self.kind in (PAIR, BOUNDARY))}noise"
 
-    def among(self, others: Iterable["Noise"]) -> str:
+    def name_beside(self, others: Iterable["Noise"]) -> str:
         """Its name, with the word "uniform" if it stands beside another kind."""
         if self and self.kind == UNIFORM and any(o and o.kind != UNIFORM for o in others):
             return str(self).replace(" ", f" {UNIFORM} ")
@@ -151,7 +148,7 @@ class Noise:
     def check(self, rows: Examples) -> None:
         """Refuses a matrix that does not suit the classes."""
         if isinstance(self.rule, Transitions):
-            self.rule.among(rows.schema, occurring_classes([rows]))
+            self.rule.between(rows.schema, occurring_classes([rows]))
 
 
 NO_NOISE = Noise()
@@ -185,7 +182,7 @@ class LabelNoise:
         if callable(noise.rule):
             return _by_function(noise.rule, rows, classes, self._generator)
         if noise.rule:
-            ends = noise.rule.among(rows.schema, classes).cumsum(axis=1)[:, :-1]
+            ends = noise.rule.between(rows.schema, classes).cumsum(axis=1)[:, :-1]
             return (ends[y] <= whether[:, np.newaxis]).sum(axis=1)
         if noise.kind == BOUNDARY:
             quantiles, nearest = _nearness_to_boundary(rows, y)

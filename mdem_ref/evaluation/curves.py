@@ -9,24 +9,24 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.errors import DataError, option, option_name
-from mdem_ref.base.options import keywords_from
+from mdem_ref.base.options import as_share, keywords_from
 from mdem_ref.base.schema import Examples
 from mdem_ref.data.noise import RATED_KINDS, UNIFORM, Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.crossval.fold import checked_pair
 from mdem_ref.evaluation.crossval.run import Comparison, run_comparisons
 from mdem_ref.evaluation.lineup import Learners
-from mdem_ref.evaluation.metrics import with_chosen_metrics
+from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.evaluation.options import CurveOptions
 from mdem_ref.evaluation.results import LearnerResult, mean
-from mdem_ref.evaluation.splits import as_share, rows_at
+from mdem_ref.evaluation.splits import rows_at
 from mdem_ref.evaluation.standings import ShownAsTable, data_frame
 
 ROWS, NOISE = "rows", "noise"
 MAX_POINTS = 50
 _USUAL_SHARES = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0)
 _USUAL_NOISE = (0.0, 0.1, 0.2, 0.3, 0.4)
-_FEWEST_ROWS, _FEWEST_PER_CLASS = 10, 4  # Of the usual shares.
+_SMALLEST_SIZE, _FEWEST_PER_CLASS = 10, 4  # In training rows. A usual share with fewer is left out.
 
 
 class Curves(ShownAsTable):
@@ -72,7 +72,8 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
     >>> list(table[table["learner"] == "mdem1"]["train_rows"])
     [27.0, 135.0]
     """
-    options = with_chosen_metrics(CurveOptions(learners=learners, **keywords))
+    options = CurveOptions(learners=learners, **keywords)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
     design, places = CrossValidation.of(options), _places(options)
     rows, lineup = design.load(data, options), design.lineup_of(options)
     rows = rows.honest or rows  # The Explorer has no curve to agree with.
@@ -83,8 +84,8 @@ def curve(data: Any, learners: Learners = None, **keywords: Any) -> Curves:
         folds = design.splitter.folds(rows, design.seed)
         available = [len(checked_pair(folds[k], len(rows))[0]) for k in range(len(folds))]
         designs = [replace(design, train_size=size) for size in _sizes(places, rows, available)]
-    curves = Curves(options.over, run_comparisons([rows], lineup, designs, options))
-    return curves.made_from(data, options.test, keywords.get("costs"), *options.noise_files)
+    curves = Curves(options.over, run_comparisons([rows], lineup, designs, metrics, options))
+    return curves.made_from(data, options.test, options.costs, *options.noise_files)
 
 
 def _noise_levels(places: Sequence[Noise]) -> list[Noise]:
@@ -142,7 +143,7 @@ def _sizes(places: Sequence[float], data: Examples, available: Sequence[int]) ->
             data.schema.name,
         )
     if not places:
-        fewest = max(_FEWEST_ROWS, _FEWEST_PER_CLASS * len(np.unique(data.y[data.y >= 0])))
+        fewest = max(_SMALLEST_SIZE, _FEWEST_PER_CLASS * len(np.unique(data.y[data.y >= 0])))
         places = [s for s in _USUAL_SHARES if s >= 0.5 or s * mean(available) >= fewest]
     by_rows = {sum(rows_at(size, rows) for rows in available): size for size in places}
     return [1.0 if size >= max(available) else size for _, size in sorted(by_rows.items())]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from mdem_ref.base.labels import label_text
 from mdem_ref.base.options import as_list
 from mdem_ref.base.threshold import class_code
 from mdem_ref.evaluation.confusion import Confusion
-from mdem_ref.evaluation.options import MetricOptions
+from mdem_ref.evaluation.costs import Costs
 from mdem_ref.evaluation.tally import Tally, average_precision, precision_recall_area, roc_area
 from mdem_ref.runtime.extras import plugins
-
-_Measured = TypeVar("_Measured", bound=MetricOptions)
 
 NOT_KEPT = "the scores were not kept"
 FEW_CLASSES = 5  # Among more, the rarest is seldom the one that matters.
@@ -92,7 +90,8 @@ class Metric:
         """Its figure, or NaN where there is an obstacle or no labelled row."""
         if self.obstacle(tally) or not tally.confusion.weights.any():
             return math.nan
-        if (label := self.among(tally.classes, tally.confusion.support).positive) is not None:
+        label = self.about_rarest(tally.classes, tally.confusion.support).positive
+        if label is not None:
             tally = replace(tally, positive=class_code(label, tally.classes))
         return float(self.of(tally))
 
@@ -103,7 +102,7 @@ class Metric:
         text = label_text(label)
         return replace(self, positive=text, words=f"{self.name} of {shown(text)}")
 
-    def among(self, classes: Sequence[str], sizes: Floats) -> Self:
+    def about_rarest(self, classes: Sequence[str], sizes: Floats) -> Self:
         """With the rarest of these classes as its positive one, if it needs one and has none."""
         return self.about(classes[rarest(sizes)]) if self.of_one_class else self
 
@@ -268,15 +267,7 @@ def choose_metrics(
     chosen = [metric.about(positive) for metric in chosen]
     if costs is None:
         return distinct(chosen)
-    from mdem_ref.evaluation.costs import Costs
-
     return distinct([*chosen, replace(COST, of=Costs.of(costs).mean)])
-
-
-def with_chosen_metrics(options: _Measured) -> _Measured:
-    """The options with their `metrics` looked up, and the costs read into them once and for all."""
-    metrics = choose_metrics(options.metrics, options.costs, options.positive)
-    return replace(options, metrics=metrics, costs=None)
 
 
 def with_rare_class(metrics: Sequence[Metric], *sizes: Floats) -> tuple[Metric, ...]:

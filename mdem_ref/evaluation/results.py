@@ -107,7 +107,7 @@ class LearnerResult:
         """The metrics with one positive class for every part, whichever is rarest in that part."""
         if not self.confusion:
             return metrics
-        return [metric.among(self.classes, self.confusion.support) for metric in metrics]
+        return [metric.about_rarest(self.classes, self.confusion.support) for metric in metrics]
 
     @property
     def label(self) -> str:

@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Protocol, cast
@@ -12,6 +11,7 @@ import numpy as np
 
 from mdem_ref.base.arrays import Ints
 from mdem_ref.base.errors import DataError, did_you_mean, option, option_name
+from mdem_ref.base.options import as_share
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.sparse import is_sparse
 from mdem_ref.data.frames import to_scipy
@@ -62,7 +62,7 @@ class Folds(Sequence[tuple[Ints, Ints]]):
 
     def __init__(self, y: Ints, count: int = 10, seed: int = 1, stratify: bool = True) -> None:
         random = JavaRandom(seed)
-        order = shuffled(np.arange(len(y)), random)
+        order = weka_shuffled(np.arange(len(y)), random)
         if stratify:
             grouped = _grouped_by_class(order, y)
             order = np.concatenate([grouped[start::count] for start in range(count)])
@@ -80,7 +80,7 @@ class Folds(Sequence[tuple[Ints, Ints]]):
         test = self.tests[fold]
         start = sum(map(len, self.tests[:fold]))
         train = np.delete(self._order, slice(start, start + len(test)))
-        return shuffled(train, copy.copy(self._randoms[fold])), test
+        return weka_shuffled(train, copy.copy(self._randoms[fold])), test
 
     def __len__(self) -> int:
         return len(self.tests)
@@ -90,7 +90,7 @@ def _partners(rows: int, random: JavaRandom) -> Ints:
     return random.next_ints(np.arange(rows, 1, -1))
 
 
-def shuffled(rows: Ints, random: JavaRandom) -> Ints:
+def weka_shuffled(rows: Ints, random: JavaRandom) -> Ints:
     order = rows.tolist()
     places = range(len(order) - 1, 0, -1)
     for place, partner in zip(places, _partners(len(order), random).tolist(), strict=True):
@@ -156,7 +156,7 @@ class RandomFolds:
 
 def _by_groups(groups: Ints, tests: Sequence[Ints], random: JavaRandom) -> Pairs:
     """For each list of groups, the other rows and those of the groups, in a shuffled order."""
-    order = shuffled(np.arange(len(groups)), random)
+    order = weka_shuffled(np.arange(len(groups)), random)
     masks = (np.isin(groups, each)[order] for each in tests)
     return [(order[~is_tested], order[is_tested]) for is_tested in masks]
 
@@ -174,7 +174,7 @@ class PercentageSplit:
 
     def folds(self, data: Examples, seed: int) -> Pairs:
         count = len(data) if data.groups is None else int(data.groups.max()) + 1
-        order = shuffled(np.arange(count), random := JavaRandom(seed))
+        order = weka_shuffled(np.arange(count), random := JavaRandom(seed))
         size = math.floor(count * round(100 * self.share, 10) / 100 + 0.5)
         if data.groups is None:
             return [(order[:size], order[size:])]
@@ -216,7 +216,7 @@ class GroupedFolds:
         shares = np.zeros((size, kinds.max() + 1))
         np.add.at(shares, (groups, kinds), 1 / np.bincount(kinds)[kinds])
         random, rows = JavaRandom(seed), np.bincount(groups)
-        order = shuffled(np.arange(size), random)
+        order = weka_shuffled(np.arange(size), random)
         homes, loads = np.empty(size, np.int64), np.zeros((self.count, shares.shape[1]))
         for turn, group in enumerate(order[np.argsort(-rows[order], kind="stable")]):
             homes[group] = turn if turn < self.count else (loads @ shares[group]).round(12).argmin()
@@ -291,14 +291,6 @@ def choose_split(options: CompareOptions) -> Any:
         both = " and ".join(map(option_name, given[:2]))
         raise DataError(f"{both} each choose the test rows. Give only one.")
     return asked[given[0]] if given else None
-
-
-def as_share(split: Any) -> Any:
-    """A text such as "0.66" or "66%" as a number, and anything else as it is."""
-    if isinstance(split, str):
-        with suppress(ValueError):
-            return float(split.removesuffix("%")) / (100 if split.endswith("%") else 1)
-    return split
 
 
 def make_split(split: Any, folds: int, stratify: bool) -> Split:

@@ -13,9 +13,17 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, did_you_mean
 from mdem_ref.evaluation.design import Design
-from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
+from mdem_ref.evaluation.metrics import (
+    MACRO_F1,
+    USUAL_METRICS,
+    Metric,
+    distinct,
+    is_dominated,
+    rare_class_metric,
+)
 from mdem_ref.evaluation.options import DEFAULT_ALPHA, DEFAULT_SEED
 from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.statistics import (
@@ -45,6 +53,22 @@ if TYPE_CHECKING:
 def is_best(figure: float, rivals: Iterable[float]) -> bool:
     """Whether no rival is higher, beyond rounding."""
     return not math.isnan(figure) and not any(rival > figure + SAME for rival in rivals)
+
+
+def for_rare_class(
+    metrics: Sequence[Metric], rows: Sequence[LearnerResult], sizes: Sequence[Floats] = ()
+) -> Sequence[Metric]:
+    """The default metrics, led by another than accuracy if one class dominates a dataset.
+
+    `sizes` are each dataset's class weights: by default, those of the tested rows. Macro F1 leads
+    where a learner lacks the rare class's metric, as the baseline would win unopposed.
+    """
+    sizes = sizes or [row.confusion.support for row in rows if row.confusion]
+    if not any(map(is_dominated, sizes)):
+        return metrics
+    key = rare_class_metric(*sizes).key
+    usable = (m for m in metrics if m.key == key and not any(key in row.gaps for row in rows))
+    return distinct([next(usable, MACRO_F1), *metrics])
 
 
 def find_reference(rows: Sequence[LearnerResult], against: str | None, metric: Metric) -> str:

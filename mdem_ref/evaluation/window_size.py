@@ -202,7 +202,7 @@ def calibrate(data: Any, learners: Learners = None, **keywords: Any) -> WindowSi
         [data] if isinstance(data, Examples) else example_chunks(data, reading_for(options, data))
     )
     specs = learner_specs(learners, "calibrate", freeze=True)
-    samples = Samples(chunks, options)
+    samples = Samples(chunks, replace(options, noise=Noise.of(options.noise)))
     curves: dict[str, SizeCurve] = {}
     total = len(specs) * len(samples.sizes) if options.floor is None else None
     with one_thread(), ThreadPool(options.jobs) as pool:
@@ -224,7 +224,6 @@ class Samples:
                 f"a window needs a measure that rises to 100, and {design.measure} is a loss."
             )
         FilterSpec.parse(design.filter)  # Refused before a long stream is read.
-        noise = Noise.of(design.noise)
         attributes = AttributeNoise(design.attribute_noise, design.seed)
         reservoir = draw_reservoir(chunks, design.rows + design.test_rows, design.seed)
         rows, self._seen = reservoir.rows, reservoir.seen
@@ -244,7 +243,7 @@ class Samples:
         if rows.schema.words:
             rows = Vocabulary.of_rows(rows.take(pool)).applied_to(rows)
         self._test = rows.take(is_tested)
-        labels = LabelNoise(noise, design.seed, occurring_classes([rows]))
+        labels = LabelNoise(design.noise, design.seed, occurring_classes([rows]))
         self._pool, _ = attributes.apply(labels.apply(rows.take(pool)))
         self.sizes = _sizes(len(self._pool), absolute=design.floor is not None)
         self._filter(len(self._pool)).keep(rows.take(slice(1)))

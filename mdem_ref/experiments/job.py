@@ -59,6 +59,13 @@ class Job(JobOptions):
     files: tuple[DataFile, ...]
     designs: tuple[Design, ...]  # One for each noise level.
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it reads: datasets, test sets and noise matrices."""
+        tests = (getattr(file.options, "test", None) for file in self.files)
+        matrices = (getattr(design.noise.rule, "source", None) for design in self.designs)
+        return [file.path for file in self.files] + [Path(p) for p in (*tests, *matrices) if p]
+
 
 def job_keys(mode: str) -> dict[str, str]:
     """The keyword of each key: the options of the mode's command that decide a result."""

@@ -41,7 +41,7 @@ def survey(plan: Plan, folder: Path | None, retry_failed: bool = False) -> dict[
 def run_plan(plan: Plan, folder: Path, options: WorkOptions) -> tuple[int, dict[str, Status]]:
     """Returns how many tasks were run, and how each row then stands."""
     scheduler, jobs, progress = options.scheduler, options.jobs, options.progress
-    with private_as(each.path for each in plan.sources), store.writing(folder) as results:
+    with private_as(plan.job.inputs), store.writing(folder) as results:
         _announce_changes(plan, results)
         if altered := results.forget_altered():
             note(

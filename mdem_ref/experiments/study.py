@@ -1,6 +1,8 @@
 """`run` and `report`: from a job file to a folder of results, and from that to tests."""
 
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +13,7 @@ from mdem_ref.base.options import keywords_from
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.evaluation.results import LearnerResult
-from mdem_ref.evaluation.standings import Grid, Report, squeezed
+from mdem_ref.evaluation.standings import Grid, Report, for_rare_class, squeezed
 from mdem_ref.experiments.experimenter import read_experimenter
 from mdem_ref.experiments.job import Job, read_job
 from mdem_ref.experiments.options import ReportOptions, WorkOptions
@@ -56,11 +58,22 @@ def report(folder: Any, **keywords: Any) -> Report:
     else:
         raise DataError("there is no such folder or file.", str(source))
     inputs = [source, source / FILE_NAME, grid.job, *(each["path"] for each in grid.datasets)]
+    inputs += _read_by(grid.job)
     grid = _selected(grid, options)
+    if not options.metrics:
+        grid = replace(grid, metrics=for_rare_class(metrics, grid.rows))
     if lacking := sum(row.status in ("partial", "missing") for row in grid.rows):
         warn(f"{lacking:,} of {len(grid.rows):,} cells are unfinished.", str(source))
     levels = list(grid.levels(options.against, options.alpha, options.rope))
     return Report(grid, levels).made_from(*inputs, options.costs)
+
+
+def _read_by(job: str | None) -> list[Path]:
+    """The files that a run's job reads, if it can still be read. The store lists only datasets."""
+    with suppress(DataError, OSError), warnings.catch_warnings(action="ignore"):
+        if job and Path(job).is_file():
+            return read_job(Path(job)).inputs
+    return []
 
 
 def _path(given: Any, name: str, what: str) -> Path:

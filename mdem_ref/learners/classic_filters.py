@@ -10,7 +10,7 @@ from mdem_ref.base.arrays import Bools
 from mdem_ref.base.options import one_of, whole_number
 from mdem_ref.base.schema import Examples, Schema, learnable
 from mdem_ref.base.specs import split_list
-from mdem_ref.learners.inner_folds import FOLDS, dealt, held_out_misses, misses, shuffled
+from mdem_ref.learners.inner_folds import FOLDS, dealt, held_out_misses, misses, random_order
 from mdem_ref.learners.judges import DISCRIMINANT, NEIGHBOUR, TREE, nearest_rows, unit_encoding
 from mdem_ref.learners.protocol import Learner, Method
 from mdem_ref.learners.registry import create_learner
@@ -85,7 +85,7 @@ def partitioning(
     def suspects(rows: Examples) -> Bools:
         left, quiet, seeds = np.arange(len(rows)), 0, count()
         while quiet < _QUIET_ROUNDS and len(left):
-            left = left[shuffled(len(left), next(seeds))]
+            left = left[random_order(len(left), next(seeds))]
             places = dealt(current := rows.take(left), folds)
             parts = (current.take(places == fold) for fold in np.unique(places))
             gone = outvoted([misses(judge, part, current) for part in parts])

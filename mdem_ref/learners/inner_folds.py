@@ -9,7 +9,7 @@ from mdem_ref.learners.protocol import Learner, predict
 FOLDS = 5
 
 
-def shuffled(count: int, seed: int) -> Ints:
+def random_order(count: int, seed: int) -> Ints:
     """An order of so many rows. NumPy keeps the old generator's numbers the same for ever."""
     return np.random.RandomState(seed).permutation(count)
 
@@ -25,7 +25,8 @@ def dealt(rows: Examples, folds: int) -> Ints:
 
 def misses(learner: Learner, train: Examples, test: Examples) -> Bools:
     """Whether a model of the training rows gets each test row wrong."""
-    order = shuffled(len(test), 0)  # For a learner that evolves, the order must not tell the class.
+    # For a learner that evolves, the order must not tell the class.
+    order = random_order(len(test), 0)
     codes = predict(learner.fit(train), test.take(order), scores=False).codes
     return np.asarray(codes[order.argsort()] != test.y)
 

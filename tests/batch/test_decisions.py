@@ -1,4 +1,6 @@
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from mdem_ref.base.threshold import Threshold
 from mdem_ref.batch.options import PredictOptions
 from mdem_ref.batch.predict import LeastCost, predict
+from mdem_ref.evaluation.costs import Costs
 from tests.chunks import in_chunks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
@@ -104,3 +107,39 @@ def test_bad_options_are_refused_before_any_row(run, trained, planted, options, 
     trained("mdem-auto")
     done = run(*PREDICT, planted, *options, code=2)
     assert (cause in done.stderr, done.stdout) == (True, "")
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs process substitution")
+@pytest.mark.parametrize(
+    ("command", "figure"),
+    [
+        ("compare rows.csv -l mdem1 --noise 0 --noise 0.1 --columns cost --costs FILE", "Cost"),
+        ("curve rows.csv -l mdem1 --at 0.5,1 --costs FILE", "Cost"),
+        ("stream rows.csv -l mdem1 --columns cost --costs FILE", "Cost"),
+        ("train rows.csv -o new.json --decide cost --costs FILE", "cost 0."),
+        ("predict m.json rows.csv copy.csv -o out --costs FILE", "Cost: 0."),
+        ("explain m.json rows.csv --costs FILE", "cost 0."),
+        ("calibrate rows.csv -l mdem1 --floor 1 --noise matrix:FILE", "Score"),
+    ],
+)
+def test_a_matrix_from_a_pipe_is_as_from_a_file(run, trained, planted, tmp_path, command, figure):
+    trained("mdem-auto sample_size=50")
+    planted.to_csv(tmp_path / "copy.csv", index=False)
+    (tmp_path / "file").write_text(matrix := "actual,holds,fails\nholds,0.8,0.2\nfails,0.9,0.1\n")
+    reading, writing = os.pipe()
+    os.write(writing, matrix.encode())
+    os.close(writing)
+
+    def figures(name):
+        done = run(*command.replace("FILE", name).split())
+        return (done.stdout + done.stderr).replace(name, "FILE")
+
+    with os.fdopen(reading):
+        assert figure in (said := figures(f"/dev/fd/{reading}"))
+    assert said == figures(str(tmp_path / "file"))
+
+
+def test_costs_may_be_a_workbook(tmp_path):
+    pytest.importorskip("python_calamine")
+    pd.read_csv(io.StringIO(COSTS)).to_excel(tmp_path / "costs.xlsx", index=False)
+    assert Costs.of(tmp_path / "costs.xlsx").matrix(["fails", "holds"]).tolist() == [[0, 9], [1, 0]]

@@ -10,12 +10,13 @@ from scipy.stats import binomtest
 from sklearn.metrics import precision_score, recall_score
 
 from mdem_ref import AutoMDEM
-from mdem_ref.base.errors import DataWarning
+from mdem_ref.base.errors import DataError, DataWarning
 from mdem_ref.base.schema import Schema
 from mdem_ref.batch.decision import Goal, decide
 from mdem_ref.batch.held_out import HeldOut
-from mdem_ref.batch.saved import load_model
+from mdem_ref.batch.saved import codec_of, load_model
 from mdem_ref.learners.protocol import likeliest
+from weka_bridge.learners.learner import WekaModel
 
 QUICK = "-l", "mdem-auto sample_size=50"
 COSTS = np.array([[0, 1], [6, 0.0]])
@@ -163,3 +164,25 @@ def test_of_three_classes_one_must_be_named(run, tmp_path):
     assert "--positive" in run("train", rows, *words, code=2).stderr
     run("train", rows, *words, "--positive", "late")
     assert load_model(tmp_path / "m").held_out[0]["figures"]["recall"] == pytest.approx(0.9, 0.02)
+
+
+@pytest.mark.parametrize("learner", [QUICK, pytest.param(("-l", "NB"), marks=pytest.mark.weka)])
+def test_a_damaged_decision_is_refused_when_the_model_opens(run, tmp_path, learner):
+    run("train", payments(300), *learner, "--decide", "recall=0.8", "-o", "m")
+    model, bad = load_model(tmp_path / "m"), tmp_path / "bad"
+    good, codec = model.decision, codec_of(tmp_path / "m")
+    if learner != QUICK:  # One that was opened cannot be saved again.
+        model.predictor = WekaModel(model.predictor.classifier, model.schema)
+    changes = [{"class": "frod"}, {"threshold": 7}, {"threshold": "0.5"}, {"intervals": {"a": [1]}}]
+    lacking = [{key: good[key] for key in good if key != name} for name in good]
+    for model.decision in ["yes", *(good | change for change in changes), *lacking]:
+        bad.write_bytes(codec.encode(model, "bad"))
+        for command in ("info", "bad"), ("predict", "bad", "rows.csv"):
+            assert "damaged" in run(*command, code=2).stderr
+        if learner == QUICK:
+            with pytest.raises(DataError, match="damaged"):
+                AutoMDEM.load(bad)
+    model.decision = good
+    del model.held_out[0]["outcomes"]["auc"]
+    bad.write_bytes(codec.encode(model, "bad"))
+    assert "damaged" in run("predict", "bad", "rows.csv", code=2).stderr

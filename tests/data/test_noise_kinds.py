@@ -8,9 +8,10 @@ import pytest
 
 import mdem_ref
 from mdem_ref import DataError
-from mdem_ref.data.noise import LabelNoise
+from mdem_ref.data.noise import LabelNoise, Noise
 from mdem_ref.data.selection import load_examples
 from mdem_ref.io.options import ReadOptions
+from tests.experiments.helpers import write_job
 
 MATRIX = "true,c,a,b\nb,0.5,0,0.5\na,0,1,0\nc,0.7,0.1,0.2\n"
 
@@ -169,3 +170,25 @@ def test_inputs_named_from_the_home_folder_are_spared(mdem, folder, monkeypatch)
     for name in ("d.csv", "m.csv"):
         with pytest.raises(DataError, match="replace an input"):
             result.save(folder / name)
+
+
+def test_a_report_spares_every_file_that_its_job_reads(mdem, folder):
+    (folder / "test.csv").write_bytes((folder / "d.csv").read_bytes())
+    keys = {"learners": ["mdem1"], "noise": "matrix:m.csv", "test": "test.csv"}
+    result = mdem_ref.run(write_job(folder, ["d.csv"], **keys), folder / "out", jobs=1)
+    for path in (folder / name for name in ("d.csv", "m.csv", "test.csv")):
+        assert "replace an input" in mdem("report", folder / "out", "-o", path, code=2).stderr
+        with pytest.raises(DataError, match="replace an input"):
+            result.save(path)
+    assert (folder / "m.csv").read_text() == MATRIX
+    (folder / "m.csv").unlink()
+    assert "mdem1" in mdem("report", folder / "out", "--strict").stdout
+
+
+def test_a_share_may_be_given_in_per_cent(mdem, folder):
+    assert Noise.levels(["20%", "pair:1.1 %"]) == [Noise("uniform", 0.2), Noise("pair", 0.011)]
+    words = "stream", folder / "d.csv", "-l", "mdem1", "--format", "json", "--noise", "20%"
+    row = json.loads(mdem(*words, "--attribute-noise", "7%").stdout)[-1]
+    assert (row["noise"], row["attribute_noise"]) == (0.2, 0.07)
+    for bad in ("100%", "%", "20"):
+        assert "below 1" in mdem(*words, "--attribute-noise", bad, code=2).stderr

@@ -1,5 +1,7 @@
 """Precision, recall and average precision of one class, against scikit-learn's."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from mdem_ref.batch.scoring import Scorer
 from mdem_ref.evaluation.metrics import CLASS_METRICS, USUAL_METRICS, choose_metrics
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.protocol import likeliest
+from tests.experiments.helpers import write_job
 
 
 def expected(is_positive, is_predicted, scores, weights=None):
@@ -135,3 +138,24 @@ def test_the_best_learner_for_a_rare_class_is_not_the_most_accurate(mdem, tmp_pa
     table(sizes).to_csv(tmp_path / "rows.csv", index=False)
     done = mdem("train", "rows.csv", "-l", "best", "-o", "m", cwd=tmp_path)
     assert f"Chosen by {metric}:" in done.stdout
+
+
+@pytest.mark.parametrize(
+    "command", ["curve rows.csv -l mdem1 --at 1", "stream rows.csv -l mdem1", "report out"]
+)
+def test_nor_is_it_best_in_a_curve_a_stream_or_a_report(mdem, tmp_path, command):
+    table({"a": 380, "b": 20}).sample(frac=1, random_state=0).to_csv(
+        tmp_path / "rows.csv", index=False
+    )
+    if command.startswith("report"):
+        job = write_job(tmp_path, ["rows.csv"], learners=["mdem1"], folds=2)
+        mdem("run", job, "-o", tmp_path / "out", "-j", "1")
+
+    def best(*more):
+        words = *command.split(), "--format", "json", *more
+        rows = pd.DataFrame(json.loads(mdem(*words, cwd=tmp_path).stdout))
+        return rows[rows.best].learner.tolist(), rows.learner[rows.macro_f1.idxmax()]
+
+    chosen, by_f1 = best()
+    assert chosen == [by_f1] != ["majority"]
+    assert best("--metric", "accuracy") == (["majority"], by_f1)

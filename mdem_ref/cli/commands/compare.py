@@ -33,7 +33,7 @@ def compare(
     """Cross-validate learners and print the comparison table."""
     from mdem_ref.base.schema import Examples
     from mdem_ref.data.noise import Noise
-    from mdem_ref.evaluation.costs import Costs
+    from mdem_ref.evaluation.costs import with_costs_read
     from mdem_ref.evaluation.crossval.design import CrossValidation
     from mdem_ref.evaluation.metrics import check_metrics, choose_metrics
     from mdem_ref.experiments.experimenter import results_arff
@@ -44,7 +44,7 @@ def compare(
     inputs = [*files.names, options.test, options.costs, *options.noise_files]
     output.check(inputs, predictions, experimenter)
     levels = Noise.levels(options.noise)
-    options = replace(options, noise=levels, costs=options.costs and Costs.of(options.costs))
+    options = with_costs_read(replace(options, noise=levels))
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
     design = CrossValidation.of(replace(options, noise=levels[0]))
     output.tables.check(comparison_columns(metrics))
@@ -85,12 +85,14 @@ def curve(
     java: Java,
 ) -> None:
     """Compare learners as training rows, or wrong labels, increase."""
-    from mdem_ref.evaluation.metrics import with_chosen_metrics
+    from mdem_ref.evaluation.costs import with_costs_read
+    from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 
     output.check([data, options.test, options.costs, *options.noise_files])
-    options = with_chosen_metrics(options)
-    check_curve_columns(output.tables, options.metrics)
+    options = with_costs_read(options)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
+    check_curve_columns(output.tables, metrics)
     with progress_bar("Cross-validating") as progress:
         curves = mdem_ref.curve(data, **options.keywords(progress=progress))
     output.show(curves_document(curves, output.tables))

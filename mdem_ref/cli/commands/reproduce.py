@@ -127,13 +127,12 @@ def ippm(
     java: Java,
 ) -> None:
     """The IPPM paper: calibration, then eight learners in batch and on a noisy stream."""
+    from mdem_ref.data.noise import Noise
     from mdem_ref.data.selection import load_examples
     from mdem_ref.papers.ippm import LEARNERS, IppmExperiment, Scale
     from mdem_ref.papers.ippm_report import CHART_NAMES, ippm_paper_document
 
-    share, *others = noise or [0.3]
-    if others:
-        raise DataError("--noise takes one level here. For several, use compare or a job.")
+    share = Noise.of(noise or 0.3).rate
     if not learners:
         require_extra("weka", "the IPPM paper's experiment")
     examples, scale = load_examples(data, reading), Scale(full, window, refit)

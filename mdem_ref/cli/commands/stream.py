@@ -57,7 +57,8 @@ def stream(
     java: Java,
 ) -> None:
     """Test learners on each row in file order, then train them on it."""
-    from mdem_ref.evaluation.metrics import with_chosen_metrics
+    from mdem_ref.evaluation.costs import with_costs_read
+    from mdem_ref.evaluation.metrics import choose_metrics
     from mdem_ref.io import writing
     from mdem_ref.reporting.tables.streams import stream_columns, stream_document
 
@@ -68,8 +69,9 @@ def stream(
     output.check([data, options.costs, *options.noise_files], points, predictions)
     if points and points.suffix.lower() not in (".csv", ".json"):
         raise DataError("the name for --points must end in .csv or .json.", str(points))
-    options = with_chosen_metrics(options)
-    output.tables.check(stream_columns(options.metrics))
+    options = with_costs_read(options)
+    metrics = choose_metrics(options.metrics, options.costs, options.positive)
+    output.tables.check(stream_columns(metrics))
     writer: AbstractContextManager[Any] = nullcontext()
     if predictions:
         writer = writing.open_writer(predictions, choose_format(predictions, None, "csv"))

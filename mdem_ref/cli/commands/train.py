@@ -113,10 +113,11 @@ def predict(
     """Predict each row's class with a saved model. Columns are matched by name."""
     from mdem_ref.batch import predict as job
     from mdem_ref.batch.saved import check_order, load_trained
+    from mdem_ref.evaluation.costs import with_costs_read
     from mdem_ref.reporting.tables.models import scores_text
 
     check_order(model, data[-1])
-    files = Files(data, log)
+    files, asked = Files(data, log), with_costs_read(options)
     if files.many:
         load_trained(model)  # A bad model is no fault of the files.
     outputs = files.outputs(output, options.to or "csv")
@@ -133,7 +134,7 @@ def predict(
             }
 
         check_outputs([model, *files.names, options.costs], outputs[source])
-        done = job.predict(model, source, str(outputs[source]), options, record)
+        done = job.predict(model, source, str(outputs[source]), asked, record)
         entry.counts["output"] = outputs[source]
         if text := scores_text(done):
             tell(f"{source}: {text}" if files.many else text)

@@ -21,19 +21,15 @@ from mdem_ref.data.selection import Source, as_source
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.lineup import Entry, Learners
 from mdem_ref.evaluation.metrics import (
-    MACRO_F1,
     Metric,
     check_metrics,
     choose_metrics,
-    distinct,
-    is_dominated,
     need_scores,
-    rare_class_metric,
     with_rare_class,
 )
 from mdem_ref.evaluation.options import CompareOptions
 from mdem_ref.evaluation.results import Failure, Part, Record, mean
-from mdem_ref.evaluation.standings import Result, Standings, data_frame
+from mdem_ref.evaluation.standings import Result, Standings, data_frame, for_rare_class
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import compile_from_now
@@ -133,22 +129,11 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
         noise.check(rows)
     designs = [replace(design, noise=noise) for noise in levels]
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
-    sizes = list(map(class_sizes, datasets))
-    asked = replace(options, metrics=with_rare_class(metrics, *sizes))
-    each = run_comparisons(_named_apart(datasets), design.lineup_of(options), designs, asked)
-    standings = [level.standings for level in each]
-    if not options.metrics and any(map(is_dominated, sizes)):
-        standings = [_decided_by(rare_class_metric(*sizes), level, options) for level in standings]
-    result = Comparison(each[0].datasets, design, *standings)
+    metrics = with_rare_class(metrics, *map(class_sizes, datasets))
+    lineup = design.lineup_of(options)
+    each = run_comparisons(_named_apart(datasets), lineup, designs, metrics, options)
+    result = Comparison(each[0].datasets, design, *(level.standings for level in each))
     return result.made_from(*sources, options.test, options.costs, *options.noise_files)
-
-
-def _decided_by(metric: Metric, old: Standings, options: CompareOptions) -> Standings:
-    """By macro F1 instead if a learner lacks this metric, as the baseline would win unopposed."""
-    first = next((each for each in old.metrics if each.key == metric.key), MACRO_F1)
-    first = MACRO_F1 if any(first.key in row.gaps for row in old.rows) else first
-    metrics = distinct([first, *old.metrics])
-    return Standings(old.rows, old.design, metrics, options.against, options.alpha, options.rope)
 
 
 def class_sizes(data: Examples) -> Floats:
@@ -185,17 +170,24 @@ def run_comparisons(
     datasets: Sequence[Examples],
     lineup: Sequence[Entry],
     designs: Sequence[CrossValidation],
+    metrics: Sequence[Metric],
     options: CompareOptions,
 ) -> list[Comparison]:
-    """One for each design, with their progress told as a whole."""
+    """One for each design, with their progress told as a whole, and one metric deciding all."""
     done: list[Comparison] = []
 
     def advance(steps: int, total: int | None) -> None:
         options.progress(len(done) * (total or 0) + steps, total and total * len(designs))
 
+    asked = replace(options, metrics=metrics, costs=None, progress=advance)
     for design in designs:
-        done.append(run_comparison(datasets, lineup, design, replace(options, progress=advance)))
-    return done
+        done.append(run_comparison(datasets, lineup, design, asked))
+    rows = [row for each in done for row in each.rows]
+    reordered = for_rare_class(metrics, rows, list(map(class_sizes, datasets)))
+    if options.metrics or reordered == metrics:
+        return done
+    judging = reordered, options.against, options.alpha, options.rope
+    return [Comparison(c.datasets, c.design, Standings(c.rows, c.design, *judging)) for c in done]
 
 
 def run_comparison(

@@ -26,7 +26,7 @@ from mdem_ref.evaluation.options import StreamOptions
 from mdem_ref.evaluation.prequential.design import Prequential, StreamComparison
 from mdem_ref.evaluation.prequential.loop import StreamLoop
 from mdem_ref.evaluation.prequential.pipeline import Step
-from mdem_ref.evaluation.standings import Standings
+from mdem_ref.evaluation.standings import Standings, for_rare_class
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.limits import CHUNK_ROWS
 from mdem_ref.io.lines import is_pipe
@@ -116,7 +116,8 @@ def run_stream(
             design.row(entry.blank_row(loop.schema, design.noise), [record], metrics)
             for entry, record in zip(lineup, loop.finish(), strict=True)
         ]
-        return StreamComparison(loop.schema, design, Standings(rows, design, metrics))
+        shown = metrics if options.metrics else for_rare_class(metrics, rows)
+        return StreamComparison(loop.schema, design, Standings(rows, design, shown))
 
     compile_from_now()
     loop, size = None, 100

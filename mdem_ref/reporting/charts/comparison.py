@@ -65,7 +65,7 @@ def gain_charts(levels: Sequence[Standings]) -> list[Chart]:
     learners, looks, metric = first.filter_effects, filter_looks(first.rows), first.metric
     if not (learners and looks):
         return []
-    names = (level.noise.among(v.noise for v in levels) for level in levels)
+    names = (level.noise.name_beside(v.noise for v in levels) for level in levels)
     ticks = [shortened(name.removesuffix(" noise"), 24).replace(" ", "\n") for name in names]
 
     def draw(figure: "Figure") -> None:

@@ -104,7 +104,7 @@ def detection_tables(levels: Sequence[Standings]) -> list[Table]:
     """One table with a row for each noise level and filter, or none if there is no filter."""
     noises = [level.noise for level in levels]
     figures = [
-        {"noise": level.noise.among(noises), "filter": row.filter, "dataset": row.dataset}
+        {"noise": level.noise.name_beside(noises), "filter": row.filter, "dataset": row.dataset}
         | {name: row.judged[name] for name in ("purged", *_FINDING)}
         for level in levels
         for row in level.rows

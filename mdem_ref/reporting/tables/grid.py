@@ -208,9 +208,9 @@ def _main_table(grid: Grid, level: Standings, options: TableOptions) -> Table:
 def _tuning_tables(levels: Sequence[Standings]) -> list[Table]:
     noises = [level.noise for level in levels]
     rows = [
-        {"noise": level.noise.among(noises), "learner": label, "tuned": _FOLDS.sub("", values)}
+        {"noise": level.noise.name_beside(noises), "learner": label, "tuned": _FOLDS.sub("", text)}
         for level in levels
-        for label, values in parts.tuned(level.rows).items()
+        for label, text in parts.tuned(level.rows).items()
     ]
     columns = [Column("noise", "Noise")] * any(noises)
     columns += [parts.LEARNER, Column("tuned", "Chosen, in how many folds")]
