@@ -1,13 +1,13 @@
-"""Prints the figures of docs/mdem-drift.md: mdem-drift against MOA's and River's learners.
+"""mdem-drift against MOA's and River's learners, for docs/measurements.md.
 
     pip install --no-deps --target FOLDER capymoa
-    python -m tests.benchmarks.drift DATA FOLDER/capymoa/jar/moa.jar [CACHE.json]
+    python -m tests.benchmarks.drift DATA FOLDER/capymoa/jar/moa.jar [PART]...
 
-DATA is a folder with the six streams in streams/. It needs Java, River and the fast extra. The
-peers take about a quarter of an hour, so their results are kept in CACHE.json if it is given.
+DATA is a folder with the six streams in streams/. The parts are held-out, development, changes,
+hardships and long-run. It needs Java, River and the fast extra. The peers take about five minutes
+on the held-out streams, and half an hour on the others.
 """
 
-import json
 import sys
 import time
 from functools import partial
@@ -29,38 +29,20 @@ from tests.benchmarks.drift_streams import CONCEPTS, DEVELOPMENT, UNSEEN
 from tests.methods.drift_mdem.streams import planes, runs, with_late_labels
 
 DELAY = 100
-PREFIX = 5000  # Rows, for the peers in ON_PREFIX.
-ON_PREFIX = "ARF+", "River ARF"
-EVERYWHERE = "SAMkNN", "ARF"  # The other peers run on the six streams alone.
 LONGEST_DELAY = 500  # A report later than this after a change is a false alarm.
 
 
 def peers(jar):
+    """A + marks a peer that gets the previous label as an attribute, since ours uses that label."""
     sam, forest = partial(moa, jar, "lazy.SAMkNN"), partial(moa, jar, "meta.AdaptiveRandomForest")
     return {
         "SAMkNN": sam,
-        "ARF": forest,
         "SAMkNN+": partial(sam, previous_label=True),
+        "ARF": forest,
         "ARF+": partial(forest, previous_label=True),
         "River HAT": partial(river, HoeffdingAdaptiveTreeClassifier),
         "River ARF": partial(river, ARFClassifier),
     }
-
-
-def peer_results(jar, six, others, cache):
-    """(accuracy, CPU seconds), by "PEER on STREAM"."""
-    results = json.loads(cache.read_text()) if cache and cache.exists() else {}
-    for peer, run in peers(jar).items():
-        for name, rows in (six | others if peer in EVERYWHERE else six).items():
-            if (key := f"{peer} on {name}") not in results:
-                results[key] = run(rows.take(np.arange(len(rows))[: rows_for(peer)]))
-                if cache:
-                    cache.write_text(json.dumps(results, indent=1))
-    return results
-
-
-def rows_for(peer):
-    return PREFIX if peer in ON_PREFIX else None
 
 
 def follow(rows):
@@ -70,8 +52,8 @@ def follow(rows):
     return model, predicted, time.process_time() - start
 
 
-def accuracy(predicted, y, rows=None):
-    return 100 * float((predicted == y)[:rows].mean())
+def accuracy(predicted, y):
+    return 100 * float((predicted == y).mean())
 
 
 def show(*cells):
@@ -80,35 +62,24 @@ def show(*cells):
     )
 
 
-def show_accuracies(groups, results, names):
-    show("Stream", "mdem-drift", "no-change", *names)
-    show("---", *["--:"] * (2 + len(names)))
-    for title, streams in groups.items():
-        table, on_prefix = [], []
-        for name, rows in streams.items():
-            predicted = follow(rows)[1]
-            theirs = [results.get(f"{peer} on {name}", [np.nan])[0] for peer in names]
-            table.append([accuracy(predicted, rows.y), accuracy(rows.y[:-1], rows.y[1:]), *theirs])
-            on_prefix.append(accuracy(predicted, rows.y, PREFIX))
-            show(name, *cells(table[-1], on_prefix[-1], names))
-        show(f"**Mean, {title}**", *cells(np.mean(table, axis=0), mean(on_prefix), names))
+def ours(rows):
+    _, predicted, seconds = follow(rows)
+    return accuracy(predicted, rows.y), seconds
 
 
-def cells(figures, ours_on_prefix, names):
-    for figure, name in zip(figures, ["", "", *names], strict=True):
-        ours = f" ({ours_on_prefix:.1f})" if name in ON_PREFIX else ""
-        yield "" if np.isnan(figure) else f"{figure:.1f}{ours}"
-
-
-def show_times(six, results, names):
-    ours = sum(follow(rows)[2] for rows in six.values()) / sum(map(len, six.values()))
-    theirs = [
-        sum(results[f"{peer} on {name}"][1] for name in six)
-        / sum(len(rows.y[: rows_for(peer)]) for rows in six.values())
-        for peer in names
-    ]
-    show("µs a row, the six", 1e6 * ours, "", *(f"{1e6 * each:,.0f}" for each in theirs))
-    show("Times ours", "1", "", *(f"{each / ours:,.0f}" for each in theirs))
+def show_beside_peers(streams, jar):
+    learners, results = {"mdem-drift": ours} | peers(jar), []
+    ours(next(iter(streams.values())))  # Compiling is not timed.
+    show("Stream", "no-change", *learners)
+    show("---", *["--:"] * (1 + len(learners)))
+    unchanged = {name: accuracy(rows.y[:-1], rows.y[1:]) for name, rows in streams.items()}
+    for name, rows in streams.items():
+        results.append([run(rows) for run in learners.values()])
+        show(name, unchanged[name], *(correct for correct, _ in results[-1]))
+    accuracies, seconds = np.transpose(results, (2, 0, 1))
+    show("**Mean**", mean(unchanged.values()), *accuracies.mean(axis=0))
+    each = 1e6 * seconds.sum(axis=0) / sum(map(len, streams.values()))
+    show("µs a row", "", *(f"{microseconds:,.0f}" for microseconds in each))
 
 
 def late(rows, model):
@@ -170,21 +141,26 @@ def show_long_run(millions):
 
 
 @one_thread()
-def main(folder, jar, cache=None):
+def main(folder, jar, chosen):
     load = partial(load_examples, options=ReadOptions())
     six = {path.name.split(".")[0]: load(path) for path in sorted(folder.glob("streams/*.arff*"))}
-    development = {name: load(make()) for name, make in DEVELOPMENT.items()}
+    made_up = {name: load(make()) for name, make in DEVELOPMENT.items()}
     unseen = {name: load(make()) for name, make in UNSEEN.items()}
-    results, names = peer_results(jar, six, development | unseen, cache), list(peers(jar))
+    parts = {
+        "held-out": lambda: show_beside_peers(unseen, jar),
+        "development": lambda: [show_beside_peers(streams, jar) for streams in (six, made_up)],
+        "changes": lambda: show_changes(six | made_up | unseen),
+        "hardships": lambda: show_hardships(six),
+        "long-run": lambda: show_long_run(10),
+    }
+    if not parts.keys() >= set(chosen):
+        sys.exit(__doc__)
     expect_work(10**9)
-    show_accuracies({"the six": six, "made up": development, "unseen": unseen}, results, names)
-    show_times(six, results, names)
-    show_changes(six | development | unseen)
-    show_hardships(six)
-    show_long_run(10)
+    for part in chosen or parts:
+        parts[part]()
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])
