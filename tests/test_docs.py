@@ -11,6 +11,7 @@ import sys
 import tomllib
 from importlib import import_module
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -19,14 +20,14 @@ from mdem_ref.base.errors import EXTRAS, has_extra
 from tests.release import samples
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*MANUAL, ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/spec/*.md"))]
 NOT_RUN = ("mdem reproduce",)  # They take minutes, so tests/papers runs them on fewer rows.
 RUN_ELSEWHERE = {
-    "sparse-and-text.md": 3,  # Below.
+    "data-files.md": 3,  # Below.
     "extending.md": 1,  # In test_extending.py.
     "experiments.md": 1,  # In experiments/test_cluster.py, on a port that is free.
-    "noise-study.md": 3,  # Below, on less data.
-    "streams.md": 1,  # Below, with the public data.
+    "label-noise.md": 3,  # Below, on less data.
 }
 TIMED = re.compile(r"\b(Train|Test|Seconds|Gain|Crossing|Share %|Score|EOQ window|K|h)(?=  |$)")
 
@@ -94,7 +95,7 @@ def test_the_commands_on_text_run_on_a_file_of_reviews(checkout, mdem):
     header = "@relation r\n@attribute text string\n@attribute verdict {good,bad}\n@data\n"
     (checkout / "reviews.arff").write_text(header + "".join(rows))
     (checkout / "new-reviews.csv").write_text("text,stars\nGreat and sturdy,5\nIt broke,1\n")
-    shown = "".join(blocks(ROOT / "docs/sparse-and-text.md", "text")).replace("\n    ", " ")
+    shown = "".join(blocks(ROOT / "docs/data-files.md", "text")).replace("\n    ", " ")
     _, predicted, compared = (
         mdem(*shlex.split(line)[1:], cwd=checkout).stdout for line in shown.splitlines()
     )
@@ -108,7 +109,7 @@ def test_the_commands_of_the_noise_study_run_on_less_data(checkout, mdem):
     (checkout / "study.toml").write_text(
         "".join(f"{k} = {json.dumps(v)}\n" for k, v in job.items())
     )
-    for line in "".join(blocks(ROOT / "docs/noise-study.md", "text")).splitlines():
+    for line in "".join(blocks(ROOT / "docs/label-noise.md", "text")).splitlines():
         done = mdem(*shlex.split(line)[1:], cwd=checkout)
     assert "over no filter with 20% boundary noise" in done.stdout
     assert all(f"\n{name} & " in (checkout / "tables.tex").read_text() for name in job["filters"])
@@ -116,13 +117,33 @@ def test_the_commands_of_the_noise_study_run_on_less_data(checkout, mdem):
 
 
 @pytest.mark.weka
-def test_the_figures_of_attribute_noise_on_electricity(public_data, mdem):
-    page = ROOT / "docs/streams.md"
-    (line,) = (block for block in blocks(page, "text") if block.startswith("mdem "))
-    rows = json.loads(mdem(*shlex.split(line)[1:], "--format", "json", cwd=public_data).stdout)
-    for learner in ("J48", "IBk"):
-        figures = " | ".join(f"{row['accuracy']:.2f}" for row in rows if row["learner"] == learner)
-        assert f"| {learner} | {figures} |" in page.read_text("utf-8")
+def test_the_accuracies_of_mdem_and_j48_are_those_measured(public_data, mdem):
+    done = mdem("compare", "uci", "-l", "mdem1", "-l", "J48", "--format", "json", cwd=public_data)
+    rows = json.loads(done.stdout)
+    ours, tree = (
+        f"{mean(row['accuracy'] for row in rows if row['learner'] == learner):.1f}%"
+        for learner in ("mdem1", "J48")
+    )
+    page = (ROOT / "docs/measurements.md").read_text("utf-8")
+    assert re.search(rf"^\| {ours} \| \S+ \| {tree} \|", page, re.M)
+
+
+def test_the_readme_repeats_only_figures_that_are_measured():
+    claims = (ROOT / "README.md").read_text("utf-8").partition("## What to expect")[2]
+    figures = re.findall(r"\b0\.\d+|\d+\.\d+(?=%)", claims.partition("```")[0])
+    measured = re.findall(r"\d+\.\d+", (ROOT / "docs/measurements.md").read_text("utf-8"))
+    assert figures
+    assert set(figures) <= set(measured)
+
+
+def test_the_manual_is_short_enough_to_read():
+    assert len(MANUAL) <= 22
+    assert sum(len(page.read_text("utf-8").split()) for page in MANUAL) <= 30_000
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in MANUAL[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

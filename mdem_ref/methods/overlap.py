@@ -2,7 +2,7 @@
 
 Wrong labels are as common where the learner is sure as where it is not. Overlap thins out as it
 gets surer. So a rate of contradictions shows wrong labels only where it has levelled off, and
-the surest rows are then beyond doubt. docs/audit-method.md states the tests.
+the surest rows are then beyond doubt. docs/spec/audit.md states the tests.
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
-"""Prints the table of docs/filter-auto.md: the published IPPM, the automatic filter and cleanlab.
+"""The published IPPM, the automatic filter and cleanlab, for docs/measurements.md.
 
-    python tests/benchmarks/filter_auto.py DATA
+    python -m tests.benchmarks.filter_auto DATA
 
 DATA is a folder with electricity.arff, weather.csv, diabetes.arff, breast-w.arff and the UCI files
 in uci/. It needs the weka extra and the benchmark group.

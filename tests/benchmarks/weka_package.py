@@ -1,6 +1,6 @@
 """AutoMDEM against RandomForest inside Weka: `python -m tests.benchmarks.weka_package DATA`.
 
-DATA is the folder of public datasets. These are the figures of docs/weka-package.md.
+DATA is the folder of public datasets. These are the figures of docs/measurements.md.
 """
 
 import sys

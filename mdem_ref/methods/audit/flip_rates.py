@@ -2,7 +2,7 @@
 
 A wrong label turns up as often where the learner is sure as where it is not, while classes that
 overlap are confused mostly where it is unsure. So the rates are read from the surer half of the
-rows. docs/audit-method.md states every step.
+rows. docs/spec/audit.md states every step.
 """
 
 from dataclasses import dataclass

@@ -3,7 +3,7 @@
 People err near class boundaries, where the data alone cannot tell their mistakes from overlap. A
 review can. Being wrong is fitted, by Bayesian logistic regression, to the figures that rank the
 rows. So rows may be chosen by rank, and where none was reviewed the interval stays wide.
-docs/audit-method.md states every step.
+docs/spec/audit.md states every step.
 """
 
 from collections.abc import Callable

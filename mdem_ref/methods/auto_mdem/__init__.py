@@ -3,5 +3,5 @@
 The summary holds each class's moments and a sample of the rows. The blend turns that into
 probabilities through naive Bayes, linear and quadratic discriminants, and kernel ridge regression
 or, on large data, boosted and randomised trees. It is the fitted predictor, and is saved apart from
-the summary. docs/mdem-auto-method.md defines the method.
+the summary. docs/spec/mdem-auto.md defines the method.
 """

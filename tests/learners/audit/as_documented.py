@@ -1,4 +1,4 @@
-"""The steps of docs/audit-method.md in plain loops, sharing no code with the product."""
+"""The steps of docs/spec/audit.md in plain loops, sharing no code with the product."""
 
 import math
 import struct

@@ -14,7 +14,7 @@ import weka.core.Utils;
 
 /**
  * What the label audit makes of some rows, in their order. "The method", in the project's
- * docs/audit-method.md, states every step.
+ * docs/spec/audit.md, states every step.
  */
 public final class Findings {
   /** Below a half, as a missed wrong label costs more than a second look at a row. */

@@ -8,7 +8,7 @@ import java.util.List;
 /**
  * A trained AutoMDEM. Rows wait, enter the summary in blocks, and are blended when a prediction
  * needs them. The blend follows from the summary, so it is not saved. "The method in full", in the
- * project's docs/mdem-auto-method.md, states every step.
+ * project's docs/spec/mdem-auto.md, states every step.
  */
 public final class AutoModel implements Serializable {
   private static final long serialVersionUID = 1L;
