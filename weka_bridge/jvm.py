@@ -128,6 +128,16 @@ def classes_in(jars: Iterable[Path]) -> frozenset[str]:
     return frozenset(name.removesuffix(".class").replace("/", ".") for name in files)
 
 
+@cache
+def wekas_classes() -> frozenset[str]:
+    return classes_in(weka_jars())
+
+
+def package_jars() -> list[Path]:
+    """The jars of the packages that the user has installed."""
+    return sorted(weka_home().glob("packages/*/*.jar"))
+
+
 def weka_home() -> Path:
     return Path(os.environ.get("WEKA_HOME") or Path.home() / "wekafiles")
 

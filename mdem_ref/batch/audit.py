@@ -184,7 +184,7 @@ def _judge(method: LabelAudit, rows: Examples, checked: Ints, source: str | None
 def _check_writing(
     result: Audit, rows: Examples, found: Findings, checked: Ints, max_loss: float
 ) -> None:
-    """A review's own corrections, and the flags that then change nothing, count as no loss."""
+    """Refuses to write if too much is lost. What a review has settled counts as no loss."""
     source, unread = rows.schema.source, ~result.keep & (checked == NO_LABEL)
     lost = unread if (checked != NO_LABEL).any() else found.flagged
     check_losses(_tallies(rows, lost), max_loss, source, f"raise {option('threshold')}, ")
@@ -198,7 +198,7 @@ def _check_writing(
 
 
 def _carried(data: Any, dataset: Dataset, options: AuditOptions) -> dict[str, Any]:
-    """A file's cells as it spells them, or a frame's own. A name that is taken gets underscores."""
+    """The carried columns, as the file or frame has them. A name that is taken gets underscores."""
     specs = dataset.names if options.carry_all else options.carry
     columns: dict[str, Any] = {}
     for j in dict.fromkeys(find_column(dataset.names, spec, dataset.source) for spec in specs):
@@ -272,7 +272,7 @@ def _result(
 
 
 def _similar(dataset: Dataset, rows: Examples, suspects: Ints) -> tuple[pd.DataFrame, ...]:
-    """The class comes first, then columns that may name a row, then the most telling ones."""
+    """Each suspect above rows like it: the class, columns that may name a row, and telling ones."""
     if not len(suspects):
         return ()
     similar = SimilarRows(rows)

@@ -94,7 +94,7 @@ def decide(
 
 
 def _by_threshold(held: HeldOut, code: int, costs: Floats | None) -> pd.DataFrame:
-    """The thresholds lie midway between the rows' probabilities, and between those and 1 and 0."""
+    """The figures at each threshold. These lie midway between the probabilities, 0 and 1."""
     probabilities = np.nan_to_num(np.asarray(held.prediction.scores))
     y, weights = held.rows.y, held.rows.weights / held.rows.weights.sum()
     order = np.argsort(-(chances := probabilities[:, code]), kind="stable")

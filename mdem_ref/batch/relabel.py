@@ -19,7 +19,7 @@ from mdem_ref.io.options import ReadOptions
 
 
 def relabelled(dataset: Dataset, rows: Examples, new: Ints, wrong: Bools) -> Dataset:
-    """A wrong row's class cell is copied from a row of its new class, so it is spelt alike."""
+    """The dataset with `new` labels in the `wrong` rows, each spelt as in a row of its class."""
     y, name = rows.y, rows.schema.target.name
     target, frame = dataset.names.index(name), dataset.frame.copy(deep=False)
     if not np.isin(new[wrong], y).all():  # A review can name a class that is only declared.

@@ -27,7 +27,7 @@ _LABELLED = ReadOptions(header_row=1, nominal=["first"])
 
 @dataclass(frozen=True)
 class ClassMatrix:
-    """A subclass says what the numbers are, and how they are laid out."""
+    """A square table of numbers by class. A subclass names the numbers, for messages."""
 
     noun: ClassVar[str]
     form: ClassVar[str]
@@ -65,7 +65,7 @@ class ClassMatrix:
         return cls(numbers, rows, columns, source)
 
     def matrix(self, classes: Sequence[str]) -> Floats:
-        """In the order of these classes."""
+        """The numbers, with rows and columns in the order of these classes."""
         values, name = np.array(self.values), f"the {self.noun}"
         if self.rows is None or self.columns is None:
             if len(values) != len(classes):

@@ -66,7 +66,7 @@ class Noise:
 
     @classmethod
     def levels(cls, given: Any, folder: Path = Path()) -> list[Self]:
-        """From rates, texts such as "pair:0.2", and functions. Files are found from `folder`."""
+        """The levels in rates, texts such as "pair:0.2", or functions. Paths start at `folder`."""
         levels = list(dict.fromkeys(cls._parsed(each, folder) for each in as_list(given)))
         if (name := first_repeat(level.spec for level in levels)) is not None:
             raise DataError(f"two kinds of noise are named {name!r}. Give each its own name.")
@@ -132,7 +132,7 @@ class Noise:
 
     @property
     def setting(self) -> Any:
-        """What a stored result's key holds of it: of a matrix, the content and not the name."""
+        """Its part of a stored result's key. A matrix counts by its content, not its name."""
         if isinstance(self.rule, Transitions):
             return [self.rule.rows, self.rule.columns, self.rule.values]
         return self.rate if self.kind in (NONE, UNIFORM) else self.spec

@@ -19,7 +19,7 @@ class Costs(ClassMatrix):
     form = "Give a row for each actual class and a column for each predicted one."
 
     def mean(self, tally: Tally) -> float:
-        """Of a row. One with no answer costs as much as its worst mistake, as in Weka."""
+        """The mean cost of a row. No answer costs as much as the worst mistake, as in Weka."""
         costs, weights = self.matrix(tally.classes), tally.confusion.weights
         return ratio((np.column_stack([costs, costs.max(axis=1)]) * weights).sum(), weights.sum())
 

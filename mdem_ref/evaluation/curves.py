@@ -116,7 +116,7 @@ def _noise_at(word: str) -> Noise:
             f"{option_name('at')} takes noise levels from 0 to below 1, as in 0,0.2 or "
             f"0,pair:0.2, not {word!r}."
         )
-    return Noise.of(f"{kind or UNIFORM}:{_number(rate)}")
+    return Noise.of(word)
 
 
 def _number(word: str) -> float:
@@ -135,7 +135,7 @@ def _size_at(word: str) -> float:
 
 
 def _sizes(places: Sequence[float], data: Examples, available: Sequence[int]) -> list[float]:
-    """The sizes in rising order, without those that come to the same rows. All rows are 1."""
+    """The training sizes in rising order, each giving other rows. The size 1 means all rows."""
     if (most := max(places, default=0)) > max(available):
         raise DataError(
             f"{option_name('at')} asks for {most:,.0f} training rows, and there are "

@@ -36,7 +36,7 @@ Trial = Callable[[LearnerSpec, bool], Record]  # Runs a learner, and may keep it
 
 @dataclass(frozen=True, kw_only=True)
 class Design(RepeatOptions, ABC):
-    """How rows are split and scored. It checks data, lists its parts, runs one and makes a row."""
+    """How rows are split and scored: the base of CrossValidation and Prequential."""
 
     command: ClassVar[str]
     baselines: ClassVar[tuple[str, ...]]
@@ -115,7 +115,7 @@ class Design(RepeatOptions, ABC):
     def row(
         self, blank: LearnerResult, records: Iterable[Any], metrics: Sequence[Metric]
     ) -> LearnerResult:
-        """The row with its figures, from the records of as many parts as are done."""
+        """The result with its figures, from the records of the parts that are done."""
 
     @abstractmethod
     def describe(self, sizes: Sequence[int]) -> str:

@@ -40,7 +40,7 @@ class Entry:
 
 
 def _named(learners: Learners) -> list[tuple[Any, Any]]:
-    """Each learner or filter that was given, after its name or None."""
+    """Each learner or filter that was given, as a pair: its name or None, and itself."""
     if is_learner_object(learners):  # A forest can be iterated.
         return [(None, learners)]
     if hasattr(learners, "items"):  # A dict, or a Series whose index may be mere positions.
@@ -50,7 +50,7 @@ def _named(learners: Learners) -> list[tuple[Any, Any]]:
 
 
 def has_estimator(learners: Learners) -> bool:
-    """Whether one of scikit-learn's objects is among them. An iterator is not used up to tell."""
+    """Whether any learner is a scikit-learn object. An iterator is left unread: False."""
     return not isinstance(learners, Iterator) and any(
         is_scikit_object(learner) for _, learner in _named(learners)
     )

@@ -71,7 +71,7 @@ class Metric:
         return 1 if self.higher_is_better else -1
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """Our own are pickled by name."""
+        """Pickles a built-in metric by its key, since some hold lambdas."""
         return (find_metric, (self.key,)) if self in METRICS else (Metric, (*vars(self).values(),))
 
     def obstacle(self, tally: Tally) -> str | None:
@@ -163,7 +163,7 @@ PRC = Metric(
 
 
 def _precision(tally: Tally) -> float:
-    """A class that is never predicted has 0, as in scikit-learn."""
+    """The positive class's precision: 0 if it is never predicted, as in scikit-learn."""
     return float(np.nan_to_num(tally.confusion.precision[tally.positive]))
 
 
@@ -185,7 +185,7 @@ AVERAGE_PRECISION = Metric(
 
 
 def _log_loss(tally: Tally) -> float:
-    """A probability of 0 counts as 2⁻⁵², as in scikit-learn."""
+    """The log loss. A probability of 0 counts as 2⁻⁵², as in scikit-learn."""
     actual, probabilities, weights = tally.scored()
     given = np.nan_to_num(probabilities[np.arange(len(actual)), actual])
     return -float(np.average(np.log(given.clip(2**-52, 1 - 2**-52)), weights=weights))
@@ -240,7 +240,7 @@ _OTHER_NAMES = {"f1": "macro_f1", "roc": "auc", "roc_auc": "auc", "logloss": "lo
 
 
 def find_metric(name: str | Metric) -> Metric:
-    """Our own come first, and then those of the `mdem_ref.metrics` entry point group."""
+    """The metric of this name: our own, or else one of the `mdem_ref.metrics` entry points."""
     if isinstance(name, Metric):
         return name
     key, known = str(name).strip().lower().replace("-", "_"), []
@@ -271,7 +271,7 @@ def choose_metrics(
 
 
 def with_rare_class(metrics: Sequence[Metric], *sizes: Floats) -> tuple[Metric, ...]:
-    """The usual metrics get those of the rarest class, if any of these class weights hide it."""
+    """Adds the rarest class's metrics to the default ones, if accuracy would hide that class."""
     is_hidden = any(len(each) <= FEW_CLASSES and is_unbalanced(each) for each in sizes)
     return (*metrics, *(CLASS_METRICS if is_hidden and are_usual(metrics) else ()))
 
@@ -287,7 +287,7 @@ def is_dominated(sizes: Floats) -> bool:
 
 
 def are_usual(metrics: Sequence[Metric]) -> bool:
-    """Whether they begin as the default ones do, and none is of one class."""
+    """Whether these metrics begin with the default ones, and none is about one class."""
     first = tuple(metrics[: len(USUAL_METRICS)])
     return first == USUAL_METRICS and not any(metric.of_one_class for metric in metrics)
 

@@ -1,4 +1,4 @@
-"""The options of `compare`, `curve`, `stream` and `calibrate`. They load without NumPy.
+"""The options of `compare`, `curve`, `stream` and `calibrate`.
 
 They stand apart from the code that uses them, so that `mdem --help` need not load NumPy.
 """

@@ -28,12 +28,12 @@ class Failure(NamedTuple):
     """Why a learner has no result."""
 
     cause: str
-    kind: Literal["error", "memory", "time", "death"] = "error"
+    is_out_of_memory: bool = False
 
     @classmethod
     def of(cls, error: BaseException) -> Self:
         cause = " ".join(str(error).split()) or type(error).__name__
-        return cls(cause, "memory" if isinstance(error, MemoryError) else "error")
+        return cls(cause, isinstance(error, MemoryError))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +104,7 @@ class LearnerResult:
         return replace(row, figures=figures, by_part=by_part, gaps=gaps)
 
     def about_its_classes(self, metrics: Sequence[Metric]) -> Sequence[Metric]:
-        """The metrics with one positive class for every part, whichever is rarest in that part."""
+        """The metrics with the overall rarest class as positive, so that all parts share it."""
         if not self.confusion:
             return metrics
         return [metric.about_rarest(self.classes, self.confusion.support) for metric in metrics]
@@ -151,7 +151,7 @@ class LearnerResult:
 
     @cached_property
     def confusion(self) -> Confusion | None:
-        """The mean over the repeats, so that it adds up to the dataset."""
+        """The confusion matrix: a mean over the repeats, so that it adds up to the dataset."""
         if not self.repeats:
             return None
         total: Any = sum(tally.confusion.weights for tally in self.repeats)

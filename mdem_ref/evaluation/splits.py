@@ -264,7 +264,7 @@ class ScikitSplit:
         self.untestable = "" if is_random else "these folds are not known to be random draws"
 
     def folds(self, data: Examples, seed: int) -> Pairs:
-        """The folds are kept, since an unseeded splitter gives other folds each time."""
+        """The splitter's folds. They are cached, as an unseeded one gives others each time."""
         if isinstance(self._splitter, list):
             return self._splitter
         if id(data) not in self._folds:
@@ -326,7 +326,7 @@ def rows_at(size: float, available: int) -> int:
 
 
 def balanced_order(y: Ints) -> Ints:
-    """One row of each class comes first, and then any first rows have the whole's class balance."""
+    """An order that starts with a row of each class, and keeps the class balance from there on."""
     _, kinds, sizes = np.unique(y, return_inverse=True, return_counts=True)
     ranks = np.empty(len(y))
     ranks[np.argsort(kinds, kind="stable")] = np.concatenate([np.arange(size) for size in sizes])

@@ -169,7 +169,7 @@ class Standings:
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The labels but the baselines', which come last and would make any test significant."""
+        """The labels without the baselines, which rank last and make any test significant."""
         return [label for label in self.labels if not self.column(label)[0].is_baseline]
 
     @cached_property
@@ -239,7 +239,7 @@ class Standings:
         return found
 
     def _filter_effect(self, row: LearnerResult) -> FilterEffect:
-        """One dataset has its paired test, and enough of them Wilcoxon's."""
+        """The filter's gains, tested by the paired test on one dataset, or Wilcoxon's on many."""
         gains = list(filter(math.isfinite, map(self.filter_gain, self.column(row.label))))
         ahead = [self.metric.sign * gain for gain in gains]
         test = self.difference(row, row.learner) if len(self.datasets) == 1 else None

@@ -1,7 +1,7 @@
 """Whether learners differ by more than chance: rank tests, paired tests and Bayesian tests.
 
-Each takes one learner's leads over another, and a region of practical equivalence: a lead from
--rope to +rope is too small to matter.
+A lead is by how much one learner beats another, on a fold or a dataset. The Bayesian tests take a
+region of practical equivalence too: a lead from -rope to +rope is too small to matter.
 """
 
 import math
@@ -62,7 +62,7 @@ class Ranking:
 
     @property
     def datasets_needed(self) -> int:
-        """With fewer, even the same order on every dataset could be chance."""
+        """The fewest datasets for a test. On fewer, one order on all could be chance."""
         unanimous = 1 + math.ceil(-math.log(self.alpha) / math.lgamma(len(self.learners) + 1))
         return max(unanimous, FEWEST_DATASETS)
 
@@ -98,7 +98,7 @@ class Ranking:
 
     @cached_property
     def critical_difference(self) -> float:
-        """Nemenyi's: two mean ranks differ if they are further apart than this."""
+        """Nemenyi's critical difference: mean ranks that are further apart differ."""
         from scipy.stats import studentized_range
 
         q = float(studentized_range.ppf(1 - self.alpha, len(self.learners), np.inf))
@@ -130,7 +130,7 @@ class SignedRanks(NamedTuple):
 
 
 def wilcoxon_test(leads: Sequence[float]) -> SignedRanks:
-    """Ranks the leads by size, 1 for the smallest. Leads of 0 are left out."""
+    """Wilcoxon's signed-rank test. The smallest lead has rank 1, and leads of 0 are left out."""
     from scipy import stats
 
     kept = np.array([lead for lead in leads if abs(lead) > SAME])
@@ -151,7 +151,7 @@ def wilcoxon_test(leads: Sequence[float]) -> SignedRanks:
 
 
 def datasets_for_wilcoxon(tests: int, alpha: float) -> int:
-    """With fewer, not even a win on all is significant after Holm's adjustment for these tests."""
+    """The fewest datasets on which a win on all is significant, after Holm's adjustment."""
     return max(1 + math.ceil(math.log2(tests / alpha)), FEWEST_DATASETS)
 
 
@@ -186,7 +186,7 @@ def leads(ours: LearnerResult, theirs: LearnerResult, metric: Metric) -> list[fl
 
 
 def corrected_t_test(differences: Sequence[float], test_to_train: float) -> Difference:
-    """Nadeau and Bengio's (2003), as in Weka's Experimenter: two-sided, on two or more folds.
+    """Nadeau and Bengio's (2003) t-test, as in Weka: two-sided, on two or more folds.
 
     Folds share training rows, so their results are not independent. The ratio of test rows to
     training rows widens the variance for that.
@@ -210,7 +210,7 @@ CORRECTED_T_TEST = PairedTest("corrected t-test", _on_folds)
 
 
 def _row_by_row(ours: LearnerResult, theirs: LearnerResult, metric: Metric) -> Difference | None:
-    """On the rows that only one of the two gets right: exact, or for unequal weights by z."""
+    """McNemar's test: exact, or a z-test if the rows' weights are unequal."""
     from scipy.special import bdtr
 
     if not (ours.repeats and theirs.repeats):
@@ -242,7 +242,7 @@ class Posterior(NamedTuple):
 
 
 def choose_rope(rope: float | None, metric: Metric) -> float:
-    """The given one, in the metric's own units; or else a hundredth of the usual scale."""
+    """The given rope, in the metric's own units; or else a hundredth of the metric's scale."""
     if rope is None:
         return 1.0 if metric.per_cent else 0.01
     if not (isinstance(rope, int | float | np.number) and 0 <= rope < math.inf):
@@ -254,7 +254,7 @@ def choose_rope(rope: float | None, metric: Metric) -> float:
 
 
 def correlated_t_test(leads: Sequence[float], test_to_train: float, rope: float) -> Posterior:
-    """On two or more folds of one dataset. The mean lead follows the corrected t-test's curve."""
+    """The Bayesian correlated t-test, on two or more folds of one dataset."""
     from scipy.special import stdtr
 
     count, mean = len(leads), float(np.mean(leads))
@@ -267,7 +267,7 @@ def correlated_t_test(leads: Sequence[float], test_to_train: float, rope: float)
 
 
 def signed_rank_test(leads: Sequence[float], rope: float, seed: int) -> Posterior:
-    """Across datasets, with a lead on each.
+    """The Bayesian signed-rank test, given a lead on each dataset.
 
     Each sample weighs the datasets at random, and votes for the region in which the means of
     pairs of leads have the most weight. A mean on a border counts half on each side.
@@ -289,5 +289,5 @@ def signed_rank_test(leads: Sequence[float], rope: float, seed: int) -> Posterio
 
 @lru_cache(maxsize=1)
 def _sampled_weights(datasets: int, seed: int) -> Floats:
-    """RandomState gives the same numbers in every release of NumPy."""
+    """Dirichlet weights, from RandomState, which gives the same in every release of NumPy."""
     return np.random.RandomState(seed % 2**32).dirichlet([_PRIOR_WEIGHT] + [1] * datasets, SAMPLES)

@@ -51,7 +51,7 @@ class Line(NamedTuple):
 
     @classmethod
     def through(cls, x: Sequence[float], y: Sequence[float]) -> Self:
-        """Least squares. A flat curve gets a slope of exactly 0."""
+        """The least-squares line. A flat curve gets a slope of exactly 0."""
         across, up = np.subtract(x, np.mean(x)), np.subtract(y, y[0])
         slope = ratio(float(across @ up), float(across @ across))
         return cls(float(np.mean(y) - slope * np.mean(x)), slope)

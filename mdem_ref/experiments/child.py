@@ -17,7 +17,7 @@ from mdem_ref.runtime.kernels import compile_from_now
 
 
 class TaskRunner:
-    """Each step returns a Record if that ends the task, and otherwise None."""
+    """Runs a task in steps. Each returns a Record if that ends the task, and otherwise None."""
 
     def __init__(self) -> None:
         self._learners: dict[str, LearnerSpec] = {}
@@ -42,7 +42,7 @@ class TaskRunner:
         self._learners[recipe.key] = spec
 
     def prepare(self, task: Task) -> None:
-        """The last part is kept, so that the next learner need not filter it again."""
+        """Makes the task's part ready, and keeps it, so that it is filtered only once."""
         design, spec = task.recipe.design, task.recipe.filter
         if design not in self._trials:
             self._trials = {design: design.trials(self._data)}

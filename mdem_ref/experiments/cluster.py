@@ -59,7 +59,7 @@ def run_on_cluster(
 
 
 def _parcelled(batch: Sequence[Task]) -> Sequence[Sequence[Task]]:
-    """Tasks travel together only where that saves filtering a fold again."""
+    """Splits a batch into single tasks, unless that would mean filtering its fold again."""
     return [[task] for task in batch] if batch[0].recipe.filter.kind == NO_FILTER else [batch]
 
 
@@ -88,7 +88,7 @@ def _connected(address: str, run: str) -> Iterator[Any]:
 
 
 def _capacity(client: Any) -> Iterator[int]:
-    """The cluster's number of threads, again and again. It is asked for once a second."""
+    """Yields the cluster's number of threads for ever, asking the scheduler once a second."""
     threads = None
     while True:
         if client.status != "running":

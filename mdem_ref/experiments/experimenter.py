@@ -17,6 +17,7 @@ from mdem_ref.evaluation.metrics import AUC, PRC, USUAL_METRICS, Metric, distinc
 from mdem_ref.evaluation.results import LearnerResult, Part, mean
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.evaluation.tally import Tally
+from mdem_ref.io.arff.writer import ESCAPES
 from mdem_ref.io.reading import read_dataset
 from mdem_ref.learners.estimators import method_named
 from mdem_ref.learners.filters import NO_FILTER
@@ -45,7 +46,6 @@ _MEASURES: dict[str, Callable[[FoldRecord, Tally], float]] = {
     "Weighted_avg_area_under_PRC": lambda _, t: PRC.value(t),
     "Macro_F1": lambda _, t: t.confusion.macro_f1,  # Ours, which Weka does not have.
 }
-_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 _WEKAS_MDEM = "weka.classifiers.misc.MDEM"
 _KEYS = ("Key_Dataset", "Key_Run", "Key_Scheme")
@@ -115,7 +115,7 @@ def _wekas_macro_f(confusion: Confusion) -> float:
 
 
 def _quoted(text: str) -> str:
-    return f"'{text.translate(_ESCAPES)}'"
+    return f"'{text.translate(ESCAPES)}'"
 
 
 def _number(value: float) -> str:

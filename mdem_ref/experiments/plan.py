@@ -52,7 +52,7 @@ class Recipe:
     scores: bool = True  # Whether each test row's answer is kept.
 
     def description(self) -> dict[str, Any]:
-        """It leaves out the seed and the repeats, so that more repeats keep those already run."""
+        """What its key is made from. With no seed or repeats, more repeats reuse the first."""
         name, options = split_spec(self.learner)
         settings = self.design.settings()
         return {
@@ -87,7 +87,7 @@ class LoadedFile:
 
     @cached_property
     def content_hash(self) -> str:
-        """Of what a learner sees. A new name, comment or line ending does not change it."""
+        """A hash of what a learner sees, whatever the file's name, comments or line ends."""
         data, schema = self.data, self.data.schema
         columns = [
             (a.name, a.kind, a.labels, a.weight) for a in (*schema.attributes, schema.target)
@@ -116,7 +116,7 @@ class LoadedFile:
 
 
 def _values_to_hash(X: Matrix) -> Iterator[Any]:
-    """Sparse rows that could be held dense hash as they would then, so stored results stay."""
+    """The matrix in blocks. Sparse rows hash as dense ones if they fit, so stored keys stay."""
     if is_sparse(X) and X.shape[0] * X.shape[1] > MOST_DENSE_CELLS:
         return iter([X.indptr, X.indices, X.data])
     return (dense(X[rows]) for rows in blocks(X.shape[0], 2**20 // max(X.shape[1], 1)))
@@ -144,7 +144,7 @@ class Plan:
 
     @cached_property
     def distinct(self) -> dict[str, PlannedRow]:
-        """By recipe key. Rows that differ only in their names share one."""
+        """The rows by recipe key. Those that differ only in their names share one."""
         return {planned.recipe.key: planned for planned in self.rows}
 
     @property
@@ -195,7 +195,7 @@ class Plan:
 
 @confined()
 def make_plan(job: Job, attempt: Attempt = lambda name: nullcontext()) -> Plan:
-    """Refuses whatever `mdem compare` or `mdem stream` would refuse.
+    """The job's plan. Refuses whatever `mdem compare` or `mdem stream` would refuse.
 
     Each file is read and checked within `attempt`, and left out if that swallows its error.
     """
@@ -260,7 +260,7 @@ def _load(file: DataFile, name: str, design: Design) -> LoadedFile:
 
 
 def _file_hash(path: Path) -> str:
-    """Of a folder, it covers the parts' names too, since those hold the partition columns."""
+    """A file's SHA-256. A folder's covers its parts' names, which hold the partition columns."""
     if parts := parquet_parts(path):
         hashes = {part.relative_to(path).as_posix(): _file_hash(part) for part in parts}
         return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()

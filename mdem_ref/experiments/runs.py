@@ -97,7 +97,7 @@ def _announce_changes(plan: Plan, results: Store) -> None:
 def read_run(
     folder: Path, metrics: Sequence[Metric] = USUAL_METRICS, *, answers: bool = False
 ) -> Grid:
-    """With `answers`, each test row's prediction is read even if no metric needs it."""
+    """A run's results. With `answers`, rows' predictions are read even if no metric needs them."""
     with store.reading(folder) as results:
         if results is None or (manifest := results.latest_manifest()) is None:
             cause = "no run has begun in this folder. Name the one that the run got as its output."

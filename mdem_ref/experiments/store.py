@@ -119,7 +119,7 @@ class Store:
         return manifest
 
     def results(self, key: str, *, answers: bool = False) -> dict[Slot, Stored]:
-        """Of one recipe. The answers are large, so they are read only if asked for."""
+        """One recipe's results. The answers are large, so they are read only if asked for."""
         more = f"{_SOUND}, {'answers' if answers else 'NULL'}"
         query = f"SELECT seed, fold, figures, error, {more} FROM results WHERE recipe = ?"
         rows = self._connection.execute(query, (key,)).fetchall()
@@ -215,7 +215,7 @@ def checksum(*values: object) -> str:
 
 
 def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
-    """Refuses a file that is not blank and not a store that we can read."""
+    """Whether the database is empty. Refuses any other that is not a store we can read."""
     application, version, tables = connection.execute(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
         "FROM pragma_application_id, pragma_user_version"
@@ -243,7 +243,7 @@ def _damaged(path: Path, cause: str) -> DataError:
 
 
 def slot_of(design: Design, part: Part) -> Slot:
-    """A result is kept under its seed, so that a job that starts from another seed finds it."""
+    """Where a part's result is kept: by seed, so that a job with another first seed finds it."""
     return design.seed_of(part.repeat), part.fold
 
 

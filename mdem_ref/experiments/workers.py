@@ -49,7 +49,7 @@ class Abandoned(Exception):
 
 
 class Process:
-    """Runs `module`, which calls `serve`."""
+    """A child process that answers requests. It runs `module`, which calls `serve`."""
 
     def __init__(self, module: str, environment: Mapping[str, str]) -> None:
         self._messages = queue.SimpleQueue[Any]()
@@ -172,14 +172,13 @@ class Worker:
                 return self._attempt(task, data, abandoned)
             except TimeoutError:
                 self._stop()
-                cause = f"{_TIMED_OUT}{task.time_limit:g} s."
-                return Record(failure=Failure(cause, "time"))
+                return Record(failure=Failure(f"{_TIMED_OUT}{task.time_limit:g} s."))
             except Died as death:
                 self._stop()
                 if self._closed:
                     raise Abandoned from None
                 cause = f"its process died twice ({death})."
-        return Record(failure=Failure(cause, "death"))
+        return Record(failure=Failure(cause))
 
     def close(self) -> None:
         self._closed = True
@@ -203,7 +202,7 @@ class Worker:
         )
         if isinstance(answer, SetupError):
             raise answer
-        if answer.failure and answer.failure.kind == "memory":
+        if answer.failure and answer.failure.is_out_of_memory:
             self._stop()  # A JVM that ran out of memory may be left in any state.
         return answer
 

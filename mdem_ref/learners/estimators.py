@@ -59,7 +59,7 @@ def _pace_of(estimator: Classifier) -> str:
 
 
 def ranked(codes: Ints, displacements: Floats) -> Prediction:
-    """A score is the class's share of the displacements, negated, so that rows can be ranked."""
+    """MDEM's prediction. A score is a class's negated share of the displacements, to rank rows."""
     with untimed():
         total = np.where(np.isfinite(displacements), displacements, 0).sum(axis=1, keepdims=True)
         return Prediction(codes, -displacements / np.where(total > 0, total, 1))
@@ -134,7 +134,7 @@ METHODS = (*map(_mdem_method, (1, 2, 3, 4)), AUTO_MDEM, DRIFT_MDEM)
 
 
 def method_named(name: str) -> Method | None:
-    """MDEM of any order."""
+    """The Method of a name such as "mdem2", of any order; or None for any other name."""
     order = re.fullmatch(r"mdem([0-9]{1,6})", name.lower())
     return _mdem_method(int(order[1])) if order else None
 

@@ -73,7 +73,7 @@ OWN_FILTERS = (Method(NO_FILTER, lambda schema: _KeepAll()), *IPPM_FILTERS, AUDI
 
 
 def find_filter(name: str) -> Method:
-    """Our own, then those of the `mdem_ref.filters` entry point group, then the providers'."""
+    """The filter of this name: our own, one of the `mdem_ref.filters` group, or a provider's."""
     known = []
     for method in chain(OWN_FILTERS, plugins("filters")):
         if method.name.lower() == name.lower():

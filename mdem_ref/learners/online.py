@@ -1,4 +1,4 @@
-"""Any learner on a stream: in its own way, or by fitting it afresh on a sliding window."""
+"""A stream's model for a learner that cannot update: it is fitted afresh on a sliding window."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,12 @@ import numpy as np
 
 from mdem_ref.base.arrays import Bools
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.schema import Examples, Schema, latest, learnable
+from mdem_ref.base.schema import Examples, latest, learnable
 from mdem_ref.learners.baselines import Majority
 from mdem_ref.learners.protocol import Learner, Model, Prediction, concatenate, predict, unanswered
 from mdem_ref.runtime.timing import untimed
 
 _FEW_ROWS = 50  # Below this many, a learner may refuse a window and be none the worse for it.
-
-
-def start_online(learner: Learner, schema: Schema, window: int, refit: int) -> Model:
-    """An empty model for a stream: the learner's own, if it has one."""
-    return learner.start(schema, window) or Refitting(learner, window, refit)
 
 
 class Refitting(Model):

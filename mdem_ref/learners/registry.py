@@ -94,7 +94,7 @@ class _PlainLearner(Learner):
 
 
 class _PlainModel(Model):
-    """Its answers may be codes alone."""
+    """Wraps a user's model of a plain class, whose answers may be codes alone."""
 
     def __init__(self, given: Any) -> None:
         self._given = given
@@ -164,7 +164,7 @@ class LearnerSpec:
         return cls(name, given, learner, method, evolves)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A Method holds functions that do not pickle, so it is looked up again."""
+        """Pickles it without its Method, which holds lambdas and is looked up again."""
         return _restored, (self.name, self.given, self.learner, self.evolves)
 
 

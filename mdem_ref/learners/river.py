@@ -34,7 +34,7 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 class RiverProvider(Provider):
     def names(self) -> Sequence[str]:
-        """A few, since listing them all would cost the import of River."""
+        """A few of River's classifiers, since listing them all would cost its import."""
         return [_PREFIX + name for name in _BEST_KNOWN]
 
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
@@ -62,7 +62,7 @@ def _classifiers() -> dict[str, Any]:
 
 
 def _created(kind: Any, options: Sequence[str]) -> Any:
-    """An ensemble that needs a model gets Hoeffding trees."""
+    """A seeded classifier with these options. An ensemble without a model gets Hoeffding trees."""
     name, parameters = kind.__name__, inspect.signature(kind).parameters
     needed = [key for key, each in parameters.items() if each.default is each.empty]
     if needed not in ([], ["model"]):
@@ -241,7 +241,7 @@ class RiverModel(Model):
         return {} if (label := self._model.predict_one(x)) is None else {label: 1.0}
 
     def _prediction(self, answers: Sequence[dict[int, float]]) -> Prediction:
-        """Ties go to the class that River names first, as in its `predict_one`."""
+        """The rows' votes as a Prediction. The first class wins a tie, as in `predict_one`."""
         with untimed():
             codes = np.full(len(answers), NO_LABEL)
             scores = np.zeros((len(answers), len(self._targets)))

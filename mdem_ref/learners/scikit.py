@@ -156,7 +156,7 @@ class ScikitLearner(Learner):
 
 
 class UsersScikitLearner(ScikitLearner):
-    """A user's estimator gets the user's own labels, and prepares the rows if it has the steps."""
+    """A user's own estimator. It gets the user's labels, and raw columns if it can encode them."""
 
     def __init__(self, estimator: Any, name: str) -> None:
         require_extra("sklearn", f"the learner {name}")
@@ -239,7 +239,7 @@ class SamplerFilter(UsersScikitLearner):
 
 @contextmanager
 def _on_one_thread() -> Iterator[None]:
-    """Only the calling thread's time is counted, so all work stays there."""
+    """Keeps scikit-learn's work on the calling thread, whose time alone is counted."""
     from joblib import parallel_config
     from sklearn import config_context
 

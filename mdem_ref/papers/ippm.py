@@ -56,7 +56,7 @@ class Scale:
         return self.window or (quarter if self.full else min(quarter, DEFAULT_WINDOW))
 
     def tiers(self, learners: Sequence[str], rows: int) -> list[Tier]:
-        """The sizes are shares of the data, so that a small file is done quickly."""
+        """The learners by speed, with their rows: shares of the data, so a small file is quick."""
 
         def share(divisor: int, least: int, most: int) -> int:
             return rows if self.full else min(rows, max(least, min(rows // divisor, most)))
@@ -142,7 +142,7 @@ class IppmStudy:
     def rows_of(
         self, mode: str, filter: str, admit: str = OUR_ADMISSION
     ) -> dict[str, LearnerResult]:
-        """By learner, without the baselines and the failures."""
+        """One filter's results by learner, without the baselines and the failures."""
         return {
             row.learner: row
             for stage in self.stages

@@ -61,7 +61,7 @@ _KEY = (
 
 
 def accuracy_time_chart(study: IppmStudy) -> Chart:
-    """Time is per row and on a log scale: as efficiency, all but three would sit at 100."""
+    """Accuracy against a row's time. As efficiency, all but three learners would sit at 100."""
     points = [
         (row, _WAYS[stage.mode, row.filter], max(1000 * row["seconds"] / stage.size, _SHORTEST))
         for stage in study.stages

@@ -123,7 +123,7 @@ def best_learner(accuracies: Mapping[str, float]) -> str | None:
 
 
 def share_of_best(accuracies: Mapping[str, float], learner: str) -> float:
-    """Per cent."""
+    """The learner's accuracy, in per cent of the best one's."""
     if (best := best_learner(accuracies)) is None or learner not in accuracies:
         return math.nan
     return ratio(100 * accuracies[learner], accuracies[best])
@@ -183,7 +183,7 @@ def _class_sizes(data: Examples) -> Mapping[str, int]:
 
 
 def _is_pima(data: Examples) -> bool:
-    """By content, since copies name their columns differently."""
+    """Whether this is the Pima data, going by its values, since copies rename the columns."""
     if data.X.shape != (768, 8):
         return False
     unmeasured = ((data.X == 0) | np.isnan(data.X)).sum(axis=0)
@@ -227,7 +227,7 @@ def _paper_share(study: MdemStudy, setting: Setting, learner: str) -> float:
 
 
 def _table(study: MdemStudy, title: str, rows: list[list[str]], notes: Iterable[str]) -> Table:
-    """The first row is the header. Columns for the paper go if it has no figures on this data."""
+    """A table of rows led by their header. The paper's columns go if it has no figures here."""
     shown = [c for c, name in enumerate(rows[0]) if name != "paper" or study.published.accuracies]
     header, *body = ([row[column] for column in shown] for row in rows)
     return Table(f"{study.dataset}: {title}", header, body, list(notes))

@@ -126,6 +126,10 @@ def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def over_datasets(names: Sequence[str]) -> str:
+    return f"on {names[0]}" if len(names) == 1 else f"as a mean over {len(names)} datasets"
+
+
 def grouped(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:
     """For each key, its distinct names, in the order met."""
     groups: dict[_Key, dict[str, None]] = {}

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from mdem_ref import MDEM, DataError, compare, read_dataset
 from mdem_ref.base import sparse as ours
-from mdem_ref.evaluation.crossval.design import load_for_split
+from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.experiments.plan import LoadedFile
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks

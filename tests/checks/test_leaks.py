@@ -12,7 +12,7 @@ from mdem_ref.base.labels import Attribute
 from mdem_ref.checks.copies import copy_groups
 from mdem_ref.checks.leaks import LeakSample, leak_warnings
 from mdem_ref.data.selection import load_examples
-from mdem_ref.evaluation.crossval.design import fold_evidence
+from mdem_ref.evaluation.crossval.leaks import fold_evidence
 from mdem_ref.evaluation.splits import Folds
 from mdem_ref.io.options import ReadOptions
 

@@ -14,7 +14,7 @@ from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Grid
 from mdem_ref.learners.estimators import MDEM_LEARNERS
-from mdem_ref.reporting.charts import chart_bytes
+from mdem_ref.reporting.charts import drawn
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.grid import grid_document
 from mdem_ref.reporting.tables.significance import rank_diagram
@@ -126,7 +126,7 @@ def test_names_stay_text():
 @pytest.mark.skipif(not has_extra("report"), reason="needs the report extra")
 def test_the_diagram_names_each_learner_with_its_rank():
     grid = Grid(cells(accuracies={"$a$": 90.0, "b": 80.0, "c": 70.0}))
-    picture = chart_bytes(rank_diagram(list(grid.levels(None, 0.05))), "svg").decode()
+    picture = drawn(rank_diagram(list(grid.levels(None, 0.05)))).picture("svg").decode()
     for text in ("$a$ (1.00)", "c (3.00)", "Critical difference 1.35"):
         assert text in picture
 

@@ -9,7 +9,7 @@ from mdem_ref.evaluation.confusion import Confusion
 from mdem_ref.evaluation.results import LearnerResult, Part, Record
 from mdem_ref.evaluation.tally import Answers, Tally
 from mdem_ref.learners.protocol import Prediction
-from mdem_ref.reporting.charts import chart_bytes, score_curves
+from mdem_ref.reporting.charts import drawn, score_curves
 from mdem_ref.reporting.charts.score_curves import curve_charts
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.tables.comparison import comparison_document
@@ -64,7 +64,7 @@ def test_only_probabilities_get_a_reliability_curve(classes):
         for name, probable in {"majority": True, "$ranks$": False, "odds": True}.items()
     ]
     (roc, reliability), notes = curve_charts([("d", rows)])
-    pictures = [chart_bytes(chart, "svg").decode() for chart in (roc, reliability)]
+    pictures = [drawn(chart).picture("svg").decode() for chart in (roc, reliability)]
     found = [[row.label for row in rows if row.label in picture] for picture in pictures]
     assert (found, notes) == ([["$ranks$", "odds"], ["odds"]], [])
     assert "no reliability curve without probabilities: $ranks$." in roc.note
@@ -79,13 +79,13 @@ def test_a_class_that_only_a_later_repeat_tests():
     (roc, _), _ = curve_charts(
         [("d", [LearnerResult("d", "a", planned=2, done=2, records=records)])]
     )
-    assert "$c3$" in chart_bytes(roc, "svg").decode()
+    assert "$c3$" in drawn(roc).picture("svg").decode()
 
 
 @needs_charts
 def test_the_page_has_the_tables_areas_or_says_why_it_has_no_curves():
     result = compare("arff/iris.arff", "mdem3", folds=3, repeats=2, metrics="auc")
     roc = comparison_document(result).charts[-1]
-    assert f"area {result.table['auc'].iloc[-1]:.3f}" in chart_bytes(roc, "svg").decode()
+    assert f"area {result.table['auc'].iloc[-1]:.3f}" in drawn(roc).picture("svg").decode()
     page = render(comparison_document(compare("arff/iris.arff", "mdem3", folds=3)), "html")
     assert "There are no ROC or reliability curves" in page

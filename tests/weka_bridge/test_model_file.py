@@ -18,11 +18,11 @@ from mdem_ref.io.reading import read_chunks
 from mdem_ref.learners.registry import create_learner
 from tests.real_weka import weka_read
 from tests.weka_bridge.plugin.conftest import make  # noqa: F401
-from weka_bridge.jvm import java_class, java_command, weka_jars
+from weka_bridge.jvm import java_class, java_command, weka_jars, wekas_classes
 from weka_bridge.learners import model_file
 from weka_bridge.learners.learner import WekaLearner
 from weka_bridge.learners.model_file import INPUT_MAPPED, WekaCodec, read_objects, write_objects
-from weka_bridge.learners.provider import _wekas_own
+from weka_bridge.learners.provider import _CLASSIFIER
 from weka_bridge.plugin import NAME, STREAM_CLASS, ZIP
 
 pytestmark = pytest.mark.weka
@@ -139,7 +139,7 @@ def test_every_classifier_that_weka_bundles_comes_back(arff_folder, tmp_path):
     numbers.setClassIndex(0)
     numbers.deleteAttributeAt(4)
     failed, checked = [], 0
-    for name in sorted(_wekas_own()):
+    for name in sorted(filter(_CLASSIFIER.fullmatch, wekas_classes())):
         learner = WekaLearner.find(name, [])
         if not learner or name.endswith((".SerializedClassifier", ".InputMappedClassifier")):
             continue

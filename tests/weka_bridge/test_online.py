@@ -5,7 +5,7 @@ import pytest
 
 from mdem_ref.base.labels import NO_LABEL, Attribute
 from mdem_ref.base.schema import Examples, Schema
-from mdem_ref.learners.online import Refitting, start_online
+from mdem_ref.learners.online import Refitting
 from mdem_ref.learners.registry import create_learner
 from tests.streams import make_stream
 from weka_bridge.jvm import java_class
@@ -15,7 +15,8 @@ pytestmark = pytest.mark.weka
 
 
 def follow(spec, data, window):
-    model = start_online(create_learner(spec), data.schema, window, 100)
+    learner = create_learner(spec)
+    model = learner.start(data.schema, window) or Refitting(learner, window, 100)
     return model.test_then_train(data, np.ones(len(data), bool)).codes
 
 
@@ -58,7 +59,7 @@ def test_a_lazy_learner_knows_its_window_and_nothing_else(spec):
 
 @pytest.mark.parametrize("spec", ["J48", "NB -D", "NB -K"])
 def test_what_cannot_update_in_fixed_memory_is_refitted(spec):
-    assert isinstance(start_online(create_learner(spec), make_stream().schema, 9, 9), Refitting)
+    assert create_learner(spec).start(make_stream().schema, 9) is None
 
 
 @pytest.mark.parametrize(
@@ -77,7 +78,7 @@ def test_units_do_not_matter(spec):
 
 def test_nb_gives_the_same_scores_however_the_stream_is_cut():
     data = make_stream(120)
-    whole, pieces = (start_online(create_learner("NB"), data.schema, 9, 9) for _ in range(2))
+    whole, pieces = (create_learner("NB").start(data.schema, 9) for _ in range(2))
     learn = np.arange(120) % 3 > 0
     found = [pieces.test_then_train(data.take([i]), learn[[i]]).scores for i in range(120)]
     assert np.vstack(found).tolist() == whole.test_then_train(data, learn).scores.tolist()

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Ints
 from mdem_ref.base.schema import Examples
 from mdem_ref.data.selection import Selection, select
 from mdem_ref.evaluation.splits import Folds
@@ -19,7 +19,7 @@ from mdem_ref.io.reading import read_whole
 from mdem_ref.learners.texts import with_dates
 from mdem_ref.reporting.document import Document, Table
 from weka_bridge.jvm import java_class
-from weka_bridge.learners.instances import plain_errors, to_instances
+from weka_bridge.learners.instances import plain_errors, to_instances, values_and_weights
 
 TOLERANCE = 1e-6  # For probabilities, which the two languages round differently.
 
@@ -166,7 +166,7 @@ class DataFile:
 
 
 def _compare_cells(ours: Any, theirs: Any, blank: Agreement) -> Agreement:
-    a, b = _cells(ours), _cells(theirs)
+    a, b = values_and_weights(ours), values_and_weights(theirs)
     differ = (a != b) & ~(np.isnan(a) & np.isnan(b))
     if not differ.any():
         return blank
@@ -177,8 +177,3 @@ def _compare_cells(ours: Any, theirs: Any, blank: Agreement) -> Agreement:
         f"Python reads {a[row, column]} and Weka {b[row, column]}"
     )
     return replace(blank, differing=int(differ.any(axis=1).sum()), problem=problem)
-
-
-def _cells(instances: Any) -> Floats:
-    columns = map(instances.attributeToDoubleArray, range(instances.numAttributes()))
-    return np.column_stack([*map(np.array, columns), [row.weight() for row in instances]])

@@ -36,7 +36,7 @@ class Scheme:
 
 @dataclass(frozen=True)
 class ClassifierScheme(Scheme):
-    """Its cross-validated predictions must be equal.
+    """A classifier whose cross-validated predictions must be equal in Python and in Java.
 
     Attributes:
         probabilities: Whether its class probabilities must agree too.
@@ -47,7 +47,7 @@ class ClassifierScheme(Scheme):
 
 @dataclass(frozen=True)
 class FilterScheme(Scheme):
-    """It must keep the same rows, of the whole file and of each training fold.
+    """A filter that must keep the same rows, of the whole file and of each training fold.
 
     The Java filter must pass a string attribute on, by which its rows are told apart.
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 from mdem_ref.base.errors import DataError
-from weka_bridge.jvm import classes_in, java_class, one_at_a_time, weka_home, weka_jars
+from weka_bridge.jvm import classes_in, java_class, one_at_a_time, package_jars, wekas_classes
 
 _SCHEME = re.compile(
     r"weka\.(associations|attributeSelection|classifiers|clusterers|estimators|filters"
@@ -23,12 +23,7 @@ _OUTSIDE = re.compile(r"file|path|director|folder|serializ|\b(dir|url|script)\b"
 
 def allowed_classes() -> frozenset[str]:
     """Weka's schemes and their parts, and the classes of the packages that the user installed."""
-    return _wekas_schemes() | classes_in(weka_home().glob("packages/*/*.jar"))
-
-
-@cache
-def _wekas_schemes() -> frozenset[str]:
-    return frozenset(filter(_SCHEME.fullmatch, classes_in(weka_jars())))
+    return classes_in(package_jars()).union(filter(_SCHEME.fullmatch, wekas_classes()))
 
 
 def check_confined(words: Sequence[str], allowed: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from mdem_ref.base.errors import DataError
 from mdem_ref.base.schema import Examples
 from mdem_ref.runtime.timing import untimed
 from weka_bridge.jvm import java_class, one_at_a_time
-from weka_bridge.learners.instances import plain_errors, to_instances
+from weka_bridge.learners.instances import plain_errors, to_instances, values_and_weights
 from weka_bridge.learners.learner import set_options, version_of
 
 
@@ -22,8 +22,7 @@ class WekaFilter:
         with one_at_a_time:
             loader = java_class("weka.core.WekaPackageClassLoaderManager")
             self._filter = loader.objectForName(class_name)
-            if words:
-                set_options(self._filter, words)
+            set_options(self._filter, words)
             self.version = version_of(self._filter)
 
     def keep(self, rows: Examples) -> Bools:
@@ -44,8 +43,7 @@ class WekaFilter:
 
 def _numbered(instances: Any) -> pd.MultiIndex:
     """A hash of each row's values and weight, with the number of its copies that came before."""
-    columns = [instances.attributeToDoubleArray(j) for j in range(instances.numAttributes())]
-    values = np.column_stack([*map(np.array, columns), [row.weight() for row in instances]])
+    values = values_and_weights(instances)
     plain = pd.DataFrame(np.where(np.isnan(values), np.nan, values + 0.0))
     hashes = pd.util.hash_pandas_object(plain, index=False)
     return pd.MultiIndex.from_arrays([hashes, hashes.groupby(hashes).cumcount()])

@@ -54,6 +54,12 @@ def from_weka(attribute: Any) -> Attribute:
     return Attribute(name, "string" if attribute.isString() else "numeric", weight=weight)
 
 
+def values_and_weights(instances: Any) -> Floats:
+    """A weka.core.Instances as an array, with each row's weight in a last column."""
+    columns = map(instances.attributeToDoubleArray, range(instances.numAttributes()))
+    return np.column_stack([*map(np.array, columns), [row.weight() for row in instances]])
+
+
 def _add_rows(instances: Any, values: Matrix) -> None:
     """Adds rows by attributes, the class among them."""
     import jpype

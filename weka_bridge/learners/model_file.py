@@ -143,7 +143,7 @@ def _first_refused(content: bytes, count: int, limits: Any, names: Any) -> str |
 
 
 class WekaCodec(Codec):
-    """What the format has no place for is kept as a note in the header."""
+    """Weka's .model files. Our facts about the training are kept as a note in the header."""
 
     name, endings = "Weka's model format", (".model", ".model.gz")
 

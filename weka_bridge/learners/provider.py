@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from mdem_ref.base.errors import DataError, has_extra, require_extra
 from mdem_ref.base.schema import Schema
 from mdem_ref.learners.protocol import Learner, Method, Provider, is_confined
-from weka_bridge.jvm import classes_in, java_class, weka_home, weka_jars
+from weka_bridge.jvm import classes_in, java_class, package_jars, wekas_classes
 from weka_bridge.learners.confinement import allowed_classes, check_confined
 from weka_bridge.learners.instance_filter import WekaFilter
 from weka_bridge.learners.learner import WekaLearner
@@ -51,7 +50,7 @@ class WekaProvider(Provider):
         ]
 
     def names(self) -> list[str]:
-        return [*_PAPERS_NAMES, *(name.rpartition(".")[2] for name in _classifiers())]
+        return [*_PAPERS_NAMES, *(name.rpartition(".")[2] for name in _installed(_CLASSIFIER))]
 
     def create(self, name: str, options: Sequence[str]) -> Learner | None:
         if name in _DEFAULT_FOR:  # Without the extra there is no jar to look it up in.
@@ -67,11 +66,8 @@ class WekaProvider(Provider):
         return WekaLearner.find(class_name, options)
 
     def filters(self) -> list[Method]:
-        jars = [*weka_jars(), *_package_jars()] if has_extra("weka") else []
-        return [
-            Method(name, partial(_filter, name), None, needs_all_rows=True)
-            for name in _filters_in(tuple(jars))
-        ]
+        names = _installed(_INSTANCE_FILTER)
+        return [Method(name, partial(_filter, name), None, needs_all_rows=True) for name in names]
 
     def codec(self) -> Any:
         from weka_bridge.learners.model_file import WekaCodec
@@ -88,13 +84,8 @@ class WekaProvider(Provider):
             "Java": str(setting("java.version")),
             "Java home": str(setting("java.home")),
             "Java heap": f"{heap / 2**30:.1f} GB",
-            "Weka packages": ", ".join(sorted({j.parent.name for j in _package_jars()})) or "none",
+            "Weka packages": ", ".join(sorted({j.parent.name for j in package_jars()})) or "none",
         }
-
-
-@cache
-def _filters_in(jars: tuple[Path, ...]) -> list[str]:
-    return sorted(filter(_INSTANCE_FILTER.fullmatch, classes_in(jars)))
 
 
 def _filter(class_name: str, schema: Schema, words: Sequence[str]) -> WekaFilter:
@@ -105,7 +96,7 @@ def _filter(class_name: str, schema: Schema, words: Sequence[str]) -> WekaFilter
 
 
 def _with_full_names(options: Sequence[str]) -> list[str]:
-    """A nested classifier may be named as an outer one is: "Bagging -W nb"."""
+    """The options with each nested classifier's full name, so that "Bagging -W nb" works."""
     spelt = list(options)
     for place, (option, value) in enumerate(pairwise(options), 1):
         name, space, rest = value.partition(" ")
@@ -120,7 +111,7 @@ def _full_name(name: str) -> str | None:
         if wanted == short.lower():
             return full
     ending = "." + wanted.removeprefix(".")
-    matches = [full for full in _classifiers() if f".{full.lower()}".endswith(ending)]
+    matches = [full for full in _installed(_CLASSIFIER) if f".{full.lower()}".endswith(ending)]
     if len(matches) > 1:
         raise DataError(f"{name} could be {' or '.join(matches)}. Give the full name.")
     if matches:
@@ -130,24 +121,11 @@ def _full_name(name: str) -> str | None:
     return name if dotted and (has_extra("weka") or wanted.startswith("weka.")) else None
 
 
-def _classifiers() -> list[str]:
-    """The full names of Weka's own and of the installed packages'. It starts no JVM."""
+def _installed(pattern: re.Pattern[str]) -> list[str]:
+    """The full names that match, of Weka's classes and its packages'. It starts no JVM."""
     if not has_extra("weka"):
         return []
-    return sorted(_wekas_own() | _listed_in(_package_jars()))
-
-
-@cache
-def _wekas_own() -> frozenset[str]:
-    return _listed_in(weka_jars())
-
-
-def _listed_in(jars: Sequence[Path]) -> frozenset[str]:
-    return frozenset(filter(_CLASSIFIER.fullmatch, classes_in(jars)))
-
-
-def _package_jars() -> list[Path]:
-    return sorted(weka_home().glob("packages/*/*.jar"))
+    return sorted(filter(pattern.fullmatch, wekas_classes() | classes_in(package_jars())))
 
 
 provider = WekaProvider()

@@ -1,44 +1,30 @@
-"""Testing on held-out rows: a dataset with its groups or test set, its checks, and the design."""
+"""The design that tests on held-out rows: its checks, its folds and its figures."""
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
-from itertools import chain
+from functools import cached_property, lru_cache
 from typing import Any, Self
-from weakref import WeakValueDictionary
 
 import numpy as np
-import pandas as pd
 
-from mdem_ref.base.arrays import Bools, Ints
-from mdem_ref.base.columns import are_few, as_column
-from mdem_ref.base.errors import DataError, listed, note, option, option_name, plural, shown, warn
+from mdem_ref.base.arrays import Ints
+from mdem_ref.base.errors import DataError, note, option, option_name, warn
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.schema import CLASS, Examples, Schema, joined
-from mdem_ref.base.sparse import as_sparse, check_dense, fullest_columns, in_columns, is_sparse
+from mdem_ref.base.schema import Examples
+from mdem_ref.base.sparse import check_dense
 from mdem_ref.base.words import Vocabulary
-from mdem_ref.checks.copies import copy_groups, text_codes, value_hashes
-from mdem_ref.checks.leaks import (
-    NOTABLE_SHARE,
-    Evidence,
-    Twins,
-    leak_warnings,
-    sample_size,
-)
-from mdem_ref.data.matching import Matching
+from mdem_ref.checks.copies import copy_groups
 from mdem_ref.data.noise import NO_NOISE, LabelNoise, Noise
 from mdem_ref.data.preprocessing import parse_steps
 from mdem_ref.data.selection import (
     Source,
-    as_source,
-    joined_examples,
-    whole_chunks,
-    without_ids,
 )
 from mdem_ref.evaluation.confusion import ratio
 from mdem_ref.evaluation.crossval.fold import FoldRecord, checked_pair, make_fold
+from mdem_ref.evaluation.crossval.leaks import warn_of_leaks
+from mdem_ref.evaluation.crossval.loading import load_for_split
 from mdem_ref.evaluation.design import Design, Trial, check_classes, describe_noise
 from mdem_ref.evaluation.lineup import Entry, check_filters, has_estimator
 from mdem_ref.evaluation.metrics import ACCURACY, Metric
@@ -56,217 +42,16 @@ from mdem_ref.evaluation.splits import (
     rows_at,
 )
 from mdem_ref.evaluation.statistics import CORRECTED_T_TEST, MCNEMARS_TEST, PairedTest
-from mdem_ref.io.dataset import Dataset
-from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.learners.baselines import MAJORITY, is_baseline
 from mdem_ref.learners.filters import NO_FILTER, FilterSpec
 from mdem_ref.learners.texts import check_kinds
 
-_MOST_FOLDS = 30
-_ENOUGH_TEST_ROWS = 1000
-
-# A study or a curve evaluates one reading of a file many times, which all share its schema.
-_checked: WeakValueDictionary[int, Schema] = WeakValueDictionary()
-
 _THINNING_DRAWS = 2  # Keeps its random numbers apart from those of the noise.
-
-
-def load_for_split(
-    source: Source,
-    options: ReadOptions,
-    groups: Any = None,
-    test: Source | None = None,
-    in_place: bool = False,
-) -> tuple[Examples, Examples | None]:
-    """The rows to split; and for ARFF those that the Explorer would take, with their row ids.
-
-    `groups` is a column, hidden from learners, or a value for each row. With `in_place` no id's
-    column goes, since a user's estimator may count on positions.
-    """
-    source = as_source(source, keep_sparse=True)
-    options = replace(options, keep_sparse=True, keep_kinds=True)
-    rest = iter(whole_chunks(source, options))
-    chunks: Iterable[Dataset] = chain([first := next(rest)], rest)
-    is_arff = first.surveys is None
-    reading = replace(options, keep_ids=options.keep_ids or is_arff or in_place)
-    if isinstance(groups, str | int):
-        data = _grouped_by(str(groups), list(chunks), reading)
-    elif test is not None:
-        data = _with_test_set(joined_examples(chunks, reading), first, test, reading)
-    else:
-        data = joined_examples(chunks, reading)
-        if groups is not None:
-            values = pd.Series(np.asarray(as_column(groups, "groups", len(data))))
-            data = replace(data, groups=_group_codes(values, data.schema.name))
-    if isinstance(source, Dataset) and source.cells is not None:
-        source = source.frame
-    if isinstance(source, pd.DataFrame):
-        data = replace(data, schema=replace(data.schema, frame=source.rename(columns=str)))
-    explorers = data if is_arff else None
-    if reading.keep_ids and not options.keep_ids:
-        data = _without_ids(data, first, options, in_place)
-    return data, explorers
-
-
-def _without_ids(data: Examples, first: Dataset, options: ReadOptions, in_place: bool) -> Examples:
-    """`in_place`, an id that is a number becomes 0. One that is text has no order to give away."""
-    schema, places = data.schema, {name: j for j, name in enumerate(first.names)}
-    columns = [places[name] for name in schema.names]
-    suspects = [
-        j for j in columns if not (in_place and 2 * len(first.attributes[j].labels) > len(first))
-    ]
-    of_what = " of the honest figure" if first.surveys is None else ""
-    if not (ids := {*suspects} - {*without_ids(first, suspects, options, of_what)}):
-        return data
-    kept = np.flatnonzero(~(is_id := np.isin(columns, [*ids])))
-    if in_place:
-        X = data.matrix
-        X = as_sparse(X * ~is_id) if is_sparse(X) else np.where(is_id, 0, X)
-        return replace(data, matrix=X)
-    schema = replace(
-        schema,
-        attributes=tuple(schema.attributes[j] for j in kept),
-        target_position=int((kept < schema.target_position).sum()),
-        in_file=tuple(each for each in schema.in_file if places[each.name] not in ids),
-    )
-    return replace(data, schema=schema, matrix=in_columns(data.matrix, kept))
-
-
-def _grouped_by(spec: str, chunks: list[Dataset], options: ReadOptions) -> Examples:
-    names, source = chunks[0].names, chunks[0].source
-    if (column := find_column(names, spec, source)) == find_class(names, options, source):
-        raise DataError(f"{shown(names[column])} is the class, so it cannot be the groups.", source)
-    data = joined_examples(chunks, replace(options, ignore=(*options.ignore, names[column])))
-    values = pd.concat([chunk.column(column) for chunk in chunks])
-    return replace(data, groups=_group_codes(values, source))
-
-
-def _group_codes(values: "pd.Series[Any]", source: str | None) -> Ints:
-    codes = pd.factorize(values)[0].astype(np.int64)
-    if lacking := int((codes < 0).sum()):
-        warn(f"no group is given in {plural(lacking, 'row')}, so each is its own.", source)
-        codes[codes < 0] = codes.max() + 1 + np.arange(lacking)
-    return codes
-
-
-def _with_test_set(train: Examples, first: Dataset, test: Source, options: ReadOptions) -> Examples:
-    """Both sets as one. The test rows come first, to keep the positions of their own file."""
-    schema, declared = train.schema, dict(zip(first.names, first.attributes, strict=True))
-    in_file = replace(
-        schema, attributes=tuple(declared[name] for name in schema.names)
-    ).with_texts()
-    texts = range(schema.width, in_file.width)
-    if not schema.words:  # Few learners use the texts, so the test set may lack them.
-        in_file = replace(in_file, blank=frozenset(texts))
-    reading = replace(options, ignore=(), class_column=ReadOptions.class_column)
-    matching = Matching(test, reading, in_file, learn=False, whole=True)
-    if matching.places[CLASS] is None:
-        raise DataError(
-            f"there is no column {shown(schema.target.name)}, which holds the class. "
-            f"It has {listed(matching.first.names)}.",
-            matching.first.source,
-        )
-    for name in (matching.names[j] for j in texts if matching.places[j] is None):
-        warn(
-            f"there is no column {shown(name)}, so its text counts as missing.",
-            matching.first.source,
-        )
-    tested = joined([rows for _, rows in matching])
-    _check_labels(tested.y, matching, len(schema.classes), matching.first.source)
-    tested = replace(
-        tested,
-        schema=replace(schema, target=matching.schema.target),
-        matrix=tested.matrix[:, : schema.width] if texts else tested.matrix,
-    )
-    groups = np.repeat([TESTED, TESTED + 1], [len(tested), len(train)])
-    return replace(joined([tested, train]), groups=groups)
-
-
-def _check_labels(y: Ints, matching: Matching, known: int, source: str | None) -> None:
-    labels = matching.schema.classes
-    if not ((y >= 0) & (y < known)).any():
-        found = f"Its classes are {listed(labels[known:])}." if labels[known:] else "It has none."
-        raise DataError(f"no test row has a class of the training rows. {found}", source)
-    if new := int((y >= known).sum()):
-        unseen = listed(labels[code] for code in np.unique(y[y >= known]))
-        warn(
-            f"no training row has the class {unseen}, so {plural(new, 'row')} must be wrong.",
-            source,
-        )
-    for j, first in matching.unseen.items():
-        (note if are_few(first.rows, len(y)) else warn)(
-            f"{shown(matching.names[j])} has labels that no training row has, such as "
-            f"{shown(first.label)}, in {plural(first.rows, 'row')}. They count as missing.",
-            source,
-            first.place,
-        )
-
-
-def warn_of_leaks(data: Examples, folds: Pairs, has_test_set: bool, is_random: bool) -> None:
-    """Warns of each suspected leak, once for each reading of a dataset."""
-    if id(data.schema) not in _checked:
-        _checked[id(data.schema)] = data.schema
-        for warning in leak_warnings(fold_evidence(data, folds, has_test_set, is_random)):
-            warn(warning, data.schema.name)
-
-
-def fold_evidence(data: Examples, folds: Pairs, has_test_set: bool, is_random: bool) -> Evidence:
-    """The evidence of leaks. A row or id counts only if it is both tested and trained on.
-
-    If the split `is_random`, it keeps copies together, and any groups are theirs.
-    """
-    X, columns = fullest_columns(data.matrix)
-    labelled = np.flatnonzero(data.y != NO_LABEL)
-    drawn = _at_most(sample_size(max(X.shape[1], 1)), labelled)
-    pairs = cache(lambda: list(_first_folds(folds, data.y != NO_LABEL)))  # Making one takes time.
-    attributes = [data.schema.attributes[j] for j in columns]
-    attributes += [each for each in data.schema.in_file if each.kind == "string"]
-    # An id with many values is read as free text.
-    texts = np.empty((len(data), 0)) if data.schema.words else text_codes(data)
-
-    def straddling(keys: Any) -> tuple[Ints, int]:
-        """The test rows that share their key with a training row, and how many were tested."""
-        seen = [test[pd.Series(keys[test]).isin(keys[train]).to_numpy()] for train, test in pairs()]
-        return np.concatenate(seen), sum(len(test) for _, test in pairs())
-
-    def straddles(column: int) -> bool:
-        if data.groups is not None and not (has_test_set or is_random):
-            return False
-        values = X[:, column] if column < len(columns) else texts[:, column - len(columns)]
-        seen, tested = straddling(values)
-        return bool(np.sum(~np.isnan(values[seen])) > NOTABLE_SHARE * tested)
-
-    twins = None
-    # Rows that are alike but for a text that is learned from are no copies.
-    if X.shape[1] and not (data.schema.words or is_random):
-        seen, tested = straddling(hashes := value_hashes(data, data.labels))
-        rows = np.concatenate([seen, drawn])
-        _, first, kinds = np.unique(hashes[rows], return_index=True, return_inverse=True)
-        distinct = data.take(rows[first])
-        values = np.column_stack([fullest_columns(distinct.matrix)[0], distinct.labels])
-        counts = np.bincount(kinds[: len(seen)], minlength=len(first)).astype(np.float64)
-        twins = Twins(values, counts, tested, len(drawn) < len(labelled))
-    sample = np.column_stack([X[drawn], texts[drawn], data.y[drawn]])
-    split: Any = "test set" if has_test_set else "folds"
-    return Evidence(attributes, len(labelled), sample, twins, split, straddles)
-
-
-def _at_most(size: int, rows: Ints) -> Ints:
-    return rows if len(rows) <= size else np.random.default_rng(0).choice(rows, size, replace=False)
-
-
-def _first_folds(folds: Pairs, labelled: Bools) -> Iterator[tuple[Ints, Ints]]:
-    tested = 0
-    for number in range(min(len(folds), _MOST_FOLDS)):
-        train, test = checked_pair(folds[number], len(labelled))
-        yield train, _at_most(_ENOUGH_TEST_ROWS, test[labelled[test]])
-        if (tested := tested + len(test)) >= _ENOUGH_TEST_ROWS:
-            return
 
 
 @dataclass(frozen=True, kw_only=True)
 class CrossValidation(FoldOptions, Design):
-    """Weka's folds, unless `split` is a share, a split's name or a Split."""
+    """Testing on held-out rows: Weka's folds, unless `split` is a share, a name or a Split."""
 
     noise: Noise = NO_NOISE
     train_size: float = 1.0  # Of each fold's training rows, for a curve: a share, or a number.
@@ -305,7 +90,10 @@ class CrossValidation(FoldOptions, Design):
         return isinstance(self.splitter, RandomFolds | PercentageSplit)
 
     def load(self, source: Source | Examples, options: CompareOptions) -> Examples:
-        """With copies in groups. ARFF that leaks is as the Explorer takes it, with `honest` too."""
+        """The dataset, with the copies of a row in one group.
+
+        ARFF with copies or row ids is taken as the Explorer takes it, and has `honest` rows too.
+        """
         if isinstance(source, Examples):
             return source if source.honest else self._with_copies_together(source)
         reading, in_place = options.reading(source, options.test), has_estimator(options.learners)

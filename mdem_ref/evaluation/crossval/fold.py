@@ -53,7 +53,7 @@ class Fold:
         return self.test.take(order), order.argsort()
 
     def evaluate(self, spec: LearnerSpec, keep_answers: bool = False) -> FoldRecord:
-        """A learner's failure is recorded, not raised."""
+        """Trains and tests a learner on this fold. Its failure is recorded, not raised."""
         if self.blank.failure:
             return self.blank
         training, testing = Stopwatch(), Stopwatch()

@@ -173,7 +173,7 @@ def run_comparisons(
     metrics: Sequence[Metric],
     options: CompareOptions,
 ) -> list[Comparison]:
-    """One for each design, with their progress told as a whole, and one metric deciding all."""
+    """A comparison for each design. They share one progress bar, and one deciding metric."""
     done: list[Comparison] = []
 
     def advance(steps: int, total: int | None) -> None:

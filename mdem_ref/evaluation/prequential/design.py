@@ -34,7 +34,7 @@ _WORDED_ROWS = 1000  # In a chunk, whose thousands of words are held dense.
 
 @dataclass(frozen=True, kw_only=True)
 class Prequential(PassOptions, Design):
-    """A repeat is one pass. Repeats differ only in their noise."""
+    """Test-then-train along a stream. A repeat is one pass, with noise of its own."""
 
     noise: Noise = NO_NOISE
 
@@ -73,7 +73,7 @@ class Prequential(PassOptions, Design):
         window: Any = DEFAULT_WINDOW,
         freeze: bool = False,
     ) -> list[Entry]:
-        """The loop sets the window. No learner evolves, since the true label follows."""
+        """The lineup, frozen since the true label follows. The loop sets the window."""
         lineup = super().lineup(learners, filters, freeze=True)
         for entry in lineup:
             for method in (entry.learner.method, entry.filter.method):
@@ -129,7 +129,7 @@ class Prequential(PassOptions, Design):
     def row(
         self, blank: LearnerResult, records: Iterable[PassRecord], metrics: Sequence[Metric]
     ) -> LearnerResult:
-        """A measure is the mean over the repeats, and a setting is the first one's."""
+        """The result, with each measure's mean over the repeats, and the first one's settings."""
         row = blank.measured(records, metrics)
         passes: Sequence[PassRecord] = row.records if row.status == "done" else []
         first = row.records[0] if row.records else PassRecord()

@@ -198,7 +198,7 @@ class _Runner:
         self._changes: tuple[int, ...] = ()
 
     def step(self, block: Block, rows_before: int) -> Step | None:
-        """A learner's failure is recorded, not raised."""
+        """Runs the pipeline on a block. A learner's failure is recorded, not raised."""
         if self._failure:
             return None
         calls = interpreted_calls()
@@ -214,7 +214,7 @@ class _Runner:
         return step
 
     def record(self, blank: PassRecord, scorer: StreamScore) -> PassRecord:
-        """`blank` has what the records of all entries share."""
+        """The entry's record. `blank` has what the records of all entries share."""
         if (pipeline := self._pipeline) is None:
             return replace(blank, failure=self._failure)
         if refusal := pipeline.model.refusal:

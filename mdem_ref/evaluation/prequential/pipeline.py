@@ -19,7 +19,7 @@ from mdem_ref.evaluation.lineup import Entry
 from mdem_ref.evaluation.options import AUTO, WARM_UP, PassOptions
 from mdem_ref.learners.baselines import is_baseline
 from mdem_ref.learners.filters import FilterSpec, verdicts
-from mdem_ref.learners.online import start_online
+from mdem_ref.learners.online import Refitting
 from mdem_ref.learners.protocol import Model, Prediction, concatenate
 from mdem_ref.runtime.timing import Stopwatch
 
@@ -97,7 +97,7 @@ class TimedFilter:
 
 
 class SharedFilter(TimedFilter):
-    """For several pipelines: it judges each block once."""
+    """A filter that several pipelines use. It judges each block once."""
 
     def __init__(self, spec: FilterSpec, schema: Schema) -> None:
         super().__init__(spec, schema)
@@ -129,7 +129,7 @@ class Pipeline:
         self._judge = shared or TimedFilter(entry.filter.with_window(window), schema)
         self._watch, self._backlog, self._learned = watch, Backlog(delay), 0
         learner = learner.with_delay(delay) if delay else learner
-        self.model = start_online(learner, schema, window, options.refit)
+        self.model = learner.start(schema, window) or Refitting(learner, window, options.refit)
         self.method = self.model.method
         self.windows: tuple[tuple[int, int], ...] = ()  # Only an AutoWindow chooses any.
 

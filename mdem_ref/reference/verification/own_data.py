@@ -6,7 +6,7 @@ from typing import Any
 
 from mdem_ref.base.errors import DataError, listed
 from mdem_ref.base.labels import NO_LABEL
-from mdem_ref.base.specs import boolean, parse_settings, split_spec
+from mdem_ref.base.specs import parse_settings, split_spec
 from mdem_ref.data.selection import load_examples
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_dataset
@@ -19,11 +19,11 @@ from mdem_ref.reference.verification.answers import RowAnswer, parsed, rows_of
 
 
 def mdem_parameters(spec: str) -> dict[str, Any]:
-    """Those of a spec such as "mdem2 scale=none". It is frozen by default, as a saved model is."""
+    """The parameters of a spec such as "mdem2 scale=none". By default it is frozen, as if saved."""
     name, options = split_spec(spec)
-    if not method_named(name):
+    if not ((method := method_named(name)) and method.options):
         raise DataError(f"the reference defines mdem1, mdem2 and so on, but not {name!r}.")
-    settings = parse_settings(name, options, {"scale": str.lower, "evolve": boolean})
+    settings = parse_settings(name, options, method.options)
     evolve = settings.pop("evolve", False)
     return MDEM(int(name[len("mdem") :]), **settings)._settings() | {"evolve": evolve}
 

@@ -93,10 +93,8 @@ class Verification:
         if counts["differs"] > 1:
             lines.append(f"For another case's rule and working, add {option('only', 'NAME')}.")
         if supported := len(self.findings) - counts["unsupported"]:
-            return [
-                *lines,
-                f"Right in {counts['passed']} of {plural(supported, 'supported case')}.",
-            ]
+            lines.append(f"Right in {counts['passed']} of {plural(supported, 'supported case')}.")
+            return lines
         return ["No case is supported, so nothing was checked."]
 
 
@@ -108,7 +106,7 @@ def _value(x: Any) -> str:
     return "?" if x is None else x if isinstance(x, str) else f"{x:.15g}"
 
 
-def in_words(answer: RowAnswer) -> str:
+def answer_text(answer: RowAnswer) -> str:
     decision = answer.decision
     word = decision if isinstance(decision, str) else "keep" if decision else "purge"
     return f"{word} [{', '.join(map(_figure, answer.scores))}]" if answer.scores else word
@@ -118,7 +116,7 @@ def working_tables(case: Case, index: int, row: Working) -> list[Table]:
     """The working of the row at `index`, for a reader to follow by hand."""
     given = asked_rows(case)[index]
     title = f"{case['name']}, row {index + 1} ({', '.join(map(_value, given))})"
-    result = in_words(RowAnswer(*outcome(case, row)))
+    result = answer_text(RowAnswer(*outcome(case, row)))
     ending = f"The reference answers {result}, for the classes {', '.join(case['classes'])}."
     if isinstance(row, mdem.Working):
         return [_moments(case, row, title, ending)]

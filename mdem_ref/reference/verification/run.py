@@ -10,7 +10,12 @@ from mdem_ref.base.errors import DataError, did_you_mean
 from mdem_ref.base.options import as_list
 from mdem_ref.reference.cases import Case, outcome, question, vectors, working
 from mdem_ref.reference.verification.answers import RowAnswer, rows_of, scores_agree
-from mdem_ref.reference.verification.report import Finding, Verification, in_words, working_tables
+from mdem_ref.reference.verification.report import (
+    Finding,
+    Verification,
+    answer_text,
+    working_tables,
+)
 from mdem_ref.reference.verification.slips import slips
 
 
@@ -71,11 +76,12 @@ def check(
     for i, (theirs, row) in enumerate(zip(given, working(case), strict=True)):
         decision, scores = outcome(case, row)
         if theirs.decision != decision or not scores_agree(theirs.scores, scores):
+            ours = RowAnswer(decision, scores)
             return _finding(
                 case,
                 "differs",
                 row=i + 1,
-                cause=f"expected {in_words(RowAnswer(decision, scores))}, got {in_words(theirs)}",
+                cause=f"expected {answer_text(ours)}, got {answer_text(theirs)}",
                 slip="; or ".join(slips(case, given, i, row)) or None,
                 working=working_tables(case, i, row),
             )

@@ -68,11 +68,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 
 def slips(case: Case, given: Sequence[RowAnswer], first: int, row: Working) -> list[str]:
     """What explains an answer that first differs in row `first`, whose working is `row`."""
-    given, scores, exact = (
-        given[: first + _FURTHER_ROWS],
-        given[first].scores,
-        outcome(case, row)[1],
-    )
+    given = given[: first + _FURTHER_ROWS]
+    scores, exact = given[first].scores, outcome(case, row)[1]
     found = [slip for slip, other in _other_cases(case) if _answers(other, given)]
     if scores is None:
         return found

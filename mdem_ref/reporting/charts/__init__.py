@@ -37,13 +37,10 @@ def check_chart_file(path: Path) -> str:
 
 
 def save_chart(chart: Chart, path: Path) -> None:
-    picture = chart_bytes(chart, check_chart_file(path))
+    kind = check_chart_file(path)
+    picture = drawn(chart).picture(kind)
     with replacing(path) as stream:
         stream.write(picture)
-
-
-def chart_bytes(chart: Chart, kind: str) -> bytes:
-    return drawn(chart).picture(kind)
 
 
 def drawn(chart: Chart) -> "StyledFigure":

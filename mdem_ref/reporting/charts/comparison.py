@@ -14,7 +14,7 @@ from mdem_ref.evaluation.results import LearnerResult, mean, row_label
 from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics import Ranking
 from mdem_ref.reporting.charts import COLOURS, filter_looks, line_looks, log_x_axis, panel_grid
-from mdem_ref.reporting.document import Chart, shortened, visible
+from mdem_ref.reporting.document import Chart, over_datasets, shortened, visible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +35,7 @@ class _Line(NamedTuple):
 
 
 def speed_chart(place: str, rows: Sequence[LearnerResult], metric: Metric) -> Chart:
-    """Each row has a line of its own, so no names collide."""
+    """The metric beside the time. Each learner has a line of its own, so no names collide."""
     known = (row for row in rows if not math.isnan(row["seconds"] + row[metric.key]))
     shown = sorted(known, key=lambda row: metric.sign * row[metric.key])
     names = [shortened(row.label) for row in shown]
@@ -86,13 +86,8 @@ def gain_charts(levels: Sequence[Standings]) -> list[Chart]:
             axes.set_ylabel("Gain" + ", points" * metric.per_cent + _direction(metric))
         _legend(figure, panels[0].containers, [shortened(name) for name in filters])
 
-    title = f"Gain in {metric.name} over no filter, {_place(first.datasets)}"
+    title = f"Gain in {metric.name} over no filter, {over_datasets(first.datasets)}"
     return [Chart(title, draw, (8.0, _height(len(learners), list(looks))))]
-
-
-def learning_chart(levels: Sequence[Standings], sizes: Sequence[float]) -> Chart:
-    """`levels` are the standings on one dataset with each of `sizes` training rows."""
-    return _chart(levels, levels[0].datasets, sizes, "training rows")
 
 
 def noise_charts(levels: Sequence[Standings], *, always: bool = False) -> list[Chart]:
@@ -107,14 +102,17 @@ def noise_charts(levels: Sequence[Standings], *, always: bool = False) -> list[C
             over = "noise" if kind in (NONE, UNIFORM) else f"{kind} noise"
             most = len(datasets) if filter_looks(levels[0].rows) else _MOST_PANELS
             starts = range(0, len(datasets), most)
-            charts += [_chart(own, datasets[n : n + most], rates, over) for n in starts]
+            charts += [line_chart(own, datasets[n : n + most], rates, over) for n in starts]
     return charts
 
 
-def _chart(
+def line_chart(
     levels: Sequence[Standings], datasets: Sequence[str], places: Sequence[float], over: str
 ) -> Chart:
-    """A panel for each dataset; or with filters, for each learner's mean over the datasets."""
+    """The metric at each level, against its place on the axis `over`.
+
+    There is a panel for each dataset; or with filters, for each learner's mean over the datasets.
+    """
     first, metric = levels[0], levels[0].metric
 
     def line(label: str, on: Sequence[str]) -> _Line:
@@ -158,12 +156,8 @@ def _chart(
     if len(datasets) == 1:
         title = f"{datasets[0]}: {metric.name} against {over}"
     elif list(lines) != datasets:
-        title += f", {_place(datasets)}"
+        title += f", {over_datasets(datasets)}"
     return Chart(title, draw, (8.0, _height(len(lines), names)))
-
-
-def _place(datasets: Sequence[str]) -> str:
-    return f"on {datasets[0]}" if len(datasets) == 1 else f"as a mean over {len(datasets)} datasets"
 
 
 def _direction(metric: Metric) -> str:

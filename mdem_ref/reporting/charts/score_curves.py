@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from mdem_ref.base.arrays import Floats
-from mdem_ref.evaluation.metrics import AUC, NOT_KEPT
+from mdem_ref.evaluation.metrics import AUC, NOT_KEPT, rarest
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.tally import Tally, threshold_steps
 from mdem_ref.reporting.charts import COLOURS
@@ -44,7 +44,7 @@ class Reliability(NamedTuple):
 
 
 def roc_curves(repeats: Sequence[Tally]) -> dict[int, RocCurve]:
-    """By class code: that class against the rest, as the mean over the repeats."""
+    """Each class's ROC curve against the rest, by its code, as a mean over the repeats."""
     curves: dict[int, list[RocCurve]] = {}
     for tally in repeats:
         actual, scores, weights = tally.scored()
@@ -67,7 +67,7 @@ def mean_curve(curves: Sequence[RocCurve], weights: Floats | None = None) -> Roc
 
 
 def reliability(repeats: Sequence[Tally], code: int | None = None) -> Reliability:
-    """Of the probability of this class, or else of each row's likeliest. It pools the repeats."""
+    """The reliability curve of this class, or else of each row's likeliest, over all repeats."""
     sums = np.zeros((3, BINS))
     for tally in repeats:
         actual, scores, weights = tally.scored()
@@ -83,7 +83,7 @@ def reliability(repeats: Sequence[Tally], code: int | None = None) -> Reliabilit
 def curve_charts(
     places: Sequence[tuple[str, Sequence[LearnerResult]]],
 ) -> tuple[list[Chart], list[str]]:
-    """For each dataset's name and rows. The notes say what is not drawn, and why."""
+    """The charts of each dataset's name and rows, and notes on what is not drawn and why."""
     charts: list[Chart] = []
     obstacles = []
     for place, rows in places[:_MOST_PLACES]:
@@ -111,14 +111,14 @@ def _has_probabilities(row: LearnerResult) -> bool:
 
 
 def _classes(row: LearnerResult) -> tuple[list[int], int | None]:
-    """The classes of the test rows; and if they are two, the rarer, or the later if equal."""
+    """The classes of the test rows, and the positive one if they are two."""
     sizes = np.sum([tally.confusion.support for tally in row.repeats], axis=0)
     present = np.flatnonzero(sizes).tolist()
-    return present, min(reversed(present), key=sizes.__getitem__) if len(present) == 2 else None
+    return present, rarest(sizes) if len(present) == 2 else None
 
 
 def _weighted_mean(row: LearnerResult, curves: Mapping[int, RocCurve]) -> RocCurve:
-    """Over the classes, by the weight of their answered rows, as the table's area is."""
+    """The classes' mean curve, weighted by their answered rows as the table's area is."""
     sizes = np.sum([tally.confusion.weights[:, :-1].sum(axis=1) for tally in row.repeats], axis=0)
     return mean_curve(list(curves.values()), sizes[list(curves)] + 1e-300)
 

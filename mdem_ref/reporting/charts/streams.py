@@ -63,7 +63,7 @@ def _draw_accuracy(
 
 
 def filter_name(row: LearnerResult) -> str:
-    """An automatic window gives each learner a filter of its own, named by the row's label."""
+    """Its filter's name; or its label, if an automatic window gives it a filter of its own."""
     return row.label if row.records[0].windows else row.filter
 
 
@@ -84,7 +84,7 @@ def _plot(axes: "Axes", row: LearnerResult, field: str, smooth: Smoothing, look:
 def _mark_changes(
     axes: "Axes", rows: Sequence[LearnerResult], looks: dict[str, _Look]
 ) -> list[Any]:
-    """Along the top edge, in the learner's colour. Those behind a filter are hollow."""
+    """Marks reported changes along the top, in the learner's colour: hollow behind a filter."""
     reporting = [(row, changes) for row in rows if (changes := row.records[0].changes)]
     edge, marks = axes.get_xaxis_transform(), []
     for row, changes in reporting:
@@ -104,7 +104,7 @@ def _draw_purges(
     design: Prequential,
     by_filter: bool,
 ) -> None:
-    """Where colours stand for learners, a filter that they share is grey."""
+    """Draws the share purged. Where colours stand for learners, a shared filter is grey."""
     for name, row in {filter_name(row): row for row in rows}.items():
         look = looks[row.label]
         if name == row.filter:
@@ -122,8 +122,7 @@ def _draw_purges(
 def window_size_chart(
     dataset: str, curves: Sequence[SizeCurve], measure: str, floor: float | None = None
 ) -> Chart:
-    columns = 1 if len(curves) < 2 else 2
-    rows = max(math.ceil(len(curves) / columns), 1)
+    rows = max(math.ceil(len(curves) / 2), 1)
 
     def draw(figure: "Figure") -> None:
         legend: dict[str, Any] = {}
@@ -142,7 +141,8 @@ def window_size_chart(
 
     subject = "and time efficiency" if floor is None else f"against a floor of {floor:g},"
     title = f"{dataset}: {measure} {subject} by sample size"
-    return Chart(title, draw, (9.0 if columns > 1 else 8.0, 1.3 + (2.0 if rows > 1 else 3) * rows))
+    size = 9.0 if len(curves) > 1 else 8.0, 1.3 + (2.0 if rows > 1 else 3) * rows
+    return Chart(title, draw, size)
 
 
 def _draw_crossing(axes: "Axes", curve: SizeCurve, measure: str) -> str:

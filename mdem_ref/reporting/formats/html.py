@@ -8,7 +8,7 @@ from itertools import groupby
 
 from mdem_ref import __version__
 from mdem_ref.base.errors import has_extra, install_hint
-from mdem_ref.reporting.charts import chart_bytes
+from mdem_ref.reporting.charts import drawn
 from mdem_ref.reporting.document import Best, Chart, Document, Table, beside_bold, visible
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -101,7 +101,7 @@ def _charts(charts: Sequence[Chart]) -> list[str]:
 
 
 def _figure(chart: Chart) -> str:
-    picture = base64.b64encode(chart_bytes(chart, "svg")).decode()
+    picture = base64.b64encode(drawn(chart).picture("svg")).decode()
     return (
         f'<figure class="scroll"><img alt="{_escape(chart.title)}" '
         f'src="data:image/svg+xml;base64,{picture}">{_note(chart.note) if chart.note else ""}'

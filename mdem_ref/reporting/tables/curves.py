@@ -9,23 +9,22 @@ from mdem_ref.evaluation.curves import NOISE, Curves
 from mdem_ref.evaluation.metrics import USUAL_METRICS, Metric
 from mdem_ref.evaluation.results import LearnerResult
 from mdem_ref.evaluation.standings import Standings
-from mdem_ref.reporting.charts.comparison import learning_chart, noise_charts
+from mdem_ref.reporting.charts.comparison import line_chart, noise_charts
 from mdem_ref.reporting.document import Document, Table, failures, fixed
 from mdem_ref.reporting.table_options import DEFAULT_OPTIONS, Column, TableOptions
 from mdem_ref.reporting.tables import parts
-from mdem_ref.reporting.tables.parts import learner_notes
 
 _SD = Column("sd", "SD")
 
 
 def check_curve_columns(options: TableOptions, metrics: Sequence[Metric]) -> None:
-    """Refuses, before any work, a name that is no table's. The points are not known yet."""
+    """Refuses, before any work, a name in `columns` that is no metric, SD or number."""
     words = [name for name in options.names([]) if not name[0].isdigit()]
     replace(options, columns=words).check([*parts.metric_columns(metrics), _SD])
 
 
 def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> Document:
-    """The options' columns name points to keep, and which tables follow the first."""
+    """The document of `curve`. `columns` may name points to keep, and further tables to show."""
     levels = [point.standings for point in curves.points]
     first, dataset = levels[0].metric, levels[0].datasets[0]
     sizes = [point.train_rows for point in curves.points]
@@ -34,7 +33,8 @@ def curves_document(curves: Curves, options: TableOptions = DEFAULT_OPTIONS) -> 
         points = [Column(f"{v.noise.rate:g}", f"{100 * v.noise.rate:g}%") for v in levels]
         places = [str(level.noise) for level in levels]
     else:
-        by, charts = "number of training rows", [learning_chart(levels, sizes)]
+        by = "number of training rows"
+        charts = [line_chart(levels, [dataset], sizes, "training rows")]
         points = [Column(f"{size:.0f}", f"{size:,.0f}") for size in sizes]
         places = [f"{point.heading} training rows" for point in points]
     subjects = [*parts.metric_columns(levels[0].metrics), _SD]
@@ -90,7 +90,7 @@ def _method(curves: Curves, levels: Sequence[Standings]) -> Iterator[str]:
         how = "The training rows of each size are among those of the next."
     yield f"{design.describe([len(last.datasets[0])])}. Every point has the same test rows. {how}"
     yield from parts.class_notes(last.rows)
-    yield from learner_notes(last.standings, last.rows)
+    yield from parts.learner_notes(last.standings, last.rows)
     if metric.note:
         yield metric.note
     if reason := last.standings.paired_test.why_none:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from mdem_ref.base.errors import plural
 from mdem_ref.evaluation.results import mean
 from mdem_ref.evaluation.standings import FilterEffect, Standings, data_frame, is_best
 from mdem_ref.evaluation.statistics import FEWEST_DATASETS, datasets_for_wilcoxon
 from mdem_ref.learners.filters import NO_FILTER
-from mdem_ref.reporting.document import Best, Table, fixed, in_words, p_value
+from mdem_ref.reporting.document import Best, Table, fixed, in_words, over_datasets, p_value
 from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.parts import MARKS, at_noise, decimals, learner_notes, table_of
 
@@ -47,10 +48,9 @@ def _gain_notes(level: Standings) -> Iterator[str]:
     metric, datasets = level.metric, len(level.datasets)
     effects = [effect for own in level.filter_effects.values() for effect in own.values()]
     honest = ", by the honest figure where there is one" * any(row.honest for row in level.rows)
-    place = f"as a mean over {datasets} datasets" if datasets > 1 else f"on {level.datasets[0]}"
     yield (
         f"The row {NO_FILTER} is the {metric.name} with no filter, and the others are the change "
-        f"in it{', in points' * metric.per_cent}, {place}{honest}."
+        f"in it{', in points' * metric.per_cent}, {over_datasets(level.datasets)}{honest}."
         + " Lower is better."
         * (metric.sign < 0)
     )
@@ -86,15 +86,12 @@ def _too_few(level: Standings) -> str | None:
 
 def gain_conclusions(levels: Sequence[Standings]) -> Iterator[str]:
     for level in (level for level in levels if level.filter_effects):
+        effects = level.filter_effects
         found = [
             f"{name} {verb} {in_words(learners)}"
             for outcome, verb in (("win", "helps"), ("loss", "harms"))
-            for name in next(iter(level.filter_effects.values()))
-            if (
-                learners := [
-                    n for n, own in level.filter_effects.items() if own[name].outcome == outcome
-                ]
-            )
+            for name in next(iter(effects.values()))
+            if (learners := [n for n, own in effects.items() if own[name].outcome == outcome])
         ]
         verdict = "; ".join(found) or "no filter is shown to help or harm a learner"
         yield f"Filtering{at_noise(level.noise)}: {verdict}. {_too_few(level) or ''}".strip()
@@ -123,5 +120,5 @@ def detection_tables(levels: Sequence[Standings]) -> list[Table]:
         finding = (Column(name, heading, decimals(3, "")) for name, heading in _FINDING.items())
         columns = [Column("noise", "Noise"), *columns, *finding]
         notes.append("Precision, recall and F1 are at finding the rows that were given noise.")
-    rows = (dict(zip(means.columns, row, strict=True)) for row in means.to_numpy())
+    rows: Any = means.to_dict("records")
     return [table_of("Training rows that the filters purged", columns, rows, notes)]

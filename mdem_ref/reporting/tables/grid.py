@@ -164,7 +164,7 @@ def _sd_note(level: Standings, metric: Metric) -> str:
 
 
 def _with_means(table: Table, level: Standings, metric: Metric) -> Table:
-    """Over the same datasets for every learner that has any figure."""
+    """The table with a row of means, over the same datasets for each learner with any figure."""
     figures = np.array([[row.judged[metric.key] for row in level.on(d)] for d in level.datasets])
     has_gap = np.isnan(figures[:, ~np.isnan(figures).all(axis=0)]).any(axis=1)
     left_out = list(compress(level.datasets, has_gap))
@@ -229,7 +229,7 @@ def _detail_tables(level: Standings) -> Iterator[Table]:
 
 
 def _speed_charts(level: Standings) -> list[Chart]:
-    """Means are taken over the same datasets for every learner."""
+    """The mean figure against the total time, over the same datasets for every learner."""
     datasets, key = level.ranking.datasets if level.ranking else level.datasets, level.metric.key
     totals = []
     for label in level.labels:

@@ -203,7 +203,8 @@ def learner_notes(
     honest = [HONEST_NOTE] * any(row.honest for row in rows)
     chosen = [f"{label} chose {values}." for label, values in tuned(rows).items() if tuning]
     how = [*chosen, *_evolving_notes(standings, rows), *_interpreted_notes(rows)]
-    return [*_positive_notes(rows), *honest, *_legend(rows), *how]
+    positives = ((row.figures.get("positive"), row.dataset) for row in rows)
+    return [*_by_dataset("positive class", positives), *honest, *_legend(rows), *how]
 
 
 def tuned(rows: Sequence[LearnerResult]) -> dict[str, str]:
@@ -213,17 +214,13 @@ def tuned(rows: Sequence[LearnerResult]) -> dict[str, str]:
 
 
 def class_note(name: str) -> list[str]:
-    """Nothing for a model from Python, whose class has no name."""
+    """A sentence that names the class; none for a model from Python, whose class has no name."""
     return [f"The class is {shown(name)}."] if name else []
 
 
 def class_notes(rows: Iterable[LearnerResult]) -> list[str]:
     """Which column is predicted, for a table whose title does not say."""
     return _by_dataset("class", ((row.class_column or None, row.dataset) for row in rows))
-
-
-def _positive_notes(rows: Iterable[LearnerResult]) -> list[str]:
-    return _by_dataset("positive class", ((r.figures.get("positive"), r.dataset) for r in rows))
 
 
 def _by_dataset(what: str, found: Iterable[tuple[str | None, str]]) -> list[str]:

@@ -40,7 +40,7 @@ def withheld(level: Standings) -> str | None:
 
 
 def rank_diagram(levels: Sequence[Standings]) -> Chart | None:
-    """For the levels that have enough datasets."""
+    """The critical-difference diagram of the levels that have enough datasets, if any has."""
     rankings = {
         f"{plural(len(r.datasets), 'dataset')}{at_noise(level.noise)}; "
         f"Nemenyi's test at {level.alpha:g}": r
@@ -166,7 +166,7 @@ def _p_is(ranking: Ranking) -> str:
 
 
 def pairwise_tables(level: Standings, options: TableOptions) -> tuple[list[Table], list[Table]]:
-    """Those that are asked for, and the others that have figures, for the appendix."""
+    """The tests' tables that are asked for; and the others that have figures, for the appendix."""
     bayes = options.bayes or options.rope is not None
     tables = [(options.wilcoxon, _wilcoxon_table(level)), (bayes, _t_test_table(level))]
     if len(level.datasets) > 1:

@@ -221,7 +221,7 @@ def _rows(rows: int | None) -> str:
 def window_size_columns(
     floor: float | None, sample_rows: int = 0, measure: str = "", stream_rows: int = 0
 ) -> list[Column]:
-    """Those of the search for a floor, or else of the crossing. The rest is for their texts."""
+    """The columns for a floor, or else for the crossing. The other arguments word the notes."""
     shrinks = (
         f"The window shrinks by a fifth at a time, until {measure} (Score) falls below the floor."
     )
