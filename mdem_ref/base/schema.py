@@ -500,13 +500,19 @@ class Examples:
         honest = self.honest and self.honest.named(name)
         return replace(self, schema=replace(self.schema, name=name), honest=honest)
 
-    def with_values_of(self, rows: Ints, column: int) -> Self:
-        """A copy in which this column has the values of these rows, or for -1 a missing one."""
-        X, texts, attribute = self.X.copy(), self.texts, self.schema.attributes[column]
-        X[:, column] = np.append(X[:, column], np.nan)[rows]
-        if texts is not None and attribute.kind == "string":
-            texts, place = texts.copy(), self.schema.text_names.index(attribute.name)
-            texts[:, place] = np.append(texts[:, place], np.array([None]))[rows]
+    def with_values_of(self, donors: Ints, columns: Ints) -> Self:
+        """A copy in which some cells of each row have other rows' values, or for -1 missing ones.
+
+        Both arguments are broadcast to (rows, changed cells).
+        """
+        rows, donors, columns = np.broadcast_arrays(np.arange(len(self))[:, None], donors, columns)
+        X, texts = self.X.copy(), None if self.texts is None else self.texts.copy()
+        X[rows, columns] = np.where(donors < 0, np.nan, X[donors, columns])
+        if texts is not None:
+            names = [each.name for each in self.schema.attributes]
+            for text, name in zip(texts.T, self.schema.text_names, strict=True):
+                cells = columns == names.index(name)
+                text[rows[cells]] = np.append(text, np.array([None]))[donors[cells]]
         return replace(self, matrix=X, texts=texts)
 
     @property

@@ -1,4 +1,7 @@
-"""Which columns a model relies on: shuffle one at a time, and see how far the answers move."""
+"""Which columns a model relies on: shuffle one at a time, and see how far the answers move.
+
+The columns of a wide table are first shuffled in groups, to find those that are worth measuring.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,20 +12,20 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from mdem_ref.base.arrays import Ints
+from mdem_ref.base.arrays import Floats, Ints
 from mdem_ref.base.errors import DataError, listed, option, warn
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.options import as_list, keywords_from
 from mdem_ref.base.schema import CLASS, Examples, Schema, joined
-from mdem_ref.batch.options import ExplainOptions
+from mdem_ref.batch.options import COLUMNS_PER_PLACE, ExplainOptions
 from mdem_ref.batch.saved import SavedModel, load_trained
 from mdem_ref.batch.scoring import Scorer, Scores
 from mdem_ref.checks.feed import FeedCheck
 from mdem_ref.data.matching import Matching, find_places
 from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.data.selection import Source, as_source, checked_weights
-from mdem_ref.evaluation.design import MAX_CLASSES
+from mdem_ref.evaluation.design import MAX_CLASSES, Progress
 from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
 from mdem_ref.evaluation.standings import ShownAsTable, data_frame
 from mdem_ref.io.dataset import Dataset, concatenate
@@ -30,6 +33,8 @@ from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.learners.registry import name_of
+
+_ROWS_TO_SCREEN = 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +44,8 @@ class Explanation(ShownAsTable):
     Attributes:
         table: A row for each column, most relied on first: `rank`, `column`, `reliance`,
             `reliance_sd`, `changed`, and for each metric its change, such as `accuracy_change`.
+            A column that was screened out has no figures. Neither it nor one whose reliance is
+            below `cutoff` has a rank.
         model: The model's name.
         rows: How many rows the data has, less those of weight 0.
         sampled: How many of those were shuffled.
@@ -46,6 +53,9 @@ class Explanation(ShownAsTable):
         has_probabilities: If not, `reliance` is the same as `changed`.
         scores: The metrics before any shuffle, or None if no row has a class.
         class_column: The name of the column that the model predicts; empty if it has none.
+        cutoff: About the most reliance that a column which was screened out can have, by that of
+            its group. None if every column was measured.
+        others: The reliance on all the columns that were screened out, shuffled at once; or None.
     """
 
     table: pd.DataFrame
@@ -56,6 +66,8 @@ class Explanation(ShownAsTable):
     has_probabilities: bool
     scores: Scores | None
     class_column: str
+    cutoff: float | None = None
+    others: float | None = None
 
 
 class _Model(NamedTuple):
@@ -63,8 +75,8 @@ class _Model(NamedTuple):
     classes: Sequence[str]
     columns: Sequence[str]
     answer: Callable[[Examples], Prediction]
-    # The answers when one column takes its values from the rows in another order.
-    shuffled: Callable[[Examples, Ints, int], Prediction]
+    # The answers when some columns take their values from other rows: (rows, columns) of those.
+    shuffled: Callable[[Examples, Ints, Ints], Prediction]
 
 
 @keywords_from(ExplainOptions)
@@ -97,23 +109,80 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     )
     if shuffler.scores is None and (metrics or costs is not None):
         warn("there are no metrics, since no row has a class that the model knows.")
+    every = columns = np.arange(len(model.columns))
+    cutoff = others = None
+    if len(every) > COLUMNS_PER_PLACE * options.shortlist:
+        columns, cutoff = _screened(model, sample, options.shortlist, random, options.progress)
     records = []
-    for j in range(width := len(model.columns)):
+    for j in columns.tolist():
         records.append(shuffler.record(j))
-        options.progress(j + 1, width)
+        options.progress(len(records), len(columns))
     records.sort(key=lambda record: -record["reliance"])
-    table = data_frame([{"rank": rank} | record for rank, record in enumerate(records, 1)])
-    is_probability = shuffler.usual.is_probability
+    ranked = sum(cutoff is None or record["reliance"] > cutoff for record in records)
+    if len(rest := np.setdiff1d(every, columns)):
+        others = _group_reliance(model, sample, shuffler.usual, rest, random)
+        records += ({"column": model.columns[j]} for j in rest)
+    table = data_frame(records, ["column", "reliance", "reliance_sd", "changed", *shuffler.changes])
+    ranks = pd.Series(range(1, ranked + 1), dtype="Int64" if len(rest) else "int64")
+    table.insert(0, "rank", ranks)
     return Explanation(
         table,
         model.name,
         seen,
         len(sample),
         repeats,
-        is_probability,
+        shuffler.usual.is_probability,
         shuffler.scores,
         sample.schema.target.name,
+        cutoff,
+        others,
     ).made_from(data, costs)
+
+
+def _screened(
+    model: _Model, rows: Examples, places: int, random: np.random.Generator, progress: Progress
+) -> tuple[Ints, float]:
+    """At most `places` columns, and about the most reliance that any other one can have.
+
+    Each round deals the columns that are left into groups, and keeps those that move answers most.
+    """
+    columns, cutoff, tried = np.arange(len(model.columns)), 0.0, 0
+    while len(columns) > places:
+        count = min(COLUMNS_PER_PLACE * places, len(columns))
+        groups = np.array_split(random.permutation(columns), count)
+        for size in sorted({min(_ROWS_TO_SCREEN, len(rows)), len(rows)}):
+            some = rows.take(random.permutation(len(rows))[:size])
+            usual, reliances = model.answer(some), np.empty(count)
+            for number, group in enumerate(groups):
+                reliances[number] = _group_reliance(model, some, usual, group, random)
+                progress(tried := tried + 1, None)
+            if np.count_nonzero(reliances) > places:  # If not, there is room for rarer effects.
+                break
+        order = np.argsort(-reliances, kind="stable")
+        kept = (groups[number] for number in order[:places] if reliances[number])
+        columns = np.concatenate([columns[:0], *kept])
+        dropped = float(reliances[order[places]])
+        cutoff = max(cutoff, dropped + math.sqrt(100 * dropped / size))  # A share's standard error.
+    return np.sort(columns), cutoff
+
+
+def _group_reliance(
+    model: _Model, rows: Examples, usual: Prediction, columns: Ints, random: np.random.Generator
+) -> float:
+    """Each column is shuffled in its own way, or two whose difference counts would cancel."""
+    donors = random.permuted(np.tile(np.arange(len(rows)), (len(columns), 1)), axis=1).T
+    return _per_cent(_moved(usual, model.shuffled(rows, donors, columns)), rows)
+
+
+def _moved(usual: Prediction, made: Prediction) -> Floats:
+    """For each row, the probability that goes to other classes; or else 1 if its class changes."""
+    if usual.is_probability and made.scores is not None and usual.scores is not None:
+        return np.asarray(np.nansum(np.abs(made.scores - usual.scores), axis=1) / 2)
+    return np.asarray(made.codes != usual.codes, np.float64)
+
+
+def _per_cent(shares: Floats, rows: Examples) -> float:
+    return 100 * float(np.average(shares, weights=rows.weights))
 
 
 class _Shuffler:
@@ -128,31 +197,24 @@ class _Shuffler:
             check_metrics(metrics, model.classes)
         self.usual = model.answer(rows)
         self.scores = self._scored(self.usual)
+        self.changes = {f"{metric.key}_change": metric.key for metric in metrics}
 
     def record(self, column: int) -> dict[str, Any]:
         """The column's row of the table."""
         shuffles = pd.DataFrame([self._figures(column, order) for order in self.orders])
-        record: dict[str, Any] = {"column": self.model.columns[column]}
-        for name, values in shuffles.items():
-            record[str(name)] = float(values.mean())
-            if name == "reliance":
-                record["reliance_sd"] = float(values.std())
-        return record
+        spread = {"reliance_sd": float(shuffles["reliance"].std())}
+        means = {str(name): float(values.mean()) for name, values in shuffles.items()}
+        return {"column": self.model.columns[column], **means, **spread}
 
     def _figures(self, column: int, order: Ints) -> dict[str, float]:
-        usual, weights = self.usual, self.rows.weights
-        made = self.model.shuffled(self.rows, order, column)
-        changed = moved = 1.0 * (made.codes != usual.codes)
-        if usual.is_probability and made.scores is not None and usual.scores is not None:
-            moved = np.nansum(np.abs(made.scores - usual.scores), axis=1) / 2
+        made = self.model.shuffled(self.rows, order[:, None], np.array([column]))
         figures = {
-            "reliance": 100 * float(np.average(moved, weights=weights)),
-            "changed": 100 * float(np.average(changed, weights=weights)),
+            "reliance": _per_cent(_moved(self.usual, made), self.rows),
+            "changed": _per_cent(1.0 * (made.codes != self.usual.codes), self.rows),
         }
         before, after = self.scores, self._scored(made)
-        for key in (metric.key for metric in self.metrics):
-            change = after.figures[key] - before.figures[key] if before and after else math.nan
-            figures[f"{key}_change"] = change
+        for name, key in self.changes.items():
+            figures[name] = after.figures[key] - before.figures[key] if before and after else np.nan
         return figures
 
     def _scored(self, made: Prediction) -> Scores | None:
@@ -200,8 +262,8 @@ def _opened(
     def answer(rows: Examples) -> Prediction:
         return saved.decided(saved.answer(rows))
 
-    def shuffled(rows: Examples, order: Ints, column: int) -> Prediction:
-        return answer(rows.with_values_of(order, column))
+    def shuffled(rows: Examples, donors: Ints, columns: Ints) -> Prediction:
+        return answer(rows.with_values_of(donors, columns))
 
     model = _Model(saved.spec, saved.classes, matching.names[:CLASS], answer, shuffled)
     return model, _checked(saved, matching)
@@ -239,10 +301,10 @@ def _users_estimator(
         places = {label: code for code, label in enumerate(classes)}
         actual = np.array([*(places.get(label_text(f), len(classes)) for f in found), -1])[codes]
 
-    def answer(rows: Examples, order: Ints | None = None, column: int = 0) -> Prediction:
+    def answer(rows: Examples, donors: Any = None, columns: Iterable[int] = ()) -> Prediction:
         X: Any = frame.iloc[rows.X[:, 0].astype(np.int64), used]
-        if order is not None:
-            X.isetitem(column, X.iloc[order, column].set_axis(X.index))
+        for place, j in enumerate(columns):
+            X.isetitem(j, X.iloc[donors[:, place], j].set_axis(X.index))
         X = X.to_numpy() if learned is None else X.set_axis(learned, axis=1)
         codes = known.get_indexer(pd.Index(estimator.predict(X), dtype=object))
         scores = estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else None

@@ -24,8 +24,13 @@ from mdem_ref.methods.audit import LEARNER, THRESHOLD
 DEFAULT_LEARNER = "mdem-auto"
 BEST = "best"  # In place of a learner: choose one by cross-validation.
 DEFAULT_FILTER = "auto"
+SHORTLIST, COLUMNS_PER_PLACE = 25, 4  # A table with more columns for each place is screened.
 
 Relabel = Annotated[Sequence[str], Option("Read a label as one that the model knows.", "OLD=NEW")]
+Shortlist = Annotated[
+    int,
+    Option("Of over 4N columns, measure just N, or 2N for a row's reasons.", "N", least=1),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +108,7 @@ class ExplainOptions(InputOptions):
     repeats: Annotated[
         int, Option("How often to shuffle each column.", "N", least=1, most=MAX_REPEATS)
     ] = 5
+    shortlist: Shortlist = SHORTLIST
     seed: Seed = DEFAULT_SEED
     relabel: Relabel = ()
     progress: OnProgress = silent
@@ -156,6 +162,7 @@ class PredictOptions(WriteOptions, InputOptions):
     carry_all: Annotated[bool, Option("Copy every column.")] = False
     scores: Annotated[bool, Option("Add each class's score.")] = False
     why: Annotated[int, Option("Add each row's N strongest reasons, in words.", "N", least=0)] = 0
+    shortlist: Shortlist = SHORTLIST
     metrics: Annotated[
         Sequence[str], Option("Report this metric of compare's, where rows have a class.", "NAME")
     ] = ()

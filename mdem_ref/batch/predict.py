@@ -213,7 +213,7 @@ class Predictor:
             headings = (Attribute(f"{prefix}_{label}") for label in self._classes)
             added += zip(headings, made.scores.T, strict=True)
         if self.asked.why:
-            found = evidence(self.model, rows, made)
+            found = evidence(self.model, rows, made, max(self.asked.shortlist, self.asked.why))
             added += reason_columns(
                 found, chunk, matching, self.asked.why, strengths=self.asked.scores
             )

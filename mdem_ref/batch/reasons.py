@@ -3,16 +3,19 @@
 A row's reasons depend on the model and that row alone, never on the other rows of its file.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats
+from mdem_ref.base.arrays import Bools, Floats, Ints
+from mdem_ref.base.errors import note, option
 from mdem_ref.base.labels import Attribute
 from mdem_ref.base.schema import Examples
 from mdem_ref.base.words import words_of
+from mdem_ref.batch.options import COLUMNS_PER_PLACE
 from mdem_ref.batch.saved import SavedModel
 from mdem_ref.data.matching import Matching
 from mdem_ref.io.cells import cell_texts
@@ -37,11 +40,17 @@ class Evidence:
     words: Callable[[int, int], str]  # The effect of the value at a row and an attribute.
 
 
-def evidence(model: SavedModel, rows: Examples, made: Prediction) -> Evidence:
-    """For rows of the model's schema, and its answers for them with their scores."""
+def evidence(model: SavedModel, rows: Examples, made: Prediction, places: int) -> Evidence:
+    """For rows of the model's schema, and its answers for them with their scores.
+
+    Of a wide table, a model with probabilities has twice `places` values of a row measured.
+    """
     if not len(rows):
         return Evidence(np.empty(rows.X.shape), 0, lambda i, j: "")
-    found = (_odds_ratios if made.is_probability else _displacement_shares)(model, rows, made)
+    if made.is_probability:
+        found = _odds_ratios(model, rows, made, places)
+    else:
+        found = _displacement_shares(model, rows, made)
     found.strengths[made.codes < 0] = 0
     return found
 
@@ -105,7 +114,7 @@ def _strongest_words(vocabulary: Sequence[str], shares: Floats, text: str) -> st
     return f" (strongest words: {', '.join(named)})" if named else ""
 
 
-def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction) -> Evidence:
+def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction, places: int) -> Evidence:
     """The odds of the row's class, over what they are when the value is missing."""
     classes = model.classes
     chosen = made.codes[:, None] == np.arange(len(classes))
@@ -116,12 +125,27 @@ def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction) -> Evidenc
         own, rest = ((scores * part).sum(axis=1) for part in (chosen[which], ~chosen[which]))
         return np.asarray(np.maximum(own, _TINY) / np.maximum(rest, _TINY))
 
-    known = odds(made, slice(None))
-    unknown = np.repeat(known[:, None], model.schema.width, axis=1)
-    for j, values in enumerate(rows.X.T):
-        if len(filled := np.flatnonzero(~np.isnan(values))):
-            hidden = rows.take(filled).with_values_of(np.full(len(filled), -1), j)
-            unknown[filled, j] = odds(model.answer(hidden), filled)
+    def odds_without(columns: Ints) -> Floats:
+        """`columns` is (rows, hidden values), or has one row for all."""
+        columns = np.broadcast_to(columns, (len(rows), columns.shape[-1]))
+        found, values = known.copy(), np.take_along_axis(rows.X, columns, axis=1)
+        if len(filled := np.flatnonzero(~np.isnan(values).all(axis=1))):
+            some = rows if len(filled) == len(rows) else rows.take(filled)
+            hidden = some.with_values_of(np.array(-1), columns[filled])
+            found[filled] = odds(model.answer(hidden), filled)
+        return found
+
+    known, width = odds(made, slice(None)), model.schema.width
+    unknown = np.repeat(known[:, None], width, axis=1)  # A value that is not measured is no reason.
+    if width <= COLUMNS_PER_PLACE * places:
+        for j in range(width):
+            unknown[:, j] = odds_without(np.array([j]))
+    else:
+        note(
+            f"of each row's {width:,} values, the {2 * places} most promising are measured, so a "
+            f"weak reason may be passed over. {option('shortlist', width)} measures them all."
+        )
+        _measure_promising(unknown, odds_without, ~np.isnan(rows.X), 2 * places)
     ratios = known[:, None] / unknown
 
     def words(i: int, j: int) -> str:
@@ -134,6 +158,33 @@ def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction) -> Evidenc
         return f"multiplies the odds of {label} by {times}"
 
     return Evidence(ratios, _LEAST_ODDS_RATIO, words)
+
+
+def _measure_promising(
+    odds: Floats, odds_without: Callable[[Ints], Floats], is_open: Bools, places: int
+) -> None:
+    """In `odds`, which starts as each row's own, sets those without each of `places` values.
+
+    The columns are laid in a square, and hidden by its rows, columns and diagonals. So each is in
+    three groups, and no two share more than one: a value that cancels another does so only once.
+    The value whose groups move most is measured next, and its effect is taken off theirs.
+    """
+    every, known, side = np.arange(len(odds)), np.log(odds[:, 0]), math.isqrt(odds.shape[1] - 1) + 1
+    down, across = np.divmod(np.arange(odds.shape[1]), side)
+    groups = np.array([down, side + across, 2 * side + (down + across) % side])
+    unexplained = np.zeros((len(odds), 3 * side))
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups[group // side] == group)
+        unexplained[:, group] = known - np.log(odds_without(members))
+    for place in range(places):
+        promise = unexplained[:, groups].sum(axis=1)
+        promise -= promise.mean(axis=1, keepdims=True)  # To hide any group may lessen certainty.
+        if place < places // 3:  # Strong values against the class would hide those for it.
+            promise = np.abs(promise)
+        best = np.where(is_open, promise, -np.inf).argmax(axis=1)
+        found = odds[every, best] = odds_without(best[:, None])
+        unexplained[every, groups[:, best]] -= known - np.log(found)
+        is_open[every, best] = False
 
 
 def _chance(odds: float) -> str:

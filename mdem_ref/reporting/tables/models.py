@@ -1,9 +1,10 @@
 """What `explain`, `train` and `predict` show of a model: its reliance, choice and scores."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mdem_ref.base.errors import plural
+from mdem_ref.base.errors import option, plural
 from mdem_ref.batch.explain import Explanation
 from mdem_ref.batch.predict import Predictions
 from mdem_ref.batch.train import Choice
@@ -32,7 +33,7 @@ _NAMED_IN_CONCLUSION = 3
 
 def reliance_chart(explanation: Explanation) -> Chart:
     """The strongest at the top, with one standard deviation between the shuffles either way."""
-    shown = explanation.table.head(_MOST_BARS)
+    shown = explanation.table.dropna(subset="reliance").head(_MOST_BARS)
     effect = (
         "Probability moved, in points"
         if explanation.has_probabilities
@@ -45,7 +46,7 @@ def reliance_chart(explanation: Explanation) -> Chart:
         axes.barh(places, shown["reliance"], 0.7, xerr=spread, color=COLOURS[0], ecolor="#333333")
         axes.set_yticks(places, [shortened(name) for name in shown["column"]])
         axes.set_ylim(len(shown) - 0.4, -0.6)
-        axes.set_xlim(0, max(1.05 * (shown["reliance"] + spread).max(), 1))
+        axes.set_xlim(0, max(1, 1.05 * (shown["reliance"] + spread).max()))
         axes.grid(axis="y", visible=False)
         axes.set_xlabel(f"{effect}, when the column is shuffled")
 
@@ -68,14 +69,18 @@ def explanation_document(explanation: Explanation) -> Document:
         columns.append(Column(f"{m.key}_change", f"{m.heading} change", decimals(m.digits)))
     records: Any = explanation.table.to_dict("records")
     title = f"What {explanation.model} relies on"
-    strongest = [each["column"] for each in records[:_NAMED_IN_CONCLUSION] if each["reliance"] > 0]
+    measured = [each for each in records if not math.isnan(each["reliance"])]
+    first = measured[:_NAMED_IN_CONCLUSION]
+    strongest = [each["column"] for each in first if each["rank"] and each["reliance"] > 0]
     conclusion = "No shuffle of one column changes an answer."
+    if explanation.cutoff:
+        conclusion = "No column stands out from the others."
     if strongest:
         then = f", then on {in_words(strongest[1:])}" if strongest[1:] else ""
         conclusion = f"{explanation.model} relies most on {strongest[0]}{then}."
     return Document(
         title,
-        [table_of(title, columns, records, _notes(explanation))],
+        [table_of(title, columns, measured, _notes(explanation))],
         records,
         conclusion=[conclusion, "This describes the model. It does not show what causes a class."],
         charts=[reliance_chart(explanation)],
@@ -94,6 +99,13 @@ def _notes(explanation: Explanation) -> list[str]:
         )
     times = plural(explanation.repeats, "time")
     notes = [f"Each column was shuffled {times} among {rows}. {meaning} SD is between shuffles."]
+    if (cutoff := explanation.cutoff) is not None:
+        width, others = len(explanation.table), int(explanation.table["reliance"].isna().sum())
+        notes.append(
+            f"{others:,} of the {width:,} columns were screened out in groups. Any one of them may "
+            f"have a reliance of up to about {cutoff:.2f}; shuffled all at once, they have "
+            f"{explanation.others:.2f}. {option('shortlist', width)} measures every column."
+        )
     notes += class_note(explanation.class_column)
     if scores := explanation.scores:
         known = (m for m in scores.metrics if m.key not in scores.gaps)
