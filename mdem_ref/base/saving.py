@@ -41,6 +41,7 @@ T = TypeVar("T")
 
 LEARNING_STATE = "learning state"  # The kind of MODEL.state, and the key of its checksum.
 _OWNER_ALONE = 0o600
+_START = rf'{{"format":"{FORMAT}","version":\d+,"kind":"([\w ]+)"'.encode()
 _DAMAGED = "the saved state is damaged"
 _GZIPPED = "this saved file is gzipped. Unpack it first, as with gunzip."
 _SPELLINGS = {None: math.nan, "inf": math.inf, "-inf": -math.inf}
@@ -128,7 +129,7 @@ def saved_kind(path: Path) -> str | None:
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as stream:
-                kind = re.search(rb'"kind":"([\w ]+)"', stream.read(64))
+                kind = re.match(_START, stream.read(64))
             return kind[1].decode() if kind else None
     return None
 
@@ -136,7 +137,8 @@ def saved_kind(path: Path) -> str | None:
 def is_saved_file(path: StrPath) -> bool:
     """Whether this holds a saved model or filter, even a damaged or gzipped one."""
     try:
-        _read_envelope(Path(path))
+        if not saved_kind(Path(path)):  # As we write it, its start is enough.
+            _read_envelope(Path(path))
     except DataError as error:
         return error.cause.startswith((_DAMAGED, _GZIPPED))
     return True

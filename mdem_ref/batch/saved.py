@@ -50,6 +50,7 @@ class SavedModel:
             "positive" one. The model had "learned" so many rows then.
         decision: What `train --decide` chose: a "class" and its "threshold", for a "goal"; the
             "intervals" of its figures, by so many "positives"; and the rows "learned" then.
+        is_earlier: Whether it was read from a JSON file in the format of an earlier release.
     """
 
     spec: str
@@ -62,6 +63,7 @@ class SavedModel:
     dates: dict[str, str] = field(default_factory=dict)
     held_out: list[State] = field(default_factory=list)
     decision: State | None = None
+    is_earlier: bool = False
 
     @classmethod
     def of(cls, predictor: Any, schema: Schema, name: str, facts: State) -> Self:
@@ -239,7 +241,8 @@ class JsonCodec(Codec):
 
     def load(self, path: StrPath, kinds: tuple[type[Estimator], ...] = CLASSIFIERS) -> SavedModel:
         def build(kind: type[Estimator], state: State) -> SavedModel:
-            return SavedModel.of_estimator(kind._from_file(path, state), state.get("job", {}))
+            model = SavedModel.of_estimator(kind._from_file(path, state), state.get("job", {}))
+            return replace(model, is_earlier=state["version"] <= len(kind._migrations))
 
         return load_state(path, {kind._kind: partial(build, kind) for kind in kinds})
 

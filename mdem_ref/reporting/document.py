@@ -41,6 +41,7 @@ class Table:
     totals: int = 0  # So many of the last rows sum up the others.
     # A heading's learner and filter, for a format that sets the one above the other.
     tiers: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    is_prose: bool = False  # Its cells are sentences, which plain text wraps even in a pipe.
 
 
 @dataclass(frozen=True)

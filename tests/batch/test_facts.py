@@ -159,3 +159,12 @@ def test_a_gzipped_model_is_to_be_unpacked(run, boards):
     model = STORED / "0.2.0/mdem-drift.json.gz"
     assert "Unpack it" in run("info", model, code=2).stderr
     assert "Unpack it" in run("predict", model, boards, code=2).stderr
+
+
+def test_info_parses_a_model_once_and_wraps_its_sentences(run, boards, monkeypatch):
+    run("train", boards.assign(wood=boards.wood * 20), "-l", "mdem1", "-o", "m")
+    parsed, usual = [], json.loads
+    monkeypatch.setattr(json, "loads", lambda text: parsed.append(text) or usual(text))
+    shown = run("info", "m").stdout
+    assert (len(parsed), "Held out" in shown) == (1, True)
+    assert max(map(len, shown.splitlines())) <= 100

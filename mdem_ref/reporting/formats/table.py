@@ -1,4 +1,4 @@
-"""Plain text. It is fitted to a terminal, and a pipe gets each row and note whole."""
+"""Plain text. It is fitted to a terminal, and a pipe gets each note and row of figures whole."""
 
 import shutil
 import sys
@@ -11,11 +11,17 @@ from rich.cells import cell_len, chop_cells
 from mdem_ref.reporting.document import Document, Table, column_blocks, visible
 
 _NARROWEST_TERMINAL, _NARROWEST_COLUMN = 40, 20
+_PROSE_IN_A_PIPE = 100
 
 
 def render(document: Document) -> str:
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    return "\n".join(_table(table, max(width, _NARROWEST_TERMINAL)) for table in document.tables)
+    return "\n".join(_table(table, _width(table)) for table in document.tables)
+
+
+def _width(table: Table) -> int:
+    if sys.stdout.isatty():
+        return max(shutil.get_terminal_size().columns, _NARROWEST_TERMINAL)
+    return _PROSE_IN_A_PIPE if table.is_prose else sys.maxsize
 
 
 def _table(table: Table, width: int) -> str:

@@ -2,18 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mdem_ref.base.errors import DataError, listed, plural, shown
 from mdem_ref.base.labels import label_text
-from mdem_ref.base.saving import (
-    LEARNING_STATE,
-    State,
-    learning_state_path,
-    load_learning_state,
-    load_state,
-)
+from mdem_ref.base.saving import LEARNING_STATE, State, learning_state_path, load_learning_state
 from mdem_ref.batch.saved import FILTERS, JSON, Codec, SavedModel
 from mdem_ref.evaluation.metrics import METRICS
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
@@ -26,8 +21,7 @@ from mdem_ref.reporting.tables.trade_off import decision_in_words
 def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
     """A table of facts and one of the columns. CSV and JSON get one record with all of it."""
     columns, weights = list(_columns(model)), model.class_weights or {}
-    has_state = getattr(model.predictor, "_loaded", None)
-    is_earlier = codec is JSON and _is_of_earlier_release(model, path)
+    has_state, is_earlier = getattr(model.predictor, "_loaded", None), model.is_earlier
     record: dict[str, Any] = {
         "filter" if isinstance(model.predictor, FILTERS) else "learner": model.spec,
         "format": codec.name,
@@ -45,14 +39,10 @@ def saved_document(model: SavedModel, codec: Codec, path: str) -> Document:
         "state": str(learning_state_path(path)) if has_state else None,
         "columns": {name: {"type": kind, "values": values} for name, kind, values in columns},
     }
-    facts = Table(path, ("Fact", "Value"), list(_facts(record, model)), text_columns=(0, 1))
-    header, title = ("Column", "Type", "Values"), plural(len(columns), "column")
-    return Document(path, [facts, Table(title, header, columns, text_columns=(0, 1, 2))], [record])
-
-
-def _is_of_earlier_release(model: SavedModel, path: str) -> bool:
-    version: int = load_state(path, {model.predictor._kind: lambda state: state["version"]})
-    return version <= len(model.predictor._migrations)
+    facts, title = list(_facts(record, model)), plural(len(columns), "column")
+    table = partial(Table, text_columns=(0, 1, 2), is_prose=True)
+    of_columns = table(title, ("Column", "Type", "Values"), columns)
+    return Document(path, [table(path, ("Fact", "Value"), facts), of_columns], [record])
 
 
 def _facts(record: dict[str, Any], model: SavedModel) -> Iterator[tuple[str, str]]:
