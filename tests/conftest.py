@@ -8,6 +8,8 @@ import pytest
 from mdem_ref.base.errors import has_extra
 from tests import commands
 
+os.environ["MDEM_QUIET"] = "1"  # Or a slow machine would add progress to a command's messages.
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("weka") and not has_extra("weka"):

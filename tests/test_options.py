@@ -30,6 +30,7 @@ PYTHON_ONLY |= {"on_predictions", "on_interrupt"}
 COMMAND_ONLY = {"data", "format", "output", "plot", "chart", "columns", "table", "caption", "label"}
 COMMAND_ONLY |= {"bayes", "confusion", "per_class", "predictions", "experimenter", "points"}
 COMMAND_ONLY |= {"wilcoxon", "smooth", "top", "keep_going", "summary", "strict", "java", "heap"}
+COMMAND_ONLY |= {"quiet"}
 
 
 def flags(command):

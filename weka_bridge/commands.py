@@ -9,9 +9,10 @@ import typer
 from mdem_ref.base.errors import require_extra
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Java, Reading, with_flags
-from mdem_ref.cli.output import Destination, check_outputs, output_flags, progress_bar, tell
+from mdem_ref.cli.output import Destination, check_outputs, output_flags, tell
 from mdem_ref.evaluation.options import DEFAULT_FOLDS, DEFAULT_SEED, Seed
 from mdem_ref.runtime.files import replacing
+from mdem_ref.runtime.progress import WAITING, phase
 from weka_bridge.plugin import ZIP
 
 app = typer.Typer(
@@ -69,7 +70,8 @@ def explorer(
     opened = data_to_open(data, reading) if data else None
     _install_if_needed()
     tell("Opening the Explorer. AutoMDEM is under Classify > Choose > misc.")
-    open_window("Explorer", opened)
+    with phase(WAITING):
+        open_window("Explorer", opened)
 
 
 @app.command()
@@ -82,7 +84,8 @@ def experimenter(*, java: Java) -> None:
     require_display("Experimenter")
     _install_if_needed()
     tell("Opening the Experimenter. Press New; AutoMDEM is under Algorithms > Add new > Choose.")
-    open_window("Experimenter")
+    with phase(WAITING):
+        open_window("Experimenter")
 
 
 def _install_if_needed() -> None:
@@ -128,7 +131,7 @@ def crosscheck(
     job = Crosscheck(design, chosen, learners or DEFAULT_LEARNERS, weka_rows)
     files = [DataFile.read(path, reading) for path in dict.fromkeys(data)]
     agreements = []
-    with private_home(), progress_bar("Crosschecking") as progress:
+    with private_home(), phase("crosschecking") as progress:
         for of_one_file in job.run(files, progress):
             tell(file_result(of_one_file))
             agreements += of_one_file

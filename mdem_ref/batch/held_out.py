@@ -22,6 +22,7 @@ from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.evaluation.design import MAX_CLASSES
 from mdem_ref.evaluation.options import DEFAULT_SEED
 from mdem_ref.learners.protocol import Prediction, concatenate
+from mdem_ref.runtime.progress import phase
 
 FOLDS = 5
 FEWEST_ROWS = 20
@@ -127,6 +128,7 @@ class HeldOut:
     method: str
 
 
+@phase("testing on held-out rows")
 def hold_out(
     sample: TrainingSample,
     fit: Callable[[Examples], SavedModel],

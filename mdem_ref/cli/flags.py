@@ -13,7 +13,17 @@ import typer
 
 from mdem_ref.base.errors import flag_of
 from mdem_ref.base.options import Declaration, Option, Options, declared
+from mdem_ref.cli.progress import showing_progress
 from mdem_ref.io.options import ReadOptions
+
+_QUIET = inspect.Parameter(
+    "quiet",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=False,
+    annotation=Annotated[
+        bool, typer.Option("--quiet", "-q", envvar="MDEM_QUIET", help="Show no progress.")
+    ],
+)
 
 
 @dataclass(frozen=True)
@@ -88,16 +98,18 @@ def _flag(declaration: Declaration) -> inspect.Parameter:
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """`command` for Typer: each Option, Options dataclass and Group it takes becomes flags.
 
-    Options of one name share a flag.
+    Options of one name share a flag. Every command shows its progress, and has --quiet.
     """
     group = Group(command)
 
     @functools.wraps(command)
-    def typed(**given: Any) -> None:
+    def typed(quiet: bool, **given: Any) -> None:
         with ExitStack() as stack:
+            if not quiet:
+                stack.enter_context(showing_progress())
             group.built(given, stack)
 
-    parameters = {p.name: p.replace(kind=p.KEYWORD_ONLY) for p in group.parameters()}
+    parameters = {p.name: p.replace(kind=p.KEYWORD_ONLY) for p in (*group.parameters(), _QUIET)}
     vars(typed)["__signature__"] = inspect.Signature(list(parameters.values()))
     typed.__annotations__ = {name: p.annotation for name, p in parameters.items()}
     return typed

@@ -1,10 +1,10 @@
-"""What a command shows: messages and progress on standard error, and where its tables go."""
+"""What a command shows: messages on standard error, and where its tables go."""
 
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -27,7 +27,6 @@ from mdem_ref.runtime.files import (
     shell_command,
     write_text,
 )
-from mdem_ref.runtime.signals import on_forced_exit
 
 # What a terminal would obey: all control characters but a tab and a line's end.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
@@ -44,31 +43,6 @@ def exit_if_any_failed(cells: Iterable[tuple[str, str, str | None]], *advice: st
     if lines := failures(cells):
         tell("\n".join([*lines, *advice]))
         raise typer.Exit(1)
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function to call with (done, total). The bar shows only on a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda done, total: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    with (
-        progress.Progress(
-            progress.TextColumn(description, markup=False),
-            progress.BarColumn(),
-            progress.MofNCompleteColumn(),
-            progress.TimeRemainingColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        ) as bar,
-        on_forced_exit(bar.stop),
-    ):
-        task = bar.add_task("", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @dataclass(frozen=True)

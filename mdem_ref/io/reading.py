@@ -1,5 +1,6 @@
 """Reading data files, whole or in chunks."""
 
+import os
 from collections.abc import Iterator
 from itertools import islice
 from os import PathLike
@@ -22,9 +23,10 @@ from mdem_ref.io.formats import (
     parquet_parts,
     without_gz,
 )
-from mdem_ref.io.lines import STANDARD_INPUT, Lines, decoded, open_bytes
+from mdem_ref.io.lines import STANDARD_INPUT, Lines, decoded, open_bytes, source_name
 from mdem_ref.io.options import FormatOptions, ReadOptions
 from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.progress import WAITING, phase
 
 _LINES_TO_TELL_THE_FORMAT = 20
 _MAX_LINES_ABOVE_A_HEADER = 10_000
@@ -82,6 +84,16 @@ def read_chunks(
 
     Only from a live pipe of CSV does each chunk have labels of its own.
     """
+    is_typed_in = str(source) == STANDARD_INPUT and os.isatty(0)
+    with phase(WAITING if is_typed_in else f"reading {source_name(source)}", " rows") as progress:
+        for chunk in _chunks(source, options, chunk_rows, whole):
+            progress.done += len(chunk)
+            yield chunk
+
+
+def _chunks(
+    source: StrPath, options: ReadOptions, chunk_rows: int, whole: bool
+) -> Iterator[Dataset]:
     if str(source) != STANDARD_INPUT and (parts := parquet_parts(source)):
         _warn_of_options(options, parquet := FORMATS["parquet"], str(source))
         read = parquet.load("mdem_ref.io.parquet:read_parts", f"{source} holds Parquet. Reading it")

@@ -26,6 +26,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.errors import install_hint, note
+from mdem_ref.runtime.progress import Phase, phases
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +36,7 @@ _STEPS_THAT_PAY = 2_000_000
 _STEPS_PER_CALL = 300
 _LATER_WORK = 12  # As a multiple of the work at hand.
 _SECONDS_WORTH_A_HINT = 10
+_COMPILING = Phase("preparing compiled code")
 
 
 class _ThisThread(threading.local):
@@ -259,6 +261,7 @@ def _obstacle() -> str | None:
 def _start_setup() -> None:
     if not _thread.setup_depth:
         _thread.setup_start = time.thread_time()
+        phases.append(_COMPILING)
         for watcher in setup_watchers:
             watcher(True)
     _thread.setup_depth += 1
@@ -268,6 +271,7 @@ def _end_setup() -> None:
     _thread.setup_depth -= 1
     if not _thread.setup_depth:
         _thread.setup_seconds += time.thread_time() - _thread.setup_start
+        phases.remove(_COMPILING)
         for watcher in setup_watchers:
             watcher(False)
 

@@ -9,10 +9,11 @@ from mdem_ref.base.options import Option
 from mdem_ref.batch.log import Entry
 from mdem_ref.cli.flags import Confusion, DataFile, DataFiles, Experimenter, Java, KeepGoing
 from mdem_ref.cli.nightly import Files, Log, finish
-from mdem_ref.cli.output import SHAPING, Destination, output_flags, progress_bar
+from mdem_ref.cli.output import SHAPING, Destination, output_flags
 from mdem_ref.evaluation.options import CompareOptions, CurveOptions
 from mdem_ref.reporting.table_options import TESTS
 from mdem_ref.runtime.files import write_text
+from mdem_ref.runtime.progress import phase
 
 
 def compare(
@@ -65,7 +66,7 @@ def compare(
     if not (datasets := list(files.each(load, keep_going).values())):
         return
     keeps_all = bool(predictions or experimenter) or output.needs_scores
-    with progress_bar("Cross-validating") as progress:
+    with phase("cross-validating") as progress:
         keywords = options.keywords(predictions=keeps_all, progress=progress)
         comparison = mdem_ref.compare(datasets, **keywords)
     output.show(comparison_document(comparison, confusion, per_class, output.tables))
@@ -93,7 +94,7 @@ def curve(
     options = with_costs_read(options)
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
     check_curve_columns(output.tables, metrics)
-    with progress_bar("Cross-validating") as progress:
+    with phase("cross-validating") as progress:
         curves = mdem_ref.curve(data, **options.keywords(progress=progress))
     output.show(curves_document(curves, output.tables))
     finish(log, [row for point in curves.points for row in point.rows])

@@ -10,7 +10,7 @@ import typer
 from mdem_ref.base.errors import DataError, has_extra, install_hint, require_extra, warn
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Group, Java, Reading, with_flags
-from mdem_ref.cli.output import Destination, check_outputs, progress_bar
+from mdem_ref.cli.output import Destination, check_outputs
 from mdem_ref.evaluation.options import (
     Jobs,
     Seed,
@@ -18,6 +18,7 @@ from mdem_ref.evaluation.options import (
 from mdem_ref.reporting.charts import save_chart
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format
+from mdem_ref.runtime.progress import phase
 
 _FILES = {"html": "report.html", "csv": "results.csv"}
 
@@ -88,7 +89,7 @@ def mdem(
     require_extra("weka", "the MDEM paper's experiment")
     examples = load_examples(data, reading)
     output.check(data)
-    with progress_bar("Cross-validating") as progress:
+    with phase("cross-validating") as progress:
         study = run_mdem_paper(examples, seed, jobs, progress)
     output.show(mdem_paper_document(study), CHART_NAMES)
     if study.failures:
@@ -137,7 +138,7 @@ def ippm(
         require_extra("weka", "the IPPM paper's experiment")
     examples, scale = load_examples(data, reading), Scale(full, window, refit)
     output.check(data)
-    with progress_bar("Reproducing") as progress:
+    with phase("reproducing") as progress:
         experiment = IppmExperiment(examples, scale, share, seed, jobs, progress)
         study = experiment.run(learners or LEARNERS)
     output.show(ippm_paper_document(study), CHART_NAMES)

@@ -18,13 +18,13 @@ from mdem_ref.cli.output import (
     Destination,
     exit_if_any_failed,
     output_flags,
-    progress_bar,
     tell,
 )
 from mdem_ref.experiments.options import ReportOptions, WorkOptions
 from mdem_ref.reporting.document import Document, Table
 from mdem_ref.reporting.table_options import SUMMARIES, TESTS
 from mdem_ref.runtime.files import shell_command, write_text
+from mdem_ref.runtime.progress import phase
 
 if TYPE_CHECKING:
     from mdem_ref.experiments.plan import Plan
@@ -62,7 +62,7 @@ def run(
         Destination().show(_listing(plan, survey(plan, output, options.retry_failed)))
         return
     try:
-        with progress_bar("Running") as progress:
+        with phase("running") as progress:
             ran, statuses = run_plan(plan, output, replace(options, progress=progress))
     except KeyboardInterrupt:
         tell("Interrupted. Finished tasks are kept: run the same command to go on.")

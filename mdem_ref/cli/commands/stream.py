@@ -15,7 +15,6 @@ from mdem_ref.cli.output import (
     exit_if_any_failed,
     is_piped,
     output_flags,
-    progress_bar,
     tell,
 )
 from mdem_ref.evaluation.options import (
@@ -25,6 +24,7 @@ from mdem_ref.evaluation.options import (
 from mdem_ref.io.formats import choose_format
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import render
+from mdem_ref.runtime.progress import phase
 
 
 def stream(
@@ -75,7 +75,7 @@ def stream(
     writer: AbstractContextManager[Any] = nullcontext()
     if predictions:
         writer = writing.open_writer(predictions, choose_format(predictions, None, "csv"))
-    with progress_bar("Streaming") as progress, writer as write:
+    with phase("streaming", " rows") as progress, writer as write:
         hooks = {"progress": progress, "on_predictions": write, "on_interrupt": show_so_far}
         keywords = options.keywords(keep_scores=output.needs_scores, **hooks)
         outcome = mdem_ref.stream(data, **keywords)
@@ -102,7 +102,7 @@ def calibrate(
 
     output.check([data, *options.noise_files])
     output.tables.check(window_size_columns(options.floor, options.rows))
-    with progress_bar("Calibrating") as progress:
+    with phase("calibrating") as progress:
         found = mdem_ref.calibrate(data, **options.keywords(progress=progress))
     log.job.counts["class_column"] = found.class_column
     output.show(window_size_document(found, points, output.tables))

@@ -1,6 +1,5 @@
 """`mdem train`, `mdem predict` and `mdem explain`."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -19,11 +18,10 @@ from mdem_ref.cli.output import (
     exit_if_any_failed,
     is_piped,
     output_flags,
-    progress_bar,
     tell,
 )
-from mdem_ref.evaluation.options import silent
 from mdem_ref.reporting.charts import check_chart_file
+from mdem_ref.runtime.progress import phase
 
 
 def train(
@@ -52,7 +50,7 @@ def train(
         check_chart_file(plot)
     check_outputs([data, options.costs], plot, saved=output)
     log.check_summary_spares([learning_state_path(output)])
-    with progress_bar("Choosing") if options.is_choice else nullcontext(silent) as progress:
+    with phase("training") as progress:
         done = job.train(data, output, replace(options, progress=progress))
     if done.choice:
         from mdem_ref.reporting.tables.models import choice_document
@@ -99,6 +97,7 @@ def train(
         exit_if_any_failed((r.label, r.dataset, r.error) for r in done.choice.comparison.rows)
 
 
+@phase("predicting")
 def predict(
     model: ModelFile,
     data: DataFiles,
@@ -156,7 +155,7 @@ def explain(
 
     check_order(model, data)
     output.check([model, data, options.costs])
-    with progress_bar("Shuffling") as progress:
+    with phase("shuffling") as progress:
         found = mdem_ref.explain(model, data, **options.keywords(progress=progress))
     log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
     log.job.counts["class_column"] = found.class_column

@@ -11,10 +11,11 @@ import typer
 from mdem_ref.base.errors import DataError, note, plural
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Reading
-from mdem_ref.cli.output import Destination, check_outputs, output_flags, progress_bar, tell
+from mdem_ref.cli.output import Destination, check_outputs, output_flags, tell
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.reporting.document import Document
 from mdem_ref.runtime.files import write_text
+from mdem_ref.runtime.progress import phase
 
 
 def verify(
@@ -67,7 +68,7 @@ def verify(
         _write_vectors([case["name"] for case in cases], vectors)
     shown = _working(cases, row) if row else None
     findings = []
-    with progress_bar("Verifying") as progress:
+    with phase("verifying") as progress:
         if answers:
             given = read_answers(answers, cases[0])
             if given[0].scores is None:
