@@ -26,7 +26,7 @@ def package(
         Path, typer.Option("--output", "-o", metavar="ZIP", help="Where to write it.")
     ] = Path(ZIP.name),
 ) -> None:
-    """Write the package's zip, to install in any Weka 3.8 or 3.9."""
+    """Write the package's zip, to install in your own Weka. It is tested on Weka 3.9.7."""
     check_outputs([ZIP], output)
     with replacing(output) as stream:
         stream.write(ZIP.read_bytes())
