@@ -85,7 +85,8 @@ def read_chunks(
     Only from a live pipe of CSV does each chunk have labels of its own.
     """
     is_typed_in = str(source) == STANDARD_INPUT and os.isatty(0)
-    with phase(WAITING if is_typed_in else f"reading {source_name(source)}", " rows") as progress:
+    name = Path(source_name(source)).name
+    with phase(WAITING if is_typed_in else f"reading {name}", " rows") as progress:
         for chunk in _chunks(source, options, chunk_rows, whole):
             progress.done += len(chunk)
             yield chunk

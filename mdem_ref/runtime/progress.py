@@ -19,6 +19,8 @@ class Phase:
     started: float = field(default_factory=time.monotonic)
 
     def __call__(self, done: int, total: int | None) -> None:
+        if done < self.done:  # Steps of another kind have begun.
+            self.started = time.monotonic()
         self.done, self.total = done, total
 
 

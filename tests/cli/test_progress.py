@@ -36,9 +36,8 @@ def test_a_log_hears_after_two_seconds_and_then_rarely():
     assert log.getvalue() == "".join(f"Progress: {time}, working\n" for time in times)
 
 
-def test_it_tells_of_steps_rows_and_compiling(arff_folder, monkeypatch):
-    monkeypatch.chdir(arff_folder)
-    chunks = read_chunks("iris.arff", ReadOptions(), 60)
+def test_it_tells_of_steps_rows_and_compiling(arff_folder):
+    chunks = read_chunks(arff_folder / "iris.arff", ReadOptions(), 60)
     with phase("sorting") as sorting, setting_up():
         sorting.started = 10
         sorting(1, 4)

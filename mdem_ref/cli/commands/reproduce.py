@@ -11,10 +11,7 @@ from mdem_ref.base.errors import DataError, has_extra, install_hint, require_ext
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Group, Java, Reading, with_flags
 from mdem_ref.cli.output import Destination, check_outputs
-from mdem_ref.evaluation.options import (
-    Jobs,
-    Seed,
-)
+from mdem_ref.evaluation.options import Jobs, Seed
 from mdem_ref.reporting.charts import save_chart
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import ENDINGS, choose_format

@@ -13,13 +13,7 @@ from mdem_ref.base.errors import DataError, plural, warn
 from mdem_ref.base.options import Option
 from mdem_ref.cli.flags import Confusion, Experimenter, Java, KeepGoing
 from mdem_ref.cli.nightly import Log, finish, report_failure, row_counts
-from mdem_ref.cli.output import (
-    SHAPING,
-    Destination,
-    exit_if_any_failed,
-    output_flags,
-    tell,
-)
+from mdem_ref.cli.output import SHAPING, Destination, exit_if_any_failed, output_flags, tell
 from mdem_ref.experiments.options import ReportOptions, WorkOptions
 from mdem_ref.reporting.document import Document, Table
 from mdem_ref.reporting.table_options import SUMMARIES, TESTS

@@ -17,10 +17,7 @@ from mdem_ref.cli.output import (
     output_flags,
     tell,
 )
-from mdem_ref.evaluation.options import (
-    CalibrateOptions,
-    StreamOptions,
-)
+from mdem_ref.evaluation.options import CalibrateOptions, StreamOptions
 from mdem_ref.io.formats import choose_format
 from mdem_ref.reporting.document import Document
 from mdem_ref.reporting.formats import render
