@@ -22,7 +22,7 @@ from mdem_ref.batch.outputs import check_files
 from mdem_ref.batch.relabel import relabelled
 from mdem_ref.batch.review import checked_labels, fingerprints
 from mdem_ref.data.selection import joined_examples, whole_chunks
-from mdem_ref.evaluation.standings import ShownAsTable, files_among
+from mdem_ref.evaluation.result_frames import ShownAsTable, files_among
 from mdem_ref.io.cells import column_cells
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.formats import choose_format

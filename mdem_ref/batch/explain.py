@@ -27,7 +27,7 @@ from mdem_ref.data.reservoir import Reservoir
 from mdem_ref.data.selection import Source, as_source, checked_weights
 from mdem_ref.evaluation.design import MAX_CLASSES, Progress
 from mdem_ref.evaluation.metrics import ACCURACY, Metric, check_metrics, choose_metrics
-from mdem_ref.evaluation.standings import ShownAsTable, data_frame
+from mdem_ref.evaluation.result_frames import ShownAsTable, data_frame
 from mdem_ref.io.dataset import Dataset, concatenate
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole

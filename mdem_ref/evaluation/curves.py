@@ -18,9 +18,9 @@ from mdem_ref.evaluation.crossval.run import Comparison, run_comparisons
 from mdem_ref.evaluation.lineup import Learners
 from mdem_ref.evaluation.metrics import choose_metrics
 from mdem_ref.evaluation.options import CurveOptions
+from mdem_ref.evaluation.result_frames import ShownAsTable, data_frame
 from mdem_ref.evaluation.results import LearnerResult, mean
 from mdem_ref.evaluation.splits import rows_at
-from mdem_ref.evaluation.standings import ShownAsTable, data_frame
 
 ROWS, NOISE = "rows", "noise"
 MAX_POINTS = 50

@@ -23,8 +23,8 @@ from mdem_ref.evaluation.design import check_classes, reading_for
 from mdem_ref.evaluation.lineup import Learners, learner_specs
 from mdem_ref.evaluation.metrics import find_metric
 from mdem_ref.evaluation.options import FEWEST_SAMPLE_ROWS, CalibrateOptions, silent
+from mdem_ref.evaluation.result_frames import ShownAsTable, data_frame
 from mdem_ref.evaluation.results import Failure
-from mdem_ref.evaluation.standings import ShownAsTable, data_frame
 from mdem_ref.evaluation.tally import Tally
 from mdem_ref.learners.filters import FilterSpec, verdicts
 from mdem_ref.learners.protocol import Filter, Learner, predict

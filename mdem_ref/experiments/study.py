@@ -12,8 +12,9 @@ from mdem_ref.base.errors import DataError, did_you_mean, option_name, warn
 from mdem_ref.base.options import keywords_from
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.metrics import choose_metrics
+from mdem_ref.evaluation.result_frames import Report
 from mdem_ref.evaluation.results import LearnerResult
-from mdem_ref.evaluation.standings import Grid, Report, for_rare_class, squeezed
+from mdem_ref.evaluation.standings import Grid, for_rare_class, squeezed
 from mdem_ref.experiments.experimenter import read_experimenter
 from mdem_ref.experiments.job import Job, read_job
 from mdem_ref.experiments.options import ReportOptions, WorkOptions

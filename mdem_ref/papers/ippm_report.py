@@ -21,7 +21,11 @@ from mdem_ref.reporting.charts.streams import window_size_chart
 from mdem_ref.reporting.document import Chart, Document, Table, brief, fixed, in_words, shortened
 from mdem_ref.reporting.table_options import Column
 from mdem_ref.reporting.tables.parts import LEARNER, class_notes, purge_tables, table_of
-from mdem_ref.reporting.tables.streams import crossing_findings, curve_values, window_size_columns
+from mdem_ref.reporting.tables.window_size import (
+    crossing_findings,
+    curve_values,
+    window_size_columns,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,7 @@ from mdem_ref.batch.outputs import check_files
 from mdem_ref.evaluation.crossval.run import Comparison
 from mdem_ref.evaluation.curves import Curves
 from mdem_ref.evaluation.prequential.design import StreamComparison
-from mdem_ref.evaluation.standings import Report, ShownAsTable
+from mdem_ref.evaluation.result_frames import Report, ShownAsTable
 from mdem_ref.evaluation.window_size import WindowSizing
 from mdem_ref.reporting.charts import PICTURES, drawn, save_chart
 from mdem_ref.reporting.document import Document
@@ -20,7 +20,8 @@ from mdem_ref.reporting.tables.comparison import comparison_document
 from mdem_ref.reporting.tables.curves import curves_document
 from mdem_ref.reporting.tables.grid import grid_document
 from mdem_ref.reporting.tables.models import explanation_document
-from mdem_ref.reporting.tables.streams import stream_document, window_size_document
+from mdem_ref.reporting.tables.streams import stream_document
+from mdem_ref.reporting.tables.window_size import window_size_document
 from mdem_ref.reporting.tables.wrong_labels import audit_document
 from mdem_ref.runtime.files import private_as, write_text
 

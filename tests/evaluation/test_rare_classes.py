@@ -120,6 +120,7 @@ def test_the_commands_name_the_class_that_was_rare_in_training(mdem, tmp_path):
         return done.stdout + done.stderr
 
     assert "The positive class is 'b'." in said("compare old.csv -l mdem1")
+    assert "Recall" in said("compare old.csv -l mdem1 --columns recall")
     assert "The positive class is 'a'." in said("stream new.csv -l mdem1 --positive a")
     trained, scored = said("train old.csv -l mdem2 -o m"), said("predict m new.csv")
     for metric in CLASS_METRICS:

@@ -9,7 +9,7 @@ from mdem_ref.data.reservoir import draw_reservoir
 from mdem_ref.evaluation.tally import Tally, roc_area
 from mdem_ref.evaluation.window_size import Line, Point, SizeCurve, calibrate
 from mdem_ref.learners.protocol import Prediction
-from mdem_ref.reporting.tables.streams import crossing_findings
+from mdem_ref.reporting.tables.window_size import crossing_findings
 from tests.streams import in_chunks, make_stream
 
 

@@ -9,7 +9,8 @@ from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.estimators import MDEM_LEARNERS
 from mdem_ref.learners.registry import create_learner
 from mdem_ref.papers import mdem as mdem_paper
-from mdem_ref.papers.mdem import SETTINGS, Setting, mdem_paper_document, share_of_best
+from mdem_ref.papers.mdem import SETTINGS, Setting
+from mdem_ref.papers.mdem_report import mdem_paper_document, share_of_best
 from mdem_ref.reporting.formats import render
 from tests.examples import make_examples
 

@@ -14,8 +14,9 @@ from mdem_ref import DataError, compare
 from mdem_ref.data.noise import Noise
 from mdem_ref.evaluation.crossval.design import CrossValidation
 from mdem_ref.evaluation.metrics import ACCURACY
+from mdem_ref.evaluation.result_frames import Report
 from mdem_ref.evaluation.results import LearnerResult
-from mdem_ref.evaluation.standings import Grid, Report
+from mdem_ref.evaluation.standings import Grid
 from mdem_ref.reporting.document import Best
 from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.results import document_of

@@ -26,11 +26,8 @@ from mdem_ref.reporting.formats import render
 from mdem_ref.reporting.table_options import TableOptions
 from mdem_ref.reporting.tables.curves import check_curve_columns, curves_document
 from mdem_ref.reporting.tables.grid import grid_document
-from mdem_ref.reporting.tables.streams import (
-    stream_document,
-    window_size_columns,
-    window_size_document,
-)
+from mdem_ref.reporting.tables.streams import stream_document
+from mdem_ref.reporting.tables.window_size import window_size_columns, window_size_document
 from tests.stored import STORED
 
 IRIS = ("compare", "arff/iris.arff", "--folds", "3")

@@ -36,7 +36,8 @@ def compare(
     from mdem_ref.data.noise import Noise
     from mdem_ref.evaluation.costs import with_costs_read
     from mdem_ref.evaluation.crossval.design import CrossValidation
-    from mdem_ref.evaluation.metrics import check_metrics, choose_metrics
+    from mdem_ref.evaluation.crossval.run import class_sizes
+    from mdem_ref.evaluation.metrics import check_metrics, choose_metrics, with_rare_class
     from mdem_ref.experiments.experimenter import results_arff
     from mdem_ref.reporting.formats.csv import csv_text
     from mdem_ref.reporting.tables.comparison import comparison_columns, comparison_document
@@ -48,7 +49,6 @@ def compare(
     options = with_costs_read(replace(options, noise=levels))
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
     design = CrossValidation.of(replace(options, noise=levels[0]))
-    output.tables.check(comparison_columns(metrics))
     lineup = design.lineup_of(options) if keep_going else []
 
     def load(source: str, entry: Entry) -> Examples:
@@ -65,6 +65,8 @@ def compare(
     # The files are read here, so that the log tells what became of each.
     if not (datasets := list(files.each(load, keep_going).values())):
         return
+    shown = with_rare_class(metrics, *map(class_sizes, datasets))
+    output.tables.check(comparison_columns(shown))
     keeps_all = bool(predictions or experimenter) or output.needs_scores
     with phase("cross-validating") as progress:
         keywords = options.keywords(predictions=keeps_all, progress=progress)

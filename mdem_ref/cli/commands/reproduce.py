@@ -81,7 +81,8 @@ def mdem(
 ) -> None:
     """The MDEM paper: 19 learners on 2, 3, 5 and 7 folds, plain and stratified."""
     from mdem_ref.data.selection import load_examples
-    from mdem_ref.papers.mdem import CHART_NAMES, mdem_paper_document, run_mdem_paper
+    from mdem_ref.papers.mdem import run_mdem_paper
+    from mdem_ref.papers.mdem_report import CHART_NAMES, mdem_paper_document
 
     require_extra("weka", "the MDEM paper's experiment")
     examples = load_examples(data, reading)

@@ -95,7 +95,7 @@ def calibrate(
     java: Java,
 ) -> None:
     """Choose IPPM's window from accuracy and time on samples."""
-    from mdem_ref.reporting.tables.streams import window_size_columns, window_size_document
+    from mdem_ref.reporting.tables.window_size import window_size_columns, window_size_document
 
     output.check([data, *options.noise_files])
     output.tables.check(window_size_columns(options.floor, options.rows))

@@ -28,8 +28,9 @@ from mdem_ref.evaluation.metrics import (
     with_rare_class,
 )
 from mdem_ref.evaluation.options import CompareOptions
+from mdem_ref.evaluation.result_frames import Result, data_frame
 from mdem_ref.evaluation.results import Failure, Part, Record, mean
-from mdem_ref.evaluation.standings import Result, Standings, data_frame, for_rare_class
+from mdem_ref.evaluation.standings import Standings, for_rare_class
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import compile_from_now

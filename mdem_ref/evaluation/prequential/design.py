@@ -20,8 +20,9 @@ from mdem_ref.evaluation.lineup import Entry, Learners
 from mdem_ref.evaluation.metrics import Metric, need_scores
 from mdem_ref.evaluation.options import AUTO, LONG_STREAM, PassOptions, StreamOptions
 from mdem_ref.evaluation.prequential.loop import PassRecord, Smoothing, StreamLoop
+from mdem_ref.evaluation.result_frames import Result, data_frame
 from mdem_ref.evaluation.results import LearnerResult, Part, mean
-from mdem_ref.evaluation.standings import Result, Standings, data_frame
+from mdem_ref.evaluation.standings import Standings
 from mdem_ref.evaluation.statistics import PairedTest
 from mdem_ref.io.limits import CHUNK_ROWS
 from mdem_ref.learners.baselines import MAJORITY, NO_CHANGE

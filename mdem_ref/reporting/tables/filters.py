@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mdem_ref.base.errors import plural
+from mdem_ref.evaluation.result_frames import data_frame
 from mdem_ref.evaluation.results import mean
-from mdem_ref.evaluation.standings import FilterEffect, Standings, data_frame, is_best
+from mdem_ref.evaluation.standings import FilterEffect, Standings, is_best
 from mdem_ref.evaluation.statistics import FEWEST_DATASETS, datasets_for_wilcoxon
 from mdem_ref.learners.filters import NO_FILTER
 from mdem_ref.reporting.document import Best, Table, fixed, in_words, over_datasets, p_value
