@@ -83,7 +83,8 @@ class EstimatorLearner(Learner):
             return EstimatorModel(estimator.fit(train, None), self.evolve)
         estimator = self.estimator(**train.schema.declared)
         rows = estimator._schema.encode(train.matrix, train.labels, train.weights, learn=True)
-        estimator.partial_fit(with_dates(rows, train.schema), None)
+        # `partial_fit` would also count the ranges, which only a saved model needs.
+        estimator._learn(estimator._schema, with_dates(rows, train.schema))
         if self.kind is AutoMDEM:  # It blends on first use, and that is training time.
             estimator.predict(train.matrix[:0])
         return EstimatorModel(estimator)

@@ -1,9 +1,8 @@
 """What the classifiers offer alike, and what the filters do; and the refusal of data too large."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import wraps
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -44,11 +43,6 @@ class Classifier(Estimator):
     _finds_infinities: ClassVar[bool] = False  # If so, encoding need not look for them.
     _implies_ranges: ClassVar[bool] = False  # If so, `_training_ranges` needs no count of its own.
     _leaves_out_ids: ClassVar[bool] = False  # If so, `fit` leaves out mostly distinct text.
-
-    def __init_subclass__(cls) -> None:
-        if merge := vars(cls).get("merge"):
-            cls.merge = _with_ranges(merge)  # type: ignore[attr-defined]
-        super().__init_subclass__()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Forget everything, and learn these rows. NaN or None is missing, in y too."""
@@ -100,6 +94,14 @@ class Classifier(Estimator):
                 X = stacked([X[:, : -len(words.attributes)], texts], axis=1)
             self._ranges = self._ranges.including(X, rows)
 
+    def _merged_ranges(self, other: "Classifier", places: list[int]) -> Ranges | None:
+        """The ranges of both, if they are known. `places` are these columns among the other's."""
+        mine, theirs = self._training_ranges(), other._training_ranges()
+        if not (mine and theirs and len(mine.low) == len(theirs.low)):
+            return None if self._schema.width else theirs
+        places = places[: len(mine.low)]  # Less any words'.
+        return mine.plus(theirs, places) if max(places) < len(places) else None
+
     @property
     @abstractmethod
     def _can_predict(self) -> bool:
@@ -108,28 +110,6 @@ class Classifier(Estimator):
     @abstractmethod
     def _learn(self, known: Schema, batch: Examples) -> None:
         """Add the batch to what was learned under `known`: nothing, if that has no columns."""
-
-
-def _with_ranges(merge: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """A classifier's `merge`, which then also fetches the learning states and joins the ranges."""
-
-    @wraps(merge)
-    def call(self: Classifier, other: Any) -> Any:
-        if not (isinstance(other, Classifier) and other._schema.width):
-            return merge(self, other)
-        self._require_learning_state()
-        other._require_learning_state()
-        was_empty = not self._schema.width
-        mine, theirs = self._training_ranges(), other._training_ranges()
-        merge(self, other)
-        self._ranges = theirs if was_empty else None
-        if mine and theirs and len(mine.low) == len(theirs.low):
-            places = self._schema.union(other._schema)[1][: len(mine.low)]  # Less any words'.
-            self._ranges = mine.plus(theirs, places) if max(places) < len(places) else None
-        self._outdate_facts()
-        return self
-
-    return call
 
 
 class ProbabilityClassifier(Classifier):

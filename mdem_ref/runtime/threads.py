@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
-from itertools import chain
 from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -108,23 +107,34 @@ class _ThisThread(threading.local):
 _this_thread = _ThisThread()
 
 
-def in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> list[R]:
-    """`work` of each piece, in order, on as many threads as pay for a kernel."""
-    if _this_thread.single or len(pieces) < 4 or (cores := usable_cores()) == 1:
+def in_threads(work: Callable[[T], R], pieces: Sequence[T], pays: bool = True) -> list[R]:
+    """`work` of each piece, in order: side by side, if the caller finds that starting threads pays.
+
+    The work itself starts no further threads.
+    """
+    threads = min(len(pieces), _MOST_KERNEL_THREADS) if pays and not _this_thread.single else 1
+    if threads < 2 or (threads := min(threads, usable_cores())) < 2:
         return [work(piece) for piece in pieces]
-    waiting = list(pieces)
+    waiting, results, errors = list(pieces), dict[int, R](), list[BaseException]()
     numbered = enumerate(waiting)  # The threads share it.
 
-    def share() -> Iterator[list[tuple[int, R]]]:
-        """One thread's results, sent at once: waking the caller for each would slow the work."""
-        yield [(number, work(piece)) for number, piece in numbered]
+    def share() -> None:
+        try:
+            with single_threaded():
+                results.update((number, work(piece)) for number, piece in numbered)
+        except BaseException as error:
+            waiting.clear()  # After an error or Ctrl-C, no thread takes another piece.
+            errors.append(error)
 
-    threads = min(cores, _MOST_KERNEL_THREADS, len(pieces) // 2)
-    try:
-        with ThreadPool(threads) as pool:
-            results = dict(chain.from_iterable(pool.results(share() for _ in range(threads))))
-    finally:
-        waiting.clear()  # After an error or Ctrl-C, no thread takes another piece.
+    # The caller works too. Otherwise two new threads tend to start on the one idle core.
+    others = [threading.Thread(target=share, daemon=True) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    share()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
     return [results[number] for number in range(len(pieces))]
 
 

@@ -19,6 +19,7 @@ from mdem_ref.methods.auto_mdem.sample import round_robin
 from mdem_ref.methods.auto_mdem.summary import ROWS_FOR_TREES, Summary
 from mdem_ref.methods.auto_mdem.training import GROUPS, TrainingData, log_softmax
 from mdem_ref.runtime.kernels import blocks, expect_work, hint_at_compiling
+from mdem_ref.runtime.threads import in_threads
 
 PENALTY = 5.0  # On the squared distance from equal weights. It decides while rows are few.
 REACH = 10  # How far past its range a number still counts, in mean gaps between training values.
@@ -34,7 +35,9 @@ MOST_SCORES = 4_000_000  # Rows × classes. With more, there is no booster.
 
 _EXPERTS = "naive", "linear", "quadratic", "kernel", "booster", "forest"
 _ROWS_AT_ONCE = 1024
+_CELLS_AT_ONCE, _MOST_STEPS = 2**18, 8  # Trees take several such steps of rows together.
 _SPARSE_CELLS_AT_ONCE = 2**21
+_WIDEST_FOR_THREADS = 2048  # Each thread holds a few arrays of its rows by so many values.
 _SLOW_CELLS = 200_000  # Of the large sample: about two seconds without numba.
 
 
@@ -128,15 +131,25 @@ class LeaveOneOutBlend(Fitted):
         """(rows, classes) for coded rows X. A class with no rows has 0."""
         probabilities = np.zeros((X.shape[0], self._width))
         most = _ROWS_AT_ONCE if isinstance(X, np.ndarray) else _SPARSE_CELLS_AT_ONCE // X.shape[1]
-        for rows in blocks(X.shape[0], min(most, _ROWS_AT_ONCE)):
+        step = max(min(most, _ROWS_AT_ONCE), 1)
+
+        def fill(rows: slice) -> None:
             block = dense(X[rows])
             within = block.clip(self._low, self._high)
-            bins = self._columns and self._columns.of(block)
-            scores = self._prior_shift + sum(
-                weight * expert.votes(bins if isinstance(expert, Booster | Forest) else within)
-                for weight, expert in zip(self.weights, self.experts.values(), strict=True)
+            bins: Any = self._columns and self._columns.of(block)
+            # Matrix products may round by the number of rows, so theirs stays the same.
+            votes = (
+                expert.votes(bins)
+                if isinstance(expert, Booster | Forest)
+                else np.vstack([expert.votes(within[part]) for part in blocks(len(block), step)])
+                for expert in self.experts.values()
             )
+            scores = self._prior_shift + sum(map(np.multiply, self.weights, votes))
             probabilities[rows, self._classes] = np.exp(log_softmax(np.atleast_2d(scores)))
+
+        steps = _CELLS_AT_ONCE // (step * (X.shape[1] + self._width))
+        pieces = blocks(X.shape[0], step * min(max(steps, 1), _MOST_STEPS))
+        in_threads(fill, pieces, X.shape[1] + self._width + self.rows_held <= _WIDEST_FOR_THREADS)
         return probabilities
 
 

@@ -8,7 +8,7 @@ The work is written twice: as loops for numba, and an array at a time for NumPy.
 """
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.methods.auto_mdem.columns import FOLDS, GAP, Bins, Columns
 from mdem_ref.methods.auto_mdem.fitted import Fitted
 from mdem_ref.methods.auto_mdem.packed import LEAF, PackedTrees, Tree
+from mdem_ref.methods.auto_mdem.sample import CELLS_FOR_THREADS
 from mdem_ref.methods.auto_mdem.training import (
     GROUPS,
     PROBABILITY_FLOOR,
@@ -26,6 +27,7 @@ from mdem_ref.methods.auto_mdem.training import (
 )
 from mdem_ref.methods.auto_mdem.tree import hashed
 from mdem_ref.runtime.kernels import helper, kernel
+from mdem_ref.runtime.threads import in_threads
 
 DEPTH = 6
 MOST_ROUNDS = 120
@@ -99,38 +101,43 @@ def boosted(
     to_beat = loss_of(np.exp(log_softmax(rivals - log_thinning)[np.arange(len(y)), y]))
     start = np.rint(SCORE * training.log_prior).astype(np.int32)
     weights = np.floor(training.weights * (ROW / training.weights.mean()) + 0.4999)
-    rate, boosters, bins = QUICK_RATE if len(groups) > QUICK_ROWS else RATE, [], []
-    for group in range(GROUPS):
+    rate = QUICK_RATE if len(groups) > QUICK_ROWS else RATE
+    pays = columns.plain.size > CELLS_FOR_THREADS
+
+    def rows_of(group: int) -> _Rows:
         left_out = groups == group
         folds = np.where(left_out, FOLDS, (training.hashes >> 8 * (group + 1)) % FOLDS)
         order = np.append(np.flatnonzero(~left_out), np.flatnonzero(left_out & judged))
-        learned = len(left_out) - np.count_nonzero(left_out)
-        rows = _Rows(
+        return _Rows(
             columns.of_sample(folds).take(order, axis=1),
             training.y[order],
             weights[order],
             start[:, None].repeat(len(order), axis=1),
-            np.empty((1 if len(start) == 2 else len(start), learned), np.int64),
+            np.empty((1 if len(start) == 2 else len(start), np.count_nonzero(~left_out)), np.int64),
             np.zeros(len(order), np.uint8),
         )
-        boosters.append(_rounds(rows, columns.nominal, group, rate))
-        bins.append(rows.bins[:, learned:])
 
-    trees, chances, best, rounds = [], np.empty(len(y)), np.inf, 1
-    for number in range(1, MOST_ROUNDS + 1):
-        for group, booster in enumerate(boosters):
-            tree, chances[own == group] = next(booster)
-            trees.append(tree)
-        if (loss := loss_of(chances)) < best - PROGRESS:
-            best, rounds = loss, number
+    parts = in_threads(rows_of, range(GROUPS), pays)
+    boosters = [_rounds(rows, columns.nominal, group, rate) for group, rows in enumerate(parts)]
+    trees, chances, best, rounds, number = [], np.empty(len(y)), np.inf, 1, 0
+    while number < (last := min(rounds + PATIENCE, MOST_ROUNDS)):
+        # The boosters need not wait for each other before the first round that could be the last.
+        ahead = (min(last, TRIAL_ROUNDS) if number < TRIAL_ROUNDS else last) - number
+        for grown in zip(
+            *in_threads(list, [islice(b, ahead) for b in boosters], pays), strict=True
+        ):
+            number += 1
+            for group, (tree, found) in enumerate(grown):
+                chances[own == group] = found
+                trees.append(tree)
+            if (loss := loss_of(chances)) < best - PROGRESS:
+                best, rounds = loss, number
         if number == TRIAL_ROUNDS and best > TRIAL_LOSS * max(to_beat, 0):
             return None
-        if number - rounds == PATIENCE:
-            break
     expert = Booster(start / SCORE + log_thinning, trees[: rounds * GROUPS])
     votes = np.empty(rivals.shape)
-    for group in range(GROUPS):
-        votes[own == group] = expert.votes(bins[group], group)
+    for group, rows in enumerate(parts):
+        votes[own == group] = expert.votes(rows.bins[:, rows.slopes.shape[1] :], group)
     return expert, votes
 
 
@@ -157,7 +164,7 @@ def _rounds(rows: _Rows, nominal: Bools, group: int, rate: float) -> Iterator[tu
         values = np.rint(rate * SCORE * steps).astype(np.int64)
         correct(rows, values, _ODDS, chances)
         leaves, inner = np.flatnonzero(column == LEAF), np.flatnonzero(column != LEAF)
-        yield Tree(column, low[inner], high[inner], 0 * leaves, values.T[leaves]), chances
+        yield Tree(column, low[inner], high[inner], 0 * leaves, values.T[leaves]), chances.copy()
 
 
 def _correct_by_arrays(rows: _Rows, values: Ints, table: Floats, chances: Floats) -> None:
@@ -250,16 +257,21 @@ def _grow(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
     bins, _, _, _, slopes, nodes = rows
     target, columns, highest, nominal, draws = search
     column, low, high, own = splits[0], splits[1], splits[2], slopes[target]
-    table, best = np.zeros((_NODES // 2, GAP + 2), np.int64), np.full(_NODES, LEAST_GAIN)
-    left, wholes, level, end = np.arange(_NODES), np.zeros(_NODES, np.int64), 0, 1
-    nodes[:] = 0
+    tables, wholes = np.zeros((2, _NODES // 2, GAP + 2), np.int64), np.zeros(_NODES, np.int64)
+    best, level, end = np.full(_NODES, LEAST_GAIN), 0, 1
+    for i in range(len(nodes)):
+        nodes[i] = 0
     for tried in columns:
-        for j in tried:
-            values = bins[j]
-            for i in range(len(own)):
-                table[nodes[i], values[i]] += own[i]
+        for turn in range(len(tried)):
+            j, table = tried[turn], tables[turn % 2]
+            if turn % 2 == 0:  # Two columns share a pass over the rows.
+                values, others, second = bins[j], bins[tried[(turn + 1) % len(tried)]], tables[1]
+                for i in range(len(own)):
+                    at, slope = nodes[i], own[i]
+                    table[at, values[i]] += slope
+                    second[at, others[i]] += slope
             for node in range(level, end):
-                if j == tried[0]:
+                if turn == 0:
                     for b in range(highest[j] + 1):
                         wholes[node] += table[node, b]
                 whole, right = wholes[node], 0
@@ -270,7 +282,7 @@ def _grow(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
                     right = table[node, b] + (0 if nominal[j] else right)
                     table[node, b] = 0
                     total, side = whole & _CURVATURE, right & _CURVATURE
-                    if min(side, total - side) < ROW:
+                    if side < ROW or total - side < ROW:
                         continue
                     gain = _worth(whole - right) + _worth(right) - unsplit
                     if gain > best[node]:
@@ -280,14 +292,16 @@ def _grow(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
         children = end
         for node in range(level, children):
             if column[node] != LEAF:
-                left[node], end = end, end + 2
+                # All in bytes, so that a vector takes 32 rows.
+                values, span = bins[column[node]], np.uint8(high[node] - low[node])
+                least, to_left, to_right = low[node], np.uint8(end), np.uint8(end + 1)
+                for i in range(len(nodes)):
+                    child = to_right if np.uint8(values[i] - least) <= span else to_left
+                    nodes[i] = child if nodes[i] == np.uint8(node) else nodes[i]
+                end += 2
         if end == children:
             break
         level = children
-        for i in range(len(nodes)):
-            at = nodes[i]
-            value = bins[np.uint32(max(column[at], 0)), i]
-            nodes[i] = left[at] + ((low[at] <= value) & (value <= high[at]))
     for c in range(len(slopes)):
         for i in range(len(own)):
             sums[c, nodes[i]] += slopes[c, i]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.methods.auto_mdem.fitted import Fitted
 from mdem_ref.methods.auto_mdem.training import TrainingData
+from mdem_ref.runtime.kernels import kernel, kernel_input
 
 Bins = NDArray[np.uint8]  # (columns, rows)
 
@@ -88,17 +89,35 @@ class Columns(Fitted):
         flags = np.isnan(X.T[self._flagged]).astype(np.float64)
         dates = numbers[self._numeric.searchsorted(self._calendar[:, 0])]
         calendar = map(_calendar_part, dates, self._calendar[:, 1])
-        codes = np.nan_to_num(X.T[self._labelled], nan=-1).astype(np.int64)
-        looked_up = (table[own] for table, own in zip(self._tables, codes, strict=True))
+        codes = {j: np.fmax(X[:, j], -1).astype(np.int64) for j in set(self._labelled.tolist())}
+        looked_up = (table[codes[j]] for table, j in zip(self._tables, self._labelled, strict=True))
         return [*numbers, *flags, *calendar, *looked_up]
 
     def _binned(self, columns: list[Floats], chosen: Bools) -> Bins:
         bins = np.empty((chosen.sum(), len(columns[0])), np.uint8)
+        find = _find_bins.choose(bins.size // 8)
         for row, place in zip(bins, np.flatnonzero(chosen), strict=True):
-            values = columns[self._used[place]]
-            row[:] = self._edges[place].searchsorted(values)
-            row[np.isnan(values)] = GAP
+            find(self._edges[place], kernel_input(columns[self._used[place]]), row)
         return bins
+
+
+def _find_bins_by_arrays(edges: Floats, values: Floats, bins: Bins) -> None:
+    bins[:] = edges.searchsorted(values)
+    bins[np.isnan(values)] = GAP
+
+
+@kernel(plain=_find_bins_by_arrays, scalar=True)
+def _find_bins(edges: Floats, values: Floats, bins: Bins) -> None:
+    """Count the edges below each value. All values take each step together, with no branch."""
+    for i in range(len(values)):
+        bins[i] = 0
+    for bit in range(7, -1, -1):
+        step = (1 << bit) - 1
+        for i in range(len(values) if step < len(edges) else 0):
+            place = min(bins[i] + step, len(edges) - 1)
+            bins[i] |= np.int64(edges[np.uint64(place)] < values[i]) << bit
+    for i in range(len(values)):
+        bins[i] = min(bins[i], len(edges)) if values[i] == values[i] else GAP
 
 
 def _label_bins(counts: Floats) -> Floats:

@@ -108,6 +108,8 @@ class AutoMDEM(ProbabilityClassifier):
                 mine, theirs = getattr(self, name), getattr(other, name)
                 raise DataError(f"{name} is {mine} in one model and {theirs} in the other.")
         if other._schema.width:
+            self._require_learning_state()
+            other._require_learning_state()
             schema, places = self._schema.union(other._schema)
             summary, waiting = self._moved_to(schema)
             later = Recoding(other._schema, schema, places).summary(other._whole())
@@ -116,6 +118,8 @@ class AutoMDEM(ProbabilityClassifier):
             if not both.large and (summary.large or later.large) and both.rows > ROWS_FOR_TREES:
                 note(f"one model has sample_size={SAMPLE_SIZE}, so the merged one grows no trees.")
             self.sample_size = self.sample_size or other.sample_size
+            self._ranges = self._merged_ranges(other, places)
+            self._outdate_facts()
             self._keep(schema, both)
         return self
 

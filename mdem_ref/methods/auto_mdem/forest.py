@@ -9,8 +9,10 @@ from mdem_ref.methods.auto_mdem.columns import GAP, Bins
 from mdem_ref.methods.auto_mdem.fitted import Fitted
 from mdem_ref.methods.auto_mdem.moments import ratio
 from mdem_ref.methods.auto_mdem.packed import LEAF, PackedTrees, Tree
+from mdem_ref.methods.auto_mdem.sample import CELLS_FOR_THREADS
 from mdem_ref.methods.auto_mdem.training import GROUPS, TrainingData
 from mdem_ref.methods.auto_mdem.tree import grown_tree, hashed
+from mdem_ref.runtime.threads import in_threads
 
 SHARE_FLOOR = 0.03  # Added to each share of the votes: a few trees' worth.
 
@@ -45,19 +47,21 @@ def random_trees(
         key, used = hashed(GROUPS, number), groups != number % GROUPS
         used[light] &= hashed(hashed(key, -2), light) / 2**32 < chances[light]
         rows = np.flatnonzero(used) if used.any() else np.arange(len(used))
-        column, value, left, start, size, rows, _ = grown_tree(
+        column, value, left, start, size, order, _ = grown_tree(
             bins, nominal, training.y, rows, key, tries
         )
-        draws = hashed(hashed(key, -3), np.arange(len(column)))
         splits, leaves = np.flatnonzero(column != LEAF), np.flatnonzero(column == LEAF)
         # A gap goes the way of a random row of the node, so the forest averages over both sides.
-        gap_left = draws[splits] % size[splits] < size[left[splits]]
+        gap_left = hashed(hashed(key, -3), splits) % size[splits] < size[left[splits]]
         is_label, cuts = nominal[column[splits]], value[splits]
-        # A leaf names the class of one of its rows, drawn by weight.
-        before = np.append(0, weights[rows].cumsum())
-        low, high = before[start[leaves]], before[start[leaves] + size[leaves]]
-        drawn = before.searchsorted(low + draws[leaves] % (high - low), "right") - 1
         ranges = cuts + ~is_label, np.where(is_label, cuts, GAP - gap_left)
-        return Tree(column, *ranges, training.y[rows[drawn]], np.ones((len(leaves), 1), np.int8))
+        # A leaf names the class of one of its rows, drawn by weight. Most have just one class.
+        y, first, end = training.y[order], start[leaves], start[leaves] + size[leaves]
+        mixed = np.flatnonzero(y[first] != y[end - 1])
+        before = np.append(0, weights[order].cumsum())
+        low, high = before[first[mixed]], before[end[mixed]]
+        tickets = low + hashed(hashed(key, -3), leaves[mixed]) % (high - low)
+        first[mixed] = before.searchsorted(tickets, "right") - 1
+        return Tree(column, *ranges, y[first], np.ones((len(leaves), 1), np.int8))
 
-    return list(map(tree, numbers))
+    return in_threads(tree, numbers, bins.size > CELLS_FOR_THREADS)

@@ -186,8 +186,9 @@ class CoMoments:
             values = all_values[own]
             share = ratio(weights[own], weights[own].sum())
             mean[label] = share @ values
-            residuals = (values - mean[label]) * np.sqrt(share)[:, None]
-            covariance[label] = residuals.T @ residuals
+            values -= mean[label]
+            values *= np.sqrt(share)[:, None]
+            covariance[label] = values.T @ values
         return cls(features, mean, covariance)
 
     def moved(self, old: Marginals, new: Marginals) -> Self:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from mdem_ref.base.arrays import Ints
 from mdem_ref.methods.auto_mdem.columns import GAP, Bins
 from mdem_ref.methods.auto_mdem.fitted import Fitted
-from mdem_ref.runtime.kernels import kernel
+from mdem_ref.runtime.kernels import kernel, kernel_input
 
 LEAF = -1
-_STEPS_AT_ONCE = 6
+_NEAR = 255  # The first nodes of a tree, which a byte can number.
+_STEPS_AT_ONCE = 4
 
 
 class Tree(NamedTuple):
@@ -59,12 +60,12 @@ class PackedTrees(Fitted):
         """Raises ValueError unless every path ends in a leaf, as the kernel checks no index."""
         splits = np.flatnonzero(self._column != LEAF)
         leaves, ends = np.flatnonzero(self._column == LEAF), self.sizes.cumsum()
-        trees = ends.searchsorted(splits, "right")
-        children = trees + 1 + 2 * np.arange(len(splits))
+        counts = np.diff(splits.searchsorted(ends), prepend=0)
+        children = np.arange(len(ends)).repeat(counts) + 1 + 2 * np.arange(counts.sum())
         if not (
-            np.array_equal(2 * np.bincount(trees, minlength=len(ends)) + 1, self.sizes)
-            and (children > splits).all()
+            np.array_equal(2 * counts + 1, self.sizes)
             and ends[-1] == len(self._column)
+            and (children > splits).all()
             and self._first.shape == leaves.shape == self._values.shape[:-1]
         ):
             raise ValueError("its trees are not whole")
@@ -88,16 +89,16 @@ class PackedTrees(Fitted):
         if self._needs[0] > len(bins) or self._needs[1] > classes:
             raise ValueError("its trees do not fit its columns and classes")
         sums = np.zeros((bins.shape[1], classes), np.int64)
-        roots = (self.sizes.cumsum() - self.sizes)[trees].copy()
-        add = _add_leaves.choose(len(sums) * len(roots))
-        add(np.ascontiguousarray(bins.T), roots, self._nodes, sums)
+        spans = np.column_stack([self.sizes.cumsum() - self.sizes, self.sizes])[trees].copy()
+        add = _add_leaves.choose(bins.shape[1] * len(spans))
+        add(kernel_input(bins), kernel_input(bins.T), spans, self._nodes, sums)
         return sums
 
 
-def _add_leaves_by_levels(rows: Bins, roots: Ints, nodes: _Nodes, sums: Ints) -> None:
+def _add_leaves_by_levels(bins: Bins, rows: Bins, spans: Ints, nodes: _Nodes, sums: Ints) -> None:
     left, tests, leaf, first, values = nodes
     everyone = np.arange(len(rows))
-    for some in np.array_split(roots, len(roots) * len(rows) // 2**16 + 1):
+    for some in np.array_split(spans[:, 0], len(spans) * len(rows) // 2**16 + 1):
         starts, at = np.tile(everyone * rows.shape[1], len(some)), some.repeat(len(rows))
         moving = np.arange(len(at))
         while len(moving):
@@ -112,29 +113,48 @@ def _add_leaves_by_levels(rows: Bins, roots: Ints, nodes: _Nodes, sums: Ints) ->
 
 
 @kernel(plain=_add_leaves_by_levels)
-def _add_leaves(rows: Bins, roots: Ints, nodes: _Nodes, sums: Ints) -> None:
-    """Rows go down a tree side by side, with no branch, so none waits for another's memory."""
+def _add_leaves(bins: Bins, rows: Bins, spans: Ints, nodes: _Nodes, sums: Ints) -> None:
+    """`rows` are the `bins` transposed, and `spans` each tree's root and size.
+
+    Each of a tree's first nodes splits all the rows in one sweep, 32 bytes to a vector. Below
+    those, rows go down side by side, with no branch, so none waits for another's memory.
+    """
     left, tests, leaf, first, values = nodes
+    near, ends = np.empty(len(rows), np.uint8), np.empty(len(rows), np.uint32)
     at, moving = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
-    for root in roots:
-        count = len(rows)
-        for place in range(count):
-            at[place], moving[place] = root, place
+    for tree in range(len(spans)):
+        root, size = spans[tree, 0], spans[tree, 1]
+        for i in range(len(rows)):
+            near[i] = 0
+        for node in range(size if size < _NEAR else _NEAR):
+            test, child = tests[root + node], left[root + node] - root
+            if node < child < _NEAR:
+                column, span = bins[test >> 16], np.uint8(test >> 8)
+                to_left, to_right = np.uint8(child), np.uint8(child + 1)
+                for i in range(len(rows)):
+                    side = to_right if np.uint8(column[i] - test) <= span else to_left
+                    near[i] = side if near[i] == np.uint8(node) else near[i]
+        for i in range(len(rows)):
+            ends[i] = at[i] = root + near[i]
+            moving[i] = i
+        count = len(rows) if size > _NEAR else 0
         while count:
             for _ in range(_STEPS_AT_ONCE):
                 for place in range(count):
-                    node = at[place]
-                    test = tests[node]
+                    here = at[place]
+                    test = tests[here]
                     offset = np.uint8(rows[moving[place], np.uint32(test >> 16)] - test)
-                    at[place] = left[node] + (offset <= np.uint8(test >> 8))
+                    at[place] = left[here] + (offset <= np.uint8(test >> 8))
             still = 0
             for place in range(count):
-                node, row = at[place], moving[place]
-                if tests[node] == GAP << 8:
-                    own = leaf[node]
-                    for c in range(values.shape[1]):
-                        sums[row, np.uint32(first[own] + c)] += values[own, c]
-                else:
-                    at[still], moving[still] = node, row
-                    still += 1
+                here, row = at[place], moving[place]
+                ends[row], at[np.uint32(still)], moving[np.uint32(still)] = here, here, row
+                still += left[here] > here
             count = still
+        for i in range(len(rows)):
+            own = leaf[ends[i]]
+            if values.shape[1] == 1:  # The compiler then makes a much shorter loop.
+                sums[i, np.uint32(first[own])] += values[own, 0]
+                continue
+            for c in range(values.shape[1]):
+                sums[i, np.uint64(first[own] + c)] += values[own, c]

@@ -9,7 +9,7 @@ In a model that forgets, priorities fade with the weights.
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,9 @@ from mdem_ref.base.sparse import Sparse, entries
 LARGEST_HASH = 2**53 - 1  # Any reader of JSON keeps such a number whole.
 MOST_ROWS = 100_000  # In a large sample.
 MOST_VALUES = 3_000_000  # Its rows × attributes: 24 MB.
+CELLS_FOR_THREADS = 50_000  # Work on fewer values than this is mostly the interpreter's.
 _MOST_WAITING = 8_000
+_FEW_TO_SORT = 1000
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,12 @@ class Sample:
 
     def drawn(self, size: int) -> Self:
         """Cut down to `size` distinct rows by their priorities."""
-        order = np.lexsort((self.hashes, self.y))
+        order = _by_class(self.y, self.hashes)
         new = np.diff(self.hashes[order], prepend=-1) | np.diff(self.y[order], prepend=-1)
         starts = np.flatnonzero(new)
         first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
         priorities = np.log(weights) - np.log(self.hashes[first] + 1.0)
-        best_first = np.lexsort((-priorities, self.y[first]))
+        best_first = _by_class(self.y[first], -priorities)
         kept = best_first[round_robin(self.y[first], size)]
         return replace(self.take(first[kept]), weights=weights[kept])
 
@@ -110,9 +112,22 @@ def large_sample_size(attributes: int) -> int:
     return min(MOST_ROWS, MOST_VALUES // max(attributes, 1))
 
 
+def _by_class(y: Ints, keys: NDArray[Any]) -> Ints:
+    """`np.lexsort((keys, y))`, by NumPy's unstable sorts, which are several times as fast."""
+    bits = len(y).bit_length()
+    if len(y) < _FEW_TO_SORT or int(y.max()).bit_length() + 2 * bits > 63:
+        return np.lexsort((keys, y))
+    order = keys.argsort()
+    rising = keys[order]
+    ranks = np.append(0, rising[1:] != rising[:-1]).cumsum()
+    packed: Ints = np.sort((y[order] << bits | ranks) << bits | order)
+    return packed & ((1 << bits) - 1)
+
+
 def round_robin(sorted_y: Ints, size: int) -> Bools:
     """A mask of `size` rows, taken from the classes in turn, and of at least one from each."""
-    ranks = np.arange(len(sorted_y)) - np.searchsorted(sorted_y, sorted_y)
+    sizes = np.bincount(sorted_y)
+    ranks = np.arange(len(sorted_y)) - (sizes.cumsum() - sizes).repeat(sizes)
     kept: Bools = ranks == 0
     kept[np.argsort(ranks, kind="stable")[:size]] = True
     return kept
@@ -123,10 +138,11 @@ def dense_hashes(X: Floats, schema: Schema) -> Ints:
     values = canonical(X)
     for attribute, labels in enumerate(schema.labels):
         if labels is not None and not labels.closed:  # Its codes may change as labels arrive.
-            known = np.isfinite(values[:, attribute])
-            codes, places = np.unique(values[known, attribute], return_inverse=True)
-            texts = (ascii(labels[int(code)]).encode() for code in codes)
-            values[known, attribute] = np.fromiter(map(zlib.crc32, texts), np.float64)[places]
+            codes = np.fmax(X[:, attribute], -1).astype(np.int64)
+            present = np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()
+            table = np.full(len(labels) + 1, np.inf)
+            table[present] = [zlib.crc32(ascii(labels[code]).encode()) for code in present]
+            values[:, attribute] = table[codes]
     salts = mixed(np.arange(1, X.shape[1] + 1, dtype=np.uint64))
     hashes = mixed(mixed(values.view(np.uint64) + salts).sum(axis=1))
     return hashes.view(np.int64) & LARGEST_HASH

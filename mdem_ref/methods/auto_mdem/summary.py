@@ -1,7 +1,8 @@
 """All that AutoMDEM keeps of its training rows, and how that is learned, recoded and saved."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from operator import call
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mdem_ref.base.schema import Schema
 from mdem_ref.base.sparse import Sparse, dense, extremes, missing_counts
 from mdem_ref.methods.auto_mdem.moments import CoMoments, Marginals, features_of, ratio, too_wide
 from mdem_ref.methods.auto_mdem.sample import (
+    CELLS_FOR_THREADS,
     LARGEST_HASH,
     LargeSample,
     Sample,
@@ -22,6 +24,7 @@ from mdem_ref.methods.mdem.indicators import Indicators
 from mdem_ref.methods.mdem.kernels import Moments
 from mdem_ref.methods.mdem.sparse import summarise
 from mdem_ref.runtime.kernels import blocks
+from mdem_ref.runtime.threads import in_threads
 
 MOST_CELLS = 20_000_000
 SAMPLE_SIZE = 400
@@ -69,32 +72,42 @@ class Summary:
             return self
         rows = replace(rows, weights=rows.weights * self._fading(np.arange(len(rows))[::-1]))
         nominal = {attribute: table.shape[1] for attribute, table in self.marginals.labels.items()}
-        marginals = Marginals.of(rows.X, rows.y, rows.weights, len(self.marginals.weight), nominal)
-        comoments = self.comoments and CoMoments.of(rows.X, rows.y, rows.weights, marginals)
-        later = replace(self, rows=len(rows), marginals=marginals, comoments=comoments, sample=rows)
-        return self._merged(later, rows)
+
+        def moments() -> dict[str, Any]:
+            X, y, weights = rows.X, rows.y, rows.weights
+            marginals = Marginals.of(X, y, weights, len(self.marginals.weight), nominal)
+            comoments = self.comoments and CoMoments.of(X, y, weights, marginals)
+            return self._moments_with(len(rows), marginals, comoments)
+
+        halves = moments, lambda: self._samples_with(len(rows), rows, rows)
+        first, second = in_threads(call, halves, rows.X.size > CELLS_FOR_THREADS)
+        return replace(self, **first, **second)
 
     def merged(self, later: Self) -> Self:
         """With the rows of `later` too, as if they had come after these."""
-        return self._merged(later, later.large.drawn if later.large else None)
+        moments = self._moments_with(later.rows, later.marginals, later.comoments)
+        large = later.large.drawn if later.large else None
+        return replace(self, **moments, **self._samples_with(later.rows, later.sample, large))
 
-    def _merged(self, later: Self, large_rows: Sample | None) -> Self:
-        fading = float(self._fading(np.array(later.rows)))
-        marginals, comoments = later.marginals, later.comoments
+    def _moments_with(
+        self, rows: int, later: Marginals, theirs: CoMoments | None
+    ) -> dict[str, Any]:
+        marginals, comoments = later, theirs
         if self.rows:
-            marginals, comoments = self.marginals.faded(fading).merged(later.marginals), None
-            if self.comoments and later.comoments and not too_wide(marginals):
+            faded = self.marginals.faded(float(self._fading(np.array(rows))))
+            marginals, comoments = faded.merged(later), None
+            if self.comoments and theirs and not too_wide(marginals):
                 comoments = self.comoments.moved(self.marginals, marginals).merged(
-                    later.comoments.moved(later.marginals, marginals),
-                    ratio(later.marginals.weight, marginals.weight),
+                    theirs.moved(later, marginals), ratio(later.weight, marginals.weight)
                 )
-        both = replace(self.sample, weights=self.sample.weights * fading).joined(later.sample)
-        sample = both.take(both.weights > 0).drawn(self.sample_size)
+        return {"rows": self.rows + rows, "marginals": marginals, "comoments": comoments}
+
+    def _samples_with(self, rows: int, later: Sample, large_rows: Sample | None) -> dict[str, Any]:
+        weights = self.sample.weights * float(self._fading(np.array(rows)))
+        both = replace(self.sample, weights=weights).joined(later)
+        both = both if both.weights.all() else both.take(both.weights > 0)
         large = self.large.joined(large_rows) if self.large and large_rows is not None else None
-        rows = self.rows + later.rows
-        return type(self)(
-            self.sample_size, self.half_life, rows, marginals, comoments, sample, large
-        )
+        return {"sample": both.drawn(self.sample_size), "large": large}
 
     def _fading(self, age: Ints) -> Floats:
         return np.exp2(-age / (self.half_life or np.inf))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
-from mdem_ref.methods.auto_mdem.columns import Bins
+from mdem_ref.methods.auto_mdem.columns import GAP, Bins
 from mdem_ref.methods.auto_mdem.packed import LEAF
 from mdem_ref.runtime.kernels import helper, kernel
 
@@ -38,7 +38,7 @@ class GrownTree(NamedTuple):
     left: Ints  # The right child is the next node.
     start: Ints  # The node's training rows are rows[start : start + size].
     size: Ints
-    rows: Ints
+    rows: NDArray[np.uint32]
     key: int
 
 
@@ -48,6 +48,7 @@ class _Growth(NamedTuple):
     y: Ints
     order: Ints  # In which a node tries the columns, from a random start.
     tries: int
+    scratch: NDArray[np.uint32]  # (2, rows)
 
 
 def _ranges(starts: NDArray[Any], sizes: Ints) -> Ints:
@@ -65,17 +66,17 @@ def grown_tree(
     """
     order = np.argsort(hashed(hashed(key, -1), np.arange(len(columns))), kind="stable")
     column, value, left, start, size = np.zeros((5, 2 * len(rows) + 1), np.int64)
-    size[0], rows = len(rows), rows.copy()
-    room = GrownTree(column, value, left, start, size, rows, key)
+    size[0], own = len(rows), rows.astype(np.uint32)
+    growth = _Growth(columns, nominal, y, order, tries, np.empty((2, len(rows)), np.uint32))
     grow = _grow.choose(len(rows) * (tries + 2) * _STEPS_PER_TRY)
-    nodes = grow(_Growth(columns, nominal, y, order, tries), room)
+    nodes = grow(growth, GrownTree(column, value, left, start, size, own, key))
     return GrownTree(
-        column[:nodes], value[:nodes], left[:nodes], start[:nodes], size[:nodes], rows, key
+        column[:nodes], value[:nodes], left[:nodes], start[:nodes], size[:nodes], own, key
     )
 
 
 def _grow_by_levels(growth: _Growth, tree: GrownTree) -> int:
-    columns, nominal, y, order, tries = growth
+    columns, nominal, y, order, tries, _ = growth
     column, value, left, start, size, rows, key = tree
     column[:] = LEAF
     level, nodes = np.zeros(1, np.int64), 1
@@ -117,10 +118,10 @@ def _grow_by_levels(growth: _Growth, tree: GrownTree) -> int:
 class _Nodes:
     """The rows of several nodes, end to end. A run is the rows of one class in one node."""
 
-    def __init__(self, rows: Ints, y: Ints, starts: Ints, sizes: Ints) -> None:
+    def __init__(self, rows: NDArray[Any], y: Ints, starts: Ints, sizes: Ints) -> None:
         self.sizes, self._firsts = sizes, sizes.cumsum() - sizes
         self.places = _ranges(starts, sizes)
-        self.rows = rows[self.places]
+        self.rows = rows[self.places].astype(np.int64)
         opens_run = np.diff(y[self.rows], prepend=-1) != 0
         opens_run[self._firsts] = True
         self._runs = np.flatnonzero(opens_run)
@@ -156,88 +157,98 @@ class _Nodes:
 
 
 @helper
-def _purity(values: Bins, run_ends: Ints, runs: int, is_label: bool, cut: int) -> float:
-    """Each side's squared class counts over its size: the more, the less Gini impurity.
-
-    It is 0 if a side is empty.
-    """
-    begin = rights = right_squares = left_squares = 0
-    for run in range(runs):
-        right, own = 0, values[begin : run_ends[run]]
-        for place in range(len(own)):
-            right += own[place] == cut if is_label else own[place] > cut
-        rights += right
-        right_squares += right * right
-        left_squares += (len(own) - right) * (len(own) - right)
-        begin = run_ends[run]
-    if rights in (0, begin):
-        return 0.0
-    return left_squares / (begin - rights) + right_squares / rights
+def _goes_right(value: np.uint8, is_label: bool, cut: int) -> Any:
+    """In one comparison for either kind of column: below the range, the difference wraps round."""
+    return np.uint64(np.int64(value) - (cut + 1 - is_label)) <= np.uint64(0 if is_label else GAP)
 
 
 @helper
-def _partition(rows: Ints, values: Bins, is_label: bool, cut: int, spare: Ints) -> int:
+def _random_cut(values: Bins, rows: NDArray[Any], is_label: bool, bits: int) -> Any:
+    """One of the rows' labels, or a bin among theirs."""
+    if is_label:
+        return np.int64(values[rows[np.uint32(bits) % np.uint32(len(rows))]])
+    low, high = np.int64(GAP), np.int64(0)
+    for place in range(len(rows)):
+        value = np.int64(values[rows[place]])
+        low, high = value if value < low else low, value if value > high else high
+    return low + ((high - low) * bits >> 32)
+
+
+@helper
+def _purity(rights: NDArray[Any], run_ends: NDArray[Any], runs: int) -> float:
+    """Each side's squared class counts over its size: the more, the less Gini impurity.
+
+    `rights` counts the rows that go right, up to each row.
+    """
+    begin = before = right_squares = left_squares = np.int64(0)
+    for run in range(runs):
+        end = np.int64(run_ends[run])
+        right = np.int64(rights[np.uint64(end - 1)]) - before
+        right_squares += right * right
+        left_squares += (end - begin - right) * (end - begin - right)
+        begin, before = end, before + right
+    return float(left_squares / (begin - before) + right_squares / before)
+
+
+@helper
+def _partition(rows: NDArray[Any], values: Bins, is_label: bool, cut: int, spare: Any) -> int:
     """Put the rows that go left first, keep the order on each side, and count the left ones."""
     lefts = rights = 0
     for place in range(len(rows)):
         row = rows[place]
-        right = values[row] == cut if is_label else values[row] > cut
-        rows[lefts] = spare[rights] = row
+        right = _goes_right(values[row], is_label, cut)
+        rows[np.uint64(lefts)] = spare[np.uint64(rights)] = row
         lefts += 1 - right
         rights += right
     for place in range(rights):
-        rows[lefts + place] = spare[place]
+        rows[np.uint64(lefts + place)] = spare[place]
     return lefts
 
 
-@helper
-def _random_cut(source: Bins, rows: Ints, is_label: bool, bits: int, values: Bins) -> Any:
-    """Copy the rows' values from `source` to `values`, and pick a label or a bin among them."""
-    low = high = source[rows[0]]
-    for place in range(len(rows)):
-        values[place] = number = source[np.uint64(rows[place])]
-        low, high = min(low, number), max(high, number)
-    if is_label:
-        return values[bits % len(rows)]
-    return np.uint8(low + (np.int64(high - low) * bits >> 32))
-
-
-@kernel(plain=_grow_by_levels)
+@kernel(plain=_grow_by_levels, scalar=True)
 def _grow(growth: _Growth, tree: GrownTree) -> int:
-    """Fill in a tree that has only its root, and return its number of nodes."""
-    columns, nominal, y, order, tries = growth
+    """Fill in a tree that has only its root, and return its number of nodes.
+
+    Most nodes have few rows, and their time goes on leaving loops. So there are few loops.
+    """
+    columns, nominal, y, order, tries, scratch = growth
     column, value, left, start, size, rows, key = tree
-    values, scratch = np.empty(len(rows), np.uint8), np.empty(len(rows), np.int64)
-    depth = np.zeros(len(column), np.int64)
-    node, nodes = -1, 1
+    run_ends, rights = scratch[0], scratch[1]
+    node, nodes, depth, level_end = -1, 1, 0, 1
     while node + 1 < nodes:
         node += 1
+        if node == level_end:
+            depth, level_end = depth + 1, nodes
         column[node] = LEAF
         own = rows[start[node] : start[node] + size[node]]
-        if y[own[0]] == y[own[-1]] or depth[node] == DEEPEST:
+        if y[own[0]] == y[own[-1]] or depth == DEEPEST:
             continue
-        runs = 0
-        for place in range(1, len(own)):
-            scratch[runs] = place
-            runs += y[own[place]] != y[own[place - 1]]
-        scratch[runs] = len(own)
+        runs, latest = 0, y[own[0]]
+        for place in range(len(own)):
+            run_ends[np.uint64(runs)], label = place, y[own[place]]
+            runs, latest = runs + (label != latest), label
+        run_ends[runs] = len(own)
         node_key, best, tried = hashed(key, node), 0.0, 0
         for turn in range(len(order)):
-            candidate = order[(node_key + turn) % len(order)]
-            is_label = nominal[candidate]
-            cut = _random_cut(columns[candidate], own, is_label, hashed(node_key, turn), values)
-            purity = _purity(values, scratch, runs + 1, is_label, cut)
+            candidate = order[np.uint64(node_key + turn) % np.uint64(len(order))]
+            values, is_label, count = columns[candidate], nominal[candidate], 0
+            cut = _random_cut(values, own, is_label, hashed(node_key, turn))
+            for place in range(len(own)):
+                count += _goes_right(values[own[place]], is_label, cut)
+                rights[place] = count
+            if not 0 < count < len(own):
+                continue
+            purity = _purity(rights, run_ends, runs + 1)
             if purity > best:
                 best, column[node], value[node] = purity, candidate, cut
-            tried += purity > 0
+            tried += 1
             if tried == tries:
                 break
         if best > 0:
             chosen = column[node]
-            lefts = _partition(own, columns[chosen], nominal[chosen], value[node], scratch)
+            lefts = _partition(own, columns[chosen], nominal[chosen], value[node], rights)
             left[node] = nodes
             start[nodes], start[nodes + 1] = start[node], start[node] + lefts
             size[nodes], size[nodes + 1] = lefts, len(own) - lefts
-            depth[nodes] = depth[nodes + 1] = depth[node] + 1
             nodes += 2
     return nodes

@@ -84,7 +84,10 @@ class MDEM(Classifier):
             return self
         schema, places = self._schema.union(other._schema)
         mine = self._model_for(schema, self._schema)
-        return self._adopt(mine.plus(other._model.moved(schema, places)))
+        both = mine.plus(other._model.moved(schema, places))
+        self._ranges = self._merged_ranges(other, places)
+        self._outdate_facts()
+        return self._adopt(both)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. The model does not change."""

@@ -5,17 +5,20 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from mdem_ref.base.errors import DataError, DataWarning
-from mdem_ref.methods.auto_mdem import blend, booster, sample
+from mdem_ref.methods.auto_mdem import blend, booster, columns, sample
 from mdem_ref.methods.auto_mdem.estimator import AutoMDEM
 from mdem_ref.methods.auto_mdem.forest import random_trees
 from mdem_ref.methods.auto_mdem.packed import PackedTrees
 from mdem_ref.methods.auto_mdem.training import TrainingData
+from mdem_ref.runtime.threads import single_threaded
+from tests.kernel_paths import forced
 from tests.methods.auto_mdem.rows import NOMINAL, accuracy, as_objects, assert_alike, mixed
 
 PROBE, _ = mixed(200, seed=99)
@@ -112,6 +115,50 @@ def test_numpy_and_numba_boost_the_same_trees(classes, few_trees, monkeypatch):
         fitted = AutoMDEM(nominal={0: 300}).fit(X, y, 1 + np.arange(2100) % 3)
         states.append(fitted.to_state()["learned"]["predictor"]["booster"])
     assert states[0] == states[1] is not None
+
+
+def test_any_number_of_threads_gives_the_same_bits_with_or_without_numba(few_trees, monkeypatch):
+    for module in "booster", "forest", "summary":
+        monkeypatch.setattr(f"mdem_ref.methods.auto_mdem.{module}.CELLS_FOR_THREADS", 0)
+    monkeypatch.setattr(blend, "_MOST_STEPS", 1)
+    monkeypatch.setattr(blend, "FOREST_GAIN", -1)  # These three keep every expert.
+    monkeypatch.setattr(blend, "GAIN_PER_NODE", -1)
+    monkeypatch.setattr(blend, "PENALTY", 1e6)
+    started, start = [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda one: started.append(start(one)))
+    (X, y, _), probe = shops(2400, 0, 3), shops(3500, 1, 3)[0]
+    X[::50, 1] = probe[::40, 2] = np.nan
+
+    def outcome(path, cores):
+        monkeypatch.setattr("mdem_ref.runtime.threads.usable_cores", lambda: cores)
+        started.clear()
+        with forced(path):
+            fitted = AutoMDEM(nominal={0: 300}).fit(X, y, 1 + np.arange(len(y)) % 3)
+            assert len(fitted._blend().experts) == 5
+            return fitted.to_state(), fitted.predict_proba(probe).tobytes()
+
+    with single_threaded():
+        first = outcome("compiled", 3)
+    assert not started
+    for path, cores in ("compiled", 1), ("compiled", 2), ("compiled", 3), ("plain", 2):
+        assert outcome(path, cores) == first
+        assert bool(started) == (cores > 1)
+
+
+@pytest.mark.parametrize("path", ["plain", "compiled"])
+def test_a_values_bin_is_the_number_of_edges_below_it(path):
+    values = np.append(np.arange(-2, 520) / 2, [np.nan, np.inf, -np.inf])
+    with forced(path):
+        for size in 0, 1, 2, 3, 127, 128, 129, 254, 255:
+            edges, bins = np.arange(float(size)), np.empty(len(values), np.uint8)
+            columns._find_bins.choose(0)(edges, values, bins)
+            assert (bins == np.where(np.isnan(values), 255, (edges < values[:, None]).sum(1))).all()
+
+
+def test_rows_sort_by_class_and_key_and_ties_keep_their_order():
+    random = np.random.default_rng(0)
+    y, keys = random.integers(0, 5, 4096), random.integers(-300, 300, 4096) / 7
+    assert sample._by_class(y, keys).tolist() == sorted(range(4096), key=lambda i: (y[i], keys[i]))
 
 
 def test_a_code_and_an_interaction_give_chances_near_the_true_ones():
