@@ -29,7 +29,9 @@ SHORTLIST, COLUMNS_PER_PLACE = 25, 4  # A table with more columns for each place
 Relabel = Annotated[Sequence[str], Option("Read a label as one that the model knows.", "OLD=NEW")]
 Shortlist = Annotated[
     int,
-    Option("Of over 4N columns, measure just N, or 2N for a row's reasons.", "N", least=1),
+    Option(
+        "Of over 4N columns, measure just N. For a row's reasons, N counts twice.", "N", least=1
+    ),
 ]
 
 

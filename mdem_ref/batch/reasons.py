@@ -40,15 +40,16 @@ class Evidence:
     words: Callable[[int, int], str]  # The effect of the value at a row and an attribute.
 
 
-def evidence(model: SavedModel, rows: Examples, made: Prediction, places: int) -> Evidence:
+def evidence(model: SavedModel, rows: Examples, made: Prediction, shortlist: int) -> Evidence:
     """For rows of the model's schema, and its answers for them with their scores.
 
-    Of a wide table, a model with probabilities has twice `places` values of a row measured.
+    Of a wide table, a model with probabilities measures twice `shortlist` values of a row:
+    one row screens less surely than many do.
     """
     if not len(rows):
         return Evidence(np.empty(rows.X.shape), 0, lambda i, j: "")
     if made.is_probability:
-        found = _odds_ratios(model, rows, made, places)
+        found = _odds_ratios(model, rows, made, 2 * shortlist)
     else:
         found = _displacement_shares(model, rows, made)
     found.strengths[made.codes < 0] = 0
@@ -142,10 +143,10 @@ def _odds_ratios(model: SavedModel, rows: Examples, made: Prediction, places: in
             unknown[:, j] = odds_without(np.array([j]))
     else:
         note(
-            f"of each row's {width:,} values, the {2 * places} most promising are measured, so a "
+            f"of each row's {width:,} values, the {places} most promising are measured, so a "
             f"weak reason may be passed over. {option('shortlist', width)} measures them all."
         )
-        _measure_promising(unknown, odds_without, ~np.isnan(rows.X), 2 * places)
+        _measure_promising(unknown, odds_without, ~np.isnan(rows.X), places)
     ratios = known[:, None] / unknown
 
     def words(i: int, j: int) -> str:

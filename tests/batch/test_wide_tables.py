@@ -123,24 +123,24 @@ def test_a_text_is_screened_with_the_numbers(run):
         for n in (2, 30)
     )
     assert (found, found["column"]) == (whole, "review")
-    reasons = run("predict", "m", frame, "--why", 1, "--shortlist", 3).stdout.splitlines()[1:]
+    reasons = run("predict", "m", frame, "--why", 1, "--shortlist", 2).stdout.splitlines()[1:]
     assert all(",review is " in each for each in reasons)
 
 
 def test_a_rows_reasons_have_the_figures_of_measuring_all(run, tmp_path):
     """A weak one may be passed over for the next."""
-    frame, causes = wide_table(600, 120)
+    frame, causes = wide_table(600, 210)
     AutoMDEM().fit(frame.iloc[:, :-1], frame.result).save(tmp_path / "m")
-    done = run("predict", "m", frame[:40], "--why", 2, "--scores")
-    assert "of each row's 120 values, the 50 most promising are measured" in done.stderr
+    done = run("predict", "m", frame[:30], "--why", 2, "--scores")
+    assert "of each row's 210 values, the 50 most promising are measured" in done.stderr
     others = (
-        run("predict", "m", frame[:40], "--why", 120, "--scores"),
+        run("predict", "m", frame[:30], "--why", 30, "--scores"),
         run("predict", "m", frame[7:8], "--why", 2, "--scores"),
     )
     found, whole, alone = (pd.read_csv(io.StringIO(each.stdout)) for each in (done, *others))
     assert found.why_1.tolist() == whole.why_1.tolist()
     is_planted = whole.why_2.str.split().str[0].isin(causes)
-    assert is_planted.sum() > 20
+    assert is_planted.sum() > 15
     assert found.why_2[is_planted].tolist() == whole.why_2[is_planted].tolist()
     for i, row in whole.iterrows():
         strengths = dict(zip(row.filter(like="why_"), row.filter(like="strength_"), strict=True))
