@@ -212,16 +212,19 @@ def _worth(slopes: Any) -> Any:
     return gradient * gradient / ((slopes & _CURVATURE) + SHRINKAGE)
 
 
-def _summed(cells: Ints, slopes: Ints, size: int) -> Ints:
-    """In halves, since NumPy sums by cell only in floats."""
-    halves = (np.bincount(cells, half, size) for half in (slopes >> 32, slopes & _CURVATURE))
-    gradients, curvatures = (half.astype(np.int64) for half in halves)
+def _halves(slopes: Ints) -> Floats:
+    """The gradients and the curvatures, since NumPy sums by cell only in floats."""
+    return np.array([slopes >> 32, slopes & _CURVATURE], np.float64)
+
+
+def _summed(cells: Ints, halves: Floats, size: int) -> Ints:
+    gradients, curvatures = (np.bincount(cells, half, size).astype(np.int64) for half in halves)
     return (gradients << 32) + curvatures
 
 
 def _grow_by_arrays(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> int:
     bins, (column, low, high), learned = rows.bins, splits, rows.slopes.shape[1]
-    own, nodes = rows.slopes[search.target], np.zeros(len(rows.y), np.int64)
+    own, nodes = _halves(rows.slopes[search.target]), np.zeros(len(rows.y), np.int64)
     left, level, end = np.arange(_NODES), 0, 1
     for tried in search.columns:
         width, here = int(search.highest[tried].max()) + 1, np.arange(level, end)
@@ -247,7 +250,8 @@ def _grow_by_arrays(rows: _Rows, search: _Search, splits: Ints, sums: Ints) -> i
         values = bins.take(column.clip(0)[nodes] * len(nodes) + np.arange(len(nodes)))
         nodes = left[nodes] + ((low[nodes] <= values) & (values <= high[nodes]))
         level, end = end, end + 2 * len(parents)
-    rows.nodes[:], sums[:] = nodes, [_summed(nodes[:learned], each, _NODES) for each in rows.slopes]
+    rows.nodes[:] = nodes
+    sums[:] = [_summed(nodes[:learned], _halves(each), _NODES) for each in rows.slopes]
     return end
 
 

@@ -14,7 +14,7 @@ from mdem_ref.runtime.kernels import kernel, kernel_input
 
 LEAF = -1
 _NEAR = 255  # The first nodes of a tree, which a byte can number.
-_STEPS_AT_ONCE = 4
+_STEPS_AT_ONCE = 6
 
 
 class Tree(NamedTuple):
@@ -98,17 +98,20 @@ class PackedTrees(Fitted):
 def _add_leaves_by_levels(bins: Bins, rows: Bins, spans: Ints, nodes: _Nodes, sums: Ints) -> None:
     left, tests, leaf, first, values = nodes
     everyone = np.arange(len(rows))
-    for some in np.array_split(spans[:, 0], len(spans) * len(rows) // 2**16 + 1):
-        starts, at = np.tile(everyone * rows.shape[1], len(some)), some.repeat(len(rows))
-        moving = np.arange(len(at))
+    for some in np.array_split(spans[:, 0], len(spans) * len(rows) // 2**15 + 1):
+        starts = np.tile(everyone * rows.shape[1], len(some))
+        at, moving = some.repeat(len(rows)), np.arange(len(starts))
         while len(moving):
-            here = at[moving]
-            test = tests[here]
-            offset = (rows.take(starts[moving] + (test >> 16)) - test).astype(np.uint8)
-            at[moving] = child = left[here] + (offset <= (test >> 8).astype(np.uint8))
-            moving = moving[child != here]
-        cells = np.tile(everyone * sums.shape[1], len(some)) + first[leaf[at]]
-        for place, added in enumerate(values[leaf[at]].T):
+            here, own = at.take(moving), starts.take(moving)
+            for _ in range(_STEPS_AT_ONCE):
+                test = tests.take(here)
+                offset = rows.take(own + (test >> 16)) - test.astype(np.uint8)
+                here = left.take(here) + (offset <= (test >> 8).astype(np.uint8))
+            at[moving] = here
+            moving = moving[tests.take(here) != GAP << 8]
+        at = leaf.take(at)
+        cells = np.tile(everyone * sums.shape[1], len(some)) + first.take(at)
+        for place, added in enumerate(values.take(at, axis=0).T):
             sums += np.bincount(cells + place, added, sums.size).astype(int).reshape(sums.shape)
 
 

@@ -122,10 +122,10 @@ class _Nodes:
         self.sizes, self._firsts = sizes, sizes.cumsum() - sizes
         self.places = _ranges(starts, sizes)
         self.rows = rows[self.places].astype(np.int64)
-        opens_run = np.diff(y[self.rows], prepend=-1) != 0
-        opens_run[self._firsts] = True
-        self._runs = np.flatnonzero(opens_run)
-        self._run_sizes = np.diff(self._runs, append=len(self.rows))
+        labels, opens_run = y.take(self.rows), np.ones(len(self.rows) + 1, np.bool_)
+        opens_run[1:-1], opens_run[self._firsts] = labels[1:] != labels[:-1], True
+        bounds = opens_run.nonzero()[0]
+        self._runs, self._run_sizes = bounds[:-1], bounds[1:] - bounds[:-1]
         self._first_runs = self._runs.searchsorted(self._firsts)
 
     def values(self, columns: Bins, chosen: Ints) -> Bins:
