@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, DataWarning, compare, read_dataset, stream
-from mdem_ref.io.blocks import cells_of
 from mdem_ref.io.formats import FORMATS, Format
+from mdem_ref.io.raw_columns import cells_of
 from mdem_ref.io.typer import RawRows, RawTable, Typer
 
 ROOT = Path(__file__).parents[1]

@@ -162,7 +162,7 @@ class Table:
             return None
         if known.kind != "date":
             values = [v if isinstance(v, float) else parse_time(v) for v in map(label_value, given)]
-        elif not (values := parse_dates(given, known.date_format) or []):
+        elif not (values := [*parse_dates(given, known.date_format)]):
             raise DataError(
                 f"{self.titles[j]} held dates before, but its texts, such as {given[0]!r}, are not "
                 "dates of one clear form. Convert it to datetime64."

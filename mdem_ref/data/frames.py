@@ -12,10 +12,10 @@ from mdem_ref.base.columns import as_column, as_matrix, as_pandas, warn_of_doubt
 from mdem_ref.base.errors import first_repeat
 from mdem_ref.base.labels import Attribute, factorize, label_text
 from mdem_ref.base.sparse import Sparse, as_sparse, entry_counts, with_column
-from mdem_ref.io.blocks import Cells, cells_of
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.dataset import Dataset
 from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.raw_columns import Cells, cells_of
 from mdem_ref.io.survey import Survey
 from mdem_ref.io.typer import RawRows, RawTable, Typer
 

@@ -1,44 +1,43 @@
 """A column's type, settled by all of its values, and their conversion to it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy, deepcopy
 from decimal import Decimal
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats, Ints
+from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.base.dates import (
     MONTH_FORMS,
-    fitting,
-    parse_date,
+    as_java_reads,
     parse_dates,
     parse_time,
     patterns_of,
-    with_milliseconds,
 )
 from mdem_ref.base.errors import DataError, listed, note, option, shown, warn
 from mdem_ref.base.labels import Attribute, Labels, is_doubtful_label, number_text, truth
-from mdem_ref.io.blocks import Cells, Column
+from mdem_ref.base.shapes import joined
 from mdem_ref.io.limits import MANY_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.io.numbers import (
     are_integers,
     dotted_code,
     is_missing_marker,
     padded_code,
-    parse_amount,
     parse_number,
-    parse_number_or_amount,
     resembles_number,
 )
 from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.raw_columns import Cells, Column
 from mdem_ref.io.spellings import Spellings, question_twins
 from mdem_ref.io.survey import MAX_CLASS_CODES, Survey, are_codes
 
 # Such as 007, 038.9, a phone number or a long id.
 _LOST_AS_FLOAT = re.compile(r"0\d+(\.\d+)?|\+\d{8,}|-?\d{16,}", re.ASCII)
+_ANY_LOST_AS_FLOAT = re.compile(rf"\0(?:{_LOST_AS_FLOAT.pattern})\0", re.ASCII)
 _FEW = 10
 
 
@@ -70,7 +69,7 @@ class ColumnTyper:
         self.units: dict[str, tuple[str, int]] = {}  # Of amounts, with the first text and its line.
         self._amounts = self._zeros = 0
         self._numbers = self._words = self._near_numbers = 0
-        self._distinct_words: set[int] = set()
+        self._distinct_words: set[str] = set()
         self._first_word = self._first_number = self._not_a_date = ("", 0)
         self._patterns: list[str] | None = None
 
@@ -88,6 +87,10 @@ class ColumnTyper:
         asked |= self.attribute.kind != "numeric"
         return asked or self.keeps_spelling or self._words > 0 or bool(self.units)
 
+    @property
+    def may_hold_dates(self) -> bool:
+        return bool(self._patterns)
+
     def follow(self, known: Attribute | None) -> None:
         """Expect the type that a saved model has for this column; None if it has no such column."""
         self.known, self.is_unused = known, known is None
@@ -98,13 +101,13 @@ class ColumnTyper:
         elif known.kind == "numeric" or not are_integers(known.labels):
             self.expected = known.kind
 
-    def _note_spelling(self, text: str | None) -> None:
-        self.keeps_spelling |= text is not None and _LOST_AS_FLOAT.fullmatch(text) is not None
+    def _note_spellings(self, texts: Iterable[str]) -> None:
+        if not self.keeps_spelling:
+            self.keeps_spelling = bool(_ANY_LOST_AS_FLOAT.search(joined(list(texts))))
 
     def note_sample(self, texts: Sequence[str | None]) -> None:
         """Takes in the first texts. With a word in the first row, the column is read as text."""
-        for text in (distinct := set(filter(None, texts))):
-            self._note_spelling(text)
+        self._note_spellings(distinct := set(filter(None, texts)))
         if len(distinct) <= min(MAX_CLASS_CODES, len(texts) / 2) and dotted_code(distinct):
             self.keeps_spelling = True
         if texts and texts[0] is not None and parse_number(texts[0], self.decimal) is None:
@@ -117,65 +120,86 @@ class ColumnTyper:
             elif self.stored.kind != "string" or self.expected == "nominal":
                 self._texts.add(column)
             return
-        if isinstance(column, Cells):
-            numbers = self._add_texts(column, lines)
+        if not isinstance(column, Cells):
+            self.has_all_texts = False
+            self._add_numbers(column)
+        elif self._is_plain_text:
             self._texts.add(column)
         else:
-            self.has_all_texts, numbers = False, column
-        numbers = self._without_missing_codes(numbers)
-        was_whole = self.survey.whole
-        self.survey.add(numbers)
-        self._numbers += len(numbers) - int(np.count_nonzero(np.isnan(numbers)))
-        self._zeros += int(np.count_nonzero(numbers == 0))
-        if was_whole and np.fmax.reduce(np.abs(numbers), initial=0) >= 2**53:
-            self.keeps_spelling = True
+            self._add_texts(column, lines)
+            self._texts.add(column)
         are_values = self._patterns or not (self.is_text or self._words or self.survey.whole)
         if are_values and self.expected != "nominal" and len(self._texts) > MANY_LABELS:
             # Dates and measurements are not worth listing.
             self._texts.is_complete = self._texts.is_complete and bool(self._dotted_code)
 
-    def _add_texts(self, column: Cells, lines: Ints) -> Floats:
-        if self._is_plain_text:
-            return np.full(len(column.codes), np.nan)
-        values = [self._number(text) for text in column.texts]
+    def _add_numbers(self, numbers: Floats) -> None:
+        numbers, was_whole = self._without_missing_codes(numbers), self.survey.whole
+        self.survey.add(numbers)
+        self._numbers += len(numbers) - int(np.count_nonzero(np.isnan(numbers)))
+        self._zeros += int(np.count_nonzero(numbers == 0))
+        if was_whole and np.fmax.reduce(np.abs(numbers), initial=0) >= 2**53:
+            self.keeps_spelling = True
+
+    def _add_texts(self, column: Cells, lines: Ints) -> None:
+        shapes, (_, units, others) = column.shapes, column.numbers(self.decimal)
+        values = self._values(column)
         if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
-            parse = partial(parse_date, pattern=self.date_format)
-            pairs = zip(column.texts, values, strict=True)
-            values = [None if v is None or parse(t or "") is not None else v for t, v in pairs]
-        counts = np.bincount(column.codes, minlength=len(values)).tolist()
-        for code, (text, value) in enumerate(zip(column.texts, values, strict=True)):
-            if text is None or value is not None:
-                self._note_spelling(text)
-                if text and not self._first_number[1] and value not in self._missing_codes:
-                    self._first_number = text, int(lines[column.first_row(code)])
-                continue
-            if self._is_plain_text:
-                break
-            if is_missing_marker(text):
-                self.markers[text] = None
-                continue
-            if amount := parse_amount(text, self.decimal):
-                values[code], unit = amount
-                if unit not in self.units:
-                    self.units[unit] = text, int(lines[column.first_row(code)])
-                self._amounts += counts[code] * (values[code] != 0)
-                continue
-            if not self._words:
-                self._first_word = text, int(lines[column.first_row(code)])
-                self._patterns = patterns_of(text, self.date_format)
-                self.holds_times = not self._patterns
-            self.holds_times = self.holds_times and parse_time(text) is not None
-            if self._patterns:
-                is_month = self._patterns[0] in MONTH_FORMS  # Or a season, such as 2011-12.
-                self._patterns = fitting(self._patterns, text)
-                if not (self._patterns or is_month) and self._words:
-                    self._not_a_date = text, int(lines[column.first_row(code)])
-            self._words += counts[code]
-            self._near_numbers += counts[code] * resembles_number(text)
-            if len(self._distinct_words) <= _FEW:
-                self._distinct_words.add(hash(text))
-        numbers: Floats = column.expand(values, np.float64)
-        return numbers
+            values = np.where(np.isnan(column.dates(self.date_format)), values, np.nan)
+        is_word = np.isnan(values)
+        if not is_word.all():
+            self._note_spellings(compress(column.filled, (~is_word).tolist()))
+            is_plain = ~np.isnan(self._without_missing_codes(values)) & ~shapes.among(units)
+            if not self._first_number[1] and is_plain.any():
+                self._first_number = column.first(is_plain, lines)
+            for code, unit in units.items():
+                if len(amounts := shapes.places(code)[~is_word[shapes.places(code)]]):
+                    self.units.setdefault(unit, column.first(int(amounts[0]), lines))
+                    self._amounts += int(column.counts[amounts] @ (values[amounts] != 0))
+        if self.holds_times or not (self._words and is_word.all()):  # Else it is of no use.
+            self._add_numbers(column.expand(values, np.float64))
+        markers = [code for code, shape in others.items() if is_missing_marker(shape)]
+        is_marker = shapes.among(markers)
+        self.markers |= {
+            t: None for i in np.flatnonzero(is_marker) if (t := column.texts[i]) is not None
+        }
+        if (is_word := is_word & ~is_marker).any():
+            self._add_words(column, is_word, lines)
+
+    def _add_words(self, column: Cells, is_word: Bools, lines: Ints) -> None:
+        """Takes in the texts that are no numbers, though they may be dates or times."""
+        shapes, others = column.shapes, column.numbers(self.decimal).others
+        if not self._words:
+            self._first_word = column.first(is_word, lines)
+            self._patterns = patterns_of(self._first_word[0], self.date_format)
+            self.holds_times = not self._patterns
+        if self.holds_times:
+            self.holds_times = None not in map(parse_time, compress(column.filled, is_word))
+        if self._patterns:
+            is_month = self._patterns[0] in MONTH_FORMS  # Or a season, such as 2011-12.
+            if (misfit := self._narrow_patterns(column, is_word, lines)) and not is_month:
+                self._not_a_date = misfit
+        self._words += int(column.counts @ is_word)
+        near = [code for code, shape in others.items() if resembles_number(shape)]
+        self._near_numbers += int(column.counts @ (is_word & shapes.among(near)))
+        if len(self._distinct_words) <= _FEW:
+            self._distinct_words.update(islice(compress(column.filled, is_word), _FEW + 1))
+
+    def _narrow_patterns(self, column: Cells, among: Bools, lines: Ints) -> tuple[str, int] | None:
+        """Keeps the patterns that read these texts. Returns the text that leaves none, if any."""
+        misfits = {each: among & np.isnan(column.dates(each)) for each in self._patterns or ()}
+        self._patterns = [each for each, misfit in misfits.items() if not misfit.any()]
+        if self._patterns:
+            return None
+        return column.first(max(int(each.argmax()) for each in (among, *misfits.values())), lines)
+
+    def _values(self, column: Cells) -> Floats:
+        """Each text as a number or an amount, or else NaN."""
+        values, _, others = column.numbers(self.decimal)
+        if self.expected == "numeric" and any(truth(s) is not None for s in others.values()):
+            truths = np.array(list(map(truth, column.filled)), np.float64)
+            return np.where(np.isnan(values), truths, values)
+        return values
 
     @property
     def _is_plain_text(self) -> bool:
@@ -192,8 +216,8 @@ class ColumnTyper:
     def _missing_codes(self) -> list[float]:
         """The values that the user named as missing. A float32 holds -999.9 only roughly."""
         if self.stored and self.stored.kind == "date":
-            dates = (parse_dates([text], self.date_format) or [] for text in self._missing)
-            return [date for each in dates for date in each if date is not None]
+            dates = (parse_dates([text], self.date_format) for text in self._missing)
+            return [date for each in dates for date in each]
         numbers = (parse_number(text, self.decimal) for text in self._missing)
         codes = [number for number in numbers if number is not None]
         with np.errstate(over="ignore"):
@@ -376,22 +400,15 @@ class ColumnTyper:
             if self.attribute.kind == "nominal":
                 return np.nan_to_num(column, nan=-1).astype(np.int64)
             return self._without_missing_codes(column)
-        kind, texts = self.attribute.kind, column.texts
-        if kind == "nominal":
-            codes = self._texts.codes
-            return column.expand([-1 if t is None else codes[t] for t in texts], np.int64)
+        if (kind := self.attribute.kind) == "nominal":
+            return column.expand(self._texts.codes_of(column), np.int64)
         if kind == "string":
-            return column.expand(texts, object)
+            return column.expand(column.texts, object)
         if kind == "date":
-            parse = partial(parse_date, pattern=self.attribute.date_format)
-            return column.expand([parse(text) if text else None for text in texts], np.float64)
+            return column.expand(column.dates(self.attribute.date_format), np.float64)
         if self.holds_times:
-            return column.expand([parse_time(text or "") for text in texts], np.float64)
-        if self.units:
-            numbers = [parse_number_or_amount(text or "", self.decimal) for text in texts]
-        else:
-            numbers = list(map(self._number, texts))
-        return self._without_missing_codes(column.expand(numbers, np.float64))
+            return column.expand(list(map(parse_time, column.filled)), np.float64)
+        return self._without_missing_codes(column.expand(self._values(column), np.float64))
 
     def at_once(self, column: Column, lines: Ints) -> tuple["ColumnTyper", Any]:
         """For a pipe: a typer that has seen this chunk too, and the chunk in its known type.
@@ -417,19 +434,15 @@ class ColumnTyper:
 
     def _settle_dates_at_once(self, column: Cells, lines: Ints) -> None:
         """The first date settles the form: that of training, or else the only one that fits."""
-        for code, text in enumerate(column.texts):
-            if text is None or is_missing_marker(text):
-                continue
-            self._patterns = fitting(self._patterns or patterns_of(text, self.date_format), text)
-            if len(self._patterns) != 1:
-                line = int(lines[column.first_row(code)])
-                cause = f"{shown(text)} in {shown(self.name)} is no date of the usual form."
+        if (is_given := ~column.shapes.each(is_missing_marker, bool)).any():
+            text, line = column.first(is_given, lines)
+            self._patterns = self._patterns or patterns_of(text, self.date_format)
+            if len(self._patterns) > 1:
+                raise self._date_doubt(text, line)
+            if misfit := self._narrow_patterns(column, is_given, lines):
+                cause = f"{shown(misfit[0])} in {shown(self.name)} is no date of the usual form."
                 cause += f" Correct it, or give {option('date_format')}."
-                raise (
-                    self._date_doubt(text, line)
-                    if self._patterns
-                    else DataError(cause, self._source, line)
-                )
+                raise DataError(cause, self._source, misfit[1])
         self.attribute = Attribute(
             self.name, "date", date_format=next(iter(self._patterns or ()), None)
         )
@@ -454,8 +467,8 @@ class ColumnTyper:
 
     def spelling(self, column: Cells) -> Any:
         if self.attribute.kind == "date":
-            bare = (with_milliseconds((text or "").strip()) for text in column.texts)
-            texts = [None if is_missing_marker(text) else text for text in bare]
+            texts: Any = as_java_reads(column.filled, column.shapes)
+            texts[np.isnan(column.dates(self.attribute.date_format))] = None
         else:
             texts = [t if t and _LOST_AS_FLOAT.fullmatch(t) else None for t in column.texts]
         return column.expand(texts, object)

@@ -10,7 +10,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sized
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -121,6 +121,7 @@ class Lines:
         self._held, self._next = NO_LINES, 0  # The lines before `_next` are taken.
         self._surplus = NO_LINES  # Read, and next after those held.
         self._must_not_change = False
+        self._fault: DataError | None = None  # It ended the reading.
 
     def peek(self, count: int, most_bytes: int = CHUNK_BYTES, *, wait: bool = True) -> Block:
         """The next `count` lines, or fewer at the end or where they pass `most_bytes`.
@@ -139,19 +140,33 @@ class Lines:
         self._next, self.number = self._next + len(block), self.number + len(block)
         return block
 
-    def parsed(self, count: int, parse: Callable[[Block, int], Parsed]) -> Iterator[Parsed]:
+    def parsed(
+        self,
+        count: int,
+        parse: Callable[[Block, int], Parsed],
+        begin: Callable[[Block], None] | None = None,
+    ) -> Iterator[Parsed]:
         """What `parse` makes of each block of `count` lines, given the number of its first.
 
-        There is at least one result, and only the first can be empty.
+        There is at least one result, and only the first can be empty. `begin` is shown the next
+        block meanwhile, unless that would mean waiting for a pipe.
         """
-        filled = filter(len, self._parsed(count, parse))
+        filled = filter(len, self._parsed(count, parse, None if self.is_live else begin))
         yield next(filled, None) or parse(NO_LINES, 0)
         yield from filled
 
-    def _parsed(self, count: int, parse: Callable[[Block, int], Parsed]) -> Iterator[Parsed]:
+    def _parsed(
+        self,
+        count: int,
+        parse: Callable[[Block, int], Parsed],
+        begin: Callable[[Block], None] | None,
+    ) -> Iterator[Parsed]:
         """A live pipe gives all the rows before a bad one, however they fell into blocks."""
         while block := self.take(count):
             first, fault = self.number - len(block) + 1, None
+            with suppress(DataError):  # It comes again in its turn.
+                if begin and (coming := self.peek(count)):
+                    begin(coming)
             while block:
                 try:
                     result = parse(block, first)
@@ -207,7 +222,7 @@ class Lines:
         if self._raw is not None:
             self._raw.seek(0)
         self.number, self._held, self._next, self._blocks = 0, NO_LINES, 0, self._read()
-        self._surplus = NO_LINES
+        self._surplus, self._fault = NO_LINES, None
 
     def error(self, cause: str) -> DataError:
         return DataError(cause, self.source, self.number)
@@ -219,6 +234,8 @@ class Lines:
         """Returns whether `count` lines are there."""
         if len(self._held) - self._next >= count:
             return True
+        if self._fault:
+            raise self._fault
         blocks, end = [self._untaken(), self._surplus], time.monotonic() + _GATHERING_SECONDS
         lines, size = sum(map(len, blocks)), sum(len(block.data) for block in blocks)
         try:
@@ -230,14 +247,14 @@ class Lines:
                 blocks.append(block)
                 lines, size = lines + len(block), size + len(block.data)
         except DataError as error:
-            if error.source:
-                raise
             line = self.number + lines + (error.line or 1)  # Only here is the place known.
-            raise DataError(error.cause, self.source, line) from None
+            self._fault = error if error.source else DataError(error.cause, self.source, line)
+            raise self._fault from None
         finally:  # A change also explains any fault that the reading met.
             if self._must_not_change and self._raw and self._raw.has_changed():
                 cause = "the file changed while it was read. Wait until it is complete, or copy it."
-                raise DataError(cause, self.source)
+                self._fault = DataError(cause, self.source)
+                raise self._fault
         last = blocks.pop()
         # With no line too many, a long block is taken whole, which saves a copy.
         cut = len(last) - max(lines - count, 0) if count >= _MANY_LINES else len(last)

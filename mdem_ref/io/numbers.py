@@ -1,11 +1,18 @@
 """Numbers as people write them: with either decimal mark, and perhaps in groups of thousands."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import compress
+from typing import NamedTuple
 
+import numpy as np
+
+from mdem_ref.base.arrays import Floats
 from mdem_ref.base.labels import PROGRAMS_MARKERS
+from mdem_ref.base.shapes import Shapes, whole_numbers
 
 # These mean missing only among numbers or dates. Among labels, None or - may well be one.
 _MISSING_MARKERS = PROGRAMS_MARKERS.union(
@@ -39,6 +46,13 @@ _AMOUNT = re.compile(
     rf"\s?(?P<after>{_CURRENCY}|%)?(?P<end>\)?)"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY})\s*-|-\s*({_CURRENCY})")  # As Excel shows 0.
+_EXPONENT = re.compile(r"[eE][+−-]?1")
+_MAY_BE_A_VALUE = re.compile(  # Of a shape. One try at this spares a plain word many others.
+    rf"\s*+(?:{_DECORATED.pattern}|{_AMOUNT.pattern}|{_ACCOUNTING_ZERO.pattern}"
+    rf"|[+−-]?(?:[1.,{_SPACERS}]++(?:[eE][+−-]?1++)?|(?i:inf|infinity))"
+    rf"|(?i:true|false|{'|'.join(map(re.escape, sorted(_MISSING_MARKERS)))}))\s*+"
+)
+_WORTH_AN_ARRAY = 20
 _DIALLED = re.compile(r"[+0]\d{7,}", re.ASCII)
 _DOTTED = re.compile(r"\d+\.\d\d?", re.ASCII)
 _FEW_CODES = 30
@@ -76,6 +90,38 @@ def parse_number_or_amount(text: str, decimal: str | None) -> float | None:
         return number
     amount = parse_amount(text, decimal)
     return None if amount is None else amount[0]
+
+
+class Numbers(NamedTuple):
+    """What some texts are as numbers. The keys are indices of shapes, in first-seen order."""
+
+    values: Floats  # `parse_number_or_amount` of each text, or NaN.
+    units: dict[int, str]  # Of the amounts.
+    others: dict[int, str]  # The shapes of texts that are no number, but may be no plain word.
+
+
+def parse_numbers(texts: Sequence[str], shapes: Shapes, decimal: str | None) -> Numbers:
+    values, units, others = np.full(len(texts), np.nan), {}, {}
+    for code in compress(range(len(shapes)), map(_MAY_BE_A_VALUE.fullmatch, shapes.distinct)):
+        if (ones := parse_number(shape := shapes.distinct[code], decimal)) is None:
+            if (amount := parse_amount(shape, decimal)) is None:
+                others[code] = shape
+                continue
+            ones, units[code] = amount
+        count, places = shape.count("1"), shapes.places(code)
+        if len(places) < _WORTH_AN_ARRAY or not 0 < count <= 15 or _EXPONENT.search(shape):
+            values[places] = [parse_number_or_amount(texts[i], decimal) for i in places.tolist()]
+        else:  # Both sides of this division are exact, so it rounds as reading the text does.
+            scale, digits = (
+                10 ** round(math.log10(int("1" * count) / abs(ones))),
+                shapes.digits(code),
+            )
+            values[places] = np.copysign(whole_numbers(digits) / float(scale), ones)
+            if parse_number_or_amount(shape.replace("1", "0", 1), decimal) is None:  # As 0,125.
+                values[places[digits[0] == 0]] = np.nan
+        if np.isnan(values[places]).any():
+            others[code] = shape
+    return Numbers(values, units, others)
 
 
 def is_number(text: str | None) -> bool:

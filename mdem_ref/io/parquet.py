@@ -19,13 +19,13 @@ from mdem_ref.base.arrays import Floats
 from mdem_ref.base.errors import DataError, listed, warn
 from mdem_ref.base.labels import Attribute
 from mdem_ref.io import limits
-from mdem_ref.io.blocks import Cells, cells_of
 from mdem_ref.io.cells import TypedColumns
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.csv.tokens import text_field
 from mdem_ref.io.dataset import Dataset, Original
 from mdem_ref.io.lines import Bytes
 from mdem_ref.io.options import ReadOptions
+from mdem_ref.io.raw_columns import Cells, cells_of_arrow
 from mdem_ref.io.survey import UNNAMED_INDEX
 from mdem_ref.io.typer import RawRows, RawTable, Typer
 from mdem_ref.runtime.files import StrPath
@@ -94,7 +94,7 @@ def _read(
 
 class _Table(RawTable):
     def __init__(self, parts: list[_Part], options: ReadOptions, chunk_rows: int) -> None:
-        self._parts, self._missing, self._chunk_rows = parts, ("", *options.missing), chunk_rows
+        self._parts, self._missing, self._chunk_rows = parts, {"", *options.missing}, chunk_rows
         self._schema, self.rows = _common_schema(parts)
         pandas = (self._schema.pandas_metadata or {}).get("columns", ())
         types = {each.get("field_name"): each["pandas_type"] for each in pandas}
@@ -147,10 +147,12 @@ class _Table(RawTable):
         return _flat(table.replace_schema_metadata(self._schema.metadata))
 
     def _cells(self, values: Any) -> Cells:
-        coded = pc.dictionary_encode(_texts(values).combine_chunks(), null_encoding="encode")
-        texts = coded.dictionary.to_pylist()
-        cells = cells_of([None if (t or "").strip() in self._missing else t for t in texts])
-        return Cells(cells.texts, cells.codes.take(coded.indices.to_numpy()))
+        cells = cells_of_arrow(_texts(values))
+        if not self._missing.isdisjoint(map(str.strip, cells.filled)):
+            return cells.mapped(
+                lambda text: None if (text or "").strip() in self._missing else text
+            )
+        return cells
 
 
 @contextmanager

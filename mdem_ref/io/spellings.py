@@ -2,15 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import count, repeat
 
 import numpy as np
 
-from mdem_ref.base.arrays import grown
+from mdem_ref.base.arrays import Ints, grown
 from mdem_ref.base.errors import shown, warn
 from mdem_ref.base.labels import Attribute, Labels, label_value, normalised, tidied, truth
-from mdem_ref.io.blocks import Cells
 from mdem_ref.io.limits import MANY_LABELS, MAX_LABEL_CHARACTERS, MAX_LABELS
 from mdem_ref.io.numbers import is_missing_marker
+from mdem_ref.io.raw_columns import Cells
 from mdem_ref.io.survey import Survey
 
 _LONGEST_CODE = 50  # In characters, on average.
@@ -31,13 +32,20 @@ class Spellings:
     def add(self, column: Cells) -> None:
         if not self.is_complete:
             return
-        for text in column.texts:
-            if text is not None and text not in self.codes:
-                self.codes[text] = len(self.codes)
-                self.characters += len(text)
-        codes = [np.nan if text is None else self.codes[text] for text in column.texts]
-        self.survey.add(column.expand(codes, np.float64))
+        if (codes := self.codes_of(column)).min(initial=0) < 0:
+            new = [text for i in np.flatnonzero(codes < 0) if (text := column.texts[i]) is not None]
+            self.codes |= zip(new, count(len(self)))
+            self.characters += sum(map(len, new))
+            codes = self.codes_of(column) if new else codes
+        uses = np.zeros(len(self) + 1, np.int64)
+        uses[codes] = column.counts
+        self.survey.add_uses(uses[:-1], len(column.codes))
         self.is_complete = len(self) <= MAX_LABELS and self.characters <= MAX_LABEL_CHARACTERS
+
+    def codes_of(self, column: Cells) -> Ints:
+        """Of each of its texts; -1 for a missing or new one."""
+        found = map(self.codes.get, column.texts, repeat(-1))  # type: ignore[arg-type]
+        return np.fromiter(found, np.int64, len(column.texts))
 
     @property
     def are_free(self) -> bool:

@@ -57,8 +57,7 @@ class Survey:
         if not len(values):
             return
         if self.is_text:
-            uses = np.bincount(values[values >= 0].astype(np.int64), minlength=len(self.uses))
-            self.uses, self.rows = uses + grown(self.uses, len(uses)), self.rows + len(values)
+            self.add_uses(np.bincount(values[values >= 0].astype(np.int64)), len(values))
             return
         self.sample += values[: _ID_SAMPLE - len(self.sample)].tolist()
         first = values.item(0)  # It settles most columns at once, and wide data has many.
@@ -76,6 +75,11 @@ class Survey:
             if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(known):
                 found = pd.unique(known)[: MAX_CLASS_CODES + 1].tolist()
                 self.codes = list(dict.fromkeys(self.codes + found))
+
+    def add_uses(self, uses: Ints, rows: int) -> None:
+        """Of a column of labels: how many of so many further rows have each."""
+        labels = max(len(uses), len(self.uses))
+        self.uses, self.rows = grown(uses, labels) + grown(self.uses, labels), self.rows + rows
 
     def _has_codes_for(self, values: Floats) -> bool:
         """A quick yes where every whole number in their range is a code already."""

@@ -18,11 +18,11 @@ from mdem_ref.base.dates import date_pattern
 from mdem_ref.base.errors import DataError, first_repeat, listed, note, option, shown, warn
 from mdem_ref.base.labels import Attribute, number_text
 from mdem_ref.io import limits
-from mdem_ref.io.blocks import Cells, Column
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.dataset import Dataset, Original, build_frame
 from mdem_ref.io.numbers import parse_number_or_amount
 from mdem_ref.io.options import ReadOptions, find_class, find_column
+from mdem_ref.io.raw_columns import Cells, Column
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class RawRows:
     lines: Ints
     originals: Mapping[str, Original] = field(default_factory=dict)
     padded: Sequence[int] = ()  # The columns whose numbers were spelled with zeros in front.
+    marked: Mapping[int, Cells] = field(default_factory=dict)  # Of numbers: markers such as NA.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -40,8 +41,9 @@ class RawRows:
     @property
     def size(self) -> int:
         """Roughly, in bytes."""
-        texts = (text for each in self.columns if isinstance(each, Cells) for text in each.texts)
-        return 8 * len(self.lines) * len(self.columns) + sum(60 + len(t or "") for t in texts)
+        cells = (each for each in self.columns if isinstance(each, Cells))
+        texts = sum(60 * len(each.texts) + each.shapes.size for each in cells)
+        return 8 * len(self.lines) * len(self.columns) + texts
 
 
 class RawTable(ABC):
@@ -143,6 +145,7 @@ class Typer:
         pairs = zip(self.columns, raw.columns, strict=True)
         typed = [column.at_once(values, raw.lines) for column, values in pairs]
         self.columns = [column for column, _ in typed]
+        self._note_markers(raw)
         self._table.announce()
         for column in self.columns:  # One at a time, so that no message depends on the chunks.
             self._announce([column])
@@ -168,13 +171,21 @@ class Typer:
         for raw in self._table.blocks(self.columns, False):
             for j in raw.padded:
                 self.columns[j].keeps_spelling |= not self.columns[j].needs_text
+            self._note_markers(raw)
             for column, values in zip(self.columns, raw.columns, strict=True):
                 column.add(values, raw.lines)
             if held is not None and (whole or (size := size + raw.size) <= limits.MAX_HELD_BYTES):
                 held.append(raw)
+                for column, values in zip(self.columns, raw.columns, strict=True):
+                    if isinstance(values, Cells) and not column.may_hold_dates:
+                        vars(values).pop("shapes", None)  # They would double its memory.
             else:
                 held = None
         return held
+
+    def _note_markers(self, raw: RawRows) -> None:
+        for j, markers in raw.marked.items():
+            self.columns[j].markers |= dict.fromkeys(filter(None, markers.texts))
 
     def _settle(self) -> None:
         columns, source = self.columns, self._table.source

@@ -5,6 +5,7 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any, Self, TypeVar
@@ -98,6 +99,14 @@ def _awaited(finished: "queue.SimpleQueue[T]") -> T:
     while True:
         with suppress(queue.Empty):
             return finished.get(timeout=0.2)
+
+
+def started(work: Callable[[], R]) -> Callable[[], R]:
+    """Begins brief `work` on a thread of its own. The function that this returns waits for it."""
+    executor = ThreadPoolExecutor(1)
+    future = executor.submit(work)
+    executor.shutdown(wait=False)
+    return future.result
 
 
 class _ThisThread(threading.local):

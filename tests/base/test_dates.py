@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
-from mdem_ref.base.dates import DatePattern
+from mdem_ref.base.dates import DatePattern, as_java_reads
+from mdem_ref.base.shapes import Shapes
 from weka_bridge.jvm import java_class
 
 CASES = {
@@ -20,6 +22,11 @@ CASES = {
 }
 
 
+def read(pattern, text, **how):
+    (found,) = DatePattern(pattern).milliseconds(Shapes([text]), **how)
+    return None if np.isnan(found) else found
+
+
 @pytest.mark.weka
 @pytest.mark.parametrize("pattern", CASES)
 def test_dates_equal_wekas(pattern):
@@ -29,9 +36,40 @@ def test_dates_equal_wekas(pattern):
             expected = attribute.parseDate(text)
         except java_class("java.text.ParseException"):
             expected = None
-        assert DatePattern(pattern).milliseconds(text) == expected, text
+        assert read(pattern, text, as_java=True) == expected, text
+
+
+@pytest.mark.weka
+@pytest.mark.parametrize("pattern", [*CASES, "'Q1' yyyy年M月d日 u", "M/d/yyyy K:mm a"])
+def test_a_column_of_dates_and_near_misses_equals_wekas(pattern):
+    attribute, random = java_class("weka.core.Attribute")("when", pattern), np.random.default_rng(1)
+    texts, expected = [], []
+    for moment in random.uniform(-2e13, 4e12, 300):
+        text = str(attribute.formatDate(moment))
+        digits = [place for place, sign in enumerate(text[:19]) if sign.isdigit()]
+        if random.random() < 0.5:
+            place = random.choice(digits)
+            text = f"{text[:place]}{random.integers(10)}{text[place + 1 :]}"
+        try:
+            expected.append(attribute.parseDate(text))
+        except java_class("java.text.ParseException"):
+            expected.append(np.nan)
+        texts.append(text)
+    found = DatePattern(pattern).milliseconds(Shapes(texts), as_java=True)
+    wrong = ~np.isclose(found, expected, 0, 0, equal_nan=True)
+    assert np.compress(wrong, texts).tolist() == []
+    assert 0 < np.isnan(found).sum() < len(found) / 2
+
+
+@pytest.mark.parametrize(
+    ("fraction", "ms"), [("5", 500), ("25", 250), ("125", 125), ("999999", 999)]
+)
+def test_outside_arff_a_fraction_of_a_second_is_one(fraction, ms):
+    texts = [f" 00:01.{fraction}Z", "00:02.007Z"]
+    assert DatePattern("mm:ss.SSSX").milliseconds(Shapes(texts)).tolist() == [1000 + ms, 2007]
+    assert as_java_reads(texts, Shapes(texts)).tolist() == [f"00:01.{ms}Z", texts[1]]
 
 
 def test_text_after_a_date_is_not_dropped():
-    assert DatePattern("yyyy-MM-dd").milliseconds("1970-01-02") == 86_400_000
-    assert DatePattern("yyyy-MM-dd").milliseconds("1970-01-02 12:30") is None
+    assert read("yyyy-MM-dd", "1970-01-02") == 86_400_000
+    assert read("yyyy-MM-dd", "1970-01-02 12:30") is None

@@ -1,5 +1,6 @@
 """The fast path against the tokenizer that defines it, with pyarrow and without."""
 
+import re
 import warnings
 from decimal import Decimal
 
@@ -7,15 +8,17 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
-from mdem_ref.io import blocks as fast_path
-from mdem_ref.io import limits
-from mdem_ref.io.arff import reader as arff_reader
+from mdem_ref.base.shapes import Shapes
+from mdem_ref.io import fast_path, limits
 from mdem_ref.io.blocks import Block
-from mdem_ref.io.csv import reader as csv_reader
+from mdem_ref.io.csv.reader import CsvTable
+from mdem_ref.io.csv.tokens import Tokenizer
 from mdem_ref.io.dataset import concatenate
+from mdem_ref.io.numbers import parse_number_or_amount, parse_numbers
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
 from tests.io.cells import rows_of
+from tests.io.messy import messy_arff, messy_csv
 
 NUMBERS = ["1", "-0.1", " 2.5", "3 ", "?", " ?", "1e-7", "0.30000000000000004", "+4.", "-0", ".5"]
 LABELS = ["01", "1", "1.0", "NA", "'?'", "?", " '01' ", '"1"', "é"]
@@ -45,17 +48,17 @@ HEADERS = {
 @pytest.fixture(params=["pyarrow", "pandas"])
 def served(request, monkeypatch):
     """Leaves one parser, with the tokenizer behind it, and lists whether it took each block."""
-    name, other = f"_by_{request.param}", {"pyarrow": "_by_pandas", "pandas": "_by_pyarrow"}
     pytest.importorskip(request.param)
-    parser, taken = getattr(fast_path, name), []
+    read, taken = fast_path.FastPath.read, []
 
     def counting(*arguments):
-        columns = parser(*arguments)
-        taken.append(columns is not None)
-        return columns
+        found = read(*arguments)
+        taken.append(found is not None)
+        return found
 
-    monkeypatch.setattr(fast_path, name, counting)
-    monkeypatch.setattr(fast_path, other[request.param], lambda *_: None)
+    monkeypatch.setattr(fast_path.FastPath, "read", counting)
+    if request.param == "pandas":
+        monkeypatch.setattr(fast_path, "_pyarrow", lambda: None)
     return taken
 
 
@@ -81,14 +84,71 @@ def test_it_equals_the_tokenizer_at_any_chunk_boundary(tmp_path, monkeypatch, se
         ending = str(random.choice(["\n", "\r\n", "\r"]))
         path.write_text(HEADERS[kind] + "\n".join(lines), "utf-8", newline=ending)
         with monkeypatch.context() as patch:
-            for module in arff_reader, csv_reader:
-                patch.setattr(module, "read_regular", lambda *_, **__: None)
+            patch.setattr(fast_path.FastPath, "read", lambda *_: None)
             expected = outcome(path, 100)
         read += isinstance(expected, tuple)
         for chunk_rows in 1, 2, 4, 7:
             assert outcome(path, chunk_rows) == expected, lines
     assert read > 5
     assert np.mean(served) > 0.5
+
+
+def full_outcome(path, chunk_rows):
+    with warnings.catch_warnings(record=True, action="always") as said:
+        try:
+            data = concatenate(list(read_chunks(path, ReadOptions(keep_text=True), chunk_rows)))
+        except DataError as error:
+            return str(error)
+    fields = [each.fields.tolist() for each in data.originals.values()]
+    messages = [str(each.message) for each in said]
+    return data.attributes, repr(rows_of(data)), data.lines.tolist(), fields, messages
+
+
+@pytest.mark.parametrize("messy", [messy_csv, messy_arff])
+def test_it_equals_the_tokenizer_on_messy_files(tmp_path, monkeypatch, served, messy):
+    path, read = tmp_path / "a", 0
+    for seed in range(60):
+        path.write_text(messy(seed), "utf-8", newline="")
+        with monkeypatch.context() as patch:
+            patch.setattr(fast_path.FastPath, "read", lambda *_: None)
+            expected = full_outcome(path, 1000)
+        read += isinstance(expected, tuple)
+        assert full_outcome(path, 17) == expected, seed
+    assert read > 30
+    assert np.mean(served) > 0.5
+
+
+@pytest.mark.parametrize(
+    "row", ['"1.5","a"', '"1,5",a', "NA,a", '1.5,"a, b"', '1.5,"a\n\nb"', '1.5,"a ""b"""']
+)
+def test_quotes_and_markers_need_no_tokenizer(tmp_path, monkeypatch, served, row):
+    monkeypatch.delattr(CsvTable, "_tokenize")
+    (path := tmp_path / "a.csv").write_text("x,w\n" + f"{row}\n2,c\n" * 40)
+    with warnings.catch_warnings(action="ignore"):
+        assert sum(map(len, read_chunks(path, ReadOptions(), 7))) == 80
+
+
+def test_a_fault_in_the_block_that_is_read_ahead_waits_its_turn(tmp_path):
+    rows = [b"1.5,a\n"] * 100_000
+    rows[30_000], rows[70_000] = b"1,2,3\n", b"1,\xff\n"
+    (path := tmp_path / "a.csv").write_bytes(b"".join([b"x,w\n", *rows]))
+    assert outcome(path, 40_000) == 30_002
+    path.write_bytes(path.read_bytes().replace(b"1,2,3", b"1,a"))
+    assert outcome(path, 40_000) == 70_002
+
+
+@pytest.mark.parametrize("decimal", [".", ",", None])
+def test_numbers_read_by_shape_equal_those_read_one_by_one(decimal):
+    random = np.random.default_rng(4)
+    forms = ["#", "-#.##", "#,###", "#.###,##", "$#,###.##", "(€##,#)", "#.#%", "# ###", "#e##"]
+    forms += [".#", "#" * 15, "0." + "#" * 16, "−#,# kr", "EUR ##", "## kg", "$ -", "-inf"]
+    texts = [
+        re.sub("#", lambda _: str(random.integers(10)), form) for form in forms for _ in range(60)
+    ]
+    expected = np.array([parse_number_or_amount(text, decimal) for text in texts], np.float64)
+    assert repr(parse_numbers(texts, Shapes(texts), decimal).values.tolist()) == repr(
+        expected.tolist()
+    )
 
 
 def test_numbers_are_those_of_python_bit_for_bit(served):
@@ -100,7 +160,7 @@ def test_numbers_are_those_of_python_bit_for_bit(served):
     wholes = ["-0", *(str(2**53 + n) for n in range(9)), str(2**63 - 1), "-9223372036854775807"]
     for texts in fractions * 3, wholes:  # The first is long enough for several threads.
         block = Block.of([f"{text},a\n" for text in texts])
-        numbers, _ = fast_path.read_regular(block, [True, False], str)
+        numbers, _ = fast_path.FastPath(Tokenizer(",").syntax).read(block, [True, False]).columns
         assert numbers.tobytes() == np.array(list(map(float, texts))).tobytes()
     assert served == [True, True]
 

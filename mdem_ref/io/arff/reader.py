@@ -18,11 +18,13 @@ from mdem_ref.base.errors import DataError, did_you_mean, first_repeat, listed, 
 from mdem_ref.base.labels import Attribute
 from mdem_ref.io import limits
 from mdem_ref.io.arff.header import java_number, pop_weight, read_header, split, unquoted, value_of
-from mdem_ref.io.blocks import Block, Cells, Column, cells_of, read_regular, split_regular
+from mdem_ref.io.blocks import Block
 from mdem_ref.io.cells import plain_spelling
 from mdem_ref.io.dataset import Dataset, Texts, build_frame
+from mdem_ref.io.fast_path import FastPath, Regular, Syntax
 from mdem_ref.io.lines import Lines
 from mdem_ref.io.options import ReadOptions, find_column
+from mdem_ref.io.raw_columns import Cells, Column, cells_of
 
 # The columns that a row lists, and their tokens. A dense row has a range, and a sparse one a list.
 _Row = tuple[Sequence[int], list[str]]
@@ -47,7 +49,8 @@ def read_arff(
         return lines.parsed(chunk_rows, reader.sparse_chunk)
     if whole:
         _check_dense_size(lines, len(reader.attributes))
-    return lines.parsed(limits.rows_per_chunk(chunk_rows, len(reader.attributes)), reader.chunk)
+    rows = limits.rows_per_chunk(chunk_rows, len(reader.attributes))
+    return lines.parsed(rows, reader.chunk, reader.begin)
 
 
 def _stays_sparse(lines: Lines, attributes: Sequence[Attribute]) -> bool:
@@ -76,7 +79,7 @@ def _check_dense_size(lines: Lines, width: int) -> None:
 
 def _without_gaps(block: Block, first_line: int) -> tuple[Block, Ints]:
     """The lines that are neither blank nor comments, and their numbers."""
-    unsure = block.starting_with(" \t%\r\n")
+    unsure = block.starting_with([b" \t%\r\n"])
     gaps = [i for i in unsure if block.line(i).lstrip(" \t")[:1] in "%\r\n"]
     return block.without(gaps), np.delete(np.arange(first_line, first_line + len(block)), gaps)
 
@@ -89,13 +92,22 @@ def _lone_value(piece: str) -> str | None:
     return value_of(token)
 
 
+_SYNTAX = Syntax(_lone_value, ["?"], "".join(map(chr, range(1, 33))) + ",%'\"{}", "'\"", "\\\n\r")
+
+
 def _parser(attribute: Attribute) -> Callable[[str], float | None]:
-    """Reads a value as the number that learners see, or as None if it does not fit."""
+    """Reads a value as the number that learners see, or as None if it does not fit.
+
+    Dates are not for this, since `_dates` reads many at once.
+    """
     if attribute.kind == "nominal":
         return {label: code for code, label in enumerate(attribute.labels)}.get
-    if attribute.kind == "date":
-        return date_pattern(attribute.date_format).milliseconds
     return java_number if attribute.kind == "numeric" else lambda _: 0.0
+
+
+def _dates(attribute: Attribute, cells: Cells) -> Floats:
+    """Each text's milliseconds, or NaN."""
+    return date_pattern(attribute.date_format).milliseconds(cells.shapes, as_java=True)
 
 
 def _left_out_value(attribute: Attribute) -> str | None:
@@ -117,11 +129,17 @@ class _Reader:
         self._parsers = list(map(_parser, self.attributes))
         self._column = cache(self._sparse_index)
         self._sparse = self._warned_of_percent = False
+        self._fast = FastPath(_SYNTAX)
+
+    def begin(self, block: Block) -> None:
+        self._fast.begin(_without_gaps(block, 0)[0], self._numeric)
 
     def chunk(self, block: Block, first_line: int) -> Dataset:
         block, numbers = _without_gaps(block, first_line)
-        columns, weights = read_regular(block, self._numeric, _lone_value), np.ones(len(block))
-        if columns is None:
+        found, weights = self._fast.read(block, self._numeric), np.ones(len(block))
+        if found:
+            columns = found.columns
+        else:
             rows, weights, numbers = self._tokenize(block, numbers)
             texts = (
                 zip(*map(self._filled, rows), strict=True) if rows else [()] * len(self._numeric)
@@ -129,12 +147,14 @@ class _Reader:
             columns = list(map(cells_of, texts))
         values = [self._convert(j, column, numbers) for j, column in enumerate(columns)]
         spelling = {
-            attribute.name: cells.expand([None if t is _EPOCH else t for t in cells.texts], object)
+            attribute.name: cells.expand(
+                cells.texts if found else [None if t is _EPOCH else t for t in cells.texts], object
+            )
             for attribute, cells in zip(self.attributes, columns, strict=True)
             if attribute.kind == "date" and isinstance(cells, Cells)
         }
         if self._options.keep_text:
-            spelling |= self._number_spellings(block, columns, values)
+            spelling |= self._number_spellings(found, columns, values)
         return self._dataset(build_frame(self.attributes, values), weights, numbers, spelling)
 
     def sparse_chunk(self, block: Block, first_line: int) -> Dataset:
@@ -194,10 +214,9 @@ class _Reader:
         )
 
     def _number_spellings(
-        self, block: Block, columns: list[Column], values: list[Any]
+        self, found: Regular | None, columns: list[Column], values: list[Any]
     ) -> dict[str, Texts]:
-        is_regular = not all(isinstance(column, Cells) for column in columns)
-        pieces = split_regular(block, ",") if is_regular else []
+        pieces = found.pieces(",") if found else []
         return {
             self.attributes[j].name: plain_spelling(
                 column.expand(column.texts, object) if isinstance(column, Cells) else pieces[j],
@@ -300,7 +319,7 @@ class _Reader:
             warn(cause, self.source, line)
 
     def _number(self, column: int, text: str | None) -> float | None:
-        return np.nan if text is None else 0.0 if text is _EPOCH else self._parsers[column](text)
+        return np.nan if text is None else self._parsers[column](text)
 
     def _convert(self, j: int, column: Column, numbers: Ints) -> Any:
         """Column `j` as `build_frame` takes it."""
@@ -308,11 +327,18 @@ class _Reader:
             return column
         if (attribute := self.attributes[j]).kind == "string":
             return column.expand(column.texts, object)
-        values: Any = [self._number(j, text) for text in column.texts]
-        if None in values:
-            code = values.index(None)
-            line = int(numbers[column.first_row(code)])
-            raise DataError(_misfit(attribute, column.texts[code] or ""), self.source, line)
+        if attribute.kind == "date":
+            values = _dates(attribute, column)
+        else:
+            values = np.array(list(map(self._parsers[j], column.filled)), np.float64)
+        if column.gap is not None:
+            values[column.gap] = np.nan
+        for code in np.flatnonzero(np.isnan(values)).tolist():
+            if (text := column.texts[code]) is _EPOCH:
+                values[code] = 0
+            elif text is not None and (attribute.kind == "date" or self._number(j, text) is None):
+                line = column.first(code, numbers)[1]
+                raise DataError(_misfit(attribute, text), self.source, line)
         if attribute.kind == "nominal":
             return column.expand(np.fmax(values, -1), np.int64)
         return column.expand(values, np.float64)
@@ -322,6 +348,10 @@ class _Reader:
         texts, count = cells.texts, max(len(cells.texts), 1)
         owners = np.where(np.take(self._numeric, columns), np.argmax(self._numeric), columns)
         codes, keys = pd.factorize(owners * count + cells.codes)
+        for j, attribute in enumerate(self.attributes):
+            if attribute.kind == "date":
+                pairs = zip(texts, _dates(attribute, cells).tolist(), strict=True)
+                self._parsers[j] = {text: date for text, date in pairs if date == date}.get
         values = [self._number(key // count, texts[key % count]) for key in keys.tolist()]
         if None in values:
             entry = np.argmax(codes == values.index(None))

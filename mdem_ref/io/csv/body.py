@@ -12,17 +12,17 @@ from collections import Counter, deque
 from collections.abc import Container, Sequence
 from functools import cache
 from itertools import islice, pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Bools, Floats
 from mdem_ref.base.errors import DataError, note, option, shown, warn
-from mdem_ref.io.blocks import Cells, Column
 from mdem_ref.io.csv.headers import column_of, is_measure
 from mdem_ref.io.csv.tokens import Row
 from mdem_ref.io.numbers import is_missing_marker, is_number, parse_number_or_amount
+from mdem_ref.io.raw_columns import Cells, Column
 from mdem_ref.io.typer import RawRows
 
 _TOTAL_WORDS = frozenset(
@@ -70,6 +70,12 @@ def _names_total(text: str | None) -> bool:
     words = text.lower().replace(":", " ").split() if text and len(text) < 60 else []
     known = _BARE_WORDS if len(words) == 1 else _TOTAL_WORDS
     return bool(words) and (words[0] in known or words[-1] in known)
+
+
+def _may_name_totals(column: Cells) -> bool:
+    """Whether any of its texts has such a word, found with no look at each."""
+    letters = " ".join(column.shapes.distinct).lower().replace(":", " ")
+    return not _BARE_WORDS.isdisjoint(letters.split())
 
 
 def as_aside(cells: Row, width: int) -> Row | None:
@@ -192,15 +198,17 @@ class Sieve:
                 not isinstance(column, Cells) or self._holds_measures(j)
             ):
                 continue
-            if isinstance(column, Cells) and any(words := list(map(_names_total, column.texts))):
-                clue = "word", min(j, _LABELLED_COLUMNS)
-                clues[clue] = column.expand(words, bool) | clues.get(clue, False)
+            if isinstance(column, Cells) and _may_name_totals(column):
+                clue, words = ("word", min(j, _LABELLED_COLUMNS)), map(_names_total, column.texts)
+                clues[clue] = column.expand(list(words), bool) | clues.get(clue, False)
             if self._is_needed(j):
                 needed += 1
-                if not isinstance(column, Cells):
+                if j in raw.marked:
+                    gaps += np.isnan(column) & ~raw.marked[j].expand(raw.marked[j].texts, bool)
+                elif not isinstance(column, Cells):
                     gaps += np.isnan(column)
-                elif None in column.texts:
-                    gaps += column.codes == column.texts.index(None)
+                elif column.gap is not None:
+                    gaps += column.codes == column.gap
         return clues | {"a gap": gaps > 0, "nearly empty": gaps >= max(needed - 1, 1)}
 
     def _judge(
@@ -410,17 +418,9 @@ def _digits_matched(numbers: Floats, expected: Floats, is_plain: bool = False) -
 
 
 def _numbers(column: Column, decimal: str | None) -> Floats:
-    def number(text: str | None) -> float | None:
-        if text is None:
-            return None
-        try:
-            return parse_number_or_amount(text, decimal) if decimal == "," else float(text)
-        except ValueError:
-            return parse_number_or_amount(text, decimal)
-
     if not isinstance(column, Cells):
         return column
-    numbers: Floats = column.expand(list(map(number, column.texts)), np.float64)
+    numbers: Floats = column.expand(column.numbers(decimal).values, np.float64)
     return numbers
 
 
@@ -431,19 +431,23 @@ def _sum(numbers: Floats) -> float:
 
 
 def _only(raw: RawRows, kept: Bools) -> RawRows:
-    def cut(column: Column) -> Column:
+    def cut(column: Any) -> Any:
         if not isinstance(column, Cells):
             return column[kept]
         codes, used = pd.factorize(column.codes[kept])
         return Cells([column.texts[code] for code in used.tolist()], codes)
 
     originals = {name: each.take(kept) for name, each in raw.originals.items()}
-    return RawRows(list(map(cut, raw.columns)), raw.lines[kept], originals, raw.padded)
+    marked = {j: cut(markers) for j, markers in raw.marked.items()}
+    return RawRows(list(map(cut, raw.columns)), raw.lines[kept], originals, raw.padded, marked)
 
 
 def _cells(raw: RawRows, row: int) -> Row:
     values = (c.texts[c.codes[row]] if isinstance(c, Cells) else c.item(row) for c in raw.columns)
-    return [None if value is None or value != value else str(value) for value in values]
+    cells = [None if value is None or value != value else str(value) for value in values]
+    for j, markers in raw.marked.items():
+        cells[j] = cells[j] or markers.texts[markers.codes[row]]
+    return cells
 
 
 def _text(cells: Row) -> str:

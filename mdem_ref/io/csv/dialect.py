@@ -334,9 +334,12 @@ def fraction_pattern(delimiter: str) -> re.Pattern[str]:
 
 
 def may_hold_fractions(block: Block, delimiter: str) -> bool:
-    if b"." not in block.data and (b'"' if delimiter == "," else b",") not in block.data:
-        return False
-    return fraction_pattern(delimiter).search(block.data.decode(errors="replace")) is not None
+    """As `fraction_pattern` finds, or more. A pattern that starts with one sign is far quicker."""
+    after_a_comma = rb',\d++[^",\n]{0,5}+"' if delimiter == "," else rb",\d"
+    return any(
+        sign in block.data and re.search(pattern, block.data)
+        for sign, pattern in ((b".", rb"\.\d"), (b'"' if delimiter == "," else b",", after_a_comma))
+    )
 
 
 def _first_lines(records: list[Record]) -> dict[str, int]:

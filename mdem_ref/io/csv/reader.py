@@ -16,7 +16,7 @@ from mdem_ref.base.arrays import Ints
 from mdem_ref.base.columns import match_names
 from mdem_ref.base.errors import DataError, note, option, plural, shown, warn
 from mdem_ref.io.arff.header import ARFF_KEYWORD
-from mdem_ref.io.blocks import Block, cells_of, read_regular, split_regular, with_newline
+from mdem_ref.io.blocks import Block, with_newline
 from mdem_ref.io.column_types import ColumnTyper
 from mdem_ref.io.csv.body import Sieve, as_aside
 from mdem_ref.io.csv.dialect import (
@@ -32,13 +32,15 @@ from mdem_ref.io.csv.dialect import (
 from mdem_ref.io.csv.headers import records_of
 from mdem_ref.io.csv.tokens import SPACES, Tokenizer, text_field
 from mdem_ref.io.dataset import Dataset, Original
-from mdem_ref.io.limits import MAX_LINES_IN_A_CELL, rows_per_chunk
+from mdem_ref.io.fast_path import FastPath, Regular, inside_quotes
+from mdem_ref.io.limits import MAX_LINE_BYTES, MAX_LINES_IN_A_CELL, rows_per_chunk
 from mdem_ref.io.lines import Lines
 from mdem_ref.io.numbers import decimal_mark, is_missing_marker, is_number
 from mdem_ref.io.options import ReadOptions, find_class
+from mdem_ref.io.raw_columns import cells_of
 from mdem_ref.io.typer import RawRows, RawTable, Typer
 
-_BYTES_IN_CACHE = 2**17
+_TELLING_BYTES = 12  # So many tell nearly every row from an empty line or the header.
 _FEWEST_GOOD_ROWS = 250  # Fewer could draw another refusal, which would hide the fault.
 
 _LINES_TO_FIND_THE_HEADER = 20
@@ -77,47 +79,73 @@ class CsvTable(RawTable):
         self.sample, self.decimal = dialect.sample, dialect.decimal
         self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
+        self._fast = FastPath(self.tokenizer.syntax)
         self._header_recurs = self._quote_questioned = False
         self.sieve = Sieve(self.sample, len(self.names), self.source, bool(options.last_row))
         self._set_off: list[int] = []  # The last block's lines that come after an empty one.
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
-        def parse(block: Block, first_line: int) -> RawRows:
-            return self.rows(block, first_line, [not each.needs_text for each in typers], keep_text)
+        def numeric() -> list[bool]:
+            return [not each.needs_text for each in typers]
+
+        def begin(block: Block) -> None:
+            if self.tokenizer.delimiter != SPACES:
+                self._fast.begin(block.without(self._gaps(block)), numeric(), self.decimal or ".")
 
         self.lines.rewind()
         self.lines.skip_to(self._dialect.lines_before_rows)
-        yield from self.lines.parsed(self.chunk_rows, parse)
+        yield from self.lines.parsed(
+            self.chunk_rows, lambda *block: self.rows(*block, numeric(), keep_text), begin
+        )
         self.sieve.finish()
 
     def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
         """A block's rows. A quoted cell that is open at its end takes further lines."""
-        tokenizer, separator, gaps = self.tokenizer, self.tokenizer.separator, self._gaps(block)
-        misfits: dict[int, str] = {}
-        regular = tokenizer.separated(block.without(gaps))
-        columns = read_regular(
-            regular,
-            numeric,
-            tokenizer.lone_value,
-            delimiter=separator,
-            decimal=self.decimal or ".",
-            missing=tokenizer.plain_missing,
-        )
-        if columns is None:
+        tokenizer, misfits = self.tokenizer, dict[int, str]()
+        numbers, gaps = np.arange(first_line, first_line + len(block)), self._gaps(block)
+        found = self._regular(block, gaps, numeric)
+        if found is None and (spanning := self._spanning(block, first_line, numeric)):
+            found, numbers, gaps = spanning
+        self._set_off = [*self._set_off[-1:], *(numbers[gaps] + 1).tolist()]
+        if found is None:
             numbers, fields = self._tokenize(block, first_line, set(gaps), misfits)
-            columns, padded = [cells_of(list(map(tokenizer.value, each))) for each in fields], []
+            raw = RawRows([cells_of(list(map(tokenizer.value, each))) for each in fields], numbers)
         else:
-            numbers = np.delete(np.arange(first_line, first_line + len(block)), gaps)
-            fields = split_regular(regular, separator) if keep_text else []
-            padded = _padded_columns(regular, separator, len(numeric)) if any(numeric) else []
-        originals = map(self._original, fields, self._dialect.headings or repeat(None))
-        kept = dict(zip(self.names, originals, strict=True)) if keep_text else {}
-        self._set_off = [*self._set_off[-1:], *(first_line + gap + 1 for gap in gaps)]
-        raw = RawRows(columns, numbers, kept, padded)
+            fields = found.pieces(tokenizer.separator) if keep_text else []
+            raw = RawRows(found.columns, np.delete(numbers, gaps), {}, found.padded, found.marked)
+        if keep_text:
+            originals = map(self._original, fields, self._dialect.headings or repeat(None))
+            raw = replace(raw, originals=dict(zip(self.names, originals, strict=True)))
         rows = self.sieve.sift(raw, self._set_off, misfits, self.decimal)
         for line in rows.lines[np.isin(rows.lines, list(misfits))].tolist() if misfits else ():
             raise self._misfit(line, misfits)
         return rows
+
+    def _regular(self, block: Block, gaps: list[int], numeric: list[bool]) -> Regular | None:
+        rows = self.tokenizer.separated(block.without(gaps))
+        return self._fast.read(rows, numeric, self.decimal or ".")
+
+    def _spanning(
+        self, block: Block, first_line: int, numeric: list[bool]
+    ) -> tuple[Regular, Ints, list[int]] | None:
+        """The fast path where quoted cells span lines. Also each row's line, and the gaps."""
+        if self.lines.is_live or self.tokenizer.delimiter == SPACES or b'"' not in block.data:
+            return None
+        both = Block.joined([block, self.lines.peek(MAX_LINES_IN_A_CELL)])
+        ends = np.flatnonzero(~inside_quotes(both.data, '"')[both.bounds[1:] - 1]) + 1
+        starts = np.append(0, ends[: ends.searchsorted(len(block)) + 1])
+        spans, whole = np.diff(starts), both.cut(0, starts[-1])
+        if len(whole) < len(block) or not 1 < spans.max() <= MAX_LINES_IN_A_CELL:
+            return None
+        rows = Block(whole.data, whole.bounds[starts])
+        is_too_long = np.diff(rows.bounds).max() > MAX_LINE_BYTES
+        if is_too_long or not (found := self._regular(rows, gaps := self._gaps(rows), numeric)):
+            return None
+        for row in np.flatnonzero(spans > 1).tolist():
+            spanned = whole.cut(starts[row], starts[row + 1]).as_written()
+            self._question_quote(spanned, first_line + int(starts[row]))
+        self.lines.skip_to(first_line + len(whole) - 1)
+        return found, first_line + starts[:-1], gaps
 
     def announce(self) -> None:
         if self._header_recurs:
@@ -135,7 +163,12 @@ class CsvTable(RawTable):
     def _gaps(self, block: Block) -> list[int]:
         """The places of the lines that are empty or the header again."""
         headers, gaps = self._dialect.header_lines, []
-        for place in block.starting_with(self.tokenizer.blank + "".join(h[0] for h in headers)):
+        starts = [each.rstrip("\n").encode(errors="surrogatepass") for each in headers]
+        blank = self.tokenizer.blank.encode()
+        choices = (
+            blank + b"".join(start[n : n + 1] for start in starts) for n in range(_TELLING_BYTES)
+        )
+        for place in block.starting_with(choices):
             line = block.line(place)
             if self.tokenizer.is_empty(line):
                 gaps.append(place)
@@ -166,7 +199,7 @@ class CsvTable(RawTable):
                     fields, spanned = self.tokenizer.fields(line, following)
                     for later, text in enumerate(spanned, number):
                         refuse_nul(text, self.lines.source, later)
-                    if len(spanned) > 1 and self.tokenizer.quotes is None:
+                    if len(spanned) > 1:
                         self._question_quote(spanned, number)
                 except DataError:
                     raise
@@ -204,11 +237,12 @@ class CsvTable(RawTable):
     def _question_quote(self, spanned: list[str], line: int) -> None:
         """Refuses, or warns of, a cell whose lines look like rows between two stray quotes."""
         tokenizer, numeric = self.tokenizer, self._number_columns
+        if tokenizer.quotes is not None:
+            return
 
         def is_row(text: str) -> bool:
-            try:
-                pieces = self._fitted(tokenizer.pieces(text))
-            except ValueError:
+            pieces, width = tokenizer.pieces(text), len(self.names)
+            if len(pieces) < width or any(map(tokenizer.value, pieces[width:])):
                 return False
             values = (tokenizer.value(pieces[j].strip('"')) for j in numeric)
             return all(
@@ -228,7 +262,7 @@ class CsvTable(RawTable):
             f"{option('quotes', 'double')}."
         )
         if is_sure:
-            raise ValueError(cause)
+            raise DataError(cause, self.source, line)
         if not self._quote_questioned:
             self._quote_questioned = True
             warn(cause, self.source, line)
@@ -253,24 +287,6 @@ class CsvTable(RawTable):
             f"{self.tokenizer.delimiter!r} in quotes, or check {option('delimiter')} and "
             f"{option('header_row')}."
         )
-
-
-def _padded_columns(rows: Block, delimiter: str, width: int) -> list[int]:
-    """The columns with a cell such as 007, whose zeros the fast path drops."""
-    data, mark = np.frombuffer(b"\n" + rows.data, np.uint8), ord(delimiter)
-    found = []
-    for start in range(0, len(data), _BYTES_IN_CACHE):
-        part = data[start : start + _BYTES_IN_CACHE + 2]
-        before, zero, after = part[:-2], part[1:-1], part[2:]
-        padded = (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
-        padded &= (before == mark) | (before <= ord(" "))
-        found.append(np.flatnonzero(padded) + start)
-    if not len(places := np.concatenate(found)):
-        return []
-    starts = data == mark
-    starts[rows.bounds[:-1]] = True
-    cells = np.flatnonzero(starts).searchsorted(places, "right") - 1
-    return list(np.unique(cells % width).tolist())
 
 
 def live_dialect(lines: Lines, options: ReadOptions) -> Dialect | None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from mdem_ref.base.errors import option
 from mdem_ref.io.arff.header import unquoted
 from mdem_ref.io.blocks import Block
+from mdem_ref.io.fast_path import Syntax
 from mdem_ref.io.limits import MAX_LINE_BYTES, MAX_LINES_IN_A_CELL
 from mdem_ref.io.numbers import is_missing_marker, is_number
 
@@ -100,13 +101,12 @@ class Tokenizer:
         self.delimiter, self.quotes, self._newline = delimiter, quotes, newline
         self.separator = "\t" if delimiter == SPACES else delimiter  # In `separated` lines.
         self.width: int | None = None
-        self.plain_missing = ("", "?", "NA") if from_r else ("", "?")
         self.blank = f'{_PADDING}{delimiter}"'
         self.needs_no_quotes: re.Pattern[str] | None = None  # Texts that Weka would leave bare.
         self.doubtful_quotes: str | None = None  # The first of those in single quotes.
         self.doubtful_escapes: str | None = None  # The first cell in them that Weka never wrote.
         self._missing_in_quotes = {"", "?", *missing}
-        self._missing = {*self.plain_missing, *missing}
+        self._missing = self._missing_in_quotes | ({"NA"} if from_r else set())
         self._double, self._single = quotes != "none", quotes in (None, "weka")
         marks, run, pad, end = re.escape(delimiter), "", "[ \t\xa0]*+", r"[\r\n]*+\Z"
         if delimiter == SPACES:
@@ -120,6 +120,19 @@ class Tokenizer:
         self._field = re.compile(f"({double}{single}{bare}){after}")
         self._field_with_apostrophes = re.compile(f"({double}{bare}){after}")
         self._open_field = re.compile(rf'{pad}"(?:[^"]++|"")*+\Z')
+
+    @property
+    def syntax(self) -> Syntax:
+        return Syntax(
+            self._lone_value,
+            sorted(self._missing),
+            "\"'" + _PADDING.replace(" ", ""),
+            '"' * (self._double and self.delimiter != SPACES),  # `separated` heeds no quotes.
+            "'\r",
+            self.separator,
+            is_missing_marker,
+            finds_padding=True,
+        )
 
     def is_empty(self, line: str) -> bool:
         if line.strip(self.blank):
@@ -189,7 +202,7 @@ class Tokenizer:
             return unquoted(text)
         return None if text in self._missing else text
 
-    def lone_value(self, piece: str) -> str | None:
+    def _lone_value(self, piece: str) -> str | None:
         """What lies between two delimiters. Raises ValueError if a quoted cell may go on."""
         if '"' in piece or "'" in piece:
             text = piece.strip(_PADDING)
