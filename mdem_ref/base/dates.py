@@ -101,13 +101,14 @@ class DatePattern:
         is_named = fields.shape("M").isalpha()
         month = _name_number(fields.shape("M"), _MONTHS) if is_named else fields.number("M", 1, 12)
         first, following = _first_days(year, month, month + 1)
-        fields.require((days := first + fields.number("d", 1, 31) - 1) < following)
+        days = first + (day := fields.number("d", 1, 31)) - 1
+        if np.any(is_cut := (first == _GREGORIAN_START - 4) & (day > 4)):  # Ten days were skipped.
+            fields.require(~is_cut | (day > 14))
+            days = days - 10 * is_cut
+        fields.require(days < following)
         if "D" in fields:
             first, following = _first_days(year, 1, 13)
             fields.require((days := first + fields.number("D", 1, 366) - 1) < following)
-        if np.min(days) < _GREGORIAN_START:  # Java's calendar is then the Julian.
-            centuries = (year - (days < _first_days(year, 3)[0])) // 100
-            days = days + (days < _GREGORIAN_START) * (centuries - centuries // 4 - 2)
         if "E" in fields:
             fields.require((days + 3) % 7 + 1 == _name_number(fields.shape("E"), _DAYS))
         elif "u" in fields:
@@ -164,9 +165,12 @@ def _name_number(word: str, names: tuple[str, ...]) -> int:
 def _first_days(year: Any, *months: Any) -> list[Any]:
     """Of each month, in days since 1970. Month 13 is the next year's first."""
     earliest, latest = np.min(year), np.max(year)
-    calendar = np.arange(12 * (earliest - 1970), 12 * (latest - 1969) + 1).view("M8[M]")
-    days, januaries = calendar.astype("M8[D]").view(np.int64), 12 * (year - earliest) - 1
-    return [days[januaries + month] for month in months]
+    calendar = np.arange(12 * (earliest - 1970), 12 * (latest - 1969) + 1)
+    days = calendar.view("M8[M]").astype("M8[D]").view(np.int64)
+    centuries = (calendar + 12 * 1970 - 2) // 1200  # Before 1582, Java's calendar is the Julian.
+    days += (days < _GREGORIAN_START) * (centuries - centuries // 4 - 2)
+    januaries = 12 * (year - earliest)
+    return [days[januaries + month - 1] for month in months]
 
 
 def _hours(fields: _Fields) -> Any:

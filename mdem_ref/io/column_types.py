@@ -401,7 +401,10 @@ class ColumnTyper:
                 return np.nan_to_num(column, nan=-1).astype(np.int64)
             return self._without_missing_codes(column)
         if (kind := self.attribute.kind) == "nominal":
-            return column.expand(self._texts.codes_of(column), np.int64)
+            codes = self._texts.codes_of(column)
+            return column.expand(
+                codes, np.min_scalar_type(-2 - codes.max(initial=0))
+            )  # As pandas has it.
         if kind == "string":
             return column.expand(column.texts, object)
         if kind == "date":

@@ -159,10 +159,7 @@ def _typed(attribute: Attribute, values: Any) -> Any:
     if attribute.kind == "nominal":
         return pd.Categorical.from_codes(values, dtype=_categories(attribute.labels))
     if attribute.kind == "date":
-        missing = np.isnan(values)
-        dates = np.where(missing, 0, values).astype(np.int64).view("M8[ms]")
-        dates[missing] = np.datetime64("NaT", "ms")
-        return dates
+        return np.asarray(values, np.float64).astype("M8[ms]")  # NaN becomes NaT.
     return pd.Series(values, dtype=object) if attribute.kind == "string" else values
 
 

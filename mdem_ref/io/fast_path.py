@@ -386,23 +386,24 @@ def _padded_columns(rows: Block, syntax: Syntax, width: int) -> list[int]:
     """The columns with a cell such as 007, whose zeros a number drops."""
     data, mark = np.frombuffer(rows.data, np.uint8), ord(syntax.delimiter)
 
-    def parts(byte: Any) -> Any:
-        return (byte == mark) | (byte <= ord('"'))
-
-    found = [np.zeros(int(re.match(rb"0\d", rows.data) is not None), np.int64)]
-    for start in range(0, len(data), _BYTES_IN_CACHE):
+    found = [np.zeros(1, np.int64)]
+    for start in range(0, len(data), _BYTES_IN_CACHE):  # A quick first sifting.
         part = data[start : start + _BYTES_IN_CACHE + 2]
-        padded = (part[1:-1] == ord("0")) & (part[2:] - np.uint8(ord("0")) < 10) & parts(part[:-2])
-        if padded.any():
+        follows = part[:-2] <= ord(",")
+        if mark > ord(","):
+            follows |= part[:-2] == mark
+        if (padded := (part[1:-1] == ord("0")) & (part[2:] >= ord("0")) & follows).any():
             found.append(np.flatnonzero(padded) + start + 1)
     places: Ints = np.concatenate(found)
-    is_within = (places > 1) & (data[places - 1] == ord(" ")) & ~parts(data[places - 2])  # A time.
-    is_within |= (places > 0) & (data[places - 1] == ord(_STAND_INS[0]))
-    if not len(places := places[~is_within]):
+    earlier, before, zero, after = (data.take(places + n, mode="wrap") for n in (-2, -1, 0, 1))
+    parts = np.isin(np.arange(256), [mark, *b'\n\r\t "'])
+    begins = parts[before] & ((before != ord(" ")) | parts[earlier])  # Not as in a date's time.
+    is_padded = (begins | (places == 0)) & (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
+    if not len(places := places[is_padded]):
         return []
-    before = np.flatnonzero(data == mark).searchsorted(places)
+    marks = np.flatnonzero(data == mark).searchsorted(places)
     lines = rows.bounds.searchsorted(places, "right") - 1
-    return list(np.flatnonzero(np.bincount(before - lines * (width - 1))).tolist())
+    return list(np.flatnonzero(np.bincount(marks - lines * (width - 1))).tolist())
 
 
 def _with_newlines(lines: Block) -> bytes:

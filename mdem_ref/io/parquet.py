@@ -25,12 +25,14 @@ from mdem_ref.io.csv.tokens import text_field
 from mdem_ref.io.dataset import Dataset, Original
 from mdem_ref.io.lines import Bytes
 from mdem_ref.io.options import ReadOptions
-from mdem_ref.io.raw_columns import Cells, cells_of_arrow
+from mdem_ref.io.raw_columns import Cells, Column, cells_of_arrow
 from mdem_ref.io.survey import UNNAMED_INDEX
 from mdem_ref.io.typer import RawRows, RawTable, Typer
 from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.threads import in_threads
 
 _PANDAS_INDEX = "__index_level_0__"
+_CHUNKS_AT_ONCE = 8  # Where all rows are held anyway, since each chunk has its labels to look up.
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -84,7 +86,7 @@ def _read(
     parts: list[_Part], source: str, name: str, options: ReadOptions, chunk_rows: int, whole: bool
 ) -> Iterator[Dataset]:
     with _as_data_error(source):
-        table = _Table(parts, options, chunk_rows)
+        table = _Table(parts, options, chunk_rows, whole)
         table.name, table.source = name, source
         typer = Typer(table, options)
         if whole:
@@ -93,7 +95,10 @@ def _read(
 
 
 class _Table(RawTable):
-    def __init__(self, parts: list[_Part], options: ReadOptions, chunk_rows: int) -> None:
+    def __init__(
+        self, parts: list[_Part], options: ReadOptions, chunk_rows: int, whole: bool
+    ) -> None:
+        self._chunks_at_once = _CHUNKS_AT_ONCE if whole and not options.keep_text else 1
         self._parts, self._missing, self._chunk_rows = parts, {"", *options.missing}, chunk_rows
         self._schema, self.rows = _common_schema(parts)
         pandas = (self._schema.pandas_metadata or {}).get("columns", ())
@@ -117,42 +122,65 @@ class _Table(RawTable):
 
     def blocks(self, typers: Sequence[ColumnTyper], keep_text: bool) -> Iterator[RawRows]:
         done = 0
-        for table in self._tables() if self.rows else [self._empty]:
+        for table in self._tables(keep_text) if self.rows else [self._empty]:
             pairs = list(zip(typers, table.columns, strict=True))
             yield RawRows(
-                [
-                    self._cells(each) if t.needs_text or t.name in self._keys else _numbers(each)
-                    for t, each in pairs
-                ],
+                in_threads(self._column, pairs)
+                if len(table) > limits.CHUNK_ROWS
+                else list(map(self._column, pairs)),
                 np.arange(done + 1, (done := done + len(table)) + 1),
                 {t.name: _original(each, t.name in self._keys) for t, each in pairs if keep_text},
             )
 
-    def _tables(self) -> Iterator[Any]:
+    def _tables(self, keep_text: bool) -> Iterator[Any]:
         for part in self._parts:
             with part.opened() as parquet:
-                for index, size in _row_sizes(part, parquet.metadata):
-                    fitting = min(self._chunk_rows, limits.CHUNK_BYTES // size)
-                    rows = limits.rows_per_chunk(fitting, len(self.names))
-                    for batch in parquet.iter_batches(rows, [index], use_threads=False):
-                        yield self._whole(pa.Table.from_batches([batch]), part)
+                metadata = parquet.metadata
+                groups = list(_row_sizes(part, metadata))
+            for index, size in groups:
+                fitting = min(self._chunk_rows, limits.CHUNK_BYTES // size)
+                rows = self._chunks_at_once * limits.rows_per_chunk(fitting, len(self.names))
+                coded = [] if keep_text else _coded_texts(metadata.row_group(index), self._schema)
+                with part.opened(metadata=metadata, read_dictionary=coded) as parquet:
+                    for batch in parquet.iter_batches(rows, [index]):
+                        yield self._whole(pa.Table.from_batches([batch]), part, coded)
 
-    def _whole(self, table: Any, part: _Part) -> Any:
-        """A part's rows with all the table's columns, in its order and types."""
-        if table.schema != self._schema:
-            table = table.select(self._schema.names).cast(self._schema)
+    def _whole(self, table: Any, part: _Part, coded: Sequence[str] = ()) -> Any:
+        """A part's rows with all the table's columns, in its order and types but for the coded."""
+        schema = self._schema
+        for name in coded:
+            schema = schema.set(schema.get_field_index(name), table.schema.field(name))
+        if table.schema != schema:
+            table = table.select(schema.names).cast(schema)
         for key in self._keys:
             table = table.append_column(key, pa.repeat(part.partition[key], len(table)))
         table = table.select(self._order) if self._keys else table
         return _flat(table.replace_schema_metadata(self._schema.metadata))
 
-    def _cells(self, values: Any) -> Cells:
-        cells = cells_of_arrow(_texts(values))
+    def _column(self, pair: tuple[ColumnTyper, Any]) -> Column:
+        typer, values = pair
+        if not (typer.needs_text or typer.name in self._keys):
+            return _numbers(values)
+        is_coded = pa.types.is_dictionary(values.type) and len(values)
+        cells = _decoded(values.combine_chunks()) if is_coded else cells_of_arrow(_texts(values))
         if not self._missing.isdisjoint(map(str.strip, cells.filled)):
             return cells.mapped(
                 lambda text: None if (text or "").strip() in self._missing else text
             )
         return cells
+
+
+def _decoded(coded: Any) -> Cells:
+    """A dictionary array's texts that are in use, in first-seen order."""
+    gap, rows = len(coded.dictionary), len(coded)
+    codes = coded.indices.cast(pa.int64()).fill_null(gap).to_numpy()
+    firsts = np.full(gap + 1, rows)
+    np.minimum.at(firsts, codes, np.arange(rows))
+    used = firsts.argsort(kind="stable")[: np.count_nonzero(firsts < rows)]
+    texts = _texts(pa.chunked_array([coded.dictionary.take(pa.array(used, mask=used == gap))]))
+    labels, new_codes = cells_of_arrow(texts), np.arange(gap + 1)
+    new_codes[used] = labels.codes
+    return Cells(labels.texts, codes if (used == labels.codes).all() else new_codes.take(codes))
 
 
 @contextmanager
@@ -197,6 +225,18 @@ def _row_sizes(part: _Part, metadata: Any) -> Iterator[tuple[int, int]]:
                 for first in islice(parquet.iter_batches(1, [index], paths, use_threads=False), 1):
                     size += sum(map(_longest, first.columns))
         yield index, max(size, 1)
+
+
+def _coded_texts(group: Any, schema: Any) -> list[str]:
+    """The text columns that a row group stores as codes. Any text takes 4 bytes or more."""
+    plain = {each.name for each in schema if each.type in (pa.string(), pa.large_string())}
+    return [
+        each.path_in_schema
+        for each in map(group.column, range(group.num_columns))
+        if each.path_in_schema in plain
+        and each.physical_type == "BYTE_ARRAY"
+        and each.total_uncompressed_size < 4 * each.num_values
+    ]
 
 
 def _longest(row: Any) -> int:

@@ -75,9 +75,11 @@ class Spellings:
             return text not in known.codes, truth(text) is None, text != tidied(text)
 
         usual: dict[object, str] = {}
-        for text in sorted(self.codes, key=oddness):
+        meanings = dict(zip(self.codes, map(meaning, self.codes), strict=True))
+        has_twins = len(set(meanings.values())) < len(self)
+        for text in sorted(self.codes, key=oddness) if has_twins else self.codes:
             is_trimmed = bare and text not in known.codes
-            usual.setdefault(meaning(text), text.strip() if is_trimmed else text)
+            usual.setdefault(meanings[text], text.strip() if is_trimmed else text)
         labels: dict[str, int] = {}
         for text in self.codes:
             if text in known.codes:
@@ -85,7 +87,7 @@ class Spellings:
             elif text in missing or (bare and text.strip() in ("", "?")):
                 self.codes[text] = -1
             else:
-                self.codes[text] = labels.setdefault(usual[meaning(text)], len(labels))
+                self.codes[text] = labels.setdefault(usual[meanings[text]], len(labels))
         codes = np.fromiter(self.codes.values(), np.int64, len(self))
         uses = grown(self.survey.uses, len(codes))
         self.survey.uses = np.bincount(codes + 1, uses)[1:].astype(np.int64)

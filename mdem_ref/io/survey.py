@@ -69,12 +69,13 @@ class Survey:
         self.last = values.item(-1)
         self.rows += len(values)
         if self.whole:
-            known = values[~np.isnan(values)]
+            known = values[~gaps] if (gaps := np.isnan(values)).any() else values
             self.whole_numbers += len(known)
             self.whole = bool((np.isfinite(known) & (known == np.floor(known))).all())
-            if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(known):
-                found = pd.unique(known)[: MAX_CLASS_CODES + 1].tolist()
-                self.codes = list(dict.fromkeys(self.codes + found))
+            for part in filter(len, (known[:_ID_SAMPLE], known[_ID_SAMPLE:])):
+                if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(part):
+                    found = pd.unique(part)[: MAX_CLASS_CODES + 1].tolist()
+                    self.codes = list(dict.fromkeys(self.codes + found))
 
     def add_uses(self, uses: Ints, rows: int) -> None:
         """Of a column of labels: how many of so many further rows have each."""

@@ -203,10 +203,10 @@ class Sieve:
                 clues[clue] = column.expand(list(words), bool) | clues.get(clue, False)
             if self._is_needed(j):
                 needed += 1
-                if j in raw.marked:
-                    gaps += np.isnan(column) & ~raw.marked[j].expand(raw.marked[j].texts, bool)
-                elif not isinstance(column, Cells):
-                    gaps += np.isnan(column)
+                if not isinstance(column, Cells):
+                    markers = raw.marked.get(j)
+                    is_marked = markers.expand(markers.texts, bool) if markers else np.False_
+                    gaps += np.isnan(column) & ~is_marked
                 elif column.gap is not None:
                     gaps += column.codes == column.gap
         return clues | {"a gap": gaps > 0, "nearly empty": gaps >= max(needed - 1, 1)}

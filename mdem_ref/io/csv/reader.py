@@ -88,15 +88,16 @@ class CsvTable(RawTable):
         def numeric() -> list[bool]:
             return [not each.needs_text for each in typers]
 
+        def parse(block: Block, first_line: int) -> RawRows:
+            return self.rows(block, first_line, numeric(), keep_text)
+
         def begin(block: Block) -> None:
             if self.tokenizer.delimiter != SPACES:
                 self._fast.begin(block.without(self._gaps(block)), numeric(), self.decimal or ".")
 
         self.lines.rewind()
         self.lines.skip_to(self._dialect.lines_before_rows)
-        yield from self.lines.parsed(
-            self.chunk_rows, lambda *block: self.rows(*block, numeric(), keep_text), begin
-        )
+        yield from self.lines.parsed(self.chunk_rows, parse, begin)
         self.sieve.finish()
 
     def rows(self, block: Block, first_line: int, numeric: list[bool], keep_text: bool) -> RawRows:
