@@ -1,8 +1,10 @@
 """Reading files against liac-arff and pandas, alone and as part of train and predict."""
 
+import csv
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ import pandas as pd
 
 import arff
 from mdem_ref import read_dataset
-from tests.benchmarks.harness import Figure, Unavailable, process, race
+from tests.benchmarks.harness import Figure, Unavailable, best_times, process, race
 
 ROWS = 450_000
 # A child inherits its parent's peak, so a small process stands between this one and the command.
@@ -75,6 +77,23 @@ def against_pandas(work, path, target, rounds):
     return race(work, "pandas.read_csv", *jobs, target, rounds=rounds, memory=False)
 
 
+def other_numbers(plain):
+    """The same numbers, as other programs write them."""
+    frame, path = pd.read_csv(plain), plain.with_name("variant.csv")
+    gaps = frame.mask(np.random.default_rng(1).random(frame.shape) < 0.05).assign(
+        **frame[["day", "class"]]
+    )
+    for name, changed, how in (
+        ("decimal commas", frame, {"sep": ";", "decimal": ","}),
+        ("every cell in quotes", frame, {"quoting": csv.QUOTE_ALL}),
+        ("N/A in 5% of cells", gaps, {"na_rep": "N/A"}),
+    ):
+        changed.to_csv(path, index=False, **how)
+        with warnings.catch_warnings(action="ignore"):
+            times = best_times(lambda: read_dataset(path), lambda: read_dataset(plain), rounds=3)
+        yield Figure(f"read 450,000 × 9 with {name}", f"{times[0] / times[1]:.1f}× the time, aim 3")
+
+
 def train_then_predict(small, large, folder):
     model, output = folder / "model.json", folder / "predicted.csv"
 
@@ -111,8 +130,9 @@ def measure():
         jobs = lambda: read_dataset(path), lambda: read_with_liac_arff(path)
         yield race("read ARFF, 450,000 × 9", "liac-arff", *jobs, 15, rounds=4, memory=False)
         small = write_file(folder / "small.csv", ROWS)
-        yield against_pandas("read CSV, 450,000 × 9", small, 1, 7)
+        yield against_pandas("read CSV, 450,000 × 9", small, 0.6, 7)
         yield against_pandas("read CSV, 100 × 20,000", write_wide_file(folder / "wide.csv"), 0.5, 3)
+        yield from other_numbers(small)
         # A smaller file would need no numba, which takes memory of its own.
         files = [write_file(folder / f"{times}.csv", times * ROWS) for times in (4, 10)]
         yield from train_then_predict(*files, folder)
