@@ -64,7 +64,7 @@ def time_per_row(sizes=(100_000, 1_000_000, 10_000_000)):
 
 def measure():
     X, y = gaussian_rows(1_000_000)
-    yield from fit_and_predict(X, y, "1,000,000 × 8", 25, 6)
+    yield from fit_and_predict(X, y, "1,000,000 × 8", 25, 5)
     jobs = lambda: MDEM(4).fit(X, y), lambda: GaussianNB().fit(X, y)
     yield race("MDEM order 4 fit", "GaussianNB fit", *jobs, 4)
     ours, theirs, row = MDEM().fit(X, y), NearestCentroid().fit(X, y), X[:1]

@@ -179,7 +179,7 @@ def classify(X: Floats, scoring: Scoring, winners: Ints, scores: Floats) -> None
     order = terms.shape[2] - 3
     tile = min(rows, TILE)
     # A little over a power of two, or the columns would compete for the same lines of the cache.
-    columns = np.empty((min(width, _BAND), tile + 8))
+    columns = np.empty((min(width, _BAND), TILE + 8))
     totals = np.empty((len(candidates), tile))
     term, limit = np.empty(tile), np.empty(tile)
     for start in range(0, rows, TILE):

@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 
 from mdem_ref import MDEM, DataError
+from mdem_ref.methods.mdem.estimates import Estimates
 from mdem_ref.methods.mdem.kernels import UNSCORED
-from mdem_ref.methods.mdem.model import Estimates
 from tests.kernel_paths import each_path  # noqa: F401
 
 CLASSES, WIDTH = 12, 40
+
+
+@pytest.fixture(autouse=True, params=[0, CLASSES * WIDTH], ids=["by product", "in tiles"])
+def each_way(request, monkeypatch):
+    monkeypatch.setattr("mdem_ref.methods.mdem.estimates._MOST_TERMS_IN_TILES", request.param)
 
 
 def fitted(seed, unit=1.0, offset=0.0, scale="range"):
@@ -37,7 +42,9 @@ def near_boundaries(model, X, y):
 
 
 @pytest.mark.parametrize("scale", ["range", "none"])
-@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1, 1e9), (1e-25, 0), (1e-6, 3), (1e25, 0)])
+@pytest.mark.parametrize(
+    ("unit", "offset"), [(1, 0), (1, 1e9), (1e-25, 0), (1e-6, 3), (1e25, 0), (1e-15, 0), (1e13, 0)]
+)
 def test_close_calls_go_as_the_exact_scores_say(scale, unit, offset):
     model, X, y = fitted(1, unit, offset, scale)
     rows = np.vstack([X, near_boundaries(model, X, y), X[:50] * 1e12])
@@ -46,9 +53,10 @@ def test_close_calls_go_as_the_exact_scores_say(scale, unit, offset):
 
 def test_ordinary_rows_need_no_exact_scores_and_ties_do():
     model, X, y = fitted(2)
-    estimates = Estimates.of(model._model.scoring)
-    assert np.mean(estimates.clear_winners(X) == UNSCORED) < 0.01
-    assert (estimates.clear_winners(near_boundaries(model, X, y)[:CLASSES]) == UNSCORED).all()
+    rows = np.vstack([near_boundaries(model, X, y)[:CLASSES], X])
+    Estimates.of(model._model.scoring).clear_winners(rows, winners := np.zeros(len(rows), int))
+    assert (winners[:CLASSES] == UNSCORED).all()
+    assert np.mean(winners[CLASSES:] == UNSCORED) < 0.01
 
 
 def test_missing_values_and_small_classes():
