@@ -135,13 +135,21 @@ def missing_counts(X: Matrix) -> Ints:
     """How many values each column lacks."""
     if is_sparse(X):
         return np.bincount(X.indices[np.isnan(X.data)], minlength=X.shape[1])
-    return np.asarray(np.isnan(X).sum(axis=0))
+    return _down(np.add, gaps, 0) if (gaps := np.isnan(X)).any() else np.zeros(X.shape[1], np.int64)
+
+
+def _down(combine: np.ufunc, X: Any, initial: float) -> Any:
+    """Each column reduced. NumPy is slow on short rows, so 64 are first laid side by side."""
+    if (whole := len(X) // 64 * 64) and X.flags.c_contiguous and X.size:
+        folded = combine.reduce(X[:whole].reshape(whole // 64, -1), initial=initial)
+        X = np.vstack([folded.reshape(64, -1), X[whole:]])
+    return combine.reduce(X, initial=initial)
 
 
 def extremes(X: Matrix) -> tuple[Floats, Floats]:
     """Each column's lowest and highest value; +∞ and −∞ if it has none."""
     if not is_sparse(X):
-        return np.fmin.reduce(X, initial=np.inf), np.fmax.reduce(X, initial=-np.inf)
+        return _down(np.fmin, X, np.inf), _down(np.fmax, X, -np.inf)
     has_zero, known = entry_counts(X) < X.shape[0], ~np.isnan(X.data)
     low, high = np.where(has_zero, 0.0, np.inf), np.where(has_zero, 0.0, -np.inf)
     np.minimum.at(low, X.indices[known], X.data[known])

@@ -8,7 +8,7 @@ import pytest
 
 from mdem_ref import compare, stream
 from mdem_ref.data.noise import LabelNoise
-from mdem_ref.data.reservoir import draw_reservoir
+from mdem_ref.data.reservoir import Reservoir, draw_reservoir
 from tests.examples import make_examples
 
 
@@ -52,3 +52,20 @@ def test_a_declared_class_with_no_rows_changes_no_figure(job, arff_folder, tmp_p
     (path := tmp_path / "iris.arff").write_text(text.replace("{", "{none,"))
     plain, wider = (job(each, "mdem1", noise=0.4).table for each in (arff_folder / path.name, path))
     assert plain["accuracy"].iloc[-1] == wider["accuracy"].iloc[-1]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_reservoir_holds_the_same_rows_however_they_are_cut_into_chunks(seed):
+    random = np.random.default_rng(seed)
+    classes = np.append(
+        np.arange(-1, 4), random.choice(5, 3000, p=[0.02, 0.9, 0.07, 0.008, 0.002]) - 1
+    )
+    held = []
+    for chunks in 1, 30:
+        reservoir, rows = Reservoir(100, np.random.default_rng(seed)), np.empty(0, np.int64)
+        for chunk in np.array_split(np.arange(len(classes)), chunks):
+            entering, kept = reservoir.offer(classes[chunk])
+            rows = np.append(rows, chunk[entering])[kept]
+        assert rows.tolist() == reservoir.positions.tolist()
+        held.append(rows.tolist())
+    assert held[0] == held[1]
