@@ -28,7 +28,7 @@ from mdem_ref.methods.audit import LEARNER
 from mdem_ref.methods.audit.review import rows_to_ask
 from mdem_ref.runtime.kernels import expect_work
 from tests.benchmarks.auto_mdem import keel
-from tests.benchmarks.harness import Figure, duration
+from tests.benchmarks.harness import Figure, duration, public_data, race
 from tests.examples import make_examples
 
 MOST_ROWS = 1500
@@ -164,9 +164,30 @@ def print_reviews(title, sets):
     return runs
 
 
+def beside_cleanlab(name, tables):
+    """Wall times, with every core, and the CPU times of the last round."""
+    seconds = {}
+
+    def job(method):
+        start = time.process_time()
+        for rows in tables:
+            METHODS[method](rows)
+        seconds[method] = time.process_time() - start
+
+    for peer, target in ("forest", 4), ("boosting", None):
+        jobs = partial(job, "audit"), partial(job, peer)
+        yield race(f"Audit, {name}", f"cleanlab, {peer}", *jobs, target, rounds=2, memory=False)
+    times = (f"{method} {duration(spent)}" for method, spent in seconds.items())
+    yield Figure(f"CPU time to audit {name}", "; ".join(times))
+
+
 def measure():
-    """The time of a row, which stays level if the whole grows linearly."""
+    """Against cleanlab; and the time of a row, which stays level if the whole grows linearly."""
     expect_work(10**9)
+    electricity = public_data("electricity.arff")
+    small, whole = development(public_data("uci").parent), load({"electricity": electricity})
+    for name, sets, most in ("the UCI files", small, MOST_ROWS), ("electricity", whole, None):
+        yield from beside_cleanlab(name, [flipped(r, 0.1, 1, most)[0] for r in sets.values()])
     generator = np.random.default_rng(0)
     for size in 1000, 10_000, 100_000, 1_000_000:
         y = generator.integers(0, 3, size)

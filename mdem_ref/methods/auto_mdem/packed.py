@@ -109,9 +109,9 @@ def _add_leaves_by_levels(bins: Bins, rows: Bins, spans: Ints, nodes: _Nodes, su
                 here = left.take(here) + (offset <= (test >> 8).astype(np.uint8))
             at[moving] = here
             moving = moving[tests.take(here) != GAP << 8]
-        at = leaf.take(at)
-        cells = np.tile(everyone * sums.shape[1], len(some)) + first.take(at)
-        for place, added in enumerate(values.take(at, axis=0).T):
+        reached = leaf.take(at)
+        cells = np.tile(everyone * sums.shape[1], len(some)) + first.take(reached)
+        for place, added in enumerate(values.take(reached, axis=0).T):
             sums += np.bincount(cells + place, added, sums.size).astype(int).reshape(sums.shape)
 
 
