@@ -9,7 +9,7 @@ In a model that forgets, priorities fade with the weights.
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,6 @@ MOST_ROWS = 100_000  # In a large sample.
 MOST_VALUES = 3_000_000  # Its rows × attributes: 24 MB.
 CELLS_FOR_THREADS = 50_000  # Work on fewer values than this is mostly the interpreter's.
 _MOST_WAITING = 8_000
-_FEW_TO_SORT = 1000
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,12 @@ class Sample:
 
     def drawn(self, size: int) -> Self:
         """Cut down to `size` distinct rows by their priorities."""
-        order = _by_class(self.y, self.hashes)
+        order = np.lexsort((self.hashes, self.y))
         new = np.diff(self.hashes[order], prepend=-1) | np.diff(self.y[order], prepend=-1)
         starts = np.flatnonzero(new)
         first, weights = order[starts], np.add.reduceat(self.weights[order], starts)
         priorities = np.log(weights) - np.log(self.hashes[first] + 1.0)
-        best_first = _by_class(self.y[first], -priorities)
+        best_first = np.lexsort((-priorities, self.y[first]))
         kept = best_first[round_robin(self.y[first], size)]
         return replace(self.take(first[kept]), weights=weights[kept])
 
@@ -110,18 +109,6 @@ class LargeSample:
 def large_sample_size(attributes: int) -> int:
     """The most rows that a large sample holds."""
     return min(MOST_ROWS, MOST_VALUES // max(attributes, 1))
-
-
-def _by_class(y: Ints, keys: NDArray[Any]) -> Ints:
-    """`np.lexsort((keys, y))`, by NumPy's unstable sorts, which are several times as fast."""
-    bits = len(y).bit_length()
-    if len(y) < _FEW_TO_SORT or int(y.max()).bit_length() + 2 * bits > 63:
-        return np.lexsort((keys, y))
-    order = keys.argsort()
-    rising = keys[order]
-    ranks = np.append(0, rising[1:] != rising[:-1]).cumsum()
-    packed: Ints = np.sort((y[order] << bits | ranks) << bits | order)
-    return packed & ((1 << bits) - 1)
 
 
 def round_robin(sorted_y: Ints, size: int) -> Bools:

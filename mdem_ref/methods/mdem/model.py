@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -89,38 +89,45 @@ class MomentModel:
 
     def classify(self, X: Matrix, scores: Floats = _NO_SCORES) -> Ints:
         """Each row's class. `scores`, if given, gets those of the classes that can win."""
-        scoring, winners = self.scoring, np.zeros(X.shape[0], np.int64)
+        scoring, winners = self.scoring, np.empty(X.shape[0], np.int64)
         if not len(scoring.candidates):
             self.indicators.schema.refuse_infinite(X)
+            winners.fill(0)
         elif self.indicators.are_mostly_zeros(X):
             sparse.classify(self._base, X, scoring, winners, scores)
-        else:
-            self._classify_in_blocks(X, winners, scores)
+        elif self._classify_in_blocks(X, winners, scores):
+            return winners
         self._check_scored(X, winners)
         return winners
 
-    def _classify_in_blocks(self, X: Matrix, winners: Ints, scores: Floats) -> None:
+    def _classify_in_blocks(self, X: Matrix, winners: Ints, scores: Floats) -> bool:
+        """True if all rows are known to be scored, which spares a search for one that is not."""
         scoring, expand, columns = self.scoring, self.indicators.expand, self.indicators.width
         steps = with_later_work(len(winners) * scoring.terms.size) // 200 + 50 * columns
         run = block_kernels.classify.choose(steps)
         size = max(BLOCK_CELLS // max(columns, len(scoring.candidates)), block_kernels.TILE)
         if len(winners) <= size:
             run(expand(X), scoring, winners, scores)
-            return
-        pieces = blocks(len(winners), size)
-        if not len(scores) and (estimates := Estimates.of(scoring)):
-            with one_thread():
-                in_threads(lambda at: self._estimate(estimates, expand(X[at]), winners[at]), pieces)
-        else:
+        elif len(scores) or not (estimates := self._estimates):
+            pieces = blocks(len(winners), size)
             in_threads(lambda at: run(expand(X[at]), scoring, winners[at], scores[at]), pieces)
+        else:
+            is_copied = self.indicators.schema.nominal or not estimates.in_tiles
+            pieces = blocks(len(winners), size if is_copied else 3 * size)  # Copies stay in cache.
+            with one_thread():
+                return all(in_threads(partial(self._estimate, estimates, X, winners), pieces))
+        return False
 
-    def _estimate(self, estimates: Estimates, block: Floats, winners: Ints) -> None:
-        """Write the winners. Only the rows that the estimates leave in doubt get exact scores."""
-        estimates.clear_winners(block, winners)
-        if len(doubtful := np.flatnonzero(winners == UNSCORED)):
-            exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
+    def _estimate(self, estimates: Estimates, X: Matrix, winners: Ints, at: slice) -> bool:
+        """Write these rows' winners, and say if all have one. Only close calls get exact scores."""
+        block, own = self.indicators.expand(X[at]), winners[at]
+        estimates.clear_winners(block, own)
+        doubtful = np.flatnonzero(own == UNSCORED)
+        exact, rows = np.zeros(len(doubtful), np.int64), kernel_input(block[doubtful])
+        if len(doubtful):
             block_kernels.classify.choose(0)(rows, self.scoring, exact, _NO_SCORES)
-            winners[doubtful] = exact
+        own[doubtful] = exact
+        return UNSCORED not in exact
 
     def evolve(self, X: Matrix, scores: Floats = _NO_SCORES) -> tuple["MomentModel", Ints]:
         """The model after each row has joined the class predicted for it, and those classes."""
@@ -165,6 +172,10 @@ class MomentModel:
             run(*given, moments, scoring, winners[rows], squares)
         np.sqrt(scores, out=scores)
         return moments
+
+    @cached_property
+    def _estimates(self) -> Estimates | None:
+        return Estimates.of(self.scoring)
 
     @cached_property
     def _base(self) -> sparse.BaseRow:

@@ -155,12 +155,6 @@ def test_a_values_bin_is_the_number_of_edges_below_it(path):
             assert (bins == np.where(np.isnan(values), 255, (edges < values[:, None]).sum(1))).all()
 
 
-def test_rows_sort_by_class_and_key_and_ties_keep_their_order():
-    random = np.random.default_rng(0)
-    y, keys = random.integers(0, 5, 4096), random.integers(-300, 300, 4096) / 7
-    assert sample._by_class(y, keys).tolist() == sorted(range(4096), key=lambda i: (y[i], keys[i]))
-
-
 def test_a_code_and_an_interaction_give_chances_near_the_true_ones():
     (X, y, _), (probe, _, true) = shops(12_000, 0, 2), shops(2000, 1, 2)
     found = AutoMDEM(nominal={0: 300}).fit(X, y).predict_proba(probe)[:, 1]
