@@ -5,6 +5,7 @@ few shapes. Each is judged once, in Python, and its texts' digits are then read 
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +52,17 @@ class Shapes:
     def each(self, judge: Callable[[str], Any], dtype: Any) -> Any:
         """For each text, what `judge` makes of its shape."""
         return np.fromiter(map(judge, self.distinct), dtype, len(self.distinct))[self.codes]
+
+    def translated(self, table: dict[int, str], dropped: str) -> tuple[list[str], "Shapes"]:
+        """The texts with some ASCII signs replaced or dropped, and the shapes of those."""
+        other, replacing = (
+            copy(self),
+            bytes.maketrans(bytes(table), "".join(table.values()).encode()),
+        )
+        other._data = self._data.translate(replacing, dropped.encode())
+        other.distinct = [each.translate(table).replace(dropped, "") for each in self.distinct]
+        vars(other).pop("_starts", None)
+        return other._data.decode(errors="surrogatepass").split("\0")[:-1], other
 
     def among(self, codes: Iterable[int]) -> Bools:
         """Which texts have one of these shapes."""

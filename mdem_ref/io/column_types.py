@@ -147,7 +147,7 @@ class ColumnTyper:
         if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
             values = np.where(np.isnan(column.dates(self.date_format)), values, np.nan)
         is_word = np.isnan(values)
-        if not is_word.all():
+        if has_numbers := not is_word.all():
             self._note_spellings(compress(column.filled, (~is_word).tolist()))
             is_plain = ~np.isnan(self._without_missing_codes(values)) & ~shapes.among(units)
             if not self._first_number[1] and is_plain.any():
@@ -156,8 +156,6 @@ class ColumnTyper:
                 if len(amounts := shapes.places(code)[~is_word[shapes.places(code)]]):
                     self.units.setdefault(unit, column.first(int(amounts[0]), lines))
                     self._amounts += int(column.counts[amounts] @ (values[amounts] != 0))
-        if self.holds_times or not (self._words and is_word.all()):  # Else it is of no use.
-            self._add_numbers(column.expand(values, np.float64))
         markers = [code for code, shape in others.items() if is_missing_marker(shape)]
         is_marker = shapes.among(markers)
         self.markers |= {
@@ -165,6 +163,8 @@ class ColumnTyper:
         }
         if (is_word := is_word & ~is_marker).any():
             self._add_words(column, is_word, lines)
+        if has_numbers or self.holds_times or not self._words:  # Labels and dates need no survey.
+            self._add_numbers(column.expand(values, np.float64))
 
     def _add_words(self, column: Cells, is_word: Bools, lines: Ints) -> None:
         """Takes in the texts that are no numbers, though they may be dates or times."""
@@ -401,10 +401,7 @@ class ColumnTyper:
                 return np.nan_to_num(column, nan=-1).astype(np.int64)
             return self._without_missing_codes(column)
         if (kind := self.attribute.kind) == "nominal":
-            codes = self._texts.codes_of(column)
-            return column.expand(
-                codes, np.min_scalar_type(-2 - codes.max(initial=0))
-            )  # As pandas has it.
+            return column.recoded(self._texts.codes_of(column))
         if kind == "string":
             return column.expand(column.texts, object)
         if kind == "date":

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib import import_module
-from itertools import compress, filterfalse
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,13 +144,11 @@ class FastPath:
         table = None
         if places and not self._cleans and decimal != syntax.delimiter:
             table = _arrow_table(rows, numeric, pa.float64(), decimal, syntax)
-        if table is not None:
-            (batch,) = table.select(places).combine_chunks().to_batches()
-            matrix = batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T
-            odd = matrix.size - np.count_nonzero(np.isfinite(matrix))
-            if odd and odd != sum(column.null_count for column in batch.columns):  # Such as nan.
+        for j in places if table is not None else ():
+            numbers[j] = values = np.require((column := table.column(j)).to_numpy(), None, "W")
+            if np.count_nonzero(np.isfinite(values)) + column.null_count < len(values):  # As nan.
                 table = None
-            numbers = dict(zip(places, np.require(matrix, requirements="W"), strict=True))
+                break
         if table is None:
             if (table := _arrow_table(rows, numeric, pa.utf8(), ".", syntax)) is None:
                 return None
@@ -314,38 +312,35 @@ def _by_pandas(
 
 def _values(pieces: Cells, syntax: Syntax, restore: dict[int, str]) -> Cells:
     """What `syntax.value_of` makes of each piece, but all at once if they are simple and alike."""
+    pieces.gap = None
     odd = {f"{quote}{text}{quote}" for text in syntax.missing for quote in ("", *syntax.quotes)}
     odd, texts, shapes = odd | {""}, pieces.filled, pieces.shapes.distinct
-    usual = list(filterfalse(odd.__contains__, shapes))
+    usual = [shape for shape in shapes if shape not in odd or "1" in shape]
     may_be_odd = len(usual) < len(shapes) or any(map(str.isdigit, "".join(odd)))
     gaps = [texts.index(piece) for piece in odd.intersection(texts)] if may_be_odd else []
     quote = usual[0][0] if usual and usual[0][0] in syntax.quotes else ""
-    sample = _restored(bare := _peeled(usual, quote), restore)
+    bare = joined(usual)
     if quote:
-        is_simple = len(sample) == len(joined(usual)) - 2 * len(usual)
+        bare = f"{quote}{bare}{quote}".replace(f"{quote}\0{quote}", "\0")
+        is_simple = len(bare) == len(joined(usual)) - 2 * len(usual)
     else:
-        is_simple = " \0" not in sample and "\0 " not in sample
-    special = quote + syntax.special_in_quotes if quote else syntax.special
-    if not is_simple or any(character in sample for character in special):
+        is_simple = " \0" not in bare and "\0 " not in bare
+    sample, special = (
+        _restored(bare, restore),
+        syntax.special_in_quotes if quote else syntax.special,
+    )
+    if not is_simple or any(character in sample for character in quote + special):
         return pieces.mapped(lambda piece: syntax.value_of(_restored(piece, restore)))
-    if not (gaps or quote) and sample == bare:
-        pieces.gap = None
-        return pieces
-    values: list[Any] = texts.copy()
-    for gap in gaps:
-        values[gap] = 2 * quote
+    values: list[Any] = texts.copy() if gaps else texts
+    found = pieces.shapes
     if quote or sample != bare:
-        values = _restored(_peeled(values, quote), restore).split("\0")[1:-1]
+        values, found = found.translated(restore, quote)
     for gap in gaps:
         values[gap] = syntax.value_of(texts[gap])
     cells = Cells(values, pieces.codes)
+    if not gaps:
+        cells.shapes, cells.gap = found, None
     return cells if len(gaps) < 2 else cells.mapped(lambda text: text)
-
-
-def _peeled(pieces: Sequence[str], quote: str) -> str:
-    """The pieces `joined`, without a pair of quotes wherever two meet."""
-    text = joined(pieces)
-    return f"{quote}{text}{quote}".replace(f"{quote}\0{quote}", "\0") if quote else text
 
 
 def _quote_in(lines: Block, syntax: Syntax) -> str:

@@ -224,6 +224,17 @@ class Lines:
         self.number, self._held, self._next, self._blocks = 0, NO_LINES, 0, self._read()
         self._surplus, self._fault = NO_LINES, None
 
+    def lacks(self, signs: bytes) -> bool:
+        """Whether it is sure that a file has none of these. It is far quicker than taking lines."""
+        if self._raw is None or self._raw.file is None:
+            return False
+        number = self.number
+        self._raw.seek(0)
+        is_found = any(sign in piece for piece in self._raw.pieces() for sign in signs)
+        self.rewind()
+        self.skip_to(number)
+        return not is_found
+
     def error(self, cause: str) -> DataError:
         return DataError(cause, self.source, self.number)
 

@@ -27,12 +27,10 @@ from mdem_ref.io.lines import Bytes
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.raw_columns import Cells, Column, cells_of_arrow
 from mdem_ref.io.survey import UNNAMED_INDEX
-from mdem_ref.io.typer import RawRows, RawTable, Typer
+from mdem_ref.io.typer import RawRows, RawTable, Typer, by_column
 from mdem_ref.runtime.files import StrPath
-from mdem_ref.runtime.threads import in_threads
 
 _PANDAS_INDEX = "__index_level_0__"
-_CHUNKS_AT_ONCE = 8  # Where all rows are held anyway, since each chunk has its labels to look up.
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -98,7 +96,7 @@ class _Table(RawTable):
     def __init__(
         self, parts: list[_Part], options: ReadOptions, chunk_rows: int, whole: bool
     ) -> None:
-        self._chunks_at_once = _CHUNKS_AT_ONCE if whole and not options.keep_text else 1
+        self._is_held = whole
         self._parts, self._missing, self._chunk_rows = parts, {"", *options.missing}, chunk_rows
         self._schema, self.rows = _common_schema(parts)
         pandas = (self._schema.pandas_metadata or {}).get("columns", ())
@@ -125,9 +123,7 @@ class _Table(RawTable):
         for table in self._tables(keep_text) if self.rows else [self._empty]:
             pairs = list(zip(typers, table.columns, strict=True))
             yield RawRows(
-                in_threads(self._column, pairs)
-                if len(table) > limits.CHUNK_ROWS
-                else list(map(self._column, pairs)),
+                by_column(self._column, len(table), typers, table.columns),
                 np.arange(done + 1, (done := done + len(table)) + 1),
                 {t.name: _original(each, t.name in self._keys) for t, each in pairs if keep_text},
             )
@@ -138,8 +134,10 @@ class _Table(RawTable):
                 metadata = parquet.metadata
                 groups = list(_row_sizes(part, metadata))
             for index, size in groups:
-                fitting = min(self._chunk_rows, limits.CHUNK_BYTES // size)
-                rows = self._chunks_at_once * limits.rows_per_chunk(fitting, len(self.names))
+                rows = min(self._chunk_rows, limits.CHUNK_BYTES // size)
+                rows = limits.rows_per_chunk(rows, len(self.names))
+                if self._is_held and not keep_text:  # Each chunk has its labels to look up.
+                    rows = max(rows, limits.MAX_HELD_BYTES // size)
                 coded = [] if keep_text else _coded_texts(metadata.row_group(index), self._schema)
                 with part.opened(metadata=metadata, read_dictionary=coded) as parquet:
                     for batch in parquet.iter_batches(rows, [index]):
@@ -157,8 +155,7 @@ class _Table(RawTable):
         table = table.select(self._order) if self._keys else table
         return _flat(table.replace_schema_metadata(self._schema.metadata))
 
-    def _column(self, pair: tuple[ColumnTyper, Any]) -> Column:
-        typer, values = pair
+    def _column(self, typer: ColumnTyper, values: Any) -> Column:
         if not (typer.needs_text or typer.name in self._keys):
             return _numbers(values)
         is_coded = pa.types.is_dictionary(values.type) and len(values)

@@ -62,6 +62,11 @@ class Cells:
             values = np.fromiter(values, object, len(values))  # Far quicker than np.array.
         return np.asarray(values, dtype).take(self.codes)
 
+    def recoded(self, labels: Ints) -> Ints:
+        """`expand` for the indices of labels, in the small type that a Categorical has."""
+        found: Ints = self.expand(labels, np.min_scalar_type(-2 - labels.max(initial=0)))
+        return found
+
     def mapped(self, change: Callable[[Any], str | None]) -> "Cells":
         """The column with each text changed. Texts that become equal share a code."""
         changed = cells_of(list(map(change, self.texts)))

@@ -5,9 +5,10 @@ rows. A pipe whose columns a saved model knows needs only one.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from functools import partial
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from mdem_ref.io.dataset import Dataset, Original, build_frame
 from mdem_ref.io.numbers import parse_number_or_amount
 from mdem_ref.io.options import ReadOptions, find_class, find_column
 from mdem_ref.io.raw_columns import Cells, Column
+from mdem_ref.runtime.threads import in_threads
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,9 @@ class Typer:
                 for column, values in pairs
                 if column.keeps_spelling and isinstance(values, Cells)
             }
-            dataset = self._dataset(raw, [column.convert(values) for column, values in pairs])
+            dataset = self._dataset(
+                raw, by_column(ColumnTyper.convert, len(raw), self.columns, raw.columns)
+            )
             yield replace(dataset, spelling=spelling, surveys=surveys)
 
     def at_once(self, raw: RawRows) -> Dataset:
@@ -172,8 +176,9 @@ class Typer:
             for j in raw.padded:
                 self.columns[j].keeps_spelling |= not self.columns[j].needs_text
             self._note_markers(raw)
-            for column, values in zip(self.columns, raw.columns, strict=True):
-                column.add(values, raw.lines)
+            by_column(
+                partial(ColumnTyper.add, lines=raw.lines), len(raw), self.columns, raw.columns
+            )
             if held is not None and (whole or (size := size + raw.size) <= limits.MAX_HELD_BYTES):
                 held.append(raw)
                 for column, values in zip(self.columns, raw.columns, strict=True):
@@ -217,6 +222,14 @@ class Typer:
             )
             cause = f"amounts are read as numbers in {listed(each.name for each in amounts)}"
             note(f"{cause}: {readings}. {option('nominal')} overrides that.", source)
+
+
+def by_column(work: Callable[..., Any], rows: int, *columns: Sequence[Any]) -> list[Any]:
+    """As `map`, but on all cores where the columns are so long that NumPy does most of the work."""
+    arguments = list(zip(*columns, strict=True))
+    if rows <= limits.LARGE_CHUNK_ROWS:
+        return list(starmap(work, arguments))
+    return in_threads(lambda each: work(*each), arguments)
 
 
 def check_names(names: Sequence[str], source: str | None, line: int | None = None) -> None:

@@ -128,6 +128,13 @@ def test_quotes_and_markers_need_no_tokenizer(tmp_path, monkeypatch, served, row
         assert sum(map(len, read_chunks(path, ReadOptions(), 7))) == 80
 
 
+def test_a_missing_code_hides_no_other_text_of_its_shape(tmp_path, served):
+    (path := tmp_path / "a.csv").write_text('w,y\noak,a\n"25",b\n25,a\n11,b\n"11",a\nash,b\n')
+    with warnings.catch_warnings(action="ignore"):
+        data = read_dataset(path, missing=["11"], nominal=["w"])
+    assert [row[0] for row in rows_of(data)] == ["oak", "25", "25", None, None, "ash"]
+
+
 def test_a_fault_in_the_block_that_is_read_ahead_waits_its_turn(tmp_path):
     rows = [b"1.5,a\n"] * 100_000
     rows[30_000], rows[70_000] = b"1,2,3\n", b"1,\xff\n"

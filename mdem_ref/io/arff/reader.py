@@ -340,7 +340,7 @@ class _Reader:
                 line = column.first(code, numbers)[1]
                 raise DataError(_misfit(attribute, text), self.source, line)
         if attribute.kind == "nominal":
-            return column.expand(np.fmax(values, -1), np.int64)
+            return column.recoded(np.fmax(values, -1).astype(np.int64))
         return column.expand(values, np.float64)
 
     def _entry_values(self, columns: Ints, cells: Cells, numbers: Ints) -> Floats:

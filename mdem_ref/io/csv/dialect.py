@@ -351,6 +351,8 @@ def _rows_with_fractions(lines: Lines, delimiter: str, options: ReadOptions) -> 
     fraction, tokenizer = fraction_pattern(delimiter), Tokenizer(delimiter, options.quotes)
     records: list[Record] = []
     characters = 0
+    if lines.lacks(b'."' if delimiter == "," else b".,"):
+        return records
     while characters < _SAMPLE_CHARACTERS and (block := lines.take(_LINES_AT_ONCE)):
         if may_hold_fractions(block, delimiter):
             for number, line in enumerate(block.lines(), lines.number - len(block)):
