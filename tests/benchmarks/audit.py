@@ -28,6 +28,7 @@ from mdem_ref.learners.registry import create_learner
 from mdem_ref.methods.audit import LEARNER
 from mdem_ref.methods.audit.review import rows_to_ask
 from mdem_ref.runtime.kernels import expect_work
+from mdem_ref.runtime.threads import single_threaded
 from tests.benchmarks.auto_mdem import keel
 from tests.benchmarks.harness import Figure, duration, public_data, race
 from tests.examples import make_examples
@@ -96,7 +97,8 @@ METHODS = {"audit": our_audit} | {name: partial(cleanlab_audit, name) for name i
 def scored(method, rows, share, seed, most):
     noisy, wrong = flipped(rows, share, seed, most)
     start = time.process_time()
-    flagged, suspicion = method(noisy)
+    with single_threaded():
+        flagged, suspicion = method(noisy)
     seconds = time.process_time() - start
     if not share:
         return {"flagged": 100 * flagged.mean(), "seconds": seconds}

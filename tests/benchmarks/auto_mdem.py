@@ -23,7 +23,7 @@ from mdem_ref.evaluation.splits import Folds
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.learners.registry import create_learner
 from mdem_ref.runtime.kernels import compile_from_now
-from mdem_ref.runtime.threads import one_thread
+from mdem_ref.runtime.threads import one_thread, single_threaded
 from mdem_ref.runtime.timing import Stopwatch
 from tests.commands import in_this_process as mdem
 
@@ -262,6 +262,6 @@ if __name__ == "__main__":
     if len(sys.argv) < 2 or not PARTS.keys() >= set(sys.argv[2:]):
         sys.exit(__doc__)
     compile_from_now()
-    with one_thread():
+    with one_thread(), single_threaded():
         for part in sys.argv[2:] or PARTS:
             PARTS[part](Path(sys.argv[1]).resolve())
