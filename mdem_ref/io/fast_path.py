@@ -141,7 +141,7 @@ class FastPath:
     ) -> list[Column] | None:
         pa, syntax, numbers = _pyarrow(), self.syntax, dict[int, Column]()
         places = np.flatnonzero(numeric).tolist()
-        table = None
+        table: Any = None
         if places and not self._cleans and decimal != syntax.delimiter:
             table = _arrow_table(rows, numeric, pa.float64(), decimal, syntax)
         for j in places if table is not None else ():
