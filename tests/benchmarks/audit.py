@@ -189,9 +189,9 @@ def measure():
     """Against cleanlab; and the time of a row, which stays level if the whole grows linearly."""
     expect_work(10**9)
     electricity = public_data("electricity.arff")
-    small, whole = development(public_data("uci").parent), load({"electricity": electricity})
-    for name, sets, most in ("the UCI files", small, MOST_ROWS), ("electricity", whole, None):
-        yield from beside_cleanlab(name, [flipped(r, 0.1, 1, most)[0] for r in sets.values()])
+    uci, long = development(public_data("uci").parent), load({"electricity": electricity})
+    for name, sets in ("the whole UCI files", uci), ("electricity", long):
+        yield from beside_cleanlab(name, [flipped(r, 0.1, 1, None)[0] for r in sets.values()])
     generator = np.random.default_rng(0)
     for size in 1000, 10_000, 100_000, 1_000_000:
         y = generator.integers(0, 3, size)
