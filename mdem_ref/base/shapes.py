@@ -4,10 +4,9 @@ A text's shape is the text with 1 for each digit, so 8:05 PM has the shape 1:11 
 few shapes. Each is judged once, in Python, and its texts' digits are then read together.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,6 +17,7 @@ from mdem_ref.base.arrays import Bools, Ints
 Digits = NDArray[np.uint8]  # (digits of a shape, its texts)
 
 _AS_ONES = bytes.maketrans(b"0123456789", b"1" * 10)
+_PROSE = 70  # Characters. No date is so long, and no number but one of digits alone.
 
 
 class Shapes:
@@ -26,15 +26,19 @@ class Shapes:
     Attributes:
         distinct: The shapes, in first-seen order.
         codes: Each text's index into those.
-        size: The texts' bytes.
+        size: The texts' characters.
+        are_whole: If not, the texts are long, and the shapes are of their beginnings.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
-        data = joined(texts)[1:].encode(errors="surrogatepass")
+        text = joined(texts)
+        self.size, self.are_whole = len(text), len(text) <= _PROSE * len(texts) + 1
+        if not self.are_whole:  # Copies of prose would take much memory, and tell nothing.
+            text = joined(texts := list(map(_shortened, texts)))
+        data = text[1:].encode(errors="surrogatepass")
         if np.count_nonzero(np.frombuffer(data, np.uint8)) != len(data) - len(texts):
-            without_nul = [text.replace("\0", "\1") for text in texts]
+            without_nul = [each.replace("\0", "\1") for each in texts]
             data = joined(without_nul)[1:].encode(errors="surrogatepass")
-        self.size = len(data)
         self._data, shapes = data, data.translate(_AS_ONES)
         first = shapes[: shapes.find(0) + 1]
         if texts and len(shapes) == len(first) * len(texts) and shapes == first * len(texts):
@@ -48,10 +52,6 @@ class Shapes:
 
     def __len__(self) -> int:
         return len(self.codes)
-
-    def each(self, judge: Callable[[str], Any], dtype: Any) -> Any:
-        """For each text, what `judge` makes of its shape."""
-        return np.fromiter(map(judge, self.distinct), dtype, len(self.distinct))[self.codes]
 
     def translated(self, table: dict[int, str], dropped: str) -> tuple[list[str], "Shapes"]:
         """The texts with some ASCII signs replaced or dropped, and the shapes of those."""
@@ -77,6 +77,13 @@ class Shapes:
         order, bounds = self._groups
         return order[bounds[code] : bounds[code + 1]]
 
+    def firsts(self) -> list[int]:
+        """The index of the first text of each shape."""
+        if len(self.distinct) in (1, len(self)):
+            return list(range(len(self.distinct)))
+        order, bounds = self._groups
+        return list(order[bounds[:-1]].tolist())
+
     def digits(self, code: int) -> Digits:
         """Of the texts at `places(code)`."""
         data = np.frombuffer(self._data, np.uint8)
@@ -95,6 +102,11 @@ class Shapes:
     @cached_property
     def _starts(self) -> Ints:
         return np.append(0, np.flatnonzero(np.frombuffer(self._data, np.uint8) == 0) + 1)
+
+
+def _shortened(text: str) -> str:
+    """The digits that end a cut text let it pass for a number only if it has too many to sum."""
+    return text if len(bare := text.strip()) <= _PROSE else bare[:_PROSE] + "1" * 20
 
 
 def joined(texts: Sequence[str]) -> str:

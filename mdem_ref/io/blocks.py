@@ -39,9 +39,13 @@ class Block:
         bounds = self.bounds[start : stop + 1]
         return Block(self.data[bounds[0] : bounds[-1]], bounds - bounds[0])
 
-    def without(self, places: Sequence[int]) -> "Block":
-        runs = pairwise([-1, *places, len(self)])
-        return Block.joined([self.cut(gap + 1, stop) for gap, stop in runs]) if places else self
+    def without(self, places: list[int]) -> "Block":
+        if not places:
+            return self
+        kept, sizes = np.ones(len(self), bool), np.diff(self.bounds)
+        kept[places] = False
+        data = np.frombuffer(self.data, np.uint8)[kept.repeat(sizes)]
+        return Block(data.tobytes(), np.append(0, sizes[kept].cumsum()))
 
     def line(self, place: int) -> str:
         """One line, with its own ending."""

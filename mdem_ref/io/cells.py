@@ -43,7 +43,7 @@ def plain_spelling(texts: Texts, numbers: Floats) -> Texts:
             if (texts[known].astype(np.float64) == numbers[known]).all():
                 return np.where(known, texts, np.array(None))
     codes, distinct = pd.factorize(texts)
-    bare = [text.strip(' \t"') for text in distinct]
+    bare = [text.strip(" \t\"'") for text in distinct]
     values = np.array(
         [*(text if _PLAIN.fullmatch(text) else "nan" for text in bare), "nan"], object
     )

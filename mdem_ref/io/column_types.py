@@ -142,7 +142,7 @@ class ColumnTyper:
             self.keeps_spelling = True
 
     def _add_texts(self, column: Cells, lines: Ints) -> None:
-        shapes, (_, units, others) = column.shapes, column.numbers(self.decimal)
+        shapes, (_, units, is_marker, _) = column.shapes, column.numbers(self.decimal)
         values = self._values(column)
         if self.known and self.known.kind == "date" and self.date_format:  # 20240105 is no number.
             values = np.where(np.isnan(column.dates(self.date_format)), values, np.nan)
@@ -156,8 +156,6 @@ class ColumnTyper:
                 if len(amounts := shapes.places(code)[~is_word[shapes.places(code)]]):
                     self.units.setdefault(unit, column.first(int(amounts[0]), lines))
                     self._amounts += int(column.counts[amounts] @ (values[amounts] != 0))
-        markers = [code for code, shape in others.items() if is_missing_marker(shape)]
-        is_marker = shapes.among(markers)
         self.markers |= {
             t: None for i in np.flatnonzero(is_marker) if (t := column.texts[i]) is not None
         }
@@ -195,7 +193,7 @@ class ColumnTyper:
 
     def _values(self, column: Cells) -> Floats:
         """Each text as a number or an amount, or else NaN."""
-        values, _, others = column.numbers(self.decimal)
+        values, *_, others = column.numbers(self.decimal)
         if self.expected == "numeric" and any(truth(s) is not None for s in others.values()):
             truths = np.array(list(map(truth, column.filled)), np.float64)
             return np.where(np.isnan(values), truths, values)
@@ -434,7 +432,7 @@ class ColumnTyper:
 
     def _settle_dates_at_once(self, column: Cells, lines: Ints) -> None:
         """The first date settles the form: that of training, or else the only one that fits."""
-        if (is_given := ~column.shapes.each(is_missing_marker, bool)).any():
+        if (is_given := ~column.numbers(self.decimal).markers).any():
             text, line = column.first(is_given, lines)
             self._patterns = self._patterns or patterns_of(text, self.date_format)
             if len(self._patterns) > 1:

@@ -14,15 +14,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib import import_module
-from itertools import compress
+from itertools import compress, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Bools, Floats, Ints
-from mdem_ref.base.shapes import joined
 from mdem_ref.io.blocks import Block
+from mdem_ref.io.numbers import parse_number
 from mdem_ref.io.raw_columns import Cells, Column, cells_of_arrow
 from mdem_ref.runtime.threads import started
 
@@ -30,6 +30,7 @@ from mdem_ref.runtime.threads import started
 _ROUNDS_RIGHT = tuple(int(part) for part in pd.__version__.split(".")[:2]) >= (3, 1)
 _EXACT: dict[str, Any] = {} if _ROUNDS_RIGHT else {"float_precision": "round_trip"}
 _MINUS_ZERO = re.compile(rb"-0++(?![.\d])")
+_DIALLED = re.compile(rb"\+\d{8,}+(?![.eE])")
 _BATCH_BYTES, _BATCH_LINES = 2**19, 50
 _BYTES_IN_CACHE = 2**17
 _MOST_MARKERS = 20
@@ -43,21 +44,26 @@ class Syntax:
     Attributes:
         value_of: Reads what lies between two delimiters. Raises ValueError unless it is one value.
         missing: The bare pieces that are missing values.
-        special: A bare piece is its own value, unless it has one of these characters or padding.
         quotes: The characters that may enclose a value, the likeliest first.
-        special_in_quotes: As `special`, for the text that they enclose.
+        escaped: Those of them that a backslash can escape.
         is_marker: Whether a text that stands among numbers means missing.
-        finds_padding: Whether to look for numbers such as 007.
+        finds_codes: Whether to look for numbers such as 007.
     """
 
     value_of: Callable[[str], str | None]
     missing: Collection[str]
-    special: str
     quotes: str
-    special_in_quotes: str
+    escaped: str
     delimiter: str = ","
     is_marker: Callable[[str], bool] = lambda _: False
-    finds_padding: bool = False
+    finds_codes: bool = False
+
+
+class _Way(NamedTuple):
+    """What to try first on a block, since the one before needed it."""
+
+    masks: bool = False  # There are delimiters or line breaks inside quotes.
+    cleans: bool = False  # Numbers are in quotes, or among markers.
 
 
 class Regular(NamedTuple):
@@ -67,7 +73,8 @@ class Regular(NamedTuple):
     rows: Block  # One line for each row.
     restore: dict[int, str]  # The characters that are masked in `rows`, by their stand-ins.
     marked: dict[int, Cells]  # Of columns of numbers: each row's marker for missing, if any.
-    padded: Sequence[int]  # The columns of numbers with a cell such as 007.
+    coded: Sequence[int]  # The columns of numbers with a cell such as 007.
+    way: _Way
 
     def pieces(self, delimiter: str) -> Any:
         """What lies between the delimiters, as an array of columns by rows."""
@@ -79,17 +86,16 @@ class Regular(NamedTuple):
 
 @dataclass
 class FastPath:
-    """Reads one table's blocks. It remembers which way worked, which changes only its speed."""
+    """Reads one table's blocks."""
 
     syntax: Syntax
-    _masks: bool = False  # There are delimiters or line breaks inside quotes.
-    _cleans: bool = False  # Numbers are in quotes, or among words.
+    _way: _Way = field(default_factory=_Way)
     _begun: list[tuple[Any, Callable[[], Regular | None]]] = field(default_factory=list)
 
     def begin(self, lines: Block, numeric: Sequence[bool], decimal: str = ".") -> None:
         """Start on lines that `read` will soon be given, on another thread."""
         if _pyarrow():  # pandas changes the filters of warnings, which threads share.
-            work = started(partial(self._cut, lines, numeric, decimal))
+            work = started(partial(_cut, lines, numeric, decimal, self.syntax, self._way))
             self._begun = [*self._begun[-1:], ((lines.data, len(lines), numeric, decimal), work)]
 
     def read(self, lines: Block, numeric: Sequence[bool], decimal: str = ".") -> Regular | None:
@@ -97,73 +103,92 @@ class FastPath:
 
         A `numeric` column comes as numbers if it holds nothing else, and all others as Cells.
         """
-        asked = lines.data, len(lines), numeric, decimal
-        begun = (work for given, work in self._begun if given == asked)
-        found = next(begun, partial(self._cut, lines, numeric, decimal))()
-        with suppress(ValueError):
-            return found and self._with_values(found)
-        if found and not self._masks and _quote_in(lines, self.syntax):
-            self._masks, self._begun = True, []
-            return self.read(lines, numeric, decimal)
-        return None
-
-    def _cut(self, lines: Block, numeric: Sequence[bool], decimal: str) -> Regular | None:
-        """The columns, with pieces for texts."""
-        data, syntax = lines.data, self.syntax
-        # The parsers end a cell at NUL, or drop a leading BOM, in silence.
-        if not lines or b"\0" in data or data.startswith(codecs.BOM_UTF8):
+        asked, syntax = (lines.data, len(lines), numeric, decimal), self.syntax
+        work: Callable[[], Regular | None] = partial(
+            _cut, lines, numeric, decimal, syntax, self._way
+        )
+        if self._begun and self._begun[0][0] == asked:
+            work = self._begun.pop(0)[1]
+        if not (found := work()):
             return None
-        for masks in [self._masks, not self._masks] if _quote_in(lines, syntax) else [False]:
-            rows, restore = _masked(lines, syntax) if masks else (lines, {})
-            if masks and not restore:
-                continue
-            marked: dict[int, Cells] = {}
-            if _pyarrow():
-                columns = self._by_pyarrow(rows, numeric, decimal, marked)
-            else:
-                columns = _by_pandas(rows, numeric, decimal, syntax)
-            if columns is not None:
-                self._masks |= masks
-                is_wanted = syntax.finds_padding and any(numeric)
-                padded = _padded_columns(rows, syntax, len(numeric)) if is_wanted else []
-                return Regular(columns, rows, restore, marked, padded)
-        return None
-
-    def _with_values(self, found: Regular) -> Regular:
-        columns = [
-            _values(each, self.syntax, found.restore) if isinstance(each, Cells) else each
-            for each in found.columns
-        ]
+        try:
+            columns = [
+                _values(each, syntax, found.restore) if isinstance(each, Cells) else each
+                for each in found.columns
+            ]
+        except ValueError:
+            return None
+        self._way = found.way
         return found._replace(columns=columns)
 
-    def _by_pyarrow(
-        self, rows: Block, numeric: Sequence[bool], decimal: str, marked: dict[int, Cells]
-    ) -> list[Column] | None:
-        pa, syntax, numbers = _pyarrow(), self.syntax, dict[int, Column]()
-        places = np.flatnonzero(numeric).tolist()
-        table: Any = None
-        if places and not self._cleans and decimal != syntax.delimiter:
-            table = _arrow_table(rows, numeric, pa.float64(), decimal, syntax)
-        for j in places if table is not None else ():
-            numbers[j] = values = np.require((column := table.column(j)).to_numpy(), None, "W")
-            if np.count_nonzero(np.isfinite(values)) + column.null_count < len(values):  # As nan.
-                table = None
-                break
-        if table is None:
-            if (table := _arrow_table(rows, numeric, pa.utf8(), ".", syntax)) is None:
-                return None
-            for j in places:
-                pieces = table.column(j).combine_chunks()
-                try:
-                    numbers[j], markers = _cleaned(pieces, decimal, syntax)
-                    marked |= {j: markers} if markers else {}
-                except ValueError:
-                    numbers[j] = cells_of_arrow(pieces)
-            self._cleans = not all(isinstance(each, Cells) for each in numbers.values())
-        return [
-            numbers[j] if each else cells_of_arrow(table.column(j))
-            for j, each in enumerate(numeric)
-        ]
+
+def _cut(
+    lines: Block, numeric: Sequence[bool], decimal: str, syntax: Syntax, way: _Way
+) -> Regular | None:
+    """The columns, with pieces for texts. It changes nothing, so any thread may call it."""
+    # The parsers end a cell at NUL, or drop a leading BOM, in silence.
+    if not lines or b"\0" in lines.data or lines.data.startswith(codecs.BOM_UTF8):
+        return None
+    for masks in [way.masks, not way.masks] if _quote_in(lines, syntax) else [False]:
+        rows, restore = _masked(lines, syntax) if masks else (lines, {})
+        if masks and not restore:
+            continue
+        asked, marked, cleans = (rows, numeric, decimal, syntax), dict[int, Cells](), False
+        if not _pyarrow():
+            columns = _by_pandas(*asked)
+        elif way.cleans or (columns := _by_pyarrow(*asked)) is None:
+            columns = _by_pyarrow_cleaning(*asked, marked) if way.cleans or any(numeric) else None
+            cleans = True
+        if columns is not None:
+            numbers = {j: each for j, each in enumerate(columns) if not isinstance(each, Cells)}
+            # However a route came by the number, a code such as -999 must not count in any sum.
+            for code in {parse_number(text, decimal) for text in syntax.missing} - {None}:
+                for values in numbers.values():
+                    values[values == code] = np.nan
+            coded = (
+                _coded_columns(rows, syntax, len(numeric), numbers)
+                if syntax.finds_codes and numbers
+                else []
+            )
+            return Regular(
+                columns, rows, restore, marked, coded, _Way(masks, cleans and bool(numbers))
+            )
+    return None
+
+
+def _by_pyarrow(
+    rows: Block, numeric: Sequence[bool], decimal: str, syntax: Syntax
+) -> list[Column] | None:
+    """None also if a `numeric` column holds anything but bare numbers."""
+    if decimal == syntax.delimiter and any(numeric):
+        return None
+    table = _arrow_table(rows, numeric, "float64", decimal if any(numeric) else ".", syntax)
+    columns: list[Column] = []
+    for is_numeric, column in zip(numeric, table.columns, strict=True) if table else ():
+        if not is_numeric:
+            columns.append(cells_of_arrow(column))
+            continue
+        columns.append(values := np.require(column.to_numpy(), None, "W"))
+        if np.count_nonzero(np.isfinite(values)) + column.null_count < len(values):  # Such as nan.
+            return None
+    return columns or None
+
+
+def _by_pyarrow_cleaning(
+    rows: Block, numeric: Sequence[bool], decimal: str, syntax: Syntax, marked: dict[int, Cells]
+) -> list[Column] | None:
+    """Takes numbers out of quotes too. The markers among them go to `marked`."""
+
+    def column(j: int, pieces: Any) -> Column:
+        if numeric[j]:
+            with suppress(ValueError):
+                numbers, markers = _cleaned(pieces.combine_chunks(), decimal, syntax)
+                marked.update({j: markers} if markers else {})
+                return numbers
+        return cells_of_arrow(pieces)
+
+    table = _arrow_table(rows, numeric, "utf8", ".", syntax)
+    return list(starmap(column, enumerate(table.columns))) if table else None
 
 
 @cache
@@ -175,11 +200,11 @@ def _pyarrow() -> Any:
 
 
 def _arrow_table(
-    rows: Block, numeric: Sequence[bool], number_type: Any, decimal: str, syntax: Syntax
+    rows: Block, numeric: Sequence[bool], number_type: str, decimal: str, syntax: Syntax
 ) -> Any:
     """None unless each line has a piece for each column, and the numbers are of that type."""
     pa, names = _pyarrow(), list(map(str, range(len(numeric))))
-    kinds = pa.utf8(), number_type
+    kinds = pa.utf8(), pa.type_for_alias(number_type)
     # Each thread takes a batch of lines, at a cost for every column.
     batch_bytes = max(_BATCH_BYTES, _BATCH_LINES * len(rows.data) // len(rows))
     try:
@@ -311,36 +336,34 @@ def _by_pandas(
 
 
 def _values(pieces: Cells, syntax: Syntax, restore: dict[int, str]) -> Cells:
-    """What `syntax.value_of` makes of each piece, but all at once if they are simple and alike."""
-    pieces.gap = None
-    odd = {f"{quote}{text}{quote}" for text in syntax.missing for quote in ("", *syntax.quotes)}
-    odd, texts, shapes = odd | {""}, pieces.filled, pieces.shapes.distinct
-    usual = [shape for shape in shapes if shape not in odd or "1" in shape]
-    may_be_odd = len(usual) < len(shapes) or any(map(str.isdigit, "".join(odd)))
-    gaps = [texts.index(piece) for piece in odd.intersection(texts)] if may_be_odd else []
-    quote = usual[0][0] if usual and usual[0][0] in syntax.quotes else ""
-    bare = joined(usual)
-    if quote:
-        bare = f"{quote}{bare}{quote}".replace(f"{quote}\0{quote}", "\0")
-        is_simple = len(bare) == len(joined(usual)) - 2 * len(usual)
-    else:
-        is_simple = " \0" not in bare and "\0 " not in bare
-    sample, special = (
-        _restored(bare, restore),
-        syntax.special_in_quotes if quote else syntax.special,
-    )
-    if not is_simple or any(character in sample for character in quote + special):
+    """What `syntax.value_of` makes of each piece.
+
+    It is asked about one piece of each shape. If it only takes quotes off those, or finds them
+    missing, it would do the same to the others.
+    """
+
+    def one_by_one() -> Cells:
         return pieces.mapped(lambda piece: syntax.value_of(_restored(piece, restore)))
-    values: list[Any] = texts.copy() if gaps else texts
-    found = pieces.shapes
-    if quote or sample != bare:
-        values, found = found.translated(restore, quote)
-    for gap in gaps:
-        values[gap] = syntax.value_of(texts[gap])
-    cells = Cells(values, pieces.codes)
-    if not gaps:
-        cells.shapes, cells.gap = found, None
-    return cells if len(gaps) < 2 else cells.mapped(lambda text: text)
+
+    shapes, codes = pieces.shapes, [text for text in syntax.missing if re.search(r"\d", text)]
+    if not shapes.are_whole:
+        return one_by_one()
+    examples = [_restored(pieces.filled[i], restore) for i in shapes.firsts()]
+    values = list(map(syntax.value_of, examples))
+    quote = next((each[0] for each in examples if each.startswith(tuple(syntax.quotes))), "")
+    for shape, example, value in zip(shapes.distinct, examples, values, strict=True):
+        if value != example.replace(quote, "") and (value is not None or "1" in shape):
+            return one_by_one()
+    texts: list[Any] = pieces.filled.copy()
+    if quote or (restore and examples != [pieces.filled[i] for i in shapes.firsts()]):
+        texts, shapes = shapes.translated(restore, quote)
+    if any(code in texts for code in codes):  # Such as -999, whose shape tells nothing.
+        return one_by_one()
+    for place in compress(shapes.firsts(), (value is None for value in values)):
+        texts[place] = None
+    cells = Cells(texts, pieces.codes, None if None in values else shapes)
+    are_distinct = len(set(shapes.distinct)) == len(values) and values.count(None) < 2
+    return cells if are_distinct else cells.mapped(lambda text: text)
 
 
 def _quote_in(lines: Block, syntax: Syntax) -> str:
@@ -358,7 +381,7 @@ def _masked(lines: Block, syntax: Syntax) -> tuple[Block, dict[int, str]]:
     A wrong guess does no harm, as the tokenizer then finds a piece that is not one value.
     """
     data, quote = lines.data, _quote_in(lines, syntax)
-    has_escapes = "\\" in syntax.special_in_quotes and b"\\" in data
+    has_escapes = quote in syntax.escaped and b"\\" in data
     inside = inside_quotes(
         data.replace(f"\\{quote}".encode(), b"__") if has_escapes else data, quote
     )
@@ -377,8 +400,10 @@ def _restored(text: str, restore: dict[int, str]) -> str:
     return text
 
 
-def _padded_columns(rows: Block, syntax: Syntax, width: int) -> list[int]:
-    """The columns with a cell such as 007, whose zeros a number drops."""
+def _coded_columns(
+    rows: Block, syntax: Syntax, width: int, numbers: dict[int, Floats]
+) -> list[int]:
+    """The columns with a cell that is more than its number: 007, a phone number or a long id."""
     data, mark = np.frombuffer(rows.data, np.uint8), ord(syntax.delimiter)
 
     found = [np.zeros(1, np.int64)]
@@ -394,11 +419,12 @@ def _padded_columns(rows: Block, syntax: Syntax, width: int) -> list[int]:
     parts = np.isin(np.arange(256), [mark, *b'\n\r\t "'])
     begins = parts[before] & ((before != ord(" ")) | parts[earlier])  # Not as in a date's time.
     is_padded = (begins | (places == 0)) & (zero == ord("0")) & (after - np.uint8(ord("0")) < 10)
-    if not len(places := places[is_padded]):
-        return []
-    marks = np.flatnonzero(data == mark).searchsorted(places)
+    dialled = _DIALLED.finditer(rows.data) if b"+" in rows.data else ()
+    places = np.append(places[is_padded], np.array([each.start() for each in dialled], np.int64))
+    long = {j for j, values in numbers.items() if 1e15 <= np.fmax.reduce(values) < 2**53}
+    marks = np.flatnonzero(data == mark).searchsorted(places) if len(places) else 0
     lines = rows.bounds.searchsorted(places, "right") - 1
-    return list(np.flatnonzero(np.bincount(marks - lines * (width - 1))).tolist())
+    return sorted(long | numbers.keys() & np.unique(marks - lines * (width - 1)).tolist())
 
 
 def _with_newlines(lines: Block) -> bytes:

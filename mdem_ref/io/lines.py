@@ -128,7 +128,7 @@ class Lines:
 
         Without `wait`, a live pipe gives the lines that have arrived, once there is one.
         """
-        count = min(count, self.last - self.number)
+        count = max(min(count, self.last - self.number), 0)
         self._read_ahead(count, most_bytes, wait or not self.is_live)
         bounds = self._held.bounds
         past_the_bytes = int(bounds.searchsorted(bounds[self._next] + most_bytes, "right"))
@@ -226,7 +226,7 @@ class Lines:
 
     def lacks(self, signs: bytes) -> bool:
         """Whether it is sure that a file has none of these. It is far quicker than taking lines."""
-        if self._raw is None or self._raw.file is None:
+        if self._raw is None or self._raw.file is None or self.last < sys.maxsize:
             return False
         number = self.number
         self._raw.seek(0)

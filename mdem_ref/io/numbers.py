@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdem_ref.base.arrays import Floats
+from mdem_ref.base.arrays import Bools, Floats
 from mdem_ref.base.labels import PROGRAMS_MARKERS
 from mdem_ref.base.shapes import Shapes, whole_numbers
 
@@ -18,6 +18,7 @@ from mdem_ref.base.shapes import Shapes, whole_numbers
 _MISSING_MARKERS = PROGRAMS_MARKERS.union(
     {"", "?", "n.a.", "none", "nil", "missing", ".", "..", "-", "--", "–", "\N{EM DASH}"}
 )
+_MARKERS_SHAPES = frozenset(Shapes(list(_MISSING_MARKERS)).distinct)
 _SPACERS = " \xa0\u202f\u2009'\u2019"
 
 
@@ -50,7 +51,7 @@ _EXPONENT = re.compile(r"[eE][+−-]?1")
 _MAY_BE_A_VALUE = re.compile(  # Of a shape. One try at this spares a plain word many others.
     rf"\s*+(?:{_DECORATED.pattern}|{_AMOUNT.pattern}|{_ACCOUNTING_ZERO.pattern}"
     rf"|[+−-]?(?:[1.,{_SPACERS}]++(?:[eE][+−-]?1++)?|(?i:inf|infinity))"
-    rf"|(?i:true|false|{'|'.join(map(re.escape, sorted(_MISSING_MARKERS)))}))\s*+"
+    rf"|(?i:true|false|{'|'.join(map(re.escape, sorted(_MARKERS_SHAPES)))}))\s*+"
 )
 _WORTH_AN_ARRAY = 20
 _DIALLED = re.compile(r"[+0]\d{7,}", re.ASCII)
@@ -97,6 +98,7 @@ class Numbers(NamedTuple):
 
     values: Floats  # `parse_number_or_amount` of each text, or NaN.
     units: dict[int, str]  # Of the amounts.
+    markers: Bools  # Which texts would mean missing among numbers.
     others: dict[int, str]  # The shapes of texts that are no number, but may be no plain word.
 
 
@@ -121,7 +123,12 @@ def parse_numbers(texts: Sequence[str], shapes: Shapes, decimal: str | None) -> 
                 values[places[digits[0] == 0]] = np.nan
         if np.isnan(values[places]).any():
             others[code] = shape
-    return Numbers(values, units, others)
+    markers = np.zeros(len(texts), bool)
+    for code, shape in others.items():
+        if shape.strip().lower() in _MARKERS_SHAPES:
+            places = shapes.places(code)
+            markers[places] = [is_missing_marker(texts[i]) for i in places.tolist()]
+    return Numbers(values, units, markers, others)
 
 
 def is_number(text: str | None) -> bool:

@@ -22,6 +22,7 @@ class Cells:
 
     texts: list[str | None]
     codes: Ints  # Each row's index into `texts`.
+    _shapes: Shapes | None = None
     _numbers: dict[str | None, Numbers] = field(default_factory=dict)
     _dates: dict[str | None, Floats] = field(default_factory=dict)
 
@@ -36,9 +37,15 @@ class Cells:
         texts: Any = self.texts
         return texts if self.gap is None else [*texts[: self.gap], "", *texts[self.gap + 1 :]]
 
-    @cached_property
+    @property
     def shapes(self) -> Shapes:
-        return Shapes(self.filled)
+        if self._shapes is None:
+            self._shapes = Shapes(self.filled)
+        return self._shapes
+
+    def forget_shapes(self) -> None:
+        """For a column that is held, whose memory they could double."""
+        self._shapes = None
 
     @cached_property
     def counts(self) -> Ints:

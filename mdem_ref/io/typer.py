@@ -34,7 +34,7 @@ class RawRows:
     columns: list[Column]
     lines: Ints
     originals: Mapping[str, Original] = field(default_factory=dict)
-    padded: Sequence[int] = ()  # The columns whose numbers were spelled with zeros in front.
+    coded: Sequence[int] = ()  # The columns of numbers with a cell such as 007.
     marked: Mapping[int, Cells] = field(default_factory=dict)  # Of numbers: markers such as NA.
 
     def __len__(self) -> int:
@@ -173,7 +173,7 @@ class Typer:
         """Returns the blocks, if they can be held so that the second pass need not read them."""
         held, size = None if self._options.keep_text else list[RawRows](), 0
         for raw in self._table.blocks(self.columns, False):
-            for j in raw.padded:
+            for j in raw.coded:
                 self.columns[j].keeps_spelling |= not self.columns[j].needs_text
             self._note_markers(raw)
             by_column(
@@ -183,7 +183,7 @@ class Typer:
                 held.append(raw)
                 for column, values in zip(self.columns, raw.columns, strict=True):
                     if isinstance(values, Cells) and not column.may_hold_dates:
-                        vars(values).pop("shapes", None)  # They would double its memory.
+                        values.forget_shapes()
             else:
                 held = None
         return held
@@ -225,7 +225,7 @@ class Typer:
 
 
 def by_column(work: Callable[..., Any], rows: int, *columns: Sequence[Any]) -> list[Any]:
-    """As `map`, but on all cores where the columns are so long that NumPy does most of the work."""
+    """As `map`, but on all cores for the very long columns of a frame or of Parquet."""
     arguments = list(zip(*columns, strict=True))
     if rows <= limits.LARGE_CHUNK_ROWS:
         return list(starmap(work, arguments))

@@ -5,7 +5,7 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any, Self, TypeVar
@@ -103,9 +103,15 @@ def _awaited(finished: "queue.SimpleQueue[T]") -> T:
 
 def started(work: Callable[[], R]) -> Callable[[], R]:
     """Begins brief `work` on a thread of its own. The function that this returns waits for it."""
-    executor = ThreadPoolExecutor(1)
-    future = executor.submit(work)
-    executor.shutdown(wait=False)
+    future = Future[R]()  # An executor would refuse work once the main thread has ended.
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run).start()
     return future.result
 
 

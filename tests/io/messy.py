@@ -43,7 +43,11 @@ def messy_csv(seed):
     columns = [_column(chance, rows, decimal) for _ in range(chance.randrange(1, 4))]
     always = chance.choice([lambda _: False, lambda _: True, lambda cell: cell not in MARKERS])
 
+    as_weka = seed % 7 == 0
+
     def field(cell):
+        if as_weka and not cell.isalnum() and cell not in MARKERS:
+            return "'" + cell.replace("'", "\\'").replace("\n", "\\n") + "'"
         is_needed = any(each in cell for each in (delimiter, "\n", '"')) and chance.random() > 0.005
         return '"' + cell.replace('"', '""') + '"' if is_needed or always(cell) else cell
 

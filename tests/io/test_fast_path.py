@@ -1,5 +1,6 @@
 """The fast path against the tokenizer that defines it, with pyarrow and without."""
 
+import gzip
 import re
 import warnings
 from decimal import Decimal
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from mdem_ref import DataError, read_dataset
+from mdem_ref.base.labels import PROGRAMS_MARKERS
 from mdem_ref.base.shapes import Shapes
 from mdem_ref.io import fast_path, limits
 from mdem_ref.io.blocks import Block
@@ -119,7 +121,8 @@ def test_it_equals_the_tokenizer_on_messy_files(tmp_path, monkeypatch, served, m
 
 
 @pytest.mark.parametrize(
-    "row", ['"1.5","a"', '"1,5",a', "NA,a", '1.5,"a, b"', '1.5,"a\n\nb"', '1.5,"a ""b"""']
+    "row",
+    ['"1.5","a"', '"1,5",a', "NA,a", '1.5,"a, b"', '1.5,"a\n\nb"', '1.5,"a ""b"""', "1.5,'a, b'"],
 )
 def test_quotes_and_markers_need_no_tokenizer(tmp_path, monkeypatch, served, row):
     monkeypatch.delattr(CsvTable, "_tokenize")
@@ -128,11 +131,77 @@ def test_quotes_and_markers_need_no_tokenizer(tmp_path, monkeypatch, served, row
         assert sum(map(len, read_chunks(path, ReadOptions(), 7))) == 80
 
 
+def test_empty_columns_at_the_right_need_no_tokenizer(tmp_path, monkeypatch, served):
+    (path := tmp_path / "a.csv").write_text("x,w,,\n" + "1.5,a,,\n2.5,b,,\n" * 200)
+    with monkeypatch.context() as patch:
+        patch.delattr(CsvTable, "_tokenize")
+        assert rows_of(read_dataset(path)) == [[1.5, "a"], [2.5, "b"]] * 200
+    path.write_text(path.read_text() + "3.5,a,,late\n")
+    assert outcome(path, 50) == 402
+
+
 def test_a_missing_code_hides_no_other_text_of_its_shape(tmp_path, served):
     (path := tmp_path / "a.csv").write_text('w,y\noak,a\n"25",b\n25,a\n11,b\n"11",a\nash,b\n')
     with warnings.catch_warnings(action="ignore"):
         data = read_dataset(path, missing=["11"], nominal=["w"])
     assert [row[0] for row in rows_of(data)] == ["oak", "25", "25", None, None, "ash"]
+
+
+def written(tmp_path, cells, quote=""):
+    """A file with these cells in its second column."""
+    rows = (f"n{n % 7},{quote}{cell}{quote},{'ab'[n % 2]}\n" for n, cell in enumerate(cells))
+    (path := tmp_path / "a.csv").write_text("name,x,y\n" + "".join(rows))
+    return path
+
+
+@pytest.mark.filterwarnings("ignore::mdem_ref.DataWarning")
+@pytest.mark.parametrize("quote", ["", '"'])
+class TestEachRouteToANumber:
+    @pytest.mark.parametrize("form", ["{}.5", "{}%", "2024-01-{}", "8:{}"])
+    def test_every_marker_is_missing(self, tmp_path, served, quote, form):
+        markers = [each.upper() for each in sorted(PROGRAMS_MARKERS)]
+        cells = [*map(form.format, range(10, 30)), *markers]
+        values = read_dataset(written(tmp_path, cells, quote)).numbers(1)
+        assert np.isnan(values).tolist() == [False] * 20 + [True] * len(markers)
+
+    def test_a_word_with_the_shape_of_a_marker_is_refused(self, tmp_path, served, quote):
+        with pytest.raises(DataError, match="DIV/5"):
+            read_dataset(written(tmp_path, [*np.arange(20) / 8, "#DIV/0!", "#DIV/5!"], quote))
+
+    @pytest.mark.parametrize("gap", ["", "NA"])
+    def test_a_missing_code_counts_in_no_total(self, tmp_path, served, quote, gap):
+        path = written(tmp_path, [*range(101, 131), -999, gap], quote)
+        path.write_text(f"{path.read_text()}Total,{quote}{sum(range(101, 131))}{quote},\n")
+        assert len(read_dataset(path, missing=["-999"])) == 32
+
+    @pytest.mark.parametrize("gap", ["", "NA"])
+    def test_late_phone_numbers_are_labels(self, tmp_path, served, quote, gap):
+        phones = [f"+4479{n:08}" for n in range(40)]
+        data = read_dataset(written(tmp_path, [gap] * 400 + phones, quote))
+        assert data.attributes[1].labels == tuple(phones)
+
+
+def test_a_quoted_number_in_arff_keeps_its_digits(tmp_path, mdem):
+    numbers = ["12345678901234567890", "1.50"]
+    rows = "".join(f"'{each}',a\n" for each in numbers)
+    (path := tmp_path / "a.arff").write_text(HEADERS["arff"].replace("01,", "a,") + rows)
+    assert mdem("convert", path, "-", "--to", "csv").stdout.split()[1:] == [
+        f"{n},a" for n in numbers
+    ]
+
+
+def test_a_long_text_that_starts_as_a_number_is_none():
+    texts = ["5" + " " * 200 + "men", "5" + " " * 200, "1" * 150 + " men", "0." + "3" * 150] * 30
+    values = parse_numbers(texts, Shapes(texts), ".").values
+    assert repr(values.tolist()) == repr([np.nan, 5.0, np.nan, 1 / 3] * 30)
+
+
+def test_the_last_row_may_end_inside_a_cell_or_before_the_damage(tmp_path):
+    (path := tmp_path / "a.csv").write_text('x,t\n1,a\n2,"b\nc"\n3,d\n')
+    assert rows_of(read_dataset(path, last_row=3)) == [[1, "a"], [2, "b\nc"]]
+    rows = "".join(f"{n},{'ab'[n % 2]}\n" for n in range(400_000))
+    path.write_bytes(gzip.compress(f"x,y\n{rows}".encode(), 1)[:-100])
+    assert len(read_dataset(path, last_row=1001)) == 1000
 
 
 def test_a_fault_in_the_block_that_is_read_ahead_waits_its_turn(tmp_path):

@@ -92,7 +92,7 @@ def _lone_value(piece: str) -> str | None:
     return value_of(token)
 
 
-_SYNTAX = Syntax(_lone_value, ["?"], "".join(map(chr, range(1, 33))) + ",%'\"{}", "'\"", "\\\n\r")
+_SYNTAX = Syntax(_lone_value, ["?"], quotes="'\"", escaped="'\"")
 
 
 def _parser(attribute: Attribute) -> Callable[[str], float | None]:
@@ -318,9 +318,6 @@ class _Reader:
             )
             warn(cause, self.source, line)
 
-    def _number(self, column: int, text: str | None) -> float | None:
-        return np.nan if text is None else self._parsers[column](text)
-
     def _convert(self, j: int, column: Column, numbers: Ints) -> Any:
         """Column `j` as `build_frame` takes it."""
         if not isinstance(column, Cells):
@@ -336,7 +333,7 @@ class _Reader:
         for code in np.flatnonzero(np.isnan(values)).tolist():
             if (text := column.texts[code]) is _EPOCH:
                 values[code] = 0
-            elif text is not None and (attribute.kind == "date" or self._number(j, text) is None):
+            elif text is not None and (attribute.kind == "date" or self._parsers[j](text) is None):
                 line = column.first(code, numbers)[1]
                 raise DataError(_misfit(attribute, text), self.source, line)
         if attribute.kind == "nominal":
@@ -348,11 +345,15 @@ class _Reader:
         texts, count = cells.texts, max(len(cells.texts), 1)
         owners = np.where(np.take(self._numeric, columns), np.argmax(self._numeric), columns)
         codes, keys = pd.factorize(owners * count + cells.codes)
+        parsers = self._parsers.copy()
         for j, attribute in enumerate(self.attributes):
             if attribute.kind == "date":
                 pairs = zip(texts, _dates(attribute, cells).tolist(), strict=True)
-                self._parsers[j] = {text: date for text, date in pairs if date == date}.get
-        values = [self._number(key // count, texts[key % count]) for key in keys.tolist()]
+                parsers[j] = {text: date for text, date in pairs if date == date}.get
+        values = [
+            np.nan if (text := texts[key % count]) is None else parsers[key // count](text)
+            for key in keys.tolist()
+        ]
         if None in values:
             entry = np.argmax(codes == values.index(None))
             cause = _misfit(self.attributes[columns[entry]], texts[cells.codes[entry]] or "")

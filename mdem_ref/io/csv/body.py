@@ -19,6 +19,7 @@ import pandas as pd
 
 from mdem_ref.base.arrays import Bools, Floats
 from mdem_ref.base.errors import DataError, note, option, shown, warn
+from mdem_ref.base.labels import label_text
 from mdem_ref.io.csv.headers import column_of, is_measure
 from mdem_ref.io.csv.tokens import Row
 from mdem_ref.io.numbers import is_missing_marker, is_number, parse_number_or_amount
@@ -40,6 +41,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _LABELLED_COLUMNS = 3  # So far to the left, a total's word may stand among numbers.
+_LONGEST_NAME = 60
 _SUMMED_COLUMNS = 20
 _FALSE_ALARMS = 20  # A clue that so many rows have is usual in this table.
 _MANY_ROWS = 10
@@ -67,14 +69,18 @@ class _Line(NamedTuple):
 
 def _names_total(text: str | None) -> bool:
     """Whether it is a text such as All, Grand total or Total (net)."""
-    words = text.lower().replace(":", " ").split() if text and len(text) < 60 else []
+    words = text.lower().replace(":", " ").split() if text and len(text) < _LONGEST_NAME else []
     known = _BARE_WORDS if len(words) == 1 else _TOTAL_WORDS
     return bool(words) and (words[0] in known or words[-1] in known)
 
 
 def _may_name_totals(column: Cells) -> bool:
     """Whether any of its texts has such a word, found with no look at each."""
-    letters = " ".join(column.shapes.distinct).lower().replace(":", " ")
+    letters = (
+        " ".join(each for each in column.shapes.distinct if len(each) < _LONGEST_NAME)
+        .lower()
+        .replace(":", " ")
+    )
     return not _BARE_WORDS.isdisjoint(letters.split())
 
 
@@ -439,12 +445,12 @@ def _only(raw: RawRows, kept: Bools) -> RawRows:
 
     originals = {name: each.take(kept) for name, each in raw.originals.items()}
     marked = {j: cut(markers) for j, markers in raw.marked.items()}
-    return RawRows(list(map(cut, raw.columns)), raw.lines[kept], originals, raw.padded, marked)
+    return RawRows(list(map(cut, raw.columns)), raw.lines[kept], originals, raw.coded, marked)
 
 
 def _cells(raw: RawRows, row: int) -> Row:
     values = (c.texts[c.codes[row]] if isinstance(c, Cells) else c.item(row) for c in raw.columns)
-    cells = [None if value is None or value != value else str(value) for value in values]
+    cells = [None if value is None or value != value else label_text(value) for value in values]
     for j, markers in raw.marked.items():
         cells[j] = cells[j] or markers.texts[markers.codes[row]]
     return cells

@@ -80,6 +80,8 @@ class CsvTable(RawTable):
         self.lines, self._dialect, self.tokenizer = lines, dialect, dialect.tokenizer
         self.chunk_rows = rows_per_chunk(chunk_rows, len(self.names))
         self._fast = FastPath(self.tokenizer.syntax)
+        # Spreadsheets save empty columns at the right.
+        self._surplus = [False] * (min(map(len, self.sample), default=0) - len(self.names))
         self._header_recurs = self._quote_questioned = False
         self.sieve = Sieve(self.sample, len(self.names), self.source, bool(options.last_row))
         self._set_off: list[int] = []  # The last block's lines that come after an empty one.
@@ -93,7 +95,8 @@ class CsvTable(RawTable):
 
         def begin(block: Block) -> None:
             if self.tokenizer.delimiter != SPACES:
-                self._fast.begin(block.without(self._gaps(block)), numeric(), self.decimal or ".")
+                rows = block.without(self._gaps(block))
+                self._fast.begin(rows, numeric() + self._surplus, self.decimal or ".")
 
         self.lines.rewind()
         self.lines.skip_to(self._dialect.lines_before_rows)
@@ -112,8 +115,8 @@ class CsvTable(RawTable):
             numbers, fields = self._tokenize(block, first_line, set(gaps), misfits)
             raw = RawRows([cells_of(list(map(tokenizer.value, each))) for each in fields], numbers)
         else:
-            fields = found.pieces(tokenizer.separator) if keep_text else []
-            raw = RawRows(found.columns, np.delete(numbers, gaps), {}, found.padded, found.marked)
+            fields = found.pieces(tokenizer.separator)[: len(numeric)] if keep_text else []
+            raw = RawRows(found.columns, np.delete(numbers, gaps), {}, found.coded, found.marked)
         if keep_text:
             originals = map(self._original, fields, self._dialect.headings or repeat(None))
             raw = replace(raw, originals=dict(zip(self.names, originals, strict=True)))
@@ -124,7 +127,11 @@ class CsvTable(RawTable):
 
     def _regular(self, block: Block, gaps: list[int], numeric: list[bool]) -> Regular | None:
         rows = self.tokenizer.separated(block.without(gaps))
-        return self._fast.read(rows, numeric, self.decimal or ".")
+        found = self._fast.read(rows, numeric + self._surplus, self.decimal or ".")
+        surplus: list[Any] = found.columns[len(numeric) :] if found else []
+        if not found or any(each.texts != [None] for each in surplus):
+            return None
+        return found._replace(columns=found.columns[: len(numeric)])
 
     def _spanning(
         self, block: Block, first_line: int, numeric: list[bool]

@@ -123,15 +123,15 @@ class Tokenizer:
 
     @property
     def syntax(self) -> Syntax:
+        quotes = '"' * self._double + "'" * self._single
         return Syntax(
             self._lone_value,
             sorted(self._missing),
-            "\"'" + _PADDING.replace(" ", ""),
-            '"' * (self._double and self.delimiter != SPACES),  # `separated` heeds no quotes.
-            "'\r",
+            quotes * (self.delimiter != SPACES),  # `separated` heeds no quotes.
+            "'",
             self.separator,
             is_missing_marker,
-            finds_padding=True,
+            finds_codes=True,
         )
 
     def is_empty(self, line: str) -> bool:
