@@ -62,6 +62,9 @@ def test_the_review_answers_the_rows_that_are_asked_for(printed, folder, arff_fo
     still_wrong = (corrected.to_numpy(object) != truth.to_numpy(object)).sum()
     assert f"labels, {still_wrong} are wrong" in TEXT
     assert still_wrong < members.WRONG
+    given = read_dataset(arff_folder / "members.csv").frame["Outcome"]
+    changed = (corrected.to_numpy(object) != given.to_numpy(object)).sum()
+    assert f"Wrote corrected.arff, with {changed} labels changed" in printed["corrected.arff"]
 
 
 def test_the_figures_of_the_rows_set_aside(printed, folder, arff_folder):

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats, Ints
-from mdem_ref.base.errors import DataError, listed, option, warn
+from mdem_ref.base.errors import DataError, listed, note, option, warn
 from mdem_ref.base.estimator import Estimator
 from mdem_ref.base.labels import Attribute, label_text
 from mdem_ref.base.options import as_list, keywords_from
@@ -33,6 +33,7 @@ from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_whole
 from mdem_ref.learners.protocol import Prediction
 from mdem_ref.learners.registry import name_of
+from mdem_ref.runtime.progress import phase
 
 _ROWS_TO_SCREEN = 500
 
@@ -112,7 +113,8 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     every = columns = np.arange(len(model.columns))
     cutoff = others = None
     if len(every) > COLUMNS_PER_PLACE * options.shortlist:
-        columns, cutoff = _screened(model, sample, options.shortlist, random, options.progress)
+        with phase("screening columns", " groups") as progress:
+            columns, cutoff = _screened(model, sample, options.shortlist, random, progress)
     records = []
     for j in columns.tolist():
         records.append(shuffler.record(j))
@@ -121,6 +123,10 @@ def explain(model: Any, data: Any, **keywords: Any) -> Explanation:
     ranked = sum(cutoff is None or record["reliance"] > cutoff for record in records)
     if len(rest := np.setdiff1d(every, columns)):
         others = _group_reliance(model, sample, shuffler.usual, rest, random)
+        note(
+            f"{len(rest):,} of the {len(every):,} columns were screened out in groups, and have no "
+            f"figures. {option('shortlist', len(every))} measures every column."
+        )
         records += ({"column": model.columns[j]} for j in rest)
     table = data_frame(records, ["column", "reliance", "reliance_sd", "changed", *shuffler.changes])
     ranks = pd.Series(range(1, ranked + 1), dtype="Int64" if len(rest) else "int64")

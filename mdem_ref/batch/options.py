@@ -30,7 +30,9 @@ Relabel = Annotated[Sequence[str], Option("Read a label as one that the model kn
 Shortlist = Annotated[
     int,
     Option(
-        "Of over 4N columns, measure just N. For a row's reasons, N counts twice.", "N", least=1
+        "In a wide table, measure only the N most promising columns (2N a row for --why).",
+        "N",
+        least=1,
     ),
 ]
 

@@ -6,7 +6,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Annotated
@@ -122,10 +121,12 @@ def _command_line(arguments: Sequence[str]) -> Iterator[None]:
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
     """Shows each note and warning once: a learner may have the same complaint on every fold."""
-    tell_once = cache(tell)
+    told: dict[str, object] = {}
 
     def show(message: object, category: type[Warning], *_: object, **__: object) -> None:
-        tell_once(f"{'Note' if issubclass(category, DataNote) else 'Warning'}: {message}")
+        text = f"{'Note' if issubclass(category, DataNote) else 'Warning'}: {message}"
+        if told.setdefault(text, text) is text:  # In one step, since folds run side by side.
+            tell(text)
 
     with warnings.catch_warnings(action="default", category=DataWarning):
         warnings.showwarning = show

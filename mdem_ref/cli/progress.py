@@ -36,7 +36,7 @@ class ProgressLine:
         if any(each.name == WAITING for each in current):
             self.clear()
         elif now >= self._due:
-            doing = ", ".join(dict.fromkeys(_in_words(each, now) for each in current))
+            doing = ", ".join(dict.fromkeys(map(_in_words, current)))
             text = visible(f"Progress: {_clock(elapsed)}, {doing or 'working'}")
             if self._stream.isatty():
                 self._draw(text)
@@ -63,14 +63,12 @@ class ProgressLine:
             self._stream.flush()
 
 
-def _in_words(phase: Phase, now: float) -> str:
-    done, total = phase.done, phase.total
-    if not done or done == total:
+def _in_words(phase: Phase) -> str:
+    """With no guess at the time that is left, since a job's steps can differ a thousandfold."""
+    if not phase.done or phase.done == phase.total:
         return phase.name
-    if not total:
-        return f"{phase.name} ({done:,}{phase.unit})"
-    left = _clock((now - phase.started) * (total - done) / done)
-    return f"{phase.name} ({done:,} of {total:,}{phase.unit}, about {left} left)"
+    total = f" of {phase.total:,}" if phase.total else ""
+    return f"{phase.name} ({phase.done:,}{total}{phase.unit})"
 
 
 def _clock(seconds: float) -> str:

@@ -16,6 +16,7 @@ from mdem_ref.methods.audit.flip_rates import flip_rates, true_class_chances
 from mdem_ref.methods.audit.review import learn
 from mdem_ref.methods.auto_mdem.sample import canonical, mixed
 from mdem_ref.methods.overlap import separable_pairs
+from mdem_ref.runtime.progress import phase
 
 FOLDS = 5
 FEWEST_ANSWERS = 10  # That a review needs to say anything of the other rows.
@@ -198,11 +199,12 @@ def _out_of_fold(learner: Learner, rows: Examples, folds: Folds) -> Floats:
     """Each row's probabilities from the other folds. Rows with equal values share their mean."""
     classes = len(rows.schema.classes)
     probabilities = np.full((len(rows), classes), 1 / classes)
-    for fold in np.unique(folds.folds):
+    for fold in np.unique(folds.folds).tolist():
         test = folds.folds == fold
         train = folds.taught & ~test
         if rows.weights[train].any():
-            answer = predict(learner.fit(rows.take(train)), rows.take(test))
+            with phase(f"auditing fold {fold + 1} of {FOLDS}"):
+                answer = predict(learner.fit(rows.take(train)), rows.take(test))
             if answer.scores is None or not answer.is_probability:
                 raise DataError(
                     "the audit needs probabilities, and this learner gives none. "

@@ -1,9 +1,8 @@
 """What the process is doing just now. A command shows it; here it is only kept."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 WAITING = "waiting for the user"  # No progress is shown during a phase of this name.
 
@@ -16,11 +15,8 @@ class Phase:
     unit: str = ""
     done: int = 0
     total: int | None = None
-    started: float = field(default_factory=time.monotonic)
 
     def __call__(self, done: int, total: int | None) -> None:
-        if done < self.done:  # Steps of another kind have begun.
-            self.started = time.monotonic()
         self.done, self.total = done, total
 
 

@@ -139,7 +139,7 @@ def test_info_counts_the_first_rows_in_an_earlier_mdem(run, tmp_path):
 def test_labels_that_give_away_a_rows_class_are_counted(run, boards, spec):
     boards.loc[:8, "wood"] = [*"abcdefg", "teak", "teak"]
     said = run("train", boards, "-l", spec, "-o", "m", "--no-held-out").stderr
-    assert "no other row has: 7 labels" in said
+    assert "no other has: 7 values" in said
     assert info(run, "m")["lone_labels"] == 7
     assert "none of your rows" not in run("info", "m").stdout
 

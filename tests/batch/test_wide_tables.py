@@ -101,9 +101,11 @@ def test_every_format_leaves_out_what_was_not_measured(run, tmp_path, signal):
     X = pd.DataFrame(normal(60, 30).round(2)).add_prefix("c")
     MDEM().fit(X, X.c7 > 0).save(tmp_path / "m")
     call = "explain", "m", X * signal, "--shortlist", 3
-    shown = run(*call).stdout
-    assert f"{30 - 3 * signal} of the 30 columns were screened out" in shown
-    assert ("n/a" in shown, "--shortlist 30 measures every" in shown) == (False, True)
+    for form in "table", "csv":
+        said = run(*call, "--format", form).stderr
+        assert f"{30 - 3 * signal} of the 30 columns were screened out" in said
+        assert "--shortlist 30 measures every" in said
+    assert "n/a" not in run(*call).stdout
     records = json.loads(run(*call, "--format", "json").stdout)
     assert [each["rank"] for each in records[::29]] == [signal or None, None]
     assert [each["reliance"] is None for each in records] == [not signal] * 3 + [True] * 27

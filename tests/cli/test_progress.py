@@ -2,11 +2,14 @@ import io
 import os
 import sys
 import threading
+import warnings
 
+import numpy as np
 import pytest
 import typer
 
 import mdem_ref
+from mdem_ref import compare
 from mdem_ref.cli import build_app, progress
 from mdem_ref.cli.progress import ProgressLine, showing_progress
 from mdem_ref.io.options import ReadOptions
@@ -39,11 +42,10 @@ def test_a_log_hears_after_two_seconds_and_then_rarely():
 def test_it_tells_of_steps_rows_and_compiling(arff_folder):
     chunks = read_chunks(arff_folder / "iris.arff", ReadOptions(), 60)
     with phase("sorting") as sorting, setting_up():
-        sorting.started = 10
         sorting(1, 4)
         next(chunks), next(chunks)
         assert said_at(30) == (
-            "Progress: 00:30, sorting (1 of 4, about 01:00 left), preparing compiled code, "
+            "Progress: 00:30, sorting (1 of 4), preparing compiled code, "
             "reading iris.arff (120 rows)\n"
         )
     list(chunks)
@@ -134,3 +136,21 @@ def test_a_terminal_keeps_only_the_messages_and_results(drawn, monkeypatch):
     text = written.decode()
     assert (r"reading \x1b[2Jxxx" in text, max(map(len, text.split("\r")))) == (True, 79)
     assert list(screen_of(text)) == ["a line", "a line", "$"]
+
+
+@pytest.mark.weka
+@pytest.mark.parametrize(
+    ("rows", "learners", "is_told"),
+    [(5001, None, True), (5000, None, False), (5001, ["KStar"], False)],
+)
+def test_slow_default_learners_are_named_before_they_start(rows, learners, is_told):
+    def stop(*_):
+        raise InterruptedError
+
+    X = np.random.default_rng(0).random((rows, 2))
+    with (
+        warnings.catch_warnings(record=True, action="always") as said,
+        pytest.raises(InterruptedError),
+    ):
+        compare((X, X.sum(axis=1) > 1), learners, progress=stop)
+    assert any("'KStar'" in str(each.message) for each in said) == is_told

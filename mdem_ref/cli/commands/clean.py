@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import mdem_ref
-from mdem_ref.base.errors import DataError
+from mdem_ref.base.errors import DataError, plural
 from mdem_ref.base.options import Option
 from mdem_ref.batch.log import Entry
 from mdem_ref.batch.options import AuditOptions, CleanOptions
@@ -95,6 +95,12 @@ def audit(
             "noise_interval": result.interval,
             "reviewed": len(result.table) - len(result.unreviewed),
         }
+        changed, table = int((~result.keep).sum()), result.table
+        corrected = int((table["flagged"] & table["checked"].notna()).sum())
+        if (path := outputs["cleaned"]) and not is_piped(path):
+            tell(f"Wrote {path}, without {plural(changed - corrected, 'row')}.")
+        if (path := outputs["relabelled"]) and not is_piped(path):
+            tell(f"Wrote {path}, with {plural(changed, 'label')} changed.")
         is_list = output.format in ("csv", "json")
         if is_list and output.path:
             tell(

@@ -155,7 +155,7 @@ def explain(
 
     check_order(model, data)
     output.check([model, data, options.costs])
-    with phase("explaining", " steps") as progress:
+    with phase("explaining", " columns") as progress:
         found = mdem_ref.explain(model, data, **options.keywords(progress=progress))
     log.job.counts = {"rows": found.rows, "sampled": found.sampled, "columns": len(found.table)}
     log.job.counts["class_column"] = found.class_column

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mdem_ref.base.arrays import Floats
-from mdem_ref.base.errors import DataError
+from mdem_ref.base.errors import DataError, listed, note, option
 from mdem_ref.base.options import keywords_from
 from mdem_ref.base.schema import Examples
 from mdem_ref.data.noise import Noise
@@ -34,12 +34,15 @@ from mdem_ref.evaluation.standings import Standings, for_rare_class
 from mdem_ref.learners.filters import FilterSpec
 from mdem_ref.learners.texts import without_unused
 from mdem_ref.runtime.kernels import compile_from_now
+from mdem_ref.runtime.progress import phase
 from mdem_ref.runtime.threads import ThreadPool, one_thread
 
 _FOLD_FIELDS = (
     *("train_rows", "test_rows"),
     *("filter_seconds", "train_seconds", "test_seconds", "error"),
 )
+
+_SLOW_DEFAULTS, _ROWS_FOR_SLOW_DEFAULTS = ("KStar", "LWL", "SMO", "MLP"), 5000
 
 
 class Comparison(Result):
@@ -132,6 +135,12 @@ def compare(data: Any, learners: Learners = None, **keywords: Any) -> Comparison
     metrics = choose_metrics(options.metrics, options.costs, options.positive)
     metrics = with_rare_class(metrics, *map(class_sizes, datasets))
     lineup = design.lineup_of(options)
+    slow = [entry.label for entry in lineup if entry.label in _SLOW_DEFAULTS]
+    if slow and learners is None and (most := max(map(len, datasets))) > _ROWS_FOR_SLOW_DEFAULTS:
+        note(
+            f"on {most:,} rows, the default learners {listed(slow)} can be very slow. To leave "
+            f"them out, choose the learners with {option('learners')}."
+        )
     each = run_comparisons(_named_apart(datasets), lineup, designs, metrics, options)
     result = Comparison(each[0].datasets, design, *(level.standings for level in each))
     return result.made_from(*sources, options.test, options.costs, *options.noise_files)
@@ -224,7 +233,9 @@ def run_comparison(
             if failure := failures.get(key := (run, entry.label)):
                 yield key, design.record_type(part=part, failure=failure)
                 continue
-            if (record := trial(entry.learner, keep_answers)).failure:
+            with phase(f"running {entry.label}"):
+                record = trial(entry.learner, keep_answers)
+            if record.failure:
                 failures[key] = record.failure
             yield key, record
 

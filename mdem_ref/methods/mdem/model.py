@@ -136,8 +136,8 @@ class MomentModel:
         cells = X.shape[0] * self.indicators.width
         if cells >= _SLOW_CELLS and self.indicators.are_mostly_zeros(X):
             note(
-                "evolving MDEM changes all its columns with each row, zeros too, which is slow "
-                f"here. Frozen ({option('freeze', True)}), it skips zeros."
+                "evolving MDEM is slow on sparse rows, and on attributes with thousands of labels. "
+                f"Frozen ({option('freeze', True)}), it is quick."
             )
         # At order 1 the kernel is quicker with the frozen model's answers to confirm.
         guess = self.moments.order == 1 and not len(scores)

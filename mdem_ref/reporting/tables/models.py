@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mdem_ref.base.errors import option, plural
+from mdem_ref.base.errors import plural
 from mdem_ref.batch.explain import Explanation
 from mdem_ref.batch.predict import Predictions
 from mdem_ref.batch.train import Choice
@@ -44,6 +44,11 @@ def reliance_chart(explanation: Explanation) -> Chart:
         axes, places = figure.subplots(), range(len(shown))
         spread = shown["reliance_sd"].fillna(0)
         axes.barh(places, shown["reliance"], 0.7, xerr=spread, color=COLOURS[0], ecolor="#333333")
+        if cutoff := explanation.cutoff:
+            axes.axvspan(0, cutoff, color="white", alpha=0.6, zorder=3)
+            label = "What a screened-out column may reach"
+            axes.axvline(cutoff, color="#333333", linestyle="--", zorder=4, label=label)
+            axes.legend(loc="lower right")
         axes.set_yticks(places, [shortened(name) for name in shown["column"]])
         axes.set_ylim(len(shown) - 0.4, -0.6)
         axes.set_xlim(0, max(1, 1.05 * (shown["reliance"] + spread).max()))
@@ -52,7 +57,8 @@ def reliance_chart(explanation: Explanation) -> Chart:
 
     title, columns = f"What {shortened(explanation.model, 60)} relies on", len(explanation.table)
     if len(shown) < columns:
-        title += f": the first {len(shown)} of {columns:,} columns"
+        which = "strongest" if explanation.cutoff is None else "shortlisted"
+        title += f": {len(shown)} {which} of {columns:,} columns"
     return Chart(title, draw, (8.0, 1.4 + 0.28 * len(shown)))
 
 
@@ -63,6 +69,8 @@ def explanation_document(explanation: Explanation) -> Document:
         Column("reliance", "Reliance", decimals(2)),
         Column("reliance_sd", "SD", decimals(2)),
     ]
+    if explanation.cutoff is not None:
+        columns.append(Column("rank", "Rank", lambda rank: str(rank or "")))
     if explanation.has_probabilities:
         columns.append(Column("changed", "Changed %", decimals(2)))
     for m in explanation.scores.metrics if explanation.scores else ():
@@ -94,17 +102,17 @@ def _notes(explanation: Explanation) -> list[str]:
     meaning = "Reliance is the share of the rows that then get another class, in per cent."
     if explanation.has_probabilities:
         meaning = (
-            "Reliance is the probability that then moves to other classes, in points for the mean "
-            "row. Changed is the share of the rows that get another class."
+            "Reliance is how far a row's probabilities then move on average, in percentage points. "
+            "Changed is the share of the rows that get another class."
         )
     times = plural(explanation.repeats, "time")
     notes = [f"Each column was shuffled {times} among {rows}. {meaning} SD is between shuffles."]
     if (cutoff := explanation.cutoff) is not None:
-        width, others = len(explanation.table), int(explanation.table["reliance"].isna().sum())
+        others = int(explanation.table["reliance"].isna().sum())
         notes.append(
-            f"{others:,} of the {width:,} columns were screened out in groups. Any one of them may "
-            f"have a reliance of up to about {cutoff:.2f}; shuffled all at once, they have "
-            f"{explanation.others:.2f}. {option('shortlist', width)} measures every column."
+            f"Any one of the {others:,} columns that were screened out may have a reliance of up "
+            f"to about {cutoff:.2f}, so a column below that has no rank. Shuffled all at once, "
+            f"they have {explanation.others:.2f}."
         )
     notes += class_note(explanation.class_column)
     if scores := explanation.scores:

@@ -88,7 +88,7 @@ def _state_in_words(model: SavedModel, state: Path) -> str:
 
 
 def lone_labels_in_words(count: int) -> str:
-    return f"the class of each row whose label no other row has: {plural(count, 'label')}"
+    return f"the class of a row with a nominal value that no other has: {plural(count, 'value')}"
 
 
 def held_out_in_words(held_out: State, model: SavedModel) -> str:

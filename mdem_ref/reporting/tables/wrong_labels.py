@@ -43,7 +43,7 @@ def audit_document(audit: Audit, top: int, *, records: bool = True) -> Document:
     tables = [
         _classes(audit, f"{title}: {verdict}", notes),
         _mix_ups(audit),
-        _rows(suspects),
+        _rows(suspects, is_reviewed=len(audit.unreviewed) < len(audit.table)),
     ]
     conclusion = [f"{verdict}. {rate}"]
     if audit.similar:
@@ -74,8 +74,9 @@ def _review(audit: Audit) -> str:
     chances = rest["p_wrong"]
     return (
         f"{done} The others hold about {plural(round(chances.sum()), 'more error')}. Reviewing the "
-        f"{rest['ask'].sum()} now marked 'ask' would find about {chances[rest['ask']].sum():.0f}, "
-        f"and the {min(ASKED, len(rest))} most suspect about {chances.head(ASKED).sum():.0f}."
+        f"{rest['ask'].sum()} that a new list (-o) marks 'ask' would find about "
+        f"{chances[rest['ask']].sum():.0f}, and the {min(ASKED, len(rest))} most suspect about "
+        f"{chances.head(ASKED).sum():.0f}."
     )
 
 
@@ -97,7 +98,7 @@ def _mix_ups(audit: Audit) -> Table:
     return Table("Which classes are taken for which", header, rows, notes, text_columns=(0, 1))
 
 
-def _rows(suspects: pd.DataFrame) -> Table:
+def _rows(suspects: pd.DataFrame, is_reviewed: bool) -> Table:
     carried = [name for name in suspects.columns if name not in FIELDS][:_CARRIED_SHOWN]
     shown = suspects[["row", "line", "label", "suggested", "p_wrong", "flagged", *carried]].assign(
         p_wrong=[fixed(100 * chance, 1) for chance in suspects["p_wrong"]],
@@ -106,7 +107,8 @@ def _rows(suspects: pd.DataFrame) -> Table:
     header = "Row", "Line", "Label", "Suggested", "Chance wrong %", "Flagged", *carried
     notes = ["--top shows more, and --format csv or json lists every row."]
     rows, texts = shown.map(str).to_numpy().tolist(), (2, 3, *range(5, len(header)))
-    return Table("The most suspect rows", header, rows, notes, text_columns=texts)
+    title = "The most suspect rows" + " that were not reviewed" * is_reviewed
+    return Table(title, header, rows, notes, text_columns=texts)
 
 
 def _beside_similar(suspect: Mapping[Any, Any], values: pd.DataFrame) -> Table:
