@@ -29,6 +29,7 @@ from mdem_ref.io.raw_columns import Cells, Column, cells_of_arrow
 from mdem_ref.io.survey import UNNAMED_INDEX
 from mdem_ref.io.typer import RawRows, RawTable, Typer, by_column
 from mdem_ref.runtime.files import StrPath
+from mdem_ref.runtime.kernels import blocks
 
 _PANDAS_INDEX = "__index_level_0__"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -172,7 +173,10 @@ def _decoded(coded: Any) -> Cells:
     gap, rows = len(coded.dictionary), len(coded)
     codes = coded.indices.cast(pa.int64()).fill_null(gap).to_numpy()
     firsts = np.full(gap + 1, rows)
-    np.minimum.at(firsts, codes, np.arange(rows))
+    for part in blocks(rows, limits.CHUNK_ROWS):
+        np.minimum.at(firsts, codes[part], np.arange(part.start, part.stop))
+        if firsts[: gap + (coded.null_count > 0)].max(initial=0) < rows:  # All have been seen.
+            break
     used = firsts.argsort(kind="stable")[: np.count_nonzero(firsts < rows)]
     texts = _texts(pa.chunked_array([coded.dictionary.take(pa.array(used, mask=used == gap))]))
     labels, new_codes = cells_of_arrow(texts), np.arange(gap + 1)

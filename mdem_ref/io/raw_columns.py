@@ -29,7 +29,8 @@ class Cells:
     @cached_property
     def gap(self) -> int | None:
         """The index of None among the texts."""
-        return None if all(self.texts) or None not in self.texts else self.texts.index(None)
+        are_filled = all(self._shapes.distinct if self._shapes else self.texts)
+        return None if are_filled or None not in self.texts else self.texts.index(None)
 
     @cached_property
     def filled(self) -> list[str]:
@@ -82,7 +83,7 @@ class Cells:
     def first(self, among: Bools | int, lines: Ints) -> tuple[str, int]:
         """The text of this index, or the first that this mask has, and the line that it is on."""
         code = among if isinstance(among, int) else int(among.argmax())
-        return self.filled[code], int(lines[np.argmax(self.codes == code)])
+        return self.filled[code], int(lines[np.argmax(self.codes == code) if code else 0])
 
 
 Column = Floats | Cells

@@ -71,7 +71,7 @@ class Survey:
         if self.whole:
             known = values[~gaps] if (gaps := np.isnan(values)).any() else values
             self.whole_numbers += len(known)
-            self.whole = bool((np.isfinite(known) & (known == np.floor(known))).all())
+            self.whole = bool(np.isfinite(known).all()) and np.array_equal(known, np.floor(known))
             for part in filter(len, (known[:_ID_SAMPLE], known[_ID_SAMPLE:])):
                 if len(self.codes) <= MAX_CLASS_CODES and not self._has_codes_for(part):
                     found = pd.unique(part)[: MAX_CLASS_CODES + 1].tolist()
