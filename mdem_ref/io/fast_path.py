@@ -1,4 +1,4 @@
-"""Cuts a block of regular lines into columns, with pyarrow or else pandas.
+"""Cuts a block of regular lines into columns, with a kernel, pyarrow or else pandas.
 
 These only cut at the delimiter and parse plain numbers. Every other piece goes, with its quotes
 still on, to the format's own tokenizer, which must find it to be one whole value. So no path can
@@ -23,6 +23,7 @@ import pandas as pd
 from mdem_ref.base.arrays import Bools, Floats, Ints
 from mdem_ref.io.blocks import Block
 from mdem_ref.io.numbers import parse_number
+from mdem_ref.io.plain_numbers import plain_columns
 from mdem_ref.io.raw_columns import Cells, Column, cells_of_arrow
 from mdem_ref.runtime.threads import started
 
@@ -134,8 +135,13 @@ def _cut(
         if masks and not restore:
             continue
         asked, marked, cleans = (rows, numeric, decimal, syntax), dict[int, Cells](), False
+        finds_codes = syntax.finds_codes
         if not _pyarrow():
             columns = _by_pandas(*asked)
+        elif columns := plain_columns(
+            rows, numeric, syntax.delimiter, decimal, "" in syntax.missing
+        ):
+            finds_codes = False
         elif way.cleans or (columns := _by_pyarrow(*asked)) is None:
             columns = _by_pyarrow_cleaning(*asked, marked) if way.cleans or any(numeric) else None
             cleans = True
@@ -147,7 +153,7 @@ def _cut(
                     values[values == code] = np.nan
             coded = (
                 _coded_columns(rows, syntax, len(numeric), numbers)
-                if syntax.finds_codes and numbers
+                if finds_codes and numbers
                 else []
             )
             return Regular(

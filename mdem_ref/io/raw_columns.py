@@ -95,6 +95,8 @@ def cells_of(texts: Sequence[str | None]) -> Cells:
 
 
 def cells_of_arrow(strings: Any) -> Cells:
+    if not len(strings):  # Older versions of pyarrow cannot join no chunks.
+        return cells_of([])
     coded = strings.dictionary_encode(null_encoding="encode")
     coded = coded.combine_chunks() if hasattr(coded, "chunks") else coded
     codes = coded.indices.to_numpy().astype(np.int64)

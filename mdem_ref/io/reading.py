@@ -69,7 +69,8 @@ def _rows_after(line: int, source: StrPath, options: ReadOptions) -> int:
         lines, rows = decoded(raw, options.encoding), 0
         lines.skip_to(line)
         while block := lines.take(limits.CHUNK_ROWS):
-            rows += sum(text.lstrip(" \t,;")[:1] not in "%\n" for text in block.lines())
+            unsure = map(block.line, block.starting_with([b" \t,;%\r\n"]))
+            rows += len(block) - sum(text.lstrip(" \t,;")[:1] in "%\r\n" for text in unsure)
     return rows
 
 

@@ -71,7 +71,10 @@ def test_boundary_noise_follows_its_definition():
 def test_convert_writes_the_flips_that_every_learner_meets(mdem, folder, monkeypatch, noise):
     monkeypatch.chdir(folder)
     mdem("convert", "d.csv", "out.csv", "--noise", noise, "--seed", 4, "--flips", "flips.csv")
-    before, after, flips = map(pd.read_csv, ("d.csv", "out.csv", "flips.csv"))
+    before, after, flips = (
+        pd.read_csv(name, float_precision="round_trip")
+        for name in ("d.csv", "out.csv", "flips.csv")
+    )
     changed = before["y"] != after["y"]
     assert after.drop(columns="y").equals(before.drop(columns="y"))
     assert changed.sum() > 30

@@ -11,7 +11,7 @@ import pytest
 from mdem_ref import DataError, read_dataset
 from mdem_ref.base.labels import PROGRAMS_MARKERS
 from mdem_ref.base.shapes import Shapes
-from mdem_ref.io import fast_path, limits
+from mdem_ref.io import fast_path, limits, plain_numbers
 from mdem_ref.io.blocks import Block
 from mdem_ref.io.csv.reader import CsvTable
 from mdem_ref.io.csv.tokens import Tokenizer
@@ -19,6 +19,7 @@ from mdem_ref.io.dataset import concatenate
 from mdem_ref.io.numbers import parse_number_or_amount, parse_numbers
 from mdem_ref.io.options import ReadOptions
 from mdem_ref.io.reading import read_chunks
+from mdem_ref.runtime.kernels import compile_from_now
 from tests.io.cells import rows_of
 from tests.io.messy import messy_arff, messy_csv
 
@@ -47,7 +48,7 @@ HEADERS = {
 }
 
 
-@pytest.fixture(params=["pyarrow", "pandas"])
+@pytest.fixture(params=["numba", "pyarrow", "pandas"])
 def served(request, monkeypatch):
     """Leaves one parser, with the tokenizer behind it, and lists whether it took each block."""
     pytest.importorskip(request.param)
@@ -59,6 +60,9 @@ def served(request, monkeypatch):
         return found
 
     monkeypatch.setattr(fast_path.FastPath, "read", counting)
+    if request.param == "numba":
+        compile_from_now()
+        monkeypatch.setattr(plain_numbers, "_FEWEST_BYTES", 0)
     if request.param == "pandas":
         monkeypatch.setattr(fast_path, "_pyarrow", lambda: None)
     return taken
@@ -128,7 +132,7 @@ def test_quotes_and_markers_need_no_tokenizer(tmp_path, monkeypatch, served, row
     monkeypatch.delattr(CsvTable, "_tokenize")
     (path := tmp_path / "a.csv").write_text("x,w\n" + f"{row}\n2,c\n" * 40)
     with warnings.catch_warnings(action="ignore"):
-        assert sum(map(len, read_chunks(path, ReadOptions(), 7))) == 80
+        assert sum(map(len, read_chunks(path, ReadOptions(keep_text=True), 7))) == 80
 
 
 def test_empty_columns_at_the_right_need_no_tokenizer(tmp_path, monkeypatch, served):
@@ -239,6 +243,39 @@ def test_numbers_are_those_of_python_bit_for_bit(served):
         numbers, _ = fast_path.FastPath(Tokenizer(",").syntax).read(block, [True, False]).columns
         assert numbers.tobytes() == np.array(list(map(float, texts))).tobytes()
     assert served == [True, True]
+
+
+@pytest.mark.parametrize("served", ["numba"], indirect=True)
+@pytest.mark.parametrize("decimal", ".,")
+def test_the_kernel_reads_short_decimals_as_python_does_and_no_others(served, decimal):
+    def cut(texts, may_be_empty=True):
+        block = Block.of([f"w;{text.replace('.', decimal)}\r\n" for text in texts])
+        return plain_numbers.plain_columns(block, [False, True], ";", decimal, may_be_empty)
+
+    random = np.random.default_rng(5)
+    wholes = (str(random.integers(1, 10 ** random.integers(1, 16))) for _ in range(5000))
+    texts = [f"{'-' * (n % 2)}{w[: n % 16]}.{w[n % 16 :]}" for n, w in enumerate(wholes)]
+    texts += ["0", "-0", "0.5", "9" * 15]
+    words, numbers = cut([*texts, "", "?"])
+    assert numbers[:-2].tobytes() == np.array(list(map(float, texts))).tobytes()
+    assert (np.isnan(numbers[-2:]).all(), words.texts) == (True, ["w"])
+    for odd in (
+        "007",
+        "-01",
+        "1" * 16,
+        "1e5",
+        "+1",
+        "-",
+        ".",
+        "1.2.3",
+        "1 ",
+        "??",
+        "?1",
+        "1;2",
+        "1-",
+    ):
+        assert cut(["1", odd]) is None, odd
+    assert cut([""], may_be_empty=False) is None
 
 
 def test_labels_keep_their_first_seen_order_in_a_long_file(tmp_path, served):
