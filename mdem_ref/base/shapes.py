@@ -26,13 +26,12 @@ class Shapes:
     Attributes:
         distinct: The shapes, in first-seen order.
         codes: Each text's index into those.
-        size: The texts' characters.
         are_whole: If not, the texts are long, and the shapes are of their beginnings.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:
         text = joined(texts)
-        self.size, self.are_whole = len(text), len(text) <= _PROSE * len(texts) + 1
+        self.are_whole = len(text) <= _PROSE * len(texts) + 1
         if not self.are_whole:  # Copies of prose would take much memory, and tell nothing.
             text = joined(texts := list(map(_shortened, texts)))
         data = text[1:].encode(errors="surrogatepass")

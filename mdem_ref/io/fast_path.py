@@ -134,32 +134,36 @@ def _cut(
         rows, restore = _masked(lines, syntax) if masks else (lines, {})
         if masks and not restore:
             continue
-        asked, marked, cleans = (rows, numeric, decimal, syntax), dict[int, Cells](), False
-        finds_codes = syntax.finds_codes
-        if not _pyarrow():
-            columns = _by_pandas(*asked)
-        elif columns := plain_columns(
-            rows, numeric, syntax.delimiter, decimal, "" in syntax.missing
-        ):
-            finds_codes = False
-        elif way.cleans or (columns := _by_pyarrow(*asked)) is None:
-            columns = _by_pyarrow_cleaning(*asked, marked) if way.cleans or any(numeric) else None
-            cleans = True
-        if columns is not None:
-            numbers = {j: each for j, each in enumerate(columns) if not isinstance(each, Cells)}
+        if found := _by_any_route(rows, numeric, decimal, syntax, way.cleans):
             # However a route came by the number, a code such as -999 must not count in any sum.
             for code in {parse_number(text, decimal) for text in syntax.missing} - {None}:
-                for values in numbers.values():
+                for values in _numbers_of(found.columns).values():
                     values[values == code] = np.nan
-            coded = (
-                _coded_columns(rows, syntax, len(numeric), numbers)
-                if finds_codes and numbers
-                else []
-            )
-            return Regular(
-                columns, rows, restore, marked, coded, _Way(masks, cleans and bool(numbers))
-            )
+            return found._replace(restore=restore, way=found.way._replace(masks=masks))
     return None
+
+
+def _by_any_route(
+    rows: Block, numeric: Sequence[bool], decimal: str, syntax: Syntax, cleans: bool
+) -> Regular | None:
+    """By the quickest that takes these rows. `cleans` says that the last block needed cleaning."""
+    asked, marked = (rows, numeric, decimal, syntax), dict[int, Cells]()
+    if not _pyarrow():
+        columns = _by_pandas(*asked)
+    elif columns := plain_columns(rows, numeric, syntax.delimiter, decimal, "" in syntax.missing):
+        return Regular(columns, rows, {}, {}, [], _Way())  # The kernel takes no codes.
+    elif cleans or (not (columns := _by_pyarrow(*asked)) and any(numeric)):
+        columns, cleans = _by_pyarrow_cleaning(*asked, marked), True
+    if columns is None:
+        return None
+    numbers = _numbers_of(columns)
+    finds_codes = syntax.finds_codes and numbers
+    coded = _coded_columns(rows, syntax, len(numeric), numbers) if finds_codes else []
+    return Regular(columns, rows, {}, marked, coded, _Way(cleans=cleans and bool(numbers)))
+
+
+def _numbers_of(columns: Sequence[Column]) -> dict[int, Floats]:
+    return {j: each for j, each in enumerate(columns) if not isinstance(each, Cells)}
 
 
 def _by_pyarrow(
@@ -354,18 +358,20 @@ def _values(pieces: Cells, syntax: Syntax, restore: dict[int, str]) -> Cells:
     shapes, codes = pieces.shapes, [text for text in syntax.missing if re.search(r"\d", text)]
     if not shapes.are_whole:
         return one_by_one()
-    examples = [_restored(pieces.filled[i], restore) for i in shapes.firsts()]
+    firsts = shapes.firsts()
+    masked = [pieces.filled[i] for i in firsts]
+    examples = [_restored(each, restore) for each in masked]
     values = list(map(syntax.value_of, examples))
     quote = next((each[0] for each in examples if each.startswith(tuple(syntax.quotes))), "")
     for shape, example, value in zip(shapes.distinct, examples, values, strict=True):
         if value != example.replace(quote, "") and (value is not None or "1" in shape):
             return one_by_one()
     texts: list[Any] = pieces.filled.copy()
-    if quote or (restore and examples != [pieces.filled[i] for i in shapes.firsts()]):
+    if quote or examples != masked:
         texts, shapes = shapes.translated(restore, quote)
     if any(code in texts for code in codes):  # Such as -999, whose shape tells nothing.
         return one_by_one()
-    for place in compress(shapes.firsts(), (value is None for value in values)):
+    for place in compress(firsts, (value is None for value in values)):
         texts[place] = None
     cells = Cells(texts, pieces.codes, None if None in values else shapes)
     are_distinct = len(set(shapes.distinct)) == len(values) and values.count(None) < 2

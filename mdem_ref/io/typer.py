@@ -43,9 +43,9 @@ class RawRows:
     @property
     def size(self) -> int:
         """Roughly, in bytes."""
-        cells = (each for each in self.columns if isinstance(each, Cells))
-        texts = sum(60 * len(each.texts) + each.shapes.size for each in cells)
-        return 8 * len(self.lines) * len(self.columns) + texts
+        texts = (each.filled for each in self.columns if isinstance(each, Cells))
+        held = sum(60 * len(each) + sum(map(len, each)) for each in texts)
+        return 8 * len(self.lines) * len(self.columns) + held
 
 
 class RawTable(ABC):

@@ -183,7 +183,7 @@ def run_comparisons(
     metrics: Sequence[Metric],
     options: CompareOptions,
 ) -> list[Comparison]:
-    """A comparison for each design. They share one progress bar, and one deciding metric."""
+    """A comparison for each design. They share one count of progress, and one deciding metric."""
     done: list[Comparison] = []
 
     def advance(steps: int, total: int | None) -> None:

@@ -216,7 +216,7 @@ class _Reader:
     def _number_spellings(
         self, found: Regular | None, columns: list[Column], values: list[Any]
     ) -> dict[str, Texts]:
-        pieces = found.pieces(",") if found else []
+        pieces = found.pieces(",") if found and any(self._numeric) else []
         return {
             self.attributes[j].name: plain_spelling(
                 column.expand(column.texts, object) if isinstance(column, Cells) else pieces[j],

@@ -41,7 +41,6 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _LABELLED_COLUMNS = 3  # So far to the left, a total's word may stand among numbers.
-_LONGEST_NAME = 60
 _SUMMED_COLUMNS = 20
 _FALSE_ALARMS = 20  # A clue that so many rows have is usual in this table.
 _MANY_ROWS = 10
@@ -69,19 +68,9 @@ class _Line(NamedTuple):
 
 def _names_total(text: str | None) -> bool:
     """Whether it is a text such as All, Grand total or Total (net)."""
-    words = text.lower().replace(":", " ").split() if text and len(text) < _LONGEST_NAME else []
+    words = text.lower().replace(":", " ").split() if text and len(text) < 60 else []
     known = _BARE_WORDS if len(words) == 1 else _TOTAL_WORDS
     return bool(words) and (words[0] in known or words[-1] in known)
-
-
-def _may_name_totals(column: Cells) -> bool:
-    """Whether any of its texts has such a word, found with no look at each."""
-    letters = (
-        " ".join(each for each in column.shapes.distinct if len(each) < _LONGEST_NAME)
-        .lower()
-        .replace(":", " ")
-    )
-    return not _BARE_WORDS.isdisjoint(letters.split())
 
 
 def as_aside(cells: Row, width: int) -> Row | None:
@@ -204,7 +193,7 @@ class Sieve:
                 not isinstance(column, Cells) or self._holds_measures(j)
             ):
                 continue
-            if isinstance(column, Cells) and _may_name_totals(column):
+            if isinstance(column, Cells) and any(map(_names_total, column.shapes.distinct)):
                 clue, words = ("word", min(j, _LABELLED_COLUMNS)), map(_names_total, column.texts)
                 clues[clue] = column.expand(list(words), bool) | clues.get(clue, False)
             if self._is_needed(j):
